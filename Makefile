@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# uv is used for its resumable cache and for UV_TORCH_BACKEND, which picks torch's CPU build.
+INSTALL := $(BIN)/uv pip install --native-tls --compile-bytecode --python $(BIN)/python
+
+.PHONY: install demo test lint bench
+
+install: .venv/.installed
+
+demo: .venv/.installed
+	$(BIN)/flockgraph demo
+
+test: .venv/.dev
+	$(BIN)/pytest
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.bench
+	$(BIN)/python -m benchmarks
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install uv
+
+.venv/.installed: pyproject.toml | $(BIN)/uv
+	$(INSTALL) -e .
+	touch $@
+
+.venv/.dev .venv/.bench: .venv/.%: pyproject.toml | $(BIN)/uv
+	$(INSTALL) -e '.[$*]'
+	touch $@

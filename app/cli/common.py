@@ -1,0 +1,88 @@
+"""Options and output that commands share. Results go to stdout, all else to stderr."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+
+from graph.errors import Problem
+
+
+def _use_study(name: str | None) -> None:
+    if name is not None:
+        os.environ["FLOCKGRAPH_STUDY"] = name
+        os.environ.pop("FLOCKGRAPH_HOME", None)
+
+
+# Takes effect through the environment, so a command only has to declare it.
+Study = Annotated[
+    str | None,
+    typer.Option("--study", metavar="NAME", callback=_use_study, help="The study to work in."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Print cells as plain text. Piped output is never wrapped, so it can be searched."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    headers = (Column(Text(_printable(name)), overflow="fold") for name in columns)
+    table = Table(*headers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text("" if cell is None else _printable(str(cell))) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 100_000).print(table)
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+@contextmanager
+def progress(first: str) -> Iterator[Callable[[str], None]]:
+    """Yield a function that shows the current step: a spinner on a terminal, else a line each."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.text import Text
+
+        with Console(stderr=True).status(Text(first)) as status:
+            yield lambda step: status.update(Text(step))
+        return
+    shown = ""
+
+    def show(step: str) -> None:
+        nonlocal shown
+        if step and step != shown:
+            note(shown := step)
+
+    show(first)
+    yield show
+
+
+def assignments(items: Iterable[str] | None, option: str) -> dict[str, str]:
+    """Split the values of a repeated `option K=V`."""
+    values = {}
+    for item in items or ():
+        key, equals, value = item.partition("=")
+        if not (key and equals):
+            raise Problem(f"{option} takes NAME=VALUE, not {item!r}.")
+        values[key] = value
+    return values
+
+
+# Control characters in a tweet must not reach the terminal as commands.
+_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if code != 10}
+
+
+def _printable(text: str) -> str:
+    return text.translate(_CONTROLS)

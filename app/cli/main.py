@@ -1,0 +1,73 @@
+"""The `flockgraph` command. A new command is a module with a `command` function or Typer app."""
+
+import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+import typer
+
+from app.cli.common import Study, note
+from graph.errors import Problem
+
+COMMANDS = (
+    "demo",
+    "load",
+    "train",
+    "predict",
+    "query",
+    "models",
+    "jobs",
+    "refresh",
+    "up",
+    "down",
+    "status",
+    "doctor",
+    "studies",
+    "credentials",
+    "token",
+)
+
+cli = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@cli.callback()
+def options(study: Study = None) -> None:
+    """Load Twitter/X and Bluesky data into Neo4j, query it and predict engagement."""
+
+
+for name in COMMANDS:
+    if not find_spec(f"app.cli.{name}"):
+        continue
+    command = import_module(f"app.cli.{name}").command
+    if isinstance(command, typer.Typer):
+        cli.add_typer(command, name=name)
+    else:
+        cli.command(name)(command)
+
+
+def main() -> None:
+    try:
+        cli()
+    except Problem as error:
+        _fail(str(error))
+    except OSError as error:
+        where = f" ({os.fsdecode(error.filename)})" if error.filename else ""
+        _fail(f"{error.strerror or error}{where}.")
+    except ValueError as error:
+        from pydantic import ValidationError
+
+        if not (isinstance(error, ValidationError) and error.title.endswith("Settings")):
+            raise
+        first = error.errors()[0]
+        _fail(f"FLOCKGRAPH_{str(first['loc'][0]).upper()} is not valid: {first['msg']}.")
+
+
+def _fail(message: str) -> None:
+    note(f"Error: {message}")
+    sys.exit(1)

@@ -1,0 +1,1 @@
+"""Everything that speaks Cypher, and the readers that feed it."""

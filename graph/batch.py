@@ -1,0 +1,132 @@
+"""What every reader and collector hands to the writer: rows as Polars columns.
+
+A table may leave out any column but its keys, and may repeat a row. A null is no observation.
+An id that rows only refer to becomes a stub, so no table has to come first.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import polars as pl
+
+TIME = pl.Datetime("ms", "UTC")
+ACTIONS = ("like", "retweet", "reply", "quote")
+FEATURE_PREFIX = "feature_"
+# Neo4j cannot index a key of more than about 8,000 bytes.
+MAX_KEY_BYTES = 4000
+
+# Counts are never negative. The order of these two is part of the stored `history` format.
+USER_COUNTS = (
+    "followers_count",
+    "following_count",
+    "statuses_count",
+    "favourites_count",
+    "listed_count",
+)
+TWEET_COUNTS = ("like_count", "retweet_count", "reply_count", "quote_count", "view_count")
+USER_FLAGS = ("verified", "default_profile_image")
+MEDIA_COUNTS = ("media_count", "photo_count", "video_count", "gif_count")
+
+SCHEMAS: dict[str, pl.Schema] = {
+    # Also takes any number of Float64 `feature_*` columns.
+    "users": pl.Schema(
+        {
+            "id": pl.String,
+            "observed_at": TIME,
+            "screen_name": pl.String,
+            "name": pl.String,
+            "description": pl.String,
+            "location": pl.String,
+            "url": pl.String,
+            "created_at": TIME,
+            "protected": pl.Boolean,
+            "default_profile": pl.Boolean,
+            **dict.fromkeys(USER_COUNTS, pl.Int64),
+            **dict.fromkeys(USER_FLAGS, pl.Boolean),
+        }
+    ),
+    # A row of `id` and `author_id` alone is a stub with a known author. From `reply_to_id` and
+    # `quote_of_id` the writer derives `type`, REPLY_TO or QUOTE_OF, and the author's REPLIED or
+    # QUOTED. `type` is only for sources that hide the target; `collected` is true or null.
+    "tweets": pl.Schema(
+        {
+            "id": pl.String,
+            "author_id": pl.String,
+            "observed_at": TIME,
+            "created_at": TIME,
+            "text": pl.String,
+            "tokens": pl.List(pl.Int64),
+            "lang": pl.String,
+            "type": pl.String,
+            "client": pl.String,
+            "collected": pl.Boolean,
+            "reply_to_id": pl.String,
+            "quote_of_id": pl.String,
+            **dict.fromkeys(MEDIA_COUNTS + TWEET_COUNTS, pl.Int64),
+        }
+    ),
+    # Tags and handles come without their sign; the writer folds their case.
+    "tags": pl.Schema({"tweet_id": pl.String, "tag": pl.String}),
+    "links": pl.Schema({"tweet_id": pl.String, "url": pl.String, "domain": pl.String}),
+    # `handle` counts only where `user_id` is null.
+    "mentions": pl.Schema({"tweet_id": pl.String, "user_id": pl.String, "handle": pl.String}),
+    # `record` is the id of the record behind an edge, unique across users, as a delete names it.
+    # `standing` says that the follow was already in place at `at`, rather than made then.
+    "follows": pl.Schema(
+        {
+            "follower_id": pl.String,
+            "followed_id": pl.String,
+            "at": TIME,
+            "record": pl.String,
+            "standing": pl.Boolean,
+        }
+    ),
+    # `action` is one of ACTIONS or "shown". An impression's `outcome` is "known" where the source
+    # lists all that came of it, "unknown" where it withholds that, and null for a live one.
+    "engagements": pl.Schema(
+        {
+            "user_id": pl.String,
+            "tweet_id": pl.String,
+            "action": pl.String,
+            "at": TIME,
+            "record": pl.String,
+            "outcome": pl.String,
+        }
+    ),
+    # The last row for a user wins.
+    "labels": pl.Schema(
+        {"user_id": pl.String, "label": pl.String, "split": pl.String, "group": pl.String}
+    ),
+    # `kind` is "user", or "record" for a tweet or an edge's record. `user_id` is the record's
+    # owner; without it the writer has to search every edge.
+    "deletes": pl.Schema({"kind": pl.String, "id": pl.String, "user_id": pl.String}),
+}
+
+
+@dataclass
+class Batch:
+    """Frames by the name of their table in SCHEMAS."""
+
+    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return sum(frame.height for frame in self.tables.values())
+
+    def table(self, name: str) -> pl.DataFrame:
+        """The named table with every column of its schema, absent ones as nulls."""
+        schema = SCHEMAS[name]
+        frame = self.tables.get(name)
+        if frame is None or frame.is_empty():
+            return pl.DataFrame(schema=schema)
+        return frame.with_columns(
+            (pl.col(column) if column in frame.columns else pl.lit(None)).cast(dtype).alias(column)
+            for column, dtype in schema.items()
+        )
+
+    @classmethod
+    def concat(cls, batches: Iterable["Batch"]) -> "Batch":
+        parts: dict[str, list[pl.DataFrame]] = {}
+        for batch in batches:
+            for name, frame in batch.tables.items():
+                parts.setdefault(name, []).append(frame)
+        return cls({name: pl.concat(p, how="diagonal_relaxed") for name, p in parts.items()})

@@ -1,0 +1,89 @@
+"""The connection to Neo4j, and its failures in plain words."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from neo4j import (
+    READ_ACCESS,
+    WRITE_ACCESS,
+    GraphDatabase,
+    ManagedTransaction,
+    NotificationMinimumSeverity,
+    Session,
+    exceptions,
+    unit_of_work,
+)
+
+from graph.errors import Problem, Unavailable
+from graph.settings import GraphSettings
+
+T = TypeVar("T")
+
+# A stalled writer holds the change log's lock, and with it every other writer.
+WRITE_TIMEOUT = 300
+# Long enough for the supervisor to bring a crashed server back.
+WRITE_PATIENCE = 90
+
+
+class Database:
+    """A pool of Bolt connections. Thread-safe; connects on first use."""
+
+    def __init__(self, settings: GraphSettings | None = None) -> None:
+        self.settings = settings or GraphSettings()  # type: ignore[call-arg]
+        try:
+            self.driver = GraphDatabase.driver(
+                self.settings.neo4j_uri,
+                auth=(self.settings.neo4j_user, self.settings.neo4j_password.get_secret_value()),
+                connection_timeout=5,
+                notifications_min_severity=NotificationMinimumSeverity.OFF,
+                telemetry_disabled=True,
+            )
+        except (exceptions.ConfigurationError, ValueError) as error:
+            raise Problem(
+                "FLOCKGRAPH_NEO4J_URI is not a Bolt address; write it like bolt://HOST:7687."
+            ) from error
+
+    def close(self) -> None:
+        self.driver.close()
+
+    @contextmanager
+    def session(self, *, write: bool = False, patience: float = 0) -> Iterator[Session]:
+        """A session whose transaction functions are retried for `patience` seconds."""
+        try:
+            with self.driver.session(
+                database=self.settings.neo4j_database,
+                default_access_mode=WRITE_ACCESS if write else READ_ACCESS,
+                max_transaction_retry_time=patience,
+                initial_retry_delay=0.1,
+            ) as session:
+                yield session
+        except exceptions.AuthError as error:
+            raise Unavailable(
+                "Neo4j refused the login; check FLOCKGRAPH_NEO4J_USER and "
+                "FLOCKGRAPH_NEO4J_PASSWORD."
+            ) from error
+        except (
+            exceptions.ServiceUnavailable,
+            exceptions.SessionExpired,
+            exceptions.DatabaseUnavailable,
+            exceptions.ConnectionAcquisitionTimeoutError,
+        ) as error:
+            raise Unavailable(
+                "Neo4j is not answering; start it (`flockgraph up` for a local one) "
+                "or run `flockgraph doctor`."
+            ) from error
+
+    def read(self, cypher: str, **parameters: Any) -> list[dict[str, Any]]:
+        with self.session() as session:
+            return session.execute_read(lambda tx: tx.run(cypher, parameters).data())
+
+    def write(self, cypher: str, **parameters: Any) -> list[dict[str, Any]]:
+        """Run a statement that is safe to repeat: a lost commit message makes it run again."""
+        return self.transact(lambda tx: tx.run(cypher, parameters).data())
+
+    def transact(
+        self, work: Callable[[ManagedTransaction], T], patience: float = WRITE_PATIENCE
+    ) -> T:
+        with self.session(write=True, patience=patience) as session:
+            return session.execute_write(unit_of_work(timeout=WRITE_TIMEOUT)(work))

@@ -1,0 +1,1 @@
+"""Numbered Cypher files, applied in order by `graph.migrate`."""

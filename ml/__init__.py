@@ -1,0 +1,1 @@
+"""Features, sampling, models and their evaluation. Knows arrays, never Cypher."""

@@ -1,0 +1,84 @@
+"""One real stack (Neo4j, Redis, worker, beat, gunicorn) serves the whole run."""
+
+import json
+import os
+import shutil
+
+import httpx
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import Cli
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+# A developer's own servers must never be the ones that the tests empty.
+for name in [name for name in os.environ if name.startswith("FLOCKGRAPH_")]:
+    if name != "FLOCKGRAPH_CACHE":
+        del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def cli(tmp_path_factory):
+    """Runs `flockgraph` in the shared home, whose servers are up."""
+    cli = Cli(tmp_path_factory.mktemp("shared") / "home")
+    try:
+        cli("up")
+        yield cli
+    finally:
+        cli("down")
+
+
+@pytest.fixture(scope="session")
+def server(cli):
+    """The shared home's Neo4j, holding whatever the last test left."""
+    from graph.db import Database
+    from graph.settings import GraphSettings
+
+    login = json.loads(cli("credentials").stdout)
+    db = Database(
+        GraphSettings(
+            neo4j_uri=login["bolt_url"],
+            neo4j_user=login["user"],
+            neo4j_password=login["password"],
+            snapshot_dir=cli.home / "snapshot",
+        )
+    )
+    yield db
+    db.close()
+
+
+@pytest.fixture
+def db(cli, server):
+    """The shared home, emptied of data, jobs and models."""
+    from tests.support import empty
+
+    empty(server)
+    shutil.rmtree(cli.home / "store" / "models", ignore_errors=True)
+    return server
+
+
+@pytest.fixture(scope="session")
+def api(cli):
+    """REST clients by role: `api["reader"].post("/query", json=…)`."""
+    url = json.loads(cli("status", "--json").stdout)["api_url"]
+    clients = {
+        role: httpx.Client(
+            base_url=f"{url}/api/v1",
+            headers={"Authorization": f"Bearer {cli('token', '--role', role).stdout.strip()}"},
+            timeout=120,
+            trust_env=False,
+        )
+        for role in ("reader", "writer", "admin")
+    }
+    yield clients
+    for client in clients.values():
+        client.close()

@@ -1,0 +1,57 @@
+"""Helpers that tests share."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the research data is absent")
+
+
+class Cli:
+    """Runs the installed `flockgraph` in one home, as a user would."""
+
+    def __init__(self, home, **env):
+        self.home = Path(home)
+        self.env = {"FLOCKGRAPH_HOME": str(home), **env}
+
+    def __call__(self, *args, check=True, **options):
+        done = subprocess.run(
+            [Path(sys.executable).with_name("flockgraph"), *map(str, args)],
+            env=os.environ | self.env,
+            capture_output=True,
+            text=True,
+            **options,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert not check or done.returncode == 0, done.stderr
+        return done
+
+    def fails(self, *args, **options):
+        """Run a command that must fail, and return its one-sentence message."""
+        done = self(*args, check=False, **options)
+        assert done.returncode != 0, done.stdout
+        last = done.stderr.strip().splitlines()[-1]
+        assert last.startswith("Error: "), done.stderr
+        return last
+
+
+def empty(db):
+    with db.session(write=True) as session:
+        session.run("MATCH ()-[r]->() CALL (r) { DELETE r } IN TRANSACTIONS").consume()
+        session.run(
+            "MATCH (n) WHERE NOT n:Migration CALL (n) { DETACH DELETE n } IN TRANSACTIONS"
+        ).consume()
+
+
+def eventually(check, seconds):
+    """Return the first true result of `check`, polling for at most `seconds`."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s"
+        time.sleep(0.2)
+    return result
