@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # uv is used for its resumable cache and for UV_TORCH_BACKEND, which picks torch's CPU build.
-INSTALL := $(BIN)/uv pip install --native-tls --compile-bytecode --python $(BIN)/python
+INSTALL := $(BIN)/uv pip install --system-certs --compile-bytecode --python $(BIN)/python
 
 .PHONY: install demo test lint bench
 
