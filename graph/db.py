@@ -15,7 +15,7 @@ from neo4j import (
     unit_of_work,
 )
 
-from graph.errors import Problem, Unavailable
+from graph.errors import Problem, TooLarge, Unavailable
 from graph.settings import GraphSettings
 
 T = TypeVar("T")
@@ -66,7 +66,8 @@ class Database:
         except (
             exceptions.ServiceUnavailable,
             exceptions.SessionExpired,
-            exceptions.DatabaseUnavailable,
+            exceptions.TransientError,
+            exceptions.IncompleteCommit,
             exceptions.ConnectionAcquisitionTimeoutError,
         ) as error:
             raise Unavailable(
@@ -85,5 +86,17 @@ class Database:
     def transact(
         self, work: Callable[[ManagedTransaction], T], patience: float = WRITE_PATIENCE
     ) -> T:
+        @unit_of_work(timeout=WRITE_TIMEOUT)
+        def attempt(tx: ManagedTransaction) -> T:
+            try:
+                return work(tx)
+            except exceptions.Neo4jError as error:
+                # The driver would retry this, though only a smaller transaction helps.
+                if "MemoryPoolOutOfMemory" in (error.code or ""):
+                    raise TooLarge(
+                        "Neo4j has too little memory for this write; give it a larger heap."
+                    ) from error
+                raise
+
         with self.session(write=True, patience=patience) as session:
-            return session.execute_write(unit_of_work(timeout=WRITE_TIMEOUT)(work))
+            return session.execute_write(attempt)

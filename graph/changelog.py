@@ -1,0 +1,79 @@
+"""What each writer transaction changed, in commit order. Neo4j Community has no such feed."""
+
+import io
+import secrets
+from typing import NamedTuple
+
+import polars as pl
+from neo4j import ManagedTransaction
+
+from graph.db import Database
+
+# A row is a node to read again (`kind` is its label, `src` its key) or an edge as it now stands.
+ROWS = pl.Schema(
+    {
+        "kind": pl.String,
+        "src": pl.String,
+        "dst": pl.String,
+        "at": pl.Int64,
+        "flag": pl.Int8,
+        "gone": pl.Boolean,
+    }
+)
+# A snapshot further behind than this does a full pull, which is then about as quick.
+KEPT_CHANGES = 10_000
+KEPT_ROWS = 1_000_000
+
+
+class Position(NamedTuple):
+    """A new `epoch` marks another database, or one that was emptied or restored."""
+
+    epoch: str
+    seq: int
+
+
+def lock(tx: ManagedTransaction) -> None:
+    """Take the writers' lock until commit. Only under it is "check, then create" safe."""
+    query = """
+        MERGE (c:Counter {id: 'log'}) ON CREATE SET c.epoch = $epoch, c.seq = 0, c.rows = 0
+        SET c.seq = c.seq + 0
+    """
+    tx.run(query, epoch=secrets.token_hex(8)).consume()
+
+
+def append(tx: ManagedTransaction, rows: pl.DataFrame) -> None:
+    """Log `rows` under the next number, and prune the oldest changes."""
+    payload = io.BytesIO()
+    rows.write_ipc(payload, compression="zstd")
+    query = """
+        MATCH (c:Counter {id: 'log'}) SET c.seq = c.seq + 1, c.rows = c.rows + $rows
+        CREATE (:Change {seq: c.seq, rows: $rows, total: c.rows, payload: $payload})
+        WITH c MATCH (old:Change) WHERE old.seq > 0
+        WITH c, old ORDER BY old.seq LIMIT 50
+        WHERE old.seq <= c.seq - $kept_changes OR old.total <= c.rows - $kept_rows
+        DELETE old
+    """
+    limits = {"kept_changes": KEPT_CHANGES, "kept_rows": KEPT_ROWS}
+    tx.run(query, limits, rows=rows.height, payload=payload.getvalue()).consume()
+
+
+def position(db: Database) -> Position:
+    rows = db.read("MATCH (c:Counter {id: 'log'}) RETURN c.epoch AS epoch, c.seq AS seq")
+    return Position(**rows[0]) if rows else Position("", 0)
+
+
+def between(db: Database, start: Position, end: Position, most: int) -> pl.DataFrame | None:
+    """The last word on all that changed after `start`; None if pruned or over `most` rows."""
+    if start.epoch != end.epoch or start.seq >= end.seq:
+        return None
+    query = """
+        MATCH (c:Change) WHERE $start < c.seq <= $end
+        WITH c ORDER BY c.seq WITH collect(c) AS changes, sum(c.rows) AS rows
+        WHERE size(changes) = $end - $start AND rows <= $most
+        RETURN [c IN changes | c.payload] AS payloads
+    """
+    found = db.read(query, start=start.seq, end=end.seq, most=most)
+    if not found:
+        return None
+    rows = pl.concat(pl.read_ipc(io.BytesIO(payload)) for payload in found[0]["payloads"])
+    return rows.unique(["kind", "src", "dst"], keep="last")

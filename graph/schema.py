@@ -1,0 +1,59 @@
+"""The shape of the social graph, shared by the writer and the snapshot."""
+
+KEYS = {"User": "id", "Tweet": "id", "Hashtag": "tag", "Link": "url", "Handle": "handle"}
+
+ACTION_EDGES = {
+    "like": "LIKED",
+    "retweet": "RETWEETED",
+    "reply": "REPLIED",
+    "quote": "QUOTED",
+    "shown": "SHOWN",
+}
+# Edges with a time and the records behind them.
+TIMED_EDGES = ("FOLLOWS", *ACTION_EDGES.values())
+
+ENDS = {
+    "POSTED": ("User", "Tweet"),
+    "FOLLOWS": ("User", "User"),
+    **dict.fromkeys(ACTION_EDGES.values(), ("User", "Tweet")),
+    "REPLY_TO": ("Tweet", "Tweet"),
+    "QUOTE_OF": ("Tweet", "Tweet"),
+    "TAGGED": ("Tweet", "Hashtag"),
+    "LINKS_TO": ("Tweet", "Link"),
+    "MENTIONS": ("Tweet", "User"),
+    "NAMES": ("Tweet", "Handle"),
+    "HAD_HANDLE": ("User", "Handle"),
+}
+
+# Handles only serve to resolve mentions, so they are neither counted nor pulled.
+SOCIAL_LABELS = ("User", "Tweet", "Hashtag", "Link")
+SOCIAL_EDGES = tuple(name for name, ends in ENDS.items() if "Handle" not in ends)
+
+# Outside Neo4j, the one extra property that an edge may have travels as a small number.
+FLAGS: dict[str, tuple[str, dict[bool | str, int]]] = {
+    "FOLLOWS": ("standing", {True: 1}),
+    "SHOWN": ("outcome", {"known": 1, "unknown": -1}),
+}
+
+# In epoch milliseconds, an unknown time: older than any other, with room to subtract from.
+UNDATED = -(2**62)
+DAY = 86_400_000
+
+
+def millis(value: str) -> str:
+    """Cypher for a stored datetime as epoch milliseconds; null for anything else."""
+    return f"CASE WHEN {value} IS :: ZONED DATETIME THEN {value}.epochMillis END"
+
+
+def moment(value: str) -> str:
+    """Cypher for epoch milliseconds, or null, as a UTC datetime."""
+    return f"CASE WHEN {value} IS NOT NULL THEN datetime({{epochMillis: {value}}}) END"
+
+
+def flag_of(edge_type: str, edge: str) -> str:
+    """Cypher for the flag of the relationship variable `edge`."""
+    if edge_type not in FLAGS:
+        return "0"
+    name, codes = FLAGS[edge_type]
+    cases = " ".join(f"WHEN {value!r} THEN {code}" for value, code in codes.items())
+    return f"CASE {edge}.{name} {cases} ELSE 0 END"

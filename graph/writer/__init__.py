@@ -1,0 +1,118 @@
+"""The only way into the social graph. Batches commute and repeat: any order gives one graph."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from graph.batch import FEATURE_PREFIX, SCHEMAS, Batch
+from graph.db import Database
+from graph.errors import TooLarge
+from graph.schema import ACTION_EDGES, FLAGS
+from graph.writer.deletes import delete
+from graph.writer.edges import write_edges
+from graph.writer.nodes import write_labels, write_nodes
+from graph.writer.transaction import Transaction, transact
+from graph.writer.tweets import CONFLICTS, write_tweets
+from graph.writer.users import write_named, write_users
+
+# Rows in one transaction.
+EDGE_ROWS = 50_000
+NODE_ROWS = 10_000
+
+
+@dataclass
+class Written:
+    """`conflicts` holds the tweet rows that were refused for naming another author."""
+
+    conflicts: pl.DataFrame
+
+
+def write(
+    db: Database, batch: Batch, progress: Callable[[int, int], None] | None = None
+) -> Written:
+    """Merge `batch` into the graph, calling `progress(rows done, rows)` after each transaction."""
+    done, total = 0, len(batch)
+
+    def run(rows: pl.DataFrame, size: int, work: Callable[..., Any], *arguments: Any) -> list[Any]:
+        nonlocal done
+        results: list[Any] = []
+        while rows.height:
+            try:
+                results.append(transact(db, work, *arguments, rows.head(size)))
+            except TooLarge:
+                if size == 1:
+                    raise
+                size = max(1, min(size, rows.height) // 4)
+                continue
+            done, rows = done + min(size, rows.height), rows.slice(size)
+            if progress:
+                progress(min(done, total), total)
+        return results
+
+    deletes = _table(batch, "deletes")
+    while not all(run(deletes, NODE_ROWS, lambda tx, rows: delete(tx, rows, NODE_ROWS))):
+        pass
+    run(_table(batch, "users").sort("id"), NODE_ROWS, write_users)
+
+    tweets = _table(batch, "tweets").sort("id", maintain_order=True)
+    conflicts = pl.concat([pl.DataFrame(schema=CONFLICTS), *run(tweets, NODE_ROWS, write_tweets)])
+    accepted = tweets.join(conflicts, on=["id", "author_id"], how="anti")
+    refused = conflicts.join(accepted, on="id", how="anti").select(tweet_id="id")
+
+    def entities(name: str) -> pl.DataFrame:
+        return _table(batch, name).join(refused, on="tweet_id", how="anti")
+
+    mentions = entities("mentions")
+    named = mentions.filter(pl.col("user_id").is_null()).drop_nulls("handle")
+    run(_folded(named, "handle"), EDGE_ROWS, write_named)
+    run(entities("links").sort("url"), NODE_ROWS, _write_links)
+    for edge_type, rows in _edges(batch, entities("tags"), mentions):
+        # By target, so that most targets get all their edges in one transaction, unchecked.
+        run(rows.sort("dst"), EDGE_ROWS, write_edges, edge_type)
+
+    last = pl.all().drop_nulls().last()
+    run(_table(batch, "labels").group_by("user_id").agg(last), NODE_ROWS, write_labels)
+    return Written(conflicts)
+
+
+def _table(batch: Batch, name: str) -> pl.DataFrame:
+    """A table's own columns, with times as epoch milliseconds."""
+    table = batch.table(name)
+    features = [c for c in table.columns if name == "users" and c.startswith(FEATURE_PREFIX)]
+    return table.select(
+        *SCHEMAS[name], *(table[c].cast(pl.Float64).fill_nan(None) for c in features)
+    ).with_columns(pl.col(pl.Datetime).cast(pl.Int64))
+
+
+def _edges(
+    batch: Batch, tags: pl.DataFrame, mentions: pl.DataFrame
+) -> Iterator[tuple[str, pl.DataFrame]]:
+    yield "TAGGED", _folded(tags, "tag")
+    yield "MENTIONS", mentions.select(src="tweet_id", dst="user_id").drop_nulls()
+    follows = _table(batch, "follows").rename({"follower_id": "src", "followed_id": "dst"})
+    yield "FOLLOWS", _flagged("FOLLOWS", follows)
+    engagements = _table(batch, "engagements").rename({"user_id": "src", "tweet_id": "dst"})
+    for action, edge_type in ACTION_EDGES.items():
+        yield edge_type, _flagged(edge_type, engagements.filter(action=action))
+
+
+def _flagged(edge_type: str, rows: pl.DataFrame) -> pl.DataFrame:
+    if edge_type not in FLAGS:
+        return rows
+    name, codes = FLAGS[edge_type]
+    return rows.with_columns(flag=pl.col(name).replace_strict(codes, default=0))
+
+
+def _folded(rows: pl.DataFrame, column: str) -> pl.DataFrame:
+    folded = pl.Series([text.casefold() for text in rows[column]], dtype=pl.String)
+    return pl.DataFrame({"src": rows["tweet_id"], "dst": folded})
+
+
+def _write_links(tx: Transaction, links: pl.DataFrame) -> None:
+    write_edges(tx, "LINKS_TO", links.select(src="tweet_id", dst="url"))
+    dead = tx.deleted("record", links["tweet_id"])
+    links = links.filter(~pl.col("tweet_id").is_in(list(dead))).select("domain", id="url").unique()
+    if links.height:
+        write_nodes(tx, "Link", links)

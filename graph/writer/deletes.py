@@ -1,0 +1,89 @@
+"""Delete users, tweets and the records behind edges, leaving hashed tombstones."""
+
+import polars as pl
+
+from graph.schema import TIMED_EDGES
+from graph.writer.edges import STORED, rewrite, stored_row
+from graph.writer.records import to_records
+from graph.writer.transaction import Transaction, tombstone
+
+_DOOMED = """
+    CALL () {
+        UNWIND $users AS id MATCH (n:User {id: id}) RETURN n
+        UNION UNWIND $records AS id MATCH (n:Tweet {id: id}) RETURN n
+    }
+"""
+_ENTITY_EDGES = "TAGGED|LINKS_TO|NAMES|HAD_HANDLE"
+
+
+def delete(tx: Transaction, deletes: pl.DataFrame, most: int | None) -> bool:
+    """Apply `deletes`; return False if they must be repeated because a hub had over `most` edges."""
+    users = deletes.filter(kind="user")["id"].unique().to_list()
+    owners = _owners(tx, users, deletes.filter(kind="record"))
+    hashes = [tombstone("user", user) for user in users] + [tombstone("record", r) for r in owners]
+    tx.one("UNWIND $hashes AS hash MERGE (:Tombstone {hash: hash})", hashes=hashes)
+    tx.has_tombstones = True
+    _drop_records(tx, owners)
+
+    doomed = {"users": users, "records": list(owners)}
+    # These edges go last: a repeat needs them to find a user's tweets, and those their entities.
+    thin = f"""
+        {_DOOMED} MATCH (n)-[r:!(POSTED|{_ENTITY_EDGES})]-()
+        WITH DISTINCT r LIMIT $most DELETE r RETURN count(*)
+    """
+    if most and tx.one(thin, most=most, **doomed)[0] == most:
+        return False
+    query = f"""
+        {_DOOMED}
+        WITH n, n.id AS id, n:User AS user, [(n)-[:{_ENTITY_EDGES}]->(e) | id(e)] AS entities
+        DETACH DELETE n
+        RETURN collect(CASE WHEN user THEN id END), collect(CASE WHEN NOT user THEN id END),
+            collect(entities)
+    """
+    gone_users, gone_tweets, entities = tx.one(query, **doomed)
+    tx.log_nodes("User", gone_users)
+    tx.log_nodes("Tweet", gone_tweets)
+    _drop_orphans(tx, list({entity for group in entities for entity in group}))
+    return True
+
+
+def _owners(tx: Transaction, users: list[str], records: pl.DataFrame) -> dict[str, str | None]:
+    """Every record to delete, the tweets of `users` included, with its owner where known."""
+    query = """
+        CALL () {
+            UNWIND $users AS id MATCH (u:User {id: id})-[:POSTED]->(t) RETURN u, t
+            UNION UNWIND $records AS id MATCH (u)-[:POSTED]->(t:Tweet {id: id}) RETURN u, t
+        }
+        RETURN collect([t.id, u.id])
+    """
+    authors = tx.one(query, users=users, records=records["id"].to_list())[0]
+    return dict(records.select("id", "user_id").iter_rows()) | dict(authors)
+
+
+def _drop_records(tx: Transaction, owners: dict[str, str | None]) -> None:
+    if not owners:
+        return
+    # A record's id is not indexed, so its edge is looked for among its owner's, or else among all.
+    known = set(owners.values())
+    start = "" if None in known else "UNWIND $owners AS id MATCH (a:User {id: id})"
+    for edge_type in TIMED_EDGES:
+        query = f"""
+            {start} MATCH (a)-[r:{edge_type}]->(b)
+            WHERE any(record IN r.records WHERE $dead[record])
+            RETURN collect({stored_row(edge_type, "a.id", "b.id")})
+        """
+        rows = tx.one(query, owners=list(known), dead=dict.fromkeys(owners, True))[0]
+        if rows:
+            stored = pl.DataFrame(rows, schema=STORED, orient="row")
+            alive = ~pl.col("record").is_in(list(owners)).fill_null(False)
+            rewrite(tx, edge_type, stored, to_records(stored).filter(alive))
+
+
+def _drop_orphans(tx: Transaction, entities: list[int]) -> None:
+    query = """
+        UNWIND $entities AS entity MATCH (e) WHERE id(e) = entity AND NOT EXISTS { (e)--() }
+        WITH e, e.tag AS tag, e.url AS url DELETE e RETURN collect(tag), collect(url)
+    """
+    tags, urls = tx.one(query, entities=entities)
+    tx.log_nodes("Hashtag", tags)
+    tx.log_nodes("Link", urls)

@@ -1,0 +1,81 @@
+"""Files that every host of a study shares: models, which one is active, tokens and job files."""
+
+import json
+import secrets
+from typing import Any
+
+from fsspec import url_to_fs
+
+from graph.errors import NotFound, NotReady, Problem
+from ml.settings import StoreSettings
+
+FORMAT = 1
+TASKS = ("engagement",)
+
+Card = dict[str, Any]
+
+
+class Store:
+    """A folder or any fsspec URL. Readers never see half a file, or half a model."""
+
+    def __init__(self, url: str | None = None) -> None:
+        self.fs, self.root = url_to_fs(url or StoreSettings().store)  # type: ignore[call-arg]
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            data: bytes = self.fs.cat_file(f"{self.root}/{name}")
+        except FileNotFoundError:
+            return None
+        return data
+
+    def write(self, name: str, data: bytes) -> None:
+        path = f"{self.root}/{name}"
+        draft = f"{path}.{secrets.token_hex(4)}.part"
+        self.fs.makedirs(path.rpartition("/")[0], exist_ok=True)
+        self.fs.pipe_file(draft, data)
+        self.fs.mv(draft, path)
+
+    def save_model(self, card: Card, files: dict[str, bytes]) -> None:
+        """The card goes last: a model exists once it has one."""
+        for name, data in files.items():
+            self.write(f"models/{card['id']}/{name}", data)
+        card = card | {"format": FORMAT, "files": sorted(files)}
+        self.write(f"models/{card['id']}/card.json", json.dumps(card, indent=1).encode())
+
+    def model_files(self, card: Card) -> dict[str, bytes]:
+        if card["format"] > FORMAT:
+            raise Problem(
+                f"Model {card['id']} was stored by a newer flockgraph; upgrade to use it."
+            )
+        return {name: self.read(f"models/{card['id']}/{name}") or b"" for name in card["files"]}
+
+    def cards(self) -> list[Card]:
+        """Every model's card, newest first."""
+        try:
+            folders = self.fs.ls(f"{self.root}/models", detail=False, refresh=True)
+        except FileNotFoundError:
+            return []
+        ids = (folder.rstrip("/").rpartition("/")[2] for folder in folders)
+        found = (self.read(f"models/{name}/card.json") for name in ids if "." not in name)
+        cards = [json.loads(data) for data in found if data]
+        return sorted(cards, key=lambda card: card["trained_at"], reverse=True)
+
+    def find_model(self, name: str) -> Card:
+        """The model with this id, or the newest of this kind."""
+        for card in self.cards():
+            if name in (card["id"], card["name"]):
+                return card
+        raise NotFound(f"There is no model {name!r}; `flockgraph models` lists the trained ones.")
+
+    def activate(self, card: Card) -> None:
+        self.write(f"models/{card['task']}.active", card["id"].encode())
+
+    def active_models(self) -> dict[str, str]:
+        """The active model's id for each task that has one."""
+        ids = {task: self.read(f"models/{task}.active") for task in TASKS}
+        return {task: found.decode() for task, found in ids.items() if found}
+
+    def active_id(self, task: str) -> str:
+        if found := self.active_models().get(task):
+            return found
+        raise NotReady(f"No {task} model is active yet; run `flockgraph train {task}` first.")
