@@ -1,0 +1,18 @@
+from app.cli.common import AsJson, Study, print_json
+
+
+def command(study: Study = None, as_json: AsJson = False) -> None:
+    """Start the study's servers and print their addresses."""
+    from app.stack import processes, servers
+
+    db = servers.connect(*processes.NAMES)
+    home = servers.configure()
+    api_url, bolt_url = servers.api_url(), db.settings.neo4j_uri
+    if as_json:
+        print_json(
+            {"study": home.name, "home": str(home.path), "api_url": api_url, "bolt_url": bolt_url}
+        )
+        return
+    print(f"The study {home.name} is running in {home.path}")
+    print(f"  REST   {api_url}/api/v1  (token: flockgraph token)")
+    print(f"  Neo4j  {bolt_url}  (login: flockgraph credentials)")

@@ -1,0 +1,1 @@
+"""The local servers of a study: installing, starting, watching and stopping them."""

@@ -1,0 +1,128 @@
+"""Fetch programs from conda-forge, and Neo4j's jars through Maven."""
+
+import asyncio
+import os
+import shutil
+import ssl
+import subprocess
+import tempfile
+import warnings
+from pathlib import Path
+
+import rattler
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, pkcs12
+from rich.console import Console
+from rich.progress import Progress
+
+from graph.errors import Unavailable
+
+POM = """\
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>flockgraph</groupId>
+  <artifactId>neo4j-jars</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.neo4j</groupId>
+      <artifactId>neo4j</artifactId>
+      <version>{version}</version>
+    </dependency>
+  </dependencies>
+</project>
+"""
+COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
+# Java reads no certificate from a store without a password. The certificates are public.
+STORE_PASSWORD = "certificates"
+
+
+def from_conda(target: Path, *specs: str) -> None:
+    downloads = target.parent / "downloads"
+
+    async def fetch() -> None:
+        client = rattler.Client.default_client()
+        records = await rattler.solve(
+            ["conda-forge"],
+            specs,
+            gateway=rattler.Gateway(cache_dir=downloads / "index", client=client),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, target, cache_dir=downloads / "packages", client=client)
+
+    try:
+        asyncio.run(fetch())
+    except Exception as error:  # rattler's many errors share no base class.
+        reason = str(error).strip().splitlines()[-1].strip().rstrip(".")
+        raise Unavailable(
+            f"Could not install {target.name} from conda-forge ({reason}); check the network, "
+            f"HTTPS_PROXY and the free space in {target.parent}, then try again."
+        ) from error
+
+
+def neo4j_jars(target: Path, version: str, maven: Path, java_home: Path) -> None:
+    """Put the server's jars in `target/lib`. Maven reads the user's settings, mirrors included."""
+    downloads = target.parent / "downloads"
+    downloads.mkdir(exist_ok=True)
+    log = downloads / "maven.log"
+    # A folder of its own, because the Maven of a killed install may still be writing to the last.
+    with tempfile.TemporaryDirectory(dir=downloads) as scratch:
+        work = Path(scratch)
+        (work / "pom.xml").write_text(POM.format(version=version))
+        command = [
+            str(maven),
+            "--batch-mode",
+            "--strict-checksums",
+            "--update-snapshots",  # Otherwise Maven remembers a failed download for a day.
+            f"-Dmaven.repo.local={downloads / 'maven'}",
+            *_trust_options(work / "certificates.p12"),
+            "-DincludeScope=runtime",
+            "-DoutputDirectory=lib",
+            COPY_JARS,
+        ]
+        environment = os.environ | {"JAVA_HOME": str(java_home), "LC_ALL": "C.UTF-8"}
+        if _run_maven(command, work, environment, log):
+            raise Unavailable(
+                f"Could not download Neo4j {version} with Maven; read {log}, check the network "
+                "and any proxy or mirror in ~/.m2/settings.xml, then try again."
+            )
+        target.mkdir()
+        (work / "lib").rename(target / "lib")
+    shutil.rmtree(downloads / "maven", ignore_errors=True)
+
+
+def _run_maven(command: list[str], work: Path, environment: dict[str, str], log: Path) -> int:
+    with (
+        log.open("wb", buffering=0) as record,
+        Progress("{task.description}: {task.completed} files", console=Console(stderr=True)) as bar,
+        subprocess.Popen(
+            command,
+            cwd=work,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        ) as maven,
+    ):
+        task = bar.add_task("Downloaded for Neo4j", total=None)
+        for line in maven.stdout or ():
+            record.write(line)
+            bar.advance(task, b"Downloaded from" in line)
+    return maven.returncode
+
+
+def _trust_options(store: Path) -> list[str]:
+    """Make Java trust what Python does; its own list lacks an organisation's private CA."""
+    with warnings.catch_warnings(action="ignore"):  # Some old roots have odd serial numbers.
+        roots = [
+            pkcs12.PKCS12Certificate(x509.load_der_x509_certificate(der), str(number).encode())
+            for number, der in enumerate(ssl.create_default_context().get_ca_certs(True))
+        ]
+    if not roots:
+        return []
+    encryption = BestAvailableEncryption(STORE_PASSWORD.encode())
+    store.write_bytes(pkcs12.serialize_java_truststore(roots, encryption))
+    return [
+        f"-Djavax.net.ssl.trustStore={store}",
+        f"-Djavax.net.ssl.trustStorePassword={STORE_PASSWORD}",
+    ]

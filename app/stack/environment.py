@@ -1,0 +1,74 @@
+"""Which servers a home uses, as the `FLOCKGRAPH_*` settings that the other packages read."""
+
+import os
+from pathlib import Path
+
+from app.stack import processes
+from app.stack.home import Home
+from app.stack.ports import HOST
+from graph.errors import Problem
+
+ADDRESSES = {"neo4j": "FLOCKGRAPH_NEO4J_URI", "redis": "FLOCKGRAPH_REDIS_URL"}
+# A command and the running processes must agree on these, or they work on different data.
+SHARED = (*ADDRESSES.values(), "FLOCKGRAPH_NEO4J_DATABASE", "FLOCKGRAPH_STORE")
+
+
+def is_local(home: Home, process: str) -> bool:
+    """Whether `home` runs this process itself, which it does unless another server is named."""
+    named = process in ADDRESSES and os.environ.get(ADDRESSES[process])
+    return not named or (home.exists and named == _local_address(home, process))
+
+
+def local_processes(home: Home) -> list[str]:
+    from importlib.util import find_spec
+
+    late = {"worker": "workers/app.py", "beat": "workers/app.py", "web": "app/api/factory.py"}
+    root = Path(find_spec("app").origin).parents[1]  # type: ignore
+    names = [n for n in processes.NAMES if n not in late or (root / late[n]).exists()]
+    return [name for name in names if is_local(home, name)]
+
+
+def api_url(home: Home) -> str:
+    return f"http://{HOST}:{home.port('web')}"
+
+
+def export(home: Home) -> None:
+    """Fill in the settings that the user left out, and refuse those that the processes lack."""
+    store = os.environ.get("FLOCKGRAPH_STORE") or str(home.path / "store")
+    snapshot = os.environ.get("FLOCKGRAPH_SNAPSHOT_DIR") or str(home.path / "snapshot")
+    # The processes run in another folder, so a relative path would name another place there.
+    values = {
+        "FLOCKGRAPH_HOME": str(home.path),
+        "FLOCKGRAPH_STORE": store if "://" in store else _absolute(store),
+        "FLOCKGRAPH_SNAPSHOT_DIR": _absolute(snapshot),
+        "FLOCKGRAPH_NEO4J_DATABASE": os.environ.get("FLOCKGRAPH_NEO4J_DATABASE") or "neo4j",
+    }
+    if is_local(home, "neo4j"):
+        values["FLOCKGRAPH_NEO4J_URI"] = _local_address(home, "neo4j")
+        values["FLOCKGRAPH_NEO4J_USER"] = values["FLOCKGRAPH_NEO4J_DATABASE"] = "neo4j"
+        values["FLOCKGRAPH_NEO4J_PASSWORD"] = home.password("neo4j")
+    if is_local(home, "redis"):
+        values["FLOCKGRAPH_REDIS_URL"] = _local_address(home, "redis")
+    os.environ.update(values)
+    require_agreement(home)
+
+
+def require_agreement(home: Home) -> None:
+    running = processes.settings(home)
+    for name in SHARED:
+        if running and running.get(name) != os.environ[name]:
+            # The values stay unsaid, since an address may hold a password.
+            raise Problem(
+                f"The study {home.name} is running with another {name} than this command has; "
+                "set it as it was for `flockgraph up`, or run `flockgraph down` first."
+            )
+
+
+def _local_address(home: Home, server: str) -> str:
+    if server == "neo4j":
+        return f"bolt://{HOST}:{home.port(server)}"
+    return f"redis://:{home.password(server)}@{HOST}:{home.port(server)}/0"
+
+
+def _absolute(path: str) -> str:
+    return str(Path(path).expanduser().resolve())

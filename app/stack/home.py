@@ -1,0 +1,138 @@
+"""The folder that holds all state of one study."""
+
+import json
+import os
+import re
+import secrets
+import stat
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import platformdirs
+from filelock import FileLock
+
+from app.stack import ports
+from graph.errors import Problem
+
+# Celery and gunicorn import from the folder that they run in, which is the home.
+PACKAGES = ("app", "workers", "ml", "graph")
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def find(cls) -> Self:
+        """The home that the environment names. It need not exist yet."""
+        if folder := os.environ.get("FLOCKGRAPH_HOME"):
+            return cls(Path(folder).expanduser().resolve())
+        name = os.environ.get("FLOCKGRAPH_STUDY", "default")
+        if not re.fullmatch(r"\w[\w.-]{0,59}", name):
+            raise Problem(
+                f"{name!r} cannot name a study; use up to 60 letters, digits, '_', '-' and '.', "
+                "starting with a letter or digit, or name a folder in FLOCKGRAPH_HOME."
+            )
+        return cls((_studies() / name).resolve())
+
+    @classmethod
+    def studies(cls) -> list[Self]:
+        """The homes that were made by name."""
+        return [cls(file.parent.resolve()) for file in sorted(_studies().glob("*/ports.json"))]
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def exists(self) -> bool:
+        return (self.path / "ports.json").exists()
+
+    @property
+    def run(self) -> Path:
+        return self.path / "run"
+
+    def log(self, process: str) -> Path:
+        return self.path / "logs" / f"{process}.log"
+
+    def port(self, listener: str) -> int:
+        port = self._entry("ports.json", listener)
+        if not (isinstance(port, int) and 0 < port < 2**16):
+            raise Problem(f"{port!r} is not a port; correct it in {self.path / 'ports.json'}.")
+        return port
+
+    def password(self, server: str) -> str:
+        return str(self._entry("secrets.json", server))
+
+    def size(self) -> int:
+        """Bytes on disk."""
+        blocks = 0
+        for folder, _, names in os.walk(self.path):
+            for name in names:
+                with suppress(FileNotFoundError):  # Running servers replace their files.
+                    blocks += Path(folder, name).lstat().st_blocks
+        return blocks * 512
+
+    def create(self) -> None:
+        """Make whatever is missing of the folder, its secrets and its ports."""
+        if not self.exists:
+            self._claim_folder()
+        for folder in (self.run, self.path / "logs"):
+            folder.mkdir(mode=0o700, exist_ok=True)
+        if self.exists:
+            return
+        # Named studies share one lock, so that two new ones cannot pick the same port.
+        named = self.path.parent == _studies().resolve()
+        with FileLock((self.path.parent if named else self.run) / ".create.lock"):
+            if not (self.path / "secrets.json").exists():
+                passwords = {server: secrets.token_hex(24) for server in ("neo4j", "redis")}
+                write_private(self.path / "secrets.json", json.dumps(passwords, indent=2))
+            if not self.exists:
+                chosen = ports.choose(_kept_ports())
+                write_private(self.path / "ports.json", json.dumps(chosen, indent=2))
+
+    def _claim_folder(self) -> None:
+        cure = "set FLOCKGRAPH_HOME to a new or empty folder of your own"
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if self.path.stat().st_mode & stat.S_ISVTX:
+                raise Problem(f"{self.path} is shared with other users; {cure}.")
+            for package in PACKAGES:
+                if any((self.path / package).glob("*.py")) or any(self.path.glob(f"{package}.py")):
+                    raise Problem(f"{self.path} holds Python code named {package}; {cure}.")
+            self.path.chmod(0o700)
+        except OSError as error:
+            raise Problem(f"{self.path} cannot be a home ({error.strerror}); {cure}.") from error
+
+    def _entry(self, file: str, key: str) -> Any:
+        try:
+            return json.loads((self.path / file).read_bytes())[key]
+        except (ValueError, LookupError, TypeError, FileNotFoundError) as error:
+            raise Problem(
+                f'{self.path / file} must be a JSON object with an entry "{key}"; '
+                "correct it or restore it from a backup."
+            ) from error
+
+
+def write_private(file: Path, text: str) -> None:
+    """Replace `file` in one step with one that only its owner can read."""
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=file.parent, delete=False) as draft:
+        draft.write(text + "\n")
+        draft.flush()
+        os.fsync(draft.fileno())
+    Path(draft.name).replace(file)
+
+
+def _studies() -> Path:
+    return platformdirs.user_data_path("flockgraph") / "studies"
+
+
+def _kept_ports() -> set[int]:
+    kept: set[int] = set()
+    for study in Home.studies():
+        with suppress(Problem):  # One damaged study must not block new ones.
+            kept.update(study.port(listener) for listener in ports.LISTENERS)
+    return kept

@@ -1,0 +1,68 @@
+"""Configure a home's Neo4j and give the command that runs it."""
+
+import os
+import subprocess
+
+from app.stack import tools
+from app.stack.home import Home, write_private
+from app.stack.ports import HOST
+from app.stack.settings import MIB, StackSettings
+
+FIXED = {
+    "server.http.enabled": "false",
+    # Nothing calls home.
+    "dbms.usage_report.enabled": "false",
+    "server.bolt.telemetry.enabled": "false",
+    # LOAD CSV reaches neither files nor the network.
+    "dbms.security.allow_csv_import_from_file_urls": "false",
+    "internal.dbms.cypher_ip_blocklist": "0.0.0.0/0,::/0",
+    # A small study stays small on disk.
+    "db.tx_log.preallocate": "false",
+    "db.tx_log.rotation.retention_policy": "2 files",
+    "db.lock.acquisition.timeout": "5m",
+    # Otherwise every stop idles for ten seconds.
+    "internal.dbms.bolt.netty_server_shutdown_quiet_period": "0",
+}
+
+
+def prepare(home: Home) -> list[str]:
+    settings = StackSettings()
+    heap = settings.neo4j_heap // MIB
+    address = f"{HOST}:{home.port('neo4j')}"
+    values = FIXED | {
+        "server.bolt.listen_address": address,
+        "server.bolt.advertised_address": address,
+        "server.memory.pagecache.size": f"{settings.neo4j_page_cache // MIB}m",
+        # Below the heap, so that a greedy query fails before the server does.
+        "db.memory.transaction.max": f"{heap * 6 // 10}m",
+    }
+    root = home.path / "neo4j"
+    conf = root / "conf"
+    conf.mkdir(parents=True, exist_ok=True)
+    write_private(conf / "neo4j.conf", "\n".join(f"{key}={value}" for key, value in values.items()))
+
+    # Java decodes file names by the locale.
+    os.environ.update(LC_ALL="C.UTF-8", NEO4J_HOME=str(root), NEO4J_CONF=str(conf))
+    java = [
+        str(tools.java_home() / "bin" / "java"),
+        *("-cp", str(tools.folder("neo4j") / "lib" / "*")),
+        *(f"--add-opens=java.base/{p}=ALL-UNNAMED" for p in ("java.nio", "java.io", "sun.nio.ch")),
+        "-XX:+UseParallelGC",
+        # One expression can fill the heap and hang the server; ended, it is restarted.
+        "-XX:+ExitOnOutOfMemoryError",
+        f"-Xms{heap // 4}m",
+        f"-Xmx{heap}m",
+    ]
+    if not (root / "data" / "dbms" / "auth.ini").exists():
+        subprocess.run(
+            [*java, "org.neo4j.cli.AdminTool", "dbms", "set-initial-password", "@/dev/stdin"],
+            input=home.password("neo4j").encode(),
+            check=True,
+        )
+    return [
+        *java,
+        "org.neo4j.server.CommunityEntryPoint",
+        f"--home-dir={root}",
+        f"--config-dir={conf}",
+        "--console-mode",
+    ]

@@ -1,0 +1,97 @@
+"""Recognise a home's processes.
+
+A pid file is only a hint, since pids are reused. The proof is a mark in the process's environment,
+which its own children inherit.
+"""
+
+import os
+import time
+from contextlib import suppress
+
+import psutil
+
+from app.stack.home import Home
+
+NAMES = ("neo4j", "redis", "worker", "beat", "web")
+SUPERVISOR = "supervisor"
+
+HOME_MARK = "SUPERVISED_FLOCKGRAPH_HOME"
+# supervisord sets this for each of its children.
+NAME_MARK = "SUPERVISOR_PROCESS_NAME"
+
+
+def recorded_pid(home: Home, name: str) -> int | None:
+    with suppress(FileNotFoundError, NotADirectoryError, ValueError):
+        return max(int((home.run / f"{name}.pid").read_text()), 0) or None
+    return None
+
+
+def find(home: Home, name: str) -> psutil.Process | None:
+    """The live process `name` of this home."""
+    if pid := recorded_pid(home, name):
+        with suppress(psutil.Error):
+            process = psutil.Process(pid)
+            if _name(home, process) == name:
+                return process
+    return None
+
+
+def pids(home: Home) -> dict[str, int | None]:
+    return {name: process.pid if (process := find(home, name)) else None for name in NAMES}
+
+
+def settings(home: Home) -> dict[str, str]:
+    """The environment that the home is running with; empty if it is stopped."""
+    supervisor = find(home, SUPERVISOR)
+    return _environment(supervisor) if supervisor else {}
+
+
+def scan(home: Home, *names: str) -> list[psutil.Process]:
+    """Every other process that descends from one of `names`, orphans included."""
+    return [
+        process
+        for process in map(_open, psutil.pids())
+        if process and process.pid != os.getpid() and _name(home, process) in names
+    ]
+
+
+def end(targets: list[psutil.Process], patience: float) -> None:
+    """Ask the processes to end, kill them after `patience` seconds, and wait until they have."""
+    for signal, seconds in ((psutil.Process.terminate, patience), (psutil.Process.kill, 30)):
+        for process in targets:
+            with suppress(psutil.NoSuchProcess):  # psutil also raises it for a reused pid.
+                signal(process)
+        deadline = time.monotonic() + seconds
+        while (targets := list(filter(_is_alive, targets))) and time.monotonic() < deadline:
+            time.sleep(0.05)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    # psutil.wait_procs would wait for zombies, which a container's first process may never reap.
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and (
+            process.status() != psutil.STATUS_ZOMBIE or _has_threads(process)
+        )
+    return False
+
+
+def _has_threads(zombie: psutil.Process) -> bool:
+    """On Linux, a process shows as a zombie while its last threads still hold its ports."""
+    return psutil.LINUX and zombie.num_threads() > 1
+
+
+def _open(pid: int) -> psutil.Process | None:
+    with suppress(psutil.Error):
+        return psutil.Process(pid)
+    return None
+
+
+def _name(home: Home, process: psutil.Process) -> str | None:
+    environment = _environment(process)
+    return environment.get(NAME_MARK) if environment.get(HOME_MARK) == str(home.path) else None
+
+
+def _environment(process: psutil.Process) -> dict[str, str]:
+    with suppress(psutil.Error, OSError):
+        return process.environ()
+    return {}

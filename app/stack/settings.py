@@ -1,0 +1,44 @@
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+import psutil
+from pydantic import ByteSize, Field, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+MIB = 2**20
+GIB = 2**30
+
+
+def machine_memory() -> int:
+    """Bytes of memory, or the container's limit where that is lower."""
+    total = psutil.virtual_memory().total
+    with suppress(OSError, ValueError):  # No limit is spelled "max".
+        return min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return total
+
+
+def _share(parts: int, least: int, most: int) -> ByteSize:
+    return ByteSize(min(max(machine_memory() // parts, least), most))
+
+
+class StackSettings(BaseSettings):
+    """Read from `FLOCKGRAPH_*`. Most memory is left for training and for other studies."""
+
+    model_config = SettingsConfigDict(env_prefix="FLOCKGRAPH_", env_ignore_empty=True)
+
+    cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("flockgraph"))
+    neo4j_heap: ByteSize = Field(default_factory=lambda: _share(6, 512 * MIB, 16 * GIB))
+    neo4j_page_cache: ByteSize = Field(default_factory=lambda: _share(8, 128 * MIB, 32 * GIB))
+
+    @field_validator("cache")
+    @classmethod
+    def _absolute(cls, folder: Path) -> Path:
+        return folder.expanduser().resolve()
+
+    @field_validator("neo4j_heap", "neo4j_page_cache")
+    @classmethod
+    def _usable(cls, size: ByteSize) -> ByteSize:
+        if size < 64 * MIB:
+            raise ValueError("give at least 64MiB, with its unit, like 4GiB")
+        return size

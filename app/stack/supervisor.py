@@ -1,0 +1,98 @@
+"""Start and stop the supervisord that keeps a home's processes running.
+
+It has no control socket, whose path would limit the home's: signals and pid files do the same.
+"""
+
+import os
+import shlex
+import subprocess
+import sys
+import time
+
+from app.stack import processes
+from app.stack.home import Home, write_private
+from app.stack.settings import StackSettings
+from graph.errors import Unavailable
+
+# Seconds from being asked to end to being killed. Neo4j first writes its changed pages.
+GRACE = {"neo4j": 120, "redis": 10, "worker": 10, "beat": 10, "web": 10}
+CLIENTS = ("worker", "beat", "web")
+
+# Paths are relative to the home, which spares them supervisord's quoting and expansion.
+HEADER = """\
+[supervisord]
+logfile=logs/supervisor.log
+logfile_maxbytes=10MB
+logfile_backups=3
+pidfile=run/supervisor.pid
+childlogdir=logs
+umask=077
+"""
+# A process that ends within `startsecs` waits a second longer each time, but is never given up.
+PROGRAM = """
+[program:{name}]
+command=%(ENV_SUPERVISED_PYTHON)s -P -m app.stack.launch {name}
+autorestart=true
+startsecs=10
+startretries=1000000
+stopasgroup=true
+stopwaitsecs={grace}
+redirect_stderr=true
+stdout_logfile=logs/{name}.log
+stdout_logfile_maxbytes=10MB
+stdout_logfile_backups=3
+priority=1
+"""
+# These stop together, and before the servers that they use.
+GROUP = """
+[group:clients]
+programs={names}
+priority=2
+"""
+
+
+def start(home: Home, names: list[str]) -> None:
+    programs = "".join(PROGRAM.format(name=name, grace=GRACE[name]) for name in names)
+    clients = ",".join(name for name in names if name in CLIENTS)
+    group = GROUP.format(names=clients) if clients else ""
+    write_private(home.run / "supervisor.conf", HEADER + programs + group)
+    environment = os.environ | {
+        processes.HOME_MARK: str(home.path),
+        processes.NAME_MARK: processes.SUPERVISOR,
+        "SUPERVISED_PYTHON": shlex.quote(sys.executable),
+        "FLOCKGRAPH_CACHE": str(StackSettings().cache),
+        "SPT_NOENV": "1",  # Keeps setproctitle, if installed, from overwriting the marks.
+    }
+    log = home.log(processes.SUPERVISOR)
+    with log.open("ab") as output:
+        # This returns once supervisord has forked into the background.
+        failed = subprocess.call(
+            [sys.executable, "-P", "-m", "supervisor.supervisord", "-c", "run/supervisor.conf"],
+            cwd=home.path,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+            umask=0o077,
+        )
+    deadline = time.monotonic() + 30
+    while not processes.find(home, processes.SUPERVISOR):
+        if failed or time.monotonic() > deadline:
+            raise Unavailable(f"The process supervisor did not start; read {log}.")
+        time.sleep(0.02)
+
+
+def stop(home: Home) -> bool:
+    """End everything that runs in the home, and return whether anything did."""
+    supervisors = processes.scan(home, processes.SUPERVISOR)
+    processes.end(supervisors, patience=sum(GRACE.values()))
+    # What is left lost its parent, to a `kill -9` for example.
+    orphans = False
+    for name in reversed(processes.NAMES):
+        while found := processes.scan(home, name):
+            orphans = True
+            processes.end(found, GRACE[name])
+    for file in home.run.glob("*.pid"):
+        file.unlink()
+    return bool(supervisors) or orphans

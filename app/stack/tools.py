@@ -1,0 +1,59 @@
+"""Java, Neo4j and Redis in the per-user cache: where they are, and installing them once."""
+
+import shutil
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from filelock import FileLock
+
+from app.stack.settings import StackSettings
+
+NEO4J_VERSION = "5.26.30"
+# A folder is named for what it holds, so that versions of flockgraph can share a cache.
+FOLDERS = {"java": "openjdk-21", "neo4j": f"neo4j-{NEO4J_VERSION}", "redis": "redis-8"}
+NEEDS = {"neo4j": ("java", "neo4j"), "redis": ("redis",)}
+# Written last: a folder without it is what an interrupted install left.
+DONE = ".installed"
+
+
+def folder(tool: str) -> Path:
+    return StackSettings().cache / FOLDERS[tool]
+
+
+def java_home() -> Path:
+    return folder("java") / "lib" / "jvm"
+
+
+def needed(process_names: Iterable[str]) -> list[str]:
+    return [tool for name in process_names for tool in NEEDS.get(name, ())]
+
+
+def is_installed(tool: str) -> bool:
+    return (folder(tool) / DONE).exists()
+
+
+def install(tools: Iterable[str]) -> None:
+    for tool in tools:
+        if is_installed(tool):
+            continue
+        target = folder(tool)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        print(f"Installing {target.name} into {target.parent}, once.", file=sys.stderr)
+        with FileLock(target.parent / f"{target.name}.lock"):
+            if not is_installed(tool):
+                shutil.rmtree(target, ignore_errors=True)
+                _installer(tool)(target)
+                (target / DONE).touch()
+
+
+def _installer(tool: str) -> Callable[[Path], None]:
+    from app.stack import downloads
+
+    return {
+        "java": lambda target: downloads.from_conda(target, "openjdk 21.*", "maven 3.9.*"),
+        "redis": lambda target: downloads.from_conda(target, "redis-server 8.*"),
+        "neo4j": lambda target: downloads.neo4j_jars(
+            target, NEO4J_VERSION, folder("java") / "bin" / "mvn", java_home()
+        ),
+    }[tool]
