@@ -1,0 +1,132 @@
+"""flockgraph's own five tables."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from graph.batch import FEATURE_PREFIX, SCHEMAS, TWEET_COUNTS
+from graph.errors import Problem
+from graph.formats import cells, entities
+from graph.formats.reading import Reading, TableFormat, Tables
+from graph.formats.tabular import Table
+from graph.formats.text import FAULT, LINE
+
+# Other usual names for an optional column, which would otherwise be lost.
+_AT = dict.fromkeys(("created_at", "timestamp", "time", "date", "datetime"), "at")
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    required: tuple[str, ...]
+    optional: tuple[str, ...]
+    aliases: dict[str, str] = field(default_factory=dict)
+
+    def matches(self, table: Table) -> bool:
+        if not table.has(*self.required):
+            return False
+        if self.name != "users":
+            return True
+        # `id` alone is also in every other table that lacks a column, and in many a title.
+        known = self.names(table).keys() - {"id", "created_at", "observed_at"}
+        others = {c for layout in LAYOUTS.values() for c in layout.required + layout.optional}
+        foreign = (others | {"tweet_id", "full_text"}).difference(SCHEMAS["users"])
+        if not known:
+            return not table.titled and foreign.isdisjoint(table.columns)
+        return {"text", "full_text", "action"}.isdisjoint(table.columns)
+
+    def names(self, table: Table) -> dict[str, str]:
+        """The table's columns that are read, with the names that they are read under."""
+        names = {
+            column: column
+            for column in table.columns
+            if column in self.required + self.optional
+            or (self.name == "users" and column.startswith(FEATURE_PREFIX))
+        }
+        for alias, column in self.aliases.items():
+            if table.has(alias) and column not in names.values():
+                names[alias] = column
+        return names
+
+    def read(
+        self, table: Table, frames: Iterator[pl.DataFrame], reading: Reading
+    ) -> Iterator[Tables]:
+        names = self.names(table)
+        if twice := [column for column in names if table.has(f"{column}#2")]:
+            raise Problem(f"It has two columns called {twice[0]}; remove or rename one.")
+        if unused := [c for c in table.columns if c not in names and not c.startswith("#")]:
+            reading.notes.add(f"Columns not loaded: {', '.join(unused[:20])}.")
+        total = pl.col(self.required[0]).str.contains(r"(?i)^(grand )?(totals?|sum):?$")
+        for frame in frames:
+            frame = frame.select(LINE, FAULT, **{new: pl.col(old) for old, new in names.items()})
+            faults = (
+                pl.when(total).then(pl.lit("the row is a total, not a record")),
+                *(cells.missing(column) for column in self.required if frame[column].has_nulls()),
+            )
+            frame = frame.with_columns(pl.coalesce(FAULT, *faults))
+            yield _tweets(frame) if self.name == "tweets" else {self.name: frame}
+
+
+def _tweets(frame: pl.DataFrame) -> Tables:
+    frame = frame.with_columns(collected=pl.lit(True))
+    if "lang" in frame.columns:
+        lang = pl.col("lang").str.normalize("NFKC").str.strip_chars_end(".")
+        is_code = lang.str.len_chars() <= 3
+        frame = frame.with_columns(pl.when(is_code).then(lang.str.to_lowercase()).otherwise(lang))
+    return {"tweets": frame} | (entities.find(frame) if "text" in frame.columns else {})
+
+
+LAYOUTS = {
+    layout.name: layout
+    for layout in (
+        Layout("engagements", ("user_id", "tweet_id", "action"), ("at",), _AT),
+        Layout("follows", ("follower_id", "followed_id"), ("at",), _AT),
+        Layout(
+            "tweets",
+            ("id", "author_id"),
+            (
+                *("created_at", "text", "lang", "reply_to_id", "quote_of_id", "observed_at"),
+                *("client", *TWEET_COUNTS),
+            ),
+            {"full_text": "text", "language": "lang"}
+            | dict.fromkeys(("timestamp", "time", "date", "datetime"), "created_at"),
+        ),
+        Layout("labels", ("user_id", "label"), ("split", "group")),
+        Layout(
+            "users",
+            ("id",),
+            tuple(SCHEMAS["users"]),
+            {
+                "username": "screen_name",
+                "friends_count": "following_count",
+                "tweet_count": "statuses_count",
+                "favorites_count": "favourites_count",
+            },
+        ),
+    )
+}
+
+
+def near_miss(tables: list[Table]) -> str | None:
+    """What is wrong with a header that is nearly one of these."""
+    best, message = 0.0, None
+    for table in tables:
+        for layout in LAYOUTS.values():
+            lacking = [column for column in layout.required if not table.has(column)]
+            found = [column for column in layout.names(table) if column != "id"]
+            score = len(found) + (len(layout.required) - len(lacking)) - len(lacking) / 2
+            distinctive = len(found) > 1 or set(found) & {*layout.required, "text", "screen_name"}
+            if lacking and distinctive and score > best:
+                best = score
+                message = (
+                    f"It has no column {' or '.join(lacking)}; "
+                    f"the {layout.name} table needs {', '.join(layout.required)}."
+                )
+    return message
+
+
+FORMATS = [
+    TableFormat(f"{layout.name} table", layout.matches, layout.read, rank=5 + place)
+    for place, layout in enumerate(LAYOUTS.values())
+]

@@ -1,0 +1,110 @@
+"""What a load found, file by file."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any
+
+import polars as pl
+
+from graph.errors import Problem
+from graph.formats.parse import Part
+from graph.formats.reading import Reading
+
+_PLURALS = {
+    "like": "likes",
+    "retweet": "retweets",
+    "reply": "replies",
+    "quote": "quotes",
+    "shown": "impressions",
+}
+
+
+@dataclass(eq=False)
+class FileSummary:
+    """`counts` are what the file holds, whether or not the graph had it already."""
+
+    path: str
+    format: str = ""
+    records: int = 0
+    rejected: int = 0
+    counts: Counter[str] = field(default_factory=Counter)
+    ignored: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    # Records that an interrupted load had already written.
+    resumed: int = 0
+    error: str | None = None
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name
+
+    def count(self, part: Part) -> None:
+        self.records += part.records
+        for name, frame in part.batch.tables.items():
+            if name == "engagements":
+                for action, rows in frame["action"].value_counts().sort("action").iter_rows():
+                    self.counts[_PLURALS[action]] += rows
+            elif name == "tweets":
+                content = pl.col("^(collected|text|created_at)$").is_not_null()
+                posts = frame.filter(pl.any_horizontal(content, pl.lit(False)))
+                self.counts[name] += posts["id"].n_unique()
+                for column, kind in (("reply_to_id", "replies"), ("quote_of_id", "quotes")):
+                    if column in frame.columns:
+                        self.counts[kind] += frame.drop_nulls(column)["id"].n_unique()
+            elif name == "users":
+                self.counts["profiles"] += frame["id"].n_unique()
+            else:
+                self.counts[name] += frame.select(pl.exclude("^_.*$")).n_unique()
+        self.counts = +self.counts
+
+    def describe(self, reading: Reading) -> None:
+        self.format = ", ".join(sorted(reading.formats))
+        self.ignored, self.notes = dict(+reading.ignored), sorted(reading.notes)
+
+
+@dataclass
+class Summary:
+    dry_run: bool
+    job: str | None = None
+    files: list[FileSummary] = field(default_factory=list)
+    # Files of no known format in a folder or archive.
+    skipped: list[str] = field(default_factory=list)
+    # The first few: `file`, `line`, `record` and `reason`. `rejects_file` has them all.
+    rejects: list[dict[str, Any]] = field(default_factory=list)
+    rejects_file: str | None = None
+
+    def totals(self) -> dict[str, Any]:
+        return {
+            "records": sum(file.records for file in self.files),
+            "rejected": sum(file.rejected for file in self.files),
+            "counts": dict(sum((file.counts for file in self.files), Counter[str]())),
+        }
+
+    def as_dict(self) -> dict[str, Any]:
+        return self.totals() | vars(self) | {"files": [vars(file) for file in self.files]}
+
+    def require_success(self) -> None:
+        """Messages go into the job's record, so they name files but no folders."""
+        if failed := [file for file in self.files if file.error]:
+            raise LoadFailed(f"{failed[0].name}: {failed[0].error}", self)
+        if self.totals()["records"]:
+            return
+        if self.rejects:
+            first = self.rejects[0]
+            where = f"{PurePosixPath(first['file']).name} line {first['line']}"
+            raise LoadFailed(f"No record could be loaded; on {where}, {first['reason']}.", self)
+        if not self.files:
+            hint = "`flockgraph load --help` lists them"
+            raise LoadFailed(f"No file of a known format was found; {hint}.", self)
+        if not any(file.ignored and file.notes for file in self.files):
+            name = self.files[0].name
+            raise LoadFailed(f"{name} holds no posts, users or edges; check the export.", self)
+
+
+class LoadFailed(Problem):
+    """A file could not be read, or none held anything. `summary` says what was loaded even so."""
+
+    def __init__(self, message: str, summary: Summary) -> None:
+        super().__init__(message)
+        self.summary = summary
