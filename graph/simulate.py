@@ -375,13 +375,15 @@ def _tweet_table(
         reply_to_id=pl.when(action="reply").then(ids.gather(target)),
         quote_of_id=pl.when(action="quote").then(ids.gather(target)),
     )
+    links = pl.concat([links.clear(len(posts.at)), links])
     table = pl.select(
         id=ids,
         author_id=_user_ids(np.concatenate([posts.author, answers["user"].to_numpy()])),
         created_at=_times(at),
         text=_texts(rng, people, np.concatenate([posts.topic, posts.topic[target]])),
         lang=pl.lit("en"),
-        **pl.concat([links.clear(len(posts.at)), links]).to_dict(),
+        reply_to_id=links["reply_to_id"],
+        quote_of_id=links["quote_of_id"],
         observed_at=_times(at),
     )
     return table.sort("created_at", maintain_order=True), ids.head(len(posts.at))
