@@ -1,0 +1,79 @@
+"""Why a query failed, in one sentence."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from neo4j import exceptions
+
+from graph.errors import Problem, TooLarge, Unavailable
+from graph.guard.limits import Limits
+from graph.guard.rules import READ_ONLY
+
+_PLACE = re.compile(r"\s*\(line (\d+), column (\d+) \(offset: \d+\)\)")
+# A page of keywords that could have come next, a caret under a quoted line, a Java class.
+_NOISE = re.compile(r": expected .{120,}|\n *\^|Caused by: [\w.]+: ")
+
+
+class Interrupted(Unavailable):
+    """Neo4j went away while a query ran, which that query may have caused."""
+
+
+def timed_out(limits: Limits) -> Problem:
+    return Problem(
+        f"The query timed out after {limits.timeout:g} s; narrow it, or allow more time with "
+        "--timeout or FLOCKGRAPH_QUERY_TIMEOUT."
+    )
+
+
+@contextmanager
+def explained(limits: Limits, added_lines: int = 0) -> Iterator[None]:
+    """Turn a statement's failure into a Problem. `added_lines` were put before the user's text."""
+    try:
+        yield
+    except (exceptions.ServiceUnavailable, exceptions.SessionExpired) as error:
+        raise Interrupted(
+            "Neo4j stopped while the query ran, perhaps because it filled the memory; "
+            "wait for the restart, then try a smaller query."
+        ) from error
+    except exceptions.DatabaseUnavailable:
+        raise
+    except exceptions.Neo4jError as error:
+        raise _problem(error, limits, added_lines) from error
+    except exceptions.BrokenRecordError as error:
+        raise Problem(
+            "The result holds a value that cannot be read, such as a year outside 1 to 9999; "
+            "return it with toString()."
+        ) from error
+    except RecursionError as error:
+        raise TooLarge("The result is nested too deeply; return flatter values.") from error
+
+
+def _problem(error: exceptions.Neo4jError, limits: Limits, added_lines: int) -> Problem:
+    title = (error.code or "").rpartition(".")[2]
+    message = error.message or title
+    if title.startswith("TransactionTimedOut"):
+        return timed_out(limits)
+    if "Memory" in title:
+        return Problem(
+            "The query needs more memory than Neo4j allows; filter earlier, or collect and sort "
+            "fewer rows."
+        )
+    if title == "StackOverFlowError":
+        return TooLarge("The query is too intricate for Neo4j; pass long lists as parameters.")
+    if title == "AccessMode":
+        return Problem(READ_ONLY)
+    if title == "ParameterMissing":
+        names = message.partition(": ")[2]
+        return Problem(f'Missing parameter: {names}; use --param NAME=VALUE or "parameters".')
+
+    where = ""
+    if place := _PLACE.search(message):
+        where = f" at line {max(1, int(place[1]) - added_lines)}, column {place[2]}"
+        message = message[: place.start()]
+    detail = textwrap.shorten(_NOISE.sub("", message[:2000]), 300, placeholder=" …").rstrip(".")
+    if title == "SyntaxError":
+        return Problem(f"Cypher syntax error{where}: {detail}.")
+    kind = Unavailable if isinstance(error, exceptions.TransientError) else Problem
+    return kind(f"The query failed{where}: {detail.replace('/ by zero', 'division by zero')}.")

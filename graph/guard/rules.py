@@ -1,0 +1,179 @@
+"""What a query may say. Writes are not judged here: Neo4j itself knows them best."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+from graph.errors import Problem, TooLarge
+from graph.guard.lexer import Token, tokenize
+from graph.guard.limits import Limits
+
+READ_ONLY = "Queries are read-only, and this one would change the graph; use `flockgraph load`."
+
+PROCEDURES = (
+    "db.labels",
+    "db.relationshipTypes",
+    "db.propertyKeys",
+    "db.schema.visualization",
+    "db.schema.nodeTypeProperties",
+    "db.schema.relTypeProperties",
+    "db.index.fulltext.queryNodes",
+    "db.index.fulltext.queryRelationships",
+    "db.index.vector.queryNodes",
+    "db.index.vector.queryRelationships",
+)
+NAMESPACES = (
+    "date",
+    "datetime",
+    "localdatetime",
+    "time",
+    "localtime",
+    "duration",
+    "point",
+    "vector.similarity",
+)
+
+_READS = {"MATCH", "OPTIONAL", "WITH", "UNWIND", "RETURN", "CALL"}
+_WRITES = {"CREATE", "INSERT", "MERGE", "SET", "REMOVE", "DELETE", "DETACH", "NODETACH", "FOREACH"}
+# What can follow a variable, property or label that happens to be named `call`.
+_KEYWORDS = (
+    _READS
+    | _WRITES
+    | {"AND", "OR", "XOR", "NOT", "IS", "IN", "CONTAINS", "STARTS", "ENDS", "AS", "WHERE", "FROM"}
+    | {"WHEN", "THEN", "ELSE", "END", "ORDER", "ASC", "ASCENDING", "DESC", "DESCENDING"}
+    | {"SKIP", "OFFSET", "LIMIT", "UNION", "USING", "FINISH"}
+)
+_NO_FILES = "Queries cannot read files or URLs with LOAD CSV; use `flockgraph load`."
+_NO_ADMIN = "Queries cannot see or manage the server; use the login from `flockgraph credentials`."
+# Two bare words that stand side by side in no other clause.
+_REFUSED_PAIRS = {
+    ("LOAD", "CSV"): _NO_FILES,
+    **{
+        (verb, noun): _NO_ADMIN
+        for verb in ("SHOW", "TERMINATE")
+        for noun in ("SETTING", "SETTINGS", "TRANSACTION", "TRANSACTIONS")
+    },
+}
+_END = Token("symbol", "")
+
+
+def check(cypher: str, parameters: Mapping[str, Any], limits: Limits) -> bool:
+    """Raise a Problem for a query that may not run. Return whether it starts with EXPLAIN."""
+    if len(cypher) > limits.length:
+        raise TooLarge(
+            f"The query is longer than {limits.length:,} characters; pass long lists as parameters."
+        )
+    tokens = tokenize(cypher)
+    if tokens and tokens[-1].code == ";":
+        tokens.pop()
+    explain = bool(tokens) and tokens[0].code == "EXPLAIN"
+    tokens = [*tokens[explain:], _END]
+
+    for token, following in pairwise(tokens):
+        if message := _REFUSED_PAIRS.get((token.code, following.code)):
+            raise Problem(message)
+        if token.code == ";":
+            raise Problem("Send one statement at a time, or join them with UNION.")
+    _check_start(tokens[0])
+    _check_nesting(tokens, limits.nesting)
+    _check_calls(tokens)
+    _check_ranges(tokens, parameters, limits.range)
+    return explain
+
+
+def _check_start(first: Token) -> None:
+    if first is _END:
+        raise Problem("The query is empty; try MATCH (u:User) RETURN u LIMIT 5.")
+    if first.code in _WRITES:
+        raise Problem(READ_ONLY)
+    if first.code == "PROFILE":
+        raise Problem("PROFILE is not available; use EXPLAIN to see the plan.")
+    if first.code not in _READS:
+        raise Problem(
+            "Queries are read-only and start with MATCH, OPTIONAL MATCH, WITH, UNWIND, RETURN, "
+            f"CALL or EXPLAIN, not {first.text[:40]!r}."
+        )
+
+
+def _check_nesting(tokens: list[Token], limit: int) -> None:
+    depth = 0
+    for token in tokens:
+        depth += (token.code in ("(", "[", "{")) - (token.code in (")", "]", "}"))
+        if depth > limit:
+            raise TooLarge(f"The query nests brackets over {limit} deep; split it up with WITH.")
+
+
+def _check_calls(tokens: list[Token]) -> None:
+    start = 0
+    while tokens[start] is not _END:
+        end = start + 1
+        if tokens[start].is_name:
+            while tokens[end].code == "." and tokens[end + 1].is_name:
+                end += 2
+            name = "".join(token.text for token in tokens[start:end])
+            after_call = tokens[start - 1].code == "CALL"
+            is_keyword = end == start + 1 and tokens[start].code in _KEYWORDS
+            if name not in PROCEDURES:
+                if after_call and not is_keyword:
+                    raise Problem(
+                        f"The procedure {name[:80]!r} is not allowed in a read-only query; "
+                        f"these are: {', '.join(PROCEDURES)}."
+                    )
+                namespace = name.rpartition(".")[0].lower()
+                if tokens[end].code == "(" and "." in name and namespace not in NAMESPACES:
+                    raise Problem(
+                        f"The function {name[:80]!r} is not allowed; use Cypher's built-in ones."
+                    )
+        start = end
+
+
+def _check_ranges(tokens: list[Token], parameters: Mapping[str, Any], limit: int) -> None:
+    """Neo4j cannot stop inside an expression, so a huge list would outlive every other limit."""
+    for index, (token, following) in enumerate(pairwise(tokens)):
+        if not (token.is_name and token.text.lower() == "range" and following.code == "("):
+            continue
+        arguments, end = _constants(tokens, index + 2, parameters)
+        # UNWIND makes rows one at a time, and those the time limit does stop.
+        unwound = tokens[index - 1].code == "UNWIND" and tokens[end].code == "AS"
+        if len(arguments) in (2, 3) and not unwound:
+            first, last, step = [*arguments, 1][:3]
+            if step and (last - first) // step >= limit:
+                raise TooLarge(
+                    f"A range() of more than {limit:,} numbers could exhaust the server; "
+                    "use a smaller one."
+                )
+
+
+def _constants(
+    tokens: list[Token], index: int, parameters: Mapping[str, Any]
+) -> tuple[list[int], int]:
+    """A call's arguments if each is a product of known integers, and the index after the call."""
+    values = [1]
+    while True:
+        value: Any = None
+        if tokens[index].code == "-":
+            values[-1] *= -1
+            index += 1
+        if tokens[index].code == "$":
+            index += 1
+            value = parameters.get(tokens[index].text)
+        elif tokens[index].kind == "number":
+            value = _integer(tokens[index].text)
+        if not isinstance(value, int) or tokens[index] is _END:
+            return [], index
+        values[-1] = max(-(2**64), min(values[-1] * value, 2**64))
+        separator = tokens[index + 1].code
+        if separator not in ("*", ",", ")"):
+            return [], index
+        index += 2
+        if separator == ")":
+            return values, index
+        if separator == ",":
+            values.append(1)
+
+
+def _integer(text: str) -> int | None:
+    try:
+        return int(text, 0)
+    except ValueError:
+        return None

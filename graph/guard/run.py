@@ -1,0 +1,165 @@
+"""Runs a query that passed the rules: planned first, read-only, never retried, and bounded."""
+
+import json
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from neo4j import Transaction
+
+from graph.db import Database
+from graph.errors import Problem, TooLarge, Unavailable
+from graph.guard import rules
+from graph.guard.failures import explained, timed_out
+from graph.guard.limits import Limits
+from graph.guard.parameters import check_parameters, check_text
+from graph.guard.values import to_json
+from graph.guard.wire import Overflow, Wire
+
+# Seconds to wait for a turn: enough for a burst of quick queries to pass.
+QUEUE_PATIENCE = 5
+# Seconds for which a query that Neo4j fails to stop keeps its turn, so that such cannot pile up.
+LINGER = 60
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+@dataclass
+class Result:
+    columns: list[str] = field(default_factory=list)
+    rows: list[list[Any]] = field(default_factory=list)
+    truncated: bool = False
+
+
+class _Turns:
+    """Counts the queries running in this process, those whose caller gave up included."""
+
+    def __init__(self) -> None:
+        self.running = 0
+        self.changed = threading.Condition()
+
+    def take(self, limits: Limits) -> None:
+        with self.changed:
+            patience = min(QUEUE_PATIENCE, limits.timeout)
+            if not self.changed.wait_for(lambda: self.running < limits.concurrency, patience):
+                raise Unavailable("Too many queries are running; try again in a moment.")
+            self.running += 1
+
+    def give_back(self) -> None:
+        with self.changed:
+            self.running -= 1
+            self.changed.notify_all()
+
+
+_turns = _Turns()
+
+
+def run_query(
+    db: Database,
+    cypher: str,
+    parameters: Mapping[str, Any] | None = None,
+    limits: Limits | None = None,
+    *,
+    convert: Callable[[Any], Any] = to_json,
+) -> Result:
+    """Return the rows of a read-only query, or raise a Problem. `convert` makes a value JSON."""
+    limits, parameters = limits or Limits(), dict(parameters or {})
+    check_text(cypher, "The query")
+    check_parameters(parameters, limits.nesting)
+    plan_only = rules.check(cypher, parameters, limits)
+
+    outcome: Future[Result] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(_read(db, cypher, parameters, limits, plan_only, convert))
+        except Exception as error:
+            outcome.set_exception(error)
+        finally:
+            _turns.give_back()
+
+    # Neo4j looks at the clock only between rows, so the caller waits on a clock of its own.
+    _turns.take(limits)
+    threading.Thread(target=work, name="query", daemon=True).start()
+    try:
+        return outcome.result(limits.timeout)
+    except TimeoutError:
+        raise timed_out(limits) from None
+
+
+def _read(
+    db: Database,
+    cypher: str,
+    parameters: dict[str, Any],
+    limits: Limits,
+    plan_only: bool,
+    convert: Callable[[Any], Any],
+) -> Result:
+    deadline = time.monotonic() + limits.timeout
+    result = Result()
+
+    def keep(rows: Iterable[Iterable[Any]]) -> None:
+        room = limits.bytes
+        for values in rows:
+            if time.monotonic() > deadline:
+                raise timed_out(limits)
+            row = [convert(value) for value in values]
+            room -= len(_encode(row).encode()) + 1
+            if room < 0 or len(result.rows) == limits.rows:
+                raise Overflow
+            result.rows.append(row)
+
+    with _transaction(db, limits.timeout) as (transaction, wire):
+        with explained(limits, added_lines=not plan_only):
+            planned = transaction.run(cypher if plan_only else f"EXPLAIN\n{cypher}", parameters)
+            summary = planned.consume()
+        if summary.query_type != "r":
+            raise Problem(rules.READ_ONLY)
+
+        # Bolt can take up to three times the bytes of JSON, as it does for a list of 0.0.
+        wire.allowance = 3 * limits.bytes + 2**16
+        try:
+            with explained(limits):
+                if plan_only:
+                    result.columns = ["operator", "details", "estimated_rows"]
+                    keep(_plan_rows(summary.plan or {}))
+                else:
+                    records = transaction.run(cypher, parameters)
+                    result.columns = list(records.keys())
+                    keep(records)
+        except Overflow:
+            result.truncated = True
+        else:
+            transaction.rollback()
+
+    if result.truncated and not result.rows:
+        raise TooLarge(
+            f"The first row alone is over {limits.bytes:,} bytes; return rows rather than one "
+            "collected list, or raise FLOCKGRAPH_QUERY_BYTES."
+        )
+    return result
+
+
+@contextmanager
+def _transaction(db: Database, timeout: float) -> Iterator[tuple[Transaction, Wire]]:
+    """A read-mode transaction, which the driver does not retry and nothing commits.
+
+    It has a connection of its own, so that hanging up harms no one else, and so that one gone
+    stale in a pool is never mistaken for a crash that this query caused.
+    """
+    with closing(Database(db.settings)) as own, own.session() as session:
+        transaction = session.begin_transaction(timeout=timeout)
+        with closing(Wire(transaction, timeout + LINGER)) as wire:
+            yield transaction, wire
+
+
+def _plan_rows(step: dict[str, Any]) -> Iterator[list[Any]]:
+    facts = step["args"]
+    operator = step["operatorType"].partition("@")[0]
+    yield [operator, facts.get("Details"), round(facts.get("EstimatedRows", 0))]
+    for child in step.get("children", ()):
+        yield from _plan_rows(child)

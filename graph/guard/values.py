@@ -1,0 +1,60 @@
+"""Neo4j's values as JSON."""
+
+import base64
+import math
+import re
+from typing import Any
+
+from neo4j.graph import Node, Path, Relationship
+from neo4j.spatial import Point
+from neo4j.time import Date, DateTime, Duration, Time
+
+_NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
+# The driver pads fractions of a second to nine digits.
+_PADDING = re.compile(r"(?:\.0{9}|(?<=\.\d{3})0{6}|(?<=\.\d{6})0{3})(?!\d)")
+
+
+def to_json(value: Any) -> Any:
+    match value:
+        case None | str() | int():
+            return value
+        case float():
+            return value if math.isfinite(value) else _NOT_FINITE[str(value)]
+        case list():
+            return [to_json(item) for item in value]
+        case dict():
+            return {key: to_json(item) for key, item in value.items()}
+        case Node():
+            return {
+                "element_id": value.element_id,
+                "labels": sorted(value.labels),
+                "properties": _properties(value),
+            }
+        case Relationship():
+            start, end = (node.element_id for node in value.nodes if node is not None)
+            return {
+                "element_id": value.element_id,
+                "type": value.type,
+                "start": start,
+                "end": end,
+                "properties": _properties(value),
+            }
+        case Path():
+            return {
+                "nodes": to_json(list(value.nodes)),
+                "relationships": to_json(list(value.relationships)),
+            }
+        case DateTime() | Time():
+            return _PADDING.sub("", value.iso_format()).replace("+00:00", "Z")
+        case Date() | Duration():
+            return value.iso_format()
+        case Point():
+            return {"srid": value.srid, **dict(zip("xyz", map(to_json, value), strict=False))}
+        case bytes() | bytearray():
+            return base64.b64encode(value).decode()
+    # Types of newer servers, such as vectors.
+    return str(value)
+
+
+def _properties(entity: Node | Relationship) -> dict[str, Any]:
+    return {key: to_json(entity[key]) for key in sorted(entity.keys())}
