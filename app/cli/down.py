@@ -3,8 +3,13 @@ from app.cli.common import Study
 
 def command(study: Study = None) -> None:
     """Stop the study's servers. Its data stays."""
-    from app.stack import servers
+    from contextlib import nullcontext
+
+    from app.stack import supervisor
     from app.stack.home import Home
 
     home = Home.find()
-    print(f"The study {home.name} {'has stopped' if servers.down(home) else 'was not running'}.")
+    # Without its folder a home may still have processes, if it was deleted under them.
+    with supervisor.lock(home) if home.run.is_dir() else nullcontext():
+        stopped = supervisor.stop(home)
+    print(f"The study {home.name} {'has stopped' if stopped else 'was not running'}.")

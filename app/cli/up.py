@@ -1,12 +1,14 @@
-from app.cli.common import AsJson, Study, print_json
+from app.cli.common import AsJson, Study, note, print_json
 
 
 def command(study: Study = None, as_json: AsJson = False) -> None:
     """Start the study's servers and print their addresses."""
-    from app.stack import processes, servers
+    from app.stack import environment, processes, servers
 
     db = servers.connect(*processes.NAMES)
     home = servers.configure()
+    for name in environment.unapplied(home):
+        note(f"The study was already running; {name} takes effect after `flockgraph down`.")
     api_url, bolt_url = servers.api_url(), db.settings.neo4j_uri
     if as_json:
         print_json(

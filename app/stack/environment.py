@@ -6,6 +6,7 @@ from pathlib import Path
 from app.stack import processes
 from app.stack.home import Home
 from app.stack.ports import HOST
+from app.stack.settings import absolute
 from graph.errors import Problem
 
 ADDRESSES = {"neo4j": "FLOCKGRAPH_NEO4J_URI", "redis": "FLOCKGRAPH_REDIS_URL"}
@@ -36,18 +37,16 @@ def export(home: Home) -> None:
     """Fill in the settings that the user left out, and refuse those that the processes lack."""
     store = os.environ.get("FLOCKGRAPH_STORE") or str(home.path / "store")
     snapshot = os.environ.get("FLOCKGRAPH_SNAPSHOT_DIR") or str(home.path / "snapshot")
-    # The processes run in another folder, so a relative path would name another place there.
     values = {
-        "FLOCKGRAPH_HOME": str(home.path),
-        "FLOCKGRAPH_STORE": store if "://" in store else _absolute(store),
-        "FLOCKGRAPH_SNAPSHOT_DIR": _absolute(snapshot),
+        "FLOCKGRAPH_STORE": store if "://" in store else str(absolute(store)),
+        "FLOCKGRAPH_SNAPSHOT_DIR": str(absolute(snapshot)),
         "FLOCKGRAPH_NEO4J_DATABASE": os.environ.get("FLOCKGRAPH_NEO4J_DATABASE") or "neo4j",
     }
-    if is_local(home, "neo4j"):
+    if home.exists and is_local(home, "neo4j"):
         values["FLOCKGRAPH_NEO4J_URI"] = _local_address(home, "neo4j")
         values["FLOCKGRAPH_NEO4J_USER"] = values["FLOCKGRAPH_NEO4J_DATABASE"] = "neo4j"
         values["FLOCKGRAPH_NEO4J_PASSWORD"] = home.password("neo4j")
-    if is_local(home, "redis"):
+    if home.exists and is_local(home, "redis"):
         values["FLOCKGRAPH_REDIS_URL"] = _local_address(home, "redis")
     os.environ.update(values)
     require_agreement(home)
@@ -56,7 +55,7 @@ def export(home: Home) -> None:
 def require_agreement(home: Home) -> None:
     running = processes.settings(home)
     for name in SHARED:
-        if running and running.get(name) != os.environ[name]:
+        if running and running.get(name) != os.environ.get(name):
             # The values stay unsaid, since an address may hold a password.
             raise Problem(
                 f"The study {home.name} is running with another {name} than this command has; "
@@ -64,11 +63,19 @@ def require_agreement(home: Home) -> None:
             )
 
 
+def unapplied(home: Home) -> list[str]:
+    """The settings of this command that the running processes were started without."""
+    running = processes.settings(home)
+    return sorted(
+        name
+        for name, value in os.environ.items()
+        if name.startswith("FLOCKGRAPH_")
+        and name not in ("FLOCKGRAPH_HOME", "FLOCKGRAPH_STUDY", "FLOCKGRAPH_CACHE")
+        and value != running.get(name, "")
+    )
+
+
 def _local_address(home: Home, server: str) -> str:
     if server == "neo4j":
         return f"bolt://{HOST}:{home.port(server)}"
     return f"redis://:{home.password(server)}@{HOST}:{home.port(server)}/0"
-
-
-def _absolute(path: str) -> str:
-    return str(Path(path).expanduser().resolve())

@@ -15,6 +15,7 @@ import platformdirs
 from filelock import FileLock
 
 from app.stack import ports
+from app.stack.settings import absolute
 from graph.errors import Problem
 
 # Celery and gunicorn import from the folder that they run in, which is the home.
@@ -24,28 +25,27 @@ PACKAGES = ("app", "workers", "ml", "graph")
 @dataclass(frozen=True)
 class Home:
     path: Path
+    name: str
 
     @classmethod
     def find(cls) -> Self:
         """The home that the environment names. It need not exist yet."""
         if folder := os.environ.get("FLOCKGRAPH_HOME"):
-            return cls(Path(folder).expanduser().resolve())
+            path = absolute(folder)
+            return cls(path, path.name)
         name = os.environ.get("FLOCKGRAPH_STUDY", "default")
         if not re.fullmatch(r"\w[\w.-]{0,59}", name):
             raise Problem(
                 f"{name!r} cannot name a study; use up to 60 letters, digits, '_', '-' and '.', "
                 "starting with a letter or digit, or name a folder in FLOCKGRAPH_HOME."
             )
-        return cls((_studies() / name).resolve())
+        return cls((_studies() / name).resolve(), name)
 
     @classmethod
     def studies(cls) -> list[Self]:
         """The homes that were made by name."""
-        return [cls(file.parent.resolve()) for file in sorted(_studies().glob("*/ports.json"))]
-
-    @property
-    def name(self) -> str:
-        return self.path.name
+        folders = sorted(file.parent for file in _studies().glob("*/ports.json"))
+        return [cls(folder.resolve(), folder.name) for folder in folders]
 
     @property
     def exists(self) -> bool:

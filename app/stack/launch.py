@@ -70,7 +70,7 @@ def _await_port(port: int) -> None:
 
 
 def _await_schema(home: Home) -> None:
-    from app.stack.readiness import apply_migrations
+    from app.stack.probes import Broken, apply_migrations
     from graph.db import Database
 
     db = Database()
@@ -79,6 +79,8 @@ def _await_schema(home: Home) -> None:
         try:
             apply_migrations(home, db)
             return db.close()
+        except Broken:
+            raise  # Retrying a wrong password at this pace would lock the account.
         except Unavailable:
             time.sleep(0.5)
 

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 
 from app.stack import tools
 from app.stack.home import Home, write_private
@@ -54,11 +55,13 @@ def prepare(home: Home) -> list[str]:
         f"-Xmx{heap}m",
     ]
     if not (root / "data" / "dbms" / "auth.ini").exists():
-        subprocess.run(
+        # Through a pipe, the password stays out of the process list.
+        admin = subprocess.run(
             [*java, "org.neo4j.cli.AdminTool", "dbms", "set-initial-password", "@/dev/stdin"],
             input=home.password("neo4j").encode(),
-            check=True,
         )
+        if admin.returncode:
+            sys.exit(admin.returncode)  # The tool has said why.
     return [
         *java,
         "org.neo4j.server.CommunityEntryPoint",

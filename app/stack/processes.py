@@ -11,6 +11,7 @@ from contextlib import suppress
 import psutil
 
 from app.stack.home import Home
+from graph.errors import Unavailable
 
 NAMES = ("neo4j", "redis", "worker", "beat", "web")
 SUPERVISOR = "supervisor"
@@ -36,6 +37,10 @@ def find(home: Home, name: str) -> psutil.Process | None:
     return None
 
 
+def is_running(home: Home) -> bool:
+    return find(home, SUPERVISOR) is not None
+
+
 def pids(home: Home) -> dict[str, int | None]:
     return {name: process.pid if (process := find(home, name)) else None for name in NAMES}
 
@@ -50,8 +55,8 @@ def scan(home: Home, *names: str) -> list[psutil.Process]:
     """Every other process that descends from one of `names`, orphans included."""
     return [
         process
-        for process in map(_open, psutil.pids())
-        if process and process.pid != os.getpid() and _name(home, process) in names
+        for process in psutil.process_iter()
+        if process.pid != os.getpid() and _name(home, process) in names
     ]
 
 
@@ -64,6 +69,11 @@ def end(targets: list[psutil.Process], patience: float) -> None:
         deadline = time.monotonic() + seconds
         while (targets := list(filter(_is_alive, targets))) and time.monotonic() < deadline:
             time.sleep(0.05)
+    if targets:
+        raise Unavailable(
+            f"Process {targets[0].pid} does not end even when killed; "
+            "check that the disk of the home answers, then run `flockgraph down` again."
+        )
 
 
 def _is_alive(process: psutil.Process) -> bool:
@@ -78,12 +88,6 @@ def _is_alive(process: psutil.Process) -> bool:
 def _has_threads(zombie: psutil.Process) -> bool:
     """On Linux, a process shows as a zombie while its last threads still hold its ports."""
     return psutil.LINUX and zombie.num_threads() > 1
-
-
-def _open(pid: int) -> psutil.Process | None:
-    with suppress(psutil.Error):
-        return psutil.Process(pid)
-    return None
 
 
 def _name(home: Home, process: psutil.Process) -> str | None:

@@ -1,3 +1,4 @@
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +19,15 @@ def machine_memory() -> int:
     return total
 
 
+def absolute(path: str | Path) -> Path:
+    """The servers run in another folder, where a relative path would name another place."""
+    return Path(os.path.expanduser(path)).resolve()  # noqa: PTH111 - pathlib's raises on "~typo"
+
+
+def readable(size: int) -> str:
+    return ByteSize(size).human_readable(separator=" ")
+
+
 def _share(parts: int, least: int, most: int) -> ByteSize:
     return ByteSize(min(max(machine_memory() // parts, least), most))
 
@@ -34,7 +44,7 @@ class StackSettings(BaseSettings):
     @field_validator("cache")
     @classmethod
     def _absolute(cls, folder: Path) -> Path:
-        return folder.expanduser().resolve()
+        return absolute(folder)
 
     @field_validator("neo4j_heap", "neo4j_page_cache")
     @classmethod

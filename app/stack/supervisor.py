@@ -9,6 +9,8 @@ import subprocess
 import sys
 import time
 
+from filelock import FileLock
+
 from app.stack import processes
 from app.stack.home import Home, write_private
 from app.stack.settings import StackSettings
@@ -51,7 +53,13 @@ priority=2
 """
 
 
+def lock(home: Home) -> FileLock:
+    """Held by whoever starts or stops the home."""
+    return FileLock(home.run / "start.lock")
+
+
 def start(home: Home, names: list[str]) -> None:
+    home.path.chmod(0o700)  # A copy or a restore may have opened it.
     programs = "".join(PROGRAM.format(name=name, grace=GRACE[name]) for name in names)
     clients = ",".join(name for name in names if name in CLIENTS)
     group = GROUP.format(names=clients) if clients else ""
@@ -60,6 +68,7 @@ def start(home: Home, names: list[str]) -> None:
         processes.HOME_MARK: str(home.path),
         processes.NAME_MARK: processes.SUPERVISOR,
         "SUPERVISED_PYTHON": shlex.quote(sys.executable),
+        "FLOCKGRAPH_HOME": str(home.path),
         "FLOCKGRAPH_CACHE": str(StackSettings().cache),
         "SPT_NOENV": "1",  # Keeps setproctitle, if installed, from overwriting the marks.
     }
@@ -77,7 +86,7 @@ def start(home: Home, names: list[str]) -> None:
             umask=0o077,
         )
     deadline = time.monotonic() + 30
-    while not processes.find(home, processes.SUPERVISOR):
+    while not processes.is_running(home):
         if failed or time.monotonic() > deadline:
             raise Unavailable(f"The process supervisor did not start; read {log}.")
         time.sleep(0.02)

@@ -1,13 +1,16 @@
 """Java, Neo4j and Redis in the per-user cache: where they are, and installing them once."""
 
+import os
 import shutil
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
 
 from app.stack.settings import StackSettings
+from graph.errors import Problem
 
 NEO4J_VERSION = "5.26.30"
 # A folder is named for what it holds, so that versions of flockgraph can share a cache.
@@ -38,7 +41,13 @@ def install(tools: Iterable[str]) -> None:
         if is_installed(tool):
             continue
         target = folder(tool)
-        target.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(OSError):
+            target.parent.mkdir(parents=True, exist_ok=True)
+        if not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
+            raise Problem(
+                f"The servers cannot be installed in {target.parent}, which is not a writable "
+                "folder; set FLOCKGRAPH_CACHE to one."
+            )
         print(f"Installing {target.name} into {target.parent}, once.", file=sys.stderr)
         with FileLock(target.parent / f"{target.name}.lock"):
             if not is_installed(tool):

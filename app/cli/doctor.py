@@ -1,0 +1,19 @@
+from app.cli.common import AsJson, Study, print_json, print_table
+from graph.errors import Problem
+
+
+def command(study: Study = None, as_json: AsJson = False) -> None:
+    """Check this machine and the study's servers, and name the cure for each fault."""
+    from dataclasses import asdict, astuple
+
+    from app.stack.checkup import examine
+    from app.stack.home import Home
+
+    findings = examine(Home.find())
+    failed = [finding for finding in findings if finding.result == "failed"]
+    if as_json:
+        print_json({"ok": not failed, "checks": [asdict(finding) for finding in findings]})
+    else:
+        print_table(("check", "result", "detail"), map(astuple, findings))
+    if failed:
+        raise Problem(failed[0].detail)

@@ -1,0 +1,169 @@
+"""Single checks that starting and `doctor` share. Each `require_*` raises cause and cure."""
+
+import os
+import platform
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+from filelock import FileLock
+
+from app.stack import environment, ports, processes
+from app.stack.home import Home
+from app.stack.settings import MIB
+from graph import health
+from graph.db import Database
+from graph.errors import Unavailable
+from graph.migrate import migrate
+
+TITLES = {
+    "neo4j": "Neo4j",
+    "redis": "Redis",
+    "worker": "The worker",
+    "beat": "The scheduler",
+    "web": "The web server",
+}
+# Where conda-forge has Java and Redis, and supervisord runs.
+PLATFORMS = ("Linux x86_64", "Linux aarch64", "Darwin x86_64", "Darwin arm64")
+LEAST_DISK = 100 * MIB
+
+
+class Broken(Unavailable):
+    """A process will not serve, however long we wait."""
+
+
+def broken(home: Home, name: str, reason: str) -> Broken:
+    logs = str(home.log(name))
+    if name == "neo4j":
+        logs += " and the home's neo4j/logs/debug.log"
+    return Broken(
+        f"{TITLES[name]} does not work ({reason}); read {logs}, remove the cause, "
+        "then run `flockgraph down` and try again."
+    )
+
+
+def silent(home: Home, name: str) -> Unavailable:
+    return Unavailable(
+        f"{TITLES[name]} runs but does not answer; "
+        f"give it a moment if it is starting, or else read {home.log(name)}."
+    )
+
+
+def require_platform() -> str:
+    found = f"{platform.system()} {platform.machine()}"
+    if found not in PLATFORMS:
+        raise Unavailable(
+            f"The local servers do not run on {found}; use Linux, macOS or, on Windows, WSL."
+        )
+    return found
+
+
+def require_disk(folder: Path, least: int = LEAST_DISK) -> int:
+    """Return the free bytes on the disk that holds, or will hold, `folder`."""
+    free = shutil.disk_usage(next(filter(Path.exists, (folder, *folder.parents)))).free
+    if free < least:
+        raise Unavailable(
+            f"The disk of {folder} is full ({free // MIB} MiB left); "
+            f"free at least {least // MIB} MiB and try again."
+        )
+    return free
+
+
+def require_port(home: Home, name: str) -> None:
+    """The port of `name`, if it has one, must be free or held by this home."""
+    if name not in ports.LISTENERS or ports.is_free(port := home.port(name)):
+        return
+    for process in processes.scan(home, name):
+        with suppress(psutil.Error):
+            if any(link.laddr.port == port for link in process.net_connections("tcp")):
+                return
+    raise Unavailable(
+        f"{TITLES[name]} cannot start because another program holds port {port}; stop that "
+        f"program, or run `flockgraph down` and change the port in {home.path / 'ports.json'}."
+    )
+
+
+def require_neo4j(home: Home, db: Database) -> str:
+    """Return the version of the Neo4j in use."""
+    with _explained(home, db):
+        return health.version(db)
+
+
+def apply_migrations(home: Home, db: Database) -> None:
+    """Also the test of being ready: with a broken store, Neo4j still opens its port."""
+    with FileLock(home.run / "migrate.lock"), _explained(home, db):
+        migrate(db)
+
+
+def require_redis() -> None:
+    import redis
+
+    variable = environment.ADDRESSES["redis"]
+    try:
+        client = redis.Redis.from_url(
+            os.environ[variable], socket_connect_timeout=5, socket_timeout=5
+        )
+        with client:
+            client.ping()
+    except ValueError as error:
+        raise Unavailable(
+            f"{variable} is not a Redis address; write it like redis://:PASSWORD@HOST:6379/0."
+        ) from error
+    except redis.AuthenticationError as error:
+        raise Unavailable(f"Redis refused the login; check the password in {variable}.") from error
+    except redis.RedisError as error:
+        raise Unavailable(
+            f"The Redis that {variable} names does not answer; start it, correct the address, "
+            "or unset that to use a local Redis."
+        ) from error
+
+
+def serves(home: Home, name: str) -> bool:
+    """Whether the home's running Redis, worker, beat or web server has finished starting."""
+    if name == "redis":
+        with suppress(Unavailable):
+            require_redis()
+            return True
+        return False
+    if name == "web":
+        return _is_healthy(home.port(name))
+    return processes.recorded_pid(home, f"{name}-ready") == processes.recorded_pid(home, name)
+
+
+@contextmanager
+def _explained(home: Home, db: Database) -> Iterator[None]:
+    """Word Neo4j's failures for whoever runs it: this home, or the user."""
+    local = environment.is_local(home, "neo4j")
+    server = f"The Neo4j at {db.settings.neo4j_uri}"
+    try:
+        with health.diagnosed(db):
+            yield
+    except health.Unusable as error:
+        if local:
+            require_disk(home.path)
+            raise broken(home, "neo4j", str(error)) from error
+        raise Broken(
+            f"{server} cannot be used ({error}); check that server and FLOCKGRAPH_NEO4J_USER, "
+            "FLOCKGRAPH_NEO4J_PASSWORD and FLOCKGRAPH_NEO4J_DATABASE."
+        ) from error
+    except Unavailable as error:
+        if local:
+            raise silent(home, "neo4j") from error
+        raise Unavailable(
+            f"{server} does not answer; start it, correct FLOCKGRAPH_NEO4J_URI, "
+            "or unset that to use a local Neo4j."
+        ) from error
+
+
+def _is_healthy(port: int) -> bool:
+    from http.client import HTTPConnection, HTTPException
+
+    with (
+        suppress(OSError, HTTPException),
+        closing(HTTPConnection(ports.HOST, port, timeout=5)) as connection,
+    ):
+        connection.request("GET", "/healthz")
+        return connection.getresponse().status == 200
+    return False
