@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shutil
 import ssl
 import subprocess
 import tempfile
@@ -37,9 +36,7 @@ COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-depende
 STORE_PASSWORD = "certificates"
 
 
-def from_conda(target: Path, *specs: str) -> None:
-    downloads = target.parent / "downloads"
-
+def from_conda(specs: list[str], target: Path, downloads: Path) -> None:
     async def fetch() -> None:
         client = rattler.Client.default_client()
         records = await rattler.solve(
@@ -53,17 +50,15 @@ def from_conda(target: Path, *specs: str) -> None:
     try:
         asyncio.run(fetch())
     except Exception as error:  # rattler's many errors share no base class.
-        reason = str(error).strip().splitlines()[-1].strip().rstrip(".")
+        reason = str(error).strip().rpartition("\n")[2].removeprefix("Caused by:").strip(" .")
         raise Unavailable(
             f"Could not install {target.name} from conda-forge ({reason}); check the network, "
             f"HTTPS_PROXY and the free space in {target.parent}, then try again."
         ) from error
 
 
-def neo4j_jars(target: Path, version: str, maven: Path, java_home: Path) -> None:
+def neo4j_jars(version: str, maven: Path, java_home: Path, target: Path, downloads: Path) -> None:
     """Put the server's jars in `target/lib`. Maven reads the user's settings, mirrors included."""
-    downloads = target.parent / "downloads"
-    downloads.mkdir(exist_ok=True)
     log = downloads / "maven.log"
     # A folder of its own, because the Maven of a killed install may still be writing to the last.
     with tempfile.TemporaryDirectory(dir=downloads) as scratch:
@@ -88,7 +83,6 @@ def neo4j_jars(target: Path, version: str, maven: Path, java_home: Path) -> None
             )
         target.mkdir()
         (work / "lib").rename(target / "lib")
-    shutil.rmtree(downloads / "maven", ignore_errors=True)
 
 
 def _run_maven(command: list[str], work: Path, environment: dict[str, str], log: Path) -> int:

@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from graph.errors import Problem
 NEO4J_VERSION = "5.26.30"
 # A folder is named for what it holds, so that versions of flockgraph can share a cache.
 FOLDERS = {"java": "openjdk-21", "neo4j": f"neo4j-{NEO4J_VERSION}", "redis": "redis-8"}
+CONDA_SPECS = {"java": ["openjdk 21.*", "maven 3.9.*"], "redis": ["redis-server 8.*"]}
 NEEDS = {"neo4j": ("java", "neo4j"), "redis": ("redis",)}
 # Written last: a folder without it is what an interrupted install left.
 DONE = ".installed"
@@ -52,17 +53,18 @@ def install(tools: Iterable[str]) -> None:
         with FileLock(target.parent / f"{target.name}.lock"):
             if not is_installed(tool):
                 shutil.rmtree(target, ignore_errors=True)
-                _installer(tool)(target)
+                # Kept until the install is done, so that a second try fetches only the rest.
+                downloads = target.parent / f"{target.name}.downloads"
+                downloads.mkdir(exist_ok=True)
+                _fetch(tool, target, downloads)
                 (target / DONE).touch()
+                shutil.rmtree(downloads, ignore_errors=True)
 
 
-def _installer(tool: str) -> Callable[[Path], None]:
-    from app.stack import downloads
+def _fetch(tool: str, target: Path, downloads: Path) -> None:
+    from app.stack.downloads import from_conda, neo4j_jars
 
-    return {
-        "java": lambda target: downloads.from_conda(target, "openjdk 21.*", "maven 3.9.*"),
-        "redis": lambda target: downloads.from_conda(target, "redis-server 8.*"),
-        "neo4j": lambda target: downloads.neo4j_jars(
-            target, NEO4J_VERSION, folder("java") / "bin" / "mvn", java_home()
-        ),
-    }[tool]
+    if tool == "neo4j":
+        neo4j_jars(NEO4J_VERSION, folder("java") / "bin" / "mvn", java_home(), target, downloads)
+    else:
+        from_conda(CONDA_SPECS[tool], target, downloads)
