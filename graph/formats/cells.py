@@ -109,8 +109,8 @@ def _too_long(column: pl.Series) -> dict[str, pl.Series]:
 
 def _ids(column: pl.Series, doubt_zeros: bool) -> Checked:
     complaints = _too_long(column)
-    if column.str.contains(r"[\x00-\x1f.,+\[{]").any():
-        complaints["is not an id"] = column.str.contains(r"[\x00-\x1f]|^[\[{]")
+    if column.str.contains(r"[\x00-\x1f.,+]").any():
+        complaints["is not an id"] = column.str.contains(r"[\x00-\x1f]")
         complaints[_ROUNDED] = column.str.contains(
             r"^\d([.,]\d+[eE]\+?|[eE]\+)\d+$|^\d{16,}[.,]0+$"
         )

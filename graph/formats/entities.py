@@ -41,7 +41,8 @@ def find(tweets: pl.DataFrame) -> dict[str, pl.DataFrame]:
     """As `from_text`, but with the links still to `expand`."""
     kept = (pl.col("id").alias("tweet_id"), pl.col("^_.*$"))
     text = pl.col("text").cast(pl.String)
-    words = text.str.replace_all(_URL, " ").str.normalize("NFC")
+    # The handle that leads a retweet names its author, and is no mention.
+    words = text.str.replace_all(rf"^RT @\w+:|{_URL}", " ").str.normalize("NFC")
 
     def matches(source: pl.Expr, pattern: str, name: str, *more: pl.Expr) -> pl.DataFrame:
         found = tweets.select(*kept, *more, source.str.extract_all(pattern).alias(name))

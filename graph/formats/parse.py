@@ -29,7 +29,7 @@ class Part:
 
 def parts(reading: Reading) -> Iterator[Part]:
     """Read a file that is not an archive. Each row keeps its LINE and RECORD."""
-    if not reading.source.head.strip():
+    if not reading.source.head:
         raise Unknown("It is empty; export it again.")
     try:
         for tables, from_table in _tables(reading):
@@ -44,29 +44,33 @@ def parts(reading: Reading) -> Iterator[Part]:
 
 
 def _tables(reading: Reading) -> Iterator[tuple[Tables, bool]]:
+    """The file's tables, and whether a spreadsheet may have had its hands on them."""
     source, options = reading.source, reading.options
+    head = "" if tabular.is_binary(source) else text.head(source, options.encoding)
+
+    def by_text(certain: bool) -> TextFormat | None:
+        forms = (form for form in formats(TextFormat) if (form.rank < 0) == certain)
+        return next((form for form in forms if form.matches(head, options)), None)
+
+    form = by_text(certain=True)
     misses: dict[str, str | None] = {}
-    for sheet, candidates in tabular.sheets(source, options.encoding):
+    for sheet, candidates in () if form else tabular.sheets(source, options.encoding):
         if found := _recognise(candidates):
-            for tables in _read_table(*found, reading):
-                yield tables, True
+            yield from ((tables, True) for tables in _read_table(*found, reading))
         else:
             misses[sheet] = own_tables.near_miss(candidates)
     if reading.formats:
-        reading.notes.update(
-            f"Sheet {name!r} is skipped: {why or _UNKNOWN}" for name, why in misses.items()
-        )
-        return
-    head = text.head(source, options.encoding)
-    for form in formats(TextFormat):
-        if form.matches(head, options):
-            reading.formats.add(form.name)
-            for tables in form.read(reading):
-                yield tables, False
-            return
-    if miss := next(filter(None, misses.values()), None):
+        for sheet, miss in misses.items():
+            reading.notes.add(f"The sheet {sheet!r} is skipped. {miss or _UNKNOWN}")
+    elif miss := next(filter(None, misses.values()), None):
         raise Problem(miss)
-    raise Unknown(_UNKNOWN)
+    elif form := form or by_text(certain=False):
+        reading.formats.update(filter(None, [form.name]))
+        yield from ((tables, form.rank > 0) for tables in form.read(reading))
+    elif lost := text.loss(head.partition("\n")[0]):
+        raise Unknown(f"It is in no known format, or {lost}.")
+    else:
+        raise Unknown(_UNKNOWN)
 
 
 def _recognise(candidates: list[Table]) -> tuple[TableFormat, Table] | None:

@@ -71,7 +71,10 @@ class TableFormat:
 
 @dataclass(frozen=True)
 class TextFormat:
-    """A file without a header, known by the text that it starts with."""
+    """A file known by the text that it starts with.
+
+    One with a negative `rank` is tried before any table; the others only where no header is known.
+    """
 
     name: str
     matches: Callable[[str, Options], bool]

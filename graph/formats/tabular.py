@@ -80,6 +80,10 @@ def without_markers(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def is_binary(source: Input) -> bool:
+    return source.head.startswith(b"PAR1") or source.is_workbook
+
+
 def sheets(source: Input, encoding: str) -> Iterator[tuple[str, list[Table]]]:
     """Each sheet's name, empty but in workbooks, and its possible headers from the top down."""
     if source.head.startswith(b"PAR1"):

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from typing import Any
 
 import polars as pl
 
 from graph.batch import FEATURE_PREFIX, SCHEMAS, TWEET_COUNTS
 from graph.errors import Problem
 from graph.formats import cells, entities
-from graph.formats.reading import Reading, TableFormat, Tables
+from graph.formats.reading import JsonFormat, Reading, TableFormat, Tables
+from graph.formats.rows import Broken, Rows
 from graph.formats.tabular import Table
 from graph.formats.text import FAULT, LINE
 
@@ -126,7 +129,42 @@ def near_miss(tables: list[Table]) -> str | None:
     return message
 
 
+@lru_cache(maxsize=256)
+def _json_layout(keys: tuple[str, ...]) -> tuple[Layout, dict[str, str]] | None:
+    """The table that a JSON object with these keys is a row of, and each key's column."""
+    table = Table(list(keys), [], lambda columns: iter(()), titled=True)
+    for layout in LAYOUTS.values():
+        if layout.matches(table):
+            names = layout.names(table)
+            return layout, {
+                k: names[c] for k, c in zip(keys, table.columns, strict=True) if c in names
+            }
+    return None
+
+
+def _is_json_row(name: str, record: dict[str, Any]) -> bool:
+    found = _json_layout(tuple(record))
+    return found is not None and found[0].name == name
+
+
+def _read_json_row(record: dict[str, Any], rows: Rows) -> None:
+    layout, names = _json_layout(tuple(record))  # type: ignore[misc]
+    row = {column: record[key] for key, column in names.items()}
+    if lacking := [column for column in layout.required if row[column] in (None, "")]:
+        raise Broken(f"{lacking[0]} is missing")
+    if layout.name == "tweets":
+        rows.post(**row, collected=True, scan=True)
+    else:
+        rows.add(layout.name, **row)
+
+
 FORMATS = [
-    TableFormat(f"{layout.name} table", layout.matches, layout.read, rank=5 + place)
-    for place, layout in enumerate(LAYOUTS.values())
+    form
+    for name, layout in LAYOUTS.items()
+    # The users table needs only `id`, so every other format with such a column goes first.
+    for rank in [9 if name == "users" else 5]
+    for form in (
+        TableFormat(f"{name} table", layout.matches, layout.read, rank),
+        JsonFormat(f"{name} table", partial(_is_json_row, name), _read_json_row, rank + 5),
+    )
 ]

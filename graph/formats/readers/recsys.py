@@ -104,4 +104,4 @@ def _tables(rows: pl.DataFrame, outcome: str) -> Tables:
     }
 
 
-FORMATS = [TextFormat("recsys", matches, read)]
+FORMATS = [TextFormat("recsys", matches, read, rank=-1)]

@@ -1,0 +1,45 @@
+"""The Bot Repository: profiles with the time they were seen, and labels without a header."""
+
+import re
+from collections.abc import Iterator
+
+import polars as pl
+
+from graph.formats import text, x
+from graph.formats.reading import JsonFormat, Options, Reading, Tables, TextFormat
+from graph.formats.rows import Rows
+from graph.formats.text import FAULT, LINE
+
+_ROW = r'^\s*"?([^\s,;"]+)"?[\s,;]+"?([^\s,;"]+)"?[\s,;]*$'
+
+
+def is_profile(record: x.Object) -> bool:
+    return isinstance(record.get("user"), dict) and record.keys() <= {"user", "created_at"}
+
+
+def read_profile(record: x.Object, rows: Rows) -> None:
+    rows.crawled(record.get("created_at"))
+    rows.add("users", id=x.profile(record["user"], rows))
+
+
+def is_labels(head: str, options: Options) -> bool:
+    """Only long ids beside 0 and 1 tell labels from an edge list."""
+    lines = [line for line in text.first_lines(head) if line.strip()]
+    rows = [row for line in lines if (row := re.match(_ROW, line)) and row[1][0].isdigit()]
+    words = sum(row[2].lower() in ("bot", "human") for row in rows)
+    flags = all(row[2] in ("0", "1") for row in rows) and any(len(row[1]) > 5 for row in rows)
+    return max(words, flags * len(rows)) > len(lines) / 2 and not options.edges
+
+
+def read_labels(reading: Reading) -> Iterator[Tables]:
+    for lines in text.lines(reading.source, reading.options.encoding):
+        id, label = (pl.col("text").str.extract(_ROW, group) for group in (1, 2))
+        fault = pl.when(id.is_null()).then(pl.lit("the line is not an id and a label"))
+        label = label.replace({"1": "bot", "0": "human"})
+        yield {"labels": lines.select(LINE, pl.coalesce(FAULT, fault), user_id=id, label=label)}
+
+
+FORMATS = [
+    JsonFormat("bot-repository", is_profile, read_profile),
+    TextFormat("bot-repository", is_labels, read_labels, rank=1),
+]
