@@ -14,3 +14,8 @@ _COUNTS = " ".join(
 def social_counts(db: Database) -> dict[str, int]:
     """The number of nodes by label and of edges by type."""
     return db.read(f"{_COUNTS} RETURN {', '.join(_PATTERNS)}")[0]
+
+
+def source_names(db: Database) -> list[str]:
+    """The names of the files that the graph was loaded from."""
+    return [row["name"] for row in db.read("MATCH (s:Source) RETURN DISTINCT s.name AS name")]

@@ -1,5 +1,6 @@
 """The connection to Neo4j, and its failures in plain words."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -19,6 +20,9 @@ from graph.errors import Problem, TooLarge, Unavailable
 from graph.settings import GraphSettings
 
 T = TypeVar("T")
+
+# Or the driver prints each dropped connection and retry on stderr.
+logging.getLogger("neo4j").addHandler(logging.NullHandler())
 
 # A stalled writer holds the change log's lock, and with it every other writer.
 WRITE_TIMEOUT = 300

@@ -107,6 +107,11 @@ def here(db: Database, task: str, parameters: dict[str, Any]) -> Iterator[Run]:
         yield run
 
 
+def abandon(db: Database, job_id: str, error: Problem) -> None:
+    """Fail a job that could not be started."""
+    _finish(db, job_id, "failed", None, _explain(error), patience=0)
+
+
 def recover(db: Database) -> list[str]:
     """Settle jobs whose lease has lapsed, and return the ids of those to send to a worker again."""
     query = """

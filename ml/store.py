@@ -1,7 +1,9 @@
 """Files that every host of a study shares: models, which one is active, tokens and job files."""
 
+import hashlib
 import json
 import secrets
+from datetime import datetime
 from typing import Any
 
 from fsspec import url_to_fs
@@ -35,30 +37,39 @@ class Store:
         self.fs.pipe_file(draft, data)
         self.fs.mv(draft, path)
 
-    def save_model(self, card: Card, files: dict[str, bytes]) -> None:
+    def save_model(self, card: Card, files: dict[str, bytes]) -> Card:
         """The card goes last: a model exists once it has one."""
         for name, data in files.items():
             self.write(f"models/{card['id']}/{name}", data)
-        card = card | {"format": FORMAT, "files": sorted(files)}
+        digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+        card = card | {"format": FORMAT, "files": digests}
         self.write(f"models/{card['id']}/card.json", json.dumps(card, indent=1).encode())
+        return card | {"active": False}
 
     def model_files(self, card: Card) -> dict[str, bytes]:
         if card["format"] > FORMAT:
             raise Problem(
                 f"Model {card['id']} was stored by a newer flockgraph; upgrade to use it."
             )
-        return {name: self.read(f"models/{card['id']}/{name}") or b"" for name in card["files"]}
+        files = {name: self.read(f"models/{card['id']}/{name}") or b"" for name in card["files"]}
+        if any(hashlib.sha256(files[n]).hexdigest() != d for n, d in card["files"].items()):
+            raise NotReady(f"Model {card['id']} is damaged; train again or activate another.")
+        return files
 
     def cards(self) -> list[Card]:
-        """Every model's card, newest first."""
+        """Every model's card and whether it is `active`, newest first."""
         try:
             folders = self.fs.ls(f"{self.root}/models", detail=False, refresh=True)
         except FileNotFoundError:
             return []
         ids = (folder.rstrip("/").rpartition("/")[2] for folder in folders)
         found = (self.read(f"models/{name}/card.json") for name in ids if "." not in name)
+        active = self.active_models().values()
         cards = [json.loads(data) for data in found if data]
-        return sorted(cards, key=lambda card: card["trained_at"], reverse=True)
+        cards = [card | {"active": card["id"] in active} for card in cards]
+        return sorted(
+            cards, key=lambda card: datetime.fromisoformat(card["trained_at"]), reverse=True
+        )
 
     def find_model(self, name: str) -> Card:
         """The model with this id, or the newest of this kind."""
@@ -67,15 +78,20 @@ class Store:
                 return card
         raise NotFound(f"There is no model {name!r}; `flockgraph models` lists the trained ones.")
 
-    def activate(self, card: Card) -> None:
+    def activate(self, card: Card) -> Card:
+        self.model_files(card)  # Refuses a model that could not be served.
         self.write(f"models/{card['task']}.active", card["id"].encode())
+        return card | {"active": True}
 
     def active_models(self) -> dict[str, str]:
         """The active model's id for each task that has one."""
         ids = {task: self.read(f"models/{task}.active") for task in TASKS}
         return {task: found.decode() for task, found in ids.items() if found}
 
-    def active_id(self, task: str) -> str:
+    def model_id(self, task: str, name: str | None = None) -> str:
+        """The id of the model with this id or kind, else of the task's active one."""
+        if name:
+            return str(self.find_model(name)["id"])
         if found := self.active_models().get(task):
             return found
         raise NotReady(f"No {task} model is active yet; run `flockgraph train {task}` first.")

@@ -1,0 +1,1 @@
+"""The REST service. A module here that declares routes is found by `factory`."""

@@ -1,0 +1,29 @@
+import pkgutil
+from importlib import import_module
+
+from flask import Flask
+
+from app import api
+from app.api import errors, openapi
+from app.api.routing import PREFIX, ROUTES, reply
+from app.api.state import State
+
+
+def create_app() -> Flask:
+    app = Flask("flockgraph", static_folder=None, root_path=api.__path__[0])
+    app.extensions["flockgraph"] = State()
+    errors.register(app)
+    for module in pkgutil.iter_modules(api.__path__):
+        import_module(f"app.api.{module.name}")
+    for route in ROUTES:
+        app.add_url_rule(
+            PREFIX + route.path, route.view.__name__, route.serve, methods=[route.method]
+        )
+    app.add_url_rule(f"{PREFIX}/openapi.json", "openapi", lambda: reply(openapi.document()))
+
+    @app.get("/healthz")
+    @app.get(f"{PREFIX}/healthz")
+    def healthz() -> dict[str, str]:
+        return {"status": "ok"}
+
+    return app

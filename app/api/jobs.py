@@ -1,0 +1,58 @@
+from typing import Any, Literal
+
+from flask import Response
+from pydantic import BaseModel, Field
+
+from app.api.routing import PREFIX, reply, route
+from app.api.state import state
+from app.tokens import Role
+from graph import jobs
+from workers.app import submit
+from workers.requests import TrainRequest
+
+
+class Job(BaseModel):
+    id: str
+    task: str
+    state: Literal["queued", "running", "succeeded", "failed"]
+    parameters: dict[str, Any]
+    progress: str | None
+    result: dict[str, Any] | None
+    error: str | None
+    attempts: int
+    created_at: str
+    started_at: str | None
+    finished_at: str | None
+
+
+class Jobs(BaseModel):
+    jobs: list[Job]
+
+
+class Page(BaseModel):
+    limit: int = Field(50, ge=1, le=1000)
+
+
+def accepted(task: str, parameters: dict[str, Any]) -> Response:
+    """Queue a job and answer 202 with it."""
+    db = state().db
+    job = jobs.get(db, submit(db, task, parameters))
+    return reply(job, 202, headers={"Location": f"{PREFIX}/jobs/{job['id']}"})
+
+
+@route("POST", "/jobs", Role.admin, body=TrainRequest, replies={202: Job})
+def start_job(body: TrainRequest) -> Response:
+    """Start a training. Its result is the new model."""
+    return accepted(body.task, body.parameters())
+
+
+@route("GET", "/jobs", Role.reader, query=Page, replies={200: Jobs})
+def list_jobs(query: Page) -> dict[str, Any]:
+    """List jobs, newest first."""
+    return {"jobs": jobs.latest(state().db, query.limit)}
+
+
+@route("GET", "/jobs/<id>", Role.reader, replies={200: Job})
+def get_job(id: str) -> dict[str, Any]:
+    """Show a job's progress, result or error."""
+    return jobs.get(state().db, id)

@@ -1,0 +1,161 @@
+from typing import Annotated, Any
+
+import polars as pl
+from flask import Response
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, StrictInt, model_validator
+from pydantic_core import core_schema
+
+from app.api.jobs import Job, accepted
+from app.api.routing import require, route
+from app.api.state import state
+from app.tokens import Role
+from graph import jobs
+from graph.batch import MAX_KEY_BYTES
+from graph.clock import iso, to_millis
+from graph.errors import NotFound, NotReady, Problem
+from graph.formats.times import parse_time
+from graph.written_back import write_predictions
+from ml.predictor import REQUEST, predict
+from workers import batch
+
+# More than this many pairs go to a worker.
+INLINE_PAIRS = 1_000
+MAX_PAIRS = 500_000
+
+# A whole number is exact in JSON, so it can stand for its digits. A fraction may have been rounded.
+Text = Annotated[
+    str | StrictInt,
+    GetPydanticSchema(
+        lambda *_: core_schema.union_schema(
+            [
+                core_schema.str_schema(min_length=1, max_length=MAX_KEY_BYTES),
+                core_schema.int_schema(strict=True),
+            ],
+            custom_error_type="text",
+            custom_error_message=f"Input should be a string of 1 to {MAX_KEY_BYTES} characters",
+        )
+    ),
+]
+
+
+class Draft(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    author_id: Text
+    text: str = Field(max_length=25_000)
+    lang: str | None = Field(None, max_length=35)
+
+
+class Pair(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    user_id: Text
+    tweet_id: Text | None = None
+    tweet: Draft | None = Field(None, description="A draft, in place of `tweet_id`.")
+    at: Text | None = Field(None, description="By default, just after the graph's newest event.")
+
+    @model_validator(mode="after")
+    def _one_tweet(self) -> "Pair":
+        if (self.tweet_id is None) == (self.tweet is None):
+            raise ValueError("give either tweet_id or a draft as tweet")
+        return self
+
+
+class PredictionRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    pairs: list[Pair] = Field(max_length=MAX_PAIRS, fail_fast=True)
+    model: str | None = Field(None, description="A model's id or kind; by default the active one.")
+    write_back: bool = Field(False, description="Store the scores as edges. Needs the role writer.")
+    explain: bool = Field(False, description="Add the features that moved each score most.")
+
+
+class Prediction(BaseModel):
+    user_id: str
+    tweet_id: str | None
+    at: str
+    like: float | None
+    retweet: float | None
+    reply: float | None
+    quote: float | None
+    cold_start: bool = Field(description="The reader, tweet or draft's author is not in the graph.")
+    reasons: dict[str, list[dict[str, Any]]] | None = None
+
+
+class Predictions(BaseModel):
+    model: str
+    calibrated: bool = Field(description="Whether scores are probabilities, or only rank.")
+    predictions: list[Prediction]
+    written: int | None = Field(None, description="With `write_back`, the edges written.")
+
+
+@route(
+    "POST",
+    "/predictions",
+    Role.reader,
+    body=PredictionRequest,
+    replies={200: Predictions, 202: Job},
+)
+def predictions(body: PredictionRequest) -> dict[str, Any] | Response:
+    """Score pairs of reader and tweet. More than 1,000 become a job."""
+    if body.write_back:
+        require(Role.writer)
+    app, asked = state(), _frame(body.pairs)
+    model_id = app.store.model_id("engagement", body.model)
+    if len(body.pairs) > INLINE_PAIRS:
+        if body.explain:
+            raise Problem(f"`explain` takes at most {INLINE_PAIRS:,} pairs; send fewer at a time.")
+        return accepted(
+            batch.TASK, batch.prepare(app.store, asked, model_id, write_back=body.write_back)
+        )
+
+    found = predict(app.store, app.snapshot.get(), asked, model_id, explain=body.explain)
+    rows = _rows(found.rows)
+    for row, reasons in zip(rows, found.reasons or (), strict=False):
+        row["reasons"] = reasons
+    result = {"model": model_id, "calibrated": found.card["calibrated"], "predictions": rows}
+    if body.write_back:
+        result["written"] = write_predictions(app.db, model_id, found.rows, patience=0)
+    return result
+
+
+@route("GET", "/jobs/<id>/predictions", Role.reader, replies={200: Predictions})
+def job_predictions(id: str) -> dict[str, Any]:
+    """Fetch the scores of a finished prediction job."""
+    job = jobs.get(state().db, id)
+    if "batch" not in job["parameters"]:
+        raise NotFound(f"Job {id} is not a batch of predictions.")
+    if job["state"] != "succeeded":
+        raise NotReady(job["error"] or f"Job {id} is still {job['state']}; ask again shortly.")
+    rows = batch.fetch(state().store, job["result"].pop("batch"))
+    return {**job["result"], "predictions": _rows(rows)}
+
+
+def _frame(pairs: list[Pair]) -> pl.DataFrame:
+    times: dict[str | int | None, int | None] = {None: None}
+    for place, pair in enumerate(pairs):
+        if pair.at not in times:
+            try:
+                times[pair.at] = to_millis(parse_time(str(pair.at)))
+            except Problem as error:
+                raise Problem(f"pairs[{place}].at is not valid: {error}") from error
+    columns: dict[str, list[Any]] = {
+        "user_id": [str(pair.user_id) for pair in pairs],
+        "tweet_id": [None if pair.tweet else str(pair.tweet_id) for pair in pairs],
+        "at": [times[pair.at] for pair in pairs],
+    }
+    if None in columns["tweet_id"]:
+        columns["author_id"] = [pair.tweet and str(pair.tweet.author_id) for pair in pairs]
+        columns["text"] = [pair.tweet and pair.tweet.text for pair in pairs]
+        columns["lang"] = [pair.tweet and pair.tweet.lang for pair in pairs]
+    return pl.DataFrame(
+        [pl.Series(name, column, REQUEST[name]) for name, column in columns.items()]
+    )
+
+
+def _rows(scores: pl.DataFrame) -> list[dict[str, Any]]:
+    rows = scores.to_dicts()
+    spelled = {at: iso(at) for at in {row["at"] for row in rows}}
+    for row in rows:
+        row["at"] = spelled[row["at"]]
+    return rows

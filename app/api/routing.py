@@ -1,0 +1,93 @@
+"""One declaration a route: who may call it, what it takes and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from flask import Response, g, request
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
+from werkzeug.exceptions import Forbidden, Unauthorized
+
+from app import tokens
+from app.api.state import state
+from app.tokens import Role
+from graph.errors import Problem
+
+PREFIX = "/api/v1"
+MAX_JSON_BYTES = 64 * 2**20
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Route:
+    """`body` and `query` are validated and passed to the view under those names.
+
+    `replies` gives each status's model, for OpenAPI, and `openapi` anything more for the operation.
+    The view returns what is to be sent as JSON, or a response.
+    """
+
+    view: Callable[..., Any]
+    method: str
+    path: str
+    role: Role
+    replies: dict[int, type[BaseModel]]
+    body: type[BaseModel] | None = None
+    query: type[BaseModel] | None = None
+    openapi: dict[str, Any] = field(default_factory=dict)
+
+    def serve(self, **arguments: Any) -> Response:
+        _authenticate()
+        require(self.role)
+        if self.body:
+            request.max_content_length = MAX_JSON_BYTES
+            arguments["body"] = validated(self.body.model_validate_json, request.get_data())
+        if self.query:
+            arguments["query"] = validated(self.query.model_validate, request.args.to_dict())
+        result = self.view(**arguments)
+        return result if isinstance(result, Response) else reply(result)
+
+
+ROUTES: list[Route] = []
+
+
+def route(method: str, path: str, role: Role, **details: Any) -> Callable[[View], View]:
+    def register(view: View) -> View:
+        ROUTES.append(Route(view, method, path, role, **details))
+        return view
+
+    return register
+
+
+def reply(value: Any, status: int = 200, **options: Any) -> Response:
+    return Response(to_json(value), status, **{"mimetype": "application/json"} | options)
+
+
+def require(needed: Role) -> None:
+    if not g.role.covers(needed):
+        raise Forbidden(
+            f"This needs the role {needed} and the token has {g.role}; "
+            f"`flockgraph token --role {needed}` makes one."
+        )
+
+
+def validated(validate: Callable[[Any], BaseModel], data: Any) -> Any:
+    try:
+        return validate(data)
+    except ValidationError as error:
+        first = error.errors(include_input=False, include_url=False)[0]
+        where = "".join(f"[{p}]" if isinstance(p, int) else f".{p[:60]}" for p in first["loc"])
+        message = first["msg"].removeprefix("Value error, ").rstrip(".")
+        raise Problem(f"{where.lstrip('.') or 'The request'} is not valid: {message}.") from error
+
+
+def _authenticate() -> None:
+    sent = request.authorization
+    token = sent.token if sent and sent.type == "bearer" else None
+    g.role = token and tokens.role_of(state().store, token)
+    if not g.role:
+        cause = (
+            "This token is not known" if token else "Send the header Authorization: Bearer TOKEN"
+        )
+        raise Unauthorized(f"{cause}; `flockgraph token` makes one.")

@@ -1,0 +1,36 @@
+from typing import Annotated
+
+import typer
+
+from app.cli.common import AsJson, Study, print_json, print_table
+
+
+def command(
+    job_id: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="Show this job whole.")
+    ] = None,
+    limit: Annotated[int, typer.Option(min=1, max=100_000, help="How many to list.")] = 20,
+    study: Study = None,
+    as_json: AsJson = False,
+) -> None:
+    """List loads, trainings and batches of predictions, newest first."""
+    from app.stack import servers
+    from graph import jobs
+
+    db = servers.connect()
+    if job_id:
+        print_json(jobs.get(db, job_id))
+    elif as_json:
+        print_json(jobs.latest(db, limit))
+    else:
+        print_table(
+            ("id", "task", "state", "created", "detail"),
+            (
+                (
+                    *(job[key] for key in ("id", "task", "state")),
+                    job["created_at"][:19] + "Z",
+                    job["progress"] if job["state"] == "running" else job["error"],
+                )
+                for job in jobs.latest(db, limit)
+            ),
+        )

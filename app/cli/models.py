@@ -1,0 +1,64 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli.common import AsJson, Study, note, print_json, print_table
+from app.cli.reports import headline, print_card
+
+if TYPE_CHECKING:
+    from ml.store import Store
+
+command = typer.Typer()
+Name = Annotated[str, typer.Argument(help="A model's id, or a kind for its newest.")]
+
+
+@command.callback(invoke_without_command=True)
+def listing(context: typer.Context, study: Study = None, as_json: AsJson = False) -> None:
+    """List the trained models, newest first; or show or activate one."""
+    if context.invoked_subcommand:
+        return
+    cards = _store().cards()
+    if as_json:
+        print_json(cards)
+    elif not cards:
+        note("There are no models yet; `flockgraph train engagement` makes one.")
+    else:
+        print_table(
+            ("id", "task", "active", "trained", "data until", "test"),
+            (
+                (
+                    card["id"],
+                    card["task"],
+                    "yes" if card["active"] else "",
+                    card["trained_at"][:19] + "Z",
+                    card["data"]["until"],
+                    headline((card["metrics"]["test"] or {}).get(card["name"])),
+                )
+                for card in cards
+            ),
+        )
+
+
+@command.command()
+def show(name: Name, study: Study = None, as_json: AsJson = False) -> None:
+    """Show what a model was trained on and how it did."""
+    (print_json if as_json else print_card)(_store().find_model(name))
+
+
+@command.command()
+def activate(name: Name, study: Study = None, as_json: AsJson = False) -> None:
+    """Make this the model that predictions use."""
+    store = _store()
+    card = store.activate(store.find_model(name))
+    if as_json:
+        print_json(card)
+    else:
+        print(f"{card['id']} is now the active {card['task']} model.")
+
+
+def _store() -> "Store":
+    from app.stack import servers
+    from ml.store import Store
+
+    servers.configure()
+    return Store()

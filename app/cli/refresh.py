@@ -1,0 +1,16 @@
+from app.cli.common import AsJson, Study, print_json, progress
+
+
+def command(study: Study = None, as_json: AsJson = False) -> None:
+    """Pull the whole graph into this host's snapshot, with any edits made directly over Bolt."""
+    from app.stack import servers
+    from graph.snapshot.cache import SnapshotCache
+
+    cache = SnapshotCache(servers.connect())
+    with progress("") as report:
+        tables = cache.refresh(report).tables
+    if as_json:
+        print_json({"counts": tables.counts()})
+    else:
+        nodes, edges = (sum(map(len, part.values())) for part in (tables.nodes, tables.edges))
+        print(f"The snapshot holds {nodes:,} nodes and {edges:,} edges.")

@@ -1,0 +1,125 @@
+"""The layout of a snapshot's arrays. Named tuples, because numba takes those whole.
+
+Users and tweets are numbered as in `Tables`, with one blank row more at the end that stands for
+any unknown id. Times are int64 epoch milliseconds, UNDATED where unknown.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graph.batch import MEDIA_COUNTS
+
+# An event's kind: the four actions in their usual order, then these two.
+SHOWN = 4
+POSTED = 5
+KINDS = 6
+
+FACTS = (
+    "is_reply",
+    "is_quote",
+    "is_retweet",
+    "text_length",
+    "token_count",
+    *MEDIA_COUNTS,
+    "hashtag_count",
+    "link_count",
+    "mention_count",
+)
+
+
+class Index(NamedTuple):
+    """CSR: key k has `items[start[k]:start[k + 1]]`, both int32."""
+
+    start: np.ndarray
+    items: np.ndarray
+
+
+class Events(NamedTuple):
+    """Dated engagements, impressions and posts, sorted by time, user, tweet and kind.
+
+    Indexes list an event by its row, ascending, so one search for `at` serves them all. `of_user`
+    and `of_tweet` leave out impressions.
+    """
+
+    at: np.ndarray
+    user: np.ndarray
+    tweet: np.ndarray
+    kind: np.ndarray
+    of_user: Index
+    of_tweet: Index
+
+
+class Tallies(NamedTuple):
+    """Event rows under `key * KINDS + kind`, for counting.
+
+    `pair` is keyed by reader alone and sorted by `pair_key`, which is `author * KINDS + kind`.
+    """
+
+    everything: Index
+    tweet: Index
+    reader: Index
+    author: Index
+    hashtag: Index
+    domain: Index
+    language: Index
+    pair: Index
+    pair_key: np.ndarray
+
+
+class Follows(NamedTuple):
+    """Sorted by the time after which each is visible. `pairs` is sorted by `dst` within a `src`."""
+
+    at: np.ndarray
+    src: np.ndarray
+    dst: np.ndarray
+    of_src: Index
+    of_dst: Index
+    pairs: Index
+
+
+class History(NamedTuple):
+    """Node k's observations are rows `start[k]:start[k + 1]`, oldest first.
+
+    `values` is float32 [rows, `fields.HISTORY`], each carried forward from its last observation.
+    """
+
+    start: np.ndarray
+    at: np.ndarray
+    values: np.ndarray
+
+
+class Content(NamedTuple):
+    """What cannot change about tweets. `facts` is float32 [tweets, FACTS], NaN where unknown.
+
+    `language` is -1 where unknown, and `parent_author` wrote the tweet replied to or quoted.
+    """
+
+    author: np.ndarray
+    parent_author: np.ndarray
+    created_at: np.ndarray
+    language: np.ndarray
+    facts: np.ndarray
+    hashtags: Index
+    domains: Index
+    mentions: Index
+
+
+class Arrays(NamedTuple):
+    events: Events
+    tallies: Tallies
+    follows: Follows
+    content: Content
+    user_created_at: np.ndarray
+    profiles: History
+    tweet_counts: History
+
+
+def index(keys: np.ndarray, items: np.ndarray, size: int) -> Index:
+    """Group `items` by `keys` (below `size`), ascending within each key."""
+    start = np.zeros(size + 1, np.int32)
+    np.cumsum(np.bincount(keys, minlength=size), out=start[1:])
+    # One vectorised sort of both in a single number is several times as quick as an argsort.
+    packed = keys.astype(np.int64) << 32 | items
+    packed.sort()
+    return Index(start, packed.astype(np.int32))

@@ -1,0 +1,107 @@
+"""Keep this host's snapshot in step with Neo4j. Its processes share one folder and one lock."""
+
+import secrets
+import shutil
+from collections.abc import Callable
+
+import polars as pl
+from filelock import FileLock
+
+from graph import changelog
+from graph.counts import social_counts
+from graph.db import Database
+from graph.snapshot import files
+from graph.snapshot.build import build
+from graph.snapshot.files import Snapshot, State
+from graph.snapshot.pull import pull, pull_nodes
+from graph.snapshot.tables import NODES, Tables, updated
+
+# Past this many logged rows and a third of the graph, a full pull is quicker than the log.
+SMALL_CHANGE = 10_000
+
+
+def graph_state(db: Database) -> State:
+    """Where Neo4j stands now."""
+    return State(changelog.position(db), social_counts(db))
+
+
+class SnapshotCache:
+    def __init__(self, db: Database) -> None:
+        self.db = db
+        self.folder = db.settings.snapshot_dir
+        self._open: tuple[str, Snapshot] | None = None
+
+    def stored(self) -> Snapshot | None:
+        """The newest snapshot on this host, without asking Neo4j. None if absent or damaged."""
+        try:
+            name = (self.folder / "CURRENT").read_text()
+            opened = self._open
+            if opened is None or opened[0] != name:
+                self._open = opened = (name, files.load(self.folder / name))
+        except (OSError, ValueError, EOFError, pl.exceptions.PolarsError):
+            return None
+        return opened[1]
+
+    def catch_up(self, report: Callable[[str], None] = lambda step: None) -> Snapshot:
+        """A snapshot with all that was written before this call."""
+        old = self.stored()
+        if old and old.state == graph_state(self.db):
+            return old
+        with self._lock():
+            old, now = self.stored(), graph_state(self.db)
+            if old and old.state == now:
+                return old
+            if old and (snapshot := self._follow_log(old, now, report)):
+                return snapshot
+            return self._pull(now, report)
+
+    def refresh(self, report: Callable[[str], None] = lambda step: None) -> Snapshot:
+        """Pull everything again, which also brings in edits made directly over Bolt."""
+        with self._lock():
+            return self._pull(graph_state(self.db), report)
+
+    def _lock(self) -> FileLock:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.folder / "lock")
+
+    def _follow_log(
+        self, old: Snapshot, now: State, report: Callable[[str], None]
+    ) -> Snapshot | None:
+        before = old.tables.counts()
+        most = max(SMALL_CHANGE, sum(before.values()) // 3)
+        changes = changelog.between(self.db, old.state.position, now.position, most)
+        if changes is None:
+            return None
+        report(f"Catching up with {changes.height:,} changes")
+        fresh = {
+            name: pull_nodes(self.db, name, changes.filter(kind=name)["src"]) for name in NODES
+        }
+        tables = updated(old.tables, changes, fresh)
+        # Neo4j may count nodes and edges that are no use here, such as a user without an id.
+        expected = {
+            name: count + old.state.counts[name] - before[name]
+            for name, count in tables.counts().items()
+        }
+        if expected != now.counts and changelog.position(self.db) == now.position:
+            return None  # Someone wrote past the log.
+        return self._publish(State(now.position, expected), tables)
+
+    def _pull(self, now: State, report: Callable[[str], None]) -> Snapshot:
+        report("Pulling the graph from Neo4j")
+        tables = pull(self.db)
+        quiet = graph_state(self.db) == now
+        report("Indexing the snapshot")
+        return self._publish(now if quiet else State(now.position, tables.counts()), tables)
+
+    def _publish(self, state: State, tables: Tables) -> Snapshot:
+        name = secrets.token_hex(6)
+        previous = self._open[0] if self._open else None
+        # The previous one stays, as another process may be about to open it.
+        for folder in self.folder.glob("[0-9a-f]" * len(name)):
+            if folder.name != previous:
+                shutil.rmtree(folder, ignore_errors=True)
+        files.save(Snapshot(state, tables, build(tables)), self.folder / name)
+        (self.folder / "NEXT").write_text(name)
+        (self.folder / "NEXT").replace(self.folder / "CURRENT")
+        self._open = (name, files.load(self.folder / name))
+        return self._open[1]

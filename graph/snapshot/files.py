@@ -1,0 +1,100 @@
+"""A snapshot's folder: arrays that processes memory-map, beside the tables they were built from."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, get_type_hints
+
+import numpy as np
+import polars as pl
+
+from graph import clock
+from graph.changelog import Position
+from graph.schema import SOCIAL_EDGES, UNDATED
+from graph.snapshot.arrays import Arrays
+from graph.snapshot.tables import NODES, Tables, locate
+
+# Any other version is simply pulled again.
+FORMAT = 1
+
+
+class State(NamedTuple):
+    """Where in the change log a snapshot stands, and what Neo4j should count there."""
+
+    position: Position
+    counts: dict[str, int]
+
+    def fingerprint(self) -> str:
+        """Differs once the social graph has changed."""
+        return hashlib.sha256(json.dumps(self, sort_keys=True).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    state: State
+    tables: Tables
+    arrays: Arrays
+
+    @property
+    def user_ids(self) -> pl.Series:
+        return self.tables.nodes["User"]["key"]
+
+    @property
+    def tweet_ids(self) -> pl.Series:
+        return self.tables.nodes["Tweet"]["key"]
+
+    def users(self, ids: pl.Series) -> np.ndarray:
+        """The number of each id, which for an unknown one is that of the blank row."""
+        return locate(self.user_ids, ids)
+
+    def tweets(self, ids: pl.Series) -> np.ndarray:
+        return locate(self.tweet_ids, ids)
+
+    def present(self) -> int:
+        """Just after the newest event, ignoring those still in the future; now if there is none."""
+        now = clock.now()
+        newest = UNDATED
+        for times in (self.arrays.events.at, self.arrays.follows.at):
+            if past := np.searchsorted(times, now, side="right"):
+                newest = max(newest, int(times[past - 1]))
+        return now if newest == UNDATED else newest + 1
+
+
+def save(snapshot: Snapshot, folder: Path) -> None:
+    folder.mkdir()
+    for name, frame in (snapshot.tables.nodes | snapshot.tables.edges).items():
+        frame.rechunk().write_ipc(folder / f"{name}.arrow", record_batch_size=max(frame.height, 1))
+    for name, array in _flattened(snapshot.arrays, "arrays"):
+        np.save(folder / f"{name}.npy", array)
+    (folder / "state.json").write_text(json.dumps([FORMAT, *snapshot.state]))
+
+
+def load(folder: Path) -> Snapshot:
+    """Map a saved snapshot. It stays readable after its folder is removed."""
+    version, position, counts = json.loads((folder / "state.json").read_text())
+    if version != FORMAT:
+        raise ValueError(f"snapshot format {version}")
+
+    def frames(names: Any) -> dict[str, pl.DataFrame]:
+        return {name: pl.read_ipc(folder / f"{name}.arrow") for name in names}
+
+    tables = Tables(frames(NODES), frames(SOCIAL_EDGES))
+    return Snapshot(State(Position(*position), counts), tables, _mapped(Arrays, folder, "arrays"))
+
+
+def _flattened(value: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:
+    if isinstance(value, np.ndarray):
+        yield name, np.ascontiguousarray(value)
+    else:
+        for field, part in value._asdict().items():
+            yield from _flattened(part, f"{name}.{field}")
+
+
+def _mapped(kind: type, folder: Path, name: str) -> Any:
+    if kind is np.ndarray:
+        # Copy-on-write, as numba would compile everything a second time for read-only arrays.
+        return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c"))
+    fields = get_type_hints(kind).items()
+    return kind(*(_mapped(part, folder, f"{name}.{field}") for field, part in fields))

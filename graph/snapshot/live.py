@@ -1,0 +1,54 @@
+"""A snapshot for a server: fresh enough for every request, without asking Neo4j for each."""
+
+import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+
+from graph.db import Database
+from graph.errors import Unavailable
+from graph.snapshot.cache import SnapshotCache
+from graph.snapshot.files import Snapshot
+
+# Seconds. A request starts a catch-up after CHECK_AFTER, and waits for it in full after MAX_LAG.
+CHECK_AFTER = 1
+MAX_LAG = 8
+SHORT_WAIT = 0.25
+
+
+class LiveSnapshot:
+    """Only requests cause work, so an idle server does not compete with a load."""
+
+    def __init__(self, db: Database) -> None:
+        self._cache = SnapshotCache(db)
+        self._thread, self._lock = ThreadPoolExecutor(1), threading.Lock()
+        self._pending: Future[Snapshot] | None = None
+        self._fresh_at = -float("inf")
+
+    def get(self) -> Snapshot:
+        """All that was written up to MAX_LAG ago; while Neo4j is down, all that is on this host."""
+        arrived = time.monotonic()
+        if arrived - self._fresh_at > CHECK_AFTER:
+            pending, started = self._catch_up()
+            wait([pending], SHORT_WAIT if started else 0)
+        while arrived - self._fresh_at > MAX_LAG:
+            self._catch_up()[0].result()
+        # Another process may have caught up further, or a damaged snapshot may need a new pull.
+        return self._cache.stored() or self._cache.catch_up()
+
+    def _catch_up(self) -> tuple[Future[Snapshot], bool]:
+        with self._lock:
+            if self._pending and not self._pending.done():
+                return self._pending, False
+            self._pending = self._thread.submit(self._run)
+            return self._pending, True
+
+    def _run(self) -> Snapshot:
+        started = time.monotonic()
+        try:
+            snapshot = self._cache.catch_up()
+        except Unavailable:
+            if not (stored := self._cache.stored()):
+                raise
+            snapshot = stored
+        self._fresh_at = started
+        return snapshot

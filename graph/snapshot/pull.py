@@ -1,0 +1,142 @@
+"""Read the social graph out of Neo4j as a few long lists, since records are what costs."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from graph.batch import MEDIA_COUNTS
+from graph.db import Database
+from graph.fields import HISTORY, MISSING
+from graph.schema import ENDS, FLAGS, KEYS, SOCIAL_EDGES, UNDATED, flag_of, millis
+from graph.snapshot.tables import EDGES, NODES, Tables, renumbered
+
+# Internal ids in one request, and requests under way at once.
+STEP = 100_000
+THREADS = 3
+
+
+def _history(label: str) -> str:
+    counts = (f"coalesce(toIntegerOrNull(n.{name}), {MISSING})" for name in HISTORY[label])
+    return f"coalesce(n.history, [coalesce({millis('n.observed_at')}, {UNDATED}), {', '.join(counts)}])"
+
+
+# Cypher for the columns of NODES after the key. Values may have been edited over Bolt.
+_COLUMNS = {
+    "User": [millis("n.created_at"), "toStringOrNull(n.handle)", _history("User")],
+    "Tweet": [
+        millis("n.created_at"),
+        "toStringOrNull(n.lang)",
+        "toStringOrNull(n.type)",
+        "size(toStringOrNull(n.text))",
+        "size([] + n.tokens)",
+        *(f"toIntegerOrNull(n.{name})" for name in MEDIA_COUNTS),
+        _history("Tweet"),
+    ],
+    "Hashtag": [],
+    "Link": ["toStringOrNull(n.domain)"],
+}
+_FLAG = " ".join(f"WHEN '{name}' THEN {flag_of(name, 'r')}" for name in FLAGS)
+_EDGE_QUERY = f"""
+    UNWIND range($first, $first + {STEP - 1}) AS i MATCH (a)-[r]->(b) WHERE id(r) = i
+    WITH type(r) AS type, a, b, r, r.at AS at
+    RETURN type, collect(id(a) * {2**32} + id(b)), collect(coalesce({millis("at")}, {UNDATED})),
+        collect(CASE type {_FLAG} END)
+"""
+
+
+def pull(db: Database) -> Tables:
+    """The whole graph. What is written meanwhile may be in it or not; the change log has it."""
+    with _ids_held(db), ThreadPoolExecutor(THREADS) as pool:
+        last_edge = pool.submit(_last_id, db, "()-[n]->()")
+        last_node = _last_id(db, "(n)")
+        spans = range(0, last_node + 1, STEP)
+        match = f"UNWIND range($first, $first + {STEP - 1}) AS i MATCH (n) WHERE id(n) = i"
+        node_parts = [pool.submit(_nodes, db, match, first=first) for first in spans]
+        edge_parts = [
+            pool.submit(_edges, db, first) for first in range(0, last_edge.result() + 1, STEP)
+        ]
+
+        nodes, rows = {}, {}
+        for label, schema in NODES.items():
+            parts = (part.result()[label] for part in node_parts if label in part.result())
+            empty = pl.DataFrame(schema={"node": pl.Int64, **schema})
+            found = pl.concat([empty, *parts]).sort("key").rechunk()
+            # One row more, for nodes that are newer than this pull.
+            rows[label] = np.full(last_node + 2, -1, np.int32)
+            rows[label][found["node"].to_numpy()] = np.arange(found.height)
+            nodes[label] = found.drop("node")
+
+        edges = {name: [pl.DataFrame(schema=EDGES)] for name in SOCIAL_EDGES}
+        for part in edge_parts:
+            for name, found in part.result().items():
+                found = found.with_columns(pl.col("src", "dst").clip(upper_bound=last_node + 1))
+                edges[name].append(renumbered(found, *(rows[label] for label in ENDS[name])))
+    return Tables(nodes, {name: pl.concat(parts, rechunk=True) for name, parts in edges.items()})
+
+
+def pull_nodes(db: Database, label: str, keys: pl.Series) -> pl.DataFrame:
+    """Those of `keys` that exist, as rows of NODES."""
+    match = f"UNWIND $keys AS key MATCH (n:{label} {{{KEYS[label]}: key}})"
+    parts = [pl.DataFrame(schema=NODES[label])]
+    for first in range(0, len(keys), STEP):
+        found = _nodes(db, match, keys=keys.slice(first, STEP).to_list())
+        if label in found:
+            parts.append(found[label].drop("node"))
+    return pl.concat(parts)
+
+
+@contextmanager
+def _ids_held(db: Database) -> Iterator[None]:
+    """Neo4j reuses no internal id while a transaction from before its deletion is open."""
+    with db.session() as session, session.begin_transaction() as tx:
+        tx.run("RETURN 1").consume()
+        yield
+
+
+def _last_id(db: Database, pattern: str) -> int:
+    last: int = _values(db, f"MATCH {pattern} RETURN coalesce(max(id(n)), -1)")[0][0]
+    return last
+
+
+def _values(db: Database, query: str, **parameters: Any) -> list[list[Any]]:
+    with db.session() as session:
+        return [list(record) for record in session.run(query, parameters)]
+
+
+def _nodes(db: Database, match: str, **parameters: Any) -> dict[str, pl.DataFrame]:
+    """The nodes that `match` binds to `n`, by label. Stubs, which are most, send only their key."""
+    label = " ".join(f"WHEN n:{name} THEN '{name}'" for name in NODES)
+    key = " ".join(f"WHEN '{name}' THEN n.{KEYS[name]}" for name in NODES)
+    details = " ".join(
+        f"WHEN '{name}' THEN [{', '.join(['id(n)', *columns])}]"
+        for name, columns in _COLUMNS.items()
+    )
+    query = f"""
+        {match} WITH n, CASE {label} END AS label
+        WITH n, label, toStringOrNull(CASE label {key} END) AS key WHERE key IS NOT NULL
+        RETURN label, collect(id(n)), collect(key),
+            collect(CASE WHEN size(keys(n)) > 1 THEN CASE label {details} END END)
+    """
+    frames = {}
+    for name, ids, keys, rows in _values(db, query, **parameters):
+        schema = {"node": pl.Int64, **NODES[name]}
+        named = pl.DataFrame(
+            {"node": ids, "key": keys}, {"node": pl.Int64, "key": schema.pop("key")}
+        )
+        frames[name] = named.join(pl.DataFrame(rows, schema, orient="row"), on="node", how="left")
+    return frames
+
+
+def _edges(db: Database, first: int) -> dict[str, pl.DataFrame]:
+    frames = {}
+    for name, packed, times, flags in _values(db, _EDGE_QUERY, first=first):
+        if name in SOCIAL_EDGES:
+            ends = pl.Series(packed, dtype=pl.Int64)
+            frames[name] = pl.DataFrame(
+                {"src": ends // 2**32, "dst": ends % 2**32, "at": pl.Series(times, dtype=pl.Int64)}
+            ).with_columns(flag=pl.Series(flags, dtype=pl.Int8) if flags else pl.lit(0, pl.Int8))
+    return frames

@@ -1,0 +1,97 @@
+"""The social graph as frames, and how logged changes apply to them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from graph.batch import MEDIA_COUNTS
+from graph.schema import ENDS, UNDATED
+
+NODES = {
+    "User": pl.Schema(
+        {
+            "key": pl.String,
+            "created_at": pl.Int64,
+            "handle": pl.String,
+            "history": pl.List(pl.Int64),
+        }
+    ),
+    "Tweet": pl.Schema(
+        {
+            "key": pl.String,
+            "created_at": pl.Int64,
+            "lang": pl.String,
+            "type": pl.String,
+            "text_length": pl.Int64,
+            "token_count": pl.Int64,
+            **dict.fromkeys(MEDIA_COUNTS, pl.Int64),
+            "history": pl.List(pl.Int64),
+        }
+    ),
+    "Hashtag": pl.Schema({"key": pl.String}),
+    "Link": pl.Schema({"key": pl.String, "domain": pl.String}),
+}
+EDGES = pl.Schema({"src": pl.Int32, "dst": pl.Int32, "at": pl.Int64, "flag": pl.Int8})
+
+
+@dataclass(frozen=True)
+class Tables:
+    """Nodes by label and edges by type. Times are epoch milliseconds, an edge's UNDATED if unknown.
+
+    Nodes are sorted by key and edges hold their row numbers. More nodes therefore never change the
+    order of those before, and a tie broken by number is broken the same way in every snapshot.
+    """
+
+    nodes: dict[str, pl.DataFrame]
+    edges: dict[str, pl.DataFrame]
+
+    def counts(self) -> dict[str, int]:
+        return {name: frame.height for name, frame in (self.nodes | self.edges).items()}
+
+
+def locate(keys: pl.Series, wanted: pl.Series) -> np.ndarray:
+    """The row of each of `wanted` in the sorted `keys`, or `len(keys)` where it is absent."""
+    absent = len(keys)
+    if not absent or wanted.is_empty():
+        return np.full(len(wanted), absent, np.int32)
+    rows = np.minimum(keys.search_sorted(wanted).to_numpy(), absent - 1)
+    return np.where(keys.gather(rows).eq_missing(wanted).to_numpy(), rows, absent).astype(np.int32)
+
+
+def renumbered(edges: pl.DataFrame, src_rows: np.ndarray, dst_rows: np.ndarray) -> pl.DataFrame:
+    """Map both ends to new numbers, dropping edges with an end that maps to -1."""
+    return edges.with_columns(
+        src=src_rows[edges["src"].to_numpy()], dst=dst_rows[edges["dst"].to_numpy()]
+    ).filter(pl.col("src") >= 0, pl.col("dst") >= 0)
+
+
+def updated(tables: Tables, changes: pl.DataFrame, fresh: dict[str, pl.DataFrame]) -> Tables:
+    """Apply log rows. `fresh` has the logged nodes as they are now, without the deleted ones."""
+    nodes, moves = {}, {}
+    for label, old in tables.nodes.items():
+        kept = np.ones(old.height + 1, bool)
+        kept[locate(old["key"], changes.filter(kind=label)["src"])] = False
+        nodes[label] = old.filter(kept[:-1]).merge_sorted(fresh[label].sort("key"), "key").rechunk()
+        # Untouched nodes keep their order, so they fill the rows that the fresh ones leave.
+        taken = np.zeros(nodes[label].height, bool)
+        places = locate(nodes[label]["key"], fresh[label]["key"])
+        taken[places] = True
+        move = np.full(old.height + 1, -1, np.int32)
+        move[:-1][kept[:-1]] = np.flatnonzero(~taken)
+        move[locate(old["key"], fresh[label]["key"])] = places
+        moves[label] = move
+
+    edges = {}
+    for name, old in tables.edges.items():
+        sources, targets = (nodes[label]["key"] for label in ENDS[name])
+        logged = changes.filter(kind=name)
+        logged = logged.with_columns(
+            pl.col("at").fill_null(UNDATED),
+            src=locate(sources, logged["src"]),
+            dst=locate(targets, logged["dst"]),
+        ).filter(pl.col("src") < len(sources), pl.col("dst") < len(targets))
+        rest = renumbered(old, *(moves[label] for label in ENDS[name]))
+        rest = rest.join(logged, on=["src", "dst"], how="anti")
+        edges[name] = pl.concat([rest, logged.filter(~pl.col("gone")).select(EDGES.names())])
+    return Tables(nodes, edges)

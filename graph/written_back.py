@@ -1,0 +1,63 @@
+"""What models leave on the graph. None of it is logged or pulled, so none becomes a feature."""
+
+import json
+from typing import Any
+
+import polars as pl
+from neo4j import ManagedTransaction
+
+from graph import changelog
+from graph.batch import ACTIONS
+from graph.db import WRITE_PATIENCE, Database
+from graph.schema import moment
+
+ROWS = 10_000
+_PREDICTED = f"""
+    UNWIND range(0, size($user_id) - 1) AS i
+    MATCH (u:User {{id: $user_id[i]}}), (t:Tweet {{id: $tweet_id[i]}})
+    MERGE (u)-[p:PREDICTED]->(t)
+    SET p = {{model: $model, at: {moment("$at[i]")}, {", ".join(f"{a}: ${a}[i]" for a in ACTIONS)}}}
+    RETURN count(*)
+"""
+
+
+def write_predictions(
+    db: Database, model_id: str, scores: pl.DataFrame, patience: float = WRITE_PATIENCE
+) -> int:
+    """Replace each pair's PREDICTED edge, and count those written. Unknown ids make no node.
+
+    `scores` has `user_id`, `tweet_id`, `at` and the actions. A repeated pair keeps its latest `at`.
+    """
+    latest = (
+        scores.select("user_id", "tweet_id", "at", *ACTIONS)
+        .drop_nulls("tweet_id")
+        .sort("tweet_id", "user_id", "at")
+        .unique(["user_id", "tweet_id"], keep="last", maintain_order=True)
+    )
+    written = 0
+    for rows in latest.iter_slices(ROWS):
+
+        def work(tx: ManagedTransaction, rows: pl.DataFrame = rows) -> int:
+            changelog.lock(tx)  # One writer at a time cannot deadlock on hubs.
+            count: int = tx.run(_PREDICTED, rows.to_dict(as_series=False), model=model_id).value()[
+                0
+            ]
+            return count
+
+        written += db.transact(work, patience)
+    return written
+
+
+def write_model(db: Database, card: dict[str, Any]) -> None:
+    """Describe a stored model as a `Model` node, for analysts to join on `PREDICTED.model`."""
+    query = """
+        MERGE (m:Model {id: $card.id})
+        SET m.task = $card.task, m.name = $card.name, m.state = 'trained', m.job = $card.job,
+            m.calibrated = $card.calibrated, m.seed = $card.setup.seed,
+            m.trained_at = datetime($card.trained_at), m.since = datetime($card.data.since),
+            m.until = datetime($card.data.until), m.parameters = $parameters, m.metrics = $metrics
+    """
+    parameters = card["request"] | {"settings": card["settings"]}
+    db.write(
+        query, card=card, parameters=json.dumps(parameters), metrics=json.dumps(card["metrics"])
+    )

@@ -1,0 +1,65 @@
+"""Point-in-time features of (reader, tweet, at), the same for training and serving.
+
+They come from events strictly before `at`, and from counts observed at or before it. Stored models
+pick them by name, so a feature never changes its meaning: a new meaning takes a new name.
+"""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import numpy as np
+
+from graph.snapshot.arrays import Arrays
+from ml.features import counters, overlap, standing
+from ml.features.circle import HISTORY, Circle
+from ml.pairs import Pairs
+
+NAMES = counters.NAMES + standing.NAMES + overlap.NAMES
+TWO_HOP = overlap.NAMES
+# What models learn from. The graph's and a language's totals only grow: they would tell the date.
+INPUTS = tuple(
+    name
+    for name in NAMES
+    if not name.startswith(("graph_", "language_"))
+    or name in ("graph_engagements_10m", "graph_engagements_1h")
+    or (name.startswith("language_") and name.endswith("_rate"))
+)
+
+_STANDING, _OVERLAP = len(counters.NAMES), len(NAMES) - len(TWO_HOP)
+_CHUNK = 4096
+
+
+def compute(
+    arrays: Arrays, pairs: Pairs, names: Sequence[str] = NAMES, *, late_profiles: bool = False
+) -> np.ndarray:
+    """float32 [pairs, names], NaN where unknown. No row depends on another."""
+    columns = _columns(tuple(names))
+    out = np.empty((len(pairs), len(columns)), np.float32)
+    # Neighbouring rows with the same time and reader share most of their work.
+    order = np.lexsort((pairs.user, pairs.at))
+
+    def fill(first: int) -> None:
+        rows = order[first : first + _CHUNK]
+        inputs = pairs[rows].columns(arrays)
+        block = np.zeros((len(rows), len(NAMES)), np.float32)
+        if (columns < _STANDING).any():
+            counters.fill(*inputs, np.empty(len(counters.WINDOWS) + 1, np.int64), block)
+        if ((columns >= _STANDING) & (columns < _OVERLAP)).any():
+            standing.fill(*inputs, late_profiles, block, _STANDING)
+        if (columns >= _OVERLAP).any():
+            overlap.fill(*inputs, Circle.blank(), np.empty(HISTORY, np.int64), block, _OVERLAP)
+        out[rows] = block.take(columns, axis=1)
+
+    if len(pairs) <= _CHUNK:
+        fill(0)
+    else:
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(fill, range(0, len(pairs), _CHUNK)))
+    return out
+
+
+@cache
+def _columns(names: tuple[str, ...]) -> np.ndarray:
+    return np.array([NAMES.index(name) for name in names], np.intp)

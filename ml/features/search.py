@@ -1,0 +1,79 @@
+"""Searches that the compiled routines share."""
+
+import numpy as np
+from numba import njit
+
+from graph.snapshot.arrays import Follows, History, Index
+
+# These routines allocate nothing, so they can do without numba's reference counts, which would
+# otherwise cost an atomic operation per array at every call.
+compiled = njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
+
+MINUTE = 60_000
+HOUR = 60 * MINUTE
+
+
+@compiled
+def below(values: np.ndarray, low: int, high: int, limit: int) -> int:
+    """The end of the part of the sorted `values[low:high]` that is strictly below `limit`."""
+    low, high = np.int64(low), np.int64(high)
+    if low == high or values[high - 1] < limit:
+        return high
+    while low < high:
+        middle = (low + high) >> 1
+        if values[middle] < limit:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@compiled
+def latest(index: Index, key: int, cut: int, most: int) -> tuple[int, int]:
+    """The span of `index.items` that holds the key's last `most` rows below `cut`."""
+    first = np.int64(index.start[key])
+    end = below(index.items, first, index.start[key + 1], cut)
+    return max(first, end - most), end
+
+
+@compiled
+def count(index: Index, key: int, cut: int) -> int:
+    return below(index.items, index.start[key], index.start[key + 1], cut) - index.start[key]
+
+
+@compiled
+def follows_by(follows: Follows, src: int, dst: int, at: int) -> bool:
+    """Whether `src` followed `dst` strictly before `at`."""
+    low, high = np.int64(follows.pairs.start[src]), np.int64(follows.pairs.start[src + 1])
+    while low < high:
+        middle = (low + high) >> 1
+        row = follows.pairs.items[middle]
+        if follows.dst[row] == dst:
+            return follows.at[row] < at
+        if follows.dst[row] < dst:
+            low = middle + 1
+        else:
+            high = middle
+    return False
+
+
+@compiled
+def observation(history: History, node: int, at: int, late: bool) -> int:
+    """The row of the last observation at or before `at`; with `late` else the first; else -1."""
+    first, last = np.int64(history.start[node]), np.int64(history.start[node + 1])
+    end = below(history.at, first, last, at + 1)
+    if end > first:
+        return end - 1
+    return first if late and last > first else -1
+
+
+@compiled
+def shared(entities: Index, tweet: int, others: Index, other: int) -> int:
+    """How many entities, such as hashtags, two tweets have in common."""
+    i, j, common = entities.start[tweet], others.start[other], 0
+    while i < entities.start[tweet + 1] and j < others.start[other + 1]:
+        ours, theirs = entities.items[i], others.items[j]
+        common += ours == theirs
+        i += ours <= theirs
+        j += ours >= theirs
+    return common

@@ -1,0 +1,1 @@
+"""The parts of PyTorch Geometric models: subgraphs, sampling, encoding and layers."""

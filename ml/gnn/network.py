@@ -1,0 +1,86 @@
+"""The layers of `temporal-gnn`."""
+
+import torch
+from torch import Tensor, nn
+from torch_geometric.data import HeteroData
+from torch_geometric.nn import MessagePassing
+from torch_geometric.utils import scatter, softmax
+
+from ml.gnn.encoding import WIDTH
+from ml.gnn.sampler import ACTED, REV_ACTED
+
+MESSAGE = 32
+
+
+class NeighbourAttention(MessagePassing):
+    """Attention says what the telling neighbours are like, and a plain sum how many there are."""
+
+    def __init__(self, hidden: int) -> None:
+        super().__init__(aggr=None, node_dim=0)
+        self.describe = nn.Linear(WIDTH, MESSAGE)
+        self.query = nn.Linear(hidden, MESSAGE)
+        self.project = nn.Linear(2 * MESSAGE, hidden)
+
+    def forward(self, seeds: Tensor, edge_index: Tensor, edge_attr: Tensor, sources: int) -> Tensor:
+        """seeds: [pairs, hidden]; edge_index: [2, edges], neighbour to seed; edge_attr: [edges, WIDTH]."""
+        pooled = self.propagate(
+            edge_index,
+            query=(None, self.query(seeds)),
+            edge_attr=edge_attr,
+            size=(sources, len(seeds)),
+        )
+        out: Tensor = self.project(pooled)
+        return out
+
+    def message(
+        self, query_i: Tensor, edge_attr: Tensor, index: Tensor, size_i: int
+    ) -> tuple[Tensor, Tensor]:
+        message = self.describe(edge_attr).relu_()
+        weight = softmax((message * query_i).sum(dim=1) / MESSAGE**0.5, index, num_nodes=size_i)
+        return message * weight[:, None], message
+
+    def aggregate(self, inputs: tuple[Tensor, Tensor], index: Tensor, dim_size: int) -> Tensor:
+        attended, summed = (scatter(part, index, 0, dim_size, "sum") for part in inputs)
+        return torch.cat([attended, summed.log1p()], dim=1)
+
+
+class Network(nn.Module):
+    """A pair's own features, its two neighbourhoods, and a head per action. It holds no node's id."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, features: int, hidden: int, actions: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(features))
+        self.register_buffer("scale", torch.ones(features))
+        self.embed = nn.Sequential(nn.Linear(2 * features, hidden), nn.ReLU())
+        self.engagers = NeighbourAttention(hidden)
+        self.history = NeighbourAttention(hidden)
+        self.mix = nn.Sequential(
+            nn.ReLU(), nn.Dropout(0.1), nn.Linear(3 * hidden, hidden), nn.ReLU()
+        )
+        self.heads = nn.Linear(hidden, actions)
+
+    def standardise_on(self, values: Tensor) -> None:
+        squashed = _squashed(values)
+        self.mean = squashed.nanmean(dim=0).nan_to_num()
+        self.scale = (
+            (squashed - self.mean).square().nanmean(dim=0).sqrt().nan_to_num().clamp(min=0.1)
+        )
+
+    def forward(self, batch: HeteroData) -> Tensor:
+        """Logits [pairs, actions], from `pair_attr` [pairs, features] and both `edge_attr`."""
+        values = batch.pair_attr.to(self.mean.dtype)
+        standard = ((_squashed(values) - self.mean) / self.scale).clamp(-6, 6).nan_to_num()
+        seeds = self.embed(torch.cat([standard, values.isnan().to(values.dtype)], dim=1))
+        views = [seeds]
+        for layer, edge_type in ((self.engagers, ACTED), (self.history, REV_ACTED)):
+            edges, sources = batch[edge_type], batch[edge_type[0]].num_nodes
+            views.append(layer(seeds, edges.edge_index, edges.edge_attr.to(values.dtype), sources))
+        logits: Tensor = self.heads(self.mix(torch.cat(views, dim=1)))
+        return logits
+
+
+def _squashed(values: Tensor) -> Tensor:
+    return values.sign() * values.abs().log1p()

@@ -1,0 +1,34 @@
+"""What a reader of a model's metrics has to know about them."""
+
+import numpy as np
+
+from graph.batch import ACTIONS
+from graph.schema import UNDATED
+from graph.snapshot.arrays import Arrays
+from ml.examples import Examples
+from ml.model import Setup
+
+RANKS_ONLY = "There are too few impressions, so scores rank tweets but are not probabilities."
+
+
+def notes(arrays: Arrays, setup: Setup, examples: Examples) -> list[str]:
+    found = [] if setup.calibrated else [RANKS_ONLY]
+    if skipped := [name for action, name in enumerate(ACTIONS) if action not in setup.actions]:
+        found.append(f"Too few examples, so the score is null for: {', '.join(skipped)}.")
+
+    pairs, profiles = examples.pairs, arrays.profiles
+    users = np.concatenate([pairs.user, arrays.content.author[pairs.tweet]])
+    observed = profiles.start[users] < profiles.start[users + 1]
+    users, times = users[observed], np.tile(pairs.at, 2)[observed]
+    first_seen = profiles.at[profiles.start[users]]
+    if undated := len(np.unique(users[first_seen == UNDATED])):
+        found.append(f"{undated:,} undated profiles were taken as static.")
+    if late := len(np.unique(users[first_seen > times])):
+        found.append(
+            f"{late:,} profiles observed only after the events were taken as static, which can "
+            "flatter the metrics."
+            if setup.late_profiles
+            else f"{late:,} profiles observed only after the events were not used for them; "
+            "--late-profiles takes them as static."
+        )
+    return found

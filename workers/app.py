@@ -1,0 +1,73 @@
+"""The Celery app. Messages carry only a job's id: Neo4j has the rest, so Redis may lose them.
+
+Tasks import their work when they run. LightGBM and Polars hang if loaded before the worker forks.
+"""
+
+import os
+from contextlib import closing, suppress
+from importlib import import_module
+
+from celery import Celery
+from kombu.exceptions import OperationalError
+
+from graph import jobs
+from graph.db import Database
+from graph.errors import Problem, Unavailable
+from workers.settings import WorkerSettings
+
+# A job's task, and the module whose `run(db, job)` does it.
+RUNNERS = {"train-engagement": "workers.training", "predict": "workers.batch"}
+TICK_SECONDS = 30
+
+# OpenMP's threads would otherwise spin while they wait, and crawl whenever Neo4j takes a core.
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+
+settings = WorkerSettings()  # type: ignore[call-arg]
+_tick = max(1, min(TICK_SECONDS, settings.retrain_interval / 1000 or TICK_SECONDS))
+app = Celery("flockgraph", broker=settings.redis_url.get_secret_value())
+app.conf.update(
+    task_ignore_result=True,
+    worker_prefetch_multiplier=1,
+    # In KiB. A process that has trained is replaced, which gives its memory back.
+    worker_max_memory_per_child=600_000,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    broker_transport_options={"socket_connect_timeout": 5},
+    beat_schedule={"tick": {"task": "tick", "schedule": _tick, "options": {"expires": _tick}}},
+)
+
+
+@app.task(name="run_job")
+def run_job(job_id: str) -> None:
+    with closing(Database()) as db:
+        if job := jobs.claim(db, job_id):
+            # A problem is on the job for its owner to read; only a fault needs the log.
+            with suppress(Problem), jobs.running(db, job) as run:
+                run.result = import_module(RUNNERS[job["task"]]).run(db, run)
+
+
+@app.task(name="tick")
+def tick() -> None:
+    from workers.schedule import due_retraining
+
+    with closing(Database()) as db, suppress(Unavailable):
+        for job_id in jobs.recover(db):
+            run_job.delay(job_id)
+        if request := due_retraining(db, settings.retrain_interval):
+            submit(db, request.task, request.parameters() | {"scheduled": True})
+
+
+def submit(db: Database, task: str, parameters: dict) -> str:
+    """Queue a job and return its id."""
+    job_id = jobs.create(db, task, parameters, queued=True)
+    try:
+        with app.connection_for_write(transport_options={"max_retries": 1}) as connection:
+            run_job.apply_async([job_id], connection=connection, retry=False)
+    except OperationalError as error:
+        problem = Unavailable(
+            "Redis is not answering; start it (`flockgraph up` for a local one) "
+            "or run `flockgraph doctor`."
+        )
+        jobs.abandon(db, job_id, problem)
+        raise problem from error
+    return job_id
