@@ -8,6 +8,9 @@ from graph.errors import Unavailable
 
 def command(study: Study = None, as_json: AsJson = False) -> None:
     """Show the study's servers, counts and active models. Starts nothing."""
+    from app.stack import servers
+
+    servers.skip_array_libraries()
     status = _status()
     if as_json:
         print_json(status)

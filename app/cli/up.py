@@ -5,6 +5,7 @@ def command(study: Study = None, as_json: AsJson = False) -> None:
     """Start the study's servers and print their addresses."""
     from app.stack import environment, processes, servers
 
+    servers.skip_array_libraries()
     db = servers.connect(*processes.NAMES)
     home = servers.configure()
     for name in environment.unapplied(home):

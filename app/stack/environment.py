@@ -1,7 +1,6 @@
 """Which servers a home uses, as the `FLOCKGRAPH_*` settings that the other packages read."""
 
 import os
-from pathlib import Path
 
 from app.stack import processes
 from app.stack.home import Home
@@ -21,12 +20,7 @@ def is_local(home: Home, process: str) -> bool:
 
 
 def local_processes(home: Home) -> list[str]:
-    from importlib.util import find_spec
-
-    late = {"worker": "workers/app.py", "beat": "workers/app.py", "web": "app/api/factory.py"}
-    root = Path(find_spec("app").origin).parents[1]  # type: ignore
-    names = [n for n in processes.NAMES if n not in late or (root / late[n]).exists()]
-    return [name for name in names if is_local(home, name)]
+    return [name for name in processes.NAMES if is_local(home, name)]
 
 
 def api_url(home: Home) -> str:

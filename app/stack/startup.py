@@ -38,7 +38,7 @@ def ensure(home: Home, db: Database, names: Collection[str]) -> None:
         environment.require_agreement(home)  # Another command may have been first.
         try:
             for name in wanted:
-                _wait(home, db, name)
+                _wait(home, db, name, fresh)
         except Unavailable:
             if fresh:  # Leave the home as it was found, so that the next try is a clean one.
                 supervisor.stop(home)
@@ -46,6 +46,10 @@ def ensure(home: Home, db: Database, names: Collection[str]) -> None:
 
 
 def _start(home: Home, local: list[str], wanted: list[str]) -> None:
+    from workers.settings import WorkerSettings
+
+    # A bad value gets its own message here; in the worker it would only be a crash.
+    WorkerSettings()  # type: ignore[call-arg]
     supervisor.stop(home)  # A killed supervisor leaves its children running.
     probes.require_disk(home.path)
     for name in wanted:
@@ -68,9 +72,10 @@ def _is_ready(home: Home, db: Database, name: str) -> bool:
     return True
 
 
-def _wait(home: Home, db: Database, name: str) -> None:
+def _wait(home: Home, db: Database, name: str, fresh: bool) -> None:
     began = seen = time.monotonic()
-    earlier = processes.recorded_pid(home, name)
+    earlier = None if fresh else processes.recorded_pid(home, name)
+    announced = fresh
     ended: set[int | None] = set()
     while not _is_ready(home, db, name):
         now = time.monotonic()
@@ -82,6 +87,9 @@ def _wait(home: Home, db: Database, name: str) -> None:
             ended.add(pid)
         if now - seen > PORT_LIMIT:
             probes.require_port(home, name)
+        if not announced:
+            announced = True
+            print(f"{probes.TITLES[name]} is starting; waiting for it.", file=sys.stderr)
         # One end may be somebody's `kill`; a second one is a fault.
         crashing = len(ended - {None, earlier}) > 1 or now - seen > ABSENCE_LIMIT
         if crashing or not processes.is_running(home):

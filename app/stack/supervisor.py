@@ -18,7 +18,6 @@ from graph.errors import Unavailable
 
 # Seconds from being asked to end to being killed. Neo4j first writes its changed pages.
 GRACE = {"neo4j": 120, "redis": 10, "worker": 10, "beat": 10, "web": 10}
-CLIENTS = ("worker", "beat", "web")
 
 # Paths are relative to the home, which spares them supervisord's quoting and expansion.
 HEADER = """\
@@ -46,9 +45,9 @@ stdout_logfile_backups=3
 priority=1
 """
 # These stop together, and before the servers that they use.
-GROUP = """
+CLIENTS = """
 [group:clients]
-programs={names}
+programs=worker,beat,web
 priority=2
 """
 
@@ -61,9 +60,7 @@ def lock(home: Home) -> FileLock:
 def start(home: Home, names: list[str]) -> None:
     home.path.chmod(0o700)  # A copy or a restore may have opened it.
     programs = "".join(PROGRAM.format(name=name, grace=GRACE[name]) for name in names)
-    clients = ",".join(name for name in names if name in CLIENTS)
-    group = GROUP.format(names=clients) if clients else ""
-    write_private(home.run / "supervisor.conf", HEADER + programs + group)
+    write_private(home.run / "supervisor.conf", HEADER + programs + CLIENTS)
     environment = os.environ | {
         processes.HOME_MARK: str(home.path),
         processes.NAME_MARK: processes.SUPERVISOR,
