@@ -125,7 +125,8 @@ def _ids(column: pl.Series, doubt_zeros: bool) -> Checked:
 
 def _padded(column: pl.Series) -> pl.Series:
     """Ids whose last digits became zeros. Any one could be chance, so the column tells."""
-    ids = column.filter(column.str.contains(r"^[1-9][0-9]{16,18}$")).unique()
+    ids = column.unique()
+    ids = ids.filter(ids.str.contains(r"^[1-9][0-9]{16,18}$"))
     # A spreadsheet keeps 15 digits, and JavaScript at most 17.
     by_sheet = ids.str.contains(r"^\d{15}0+$")
     by_either = by_sheet | ids.str.contains(r"^\d{17}0+$|^\d{16}0$")

@@ -131,7 +131,7 @@ class _Splitter:
         lines = self.waiting
         if '"' not in lines[at]:
             return lines[at].split(self.separator), at + 1
-        ahead = map(lines.__getitem__, range(at, min(at + MAX_ROW_LINES, len(lines))))
+        ahead = (lines[n] + "\n" for n in range(at, min(at + MAX_ROW_LINES, len(lines))))
         reader = csv.reader(ahead, delimiter=self.separator, skipinitialspace=True, strict=True)
         try:
             return next(reader), at + reader.line_num

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from urllib.parse import urlsplit, urlunsplit
+from urllib.parse import quote, urlsplit, urlunsplit
 
 import polars as pl
 
@@ -81,7 +81,7 @@ def expand(links: pl.DataFrame) -> pl.DataFrame:
 
 def canonical(url: str) -> tuple[str, str] | None:
     """A web link without tracking parameters, and its domain; None for anything else."""
-    url = url.strip()
+    url = re.sub(r"\s", lambda space: quote(space[0]), url.strip())
     try:
         parts = urlsplit(url if re.match(r"(?i)[a-z][a-z0-9+]*:(?!\d)", url) else f"http://{url}")
         host, port = (parts.hostname or "").rstrip("."), parts.port

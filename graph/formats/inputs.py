@@ -235,7 +235,7 @@ def _shown(path: str | Path) -> str:
 
 def _is_hidden(name: str) -> bool:
     """Also macOS's resource forks and the lock file of an open workbook."""
-    return name.startswith((".", "~$")) or name == "__MACOSX"
+    return (name.startswith((".", "~$")) and name != "..") or name == "__MACOSX"
 
 
 def _codec(head: bytes) -> Callable[[IO[bytes]], Any] | None:

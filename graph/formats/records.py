@@ -11,7 +11,7 @@ from graph.formats.text import LOSSES, MAX_RECORD, OVERSIZED
 # What may stand between objects: array syntax, comments, code fences, an archive's assignment.
 _GAP = re.compile(r"(?:[\s,;\[\]\ufeff]+|(?://|```)[^\n]*|window\.[\w.]+\s*=)*+")
 _SCALAR = re.compile(r'(?:"(?:[^"\\\n]|\\.)*+"|[\w.+-]+)(?=\s*[,\]])')
-_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"|[{}\n]')
+_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[{}\n]')
 _PROSE = ("text", "full_text", "fullText", "description", "bio", "location", "name")
 _TOO_DEEP = "the record is nested too deeply"
 _WINDOW = 4096
@@ -33,7 +33,8 @@ _LENIENT = json.JSONDecoder(strict=False, object_pairs_hook=_rejoined)
 
 def is_json(head: str) -> bool:
     """Also if the first line is the tail of a record, as in a piece of a split file."""
-    return bool(re.match(r'(?:.*\n\s*){0,3}?\s*(\[\s*)*\{\s*["}]|\s*\[\s*[\[\]]', head))
+    start = r'(?:.*+\n\s*+){0,3}?[\s\[]*+\{\s*+["}]|\s*+\[\s*+[\[\]]'
+    return bool(re.match(start, head))
 
 
 class Records:

@@ -24,7 +24,7 @@ def read_profile(record: x.Object, rows: Rows) -> None:
 
 def is_labels(head: str, options: Options) -> bool:
     """Only long ids beside 0 and 1 tell labels from an edge list."""
-    lines = [line for line in text.first_lines(head) if line.strip()]
+    lines = [line[:200] for line in text.first_lines(head) if line.strip()]
     rows = [row for line in lines if (row := re.match(_ROW, line)) and row[1][0].isdigit()]
     words = sum(row[2].lower() in ("bot", "human") for row in rows)
     flags = all(row[2] in ("0", "1") for row in rows) and any(len(row[1]) > 5 for row in rows)

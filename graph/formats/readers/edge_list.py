@@ -111,7 +111,9 @@ def read_id_list(reading: Reading) -> Iterator[Tables]:
 
 def _data_lines(head: str) -> list[str]:
     return [
-        line for line in text.first_lines(head) if line.strip() and not re.match(_COMMENT, line)
+        line[:500]
+        for line in text.first_lines(head)
+        if line.strip() and not re.match(_COMMENT, line)
     ]
 
 
