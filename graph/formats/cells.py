@@ -58,6 +58,8 @@ def typed(name: str, frame: pl.DataFrame, calendar: Calendar, doubt_zeros: bool)
             values, complaints = _ids(column, doubt_zeros)
         elif label in _KEYS and (name, label) != ("users", "url"):
             values, complaints = column, _too_long(column)
+        elif label == "lang":
+            values, complaints = _languages(column), {}
         elif dtype == pl.String and label not in _WORDS:
             continue
         else:
@@ -101,6 +103,12 @@ def _chosen(column: pl.Series, words: dict, dtype: pl.DataType) -> pl.Series:
     plain = seen.str.normalize("NFKC").str.to_lowercase().str.strip_chars(". ")
     meanings = plain.replace_strict(words, default=None, return_dtype=dtype)
     return column.replace_strict(seen, meanings, default=None, return_dtype=dtype)
+
+
+def _languages(column: pl.Series) -> pl.Series:
+    """Longer values keep their case: pt-BR, or a hash."""
+    plain = column.str.normalize("NFKC").str.strip_chars_end(".")
+    return plain.str.to_lowercase().zip_with(plain.str.len_chars() <= 3, plain)
 
 
 def _too_long(column: pl.Series) -> dict[str, pl.Series]:

@@ -234,8 +234,8 @@ def _shown(path: str | Path) -> str:
 
 
 def _is_hidden(name: str) -> bool:
-    """Also macOS's resource forks and the lock file of an open workbook."""
-    return (name.startswith((".", "~$")) and name != "..") or name == "__MACOSX"
+    """Also what macOS, Windows and an open workbook leave beside a file."""
+    return (name.startswith((".", "~$")) and name != "..") or name in ("__MACOSX", "Thumbs.db")
 
 
 def _codec(head: bytes) -> Callable[[IO[bytes]], Any] | None:

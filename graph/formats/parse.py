@@ -15,6 +15,7 @@ from graph.formats.text import FAULT, LINE, RECORD
 from graph.formats.times import AmbiguousDate
 
 REJECTS = pl.Schema({LINE: pl.UInt32, RECORD: pl.UInt32, FAULT: pl.String})
+_TOTAL = r"(?i)^(grand )?(totals?|sum):?$"
 _UNKNOWN = "It is in no known format; `flockgraph load --help` lists them."
 
 
@@ -84,9 +85,15 @@ def _recognise(candidates: list[Table]) -> tuple[TableFormat, Table] | None:
 def _read_table(form: TableFormat, table: Table, reading: Reading) -> Iterator[Tables]:
     reading.formats.add(form.name)
     broken: list[pl.DataFrame] = []
+    ids = [name for name in table.columns if name in ("id", "source") or name.endswith("_id")]
+    totals = [
+        pl.when(pl.col(name).str.contains(_TOTAL)).then(pl.lit("the row is a total, not a record"))
+        for name in ids[:1]
+    ]
 
     def sound_rows() -> Iterator[pl.DataFrame]:
         for frame in table.frames():
+            frame = frame.with_columns(pl.coalesce(FAULT, *totals))
             broken.append(frame.select(LINE, FAULT).drop_nulls())
             yield tabular.without_markers(frame.filter(pl.col(FAULT).is_null()))
 

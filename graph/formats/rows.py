@@ -147,7 +147,7 @@ class Rows:
         rows.add(FAULTS, **{FAULT: reason})
 
     def _drain(self) -> Tables:
-        tables = {name: _frame(rows) for name, rows in self.tables.items()}
+        tables = {name: as_text(rows) for name, rows in self.tables.items()}
         self.tables, self.rows = {}, 0
         if "tweets" in tables and {_SCAN, "text"} <= set(tables["tweets"].columns):
             found = entities.find(tables["tweets"].drop_nulls(_SCAN).drop(_SCAN))
@@ -172,9 +172,10 @@ def by_row(read: Callable[[dict[str, Any], Rows], object]) -> Callable[..., Iter
     return read_table
 
 
-def _frame(rows: list[dict[str, Any]]) -> pl.DataFrame:
-    names = dict.fromkeys(name for keys in dict.fromkeys(map(tuple, rows)) for name in keys)
-    return pl.DataFrame(_column(name, [row.get(name) for row in rows]) for name in names)
+def as_text(rows: list[dict[str, Any]], names: dict[str, str] | None = None) -> pl.DataFrame:
+    """A column for every key, or for those in `names` under their new names."""
+    names = names or {key: key for keys in dict.fromkeys(map(tuple, rows)) for key in keys}
+    return pl.DataFrame(_column(new, [row.get(key) for row in rows]) for key, new in names.items())
 
 
 def _column(name: str, values: list[Any]) -> pl.Series:

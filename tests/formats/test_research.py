@@ -164,6 +164,11 @@ def test_gephi_edges_of_other_kinds(read):
     assert read("Id,Label\n1,A name\n")("users", "id", "name") == {("1", "A name")}
 
 
+def test_a_users_table_with_a_label_column_stays_a_users_table(read):
+    found = read("id,label,followers_count\nu1,bot,5\n")
+    assert found("users", "id", "followers_count") == {("u1", 5)} and "label" in found.notes
+
+
 def test_only_what_looks_like_data_is_an_edge_list(read):
     assert read("a b\nb c\n").follows == {("a", "b"), ("b", "c")}
     for other in ("day,count\n1,5\n2,7\n", "hello world\n"):

@@ -384,6 +384,12 @@ def test_rtweet_csv(read):
     assert found("links", "url") == set()
 
 
+def test_rtweet_users_csv(read):
+    found = read("user_id,screen_name,account_created_at\nx7,user_7,2018-10-10 20:19:24\nTotal,,\n")
+    assert found("users", "id", "screen_name", "created_at") == {("7", "user_7", TIME)}
+    assert found.rejects == [(3, "the row is a total, not a record")]
+
+
 def part(name, *entries):
     return f"window.YTD.{name}.part0 = {json.dumps(entries, indent=2)}"
 

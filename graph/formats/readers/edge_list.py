@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from graph.formats import text
+from graph.formats.readers.own_tables import LAYOUTS
 from graph.formats.reading import Options, Reading, TableFormat, Tables, TextFormat, Unknown
 from graph.formats.rows import Broken, Rows
 from graph.formats.tabular import Table
@@ -78,7 +79,8 @@ def _follows(edges: pl.DataFrame, reading: Reading) -> Tables:
 
 
 def is_nodes(table: Table) -> bool:
-    return table.has("id", "label") and not table.has("screen_name") and not table.has("text")
+    only_id = list(LAYOUTS["users"].names(table)) == ["id"]
+    return only_id and table.has("label") and not table.has("text")
 
 
 def read_nodes(table: Table, frames: Iterator[pl.DataFrame], reading: Reading) -> Iterator[Tables]:

@@ -11,7 +11,7 @@ from graph.batch import FEATURE_PREFIX, SCHEMAS, TWEET_COUNTS
 from graph.errors import Problem
 from graph.formats import cells, entities
 from graph.formats.reading import JsonFormat, Reading, TableFormat, Tables
-from graph.formats.rows import Broken, Rows
+from graph.formats.rows import Broken, Rows, as_text
 from graph.formats.tabular import Table
 from graph.formats.text import FAULT, LINE
 
@@ -52,6 +52,24 @@ class Layout:
                 names[alias] = column
         return names
 
+    def frame(self, rows: list[dict[str, Any]]) -> pl.DataFrame:
+        """This table's columns of JSON objects, as text."""
+        table = _header(tuple(dict.fromkeys(key for row in rows for key in row)))
+        if message := self.lacks(table):
+            raise Problem(message)
+        return as_text(rows, self.keys(table))
+
+    def keys(self, table: Table) -> dict[str, str]:
+        """As `names`, by each column's own spelling."""
+        names = self.names(table)
+        return {k: names[c] for k, c in zip(table.labels, table.columns, strict=True) if c in names}
+
+    def lacks(self, table: Table) -> str | None:
+        if lacking := " or ".join(column for column in self.required if not table.has(column)):
+            needed = ", ".join(self.required)
+            return f"It has no column {lacking}; the {self.name} table needs {needed}."
+        return None
+
     def read(
         self, table: Table, frames: Iterator[pl.DataFrame], reading: Reading
     ) -> Iterator[Tables]:
@@ -60,23 +78,15 @@ class Layout:
             raise Problem(f"It has two columns called {twice[0]}; remove or rename one.")
         if unused := [c for c in table.columns if c not in names and not c.startswith("#")]:
             reading.notes.add(f"Columns not loaded: {', '.join(unused[:20])}.")
-        total = pl.col(self.required[0]).str.contains(r"(?i)^(grand )?(totals?|sum):?$")
         for frame in frames:
             frame = frame.select(LINE, FAULT, **{new: pl.col(old) for old, new in names.items()})
-            faults = (
-                pl.when(total).then(pl.lit("the row is a total, not a record")),
-                *(cells.missing(column) for column in self.required if frame[column].has_nulls()),
-            )
+            faults = (cells.missing(name) for name in self.required if frame[name].has_nulls())
             frame = frame.with_columns(pl.coalesce(FAULT, *faults))
             yield _tweets(frame) if self.name == "tweets" else {self.name: frame}
 
 
 def _tweets(frame: pl.DataFrame) -> Tables:
     frame = frame.with_columns(collected=pl.lit(True))
-    if "lang" in frame.columns:
-        lang = pl.col("lang").str.normalize("NFKC").str.strip_chars_end(".")
-        is_code = lang.str.len_chars() <= 3
-        frame = frame.with_columns(pl.when(is_code).then(lang.str.to_lowercase()).otherwise(lang))
     return {"tweets": frame} | (entities.find(frame) if "text" in frame.columns else {})
 
 
@@ -116,30 +126,25 @@ def near_miss(tables: list[Table]) -> str | None:
     best, message = 0.0, None
     for table in tables:
         for layout in LAYOUTS.values():
-            lacking = [column for column in layout.required if not table.has(column)]
-            found = [column for column in layout.names(table) if column != "id"]
-            score = len(found) + (len(layout.required) - len(lacking)) - len(lacking) / 2
-            distinctive = len(found) > 1 or set(found) & {*layout.required, "text", "screen_name"}
-            if lacking and distinctive and score > best:
-                best = score
-                message = (
-                    f"It has no column {' or '.join(lacking)}; "
-                    f"the {layout.name} table needs {', '.join(layout.required)}."
-                )
+            present = sum(map(table.has, layout.required))
+            found = layout.names(table).keys() - {"id"}
+            score = len(found) + present - (len(layout.required) - present) / 2
+            distinctive = len(found) > 1 or found & {*layout.required, "text", "screen_name"}
+            if distinctive and score > best and (lack := layout.lacks(table)):
+                best, message = score, lack
     return message
+
+
+def _header(keys: tuple[str, ...]) -> Table:
+    """`titled`, so that an object with only an `id` is not taken for a user."""
+    return Table(list(keys), [], lambda columns: iter(()), titled=True)
 
 
 @lru_cache(maxsize=256)
 def _json_layout(keys: tuple[str, ...]) -> tuple[Layout, dict[str, str]] | None:
     """The table that a JSON object with these keys is a row of, and each key's column."""
-    table = Table(list(keys), [], lambda columns: iter(()), titled=True)
-    for layout in LAYOUTS.values():
-        if layout.matches(table):
-            names = layout.names(table)
-            return layout, {
-                k: names[c] for k, c in zip(keys, table.columns, strict=True) if c in names
-            }
-    return None
+    table = _header(keys)
+    return next(((one, one.keys(table)) for one in LAYOUTS.values() if one.matches(table)), None)
 
 
 def _is_json_row(name: str, record: dict[str, Any]) -> bool:

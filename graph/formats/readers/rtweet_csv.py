@@ -28,12 +28,7 @@ def read(row: x.Object, rows: Rows) -> None:
         "in_reply_to_status_id_str": _id(row.get("reply_to_status_id")),
         "in_reply_to_user_id_str": _id(row.get("reply_to_user_id")),
         "entities": _entities(row),
-    }
-    website = row.get("profile_expanded_url") or row.get("url")
-    post["user"] |= {
-        "created_at": row.get("account_created_at"),
-        "url": website,
-        "default_profile_image": x.has_default_image(row.get("profile_image_url")),
+        "user": _author(row),
     }
     if "quoted_status_id" in row:
         post["quoted_status"] = _status(row, "quoted_")
@@ -46,11 +41,31 @@ def read(row: x.Object, rows: Rows) -> None:
     x.status(post, rows)
 
 
+def is_users(table: Table) -> bool:
+    return table.has("user_id", "screen_name", "account_created_at")
+
+
+def read_user(row: x.Object, rows: Rows) -> None:
+    rows.add("users", id=x.profile(_author(row), rows))
+
+
+def _author(row: x.Object) -> x.Object:
+    return _profile(row, "") | {
+        "created_at": row.get("account_created_at"),
+        "url": row.get("profile_expanded_url") or row.get("url"),
+        "default_profile_image": x.has_default_image(row.get("profile_image_url")),
+    }
+
+
+def _profile(row: x.Object, prefix: str) -> x.Object:
+    fields = {name: row.get(prefix + name) for name in _PROFILE}
+    return fields | {"id_str": _id(row.get(f"{prefix}user_id"))}
+
+
 def _status(row: x.Object, prefix: str) -> x.Object:
-    user = {name: row.get(prefix + name) for name in _PROFILE}
     return {name: row.get(prefix + name) for name in _POST} | {
         "id_str": _id(row.get(f"{prefix}status_id")),
-        "user": user | {"id_str": _id(row.get(f"{prefix}user_id"))},
+        "user": _profile(row, prefix),
     }
 
 
@@ -81,4 +96,7 @@ def _id(cell: str | None) -> str | None:
     return None if cell in (None, "xNA") else cell and cell.removeprefix("x")
 
 
-FORMATS = [TableFormat("rtweet-csv", matches, by_row(read))]
+FORMATS = [
+    TableFormat("rtweet-csv", matches, by_row(read)),
+    TableFormat("rtweet-csv", is_users, by_row(read_user), rank=1),
+]

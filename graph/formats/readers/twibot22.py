@@ -51,7 +51,8 @@ def read_node(record: x.Object, rows: Rows) -> None:
 
 def is_labels(table: Table) -> bool:
     """Unlike Gephi's node table, whose `label` is a name."""
-    if not table.has("id") or table.has("user_id") or not table.sample or len(table.columns) > 4:
+    named = {column for column in table.columns if not column.startswith("#")}
+    if "id" not in named or named - {"id", "label", "split", "group"}:
         return False
     words = {
         "label": {"bot", "human", *_LABELS},
@@ -62,6 +63,8 @@ def is_labels(table: Table) -> bool:
 
 
 def read_labels(table: Table, frames: Iterator[pl.DataFrame], reading: Reading) -> Iterator[Tables]:
+    if any(re.fullmatch(r"u\d+", id) for id in table.values("id")):
+        reading.notes.add("Ids lose TwiBot's leading u. To keep it, call the column user_id.")
     for frame in frames:
         yield {
             "labels": frame.select(

@@ -1,0 +1,113 @@
+import json
+from contextlib import ExitStack, suppress
+from dataclasses import fields, replace
+from io import BytesIO
+from pathlib import Path, PureWindowsPath
+from typing import IO, Any, Literal
+
+from flask import request
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from app.api.routing import MAX_JSON_BYTES, route, validated
+from app.api.state import state
+from app.tokens import Role
+from graph.errors import Problem
+from graph.formats import inputs
+from graph.formats.readers import own_tables
+from graph.load import Options, load
+
+MAX_UPLOAD_BYTES = 256 * 2**20
+
+IngestOptions = create_model(  # type: ignore[call-overload]
+    "IngestOptions",
+    __config__=ConfigDict(extra="forbid"),
+    name=(str, Field("upload", description="The file's name, for a raw body.")),
+    dry_run=(bool, False),
+    **{option.name: (option.type, option.default) for option in fields(Options)},
+)
+
+
+class TableRows(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    table: Literal["users", "tweets", "follows", "engagements", "labels"]
+    rows: list[dict[str, str | bool | int | float | None]] = Field(min_length=1)
+
+
+class IngestReject(BaseModel):
+    file: str
+    line: int
+    record: int
+    reason: str
+
+
+class IngestResult(BaseModel):
+    job: str | None
+    dry_run: bool
+    records: int
+    rejected: int
+    counts: dict[str, int]
+    files: list[dict[str, Any]]
+    skipped: list[str]
+    rejects: list[IngestReject] = Field(description="The first 100.")
+
+
+_FILE = {"type": "string", "contentMediaType": "application/octet-stream"}
+_BODIES = {
+    "application/json": {"schema": TableRows.model_json_schema()},
+    "multipart/form-data": {"schema": {"type": "object", "properties": {"file": _FILE}}},
+    "application/octet-stream": {"schema": _FILE},
+}
+
+
+@route(
+    "POST",
+    "/ingest",
+    Role.writer,
+    query=IngestOptions,
+    replies={200: IngestResult},
+    openapi={"requestBody": {"required": True, "content": _BODIES}},
+)
+def ingest(query: Any) -> IngestResult:
+    """Load files of any known format, sent as a form or as the body, or JSON rows of a table."""
+    request.max_content_length = MAX_UPLOAD_BYTES
+    options = Options(**query.model_dump(exclude={"name", "dry_run"}))
+    with ExitStack() as stack:
+        uploads = []
+        by_name: dict[str, inputs.Input] = {}
+        for name, stream in _sent(query.name):
+            path = stack.enter_context(inputs.spooled(stream))
+            if request.is_json and (rows := _table_rows(path)):
+                name = rows.table
+                path = stack.enter_context(inputs.spooled(_as_parquet(rows)))
+            upload = inputs.upload(path, PureWindowsPath(name).name[:255] or "upload")
+            # The parts of an X archive need each other.
+            uploads.append(replace(upload, beside=by_name.get))
+            by_name[upload.name] = upload
+        summary = load(None if query.dry_run else state().db, uploads, options=options)
+    return IngestResult(**summary.as_dict())
+
+
+def _sent(name: str) -> list[tuple[str, IO[bytes]]]:
+    if request.mimetype != "multipart/form-data":
+        return [(name, request.stream)]
+    if not request.files:
+        raise Problem("The form holds no file; send one, as in curl -F file=@tweets.jsonl.")
+    return [(file.filename or name, file.stream) for _, file in request.files.items(multi=True)]
+
+
+def _table_rows(path: Path) -> TableRows | None:
+    """Any other JSON body is a file like the rest."""
+    with suppress(ValueError, RecursionError):
+        body = json.loads(path.read_bytes()) if path.stat().st_size <= MAX_JSON_BYTES else None
+        if isinstance(body, dict) and ("table" in body or "rows" in body):
+            return validated(TableRows.model_validate, body)
+    return None
+
+
+def _as_parquet(body: TableRows) -> BytesIO:
+    """As a file, the rows get the checks of a table, and each one's number as its line."""
+    stream = BytesIO()
+    own_tables.LAYOUTS[body.table].frame(body.rows).write_parquet(stream)
+    stream.seek(0)
+    return stream
