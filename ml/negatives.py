@@ -96,7 +96,7 @@ class SampledNegatives:
         )
 
     def _choose_window(self, rows: pl.DataFrame) -> int:
-        """The shortest in which nearly every engaged tweet is live, with enough others beside it."""
+        """The shortest in which nearly every engaged tweet is live, with enough others."""
         if rows.is_empty():
             return DAY
         times, quiet = self.activity["at"].to_numpy(), rows["quiet"].to_numpy()

@@ -1,4 +1,4 @@
-"""Baselines that rank by one feature. A logistic curve per action puts it on the scale of a score."""
+"""Baselines that rank by one feature. A logistic curve per action turns it into a score."""
 
 import json
 from typing import ClassVar

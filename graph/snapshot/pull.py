@@ -21,7 +21,8 @@ THREADS = 3
 
 def _history(label: str) -> str:
     counts = (f"coalesce(toIntegerOrNull(n.{name}), {MISSING})" for name in HISTORY[label])
-    return f"coalesce(n.history, [coalesce({millis('n.observed_at')}, {UNDATED}), {', '.join(counts)}])"
+    at = f"coalesce({millis('n.observed_at')}, {UNDATED})"
+    return f"coalesce(n.history, [{at}, {', '.join(counts)}])"
 
 
 # Cypher for the columns of NODES after the key. Values may have been edited over Bolt.
@@ -41,7 +42,7 @@ _COLUMNS = {
 }
 _FLAG = " ".join(f"WHEN '{name}' THEN {flag_of(name, 'r')}" for name in FLAGS)
 _EDGE_QUERY = f"""
-    UNWIND range($first, $first + {STEP - 1}) AS i MATCH (a)-[r]->(b) WHERE id(r) = i
+    UNWIND range($first, $first + $step - 1) AS i MATCH (a)-[r]->(b) WHERE id(r) = i
     WITH type(r) AS type, a, b, r, r.at AS at
     RETURN type, collect(id(a) * {2**32} + id(b)), collect(coalesce({millis("at")}, {UNDATED})),
         collect(CASE type {_FLAG} END)
@@ -54,8 +55,8 @@ def pull(db: Database) -> Tables:
         last_edge = pool.submit(_last_id, db, "()-[n]->()")
         last_node = _last_id(db, "(n)")
         spans = range(0, last_node + 1, STEP)
-        match = f"UNWIND range($first, $first + {STEP - 1}) AS i MATCH (n) WHERE id(n) = i"
-        node_parts = [pool.submit(_nodes, db, match, first=first) for first in spans]
+        match = "UNWIND range($first, $first + $step - 1) AS i MATCH (n) WHERE id(n) = i"
+        node_parts = [pool.submit(_nodes, db, match, first=first, step=STEP) for first in spans]
         edge_parts = [
             pool.submit(_edges, db, first) for first in range(0, last_edge.result() + 1, STEP)
         ]
@@ -133,7 +134,7 @@ def _nodes(db: Database, match: str, **parameters: Any) -> dict[str, pl.DataFram
 
 def _edges(db: Database, first: int) -> dict[str, pl.DataFrame]:
     frames = {}
-    for name, packed, times, flags in _values(db, _EDGE_QUERY, first=first):
+    for name, packed, times, flags in _values(db, _EDGE_QUERY, first=first, step=STEP):
         if name in SOCIAL_EDGES:
             ends = pl.Series(packed, dtype=pl.Int64)
             frames[name] = pl.DataFrame(

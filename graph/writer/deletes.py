@@ -17,7 +17,7 @@ _ENTITY_EDGES = "TAGGED|LINKS_TO|NAMES|HAD_HANDLE"
 
 
 def delete(tx: Transaction, deletes: pl.DataFrame, most: int | None) -> bool:
-    """Apply `deletes`; return False if they must be repeated because a hub had over `most` edges."""
+    """Apply `deletes`. False means that a hub had over `most` edges, and asks for a repeat."""
     users = deletes.filter(kind="user")["id"].unique().to_list()
     owners = _owners(tx, users, deletes.filter(kind="record"))
     hashes = [tombstone("user", user) for user in users] + [tombstone("record", r) for r in owners]

@@ -38,7 +38,7 @@ def write_nodes(tx: Transaction, label: str, rows: pl.DataFrame) -> dict[str, Pr
 
 
 def write_labels(tx: Transaction, labels: pl.DataFrame) -> None:
-    """Set `label`, `split` and `group`, one row a user. Unlike other fields, the last write wins."""
+    """Set `label`, `split` and `group`, one row a user. Here alone, the last write wins."""
     labels = labels.join(tx.resolve("User", labels["user_id"]), left_on="user_id", right_on="key")
     query = """
         UNWIND $rows AS row MATCH (n) WHERE id(n) = row[0]

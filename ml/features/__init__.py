@@ -4,12 +4,12 @@ They come from events strictly before `at`, and from counts observed at or befor
 pick them by name, so a feature never changes its meaning: a new meaning takes a new name.
 """
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
+from joblib import cpu_count
 
 from graph.snapshot.arrays import Arrays
 from ml.features import counters, overlap, standing
@@ -55,7 +55,7 @@ def compute(
     if len(pairs) <= _CHUNK:
         fill(0)
     else:
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with ThreadPoolExecutor(cpu_count()) as pool:
             list(pool.map(fill, range(0, len(pairs), _CHUNK)))
     return out
 

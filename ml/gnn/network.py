@@ -22,7 +22,7 @@ class NeighbourAttention(MessagePassing):
         self.project = nn.Linear(2 * MESSAGE, hidden)
 
     def forward(self, seeds: Tensor, edge_index: Tensor, edge_attr: Tensor, sources: int) -> Tensor:
-        """seeds: [pairs, hidden]; edge_index: [2, edges], neighbour to seed; edge_attr: [edges, WIDTH]."""
+        """seeds [pairs, hidden]; edge_index [2, edges], to the seed; edge_attr [edges, WIDTH]."""
         pooled = self.propagate(
             edge_index,
             query=(None, self.query(seeds)),
@@ -45,7 +45,7 @@ class NeighbourAttention(MessagePassing):
 
 
 class Network(nn.Module):
-    """A pair's own features, its two neighbourhoods, and a head per action. It holds no node's id."""
+    """A pair's features, its two neighbourhoods, and a head per action. No node's id is in it."""
 
     mean: Tensor
     scale: Tensor

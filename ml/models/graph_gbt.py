@@ -1,10 +1,14 @@
 """LightGBM on the point-in-time features: a booster per action."""
 
 import json
-from typing import Any
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
+from typing import Any, TypeVar
 
 import lightgbm as lgb
 import numpy as np
+from joblib import cpu_count
 from pydantic import Field
 
 from graph.batch import ACTIONS
@@ -14,12 +18,16 @@ from ml.examples import Examples
 from ml.model import EngagementModel, Report, Settings
 from ml.pairs import Pairs
 
+T = TypeVar("T")
+
 # (leaves, least rows a leaf), plainest first. The search ends at the first that does no better.
 SHAPES = ((4, 50), (15, 200), (47, 100))
 TUNING_ROWS = 300_000
+# Rows that make one more thread worth its while.
+THREAD_ROWS = 100_000
 REASONS = 5
 # Below this many pairs, waking threads costs more than they save.
-THREADED_PAIRS = 2_000
+THREADED_PAIRS = 5_000
 SCORING_ROWS = 200_000
 
 
@@ -38,35 +46,38 @@ class Model(EngagementModel):
         valid = valid.sample(TUNING_ROWS // 3, self.setup.seed)
         values = self._training_features(arrays, train, report)
         held_out = self.features(arrays, valid.pairs, self.names)
-        self.boosters, self.choices = [], []
-        for action in self.setup.actions:
+
+        def search(action: int, threads: int) -> tuple[lgb.Booster, tuple[int, int, int]]:
             data = self._dataset(values, train, action)
             check = self._dataset(held_out, valid, action, reference=data)
-            best: tuple[float, lgb.Booster, tuple[int, int]] | None = None
+            least_loss = np.inf
             for shape in self._shapes():
                 report(f"trying {shape[0]} leaves for {ACTIONS[action]}")
                 booster = lgb.train(
-                    self._parameters(*shape),
+                    self._parameters(*shape, threads),
                     data,
                     self.settings.rounds,
                     valid_sets=[check],
                     callbacks=[lgb.early_stopping(25, verbose=False)],
                 )
                 loss = booster.best_score["valid_0"]["binary_logloss"]
-                if best and loss >= best[0]:
+                if loss >= least_loss:
                     break
-                best = (loss, booster, shape)
-            assert best
-            self.boosters.append(best[1])
-            self.choices.append((*best[2], best[1].best_iteration))
+                least_loss, best = loss, (booster, (*shape, booster.best_iteration))
+            return best
+
+        self.boosters, self.choices = zip(*self._each_action(search, len(train)), strict=True)
 
     def refit(self, arrays: Arrays, examples: Examples, report: Report) -> None:
         values = self._training_features(arrays, examples, report)
-        self.boosters = []
-        for action, (leaves, least, rounds) in zip(self.setup.actions, self.choices, strict=True):
+
+        def grow(action: int, threads: int) -> lgb.Booster:
+            leaves, least, rounds = self.choices[self.setup.actions.index(action)]
             report(f"growing {rounds} trees for {ACTIONS[action]}")
             data = self._dataset(values, examples, action)
-            self.boosters.append(lgb.train(self._parameters(leaves, least), data, rounds))
+            return lgb.train(self._parameters(leaves, least, threads), data, rounds)
+
+        self.boosters = self._each_action(grow, len(examples))
 
     def score(self, arrays: Arrays, pairs: Pairs) -> np.ndarray:
         threads = 0 if len(pairs) >= THREADED_PAIRS else 1
@@ -107,15 +118,25 @@ class Model(EngagementModel):
     def restore(self, files: dict[str, bytes]) -> None:
         stored = json.loads(files["choices.json"])
         self.names, self.choices = tuple(stored["features"]), stored["trees"]
-        self.boosters = [
+        self.boosters = tuple(
             lgb.Booster(model_str=files[f"{ACTIONS[action]}.txt"].decode())
             for action in self.setup.actions
-        ]
+        )
 
     def _training_features(self, arrays: Arrays, examples: Examples, report: Report) -> np.ndarray:
         report(f"computing features for {len(examples):,} rows")
         self.names = self.useful_features(arrays, examples, features.INPUTS)
         return self.features(arrays, examples.pairs, self.names)
+
+    def _each_action(self, fit: Callable[[int, int], T], rows: int) -> tuple[T, ...]:
+        """Call `fit(action, threads)` side by side.
+
+        One booster's threads wait for each other at every split, and crawl on a busy machine.
+        """
+        cores, actions = cpu_count(), self.setup.actions
+        threads = max(1, min(cores // len(actions), rows // THREAD_ROWS))
+        with ThreadPoolExecutor(cores) as pool:
+            return tuple(pool.map(fit, actions, repeat(threads)))
 
     def _shapes(self) -> list[tuple[int, int]]:
         given = self.settings
@@ -129,7 +150,7 @@ class Model(EngagementModel):
             rows, labels = slice(None), np.zeros(len(examples))
         return lgb.Dataset(values[rows], labels, feature_name=list(self.names), **options)
 
-    def _parameters(self, leaves: int, least: int) -> dict[str, Any]:
+    def _parameters(self, leaves: int, least: int, threads: int) -> dict[str, Any]:
         return {
             "objective": "binary",
             "num_leaves": leaves,
@@ -140,6 +161,7 @@ class Model(EngagementModel):
             "feature_fraction": 0.4,
             "max_bin": 63,
             "feature_pre_filter": False,
+            "num_threads": threads,
             "seed": self.setup.seed,
             "deterministic": True,
             "force_col_wise": True,

@@ -1,0 +1,1 @@
+"""Side-by-side timings and model scores; `make bench` runs them all."""

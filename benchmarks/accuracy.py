@@ -1,0 +1,49 @@
+"""Every model on every ranking set, through the commands that a user would type."""
+
+import threading
+from contextlib import suppress
+
+import polars as pl
+import psutil
+
+from benchmarks.harness import DATA, Study, study, timed
+from ml.metrics import ranks
+from ml.models import model_names
+
+SETS = ("url-shares-2010", "rumours-2015", "conference-2019")
+
+
+def main() -> None:
+    print("| Set | Model | MRR | Training | Worker's peak memory |\n|---|---|---|---|---|")
+    for folder in (DATA / name for name in SETS if (DATA / name).is_dir()):
+        with study() as scratch:
+            scratch.run("load", folder / "graph")
+            until = (folder / "cutoff.txt").read_text().strip()
+            for model in model_names():
+                seconds, peak = _train(scratch, "--model", model, "--until", until)
+                scores = pl.read_csv(scratch.run("predict", folder / "candidates.csv.gz").encode())
+                places = ranks(
+                    *(scores[name].to_numpy() for name in ("query", "engaged", "retweet"))
+                )
+                figures = f"{(1 / places).mean():.3f} | {seconds:.0f} s | {peak / 1e9:.1f} GB"
+                print(f"| `{folder.name}` | `{model}` | {figures} |", flush=True)
+
+
+def _train(scratch: Study, *options: str) -> tuple[float, int]:
+    """The command's seconds, and the most memory that the worker's processes held together."""
+    worker, done, peak = (
+        psutil.Process(scratch.json("status")["pids"]["worker"]),
+        threading.Event(),
+        0,
+    )
+
+    def watch() -> None:
+        nonlocal peak
+        while not done.wait(0.2):
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(p.memory_info().rss for p in (worker, *worker.children())))
+
+    threading.Thread(target=watch, daemon=True).start()
+    seconds = timed(scratch.run, "train", "engagement", *options)
+    done.set()
+    return seconds, peak

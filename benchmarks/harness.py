@@ -1,0 +1,73 @@
+"""Scratch studies and stopwatches."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+# The research sets are not part of the project. Without them, only simulated data is used.
+DATA = Path(os.environ.get("BENCH_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+
+
+@dataclass
+class Study:
+    folder: Path
+
+    def run(self, *args: object) -> str:
+        """Run `flockgraph` here and return its stdout."""
+        env = {
+            k: v for k, v in os.environ.items() if k == "FLOCKGRAPH_CACHE" or "FLOCKGRAPH" not in k
+        }
+        program = Path(sys.executable).with_name("flockgraph")
+        return _run([program, *args], env | {"FLOCKGRAPH_HOME": str(self.folder / "home")})
+
+    def json(self, *args: object) -> dict:
+        return json.loads(self.run(*args, "--json"))
+
+    def recipe(self, login: dict[str, str], *args: object) -> str:
+        """Run one of `recipes` as a program of its own."""
+        script = Path(__file__).with_name("recipes.py")
+        return _run(
+            [sys.executable, "-P", script, *args], os.environ | {"LOGIN": json.dumps(login)}
+        )
+
+    def login(self) -> dict[str, str]:
+        return json.loads(self.run("credentials"))
+
+
+@contextmanager
+def study() -> Iterator[Study]:
+    """A new study whose servers are up."""
+    with tempfile.TemporaryDirectory(prefix="flockgraph-bench-") as folder:
+        scratch = Study(Path(folder))
+        try:
+            scratch.run("up")
+            yield scratch
+        finally:
+            scratch.run("down")
+
+
+def timed(work, *args: object) -> float:
+    started = time.perf_counter()
+    work(*args)
+    return time.perf_counter() - started
+
+
+def report(work: str, peer: str, theirs: float, ours: float, unit: str = "s") -> None:
+    print(
+        f"| {work} | {peer} | {theirs:.2f} {unit} | {ours:.2f} {unit} | {theirs / ours:.1f}× |",
+        flush=True,
+    )
+
+
+def _run(command: list, env: dict[str, str]) -> str:
+    done = subprocess.run(list(map(str, command)), env=env, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return done.stdout

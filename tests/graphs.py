@@ -1,0 +1,158 @@
+"""Small graphs for tests, written through the real writer. Times are seconds after T0."""
+
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+from hypothesis import strategies as st
+
+from graph.batch import ACTIONS, SCHEMAS, TIME, Batch
+from graph.clock import to_millis
+from graph.snapshot.cache import SnapshotCache
+from graph.writer import write
+from ml import features
+from ml.pairs import Pairs
+
+T0 = datetime(2024, 1, 1, tzinfo=UTC)
+DAY = 86_400
+
+
+def when(seconds):
+    return T0 + timedelta(seconds=seconds)
+
+
+def ms(seconds):
+    return to_millis(when(seconds))
+
+
+def batch(**tables):
+    """Tables as lists of dicts, or of tuples in the order of the table's schema."""
+    frames = {}
+    for name, rows in tables.items():
+        schema = dict(SCHEMAS[name])
+        rows = [
+            row if isinstance(row, dict) else dict(zip(schema, row, strict=False)) for row in rows
+        ]
+        schema |= {key: pl.Float64 for row in rows for key in row if key not in schema}
+        timed = {key for key, dtype in schema.items() if dtype == TIME}
+        rows = [
+            {k: when(v) if k in timed and v is not None else v for k, v in r.items()} for r in rows
+        ]
+        frames[name] = pl.DataFrame(rows, schema)
+    return Batch(frames)
+
+
+def put(db, **tables):
+    return write(db, batch(**tables))
+
+
+def put_rows(db, rows):
+    """Write (table, row) pairs as one batch."""
+    put(db, **{name: [row for table, row in rows if table == name] for name, _ in rows})
+
+
+def dump(db):
+    """Every node and edge but the bookkeeping, in a form that shows duplicates."""
+    key = "[labels({0}), coalesce({0}.id, {0}.tag, {0}.url, {0}.handle, {0}.hash)]"
+    nodes = db.read(
+        "MATCH (n:!(Counter|Change|Migration|Job)) RETURN labels(n) AS kind, properties(n) AS p"
+    )
+    edges = db.read(
+        f"MATCH (a)-[r]->(b) RETURN [type(r), {key.format('a')}, {key.format('b')}] AS kind, "
+        "properties(r) AS p"
+    )
+    return sorted(f"{row['kind']} {sorted(row['p'].items())}" for row in nodes + edges)
+
+
+def values(db, cypher):
+    return [tuple(row.values()) for row in db.read(cypher)]
+
+
+def snapshot_of(db):
+    return SnapshotCache(db).catch_up()
+
+
+def pairs_of(snapshot, rows):
+    users, tweets, times = zip(*rows, strict=True)
+    return Pairs(
+        snapshot.users(pl.Series(users)),
+        snapshot.tweets(pl.Series(tweets)),
+        np.array([ms(time) for time in times]),
+    )
+
+
+def features_at(db, user, tweet, at, **options):
+    """All features of one pair by name, None where unknown."""
+    snapshot = snapshot_of(db)
+    row = features.compute(snapshot.arrays, pairs_of(snapshot, [(user, tweet, at)]), **options)[0]
+    return {n: None if np.isnan(v) else float(v) for n, v in zip(features.NAMES, row, strict=True)}
+
+
+def _table(name, **columns):
+    return st.tuples(st.just(name), st.fixed_dictionaries(columns))
+
+
+def _maybe(*choices):
+    return st.sampled_from([None, *choices])
+
+
+_USERS, _TWEETS = st.sampled_from(["a", "b", "c"]), st.sampled_from(["a1", "a2", "b1", "c1"])
+_TIMES = _maybe(0, 5, DAY, DAY + 5)
+
+
+@st.composite
+def _tweet(draw):
+    tweet = draw(_TWEETS)
+    return "tweets", {
+        "id": tweet,
+        "author_id": draw(_maybe(tweet[0])),
+        "observed_at": draw(_TIMES),
+        "created_at": draw(_TIMES),
+        "text": draw(_maybe("one", "two")),
+        "lang": draw(_maybe("en", "ja")),
+        "collected": draw(_maybe(True)),
+        "like_count": draw(_maybe(0, 7)),
+        "reply_to_id": draw(_maybe(None, "a1", "b1")),
+        "quote_of_id": draw(_maybe(None, "a2", "c1")),
+    }
+
+
+# Few ids and values, so that rows collide in every way.
+any_row = st.one_of(
+    _table(
+        "users",
+        id=_USERS,
+        observed_at=_TIMES,
+        screen_name=_maybe("Left", "right"),
+        followers_count=_maybe(0, 3),
+        following_count=_maybe(1, 2),
+        verified=_maybe(True, False),
+        feature_x=_maybe(0.5, 1.5),
+    ),
+    _tweet(),
+    _table("tags", tweet_id=_TWEETS, tag=st.sampled_from(["Sun", "sun", "rain"])),
+    _table("links", tweet_id=_TWEETS, url=st.sampled_from(["u1", "u2"]), domain=st.just("d")),
+    _table(
+        "mentions", tweet_id=_TWEETS, user_id=_maybe("a"), handle=st.sampled_from(["left", "Right"])
+    ),
+    _table("follows", follower_id=_USERS, followed_id=_USERS, at=_TIMES, record=_maybe("r1", "r2")),
+    _table("follows", follower_id=_USERS, followed_id=_USERS, at=_TIMES, standing=_maybe(True)),
+    _table(
+        "engagements",
+        user_id=_USERS,
+        tweet_id=_TWEETS,
+        action=st.sampled_from(ACTIONS[1:3]),
+        at=_TIMES,
+        record=_maybe("r1", "r2", "r3"),
+    ),
+    _table(
+        "engagements",
+        user_id=_USERS,
+        tweet_id=_TWEETS,
+        action=st.just("shown"),
+        at=_TIMES,
+        outcome=_maybe("known", "unknown"),
+    ),
+    _table("deletes", kind=st.just("record"), id=st.sampled_from(["r1", "r2", "a1", "b1"]))
+    | _table("deletes", kind=st.just("user"), id=st.just("b")),
+)
