@@ -49,7 +49,10 @@ def dry_run(path: Path) -> Run:
 
 
 def pages() -> Iterator[dict[str, Any]]:
-    """Search pages of 100 posts with twarc's fields; four in five refer to an included post."""
+    """Search pages of 100 posts with twarc's fields; four in five refer to an included post.
+
+    A page takes about 400 kB, as a real one does.
+    """
     rng = random.Random(0)
 
     def words(count: int) -> str:
@@ -81,7 +84,12 @@ def pages() -> Iterator[dict[str, Any]]:
             "hashtags": [span | {"tag": words(1)}],
             "urls": [span | link | {"display_url": "example.org/…"}],
         }
-        topic = {"domain": {"id": "10", "name": words(1)}, "entity": {"id": id, "name": words(2)}}
+        topic = {
+            kind: {"id": id, "name": words(2), "description": words(6)}
+            for kind in ("domain", "entity")
+        }
+        place = span | {"probability": 0.98, "type": "Place", "normalized_text": words(1)}
+        entities["annotations"] = [place] * 3
         counts = ("retweet_count", "reply_count", "like_count", "quote_count")
         return {
             "id": id,
@@ -95,7 +103,7 @@ def pages() -> Iterator[dict[str, Any]]:
             "possibly_sensitive": False,
             "public_metrics": {name: rng.randrange(500) for name in counts},
             "entities": {kind: items for kind, items in entities.items() if rng.random() < 0.5},
-            "context_annotations": [topic] * 2,
+            "context_annotations": [topic] * 4,
         }
 
     while True:
@@ -118,15 +126,15 @@ def speed(folder: Path) -> None:
         file.writelines(
             json.dumps(page) + "\n" for _, page in zip(range(PAGES), pages(), strict=False)
         )
-    # twarc asks for a token before any command, though this one makes no request.
-    twarc = ("twarc2", "--bearer-token", "unused", "--log", str(folder / "twarc.log"))
-    theirs = (*twarc, "csv", "--hide-progress", str(path), str(converted))
+    # `twarc2 csv` without twarc2 itself, which no longer starts with a current setuptools.
+    command = ("python", "-c", "from twarc_csv import csv; csv()")
+    theirs = (*command, "--hide-progress", str(path), str(converted))
     runs = [(dry_run(path), run(*theirs)) for _ in range(RUNS)]
     ours, other = (min(side, key=lambda one: one.seconds) for side in zip(*runs, strict=True))
     assert json.loads(ours.output)["rejected"] == 0
     assert converted.read_bytes().count(b"\n") == 100 * PAGES + 1
     print(f"{PAGES} v2 pages, {path.stat().st_size / 10**6:.0f} MB, best of {RUNS}")
-    for name, one in (("flockgraph load --dry-run", ours), ("twarc2 csv", other)):
+    for name, one in (("flockgraph load --dry-run", ours), ("twarc-csv", other)):
         print(f"  {name:26} {one.seconds:6.1f} s {one.cpu_seconds:6.1f} s of CPU")
     ratios = other.seconds / ours.seconds, other.cpu_seconds / ours.cpu_seconds
     print("  {:.1f} times as fast; {:.1f} by CPU time".format(*ratios))

@@ -66,7 +66,6 @@ def command(
 
     Loading again is harmless, and resumes a load that was interrupted.
     """
-    from app.stack import servers
     from graph.formats import inputs
     from graph.load import LoadFailed, Options, load
 
@@ -87,7 +86,11 @@ def command(
         encoding=encoding,
         trust_ids=trust_ids,
     )
-    db = None if dry_run else servers.connect()
+    db = None
+    if not dry_run:
+        from app.stack import servers
+
+        db = servers.connect()
     show = (lambda summary: print_json(summary.as_dict())) if as_json else _print
     try:
         with progress("Reading") as report:

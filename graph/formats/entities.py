@@ -1,8 +1,6 @@
 """Hashtags, links and mentions: found in text, and brought to one spelling."""
 
 import hashlib
-import re
-from urllib.parse import quote, urlsplit, urlunsplit
 
 import polars as pl
 
@@ -15,16 +13,21 @@ _URL = r"(?i)https?://[^\s<>\"，。、！？（）「」【】]+"
 _TAG = rf"(?:^|[^\p{{L}}\p{{Nd}}_&/])[#＃]{_WORD}+…?"
 # A Bluesky handle is a domain name.
 _MENTION = r"(?:^|[^A-Za-z0-9_/@])[@＠][A-Za-z0-9_]+(?:(?:[.-][a-z0-9]+)+\.[a-z]{2,}\b)?…?"
-_TRACKING = re.compile(
-    r"(?i)(utm_\w*|fbclid|gclid|dclid|gbraid|wbraid|msclkid|twclid|yclid|igshid|igsh|mc_[ce]id"
-    r"|ref_src|ref_url|_hsenc|_hsmi|mkt_tok|__twitter_impression)(=|$)"
+_PARTS = (
+    r"^(?:(?<scheme>(?i:https?))://(?:[^/?#@]*@)?)?"
+    r"(?<host>[^./?#:@%\[\]<>]+(?:\.[^./?#:@%\[\]<>]+)+)\.?(?<port>:[0-9]*)?"
+    r"(?<path>/[^?#]*)?(?:\?(?<query>[^#]*))?(?<fragment>#.*)?$"
 )
-_X = ("twitter.com", "x.com", "mobile.twitter.com", "mobile.x.com")
+_TRACKING = (
+    r"(?i)^(utm_\w*|fbclid|gclid|dclid|gbraid|wbraid|msclkid|twclid|yclid|igshid|igsh|mc_[ce]id"
+    r"|ref_src|ref_url|_hsenc|_hsmi|mkt_tok|__twitter_impression|)(=|$)"
+)
+# Parameters that track only on these domains.
 _SHARE_CODES = {
-    **dict.fromkeys(_X, ("s=", "t=")),
-    **dict.fromkeys(("youtu.be", "youtube.com", "open.spotify.com"), ("si=", "feature=")),
+    r"^(mobile\.)?(twitter|x)\.com$": r"&(s|t)=[^&]*",
+    r"^(youtu\.be|(m\.)?youtube\.com|open\.spotify\.com)$": r"&(si|feature)=[^&]*",
 }
-STATUS = r"^https?://(?:www\.|mobile\.)?(?:twitter|x)\.com/(?:#!/)?[\w/]+?/status(?:es)?/(\d+)"
+STATUS = r"^https?://(?:www\.|mobile\.)?(?:twitter|x)\.com/(?:#!/)?[^?#]+?/status(?:es)?/([0-9]+)"
 _MEDIA = rf"{STATUS}/(?:photo|video)/\d|^https?://pic\.(?:twitter|x)\.com/"
 
 
@@ -65,44 +68,46 @@ def find(tweets: pl.DataFrame) -> dict[str, pl.DataFrame]:
 
 def expand(links: pl.DataFrame) -> pl.DataFrame:
     """Give each `url` its canonical form and `domain`. Drop a post's own media and quote links."""
-    urls = links["url"].drop_nulls().unique()
-    forms = pl.DataFrame(
-        [(url, *form) for url in urls if (form := canonical(url))],
-        dict.fromkeys(("url", "canonical", "domain"), pl.String),
-        orient="row",
-    )
-    url = pl.col("url")
-    links = links.join(forms, on="url", maintain_order="left").with_columns(url="canonical")
+    links = links.join(_canonical(links), on="url", maintain_order="left")
     own = (pl.col(name) for name in ("tweet_id", "quote_of_id") if name in links.columns)
-    is_own = pl.any_horizontal(url.str.extract(STATUS) == column for column in own)
-    links = links.filter(~is_own.fill_null(False), ~url.str.contains(_MEDIA))
-    return links.drop("canonical", "quote_of_id", strict=False)
+    is_own = pl.any_horizontal(pl.col("status") == column for column in own).fill_null(False)
+    links = links.filter(~is_own).with_columns(url="canonical")
+    return links.drop("canonical", "status", "quote_of_id", strict=False)
 
 
-def canonical(url: str) -> tuple[str, str] | None:
-    """A web link without tracking parameters, and its domain; None for anything else."""
-    url = re.sub(r"\s", lambda space: quote(space[0]), url.strip())
-    try:
-        parts = urlsplit(url if re.match(r"(?i)[a-z][a-z0-9+]*:(?!\d)", url) else f"http://{url}")
-        host, port = (parts.hostname or "").rstrip("."), parts.port
-    except ValueError:
-        return None
-    if parts.scheme not in ("http", "https") or not re.fullmatch(r"[\w-]+(\.[\w-]+)+", host):
-        return None
-    domain = host.removeprefix("www.")
-    codes = _SHARE_CODES.get(domain, ())
-    pairs = (p for p in parts.query.split("&") if p and not _TRACKING.match(p))
-    url = urlunsplit(
-        (
-            parts.scheme,
-            host if port in (None, 80, 443) else f"{host}:{port}",
-            "" if parts.path == "/" else parts.path,
-            "&".join(pair for pair in pairs if not pair.startswith(codes)),
-            # Only a route names another page; other fragments are places in one, or share codes.
-            parts.fragment if parts.fragment.startswith(("!", "/")) else "",
-        )
+def _canonical(links: pl.DataFrame) -> pl.DataFrame:
+    """Each web link without tracking parameters, its domain, and the `status` id in one to X."""
+    parts = pl.col("url").str.strip_chars().str.replace_all(r"\s", "%20").str.extract_groups(_PARTS)
+    host = pl.col("host").str.to_lowercase()
+    domain, query, url = pl.col("domain"), pl.col("query"), pl.col("canonical")
+    cleaned = [
+        pl.when(domain.str.contains(site)).then(("&" + query).str.replace_all(codes, ""))
+        for site, codes in _SHARE_CODES.items()
+    ]
+    pairs = pl.coalesce(*cleaned, query).str.split("&")
+    canonical = pl.concat_str(
+        pl.col("scheme").str.to_lowercase().fill_null("http") + "://" + host,
+        pl.col("port").replace([":", ":80", ":443"], None),
+        pl.col("path").replace("/", None),
+        ("?" + pairs.list.filter(~pl.element().str.contains(_TRACKING)).list.join("&")).replace(
+            "?", None
+        ),
+        # Only a route names another page; other fragments are places in one, or share codes.
+        pl.col("fragment").str.extract("^(#[!/].*)"),
+        ignore_nulls=True,
     )
-    return (url, domain) if len(url.encode()) <= MAX_KEY_BYTES else None
+    return (
+        links.lazy()
+        .select(pl.col("url").unique())
+        .with_columns(parts.alias("parts"))
+        .unnest("parts")
+        .drop_nulls("host")
+        .with_columns(domain=host.str.strip_prefix("www."))
+        .select("url", "domain", canonical=canonical)
+        .filter(url.str.len_bytes() <= MAX_KEY_BYTES, ~url.str.contains(_MEDIA))
+        .with_columns(status=url.str.extract(STATUS))
+        .collect()
+    )
 
 
 def digest(author: str, text: str) -> str:

@@ -84,9 +84,14 @@ class TextFormat:
 
 @dataclass(frozen=True)
 class JsonFormat:
-    """A JSON object known by its keys. `read` adds what it holds to a `graph.formats.rows.Rows`."""
+    """A JSON object known by its keys. `read` adds what it holds to a `graph.formats.rows.Rows`.
+
+    `skim` may decode a long line faster, by leaving out what `read` ignores. For a line of any
+    other kind it returns None or raises ValueError.
+    """
 
     name: str
     matches: Callable[[dict[str, Any]], bool]
     read: Callable[[dict[str, Any], Any], None]
     rank: int = 0
+    skim: Callable[[str], dict[str, Any] | None] | None = None

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from graph.formats import text
@@ -15,6 +16,7 @@ _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[{}\n]')
 _PROSE = ("text", "full_text", "fullText", "description", "bio", "location", "name")
 _TOO_DEEP = "the record is nested too deeply"
 _WINDOW = 4096
+_LONG_LINE = 16_384
 
 
 def _rejoined(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -40,8 +42,10 @@ def is_json(head: str) -> bool:
 class Records:
     """Iterates over (line, object), or (line, reason) for one that is broken."""
 
-    def __init__(self, chunks: Iterator[str]) -> None:
-        self.chunks = chunks
+    def __init__(
+        self, chunks: Iterator[str], skimmers: Sequence[Callable[[str], Any]] = ()
+    ) -> None:
+        self.chunks, self.skimmers = chunks, skimmers
         self.buffer, self.at, self.line = "", 0, 1
         self.lossy = False
         self.open_arrays = 0
@@ -67,13 +71,28 @@ class Records:
 
     def _next(self) -> dict[str, Any] | str | None:
         if self.buffer[self.at] == "{":
-            return self._object()
+            return self._skimmed() or self._object()
         ahead = self._peek(_WINDOW)
         if self.open_arrays > 0 and (scalar := _SCALAR.match(ahead)):
             self._advance(scalar.end())
             return None if scalar[0] == "null" else "the item is not a JSON object"
         self._skip_to(r"\n")
         return text.loss(ahead.partition("\n")[0]) or "the line is not a JSON object"
+
+    def _skimmed(self) -> dict[str, Any] | None:
+        if self.at and self.buffer[self.at - 1] != "\n":
+            return None
+        if (end := self.buffer.find("\n", self.at)) < 0:
+            self._fill(len(self.buffer) - self.at + 1)
+            end = self.buffer.find("\n", self.at)
+        if self.lossy or not _LONG_LINE <= end - self.at <= MAX_RECORD:
+            return None
+        for skim in self.skimmers:
+            with suppress(ValueError, RecursionError):
+                if record := skim(self.buffer[self.at : end]):
+                    self.at = end
+                    return record
+        return None
 
     def _object(self) -> dict[str, Any] | str:
         # Parsing a slice keeps the cost of an error, which counts lines, near that of a record.

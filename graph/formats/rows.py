@@ -1,7 +1,11 @@
 """Gather what readers find in one record at a time into tables of text."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import repeat
+from types import NoneType
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
@@ -13,10 +17,23 @@ from graph.formats.reading import FAULTS, Reading, Tables
 from graph.formats.text import FAULT, LINE, RECORD
 from graph.formats.times import parse_time
 
-PART_ROWS = 30_000
-PART_BYTES = 32 << 20
+PART_ROWS = 60_000
+PART_BYTES = 64 << 20
 _SCAN = "_scan"
-_MEDIA = {"photo_count": "photo", "video_count": "video", "gif_count": "animated_gif"}
+_PLAIN: dict[type, Any] = {str: pl.String, int: pl.Int64, bool: pl.Boolean}
+
+
+@dataclass(slots=True)
+class Entities:
+    """A post's entities; `mentions` are (id, handle). With `scan`, its text is searched as well."""
+
+    tags: list[Any]
+    urls: list[Any]
+    mentions: list[tuple[Any, Any]]
+    scan: bool = False
+
+
+FROM_TEXT = Entities([], [], [], scan=True)
 
 
 class Broken(ValueError):
@@ -28,7 +45,7 @@ class Rows:
 
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
-        self.tables: dict[str, list[dict[str, Any]]] = {}
+        self.tables: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self.line = self.record = self.numbered = self.rows = self.position = 0
         self.seen: Any = None
 
@@ -61,8 +78,12 @@ class Rows:
         self.record = outer
 
     def add(self, table: str, **row: Any) -> None:
-        row[LINE], row[RECORD] = self.line, self.record
-        self.tables.setdefault(table, []).append(row)
+        self._keep(table, row)
+
+    def _keep(self, table: str, row: dict[str, Any]) -> None:
+        row[LINE] = self.line
+        row[RECORD] = self.record
+        self.tables[table].append(row)
         self.rows += 1
 
     def ignore(self, kind: str) -> None:
@@ -82,35 +103,42 @@ class Rows:
                 raise Broken(f"the time of collection {str(at)[:60]!r} is not a time") from None
             reading.crawled_at = max(time, reading.crawled_at or time)
 
-    def user(self, id: Any, **fields: Any) -> None:
-        self.add("users", id=id, observed_at=self.seen, **fields)
+    def user(self, id: Any, **row: Any) -> None:
+        row["id"] = id
+        row["observed_at"] = self.seen
+        self._keep("users", row)
 
     def post(
         self,
         id: Any,
         author_id: Any,
-        *,
-        tags: Iterable[Any] = (),
-        urls: Iterable[Any] = (),
-        mentions: Iterable[tuple[Any, Any]] = (),
-        media: Sequence[str | None] | None = None,
-        scan: bool = False,
-        **fields: Any,
+        row: dict[str, Any],
+        found: Entities = FROM_TEXT,
+        media: list[str | None] | None = None,
     ) -> None:
-        """Add a post. `mentions` are (id, handle); `scan` also looks for all three in the text."""
+        """Add a post with the other columns in `row`, and the kinds of its media if known."""
+        row["id"] = id
+        row["author_id"] = author_id
+        row.setdefault("observed_at", self.seen)
         if media is not None:
-            kinds = Counter(media)
-            fields |= {column: kinds[kind] for column, kind in _MEDIA.items()}
-            fields["media_count"] = len(media)
-        fields.setdefault("observed_at", self.seen)
-        self.add("tweets", id=id, author_id=author_id, **fields, **{_SCAN: scan or None})
-        for tag in filter(None, tags):
-            self.add("tags", tweet_id=id, tag=tag)
-        for url in filter(None, urls):
-            self.add("links", tweet_id=id, url=url, quote_of_id=fields.get("quote_of_id"))
-        for user_id, handle in mentions:
+            row["media_count"] = len(media)
+            row["photo_count"] = media.count("photo")
+            row["video_count"] = media.count("video")
+            row["gif_count"] = media.count("animated_gif")
+        if found.scan:
+            row[_SCAN] = "yes"
+        self._keep("tweets", row)
+        for tag in found.tags:
+            if tag:
+                self._keep("tags", {"tweet_id": id, "tag": tag})
+        for url in found.urls:
+            if url:
+                self._keep(
+                    "links", {"tweet_id": id, "url": url, "quote_of_id": row.get("quote_of_id")}
+                )
+        for user_id, handle in found.mentions:
             if user_id or handle:
-                self.add("mentions", tweet_id=id, user_id=user_id, handle=handle)
+                self._keep("mentions", {"tweet_id": id, "user_id": user_id, "handle": handle})
 
     def stub(self, id: Any, author_id: Any) -> None:
         """Note who wrote a post that is only referred to."""
@@ -147,8 +175,10 @@ class Rows:
         rows.add(FAULTS, **{FAULT: reason})
 
     def _drain(self) -> Tables:
-        tables = {name: as_text(rows) for name, rows in self.tables.items()}
-        self.tables, self.rows = {}, 0
+        # The platforms have sent negative counts, and "100+", where they did not know.
+        counts = pl.col("^.*_count$").str.replace(r"^(-\d+|100\+)$", "-1")
+        tables = {name: as_text(rows).with_columns(counts) for name, rows in self.tables.items()}
+        self.tables, self.rows = defaultdict(list), 0
         if "tweets" in tables and {_SCAN, "text"} <= set(tables["tweets"].columns):
             found = entities.find(tables["tweets"].drop_nulls(_SCAN).drop(_SCAN))
             # X's own short links hide whether they lead to the post's media or elsewhere.
@@ -174,27 +204,28 @@ def by_row(read: Callable[[dict[str, Any], Rows], object]) -> Callable[..., Iter
 
 def as_text(rows: list[dict[str, Any]], names: dict[str, str] | None = None) -> pl.DataFrame:
     """A column for every key, or for those in `names` under their new names."""
-    names = names or {key: key for keys in dict.fromkeys(map(tuple, rows)) for key in keys}
-    return pl.DataFrame(_column(new, [row.get(key) for row in rows]) for key, new in names.items())
+    names = names or {key: key for key in sorted(set().union(*rows))}
+    frame = pl.DataFrame(
+        _column(new, list(map(dict.get, rows, repeat(key)))) for key, new in names.items()
+    )
+    cells = pl.col(pl.String).str.strip_chars()
+    prose = pl.col("^(text|description|name|location|tag)$").str.normalize("NFC")
+    filled = pl.col(pl.String).exclude("description").replace("", None)
+    return frame.with_columns(cells).with_columns(prose).with_columns(filled)
 
 
 def _column(name: str, values: list[Any]) -> pl.Series:
     if name in (LINE, RECORD):
         return pl.Series(name, values, pl.UInt32)
-    texts = [value if value is None or type(value) is str else _number(value) for value in values]
-    try:
-        column = pl.Series(name, texts, pl.String)
-    except UnicodeEncodeError:  # X cuts texts in the middle of a surrogate pair.
-        whole = (
-            t and t.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for t in texts
-        )
-        column = pl.Series(name, whole, pl.String)
-    column = column.str.strip_chars()
-    if name in ("text", "description", "name", "location", "tag"):
-        column = column.str.normalize("NFC")
-    return column if name == "description" else column.set(column == "", None)
+    # A column of one plain kind needs no loop in Python.
+    if len(kinds := set(map(type, values)) - {NoneType}) == 1 and (dtype := _PLAIN.get(*kinds)):
+        with suppress(UnicodeEncodeError, OverflowError, TypeError):
+            return pl.Series(name, values, dtype).cast(pl.String)
+    return pl.Series(name, list(map(_text, values)) if kinds else values, pl.String)
 
 
-def _number(value: Any) -> str | None:
-    """pandas writes NaN for a missing value."""
+def _text(value: Any) -> str | None:
+    if isinstance(value, str):  # X cuts texts in the middle of a surrogate pair.
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    # pandas writes NaN for a missing value.
     return str(value) if isinstance(value, int | float) and value == value else None

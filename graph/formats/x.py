@@ -2,19 +2,26 @@
 
 import html
 import re
+from functools import lru_cache
 from typing import Any
 
 from graph.formats.entities import digest
-from graph.formats.rows import Rows
+from graph.formats.rows import Entities, Rows
 
 Object = dict[str, Any]
 RETWEET = re.compile(r"RT @(\w+): ?")
 _CUT = re.compile(r"…\s*https?://t\.co/\w+$")
+_POST = ("created_at", "retweet_count", "reply_count", "quote_count", "view_count")
+_PROFILE = (
+    *("screen_name", "name", "description", "location", "created_at"),
+    *("followers_count", "statuses_count", "favourites_count", "listed_count"),
+    *("verified", "protected", "default_profile", "default_profile_image"),
+)
 
 
 def identifier(value: Any) -> Any:
     """An id, or None for the 0 and -1 that stand for an unknown one."""
-    return None if str(value).strip() in ("None", "", "0") or str(value)[0] == "-" else value
+    return value if value and value != "0" and str(value)[0] != "-" else None
 
 
 def id_of(item: Object, key: str = "id") -> Any:
@@ -26,36 +33,41 @@ def unescaped(text: str | None) -> str | None:
     return text and text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
+@lru_cache(maxsize=1024)
 def client(source: str | None) -> str | None:
     return source and html.unescape(re.sub(r"<[^<>]*>", "", source))
 
 
-def entities(*groups: Object | None) -> Object:
-    """The arguments of `Rows.post` for entities in either version's spelling."""
-    found: Object = {"tags": [], "urls": [], "mentions": []}
-    for group in filter(None, groups):
+def entities(short: Object | None, long: Object | None) -> Entities:
+    """The entities of a post and of its long text, in either version's spelling."""
+    found = Entities([], [], [], short is None and long is None)
+    for group in (short, long):
+        if not group:
+            continue
         for tag in group.get("hashtags") or ():
-            found["tags"].append(tag.get("text") or tag.get("tag"))
+            found.tags.append(tag.get("text") or tag.get("tag"))
         for url in group.get("urls") or ():
-            final = url.get("unwound_url") or (url.get("unwound") or {}).get("url")
             if not url.get("media_key"):
-                found["urls"].append(final or url.get("expanded_url") or url.get("url"))
+                final = url.get("unwound_url") or (url.get("unwound") or {}).get("url")
+                found.urls.append(final or url.get("expanded_url") or url.get("url"))
         for user in group.get("user_mentions") or group.get("mentions") or ():
-            found["mentions"].append((id_of(user), user.get("screen_name") or user.get("username")))
-    return found | {"scan": all(group is None for group in groups)}
+            found.mentions.append((id_of(user), user.get("screen_name") or user.get("username")))
+    return found
 
 
-def original(rows: Rows, id: Any, author_id: Any, text: str | None, found: Object) -> Any:
+def original(
+    rows: Rows, id: Any, author_id: Any, row: Object, found: Entities, media: list[Any] | None
+) -> Any:
     """Add a post that is known only from a retweet's text and entities, and return its id."""
-    if lead := RETWEET.match(text or ""):
-        text, mentions = lead.string[lead.end() :], found["mentions"]
-        handles = [(handle or lead[1]).lower() for _, handle in mentions]
-        if lead[1].lower() in handles:
-            author_id = author_id or mentions[handles.index(lead[1].lower())][0]
-            del mentions[handles.index(lead[1].lower())]
-        id = id or digest(author_id or f"@{lead[1].lower()}", text)
+    if lead := RETWEET.match(row["text"] or ""):
+        row["text"], author = lead.string[lead.end() :], lead[1].lower()
+        handles = [(handle or author).lower() for _, handle in found.mentions]
+        if author in handles:
+            mentioned, _ = found.mentions.pop(handles.index(author))
+            author_id = author_id or mentioned
+        id = id or digest(author_id or f"@{author}", row["text"])
     # Undated, so that the text, which may be cut short, yields to any sighting of the whole post.
-    rows.post(id, author_id, text=text, observed_at=None, **found)
+    rows.post(id, author_id, row | {"observed_at": None}, found, media or None)
     return id
 
 
@@ -70,31 +82,14 @@ def profile(user: Object, rows: Rows) -> Any:
     """Add a v1.1 profile and return its id."""
     id = id_of(user)
     if id and (user.get("screen_name") or user.get("followers_count") is not None):
-        rows.user(
-            id,
-            url=website(user),
-            following_count=count(user.get("friends_count")),
-            **{name: count(user.get(name)) for name in _COUNTS},
-            **{name: user.get(name) for name in _FIELDS},
-        )
+        fields = {name: user.get(name) for name in _PROFILE}
+        rows.user(id, url=website(user), following_count=user.get("friends_count"), **fields)
     return id
 
 
-_COUNTS = ("followers_count", "statuses_count", "favourites_count", "listed_count")
-_FIELDS = (
-    *("screen_name", "name", "description", "location", "created_at"),
-    *("verified", "protected", "default_profile", "default_profile_image"),
-)
-
-
-def count(value: Any) -> Any:
-    """X has sent negative counts, and "100+" for a count of retweets."""
-    return None if value is None or str(value).startswith("-") or value == "100+" else value
-
-
 def website(user: Object) -> Any:
-    links = ((user.get("entities") or {}).get("url") or {}).get("urls") or [{}]
-    return links[0].get("expanded_url") or user.get("url")
+    links = (entities := user.get("entities")) and (entities.get("url") or {}).get("urls")
+    return (links and links[0].get("expanded_url")) or user.get("url")
 
 
 def has_default_image(url: str | None) -> bool | None:
@@ -107,14 +102,14 @@ def status(post: Object, rows: Rows, collected: bool = True) -> Any:
     long = post.get("extended_tweet") or {}
     text = unescaped(long.get("full_text") or post.get("full_text") or post.get("text"))
     found = entities(post.get("entities"), long.get("entities"))
-    found["scan"] |= post.get("entities_are_partial", False)
-    media = (
+    found.scan |= post.get("entities_are_partial", False)
+    attached = (
         (long.get("extended_entities") or post.get("extended_entities") or {}).get("media")
         or (long.get("entities") or post.get("entities") or {}).get("media")
         or ()
     )
-    if media or not found["scan"]:
-        found["media"] = [item.get("type") for item in media]
+    media = [item.get("type") for item in attached] if attached or not found.scan else None
+    row: Object = {"text": text, "lang": post.get("lang")}
 
     quoted = post.get("quoted_status") or {}
     quoted_id = id_of(quoted) and status(quoted, rows, collected=False)
@@ -122,32 +117,22 @@ def status(post: Object, rows: Rows, collected: bool = True) -> Any:
         if shared.get("full_text") or shared.get("text"):
             target = status(shared, rows, collected=False)
         else:
-            found |= {"lang": post.get("lang"), "media": found.get("media") or None}
-            target = original(rows, id_of(shared), id_of(shared.get("user") or {}), text, found)
+            target = original(
+                rows, id_of(shared), id_of(shared.get("user") or {}), row, found, media
+            )
         retweet(rows, author_id, target, id, post.get("created_at"))
         return target
 
     if text and post.get("truncated") is True and not long:
         # Undated and ending in its ellipsis, it yields to the whole text.
-        rows.add("tweets", id=id, author_id=author_id, text=_CUT.sub("…", text))
-        text = None
-    reply_to_id = id_of(post, "in_reply_to_status_id")
-    rows.stub(reply_to_id, id_of(post, "in_reply_to_user_id"))
-    rows.post(
-        id,
-        author_id,
-        text=text,
-        created_at=post.get("created_at"),
-        lang=post.get("lang"),
-        client=client(post.get("source")),
-        collected=collected or None,
-        reply_to_id=reply_to_id,
-        quote_of_id=quoted_id or id_of(post, "quoted_status_id"),
-        like_count=count(post.get("favorite_count")),
-        **{
-            n: count(post.get(n))
-            for n in ("retweet_count", "reply_count", "quote_count", "view_count")
-        },
-        **found,
-    )
+        rows.add("tweets", id=id, author_id=author_id, text=_CUT.sub("…", row.pop("text")))
+    row |= {name: post.get(name) for name in _POST} | {
+        "client": client(post.get("source")),
+        "collected": collected or None,
+        "reply_to_id": id_of(post, "in_reply_to_status_id"),
+        "quote_of_id": quoted_id or id_of(post, "quoted_status_id"),
+        "like_count": post.get("favorite_count"),
+    }
+    rows.stub(row["reply_to_id"], id_of(post, "in_reply_to_user_id"))
+    rows.post(id, author_id, row, found, media)
     return id

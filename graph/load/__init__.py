@@ -1,20 +1,25 @@
 """Load files into the graph. The command, the demo and REST all call `load`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from graph import jobs
-from graph.db import Database
 from graph.errors import Problem, TooLarge, Unavailable
 from graph.formats import inputs
 from graph.formats.inputs import Input
 from graph.formats.parse import parts
 from graph.formats.reading import Options, Reading, Unknown
 from graph.load.rejects import Rejects
-from graph.load.sink import Sink
 from graph.load.summary import FileSummary, LoadFailed, Summary
+
+# The Neo4j driver takes a second to import, which a dry run is spared.
+if TYPE_CHECKING:
+    from graph.db import Database
+    from graph.load.sink import Sink
 
 __all__ = ["LoadFailed", "Options", "Summary", "load"]
 
@@ -37,7 +42,11 @@ def load(
             inputs.require(path)
     summary, options = Summary(dry_run=db is None), options or Options()
     with _job(db, paths, report, summary) as show, Rejects(summary, rejects) as rejected:
-        sink = Sink(db, options, rejected, show) if db else None
+        sink = None
+        if db:
+            from graph.load.sink import Sink
+
+            sink = Sink(db, options, rejected, show)
         loader = _Loader(summary, options, rejected, sink, show)
         for path in paths:
             loader.take([path] if isinstance(path, Input) else inputs.find(path))
@@ -58,6 +67,8 @@ def _job(
     if db is None:
         yield report
         return
+    from graph import jobs
+
     names = [(p if isinstance(p, Input) else Path(p)).name for p in paths[:20]]
     with jobs.here(db, "load", {"files": names}) as run:
 

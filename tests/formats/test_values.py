@@ -9,10 +9,15 @@ from hypothesis import strategies as st
 
 from graph.batch import TIME
 from graph.errors import Problem
-from graph.formats.entities import canonical, from_text
+from graph.formats.entities import expand, from_text
 from graph.formats.times import parse_time, parse_times
 
 MOMENT = datetime(2018, 10, 23, 20, 19, tzinfo=UTC)
+
+
+def canonical(url):
+    rows = expand(pl.DataFrame({"tweet_id": ["1"], "url": [url]})).select("url", "domain").rows()
+    return rows[0] if rows else None
 
 
 @pytest.mark.parametrize(

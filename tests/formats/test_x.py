@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graph.errors import Problem
+from graph.formats.readers import api_v2
 from graph.load import load
 from tests.formats.support import (
     TIME,
@@ -162,6 +163,20 @@ def test_all_that_matters_arrives_in_any_order_of_keys(read, record, reordered):
     assert found("links", "url", "domain") == {(LINK, "example.org")}
     assert ("user_7", SEEN) in found("users", "screen_name", "observed_at")
     assert found.rejects == []
+
+
+def test_a_long_page_reads_like_a_short_one(read):
+    """Long lines are skimmed for only the fields that the reader uses."""
+    user = v2_user(
+        9, public_metrics={"post_count": 1}, entities={"url": {"urls": [{"expanded_url": LINK}]}}
+    )
+    user |= dict.fromkeys(("description", "location", "profile_image_url"), "a")
+    user |= {"verified": True, "protected": False, "created_at": TIME}
+    short = LONG_V2 | {"includes": LONG_V2["includes"] | {"users": [v2_user(7), v2_user(8), user]}}
+    assert api_v2.skim(json.dumps(short))
+    plain, skimmed = (read(lines(short | {"pad": "x" * size})).batch for size in (0, 20_000))
+    for name in plain.tables:
+        assert skimmed.table(name).equals(plain.table(name))
 
 
 def _places(value, path=()):

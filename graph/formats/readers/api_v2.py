@@ -1,8 +1,12 @@
 """X's API v2, as twarc saves it: pages, stream events, flattened posts and compliance results."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from types import GenericAlias
+from typing import Any, TypedDict
+
+import msgspec
 
 from graph.formats import x
 from graph.formats.reading import JsonFormat
@@ -47,91 +51,97 @@ class Page:
             raise Broken("the item has no id")
 
     def user(self, user: x.Object | None, rows: Rows) -> None:
-        if not (user and user.get("id") and user.get("username")):
+        if not (user and "id" in user and user.get("username")):
             return
-        counts = user.get("public_metrics") or {}
+        field, count = user.get, (user.get("public_metrics") or {}).get
         rows.user(
             user["id"],
             screen_name=user["username"],
+            name=field("name"),
+            description=field("description"),
+            location=field("location"),
             url=x.website(user),
-            default_profile_image=x.has_default_image(user.get("profile_image_url")),
-            statuses_count=x.count(counts.get("tweet_count", counts.get("post_count"))),
-            favourites_count=x.count(counts.get("like_count")),
-            **{
-                n: x.count(counts.get(n))
-                for n in ("followers_count", "following_count", "listed_count")
-            },
-            **{
-                n: user.get(n)
-                for n in ("name", "description", "location", "created_at", "verified", "protected")
-            },
+            created_at=field("created_at"),
+            verified=field("verified"),
+            protected=field("protected"),
+            default_profile_image=x.has_default_image(field("profile_image_url")),
+            followers_count=count("followers_count"),
+            following_count=count("following_count"),
+            statuses_count=count("tweet_count", count("post_count")),
+            favourites_count=count("like_count"),
+            listed_count=count("listed_count"),
         )
-        if pinned := user.get("pinned_tweet") or user.get("pinned_post"):
+        if pinned := field("pinned_tweet") or field("pinned_post"):
             self.post(pinned, rows)
 
     def post(self, post: x.Object, rows: Rows, collected: bool = False) -> Any:
-        """Add a post with all that is inlined in it; return the id of the post that it shows."""
-        id, author = post["id"], post.get("author") or {}
-        author_id = x.identifier(post.get("author_id") or author.get("id"))
-        long = post.get("note_tweet") or post.get("note_post") or {}
-        text = x.unescaped(long.get("text") or post.get("text"))
-        mentioned = (post.get("entities") or {}).get("mentions") or ()
-        for user in (author, post.get("in_reply_to_user"), *(m for m in mentioned if "name" in m)):
-            self.user(user, rows)
+        """Add a post, and return the id of the post that it shows."""
+        id, field = post["id"], post.get
+        author_id = x.identifier(field("author_id") or (field("author") or {}).get("id"))
         targets = {}
-        for target in post.get("referenced_tweets") or post.get("referenced_posts") or ():
+        for target in field("referenced_tweets") or field("referenced_posts") or ():
             targets[target["type"]] = target
+        if not self.user_ids:
+            self._inlined(post, targets.values(), rows)
+        if shared := targets.get("retweeted"):
+            x.retweet(rows, author_id, shared["id"], id, field("created_at"))
+            if "text" in shared or shared["id"] in self.posts:
+                return shared["id"]
+
+        long = field("note_tweet") or field("note_post") or {}
+        found = x.entities(field("entities"), long.get("entities"))
+        for place, (user_id, handle) in enumerate(found.mentions):
+            if not user_id:
+                found.mentions[place] = self.user_ids.get(str(handle).lower()), handle
+        text, media = x.unescaped(long.get("text") or field("text")), self._media(post)
+        if shared:
+            row = {"text": text, "lang": field("lang")}
+            return x.original(rows, shared["id"], shared.get("author_id"), row, found, media)
+
+        parent, quoted = targets.get("replied_to"), targets.get("quoted")
+        if parent and parent["id"] not in self.posts and "author_id" not in parent:
+            rows.stub(parent["id"], x.identifier(field("in_reply_to_user_id")))
+        count = (field("public_metrics") or {}).get
+        row = {
+            "text": text,
+            "lang": field("lang"),
+            "created_at": field("created_at"),
+            "client": x.client(field("source")),
+            "collected": collected or None,
+            "reply_to_id": parent and parent["id"],
+            "quote_of_id": quoted and quoted["id"],
+            "like_count": count("like_count"),
+            "retweet_count": count("retweet_count", count("repost_count")),
+            "reply_count": count("reply_count"),
+            "quote_count": count("quote_count"),
+            "view_count": count("impression_count"),
+        }
+        rows.post(id, author_id, row, found, media)
+        return id
+
+    def _inlined(self, post: x.Object, targets: Iterable[x.Object], rows: Rows) -> None:
+        """Add the users and posts that flattening has moved into a post."""
+        mentions = (post.get("entities") or {}).get("mentions") or ()
+        profiles = (user for user in mentions if "name" in user)
+        for user in (post.get("author"), post.get("in_reply_to_user"), *profiles):
+            self.user(user, rows)
+        for target in targets:
             if "text" in target:
                 self.post(target, rows)
             else:
                 rows.stub(target["id"], target.get("author_id"))
                 self.user(target.get("author"), rows)
 
-        found = x.entities(post.get("entities"), long.get("entities"))
-        found["mentions"] = [
-            (user_id or self.user_ids.get(str(handle).lower()), handle)
-            for user_id, handle in found["mentions"]
-        ]
-        found |= {"media": self._media(post), "lang": post.get("lang")}
-        if shared := targets.get("retweeted"):
-            if "text" not in shared and shared["id"] not in self.posts:
-                found["media"] = found["media"] or None
-                x.original(rows, shared["id"], shared.get("author_id"), text, found)
-            x.retweet(rows, author_id, shared["id"], id, post.get("created_at"))
-            return shared["id"]
-
-        reply_to_id = targets.get("replied_to", {}).get("id")
-        if reply_to_id not in self.posts and "author_id" not in targets.get("replied_to", {}):
-            rows.stub(reply_to_id, x.identifier(post.get("in_reply_to_user_id")))
-        counts = post.get("public_metrics") or {}
-        rows.post(
-            id,
-            author_id,
-            text=text,
-            created_at=post.get("created_at"),
-            client=x.client(post.get("source")),
-            collected=collected or None,
-            reply_to_id=reply_to_id,
-            quote_of_id=targets.get("quoted", {}).get("id"),
-            retweet_count=x.count(counts.get("retweet_count", counts.get("repost_count"))),
-            view_count=x.count(counts.get("impression_count")),
-            **{n: x.count(counts.get(n)) for n in ("like_count", "reply_count", "quote_count")},
-            **found,
-        )
-        return id
-
     def _media(self, post: x.Object) -> list[str | None] | None:
         attached = post.get("attachments") or {}
-        inlined = attached.get("media") or (post.get("entities") or {}).get("media") or ()
+        inlined = attached.get("media") or (post.get("entities") or {}).get("media")
         if keys := attached.get("media_keys"):
-            kinds = (
-                self.media | {m.get("media_key"): m.get("type") for m in inlined}
-                if inlined
-                else self.media
-            )
+            kinds = {m.get("media_key"): m.get("type") for m in inlined} if inlined else self.media
             return [kinds.get(key) or _MEDIA_KINDS.get(key.partition("_")[0]) for key in keys]
+        if inlined:
+            return [item.get("type") for item in inlined]
         # A request that left out the time will have left out the attachments too.
-        return [item.get("type") for item in inlined] if inlined or post.get("created_at") else None
+        return [] if post.get("created_at") else None
 
 
 def matches(record: x.Object) -> bool:
@@ -196,4 +206,40 @@ def _comply(record: x.Object, rows: Rows) -> None:
     )
 
 
-FORMATS = [JsonFormat("api-v2", matches, read, rank=2)]
+def _only(names: str, **nested: Any) -> Any:
+    """The type of an object of which only these fields are decoded."""
+    return TypedDict("Fields", dict.fromkeys(names.split(), Any) | nested, total=False)  # type: ignore[operator]
+
+
+def _many(names: str, **nested: Any) -> Any:
+    return GenericAlias(list, _only(names, **nested))
+
+
+# Most of a page is annotations and previews. These are the fields that are read above.
+_ENTITIES = _only(
+    "url media user_mentions",
+    hashtags=_many("tag text"),
+    mentions=_many("id username"),
+    urls=_many("url expanded_url unwound_url media_key"),
+)
+_ITEMS = _many(
+    "id author_id text created_at lang source in_reply_to_user_id referenced_tweets "
+    "referenced_posts note_tweet note_post attachments public_metrics withheld start "
+    "username name description location url verified protected profile_image_url",
+    entities=_ENTITIES,
+)
+_PAGE = msgspec.json.Decoder(
+    _only(
+        "__twarc errors meta",
+        data=_ITEMS,
+        includes=_only("media", tweets=_ITEMS, posts=_ITEMS, users=_ITEMS),
+    )
+)
+
+
+def skim(line: str) -> x.Object | None:
+    page = _PAGE.decode(line)
+    return page if page.get("data") and page.get("includes", {}).get("users") else None
+
+
+FORMATS = [JsonFormat("api-v2", matches, read, rank=2, skim=skim)]

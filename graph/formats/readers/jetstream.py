@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from graph.formats.reading import JsonFormat
-from graph.formats.rows import Rows
+from graph.formats.rows import Entities, Rows
 
 Object = dict[str, Any]
 _POST = re.compile(r"at://([^/]+)/app\.bsky\.feed\.post/[^/]+")
@@ -65,24 +65,22 @@ def _post(uri: str, did: str, post: Object, is_new: bool, rows: Rows) -> None:
     features = [f for facet in post.get("facets") or () for f in facet.get("features") or ()]
     if not is_new:  # Undated, so that the time of an edit yields to that of the creation.
         rows.add("tweets", id=uri, author_id=did, created_at=rows.seen)
-    rows.post(
-        uri,
-        did,
-        text=post.get("text"),
-        created_at=rows.seen if is_new else None,
-        lang=(post.get("langs") or [None])[0],
-        collected=True,
-        reply_to_id=_target((post.get("reply") or {}).get("parent"), rows),
-        quote_of_id=_target(quoted.get("record") or quoted, rows),
-        tags=[
-            t.lstrip("#")
-            for t in (*(f.get("tag") for f in features), *(post.get("tags") or ()))
-            if t
-        ],
+    row = {
+        "text": post.get("text"),
+        "created_at": rows.seen if is_new else None,
+        "lang": (post.get("langs") or [None])[0],
+        "collected": True,
+        "reply_to_id": _target((post.get("reply") or {}).get("parent"), rows),
+        "quote_of_id": _target(quoted.get("record") or quoted, rows),
+    }
+    tags = (*(feature.get("tag") for feature in features), *(post.get("tags") or ()))
+    found = Entities(
+        tags=[tag.lstrip("#") for tag in tags if tag],
         urls=[*(f.get("uri") for f in features), (media.get("external") or {}).get("uri")],
-        mentions=[(f.get("did"), None) for f in features],
-        media=["photo"] * len(media.get("images") or ()) + ["video"] * bool(media.get("video")),
+        mentions=[(feature.get("did"), None) for feature in features],
     )
+    kinds: list[str | None] = ["photo" for _ in media.get("images") or ()]
+    rows.post(uri, did, row, found, [*kinds, "video"] if media.get("video") else kinds)
 
 
 def _target(reference: Object | None, rows: Rows) -> str | None:

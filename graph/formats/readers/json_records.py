@@ -20,7 +20,8 @@ def matches(head: str, options: Options) -> bool:
 
 
 def read(reading: Reading) -> Iterator[Tables]:
-    records = iter(Records(text.chunks(reading.source, reading.options.encoding)))
+    skimmers = [form.skim for form in formats(JsonFormat) if form.skim]
+    records = iter(Records(text.chunks(reading.source, reading.options.encoding), skimmers))
     first: list[tuple[int, Any]] = []
     for line, record in islice(records, PATIENCE):
         known = isinstance(record, dict) and _format(record)

@@ -158,7 +158,7 @@ def _read_json_row(record: dict[str, Any], rows: Rows) -> None:
     if lacking := [column for column in layout.required if row[column] in (None, "")]:
         raise Broken(f"{lacking[0]} is missing")
     if layout.name == "tweets":
-        rows.post(**row, collected=True, scan=True)
+        rows.post(row["id"], row["author_id"], row | {"collected": True})
     else:
         rows.add(layout.name, **row)
 

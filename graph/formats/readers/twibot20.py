@@ -28,7 +28,7 @@ def read(record: x.Object, rows: Rows) -> None:
     for written in filter(None, map(_value, record.get("tweet") or ())):
         text = x.unescaped(written) or ""
         # Without ids a retweet cannot be an edge, so it stays one of the user's texts.
-        rows.post(digest(id, text), id, text=text, collected=True, scan=True)
+        rows.post(digest(id, text), id, {"text": text, "collected": True})
     neighbours = record.get("neighbor") or {}
     for other in neighbours.get("following") or ():
         rows.follow(id, other)

@@ -97,7 +97,7 @@ class Archive:
         rows.engage(self.owner, "like", like["tweetId"])
         # In place of a post that is gone, the archive holds a notice that ends like this.
         if (written := like.get("fullText")) and "{learnmore}" not in written:
-            rows.post(like["tweetId"], None, text=x.unescaped(written), observed_at=None, scan=True)
+            rows.post(like["tweetId"], None, {"text": x.unescaped(written), "observed_at": None})
 
     def follower(self, user: x.Object, rows: Rows) -> None:
         if other := x.identifier(user["accountId"]):
