@@ -57,7 +57,9 @@ def typed(name: str, frame: pl.DataFrame, calendar: Calendar, doubt_zeros: bool)
         if label == "id" or label.endswith("_id"):
             values, complaints = _ids(column, doubt_zeros)
         elif label in _KEYS and (name, label) != ("users", "url"):
-            values, complaints = column, _too_long(column)
+            # Folding the case of a tag or handle can triple its length.
+            most = MAX_KEY_BYTES if label in ("url", "record") else MAX_KEY_BYTES // 4
+            values, complaints = column, _too_long(column, most)
         elif label == "lang":
             values, complaints = _languages(column), {}
         elif dtype == pl.String and label not in _WORDS:
@@ -111,12 +113,12 @@ def _languages(column: pl.Series) -> pl.Series:
     return plain.str.to_lowercase().zip_with(plain.str.len_chars() <= 3, plain)
 
 
-def _too_long(column: pl.Series) -> dict[str, pl.Series]:
-    return {f"is over {MAX_KEY_BYTES} bytes long": column.str.len_bytes() > MAX_KEY_BYTES}
+def _too_long(column: pl.Series, most: int) -> dict[str, pl.Series]:
+    return {f"is over {most} bytes long": column.str.len_bytes() > most}
 
 
 def _ids(column: pl.Series, doubt_zeros: bool) -> Checked:
-    complaints = _too_long(column)
+    complaints = _too_long(column, MAX_KEY_BYTES)
     if column.str.contains(r"[\x00-\x1f.,+]").any():
         complaints["is not an id"] = column.str.contains(r"[\x00-\x1f]")
         complaints[_ROUNDED] = column.str.contains(

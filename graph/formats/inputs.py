@@ -14,7 +14,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
@@ -77,8 +77,14 @@ class Input:
     def head(self) -> bytes:
         """The first unpacked bytes."""
         with self.open() as stream:
-            return stream.read(512)
+            head = stream.read(512)
+            # A bomb shows in its first stored bytes, and is refused before any of it is parsed.
+            with suppress(Damaged):
+                while self.position * MAX_RATIO < 2 * FREE_BYTES and stream.read1(1 << 20):
+                    pass
+        return head
 
+    @cached_property
     def sha256(self) -> str:
         with _damage_explained(), self.stored() as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]

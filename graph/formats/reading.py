@@ -40,6 +40,10 @@ class Options:
     encoding: str = "utf-8"
     trust_ids: bool = False
 
+    @property
+    def names_a_list(self) -> bool:
+        return any((self.followers_of, self.following_of, self.retweeters_of, self.likers_of))
+
 
 @dataclass
 class Reading:
@@ -51,6 +55,7 @@ class Reading:
     notes: set[str] = field(default_factory=set)
     # Sound records that hold nothing for the graph, by what they are.
     ignored: Counter[str] = field(default_factory=Counter)
+    is_list: bool = False
     query: str | None = None
     crawled_at: datetime | None = None
 

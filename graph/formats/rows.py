@@ -154,7 +154,7 @@ class Rows:
     def listed(self, user_id: Any, **stated: str) -> None:
         """Add the edge of one user in a list. The options say whose it is, unless `stated` does."""
         whose = stated or vars(self.reading.options)
-        before = self.rows
+        before, self.reading.is_list = self.rows, True
         if other := whose.get("followers_of"):
             self.follow(user_id, other)
         if other := whose.get("following_of"):

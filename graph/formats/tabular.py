@@ -15,13 +15,14 @@ from typing import Any
 import polars as pl
 import python_calamine
 
-from graph.errors import Problem
+from graph.errors import Problem, TooLarge
 from graph.formats import delimited, inputs, text
 from graph.formats.inputs import Damaged, Input
 from graph.formats.text import FAULT, LINE
 
 # How far down a header may be, below titles and export details.
 MAX_TITLE_ROWS = 30
+MAX_COLUMNS = 16_384
 CHUNK_ROWS = 50_000
 _PROSE = re.compile(r"(^|[._])(text|description|name|location)$")
 _MISSING = ["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "NaT", "<NA>", "\\N"]
@@ -49,6 +50,10 @@ class Table:
 
     def frames(self) -> Iterator[pl.DataFrame]:
         """Trimmed cells, null if empty, with LINE and FAULT. Blank rows and repeated headers go."""
+        if len(self.columns) > MAX_COLUMNS:
+            raise TooLarge(
+                f"It has over {MAX_COLUMNS:,} columns; remove those that are not needed."
+            )
         cells = [pl.col(name).str.strip_chars(" \t\n\r\0\xa0\u3000\ufeff") for name in self.columns]
         repeated = pl.all_horizontal(
             pl.col(name).eq_missing(label.strip() or None)
@@ -164,7 +169,8 @@ def _delimited(source: Input, encoding: str) -> list[Table]:
 
     head = text.head(source, encoding)
     found = []
-    for separator in delimited.SEPARATORS:
+    # R's write.table puts spaces between quoted names. Elsewhere they would split a title.
+    for separator in delimited.SEPARATORS + " " * bool(re.match(r'"[^"]*" "', head)):
         for line, labels, below, titled in _headers(delimited.sample(head, separator)):
             if len(labels) == 1 and separator != ",":
                 continue
@@ -221,6 +227,8 @@ def _parquet(path: Path) -> Table:
 
 
 def _as_text(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Binary:
+        return column.map_elements(lambda cell: cell.decode(errors="replace"), pl.String)
     if column.dtype.is_nested():
         cells = (None if c is None else json.dumps(c, default=str) for c in column.to_list())
         return pl.Series(column.name, cells, pl.String)

@@ -61,8 +61,18 @@ class Calendar:
         self._learn(rest)
         # Among other small numbers, 45000 is more likely seconds since some start than a date.
         serials = all(int(v) in _SERIALS for v in rest if re.fullmatch(r"[0-9]{1,7}", v))
-        parsed = pl.Series([_parse(value, self.day_first, serials) for value in rest], dtype=TIME)
+        strays = times.count() > len(rest)
+        parsed = pl.Series([self._one(value, serials, strays) for value in rest], dtype=TIME)
         return times.fill_null(column.replace_strict(rest, parsed, default=None))
+
+    def _one(self, value: str, serials: bool, is_stray: bool) -> datetime | None:
+        """An ambiguous date among times in a clear spelling is one bad value, not a bad file."""
+        try:
+            return _parse(value, self.day_first, serials)
+        except AmbiguousDate:
+            if is_stray:
+                return None
+            raise
 
     def _learn(self, values: list[str]) -> None:
         if self.day_first is None:
@@ -93,7 +103,7 @@ def parse_time(text: str) -> datetime:
 
 
 def _unreadable(value: str) -> str:
-    return f"{value[:60]!r} is not a time; write it like {EXAMPLE}."
+    return f"{value[:60]!r} is not a clear time; write it like {EXAMPLE}."
 
 
 def _parse(value: str, day_first: bool | None, serials: bool) -> datetime | None:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from graph.errors import Problem, TooLarge, Unavailable
+from graph.errors import Problem, TooLarge
 from graph.formats import inputs
 from graph.formats.inputs import Input
-from graph.formats.parse import parts
+from graph.formats.parse import Part, parts
 from graph.formats.reading import Options, Reading, Unknown
 from graph.load.rejects import Rejects
 from graph.load.summary import FileSummary, LoadFailed, Summary
@@ -19,7 +18,6 @@ from graph.load.summary import FileSummary, LoadFailed, Summary
 # The Neo4j driver takes a second to import, which a dry run is spared.
 if TYPE_CHECKING:
     from graph.db import Database
-    from graph.load.sink import Sink
 
 __all__ = ["LoadFailed", "Options", "Summary", "load"]
 
@@ -47,13 +45,43 @@ def load(
             from graph.load.sink import Sink
 
             sink = Sink(db, options, rejected, show)
-        loader = _Loader(summary, options, rejected, sink, show)
-        for path in paths:
-            loader.take([path] if isinstance(path, Input) else inputs.find(path))
+        sources = (s for p in paths for s in ([p] if isinstance(p, Input) else inputs.find(p)))
+        for file, reading, part in _parts(sources, options, summary):
+            source = reading.source
+            show(f"Reading {source.name!r}: {source.position * 100 // source.size}%")
+            file.count(part)
+            rejected.add(file, part.rejects)
+            if sink:
+                sink.add(file, reading, part)
         if sink:
             sink.finish()
         summary.require_success()
     return summary
+
+
+def _parts(
+    sources: Iterable[Input], options: Options, summary: Summary, depth: int = 0
+) -> Iterator[tuple[FileSummary, Reading, Part]]:
+    """Read one file after another, and note in `summary` how each ended."""
+    for source in sources:
+        file, reading = FileSummary(source.path), Reading(source, options)
+        try:
+            if inputs.is_archive(source):
+                if depth == inputs.MAX_LAYERS:
+                    raise TooLarge(f"Archives nest over {depth} deep in it; unpack it first.")
+                yield from _parts(inputs.members(source), options, summary, depth + 1)
+                continue
+            for part in parts(reading):
+                if not summary.dry_run:
+                    file.sha256 = source.sha256
+                yield file, reading, part
+        except Problem as error:
+            if isinstance(error, Unknown) and not source.named:
+                summary.skipped.append(source.path)
+                continue
+            file.error = str(error)
+        file.describe(reading)
+        summary.files.append(file)
 
 
 @contextmanager
@@ -79,44 +107,3 @@ def _job(
         summary.job = run.id
         yield show
         run.result = summary.totals()
-
-
-@dataclass
-class _Loader:
-    summary: Summary
-    options: Options
-    rejects: Rejects
-    sink: Sink | None
-    show: Callable[[str], None]
-
-    def take(self, sources: Iterable[Input], depth: int = 0) -> None:
-        for source in sources:
-            file = FileSummary(source.path)
-            try:
-                if not inputs.is_archive(source):
-                    self._read(source, file)
-                elif depth < inputs.MAX_LAYERS:
-                    self.take(inputs.members(source), depth + 1)
-                    continue
-                else:
-                    raise TooLarge(f"Archives nest over {depth} deep in it; unpack it first.")
-            except Unavailable:
-                raise
-            except Problem as error:
-                if isinstance(error, Unknown) and not source.named:
-                    self.summary.skipped.append(source.path)
-                    continue
-                file.error = str(error)
-            self.summary.files.append(file)
-
-    def _read(self, source: Input, file: FileSummary) -> None:
-        reading = Reading(source, self.options)
-        try:
-            for part in parts(reading):
-                self.show(f"Reading {source.name}: {source.position * 100 // source.size}%")
-                file.count(part)
-                self.rejects.add(file, part.rejects)
-                if self.sink:
-                    self.sink.add(file, reading, part)
-        finally:
-            file.describe(reading)

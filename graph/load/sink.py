@@ -29,7 +29,6 @@ _FILE = "_file"
 class _Progress:
     file: FileSummary
     reading: Reading
-    sha256: str
     # In records, sound or not.
     written_before: int
     read: int = 0
@@ -51,10 +50,8 @@ class Sink:
 
     def add(self, file: FileSummary, reading: Reading, part: Part) -> None:
         if not self.files or self.files[-1].file is not file:
-            sha256 = reading.source.sha256()
-            self.files.append(
-                _Progress(file, reading, sha256, sources.progress(self.db, sha256, self.key))
-            )
+            done = sources.progress(self.db, reading.source.sha256, self.key)
+            self.files.append(_Progress(file, reading, done))
         progress = self.files[-1]
         progress.read += part.records + part.rejects.height
         if progress.read <= progress.written_before:
@@ -74,7 +71,7 @@ class Sink:
 
     def finish(self) -> None:
         self._flush()
-        sources.settle(self.db, [progress.sha256 for progress in self.files])
+        sources.settle(self.db, [progress.reading.source.sha256 for progress in self.files])
 
     def _flush(self) -> None:
         batch = Batch.concat(self.waiting)
@@ -111,7 +108,7 @@ class Sink:
         # What the file holds, which does not depend on what the graph refused.
         records, rejected = file.records + progress.refused, file.rejected - progress.refused
         return {
-            "sha256": progress.sha256,
+            "sha256": file.sha256,
             "name": file.name,
             "counts": {"records": records, "rejected": rejected, **file.counts},
             "properties": {

@@ -25,6 +25,7 @@ class FileSummary:
     """`counts` are what the file holds, whether or not the graph had it already."""
 
     path: str
+    sha256: str | None = None
     format: str = ""
     records: int = 0
     rejected: int = 0
@@ -60,6 +61,8 @@ class FileSummary:
 
     def describe(self, reading: Reading) -> None:
         self.format = ", ".join(sorted(reading.formats))
+        if self.records and reading.options.names_a_list and not reading.is_list:
+            reading.notes.add("It is no list of users, so the options for one do not apply to it.")
         self.ignored, self.notes = dict(+reading.ignored), sorted(reading.notes)
 
 

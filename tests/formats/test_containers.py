@@ -12,7 +12,7 @@ import pytest
 from graph.errors import NotFound
 from graph.formats.inputs import FREE_BYTES, zstd
 from graph.formats.text import MAX_RECORD
-from graph.load import LoadFailed, load
+from graph.load import LoadFailed, Options, load
 from tests.formats.support import lines, v1_post
 
 FOLLOWS = b"follower_id,followed_id\na,b\nb,c\n"
@@ -59,8 +59,9 @@ def test_a_container_is_known_by_its_content(save, packer):
 
 @pytest.mark.parametrize("packer", ["gzip", "zstd", "zip", "tar.gz", "gzip in zip in zip"])
 def test_a_bomb_is_refused(save, packer):
-    with pytest.raises(LoadFailed, match="decompression bomb"):
-        load(None, [save(PACKERS[packer](FOLLOWS + b" " * (FREE_BYTES + 2**20)))])
+    with pytest.raises(LoadFailed, match="decompression bomb") as error:
+        load(None, [save(PACKERS[packer](FOLLOWS + b"\n" * (FREE_BYTES + 2**20)))])
+    assert error.value.summary.totals()["records"] == 0
 
 
 def test_archives_nest_only_so_deep(save):
@@ -132,3 +133,8 @@ def test_a_missing_path_is_named_before_anything_is_read(save, tmp_path):
     with pytest.raises(NotFound, match="absent"):
         load(None, [save(FOLLOWS), tmp_path / "absent"], report=steps.append)
     assert steps == []
+
+
+def test_an_option_that_does_not_apply_is_named(save):
+    [file] = load(None, [save(FOLLOWS)], options=Options(followers_of="a")).files
+    assert file.counts == {"follows": 2} and "do not apply" in file.notes[0]

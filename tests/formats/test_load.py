@@ -83,7 +83,7 @@ def test_an_interrupted_load_resumes(db, save, monkeypatch):
 
     def interrupt(step):
         steps.append(step)
-        if sum(step.startswith("Reading 5") for step in steps) == 2:
+        if sum(step.startswith("Reading '5'") for step in steps) == 2:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

@@ -33,7 +33,8 @@ SAVED = {
     "blank rows": CLEAN.replace("Z\n", "Z\n\n  \n,,,\n") + "\n\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "write.csv": '"","user_id","tweet_id","action","at"\n' + QUOTED,
-    "write.table": '"user_id","tweet_id","action","at"\n' + QUOTED.replace("NA", '"NA"'),
+    "write.table": '"user_id","tweet_id","action","at"\n' + QUOTED,
+    "write.table's spaces": ('"user_id","tweet_id","action","at"\n' + QUOTED).replace(",", " "),
     "two files joined": CLEAN + CLEAN,
     "action's case": CLEAN.replace("like", "Like"),
     "json rows": lines(
@@ -59,6 +60,7 @@ def test_another_encoding_is_asked_for_and_then_read(read):
 def test_parquet_keeps_long_ids_and_times(tmp_path):
     at = pl.Series([TIME]).str.to_datetime(time_zone="UTC").dt.convert_time_zone("Asia/Tokyo")
     frame = pl.DataFrame({"follower_id": [2**62 + 1], "followed_id": [12.0], "at": at, "x": [[1]]})
+    frame = frame.with_columns(y=pl.lit(b"\xff"))
     frame.write_parquet(tmp_path / "f[1]")
     found = Read(tmp_path / "f[1]")("follows", "follower_id", "followed_id", "at")
     assert found == {(str(2**62 + 1), "12", TIME)}
@@ -139,6 +141,11 @@ def test_a_wrong_header_is_named(read, header, missing):
         read(f"{header}\n" + ",".join("1" * (header.count(",") + 1)) + "\n")
 
 
+def test_a_table_is_only_so_wide(read):
+    with pytest.raises(Problem, match="over 16,384 columns"):
+        read("id" + "," * 16_384)
+
+
 def test_a_tweets_text_gives_its_entities(read):
     text = "@User_B #Tag https://www.Example.org/a?utm_source=x&id=1. https://x.com/a/status/5"
     found = read(f"id,author_id,text,quote_of_id\n1,7,{text},5\n2,7,,\n")
@@ -183,6 +190,8 @@ def test_dates_are_settled_by_the_file_or_asked_about(read):
         read(table)
     assert read(table, dates="month-first")("follows", "at") == {"2024-01-02T10:00:00Z"}
     assert "2024-02-01T10:00:00Z" in read(table + "a,c,13/02/2024\n")("follows", "at")
+    stray = read(table + f"a,c,{TIME}\n" * 2)
+    assert stray.follows == {("a", "c")} and [line for line, _ in stray.rejects] == [2]
 
 
 cells = st.text('ab ,;"\n', max_size=6).map(str.strip)

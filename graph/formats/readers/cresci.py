@@ -24,11 +24,11 @@ def read_user(row: x.Object, rows: Rows) -> None:
     row = {name: cell for name, cell in row.items() if cell != "NULL"}
     rows.crawled(row.get("updated"))
     x.profile(row | {"id_str": row["id"], "entities": None}, rows)
-    # The nearest folder or archive that is named after a set.
+    # The row's own set, or else the nearest folder or archive that is named after one.
     source = rows.reading.source
     folders = reversed((source.on_disk.absolute() if source.on_disk else Path(source.path)).parts)
-    named = next(filter(None, map(_GROUP.search, folders)), None)
-    group = row.get("dataset") or (named and named[0])
+    named = next(filter(None, map(_GROUP.search, (row.get("dataset", ""), *folders))), None)
+    group = named and named[0]
     if label := rows.reading.options.label or (group and ("human" if group in _HUMAN else "bot")):
         rows.add("labels", user_id=row["id"], label=label, group=group)
     else:

@@ -92,7 +92,7 @@ def is_id_list(head: str, options: Options) -> bool:
     lines = _data_lines(head)
     if not lines or sum(line.strip().isdigit() for line in lines) < 0.6 * len(lines):
         return False
-    if options.followers_of or options.following_of or options.retweeters_of or options.likers_of:
+    if options.names_a_list:
         return True
     raise Unknown(
         "It is a list of bare ids; if they are users, say whose list it is with "
