@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import repeat
-from types import NoneType
 from typing import Any
+from unicodedata import normalize
 from urllib.parse import parse_qs, urlsplit
 
 import polars as pl
@@ -205,23 +205,31 @@ def by_row(read: Callable[[dict[str, Any], Rows], object]) -> Callable[..., Iter
 def as_text(rows: list[dict[str, Any]], names: dict[str, str] | None = None) -> pl.DataFrame:
     """A column for every key, or for those in `names` under their new names."""
     names = names or {key: key for key in sorted(set().union(*rows))}
-    frame = pl.DataFrame(
-        _column(new, list(map(dict.get, rows, repeat(key)))) for key, new in names.items()
-    )
+    columns: dict[str, list[Any]] = {key: [] for key in names}
+    # A few rows at a time stay in the processor's cache.
+    for start in range(0, len(rows), 256):
+        some = rows[start : start + 256]
+        for key, values in columns.items():
+            values += map(dict.get, some, repeat(key))
+    frame = pl.DataFrame(_column(new, columns[key]) for key, new in names.items())
     cells = pl.col(pl.String).str.strip_chars()
-    prose = pl.col("^(text|description|name|location|tag)$").str.normalize("NFC")
     filled = pl.col(pl.String).exclude("description").replace("", None)
-    return frame.with_columns(cells).with_columns(prose).with_columns(filled)
+    return frame.with_columns(cells).with_columns(filled)
 
 
 def _column(name: str, values: list[Any]) -> pl.Series:
     if name in (LINE, RECORD):
         return pl.Series(name, values, pl.UInt32)
+    if values[0] is None and values.count(None) == len(values):
+        return pl.Series(name, dtype=pl.String).extend_constant(None, len(values))
+    if name in ("text", "description", "name", "location", "tag"):
+        # Python skips what is normal already, and Polars does not.
+        values = [normalize("NFC", value) if type(value) is str else value for value in values]
     # A column of one plain kind needs no loop in Python.
-    if len(kinds := set(map(type, values)) - {NoneType}) == 1 and (dtype := _PLAIN.get(*kinds)):
+    if dtype := _PLAIN.get(type(next(value for value in values if value is not None))):
         with suppress(UnicodeEncodeError, OverflowError, TypeError):
             return pl.Series(name, values, dtype).cast(pl.String)
-    return pl.Series(name, list(map(_text, values)) if kinds else values, pl.String)
+    return pl.Series(name, list(map(_text, values)), pl.String)
 
 
 def _text(value: Any) -> str | None:

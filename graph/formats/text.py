@@ -12,6 +12,7 @@ from graph.formats.inputs import Damaged, Input
 
 # The largest real records, pages of 500 posts, take about 3 MB.
 MAX_RECORD = 32 << 20
+CHUNK = 1 << 20
 BLOCK = 4 << 20
 HEAD = 256 << 10
 LINE, RECORD, FAULT = "_line", "_record", "_fault"
@@ -33,7 +34,7 @@ def loss(text: str) -> str | None:
     return next((reason for mark, reason in LOSSES.items() if mark in text), None)
 
 
-def chunks(source: Input, encoding: str, size: int = BLOCK) -> Iterator[str]:
+def chunks(source: Input, encoding: str, size: int = CHUNK) -> Iterator[str]:
     """Decoded text with `\\n` for every line end. A byte-order mark overrules `encoding`."""
     try:
         decoder = webencodings.IncrementalDecoder(encoding, errors="flockgraph")
@@ -66,7 +67,7 @@ def first_lines(text: str, most: int = 60) -> list[str]:
 def blocks(source: Input, encoding: str) -> Iterator[tuple[int, str]]:
     """Runs of whole lines, without the last line end, each with the number of its first line."""
     line, rest = 1, ""
-    for chunk in chunks(source, encoding):
+    for chunk in chunks(source, encoding, BLOCK):
         if len(rest) + (chunk.find("\n") + 1 or len(chunk)) > MAX_RECORD:
             rest = OVERSIZED
         if rest == OVERSIZED:

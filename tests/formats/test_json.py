@@ -84,7 +84,7 @@ def test_a_bad_line_is_rejected_with_its_reason(read, line, reason):
 
 
 def test_half_a_surrogate_pair_does_not_cost_the_post(read):
-    assert read(lines(v1_post(1, 7, text="😀\ud83d")))("tweets", "text") == {"😀\ufffd"}
+    assert read(lines(v1_post(1, 7, text="e\u0301😀\ud83d")))("tweets", "text") == {"é😀\ufffd"}
 
 
 @pytest.mark.parametrize(
