@@ -1,4 +1,5 @@
 from app.cli.common import AsJson, Study, print_json, print_table
+from app.startup_time import skip_array_libraries
 from graph.errors import Problem
 
 
@@ -6,9 +7,8 @@ def command(study: Study = None, as_json: AsJson = False) -> None:
     """Check this machine and the study's servers, and name the cure for each fault."""
     from dataclasses import asdict, astuple
 
-    from app.stack import servers
 
-    servers.skip_array_libraries()
+    skip_array_libraries()
     from app.stack.checkup import examine
     from app.stack.home import Home
 

@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from app.cli.common import AsJson, Study, print_json, print_table
+from app.startup_time import skip_array_libraries
 
 
 def command(
@@ -14,6 +15,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """List loads, trainings and batches of predictions, newest first."""
+    skip_array_libraries()
     from app.stack import servers
     from graph import jobs
 

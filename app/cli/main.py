@@ -3,11 +3,11 @@
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
 from app.cli.common import Study, note
+from app.startup_time import skip_array_libraries
 from graph.errors import Problem
 
 COMMANDS = (
@@ -42,8 +42,6 @@ def options(study: Study = None) -> None:
 
 
 for name in COMMANDS:
-    if not find_spec(f"app.cli.{name}"):
-        continue
     command = import_module(f"app.cli.{name}").command
     if isinstance(command, typer.Typer):
         cli.add_typer(command, name=name)
@@ -52,6 +50,7 @@ for name in COMMANDS:
 
 
 def main() -> None:
+    skip_array_libraries(keep_numpy=True)
     try:
         cli()
     except Problem as error:

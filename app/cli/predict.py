@@ -69,13 +69,10 @@ def command(
 def _asked(table: "pl.DataFrame") -> "pl.DataFrame":
     import polars as pl
 
+    from graph.formats.cells import parse_ids
     from graph.formats.times import parse_times
 
-    ids = table.select(pl.col("user_id", "tweet_id").str.strip_chars().replace("", None))
-    for column in ids:
-        if column.has_nulls():
-            row = column.is_null().arg_true()[0] + 1
-            raise Problem(f"Row {row} has no {column.name}; fill it in or remove the row.")
+    ids = pl.DataFrame([parse_ids(table[name]) for name in ("user_id", "tweet_id")])
     times = parse_times(table["at"]) if "at" in table.columns else pl.lit(None)
     return ids.with_columns(at=times.cast(pl.Int64))
 

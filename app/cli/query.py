@@ -8,6 +8,7 @@ import typer
 
 from app.cli.common import AsJson, Study, assignments, note, print_json, print_table
 from app.cli.spreadsheet import inert
+from app.startup_time import skip_array_libraries
 from graph.errors import Problem
 
 
@@ -39,9 +40,7 @@ def command(
     study: Study = None,
 ) -> None:
     """Run a read-only Cypher query."""
-    # The Neo4j driver imports these if they are installed, which takes longer than all the rest.
-    for unused in ("numpy", "pandas", "pyarrow"):
-        sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
+    skip_array_libraries()
     from app.stack import servers
     from graph.guard import Limits, run_query, typed_parameters
 

@@ -3,14 +3,14 @@ from contextlib import suppress
 from typing import Any
 
 from app.cli.common import AsJson, Study, print_json, print_table
+from app.startup_time import skip_array_libraries
 from graph.errors import Unavailable
 
 
 def command(study: Study = None, as_json: AsJson = False) -> None:
     """Show the study's servers, counts and active models. Starts nothing."""
-    from app.stack import servers
 
-    servers.skip_array_libraries()
+    skip_array_libraries()
     status = _status()
     if as_json:
         print_json(status)

@@ -1,11 +1,12 @@
 from app.cli.common import AsJson, Study, note, print_json
+from app.startup_time import skip_array_libraries
 
 
 def command(study: Study = None, as_json: AsJson = False) -> None:
     """Start the study's servers and print their addresses."""
     from app.stack import environment, processes, servers
 
-    servers.skip_array_libraries()
+    skip_array_libraries()
     db = servers.connect(*processes.NAMES)
     home = servers.configure()
     for name in environment.unapplied(home):

@@ -7,8 +7,9 @@ import os
 import sys
 import time
 
-from app.stack import neo4j_server, ports, processes, servers, tools
+from app.stack import neo4j_server, ports, processes, tools
 from app.stack.home import Home, write_private
+from app.startup_time import skip_array_libraries
 from graph.errors import Problem, Unavailable
 
 PYTHON = (sys.executable, "-P", "-m")
@@ -86,7 +87,7 @@ def _await_schema(home: Home) -> None:
 
 
 if __name__ == "__main__":
-    servers.skip_array_libraries()
+    skip_array_libraries()
     try:
         launch(Home.find(), sys.argv[1])
     except Problem as error:

@@ -1,6 +1,5 @@
 """What commands call to reach a study's servers."""
 
-import sys
 from typing import TYPE_CHECKING
 
 from app.stack import environment
@@ -8,15 +7,6 @@ from app.stack.home import Home
 
 if TYPE_CHECKING:
     from graph.db import Database
-
-
-def skip_array_libraries() -> None:
-    """Make numpy, pandas and pyarrow unimportable, in a process that will never need them.
-
-    The Neo4j driver imports those that are installed, which takes longer than a short command.
-    """
-    for library in ("numpy", "pandas", "pyarrow"):
-        sys.modules.setdefault(library, None)  # type: ignore[arg-type]
 
 
 def configure() -> Home:

@@ -3,6 +3,7 @@
 import polars as pl
 
 from graph.batch import ACTIONS, FEATURE_PREFIX, MAX_KEY_BYTES, SCHEMAS, TIME
+from graph.errors import Problem
 from graph.formats.text import FAULT
 from graph.formats.times import EXAMPLE, Calendar
 
@@ -80,6 +81,20 @@ def typed(name: str, frame: pl.DataFrame, calendar: Calendar, doubt_zeros: bool)
     )
     faults += [missing(label) for label in REQUIRED[name] if frame[label].has_nulls()]
     return frame.with_columns(*columns, pl.coalesce(faults).alias(FAULT))
+
+
+def parse_ids(column: pl.Series) -> pl.Series:
+    """The column's ids as a load would store them. Any cell that is none is a Problem."""
+    cells = column.str.strip_chars().replace("", None)
+    if cells.has_nulls():
+        row = cells.is_null().arg_true()[0] + 1
+        raise Problem(f"Row {row} has no {column.name}; fill it in or remove the row.")
+    ids, complaints = _ids(cells, doubt_zeros=False)
+    for complaint, rows in complaints.items():
+        if rows.any():
+            row = rows.arg_true()[0]
+            raise Problem(f"In row {row + 1}, {column.name} {cells[row][:60]!r} {complaint}.")
+    return ids
 
 
 def missing(column: str) -> pl.Expr:

@@ -42,7 +42,7 @@ _COLUMNS = {
 }
 _FLAG = " ".join(f"WHEN '{name}' THEN {flag_of(name, 'r')}" for name in FLAGS)
 _EDGE_QUERY = f"""
-    UNWIND range($first, $first + $step - 1) AS i MATCH (a)-[r]->(b) WHERE id(r) = i
+    MATCH (a)-[r]->(b) WHERE id(r) IN range($first, $first + $step - 1)
     WITH type(r) AS type, a, b, r, r.at AS at
     RETURN type, collect(id(a) * {2**32} + id(b)), collect(coalesce({millis("at")}, {UNDATED})),
         collect(CASE type {_FLAG} END)
@@ -55,7 +55,7 @@ def pull(db: Database) -> Tables:
         last_edge = pool.submit(_last_id, db, "()-[n]->()")
         last_node = _last_id(db, "(n)")
         spans = range(0, last_node + 1, STEP)
-        match = "UNWIND range($first, $first + $step - 1) AS i MATCH (n) WHERE id(n) = i"
+        match = "MATCH (n) WHERE id(n) IN range($first, $first + $step - 1)"
         node_parts = [pool.submit(_nodes, db, match, first=first, step=STEP) for first in spans]
         edge_parts = [
             pool.submit(_edges, db, first) for first in range(0, last_edge.result() + 1, STEP)

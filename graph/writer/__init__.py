@@ -69,8 +69,13 @@ def write(
     run(_folded(named, "handle"), EDGE_ROWS, write_named)
     run(entities("links").sort("url"), NODE_ROWS, _write_links)
     for edge_type, rows in _edges(batch, entities("tags"), mentions):
-        # By target, so that most targets get all their edges in one transaction, unchecked.
-        run(rows.sort("dst"), EDGE_ROWS, write_edges, edge_type)
+        # Sorted by the end with more nodes, most nodes are looked up and written only once.
+        run(
+            rows.sort(max("src", "dst", key=lambda end: rows[end].n_unique())),
+            EDGE_ROWS,
+            write_edges,
+            edge_type,
+        )
 
     last = pl.all().drop_nulls().last()
     run(_table(batch, "labels").group_by("user_id").agg(last), NODE_ROWS, write_labels)

@@ -1,0 +1,84 @@
+"""A study of its own: the demo, then Celery beat, then its servers going away."""
+
+import json
+import os
+import subprocess
+import time
+
+import httpx
+import psutil
+import pytest
+
+from tests.support import Cli, eventually
+
+
+@pytest.fixture(scope="module")
+def own(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("own study")
+    (folder / "app.py").write_text("raise SystemExit('shadowed')")
+    own = Cli(folder / "home", FLOCKGRAPH_RETRAIN_INTERVAL="2s")
+    try:
+        own.demo = own("demo", cwd=folder).stdout
+        yield own
+    finally:
+        own("down")
+
+
+def listed(own, what):
+    return json.loads(own(what, "--json").stdout)
+
+
+def test_the_demo_prints_commands_that_work(own):
+    assert "simulated" in own.demo
+    query, curl = own.demo.split("Try:\n\n")[1].split("\n\n")[:2]
+    env = os.environ | {"no_proxy": "*"}
+    shown = [
+        subprocess.check_output(line, shell=True, text=True, env=env) for line in (query, curl)
+    ]
+    assert shown[0].count("user_") >= 5
+    assert 0 < json.loads(shown[1])["predictions"][0]["like"] < 1
+
+
+def test_beat_retrains_once_there_is_new_data(own):
+    (first,) = listed(own, "models")
+    time.sleep(6)
+    assert [job["task"] for job in listed(own, "jobs")].count("train-engagement") == 1
+    own("load", "-", input="user_id,tweet_id,action,at\n1,new,like,2024-03-18\n")
+    newest = eventually(
+        lambda: (found := listed(own, "models"))[1:] and found[0]["active"] and found[0], 180
+    )
+    assert (newest["name"], newest["request"]["scheduled"]) == (first["name"], True)
+
+
+def test_while_servers_are_down(own):
+    status, token = listed(own, "status"), own("token", "--role", "admin").stdout.strip()
+    headers = {"Authorization": f"Bearer {token}"}
+    pairs = {"pairs": [{"user_id": "1", "tweet_id": "new"}]}
+    # Paused, the supervisor cannot bring them back before the test has seen them down.
+    supervisor = psutil.Process(status["pids"]["redis"]).parent()
+    url = f"{status['api_url']}/api/v1"
+    with httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False) as client:
+        scores = client.post("/predictions", json=pairs).json()
+        supervisor.suspend()
+        try:
+            psutil.Process(status["pids"]["redis"]).kill()
+            reply = client.post("/jobs", json={"task": "train-engagement"})
+            assert (reply.status_code, reply.json()["detail"][:22]) == (
+                503,
+                "Redis is not answering",
+            )
+            assert client.get("/jobs").json()["jobs"][0]["state"] == "failed"
+
+            psutil.Process(status["pids"]["neo4j"]).kill()
+            time.sleep(1.5)
+            assert client.post("/predictions", json=pairs).json() == scores
+            for reply in (
+                client.get("/jobs"),
+                client.post("/query", json={"cypher": "RETURN 1"}),
+                client.post("/predictions", json=pairs | {"write_back": True}),
+            ):
+                assert (reply.status_code, "Neo4j" in reply.json()["detail"]) == (503, True)
+        finally:
+            supervisor.resume()
+        eventually(lambda: client.get("/jobs").status_code == 200, 120)
+    assert listed(own, "status")["counts"] == status["counts"]

@@ -1,0 +1,41 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from graph import jobs
+from graph.errors import Problem
+
+
+def test_of_many_deliveries_one_gets_the_job(db):
+    job_id = jobs.create(db, "load", {}, queued=False)
+    with ThreadPoolExecutor(6) as pool:
+        claims = list(pool.map(lambda _: jobs.claim(db, job_id), range(6)))
+    assert sum(claim is not None for claim in claims) == 1
+
+
+@pytest.mark.parametrize(
+    ("error", "stored"),
+    [
+        (Problem("/home/some one/data/a.csv has no id."), "a.csv has no id."),
+        (
+            KeyError("/secret/path"),
+            "The job failed with KeyError; the study's logs folder has the details.",
+        ),
+    ],
+)
+def test_a_stored_error_holds_no_path(db, error, stored):
+    with pytest.raises(type(error)), jobs.here(db, "load", {}):
+        raise error
+    assert [(job["state"], job["error"]) for job in jobs.latest(db, 5)] == [("failed", stored)]
+
+
+def test_a_job_whose_process_died_is_run_again_and_then_failed(db):
+    def die(job_id):
+        jobs.claim(db, job_id)
+        db.write("MATCH (j:Job) SET j.seen_at = datetime() - duration('PT1H')")
+        jobs.recover(db)
+        return jobs.get(db, job_id)["state"]
+
+    assert die(jobs.create(db, "load", {}, queued=False)) == "failed"
+    job_id = jobs.create(db, "predict", {}, queued=True)
+    assert [die(job_id), die(job_id)] == ["queued", "failed"]

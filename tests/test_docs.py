@@ -1,0 +1,88 @@
+"""Nothing that users can call or set is missing from the manual."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import typer
+
+from app.cli.main import cli as program
+from app.stack.settings import StackSettings
+from graph.guard import Limits, run_query
+from graph.settings import GraphSettings
+from ml.model import model_class
+from ml.models import model_names
+from ml.settings import StoreSettings
+from workers.settings import WorkerSettings
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = "\n".join(page.read_text() for page in PAGES)
+
+
+def missing(words):
+    return [word for word in words if word not in MANUAL]
+
+
+def words_of(command):
+    yield from (
+        name
+        for option in command.params
+        for name in [*option.opts, *option.secondary_opts][-1:]
+        if name.startswith("--")
+    )
+    for name, below in getattr(command, "commands", {}).items():
+        yield name
+        yield from words_of(below)
+
+
+def test_commands_and_options():
+    assert missing(words_of(typer.main.get_command(program))) == []
+
+
+def test_settings():
+    kinds = (StackSettings, GraphSettings, Limits, StoreSettings, WorkerSettings)
+    names = [
+        (k.model_config["env_prefix"] + name).upper() for k in kinds for name in k.model_fields
+    ]
+    assert missing(names) == []
+
+
+def test_models_and_their_settings():
+    settings = [
+        name for model in model_names() for name in model_class(model).Settings.model_fields
+    ]
+    assert missing(f"`{name}`" for name in [*model_names(), *settings]) == []
+
+
+def test_routes(api):
+    paths = api["reader"].get("/openapi.json").json()["paths"]
+    calls = [
+        f"{verb.upper()} {path.removeprefix('/api/v1')}`" for path in paths for verb in paths[path]
+    ]
+    assert len(calls) > 5
+    assert missing(calls) == []
+
+
+def test_links_lead_somewhere():
+    links = [
+        (page, link)
+        for page in PAGES
+        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    ]
+    assert links
+    assert [link for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_cypher_examples_run(server):
+    examples = re.findall(r"```cypher\n(.*?)```", MANUAL, re.DOTALL)
+    assert examples
+    assert all(run_query(server, example).columns for example in examples)
+
+
+def test_help_imports_nothing_heavy():
+    code = (
+        "import sys, app.cli.main; print({'torch', 'polars', 'neo4j', 'numpy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,0 +1,33 @@
+"""The main job on public research data, where that is at hand."""
+
+import json
+
+import polars as pl
+import pytest
+
+from ml.metrics import ranks
+from tests.support import SHARED, needs_shared
+
+pytestmark = needs_shared
+
+
+# The true event is in the graph at exactly `at`, so a score near 1 would be a leak.
+@pytest.mark.parametrize(
+    ("name", "model", "floor"),
+    [("url-shares-2010", "graph-gbt", 0.85), ("conference-2019", "temporal-gnn", 0.62)],
+)
+def test_ranking(cli, db, name, model, floor):
+    folder = SHARED / "data" / name
+    cli("load", folder / "graph")
+    cli("train", "engagement", "--model", model, "--until", (folder / "cutoff.txt").read_text())
+    scores = pl.read_csv(cli("predict", folder / "candidates.csv.gz").stdout.encode())
+    places = ranks(*(scores[column].to_numpy() for column in ("query", "engaged", "retweet")))
+    assert floor < (1 / places).mean() < 0.95
+
+
+def test_recsys_rows(cli, db):
+    cli("load", SHARED / "data" / "recsys-2021-rows")
+    card = json.loads(cli("train", "engagement", "--model", "graph-gbt", "--json").stdout)
+    assert card["calibrated"]
+    assert card["data"]["examples"] == {"like": 903, "retweet": 156, "reply": 53, "quote": 16}
+    assert card["actions"] == ["like", "retweet", "reply"]
