@@ -31,18 +31,18 @@ SCHEMAS: dict[str, pl.Schema] = {
     # Also takes any number of Float64 `feature_*` columns.
     "users": pl.Schema(
         {
-            "id": pl.String,
+            "id": pl.String(),
             "observed_at": TIME,
-            "screen_name": pl.String,
-            "name": pl.String,
-            "description": pl.String,
-            "location": pl.String,
-            "url": pl.String,
+            "screen_name": pl.String(),
+            "name": pl.String(),
+            "description": pl.String(),
+            "location": pl.String(),
+            "url": pl.String(),
             "created_at": TIME,
-            "protected": pl.Boolean,
-            "default_profile": pl.Boolean,
-            **dict.fromkeys(USER_COUNTS, pl.Int64),
-            **dict.fromkeys(USER_FLAGS, pl.Boolean),
+            "protected": pl.Boolean(),
+            "default_profile": pl.Boolean(),
+            **dict.fromkeys(USER_COUNTS, pl.Int64()),
+            **dict.fromkeys(USER_FLAGS, pl.Boolean()),
         }
     ),
     # A row of `id` and `author_id` alone is a stub with a known author. From `reply_to_id` and
@@ -50,56 +50,56 @@ SCHEMAS: dict[str, pl.Schema] = {
     # QUOTED. `type` is only for sources that hide the target; `collected` is true or null.
     "tweets": pl.Schema(
         {
-            "id": pl.String,
-            "author_id": pl.String,
+            "id": pl.String(),
+            "author_id": pl.String(),
             "observed_at": TIME,
             "created_at": TIME,
-            "text": pl.String,
+            "text": pl.String(),
             "tokens": pl.List(pl.Int64),
-            "lang": pl.String,
-            "type": pl.String,
-            "client": pl.String,
-            "collected": pl.Boolean,
-            "reply_to_id": pl.String,
-            "quote_of_id": pl.String,
-            **dict.fromkeys(MEDIA_COUNTS + TWEET_COUNTS, pl.Int64),
+            "lang": pl.String(),
+            "type": pl.String(),
+            "client": pl.String(),
+            "collected": pl.Boolean(),
+            "reply_to_id": pl.String(),
+            "quote_of_id": pl.String(),
+            **dict.fromkeys(MEDIA_COUNTS + TWEET_COUNTS, pl.Int64()),
         }
     ),
     # Tags and handles come without their sign; the writer folds their case.
-    "tags": pl.Schema({"tweet_id": pl.String, "tag": pl.String}),
-    "links": pl.Schema({"tweet_id": pl.String, "url": pl.String, "domain": pl.String}),
+    "tags": pl.Schema({"tweet_id": pl.String(), "tag": pl.String()}),
+    "links": pl.Schema({"tweet_id": pl.String(), "url": pl.String(), "domain": pl.String()}),
     # `handle` counts only where `user_id` is null.
-    "mentions": pl.Schema({"tweet_id": pl.String, "user_id": pl.String, "handle": pl.String}),
+    "mentions": pl.Schema({"tweet_id": pl.String(), "user_id": pl.String(), "handle": pl.String()}),
     # `record` is the id of the record behind an edge, unique across users, as a delete names it.
     # `standing` says that the follow was already in place at `at`, rather than made then.
     "follows": pl.Schema(
         {
-            "follower_id": pl.String,
-            "followed_id": pl.String,
+            "follower_id": pl.String(),
+            "followed_id": pl.String(),
             "at": TIME,
-            "record": pl.String,
-            "standing": pl.Boolean,
+            "record": pl.String(),
+            "standing": pl.Boolean(),
         }
     ),
     # `action` is one of ACTIONS or "shown". An impression's `outcome` is "known" where the source
     # lists all that came of it, "unknown" where it withholds that, and null for a live one.
     "engagements": pl.Schema(
         {
-            "user_id": pl.String,
-            "tweet_id": pl.String,
-            "action": pl.String,
+            "user_id": pl.String(),
+            "tweet_id": pl.String(),
+            "action": pl.String(),
             "at": TIME,
-            "record": pl.String,
-            "outcome": pl.String,
+            "record": pl.String(),
+            "outcome": pl.String(),
         }
     ),
     # The last row for a user wins.
     "labels": pl.Schema(
-        {"user_id": pl.String, "label": pl.String, "split": pl.String, "group": pl.String}
+        {"user_id": pl.String(), "label": pl.String(), "split": pl.String(), "group": pl.String()}
     ),
     # `kind` is "user", or "record" for a tweet or an edge's record. `user_id` is the record's
     # owner; without it the writer has to search every edge.
-    "deletes": pl.Schema({"kind": pl.String, "id": pl.String, "user_id": pl.String}),
+    "deletes": pl.Schema({"kind": pl.String(), "id": pl.String(), "user_id": pl.String()}),
 }
 
 

@@ -34,7 +34,7 @@ class Database:
     """A pool of Bolt connections. Thread-safe; connects on first use."""
 
     def __init__(self, settings: GraphSettings | None = None) -> None:
-        self.settings = settings or GraphSettings()  # type: ignore[call-arg]
+        self.settings = settings or GraphSettings()
         try:
             self.driver = GraphDatabase.driver(
                 self.settings.neo4j_uri,

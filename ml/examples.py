@@ -104,5 +104,6 @@ def between(rows: pl.DataFrame, start: int, end: int, most: int, seed: int) -> p
 
 
 def as_examples(rows: pl.DataFrame, query: np.ndarray) -> Examples:
-    pairs = Pairs(*(rows[name].to_numpy(writable=True) for name in ("user", "tweet", "at")))
+    user, tweet, at = (rows[name].to_numpy(writable=True) for name in ("user", "tweet", "at"))
+    pairs = Pairs(user, tweet, at)
     return Examples(pairs, rows.select(pl.col(ACTIONS).cast(pl.Float32)).to_numpy(order="c"), query)

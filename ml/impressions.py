@@ -68,7 +68,7 @@ class Impressions:
 def _window(shown: pl.DataFrame, followed: pl.DataFrame) -> int:
     """Long enough for 98% of engagements, but leaving most of the impressions to learn from."""
     delays = followed.filter(~pl.col("undated")).select(pl.col("at") - pl.col("at_shown"))["at"]
-    delays = delays.filter(delays >= 0).to_numpy()
-    if not len(delays):
+    delays = delays.filter(delays >= 0)
+    if delays.is_empty():
         return 0
     return int(min(np.quantile(delays, 0.98), (shown["at"][-1] - shown["at"][0]) / 4))

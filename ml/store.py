@@ -21,7 +21,7 @@ class Store:
     """A folder or any fsspec URL. Readers never see half a file, or half a model."""
 
     def __init__(self, url: str | None = None) -> None:
-        self.fs, self.root = url_to_fs(url or StoreSettings().store)  # type: ignore[call-arg]
+        self.fs, self.root = url_to_fs(url or StoreSettings().store)
 
     def read(self, name: str) -> bytes | None:
         try:

@@ -22,7 +22,7 @@ TICK_SECONDS = 30
 # OpenMP's threads would otherwise spin while they wait, and crawl whenever Neo4j takes a core.
 os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
-settings = WorkerSettings()  # type: ignore[call-arg]
+settings = WorkerSettings()
 _tick = max(1, min(TICK_SECONDS, settings.retrain_interval / 1000 or TICK_SECONDS))
 app = Celery("flockgraph", broker=settings.redis_url.get_secret_value())
 app.conf.update(

@@ -27,4 +27,4 @@ def due_retraining(db: Database, interval: int) -> TrainRequest | None:
         return None
     asked = store.find_model(store.model_id("engagement"))["request"]
     kept = {name: value for name, value in asked.items() if name in TrainRequest.model_fields}
-    return TrainRequest(**kept | {"task": TASK, "until": None, "activate": True})
+    return TrainRequest.model_validate(kept | {"task": TASK, "until": None, "activate": True})

@@ -37,7 +37,9 @@ def accepted(task: str, parameters: dict[str, Any]) -> Response:
     """Queue a job and answer 202 with it."""
     db = state().db
     job = jobs.get(db, submit(db, task, parameters))
-    return reply(job, 202, headers={"Location": f"{PREFIX}/jobs/{job['id']}"})
+    response = reply(job, 202)
+    response.location = f"{PREFIX}/jobs/{job['id']}"
+    return response
 
 
 @route("POST", "/jobs", Role.admin, body=TrainRequest, replies={202: Job})

@@ -60,8 +60,8 @@ def route(method: str, path: str, role: Role, **details: Any) -> Callable[[View]
     return register
 
 
-def reply(value: Any, status: int = 200, **options: Any) -> Response:
-    return Response(to_json(value), status, **{"mimetype": "application/json"} | options)
+def reply(value: Any, status: int = 200, mimetype: str = "application/json") -> Response:
+    return Response(to_json(value), status, mimetype=mimetype)
 
 
 def require(needed: Role) -> None:

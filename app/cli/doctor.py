@@ -7,7 +7,6 @@ def command(study: Study = None, as_json: AsJson = False) -> None:
     """Check this machine and the study's servers, and name the cure for each fault."""
     from dataclasses import asdict, astuple
 
-
     skip_array_libraries()
     from app.stack.checkup import examine
     from app.stack.home import Home

@@ -102,8 +102,7 @@ def _print(rows: "pl.DataFrame", out: Path | None, as_json: bool) -> None:
 
     with out.open("wb") if out else nullcontext(sys.stdout.buffer) as file:
         if as_json:
-            rows.write_json(file)
-            file.write(b"\n")
+            file.write(f"{rows.write_json()}\n".encode())
             return
         for column in rows.select(pl.col(pl.String)):
             cells = column.filter(column.str.contains(r"^[^\p{L}\p{N}]")).unique()

@@ -49,7 +49,7 @@ def _start(home: Home, local: list[str], wanted: list[str]) -> None:
     from workers.settings import WorkerSettings
 
     # A bad value gets its own message here; in the worker it would only be a crash.
-    WorkerSettings()  # type: ignore[call-arg]
+    WorkerSettings()
     supervisor.stop(home)  # A killed supervisor leaves its children running.
     probes.require_disk(home.path)
     for name in wanted:

@@ -124,7 +124,7 @@ def _nodes(db: Database, match: str, **parameters: Any) -> dict[str, pl.DataFram
     """
     frames = {}
     for name, ids, keys, rows in _values(db, query, **parameters):
-        schema = {"node": pl.Int64, **NODES[name]}
+        schema = pl.Schema({"node": pl.Int64(), **NODES[name]})
         named = pl.DataFrame(
             {"node": ids, "key": keys}, {"node": pl.Int64, "key": schema.pop("key")}
         )

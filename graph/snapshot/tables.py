@@ -11,28 +11,28 @@ from graph.schema import ENDS, UNDATED
 NODES = {
     "User": pl.Schema(
         {
-            "key": pl.String,
-            "created_at": pl.Int64,
-            "handle": pl.String,
+            "key": pl.String(),
+            "created_at": pl.Int64(),
+            "handle": pl.String(),
             "history": pl.List(pl.Int64),
         }
     ),
     "Tweet": pl.Schema(
         {
-            "key": pl.String,
-            "created_at": pl.Int64,
-            "lang": pl.String,
-            "type": pl.String,
-            "text_length": pl.Int64,
-            "token_count": pl.Int64,
-            **dict.fromkeys(MEDIA_COUNTS, pl.Int64),
+            "key": pl.String(),
+            "created_at": pl.Int64(),
+            "lang": pl.String(),
+            "type": pl.String(),
+            "text_length": pl.Int64(),
+            "token_count": pl.Int64(),
+            **dict.fromkeys(MEDIA_COUNTS, pl.Int64()),
             "history": pl.List(pl.Int64),
         }
     ),
-    "Hashtag": pl.Schema({"key": pl.String}),
-    "Link": pl.Schema({"key": pl.String, "domain": pl.String}),
+    "Hashtag": pl.Schema({"key": pl.String()}),
+    "Link": pl.Schema({"key": pl.String(), "domain": pl.String()}),
 }
-EDGES = pl.Schema({"src": pl.Int32, "dst": pl.Int32, "at": pl.Int64, "flag": pl.Int8})
+EDGES = pl.Schema({"src": pl.Int32, "dst": pl.Int32, "at": pl.Int64(), "flag": pl.Int8()})
 
 
 @dataclass(frozen=True)

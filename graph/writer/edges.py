@@ -6,7 +6,7 @@ from graph.schema import ENDS, FLAGS, flag_of, millis, moment
 from graph.writer.records import EDGES, PAIR, as_records, to_edges, to_records
 from graph.writer.transaction import TOMBSTONE_KINDS, Transaction
 
-STORED = pl.Schema({"edge": pl.Int64, **EDGES})
+STORED = pl.Schema({"edge": pl.Int64(), **EDGES})
 
 
 def write_edges(tx: Transaction, edge_type: str, rows: pl.DataFrame) -> None:

@@ -12,14 +12,20 @@ from graph.schema import UNDATED
 
 PAIR = ["src", "dst"]
 RECORDS = pl.Schema(
-    {"src": pl.String, "dst": pl.String, "record": pl.String, "at": pl.Int64, "flag": pl.Int8}
+    {
+        "src": pl.String(),
+        "dst": pl.String(),
+        "record": pl.String(),
+        "at": pl.Int64(),
+        "flag": pl.Int8(),
+    }
 )
 EDGES = pl.Schema(
     {
-        "src": pl.String,
-        "dst": pl.String,
-        "at": pl.Int64,
-        "flag": pl.Int8,
+        "src": pl.String(),
+        "dst": pl.String(),
+        "at": pl.Int64(),
+        "flag": pl.Int8(),
         "records": pl.List(pl.String),
         "record_times": pl.List(pl.Int64),
     }

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graph.snapshot.arrays import Events
-from ml.features.search import compiled, count, latest
+from ml.features.search import compiled, count, latest, wide
 from ml.features.standing import AUDIENCE
 
 # At most 63: each of these tweets has a bit of an int64.
@@ -96,7 +96,7 @@ def ties(circle: Circle, user: int, bits: int) -> tuple[int, int]:
 
 @compiled
 def _slot(circle: Circle, user: int) -> int:
-    slot = (np.int64(user) * 2654435761 >> 12) & (_SLOTS - 1)
+    slot = (wide(user) * 2654435761 >> 12) & (_SLOTS - 1)
     while circle.user[slot] != _FREE and circle.user[slot] != user:
         slot = (slot + 1) & (_SLOTS - 1)
     return slot

@@ -1,5 +1,7 @@
 """Searches that the compiled routines share."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numba import njit
 
@@ -9,6 +11,9 @@ from graph.snapshot.arrays import Follows, History, Index
 # otherwise cost an atomic operation per array at every call.
 compiled = njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
 
+# Index arithmetic in 64 bits, whatever the array that a number came from.
+wide: Callable[[int], int] = np.int64  # type: ignore[assignment]
+
 MINUTE = 60_000
 HOUR = 60 * MINUTE
 
@@ -16,7 +21,7 @@ HOUR = 60 * MINUTE
 @compiled
 def below(values: np.ndarray, low: int, high: int, limit: int) -> int:
     """The end of the part of the sorted `values[low:high]` that is strictly below `limit`."""
-    low, high = np.int64(low), np.int64(high)
+    low, high = wide(low), wide(high)
     if low == high or values[high - 1] < limit:
         return high
     while low < high:
@@ -31,7 +36,7 @@ def below(values: np.ndarray, low: int, high: int, limit: int) -> int:
 @compiled
 def latest(index: Index, key: int, cut: int, most: int) -> tuple[int, int]:
     """The span of `index.items` that holds the key's last `most` rows below `cut`."""
-    first = np.int64(index.start[key])
+    first = wide(index.start[key])
     end = below(index.items, first, index.start[key + 1], cut)
     return max(first, end - most), end
 
@@ -44,7 +49,7 @@ def count(index: Index, key: int, cut: int) -> int:
 @compiled
 def follows_by(follows: Follows, src: int, dst: int, at: int) -> bool:
     """Whether `src` followed `dst` strictly before `at`."""
-    low, high = np.int64(follows.pairs.start[src]), np.int64(follows.pairs.start[src + 1])
+    low, high = wide(follows.pairs.start[src]), wide(follows.pairs.start[src + 1])
     while low < high:
         middle = (low + high) >> 1
         row = follows.pairs.items[middle]
@@ -60,7 +65,7 @@ def follows_by(follows: Follows, src: int, dst: int, at: int) -> bool:
 @compiled
 def observation(history: History, node: int, at: int, late: bool) -> int:
     """The row of the last observation at or before `at`; with `late` else the first; else -1."""
-    first, last = np.int64(history.start[node]), np.int64(history.start[node + 1])
+    first, last = wide(history.start[node]), wide(history.start[node + 1])
     end = below(history.at, first, last, at + 1)
     if end > first:
         return end - 1

@@ -1,6 +1,7 @@
 """Pairs as batches for the network: sampled by PyG's loader, then described as of their time."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -27,7 +28,8 @@ def batches(
     sampler = TemporalSampler(arrays, {ACTED: [fanouts[0]], REV_ACTED: [fanouts[1]]})
     loader = sampler.loader(pairs, filter_per_worker=True)
     circle, overlap = Circle.blank(), np.empty(HISTORY, np.int64)
-    for rows in groups:
+
+    def make(rows: np.ndarray) -> HeteroData:
         batch, part = loader(torch.from_numpy(rows)), pairs[rows]
         sides = []
         for edge_type in (ACTED, REV_ACTED):
@@ -36,4 +38,15 @@ def batches(
             sides.append((edges.e_id.numpy(), edges.edge_index[1].numpy(), edges.edge_attr.numpy()))
         encode(*part.columns(arrays), circle, overlap, *sides)
         batch.pair_attr = torch.from_numpy(values[rows])
-        yield batch
+        return batch
+
+    # Each batch is made while the network works on the one before.
+    with ThreadPoolExecutor(1) as pool:
+        ready = None
+        for rows in groups:
+            following = pool.submit(make, rows)
+            if ready:
+                yield ready.result()
+            ready = following
+        if ready:
+            yield ready.result()

@@ -29,13 +29,17 @@ VALIDATION_ROWS = 50_000
 PATIENCE = 3
 SCORING_ROWS = 1024
 
+# The layers are small. A second thread gains a fifth on an idle machine and costs tenfold on a busy
+# one, so another core samples the next batch instead.
+torch.set_num_threads(1)
+
 
 class GnnSettings(Settings):
     hidden: int = Field(64, ge=4, le=1024)
     engagers: int = Field(48, ge=1, le=500)
     history: int = Field(20, ge=1, le=HISTORY)
     step_size: float = Field(0.003, gt=0, le=1)
-    epochs: int = Field(10, ge=1, le=1000)
+    epochs: int = Field(8, ge=1, le=1000)
 
 
 class Model(EngagementModel):

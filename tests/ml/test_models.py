@@ -151,7 +151,8 @@ def test_unknown_ids_are_a_cold_start(world, score):
 
 def test_a_draft_scores_as_the_tweet_would_once_posted(server, world, score):
     query = """
-        MATCH (a)-[:POSTED]->(t:Tweet {type: 'post'})-[:TAGGED]->() WHERE t.created_at.epochMillis > $at
+        MATCH (a)-[:POSTED]->(t:Tweet {type: 'post'})-[:TAGGED]->()
+        WHERE t.created_at.epochMillis > $at
         RETURN t.id AS tweet_id, a.id AS author_id, t.text AS text, t.lang AS lang,
             t.created_at.epochMillis AS at ORDER BY at LIMIT 5
     """
