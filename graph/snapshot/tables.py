@@ -32,7 +32,7 @@ NODES = {
     "Hashtag": pl.Schema({"key": pl.String()}),
     "Link": pl.Schema({"key": pl.String(), "domain": pl.String()}),
 }
-EDGES = pl.Schema({"src": pl.Int32, "dst": pl.Int32, "at": pl.Int64(), "flag": pl.Int8()})
+EDGES = pl.Schema({"src": pl.Int32(), "dst": pl.Int32(), "at": pl.Int64(), "flag": pl.Int8()})
 
 
 @dataclass(frozen=True)
