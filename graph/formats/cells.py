@@ -134,7 +134,9 @@ def _too_long(column: pl.Series, most: int) -> dict[str, pl.Series]:
 
 def _ids(column: pl.Series, doubt_zeros: bool) -> Checked:
     complaints = _too_long(column, MAX_KEY_BYTES)
-    if column.str.contains(r"[\x00-\x1f.,+]").any():
+    if column.str.contains(r"[\x00-\x1f.,+=']").any():
+        # How people keep a spreadsheet from rounding an id.
+        column = column.str.replace(r"""^(?:="(\d+)"|'(\d+)'?)$""", "${1}${2}")
         complaints["is not an id"] = column.str.contains(r"[\x00-\x1f]")
         complaints[_ROUNDED] = column.str.contains(
             r"^\d([.,]\d+[eE]\+?|[eE]\+)\d+$|^\d{16,}[.,]0+$"

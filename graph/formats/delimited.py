@@ -3,7 +3,7 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import polars as pl
 
@@ -128,19 +128,35 @@ class _Splitter:
         return (joined if joined and len(joined) == width else cells), end
 
     def _cells(self, at: int) -> tuple[list[str] | None, int]:
-        lines = self.waiting
+        lines, width = self.waiting, len(self.columns)
         if '"' not in lines[at]:
             return lines[at].split(self.separator), at + 1
-        ahead = (lines[n] + "\n" for n in range(at, min(at + MAX_ROW_LINES, len(lines))))
+        cells, end = self._quoted(at, str)
+        if len(cells or ()) != width and any('\\"' in line for line in lines[at:end]):
+            escaped, after = self._quoted(at, _without_escapes)
+            if len(escaped or ()) == width or (
+                escaped is None and after > end and after > len(lines)
+            ):
+                return escaped, after
+        if cells is not None or lines[at].count('"') % 2:
+            return cells, end
+        # Paired quotes with text after them, as in: "Great," he said
+        loose = csv.reader([lines[at]], delimiter=self.separator, skipinitialspace=True)
+        return next(loose), at + 1
+
+    def _quoted(self, at: int, spell: Callable[[str], str]) -> tuple[list[str] | None, int]:
+        lines = self.waiting
+        ahead = (spell(lines[n]) + "\n" for n in range(at, min(at + MAX_ROW_LINES, len(lines))))
         reader = csv.reader(ahead, delimiter=self.separator, skipinitialspace=True, strict=True)
         try:
             return next(reader), at + reader.line_num
         except csv.Error:
-            if lines[at].count('"') % 2:
-                return None, at + reader.line_num + 1
-        # Paired quotes with text after them, as in: "Great," he said
-        loose = csv.reader([lines[at]], delimiter=self.separator, skipinitialspace=True)
-        return next(loose), at + 1
+            return None, at + reader.line_num + 1
+
+
+def _without_escapes(line: str) -> str:
+    """MySQL and R's write.table put a backslash before a quote, where CSV doubles it."""
+    return "\\".join(piece.replace('\\"', '""') for piece in line.split("\\\\"))
 
 
 def _misfit(cells: list[str] | None, width: int) -> str:

@@ -53,6 +53,10 @@ class Damaged(Problem):
     """The bytes end or turn to nonsense part of the way through."""
 
 
+class Doubtful(Problem):
+    """The file may be faulty data or no data at all. In a folder it is skipped with this reason."""
+
+
 @dataclass
 class Input:
     """One file, on disk or in an archive. `room` is the most bytes that it may unpack to."""

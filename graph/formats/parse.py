@@ -8,6 +8,7 @@ import polars as pl
 from graph.batch import Batch
 from graph.errors import Problem
 from graph.formats import cells, entities, tabular, text
+from graph.formats.inputs import Doubtful
 from graph.formats.readers import formats, own_tables
 from graph.formats.reading import FAULTS, Reading, TableFormat, Tables, TextFormat, Unknown
 from graph.formats.tabular import Table
@@ -34,9 +35,8 @@ def parts(reading: Reading) -> Iterator[Part]:
         raise Unknown("It is empty; export it again.")
     try:
         for tables, from_table in _tables(reading):
-            yield _checked(
-                tables, reading, doubt_zeros=from_table and not reading.options.trust_ids
-            )
+            doubt_zeros = (from_table or reading.has_numeric_ids) and not reading.options.trust_ids
+            yield _checked(tables, reading, doubt_zeros)
     except AmbiguousDate as error:
         raise Problem(
             f"The date {error.value!r} could be day or month first; "
@@ -64,7 +64,7 @@ def _tables(reading: Reading) -> Iterator[tuple[Tables, bool]]:
         for sheet, miss in misses.items():
             reading.notes.add(f"The sheet {sheet!r} is skipped. {miss or _UNKNOWN}")
     elif miss := next(filter(None, misses.values()), None):
-        raise Problem(miss)
+        raise Doubtful(miss)
     elif form := form or by_text(certain=False):
         reading.formats.update(filter(None, [form.name]))
         yield from ((tables, form.rank > 0) for tables in form.read(reading))

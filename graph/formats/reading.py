@@ -56,6 +56,8 @@ class Reading:
     # Sound records that hold nothing for the graph, by what they are.
     ignored: Counter[str] = field(default_factory=Counter)
     is_list: bool = False
+    # Ids that are JSON numbers may have passed through JavaScript.
+    has_numeric_ids: bool = False
     query: str | None = None
     crawled_at: datetime | None = None
 

@@ -29,8 +29,11 @@ def _rejoined(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     }
 
 
-_STRICT = json.JSONDecoder()
-_LENIENT = json.JSONDecoder(strict=False, object_pairs_hook=_rejoined)
+# pandas writes NaN for a missing value, also in place of a list or an object.
+_STRICT = json.JSONDecoder(parse_constant=lambda word: None)
+_LENIENT = json.JSONDecoder(
+    strict=False, object_pairs_hook=_rejoined, parse_constant=_STRICT.parse_constant
+)
 
 
 def is_json(head: str) -> bool:

@@ -20,6 +20,7 @@ from graph.formats.times import parse_time
 PART_ROWS = 60_000
 PART_BYTES = 64 << 20
 _SCAN = "_scan"
+_IDS = ("id", "tweet_id", "user_id", "follower_id")
 _PLAIN: dict[type, Any] = {str: pl.String, int: pl.Int64, bool: pl.Boolean}
 
 
@@ -175,6 +176,9 @@ class Rows:
         rows.add(FAULTS, **{FAULT: reason})
 
     def _drain(self) -> Tables:
+        self.reading.has_numeric_ids |= any(
+            type(rows[0].get(key)) is int for rows in self.tables.values() for key in _IDS
+        )
         # The platforms have sent negative counts, and "100+", where they did not know.
         counts = pl.col("^.*_count$").str.replace(r"^(-\d+|100\+)$", "-1")
         tables = {name: as_text(rows).with_columns(counts) for name, rows in self.tables.items()}

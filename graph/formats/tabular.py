@@ -17,7 +17,7 @@ import python_calamine
 
 from graph.errors import Problem, TooLarge
 from graph.formats import delimited, inputs, text
-from graph.formats.inputs import Damaged, Input
+from graph.formats.inputs import Damaged, Doubtful, Input
 from graph.formats.text import FAULT, LINE
 
 # How far down a header may be, below titles and export details.
@@ -38,7 +38,9 @@ class Table:
     titled: bool = False
 
     def __post_init__(self) -> None:
-        self.columns = _distinct(key(label) for label in self.labels)
+        # R turns the spaces of a header into dots. Beside underscores, a dot marks a level.
+        dot = "." if any("_" in label for label in self.labels) else " "
+        self.columns = _distinct(key(label.replace(".", dot)) for label in self.labels)
 
     def has(self, *columns: str) -> bool:
         return set(columns) <= set(self.columns)
@@ -190,7 +192,8 @@ def _workbook(source: Input) -> Iterator[tuple[str, list[Table]]]:
             line += len(chunk)
 
     with source.local() as path, path.open("rb") as stream:
-        with _unreadable("workbook", python_calamine.CalamineError):
+        # A Word or Writer document starts with the same bytes.
+        with _unreadable("workbook", python_calamine.CalamineError, Doubtful):
             book = python_calamine.load_workbook(stream)
         for name in book.sheet_names:
             with _unreadable("workbook", python_calamine.CalamineError):
@@ -240,8 +243,10 @@ def _numbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:
 
 
 @contextmanager
-def _unreadable(kind: str, failure: type[Exception]) -> Iterator[None]:
+def _unreadable(
+    kind: str, failure: type[Exception], problem: type[Problem] = Damaged
+) -> Iterator[None]:
     try:
         yield
     except (failure, pl.exceptions.PanicException) as error:
-        raise Damaged(f"The {kind} is damaged or locked; save it again.") from error
+        raise problem(f"The {kind} is damaged or locked; save it again.") from error

@@ -10,6 +10,8 @@ from graph.formats.rows import Entities, Rows
 
 Object = dict[str, Any]
 RETWEET = re.compile(r"RT @(\w+): ?")
+# How the research sets number their classes.
+LABELS = {"1": "bot", "0": "human"}
 _CUT = re.compile(r"…\s*https?://t\.co/\w+$")
 _POST = ("created_at", "retweet_count", "reply_count", "quote_count", "view_count")
 _PROFILE = (
@@ -27,6 +29,11 @@ def identifier(value: Any) -> Any:
 def id_of(item: Object, key: str = "id") -> Any:
     """The number may have been rounded on its way; the string beside it is right."""
     return identifier(item.get(f"{key}_str") or item.get(key))
+
+
+def first(items: Any) -> Object:
+    """The object that a list starts with, by which the rest is recognised."""
+    return items[0] if isinstance(items, list) and items and isinstance(items[0], dict) else {}
 
 
 def unescaped(text: str | None) -> str | None:
@@ -113,9 +120,11 @@ def status(post: Object, rows: Rows, collected: bool = True) -> Any:
 
     quoted = post.get("quoted_status") or {}
     quoted_id = id_of(quoted) and status(quoted, rows, collected=False)
+    quoted_id = quoted_id or id_of(post, "quoted_status_id")
     if (shared := post.get("retweeted_status")) is not None:
         if shared.get("full_text") or shared.get("text"):
-            target = status(shared, rows, collected=False)
+            # A retweet of a quote repeats what the original quoted, which may not say so itself.
+            target = status({"quoted_status_id": quoted_id} | shared, rows, collected=False)
         else:
             target = original(
                 rows, id_of(shared), id_of(shared.get("user") or {}), row, found, media
@@ -130,7 +139,7 @@ def status(post: Object, rows: Rows, collected: bool = True) -> Any:
         "client": client(post.get("source")),
         "collected": collected or None,
         "reply_to_id": id_of(post, "in_reply_to_status_id"),
-        "quote_of_id": quoted_id or id_of(post, "quoted_status_id"),
+        "quote_of_id": quoted_id,
         "like_count": post.get("favorite_count"),
     }
     rows.stub(row["reply_to_id"], id_of(post, "in_reply_to_user_id"))

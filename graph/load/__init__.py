@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 from graph.errors import Problem, TooLarge
 from graph.formats import inputs
-from graph.formats.inputs import Input
+from graph.formats.inputs import Doubtful, Input
 from graph.formats.parse import Part, parts
+from graph.formats.readers.own_tables import LAYOUTS
 from graph.formats.reading import Options, Reading, Unknown
 from graph.load.rejects import Rejects
 from graph.load.summary import FileSummary, LoadFailed, Summary
@@ -78,6 +79,10 @@ def _parts(
         except Problem as error:
             if isinstance(error, Unknown) and not source.named:
                 summary.skipped.append(source.path)
+                continue
+            is_meant = source.named or source.name.partition(".")[0].lower() in LAYOUTS
+            if isinstance(error, Doubtful) and not is_meant:
+                summary.doubt(file, str(error))
                 continue
             file.error = str(error)
         file.describe(reading)

@@ -11,6 +11,7 @@ from graph.errors import Problem
 from graph.formats.parse import Part
 from graph.formats.reading import Reading
 
+_SKIPPED = "skipped"
 _PLURALS = {
     "like": "likes",
     "retweet": "retweets",
@@ -77,6 +78,11 @@ class Summary:
     rejects: list[dict[str, Any]] = field(default_factory=list)
     rejects_file: str | None = None
 
+    def doubt(self, file: FileSummary, reason: str) -> None:
+        """Skip a file that may have been meant to load, and say why."""
+        file.format, file.notes = _SKIPPED, [f"Skipped. {reason}"]
+        self.files.append(file)
+
     def totals(self) -> dict[str, Any]:
         return {
             "records": sum(file.records for file in self.files),
@@ -97,6 +103,8 @@ class Summary:
             first = self.rejects[0]
             where = f"{PurePosixPath(first['file']).name} line {first['line']}"
             raise LoadFailed(f"No record could be loaded; on {where}, {first['reason']}.", self)
+        if doubted := [file for file in self.files if file.format == _SKIPPED]:
+            raise LoadFailed(f"{doubted[0].name}: {doubted[0].notes[0]}", self)
         if not self.files:
             hint = "`flockgraph load --help` lists them"
             raise LoadFailed(f"No file of a known format was found; {hint}.", self)

@@ -105,11 +105,36 @@ def test_a_folder_skips_what_is_not_data(save, tmp_path):
 
 
 def test_a_failed_file_fails_the_load_but_not_the_others(save, tmp_path):
-    save("user_id,tweet_id\n1,2\n", "a.csv")
-    save(FOLLOWS, "b.csv")
-    with pytest.raises(LoadFailed, match=r"^a\.csv: It has no column action") as error:
+    save("user_id,tweet_id\n1,2\n", "engagements.csv")
+    save(FOLLOWS, "follows.csv")
+    with pytest.raises(LoadFailed, match=r"^engagements\.csv: It has no column action") as error:
         load(None, [tmp_path])
     assert error.value.summary.totals()["counts"] == {"follows": 2}
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        ("user_id,tweet_id\n1,2\n", "no column action"),
+        ("id,name,price\n1,tea,2\n", "load it by name"),
+        ('{"id": "a", "name": "A study", "licence": "CC0"}', "load it by name"),
+        (b"\xd0\xcf\x11\xe0 a Word document", "workbook"),
+    ],
+    ids=range(4),
+)
+def test_a_doubtful_file_in_a_folder_is_skipped_with_its_reason(save, tmp_path, content, reason):
+    save(content, "other")
+    with pytest.raises(LoadFailed, match=reason):
+        load(None, [tmp_path])
+    save(FOLLOWS, "follows.csv")
+    summary = load(None, [tmp_path])
+    assert summary.totals()["counts"] == {"follows": 2} and reason in summary.files[1].notes[0]
+
+
+def test_a_table_of_little_but_ids_is_users_if_named_or_called_so(save, tmp_path):
+    path = save("id,age\n1,30\n", "a/people.csv")
+    save("id,age\n1,30\n", "b/users.csv")
+    assert load(None, [path, tmp_path / "b"]).totals()["counts"] == {"profiles": 2}
 
 
 @pytest.mark.parametrize(

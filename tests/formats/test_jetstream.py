@@ -36,6 +36,12 @@ def test_blocks_and_feeds_are_not_follows_or_posts(read):
     assert found.follows == found.engaged == found("tweets", "quote_of_id") == set()
 
 
+def test_a_gallery_counts_as_photos(read):
+    embed = {"$type": "app.bsky.embed.gallery", "items": [{"image": {}}] * 5}
+    found = read(lines(event("did:plc:a", "feed.post", "a", {"text": "a", "embed": embed})))
+    assert found("tweets", "photo_count") == {5}
+
+
 def test_the_newer_envelope(read):
     commit = event("did:a", "graph.follow", "1", {"subject": "did:b"})["commit"]
     payloads = [commit, {"identity": {"handle": "a.example.org"}}]

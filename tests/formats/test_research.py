@@ -91,6 +91,17 @@ def test_twibot_22_posts_and_users_share_their_ids(read):
     assert read("id,split\nu7,valid\nu8,support\n")("labels", "user_id", "split") == {("7", "val")}
 
 
+def test_twibot_22_nodes_converted_from_older_sets(read):
+    nodes = [
+        v2_user("u7", protected="None ", verified="False ", entities="{'url': None} "),
+        {"id": "u8", "username": None, "public_metrics": {"followers_count": 4}},
+        {"id": "l5", "name": "a list", "owner_id": "7"},
+    ]
+    found = read(json.dumps(nodes))
+    assert found("users", "id") == {"7", "8"} and found("users", "verified") == {False}
+    assert found("users", "id", "followers_count") == {("8", 4)}
+
+
 def test_twibot_22_list_edges_are_not_follows(read):
     edges = """source_id,relation,target_id
         u1,following,u2\nu3,followers,u4\nu5,friend,u6\nu7,follow,u8
@@ -122,6 +133,8 @@ def test_cresci_users_take_their_label_from_their_folder(read):
     assert read(CRESCI, "genuine_accounts.csv/users.csv")("labels", "label") == {"human"}
     with_dataset = CRESCI.replace("updated", "updated,dataset").replace(":00\n", ":00,TFP\n")
     assert read(with_dataset)("labels", "label", "group") == {("human", "TFP")}
+    undated = CRESCI.replace("updated", "other")
+    assert read(undated, "fake_followers.csv/users.csv")("labels", "label") == {"bot"}
     assert "--label" in read(CRESCI).notes and read(CRESCI)("labels", "label") == set()
     assert read(CRESCI, label="bot")("labels", "label") == {"bot"}
 
@@ -139,6 +152,18 @@ def test_cresci_tweets(read):
 def test_bot_repository(read):
     found = read(json.dumps([{"created_at": V1_TIME, "user": v1_user(7)}]))
     assert found("users", "id", "observed_at") == {("7", TIME)} and found("tweets", "id") == set()
+    found = read(json.dumps([{"created_at": V1_TIME, "user": v1_user(7), "new_field": 1}]))
+    assert found("users", "id", "observed_at") == {("7", TIME)}
+    flat = {
+        "probe_timestamp": V1_TIME,
+        "user_created_at": V1_TIME,
+        "user_id": 7,
+        "screen_name": "a",
+    }
+    assert read(json.dumps([flat]))("users", "id", "observed_at", "created_at") == {
+        ("7", TIME, TIME)
+    }
+    assert read("101\t1\n102\t0\n")("labels", "label") == {"bot", "human"}
     for labels in ("1234567\tbot\n8\thuman\n", "1234567 1\n8 0\n"):
         assert read(labels)("labels", "user_id", "label") == {("1234567", "bot"), ("8", "human")}
 

@@ -132,6 +132,7 @@ def test_ids_that_end_in_zeros_are_judged_by_their_column(read):
         ("author_id,text", "no column id; the tweets table"),
         ("follower_id,at", "no column followed_id"),
         ("screen_name,followers_count", "no column id; the users table"),
+        ("user_id,screen_name,followers_count", "no column id; the users table"),
         ("user_id,split", "no column label"),
         ("follower_id,followed_id,followed_id", "two columns called followed_id"),
     ],
@@ -139,6 +140,38 @@ def test_ids_that_end_in_zeros_are_judged_by_their_column(read):
 def test_a_wrong_header_is_named(read, header, missing):
     with pytest.raises(Problem, match=missing):
         read(f"{header}\n" + ",".join("1" * (header.count(",") + 1)) + "\n")
+
+
+def test_a_header_with_the_dots_of_r(read):
+    assert read('"","User.ID","Tweet.ID","Action"\n"1",7,2,"like"\n').engaged == {
+        ("7", "like", "2")
+    }
+
+
+def test_ids_kept_as_text_in_a_spreadsheet_lose_their_guard(read):
+    found = read('follower_id,followed_id\n="7",\'8\n"=""9""",a\'1\n')
+    assert found.follows == {("7", "8"), ("9", "a'1")}
+
+
+def test_quotes_escaped_with_a_backslash(read):
+    rows = (
+        r'1,"say \"a\", ok",7',
+        r'2,"\"b\" c",7',
+        '3,"d\n\\"e\\"",7',
+        r'4,"C:\",7',
+        r'5,"\""",7',
+    )
+    found = read("id,text,author_id\n" + "\n".join(rows))
+    assert found("tweets", "text") == {'say "a", ok', '"b" c', 'd\n"e"', "C:\\", '\\"'}
+
+
+def test_our_tables_stay_ours_beside_columns_of_other_formats(read):
+    found = read("id,author_id,reply_to_id,author.name\n1,7,2,a\n")
+    assert found("tweets", "reply_to_id") == {"2"}
+    found = read("id,screen_name,friends_count,updated,feature_a\n7,user_7,1,,2\n")
+    assert found("users", "id") == {"7"} and found.reading.formats == {"users table"}
+    found = read('{"id": "1", "author_id": "7", "text": "a", "like_count": 3}')
+    assert found("tweets", "like_count") == {3}
 
 
 def test_a_table_is_only_so_wide(read):

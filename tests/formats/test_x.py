@@ -399,6 +399,55 @@ def test_rtweet_csv(read):
     assert found("links", "url") == set()
 
 
+@pytest.mark.parametrize("text", [str, json.dumps])
+@pytest.mark.parametrize("listed", [str, json.dumps])
+def test_twarc_csv_in_each_encoding_and_with_few_columns(read, text, listed):
+    row = {"id": "1", "author.id": "7", "text": "é", "referenced_tweets.quoted.id": "2"}
+    row = {column: text(cell) for column, cell in row.items()}
+    found = read(table(row | {"entities.hashtags": listed(["#a"])}))
+    assert found("tweets", "id", "author_id", "text", "quote_of_id") == {("1", "7", "é", "2")}
+    assert found("tags", "tag") == {"a"}
+
+
+def test_an_rtweet_retweet_without_its_lead_gives_the_original_its_quote(read):
+    row = {"status_id": "x1", "user_id": "x7", "text": "a", "quoted_status_id": "x3"}
+    row |= {"retweet_status_id": "x2", "retweet_user_id": "x8", "retweet_text": "a"}
+    found = read(table(row | {"mentions_user_id": "x8 x9"}))
+    assert found("tweets", "id", "author_id", "quote_of_id") == {("2", "8", "3")}
+    assert found("mentions", "user_id") == {"9"}
+
+
+def test_early_rtweet_csv(read):
+    row = {"status_id": "1", "user_id": "7", "text": "a", "quote_status_id": "2"}
+    found = read(table(row | {"in_reply_to_status_status_id": "3"}))
+    assert found("tweets", "id", "quote_of_id", "reply_to_id") == {("1", "2", "3")}
+
+
+@pytest.mark.parametrize("key", ["statuses", "results", "tweets", "data"])
+def test_v1_posts_in_a_wrapper(read, key):
+    found = read(lines({key: [v1_post(1, 7, id=1, retweeted_status=v1_post(2, 8))]}))
+    assert found.engaged == {("7", "retweet", "2")}
+
+
+def test_includes_without_data_or_on_a_line_of_their_own(read):
+    includes = {"users": [v2_user(7)], "tweets": [v2_post(2, 7)]}
+    for records in ([{"includes": includes, "errors": []}], [includes, {"result_count": 1}]):
+        found = read(lines(*records))
+        assert found("tweets", "id") == {"2"} and found("users", "screen_name") == {"user_7"}
+        assert not found.rejects and not found.notes
+
+
+def test_nan_stands_for_a_missing_list(read):
+    assert read(lines(v2_post(1, 7, referenced_tweets=float("nan"))))("tweets", "id") == {"1"}
+
+
+def test_a_rounded_json_number_is_reported_unless_a_string_is_beside_it(read):
+    post = {"id": 1290000000000830000, "text": "a", "user": {"id": 7}}
+    assert "ends in zeros" in read(lines(post)).rejects[0][1]
+    assert not read(lines(post), trust_ids=True).rejects
+    assert not read(lines(post | {"id_str": str(post["id"])})).rejects
+
+
 def test_rtweet_users_csv(read):
     found = read("user_id,screen_name,account_created_at\nx7,user_7,2018-10-10 20:19:24\nTotal,,\n")
     assert found("users", "id", "screen_name", "created_at") == {("7", "user_7", TIME)}

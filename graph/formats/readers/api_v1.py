@@ -4,7 +4,7 @@ from graph.formats import x
 from graph.formats.reading import JsonFormat
 from graph.formats.rows import Rows
 
-_POSTS = ("statuses", "results")
+_POST_KEYS = {"id_str", "user"}
 _NOTICES = {"limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning"}
 
 
@@ -15,9 +15,10 @@ def matches(record: x.Object) -> bool:
             return "user" in record or ("id_str" in record and not is_message)
         return "screen_name" in record and ("id_str" in record or "friends_count" in record)
     if "users" in record or "ids" in record:
-        return isinstance(record.get("users", record.get("ids")), list)
+        listed = record.get("users", record.get("ids"))
+        return isinstance(listed, list) and "username" not in x.first(listed)
     return (
-        any(isinstance(record.get(key), list) for key in _POSTS)
+        _posts(record) is not None
         or isinstance(record.get("delete"), dict)
         or (len(record) == 1 and not _NOTICES.isdisjoint(record))
     )
@@ -36,11 +37,18 @@ def read(record: x.Object, rows: Rows) -> None:
         rows.each(record["ids"], lambda id, rows: rows.listed(id))
     elif deleted := (record.get("delete") or {}).get("status"):
         rows.add("deletes", kind="record", id=x.id_of(deleted), user_id=x.id_of(deleted, "user_id"))
-    elif posts := record.get("statuses") or record.get("results"):
+    elif posts := _posts(record):
         rows.crawled(None, (record.get("search_metadata") or {}).get("refresh_url"))
         rows.each(posts, x.status)
     else:
         rows.ignore("notices")
+
+
+def _posts(page: x.Object) -> list[x.Object] | None:
+    """The API's own pages, and the wrappers that scripts put around a list of posts."""
+    wrapped = (key for key in ("tweets", "data") if x.first(page.get(key)).keys() >= _POST_KEYS)
+    lists = (page.get(key) for key in ("statuses", "results", *wrapped))
+    return next((posts for posts in lists if isinstance(posts, list)), None)
 
 
 def _user(user: x.Object, rows: Rows) -> None:

@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 
 import msgspec
 
+from graph.batch import TWEET_COUNTS
 from graph.formats import x
 from graph.formats.reading import JsonFormat
 from graph.formats.rows import Broken, Rows
@@ -22,7 +23,8 @@ _LISTS = {
     "liking_users": "likers_of",
 }
 _ENDPOINT = re.compile(r"/2/(?:users|tweets|posts)/(\d+)/(\w+)")
-_OWN_COLUMNS = {"reply_to_id", "quote_of_id", "observed_at", "client"}
+_OWN_COLUMNS = {"reply_to_id", "quote_of_id", "observed_at", "client", *TWEET_COUNTS}
+_NESTED = {"referenced_tweets", "referenced_posts", "public_metrics", "entities", "author"}
 
 
 @dataclass
@@ -51,12 +53,12 @@ class Page:
             raise Broken("the item has no id")
 
     def user(self, user: x.Object | None, rows: Rows) -> None:
-        if not (user and "id" in user and user.get("username")):
+        if not (user and "id" in user and (user.get("username") or user.get("public_metrics"))):
             return
         field, count = user.get, (user.get("public_metrics") or {}).get
         rows.user(
             user["id"],
-            screen_name=user["username"],
+            screen_name=field("username"),
             name=field("name"),
             description=field("description"),
             location=field("location"),
@@ -151,11 +153,13 @@ def matches(record: x.Object) -> bool:
     if isinstance(data, list):
         return not data or any(isinstance(i, dict) and ("id" in i or "start" in i) for i in data)
     if "id" not in record:
-        is_empty = isinstance(record.get("meta"), dict) and "result_count" in record["meta"]
+        meta = record.get("meta", record)
+        is_empty = isinstance(meta, dict) and "result_count" in meta
         is_error = isinstance(record.get("errors"), list) or {"title", "detail"} <= record.keys()
-        return is_empty or is_error
+        return is_empty or is_error or _is_includes(record)
     if "text" in record:
-        return "user" not in record and "id_str" not in record and _OWN_COLUMNS.isdisjoint(record)
+        is_own = not _OWN_COLUMNS.isdisjoint(record) and _NESTED.isdisjoint(record)
+        return "user" not in record and "id_str" not in record and not is_own
     return ("username" in record and "followers_count" not in record) or _is_compliance(record)
 
 
@@ -169,9 +173,10 @@ def read(record: x.Object, rows: Rows) -> None:
         page.subject, page.endpoint = endpoint.groups()
     if "id" in record:
         return page.hit(record, rows)
-    if not (data := record.get("data")):
+    data = record.get("data") or []
+    includes = record if _is_includes(record) else record.get("includes") or {}
+    if not (data or includes):
         return rows.ignore("pages with only errors" if record.get("errors") else "empty pages")
-    includes = record.get("includes") or {}
     posts = includes.get("tweets") or includes.get("posts")
     page.posts = {post.get("id") for post in _objects(posts) if post.get("author_id")}
     users = _objects(includes.get("users"))
@@ -182,6 +187,12 @@ def read(record: x.Object, rows: Rows) -> None:
     rows.each(data if isinstance(data, list) else [data], page.hit)
     rows.each(posts, page.post)
     rows.each(users, page.user)
+
+
+def _is_includes(record: x.Object) -> bool:
+    """search-tweets-python writes a page's posts, `includes` and `meta` on lines of their own."""
+    posts = x.first(record.get("tweets") or record.get("posts"))
+    return "username" in x.first(record.get("users")) or {"id", "text"} <= posts.keys()
 
 
 def _objects(items: Any) -> list[x.Object]:

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from graph.batch import FEATURE_PREFIX
 from graph.formats import x
 from graph.formats.reading import TableFormat
 from graph.formats.rows import Rows, by_row
@@ -15,9 +16,9 @@ _GROUP = re.compile(
 
 
 def is_users(table: Table) -> bool:
-    return table.has("id", "screen_name", "friends_count") and (
-        table.has("updated") or table.has("dataset")
-    )
+    is_marked = table.has("updated") or table.has("dataset") or table.has("timestamp", "created_at")
+    is_own = any(column.startswith((FEATURE_PREFIX, "observed_at")) for column in table.columns)
+    return is_marked and not is_own and table.has("id", "screen_name", "friends_count")
 
 
 def read_user(row: x.Object, rows: Rows) -> None:

@@ -79,7 +79,8 @@ def _post(uri: str, did: str, post: Object, is_new: bool, rows: Rows) -> None:
         urls=[*(f.get("uri") for f in features), (media.get("external") or {}).get("uri")],
         mentions=[(feature.get("did"), None) for feature in features],
     )
-    kinds: list[str | None] = ["photo" for _ in media.get("images") or ()]
+    # Over four images come as the `items` of a gallery.
+    kinds: list[str | None] = ["photo" for _ in media.get("images") or media.get("items") or ()]
     rows.post(uri, did, row, found, [*kinds, "video"] if media.get("video") else kinds)
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from graph.batch import FEATURE_PREFIX, SCHEMAS, TWEET_COUNTS
 from graph.errors import Problem
 from graph.formats import cells, entities
+from graph.formats.inputs import Doubtful, Input
 from graph.formats.reading import JsonFormat, Reading, TableFormat, Tables
 from graph.formats.rows import Broken, Rows, as_text
 from graph.formats.tabular import Table
@@ -17,6 +18,9 @@ from graph.formats.text import FAULT, LINE
 
 # Other usual names for an optional column, which would otherwise be lost.
 _AT = dict.fromkeys(("created_at", "timestamp", "time", "date", "datetime"), "at")
+# Columns that a table of anything may have, and words in the name of a file of users.
+_GENERIC = {"id", "name", "description", "url", "location", "created_at"}
+_USER_FILES = ("user", "account", "profile", "node")
 
 
 @dataclass(frozen=True)
@@ -70,13 +74,25 @@ class Layout:
             return f"It has no column {lacking}; the {self.name} table needs {needed}."
         return None
 
+    def require_likely(self, table: Table, source: Input) -> None:
+        """Refuse to take a folder's table of, say, products for users because it has an `id`."""
+        if source.named or any(word in source.name.lower() for word in _USER_FILES):
+            return
+        if self.names(table).keys() <= _GENERIC and self._unused(table):
+            raise Doubtful("Little but its id suggests users; if it holds users, load it by name.")
+
+    def _unused(self, table: Table) -> list[str]:
+        names = self.names(table)
+        return [c for c in table.columns if c not in names and not c.startswith("#")]
+
     def read(
         self, table: Table, frames: Iterator[pl.DataFrame], reading: Reading
     ) -> Iterator[Tables]:
+        self.require_likely(table, reading.source)
         names = self.names(table)
         if twice := [column for column in names if table.has(f"{column}#2")]:
             raise Problem(f"It has two columns called {twice[0]}; remove or rename one.")
-        if unused := [c for c in table.columns if c not in names and not c.startswith("#")]:
+        if unused := self._unused(table):
             reading.notes.add(f"Columns not loaded: {', '.join(unused[:20])}.")
         for frame in frames:
             frame = frame.select(LINE, FAULT, **{new: pl.col(old) for old, new in names.items()})
@@ -128,7 +144,7 @@ def near_miss(tables: list[Table]) -> str | None:
         for layout in LAYOUTS.values():
             present = sum(map(table.has, layout.required))
             found = layout.names(table).keys() - {"id"}
-            score = len(found) + present - (len(layout.required) - present) / 2
+            score = 1.25 * len(found) + present - (len(layout.required) - present) / 2
             distinctive = len(found) > 1 or found & {*layout.required, "text", "screen_name"}
             if distinctive and score > best and (lack := layout.lacks(table)):
                 best, message = score, lack
@@ -154,6 +170,8 @@ def _is_json_row(name: str, record: dict[str, Any]) -> bool:
 
 def _read_json_row(record: dict[str, Any], rows: Rows) -> None:
     layout, names = _json_layout(tuple(record))  # type: ignore[misc]
+    if rows.numbered == 1:
+        layout.require_likely(_header(tuple(record)), rows.reading.source)
     row = {column: record[key] for key, column in names.items()}
     if lacking := [column for column in layout.required if row[column] in (None, "")]:
         raise Broken(f"{lacking[0]} is missing")

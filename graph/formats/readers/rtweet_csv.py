@@ -15,12 +15,21 @@ _PROFILE = (
     *("followers_count", "friends_count", "statuses_count", "listed_count", "favourites_count"),
 )
 
+# Columns under the names that they had before version 0.6.
+_RENAMED = {
+    "in_reply_to_status_status_id": "reply_to_status_id",
+    "in_reply_to_status_user_id": "reply_to_user_id",
+    "quote_status_id": "quoted_status_id",
+    "urls_expanded": "urls_expanded_url",
+}
+
 
 def matches(table: Table) -> bool:
     return table.has("status_id", "user_id") and (table.has("is_retweet") or table.has("text"))
 
 
 def read(row: x.Object, rows: Rows) -> None:
+    row = {_RENAMED.get(column, column): cell for column, cell in row.items()}
     post: x.Object = _status(row, "") | {
         "lang": row.get("lang"),
         "reply_count": row.get("reply_count"),
@@ -35,7 +44,11 @@ def read(row: x.Object, rows: Rows) -> None:
     if "retweet_status_id" in row or row.get("is_retweet", "").upper() in ("TRUE", "T"):
         shared = post["retweeted_status"] = _status(row, "retweet_")
         # The row's entities are those of the retweet's text, which may be cut short.
-        mentions = post["entities"]["user_mentions"][bool(x.RETWEET.match(row.get("text", ""))) :]
+        mentions, author_id = post["entities"]["user_mentions"], shared["user"]["id_str"]
+        # The first names the original's author, even where rtweet dropped the text's `RT @`.
+        leads = author_id and mentions and mentions[0]["id_str"] == author_id
+        if leads or x.RETWEET.match(row.get("text", "")):
+            mentions = mentions[1:]
         entities = post["entities"] | {"user_mentions": mentions}
         shared |= {"entities": entities, "entities_are_partial": True, "lang": row.get("lang")}
     x.status(post, rows)

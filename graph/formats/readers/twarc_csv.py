@@ -1,5 +1,6 @@
 """CSV from twarc-csv: flattened v2 objects, with a dot in a column's name for each level."""
 
+import ast
 import json
 from collections.abc import Iterator
 from contextlib import suppress
@@ -20,20 +21,23 @@ _LISTS = {
     *(f"{prefix}entities.{kind}" for prefix in ("", "note_tweet.") for kind in _SIGNS),
 }
 _UNUSED = ("author.entities.", "entities.description.", "entities.url.", "in_reply_to_user.")
+_MARKS = ("author.", "referenced_tweets", "twarc.", "entities.", "public_metrics.", "attachments.")
 # What a retweet's row takes over from the original.
 _INHERITED = ("text", "entities", "attachments", "public_metrics", "lang")
+_MAX_PRINTED = 100_000
 
 
 def matches(table: Table) -> bool:
-    marks = ("author.username", "referenced_tweets", "referenced_tweets.retweeted.id", "twarc.url")
-    if table.has("id", "author_id"):
-        return any(map(table.has, (*marks, "entities.hashtags", "public_metrics.like_count")))
+    if table.has("id", "author_id") or table.has("id", "author.id"):
+        is_own = table.has("reply_to_id") or table.has("quote_of_id")
+        return not is_own and any(column.startswith(_MARKS) for column in table.columns)
     return table.has("id", "username", "public_metrics.followers_count")
 
 
 def read(table: Table, frames: Iterator[pl.DataFrame], reading: Reading) -> Iterator[Tables]:
-    # Early files hold each text as JSON. Later ones may hold a post that is a quotation.
-    texts = table.values("text") if table.has("text", "referenced_tweets") else []
+    # Early files hold each text as JSON, and --json-encode-text every string, ids too. Otherwise
+    # a text in quotes is a quotation.
+    texts = table.values("text" if table.has("text", "referenced_tweets") else "id")
     encoded = bool(texts) and all(text[0] == text[-1] == '"' for text in texts)
     return by_row(lambda row, rows: _post(_nested(row, encoded), rows))(table, frames, reading)
 
@@ -89,7 +93,10 @@ def _list(column: str, name: str, cell: str) -> list[Any]:
     try:
         items = json.loads(cell)
     except ValueError:
-        raise Broken(f"{column} is not a JSON list") from None
+        try:  # With --no-json-encode-lists, they are as Python prints them.
+            items = ast.literal_eval(cell[:_MAX_PRINTED])
+        except (ValueError, SyntaxError, MemoryError):
+            raise Broken(f"{column} is not a JSON list") from None
     if name not in _SIGNS:
         return items
     key, sign = _SIGNS[name]

@@ -10,7 +10,6 @@ from graph.formats.reading import JsonFormat
 from graph.formats.rows import Rows
 
 _SPLITS = {"train": "train", "dev": "val", "val": "val", "test": "test"}
-_LABELS = {"1": "bot", "0": "human"}
 
 
 def matches(record: x.Object) -> bool:
@@ -19,10 +18,7 @@ def matches(record: x.Object) -> bool:
 
 def read(record: x.Object, rows: Rows) -> None:
     id = str(record["ID"]).strip()
-    profile = {key: _value(value) for key, value in (record.get("profile") or {}).items()}
-    written, profile["entities"] = profile.get("entities") or "", None
-    with suppress(ValueError, SyntaxError, MemoryError):
-        profile["entities"] = ast.literal_eval(written) if len(written) < 10_000 else None
+    profile = unprinted(record.get("profile") or {})
     rows.add("users", id=id)
     x.profile(profile | {"id_str": id}, rows)
     for written in filter(None, map(_value, record.get("tweet") or ())):
@@ -36,7 +32,17 @@ def read(record: x.Object, rows: Rows) -> None:
         rows.follow(other, id)
     if (label := _value(record.get("label"))) is not None:
         split = _SPLITS.get(rows.reading.source.name.partition(".")[0])
-        rows.add("labels", user_id=id, label=_LABELS.get(str(label), label), split=split)
+        rows.add("labels", user_id=id, label=x.LABELS.get(str(label), label), split=split)
+
+
+def unprinted(profile: x.Object) -> x.Object:
+    """A profile with plain values, also where it was converted to TwiBot-22's layout."""
+    profile = {key: _value(value) for key, value in profile.items()}
+    if isinstance(written := profile.get("entities"), str):
+        profile["entities"] = None
+        with suppress(ValueError, SyntaxError, MemoryError):
+            profile["entities"] = ast.literal_eval(written) if len(written) < 10_000 else None
+    return profile
 
 
 def _value(value: Any) -> Any:

@@ -7,13 +7,13 @@ import polars as pl
 
 from graph.formats import cells, x
 from graph.formats.readers.api_v2 import Page
+from graph.formats.readers.twibot20 import unprinted
 from graph.formats.reading import FAULTS, JsonFormat, Reading, TableFormat, Tables
 from graph.formats.rows import Rows
 from graph.formats.tabular import Table
 from graph.formats.text import FAULT, LINE
 
 _NODE = re.compile(r"[utlh]\d+")
-_LABELS = {"1": "bot", "0": "human"}
 # Each relation that is loaded: the kinds of its ends, its table, and their columns in it.
 _RELATIONS = {
     **dict.fromkeys(("following", "friend"), ("uu", "follows", "follower_id", "followed_id")),
@@ -29,7 +29,7 @@ _IGNORED = ("discuss", "followed", "own", "membership", "contain")
 
 
 def is_node(record: x.Object) -> bool:
-    keys = ("username", "text", "tag_name", "member_count", "public_metrics")
+    keys = ("username", "text", "tag_name", "member_count", "owner_id", "public_metrics")
     if not (_NODE.fullmatch(str(record.get("id"))) and any(key in record for key in keys)):
         return False
     # Our own tables may have such ids too, but then a post's author has the letter as well.
@@ -39,7 +39,7 @@ def is_node(record: x.Object) -> bool:
 def read_node(record: x.Object, rows: Rows) -> None:
     kind, node = record["id"][0], record | {"id": record["id"][1:]}
     if kind == "u":
-        Page().user(node, rows)
+        Page().user(unprinted(node), rows)
         rows.add("users", id=node["id"])
     elif kind == "t":
         targets = node.get("referenced_tweets") or ()
@@ -55,7 +55,7 @@ def is_labels(table: Table) -> bool:
     if "id" not in named or named - {"id", "label", "split", "group"}:
         return False
     words = {
-        "label": {"bot", "human", *_LABELS},
+        "label": {"bot", "human", *x.LABELS},
         "split": {"train", "val", "valid", "test", "support"},
     }
     given = [column for column in words if table.has(column)]
@@ -69,7 +69,7 @@ def read_labels(table: Table, frames: Iterator[pl.DataFrame], reading: Reading) 
         yield {
             "labels": frame.select(
                 LINE,
-                pl.col("^label$").replace(_LABELS),
+                pl.col("^label$").replace(x.LABELS),
                 pl.col("^split$").replace("support", None),
                 pl.col("^group$"),
                 user_id=pl.col("id").str.replace(r"^u(\d+)$", "${1}"),
