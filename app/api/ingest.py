@@ -93,6 +93,8 @@ def _sent(name: str) -> list[tuple[str, IO[bytes]]]:
         return [(name, request.stream)]
     if not request.files:
         raise Problem("The form holds no file; send one, as in curl -F file=@tweets.jsonl.")
+    if misplaced := [key for key in request.form if key in IngestOptions.model_fields]:
+        raise Problem(f"Options go in the address, as in ?{misplaced[0]}=..., not in the form.")
     return [(file.filename or name, file.stream) for _, file in request.files.items(multi=True)]
 
 

@@ -1,5 +1,6 @@
 """Recognise a file by its content and read it as checked batches."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -17,6 +18,8 @@ from graph.formats.times import AmbiguousDate
 
 REJECTS = pl.Schema({LINE: pl.UInt32, RECORD: pl.UInt32, FAULT: pl.String})
 _TOTAL = r"(?i)^(grand )?(totals?|sum):?$"
+# An X archive holds thousands of images and videos, which are slow to try as text.
+_MEDIA = re.compile(rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|\0...ftyp", re.DOTALL)
 _UNKNOWN = "It is in no known format; `flockgraph load --help` lists them."
 
 
@@ -33,6 +36,8 @@ def parts(reading: Reading) -> Iterator[Part]:
     """Read a file that is not an archive. Each row keeps its LINE and RECORD."""
     if not reading.source.head:
         raise Unknown("It is empty; export it again.")
+    if _MEDIA.match(reading.source.head):
+        raise Unknown("It is an image or a video, not data.")
     try:
         for tables, from_table in _tables(reading):
             doubt_zeros = (from_table or reading.has_numeric_ids) and not reading.options.trust_ids

@@ -63,9 +63,11 @@ def test_a_form_of_files_that_need_each_other(api, db):
         ({"json": {"table": "users", "rows": [{"id": ["a"]}]}}, "rows[0].id"),
         ({"content": b"[" * 100_000, "headers": {"Content-Type": "application/json"}}, "nested"),
         ({"files": {"note": (None, "no file")}}, "holds no file"),
+        ({"files": {"file": b"id\n1\n"}, "data": {"dry_run": "true"}}, "?dry_run="),
+        ({"content": b"\x89PNG\r\n"}, "an image or a video"),
         ({"content": b"id\n1\n", "params": {"dates": "soon"}}, "dates is not valid"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_bad_request_is_named(api, db, request_, detail):
     reply = api["writer"].post("/ingest", **request_)

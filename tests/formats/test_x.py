@@ -437,6 +437,13 @@ def test_includes_without_data_or_on_a_line_of_their_own(read):
         assert not found.rejects and not found.notes
 
 
+@pytest.mark.parametrize("count", [1, 400])
+def test_private_messages_from_the_api_are_not_posts(read, count):
+    messages = [{"id": "1", "text": "private", "event_type": "MessageCreate"}] * count
+    found = read(lines({"data": messages, "includes": {"users": [v2_user(7)]}}))
+    assert found("tweets", "id") == set() and found.reading.ignored["private messages"] == count
+
+
 def test_nan_stands_for_a_missing_list(read):
     assert read(lines(v2_post(1, 7, referenced_tweets=float("nan"))))("tweets", "id") == {"1"}
 

@@ -39,7 +39,9 @@ class Page:
     endpoint: str = ""
 
     def hit(self, item: x.Object, rows: Rows) -> None:
-        if "username" in item and "text" not in item:
+        if "dm_conversation_id" in item or item.get("event_type") == "MessageCreate":
+            rows.ignore("private messages")
+        elif "username" in item and "text" not in item:
             self.user(item, rows)
             stated = {_LISTS[self.endpoint]: self.subject} if self.endpoint in _LISTS else {}
             rows.listed(item["id"], **stated)
@@ -192,7 +194,7 @@ def read(record: x.Object, rows: Rows) -> None:
 def _is_includes(record: x.Object) -> bool:
     """search-tweets-python writes a page's posts, `includes` and `meta` on lines of their own."""
     posts = x.first(record.get("tweets") or record.get("posts"))
-    return "username" in x.first(record.get("users")) or {"id", "text"} <= posts.keys()
+    return "username" in x.first(record.get("users")) or {"id", "text", "author_id"} <= posts.keys()
 
 
 def _objects(items: Any) -> list[x.Object]:
@@ -236,6 +238,7 @@ _ENTITIES = _only(
 _ITEMS = _many(
     "id author_id text created_at lang source in_reply_to_user_id referenced_tweets "
     "referenced_posts note_tweet note_post attachments public_metrics withheld start "
+    "dm_conversation_id event_type "
     "username name description location url verified protected profile_image_url",
     entities=_ENTITIES,
 )
