@@ -82,12 +82,14 @@ def simulate(
     seed: int = 0,
     impressions: bool = True,
     days: int = 14,
+    tokens: bool = False,
 ) -> dict[str, pl.DataFrame]:
     """Return the tables users, tweets, follows, engagements and labels.
 
     `tweets` counts original posts (4 a user); each reply or quote adds a tweet of its own.
     `engagements` counts that table's rows (50 a user, or 8 without impressions) and is met to
     within four. `follows` (20 a user) is met exactly. Small networks get smaller defaults.
+    With `tokens`, tweets have token ids in place of text, as RecSys rows do.
     """
     if tweets is None:
         tweets = 4 * users
@@ -114,7 +116,7 @@ def simulate(
     tweet_table, post_ids = _tweet_table(rng, people, posts, events)
     return {
         "users": _user_table(rng, people, edges),
-        "tweets": tweet_table,
+        "tweets": _tokenised(tweet_table) if tokens else tweet_table,
         "follows": pl.DataFrame(
             {
                 "follower_id": _user_ids(edges.follower),
@@ -139,6 +141,13 @@ def write_tables(tables: dict[str, pl.DataFrame], folder: str | Path) -> None:
     Path(folder).mkdir(parents=True, exist_ok=True)
     for name, table in tables.items():
         table.write_csv(Path(folder, f"{name}.csv"), datetime_format="%Y-%m-%dT%H:%M:%SZ")
+
+
+def _tokenised(tweets: pl.DataFrame) -> pl.DataFrame:
+    """Each word gets an id in multilingual BERT's range, between that one's start and end marks."""
+    word = pl.element().hash(0) % 100_000 + 1_000
+    ids = pl.col("text").str.split(" ").list.eval(word.cast(pl.Int64))
+    return tweets.with_columns(tokens=pl.concat_list(101, ids, 102)).drop("text")
 
 
 class _Urn:

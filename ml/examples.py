@@ -27,7 +27,8 @@ class Examples:
     def __len__(self) -> int:
         return len(self.pairs)
 
-    def __getitem__(self, rows: np.ndarray) -> "Examples":
+    def __getitem__(self, kept: np.ndarray) -> "Examples":
+        rows = np.flatnonzero(kept)
         return Examples(self.pairs[rows], self.labels[rows], self.query[rows])
 
     def answers(self, action: int) -> tuple[np.ndarray | slice, np.ndarray]:
@@ -106,4 +107,8 @@ def between(rows: pl.DataFrame, start: int, end: int, most: int, seed: int) -> p
 def as_examples(rows: pl.DataFrame, query: np.ndarray) -> Examples:
     user, tweet, at = (rows[name].to_numpy(writable=True) for name in ("user", "tweet", "at"))
     pairs = Pairs(user, tweet, at)
-    return Examples(pairs, rows.select(pl.col(ACTIONS).cast(pl.Float32)).to_numpy(order="c"), query)
+    return Examples(
+        pairs,
+        rows.select(pl.col(ACTIONS).cast(pl.Float32)).to_numpy(order="c"),
+        query.astype(np.int64),
+    )

@@ -17,7 +17,7 @@ from ml.examples import Examples, as_examples, between, engagements, wanted
 NEGATIVES = 9
 TEST_NEGATIVES = 49
 MAX_ENGAGEMENTS = 110_000
-MAX_TEST_ENGAGEMENTS = 3_000
+MAX_TEST_ENGAGEMENTS = 4_000
 WINDOWS = (DAY // 24, DAY, 7 * DAY, 30 * DAY, 365 * DAY)
 
 

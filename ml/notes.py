@@ -5,10 +5,23 @@ import numpy as np
 from graph.batch import ACTIONS
 from graph.schema import UNDATED
 from graph.snapshot.arrays import Arrays
+from graph.snapshot.files import Snapshot
 from ml.examples import Examples
-from ml.model import Setup
+from ml.model import EngagementModel, Setup
 
 RANKS_ONLY = "There are too few impressions, so scores rank tweets but are not probabilities."
+
+
+def lacking(snapshot: Snapshot, model: EngagementModel) -> list[str]:
+    """The kinds of input that the model is built around and this graph does not have."""
+    tweets = snapshot.tables.nodes["Tweet"]
+    has = {
+        "text": any(tweets[name].null_count() < tweets.height for name in ("text", "tokens")),
+        "profiles": len(snapshot.arrays.profiles.at) > 0,
+        "hashtags": snapshot.tables.nodes["Hashtag"].height > 0,
+        "impressions": model.setup.calibrated,
+    }
+    return [kind for kind in model.wants if not has[kind]]
 
 
 def notes(arrays: Arrays, setup: Setup, examples: Examples) -> list[str]:

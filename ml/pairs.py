@@ -1,37 +1,73 @@
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from graph.snapshot.arrays import Arrays, Content
+from graph.snapshot.files import Snapshot
+
+
+class Drafts(NamedTuple):
+    """Tweets that have not been posted: as arrays, and as rows with `text`, `tokens` and `lang`."""
+
+    content: Content
+    table: pl.DataFrame
 
 
 @dataclass(frozen=True)
 class Pairs:
     """Rows of (reader, tweet, time): int32, int32 and int64 epoch milliseconds.
 
-    With `drafts`, `tweet` numbers rows of that content, which nobody has engaged with yet.
+    With `drafts`, `tweet` numbers those. `ids` has `user_id` and `tweet_id` as they were asked for,
+    where some may be unknown to the snapshot.
     """
 
     user: np.ndarray
     tweet: np.ndarray
     at: np.ndarray
-    drafts: Content | None = None
+    drafts: Drafts | None = None
+    ids: pl.DataFrame | None = None
 
     def __len__(self) -> int:
         return len(self.user)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Pairs":
-        return replace(self, user=self.user[rows], tweet=self.tweet[rows], at=self.at[rows])
 
-    def columns(
-        self, arrays: Arrays
-    ) -> tuple[Arrays, Content, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """The first arguments of every compiled routine; `tweet` numbers rows of the content."""
-        content = arrays.content if self.drafts is None else self.drafts
-        return arrays, content, self.user, self.tweet, self.nodes(arrays), self.at
+        ids = None if self.ids is None else self.ids[rows]
+        return replace(
+            self, user=self.user[rows], tweet=self.tweet[rows], at=self.at[rows], ids=ids
+        )
+
+    def content(self, arrays: Arrays) -> Content:
+        """What `tweet` numbers."""
+        return arrays.content if self.drafts is None else self.drafts.content
 
     def nodes(self, arrays: Arrays) -> np.ndarray:
         """The tweets' numbers in the graph; for a draft, the blank row."""
         if self.drafts is None:
             return self.tweet
         return np.full_like(self.tweet, len(arrays.content.author) - 1)
+
+    def columns(
+        self, arrays: Arrays, rows: np.ndarray
+    ) -> tuple[Arrays, Content, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The first arguments of every compiled routine, for some rows."""
+        part = Pairs(self.user[rows], self.tweet[rows], self.at[rows], self.drafts)
+        return arrays, self.content(arrays), part.user, part.tweet, part.nodes(arrays), part.at
+
+    def table(self, snapshot: Snapshot) -> pl.DataFrame:
+        """The rows that `tweet` numbers; the blank one is past their end."""
+        return snapshot.tables.nodes["Tweet"] if self.drafts is None else self.drafts.table
+
+    def named(self, snapshot: Snapshot) -> pl.DataFrame:
+        """`user_id` and `tweet_id` of each row."""
+        if self.ids is not None:
+            return self.ids
+        users, tweets = pick(snapshot.user_ids, self.user), pick(snapshot.tweet_ids, self.tweet)
+        return pl.DataFrame({"user_id": users, "tweet_id": tweets})
+
+
+def pick(column: pl.Series, rows: np.ndarray) -> pl.Series:
+    """A node column's values at `rows`, with null for the blank row."""
+    return column.gather(rows, null_on_oob=True)

@@ -1,4 +1,9 @@
+from pathlib import Path
+
+from platformdirs import user_cache_path
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+MULTILINGUAL_BERT = "google-bert/bert-base-multilingual-cased"
 
 
 class StoreSettings(BaseSettings):
@@ -7,3 +12,14 @@ class StoreSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="FLOCKGRAPH_", env_ignore_empty=True)
 
     store: str
+
+
+class TextSettings(BaseSettings):
+    """With the `text` extra: a Hugging Face name, a folder, or `none` for each."""
+
+    model_config = SettingsConfigDict(env_prefix="FLOCKGRAPH_", env_ignore_empty=True)
+
+    text_encoder: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    text_bert: str = MULTILINGUAL_BERT
+    # Embeddings are cached beside the snapshot.
+    snapshot_dir: Path = user_cache_path("flockgraph")

@@ -6,9 +6,9 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import expit, logit
 
-from graph.snapshot.arrays import Arrays
+from graph.snapshot.files import Snapshot
 from ml.examples import Examples
-from ml.model import EngagementModel, Report
+from ml.model import Effects, EngagementModel, Files, Fitting
 from ml.pairs import Pairs
 
 # Plenty for a slope and an intercept.
@@ -17,32 +17,38 @@ MAX_ROWS = 200_000
 
 class SingleFeatureModel(EngagementModel):
     feature: ClassVar[str]
+    tuning_cost = 0.05
+    scoring_cost = 0.2
 
-    def refit(self, arrays: Arrays, examples: Examples, report: Report) -> None:
+    def refit(self, fitting: Fitting, examples: Examples) -> None:
         from sklearn.linear_model import LogisticRegression
 
         examples = examples.sample(MAX_ROWS, self.setup.seed)
-        values, curves = self._values(arrays, examples.pairs), []
+        values, lines = self._values(fitting.snapshot, examples.pairs), []
         for action in self.setup.actions:
             rows, labels = examples.answers(action)
             if 0 < labels.sum() < len(labels):
                 fit = LogisticRegression().fit(values[rows], labels)
-                curves.append((fit.coef_[0, 0], fit.intercept_[0]))
+                lines.append((fit.coef_[0, 0], fit.intercept_[0]))
             else:
-                curves.append((0, logit(examples.base_rates()[action])))
-        self.curves = np.array(curves, np.float64)
+                lines.append((0, logit(examples.base_rates()[action])))
+        self.lines = np.array(lines, np.float64)
 
-    def score(self, arrays: Arrays, pairs: Pairs) -> np.ndarray:
+    def score(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
         scores: np.ndarray = expit(
-            self._values(arrays, pairs) * self.curves[:, 0] + self.curves[:, 1]
+            self._values(snapshot, pairs) * self.lines[:, 0] + self.lines[:, 1]
         )
         return scores
 
-    def dump(self) -> dict[str, bytes]:
-        return {"curves.json": json.dumps(self.curves.tolist()).encode()}
+    def effects(self, snapshot: Snapshot, pairs: Pairs) -> Effects:
+        values = self.features(snapshot, pairs, [self.feature])
+        return Effects([self.feature], values, self.lines[:, 0, None, None] * np.log1p(values))
 
-    def restore(self, files: dict[str, bytes]) -> None:
-        self.curves = np.array(json.loads(files["curves.json"]))
+    def dump(self) -> Files:
+        return {"lines.json": json.dumps(self.lines.tolist()).encode()}
 
-    def _values(self, arrays: Arrays, pairs: Pairs) -> np.ndarray:
-        return np.log1p(self.features(arrays, pairs, [self.feature]), dtype=np.float64)
+    def restore(self, files: Files) -> None:
+        self.lines = np.array(json.loads(files["lines.json"]))
+
+    def _values(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
+        return np.log1p(self.features(snapshot, pairs, [self.feature]), dtype=np.float64)

@@ -37,6 +37,12 @@ class Store:
         self.fs.pipe_file(draft, data)
         self.fs.mv(draft, path)
 
+    def keep(self, data: bytes) -> str:
+        """Store a user's file for the workers, as `files/KEY`, and return the key."""
+        key = hashlib.sha256(data).hexdigest()
+        self.write(f"files/{key}", data)
+        return key
+
     def save_model(self, card: Card, files: dict[str, bytes]) -> Card:
         """The card goes last: a model exists once it has one."""
         for name, data in files.items():

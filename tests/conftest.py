@@ -24,6 +24,8 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith("FLOCKGRAPH_")]:
     if name != "FLOCKGRAPH_CACHE":
         del os.environ[name]
+# Only the tests of text use transformers, and those bring small ones.
+os.environ |= {"FLOCKGRAPH_TEXT_ENCODER": "none", "FLOCKGRAPH_TEXT_BERT": "none"}
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,11 @@ from graph.errors import Problem, Unavailable
 from workers.settings import WorkerSettings
 
 # A job's task, and the module whose `run(db, job)` does it.
-RUNNERS = {"train-engagement": "workers.training", "predict": "workers.batch"}
+RUNNERS = {
+    "train-engagement": "workers.training",
+    "evaluate-engagement": "workers.evaluation",
+    "predict": "workers.batch",
+}
 TICK_SECONDS = 30
 
 # OpenMP's threads would otherwise spin while they wait, and crawl whenever Neo4j takes a core.

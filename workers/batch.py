@@ -11,7 +11,8 @@ from graph.errors import NotFound
 from graph.jobs import Run
 from graph.snapshot.cache import SnapshotCache
 from graph.written_back import write_predictions
-from ml.predictor import predict
+from ml.model import Report
+from ml.predictor import Predictions, predict
 from ml.store import Store
 
 TASK = "predict"
@@ -21,11 +22,14 @@ def prepare(
     store: Store, asked: pl.DataFrame, model_id: str, *, write_back: bool
 ) -> dict[str, Any]:
     """Store the pairs, and return the parameters of a job that scores them."""
-    key = _stash(store, asked)
-    return {"model": model_id, "pairs": asked.height, "write_back": write_back, "batch": key}
+    return described(asked, model_id, write_back) | {"batch": stash(store, asked)}
 
 
-def _stash(store: Store, rows: pl.DataFrame) -> str:
+def described(asked: pl.DataFrame, model_id: str, write_back: bool) -> dict[str, Any]:
+    return {"model": model_id, "pairs": asked.height, "write_back": write_back}
+
+
+def stash(store: Store, rows: pl.DataFrame) -> str:
     """Store rows and return the key that `fetch` takes."""
     key, data = secrets.token_hex(8), io.BytesIO()
     rows.write_parquet(data)
@@ -41,12 +45,28 @@ def fetch(store: Store, key: str) -> pl.DataFrame:
 
 
 def run(db: Database, job: Run) -> dict[str, Any]:
-    store, asked = Store(), job.parameters
-    snapshot = SnapshotCache(db).catch_up(job.report)
-    job.report(f"Scoring {asked['pairs']:,} pairs")
-    found = predict(store, snapshot, fetch(store, asked["batch"]), asked["model"])
-    result = {"model": found.card["id"], "calibrated": found.card["calibrated"]}
-    if asked["write_back"]:
-        job.report("Writing back")
-        result["written"] = write_predictions(db, found.card["id"], found.rows)
-    return result | {"batch": _stash(store, found.rows)}
+    store = Store()
+    found, result = score(
+        db, store, fetch(store, job.parameters["batch"]), job.parameters, job.report
+    )
+    return result | {"batch": stash(store, found.rows)}
+
+
+def score(
+    db: Database,
+    store: Store,
+    asked: pl.DataFrame,
+    parameters: dict[str, Any],
+    report: Report,
+    *,
+    explain: bool = False,
+) -> tuple[Predictions, dict[str, Any]]:
+    """Catch up, score and write back as `parameters` say. Also returns the job's result."""
+    snapshot, model_id = SnapshotCache(db).catch_up(report), parameters["model"]
+    report(f"Scoring {asked.height:,} pairs with {model_id}")
+    found = predict(store, snapshot, asked, model_id, explain=explain)
+    result = {"model": model_id, "calibrated": found.card["calibrated"]}
+    if parameters["write_back"]:
+        report("Writing back")
+        result["written"] = write_predictions(db, model_id, found.rows)
+    return found, result

@@ -1,14 +1,14 @@
 from typing import Any, Literal
 
 from flask import Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, RootModel
 
 from app.api.routing import PREFIX, reply, route
 from app.api.state import state
 from app.tokens import Role
 from graph import jobs
 from workers.app import submit
-from workers.requests import TrainRequest
+from workers.requests import EvaluateRequest, TrainRequest
 
 
 class Job(BaseModel):
@@ -29,6 +29,10 @@ class Jobs(BaseModel):
     jobs: list[Job]
 
 
+class JobRequest(RootModel):
+    root: TrainRequest | EvaluateRequest = Field(discriminator="task")
+
+
 class Page(BaseModel):
     limit: int = Field(50, ge=1, le=1000)
 
@@ -42,10 +46,10 @@ def accepted(task: str, parameters: dict[str, Any]) -> Response:
     return response
 
 
-@route("POST", "/jobs", Role.admin, body=TrainRequest, replies={202: Job})
-def start_job(body: TrainRequest) -> Response:
-    """Start a training. Its result is the new model."""
-    return accepted(body.task, body.parameters())
+@route("POST", "/jobs", Role.admin, body=JobRequest, replies={202: Job})
+def start_job(body: JobRequest) -> Response:
+    """Start a training, whose result is the new model, or a comparison of models."""
+    return accepted(body.root.task, body.root.parameters())
 
 
 @route("GET", "/jobs", Role.reader, query=Page, replies={200: Jobs})

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -67,6 +68,14 @@ def progress(first: str) -> Iterator[Callable[[str], None]]:
 
     show(first)
     yield show
+
+
+def require_folder(file: Path | None, option: str) -> None:
+    """Refuse an output file that could not be written, before the work and not after."""
+    if file and not file.absolute().parent.is_dir():
+        raise Problem(
+            f"The folder {file.parent} does not exist; create it or name another {option}."
+        )
 
 
 def assignments(items: Iterable[str] | None, option: str) -> dict[str, str]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from app.cli.common import AsJson, Study, note, print_json, print_table, progress
+from app.cli.common import AsJson, Study, note, print_json, print_table, progress, require_folder
 from graph.errors import Problem
 
 if TYPE_CHECKING:
@@ -104,8 +104,7 @@ def command(
 
 
 def _require_free(rejects: Path) -> None:
-    if not rejects.parent.is_dir():
-        raise Problem(f"There is no folder {str(rejects.parent)!r} for --rejects; create it.")
+    require_folder(rejects, "--rejects")
     if rejects.is_file():
         with rejects.open("rb") as old:
             if old.readline(100) not in (b"", b"file,line,record,reason\n"):

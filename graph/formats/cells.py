@@ -97,6 +97,16 @@ def parse_ids(column: pl.Series) -> pl.Series:
     return ids
 
 
+def parse_numbers(column: pl.Series) -> pl.Series:
+    """The column as numbers, with null for a blank. Any other cell must be a clear number."""
+    cells = column.str.strip_chars().replace(["", "NA"], None)
+    numbers = _numbers(cells).alias(column.name)
+    if len(unread := (numbers.is_null() & cells.is_not_null()).arg_true()):
+        value = cells[unread[0]][:60]
+        raise Problem(f"In row {unread[0] + 1}, {column.name} {value!r} is not a clear number.")
+    return numbers
+
+
 def missing(column: str) -> pl.Expr:
     """The FAULT of a row that lacks `column`."""
     return pl.when(pl.col(column).is_null()).then(pl.lit(f"{column} is missing"))

@@ -24,6 +24,7 @@ FACTS = (
     *MEDIA_COUNTS,
     "hashtag_count",
     "link_count",
+    "domain_count",
     "mention_count",
 )
 
@@ -50,21 +51,27 @@ class Events(NamedTuple):
     of_tweet: Index
 
 
-class Tallies(NamedTuple):
-    """Event rows under `key * KINDS + kind`, for counting.
+class Paired(NamedTuple):
+    """An `Index` of event rows by reader, then by `keys`, which is `other * KINDS + kind`."""
 
-    `pair` is keyed by reader alone and sorted by `pair_key`, which is `author * KINDS + kind`.
-    """
+    start: np.ndarray
+    items: np.ndarray
+    keys: np.ndarray
+
+
+class Tallies(NamedTuple):
+    """Event rows under `key * KINDS + kind`, for counting."""
 
     everything: Index
     tweet: Index
     reader: Index
     author: Index
     hashtag: Index
+    link: Index
     domain: Index
     language: Index
-    pair: Index
-    pair_key: np.ndarray
+    reader_author: Paired
+    reader_language: Paired
 
 
 class Follows(NamedTuple):
@@ -101,6 +108,7 @@ class Content(NamedTuple):
     language: np.ndarray
     facts: np.ndarray
     hashtags: Index
+    links: Index
     domains: Index
     mentions: Index
 
@@ -123,3 +131,12 @@ def index(keys: np.ndarray, items: np.ndarray, size: int) -> Index:
     packed = keys.astype(np.int64) << 32 | items
     packed.sort()
     return Index(start, packed.astype(np.int32))
+
+
+def gathered(found: Index, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The items of all `keys`, and for each the place of its key."""
+    first = found.start[keys]
+    counts = found.start[keys + 1] - first
+    places = np.repeat(np.arange(len(keys)), counts)
+    offsets = np.repeat(first - (np.cumsum(counts) - counts), counts)
+    return places, found.items[offsets + np.arange(len(places))]

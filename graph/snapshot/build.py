@@ -15,7 +15,9 @@ from graph.snapshot.arrays import (
     Follows,
     History,
     Index,
+    Paired,
     Tallies,
+    gathered,
     index,
 )
 from graph.snapshot.content import Vocabulary, stored_content
@@ -77,26 +79,29 @@ def _tallies(tables: Tables, events: Events, content: Content) -> Tallies:
         return tally(keys[rows], rows, size)
 
     def through(entities: Index, size: int) -> Index:
-        counts = np.diff(entities.start)[events.tweet]
-        rows = np.repeat(every, counts)
-        first = np.repeat(entities.start[events.tweet] - (np.cumsum(counts) - counts), counts)
-        return tally(entities.items[first + np.arange(len(rows))], rows, size)
+        rows, items = gathered(entities, events.tweet if size else every[:0])
+        return tally(items, rows, size)
 
-    authors = content.author[events.tweet]
+    def by_reader(by_key: Index, keys: np.ndarray) -> Paired:
+        # Grouping an index by reader keeps its order within each reader.
+        places = index(events.user[by_key.items], np.arange(len(by_key.items)), nobody + 1)
+        rows = by_key.items[places.items]
+        return Paired(places.start, rows, keys[rows] * KINDS + events.kind[rows])
+
+    authors, languages = content.author[events.tweet], content.language[events.tweet]
     by_author = known(authors, nobody, nobody + 1)
-    # Grouping the author index by reader keeps its order within each reader.
-    places = index(events.user[by_author.items], np.arange(len(by_author.items)), nobody + 1)
-    pair_rows = by_author.items[places.items]
+    by_language = known(languages, -1, len(names.languages))
     return Tallies(
         everything=index(events.kind, every, KINDS),
         tweet=tally(events.tweet, every, len(content.author)),
         reader=known(events.user, nobody, nobody + 1),
         author=by_author,
         hashtag=through(content.hashtags, tables.nodes["Hashtag"].height),
+        link=through(content.links, tables.nodes["Link"].height),
         domain=through(content.domains, len(names.domains)),
-        language=known(content.language[events.tweet], -1, len(names.languages)),
-        pair=Index(places.start, pair_rows),
-        pair_key=authors[pair_rows] * KINDS + events.kind[pair_rows],
+        language=by_language,
+        reader_author=by_reader(by_author, authors),
+        reader_language=by_reader(by_language, languages),
     )
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from graph.batch import Batch
 from graph.schema import UNDATED
 from graph.snapshot.arrays import FACTS, Content, Index, index
 from graph.snapshot.tables import Tables, locate
@@ -33,41 +34,38 @@ def stored_content(tables: Tables) -> Content:
         parents = edges[name].sort("dst")
         parent_author[parents["src"].to_numpy()] = author[parents["dst"].to_numpy()]
     links = edges["LINKS_TO"]
-    domains = links.with_columns(dst=tables.nodes["Link"]["domain"].gather(links["dst"]))
+    links = links.with_columns(domain=tables.nodes["Link"]["domain"].gather(links["dst"]))
     return _content(
-        tables, tweets, author, parent_author, edges["TAGGED"], domains, edges["MENTIONS"]
+        tables, tweets, author, parent_author, edges["TAGGED"], links, edges["MENTIONS"]
     )
 
 
-def draft_content(
-    tables: Tables, drafts: pl.DataFrame, entities: dict[str, pl.DataFrame]
-) -> Content:
+def draft_content(tables: Tables, drafts: pl.DataFrame, entities: Batch) -> Content:
     """`drafts` has `author_id`, `text`, `lang` and `created_at`; `entities` name them by row."""
     users = tables.nodes["User"]
     blank = pl.DataFrame(schema=tables.nodes["Tweet"].schema)
-    described = drafts.with_columns(type=pl.lit("post"), text_length=pl.col("text").str.len_chars())
-    tweets = pl.concat([blank, described], how="diagonal_relaxed")
+    tweets = pl.concat([blank, drafts.with_columns(type=pl.lit("post"))], how="diagonal_relaxed")
     author = np.append(locate(users["key"], drafts["author_id"]), np.int32(users.height))
 
-    def ends(name: str, column: str, fold: bool) -> pl.DataFrame:
-        rows = entities.get(name, pl.DataFrame(schema={"tweet_id": pl.String, column: pl.String}))
-        names = [text.casefold() if fold else text for text in rows[column]]
-        return rows.select(
-            src=pl.col("tweet_id").cast(pl.Int32), dst=pl.Series(names, dtype=pl.String)
+    def named(table: str, column: str, *, fold: bool) -> pl.DataFrame:
+        rows = entities.table(table)
+        keys = pl.Series([key.casefold() if fold else key for key in rows[column]], dtype=pl.String)
+        return rows.with_columns(src=pl.col("tweet_id").cast(pl.Int32), key=keys).unique(
+            ["src", "key"]
         )
 
-    tags = ends("tags", "tag", fold=True).unique()
-    tags = tags.with_columns(dst=locate(tables.nodes["Hashtag"]["key"], tags["dst"]))
-    handles = users.select(dst="handle", user=pl.int_range(pl.len(), dtype=pl.Int32))
-    mentions = ends("mentions", "handle", fold=True).unique().join(handles, on="dst")
+    def numbered(rows: pl.DataFrame, label: str) -> pl.DataFrame:
+        return rows.with_columns(dst=locate(tables.nodes[label]["key"], rows["key"]))
+
+    handles = users.select(key="handle", dst=pl.int_range(pl.len(), dtype=pl.Int32))
     return _content(
         tables,
         tweets,
         author,
         np.full_like(author, users.height),
-        tags,
-        ends("links", "domain", fold=False),
-        mentions.select("src", dst="user"),
+        numbered(named("tags", "tag", fold=True), "Hashtag"),
+        numbered(named("links", "url", fold=False), "Link"),
+        named("mentions", "handle", fold=True).join(handles, on="key"),
     )
 
 
@@ -80,17 +78,25 @@ def _content(
     links: pl.DataFrame,
     mentions: pl.DataFrame,
 ) -> Content:
-    """The last three go from a row of `tweets` to a hashtag's row, a domain and a user's row."""
+    """The last three go from a row of `tweets` to a node's row; `links` also has `domain`."""
     size, names = tweets.height + 1, Vocabulary.of(tables)
     tweets = pl.concat([tweets, tweets.clear(1)])
     known = pl.col("type").is_not_null()
-    counted = {"hashtag_count": tags, "link_count": links, "mention_count": mentions}
+    domains = links.select("src", "domain").drop_nulls().unique()
+    counted = {
+        "hashtag_count": tags,
+        "link_count": links,
+        "domain_count": domains,
+        "mention_count": mentions,
+    }
     facts = tweets.with_columns(
         *((pl.col("type") == kind).alias(f"is_{kind}") for kind in ("reply", "quote", "retweet")),
         *(
             pl.when(known).then(pl.Series(np.bincount(rows["src"], minlength=size))).alias(name)
             for name, rows in counted.items()
         ),
+        text_length=pl.col("text").str.len_chars(),
+        token_count=pl.col("tokens").list.len(),
     ).select(pl.col(FACTS).cast(pl.Float32))
 
     def grouped(rows: pl.DataFrame, limit: int) -> Index:
@@ -105,6 +111,9 @@ def _content(
         np.where(language < len(names.languages), language, np.int32(-1)),
         facts.to_numpy(order="c", writable=True),
         grouped(tags, tables.nodes["Hashtag"].height),
-        grouped(links.with_columns(dst=locate(names.domains, links["dst"])), len(names.domains)),
+        grouped(links, tables.nodes["Link"].height),
+        grouped(
+            domains.with_columns(dst=locate(names.domains, domains["domain"])), len(names.domains)
+        ),
         grouped(mentions, tables.nodes["User"].height),
     )

@@ -23,8 +23,8 @@ NODES = {
             "created_at": pl.Int64(),
             "lang": pl.String(),
             "type": pl.String(),
-            "text_length": pl.Int64(),
-            "token_count": pl.Int64(),
+            "text": pl.String(),
+            "tokens": pl.List(pl.Int64),
             **dict.fromkeys(MEDIA_COUNTS, pl.Int64()),
             "history": pl.List(pl.Int64),
         }
@@ -56,7 +56,9 @@ def locate(keys: pl.Series, wanted: pl.Series) -> np.ndarray:
     if not absent or wanted.is_empty():
         return np.full(len(wanted), absent, np.int32)
     rows = np.minimum(keys.search_sorted(wanted).to_numpy(), absent - 1)
-    return np.where(keys.gather(rows).eq_missing(wanted).to_numpy(), rows, absent).astype(np.int32)
+    same = keys[rows] == wanted
+    found = same.fill_null(False) if same.has_nulls() else same
+    return np.where(found.to_numpy(), rows, absent).astype(np.int32)
 
 
 def renumbered(edges: pl.DataFrame, src_rows: np.ndarray, dst_rows: np.ndarray) -> pl.DataFrame:

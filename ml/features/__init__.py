@@ -35,21 +35,21 @@ def compute(
     arrays: Arrays, pairs: Pairs, names: Sequence[str] = NAMES, *, late_profiles: bool = False
 ) -> np.ndarray:
     """float32 [pairs, names], NaN where unknown. No row depends on another."""
-    columns = _columns(tuple(names))
+    columns, (counted, stands, overlaps) = _columns(tuple(names))
     out = np.empty((len(pairs), len(columns)), np.float32)
     # Neighbouring rows with the same time and reader share most of their work.
     order = np.lexsort((pairs.user, pairs.at))
 
     def fill(first: int) -> None:
         rows = order[first : first + _CHUNK]
-        inputs = pairs[rows].columns(arrays)
+        inputs = pairs.columns(arrays, rows)
         block = np.zeros((len(rows), len(NAMES)), np.float32)
-        if (columns < _STANDING).any():
+        if counted:
             counters.fill(*inputs, np.empty(len(counters.WINDOWS) + 1, np.int64), block)
-        if ((columns >= _STANDING) & (columns < _OVERLAP)).any():
+        if stands:
             standing.fill(*inputs, late_profiles, block, _STANDING)
-        if (columns >= _OVERLAP).any():
-            overlap.fill(*inputs, Circle.blank(), np.empty(HISTORY, np.int64), block, _OVERLAP)
+        if overlaps:
+            overlap.fill(*inputs, Circle.scratch(), np.empty(HISTORY, np.int64), block, _OVERLAP)
         out[rows] = block.take(columns, axis=1)
 
     if len(pairs) <= _CHUNK:
@@ -61,5 +61,7 @@ def compute(
 
 
 @cache
-def _columns(names: tuple[str, ...]) -> np.ndarray:
-    return np.array([NAMES.index(name) for name in names], np.intp)
+def _columns(names: tuple[str, ...]) -> tuple[np.ndarray, list[bool]]:
+    """The names' columns, and whether each of the three routines has any of them."""
+    needed = [not set(names).isdisjoint(part.NAMES) for part in (counters, standing, overlap)]
+    return np.array([NAMES.index(name) for name in names], np.intp), needed

@@ -3,6 +3,7 @@
 It is built once for a reader and time, and then each candidate's audience is looked up in it.
 """
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from ml.features.standing import AUDIENCE
 HISTORY = 50
 _SLOTS = 1 << 15
 _FREE = -1
+_threads = threading.local()
 
 
 class Circle(NamedTuple):
@@ -32,10 +34,14 @@ class Circle(NamedTuple):
     ahead: np.ndarray
 
     @classmethod
-    def blank(cls) -> "Circle":
-        history = (np.empty(HISTORY, np.int32) for _ in range(3))
-        table = (np.empty(_SLOTS, dtype) for dtype in (np.int32, np.int64, np.int64))
-        return cls(*history, *table)
+    def scratch(cls) -> "Circle":
+        """This thread's own, since touching fresh pages would cost more than filling them."""
+        if not hasattr(_threads, "circle"):
+            history = (np.empty(HISTORY, np.int32) for _ in range(3))
+            table = (np.empty(_SLOTS, dtype) for dtype in (np.int32, np.int64, np.int64))
+            _threads.circle = cls(*history, *table)
+        circle: Circle = _threads.circle
+        return circle
 
 
 @compiled

@@ -4,7 +4,7 @@ import numpy as np
 
 from graph.batch import ACTIONS
 from graph.schema import DAY
-from graph.snapshot.arrays import KINDS, POSTED, SHOWN, Arrays, Content, Index
+from graph.snapshot.arrays import KINDS, POSTED, SHOWN, Arrays, Content, Index, Paired
 from ml.features.search import HOUR, MINUTE, below, compiled
 
 WINDOWS = {"10m": 10 * MINUTE, "1h": HOUR, "6h": 6 * HOUR, "1d": DAY, "7d": 7 * DAY}
@@ -14,7 +14,10 @@ SMOOTHING = 20
 MAX_ENTITIES = 8
 
 # `pair` is the reader's events on the author's tweets, `reverse` the author's on the reader's.
-KEYS = ("graph", "tweet", "reader", "author", "pair", "reverse", "hashtag", "domain", "language")
+KEYS = (
+    *("graph", "tweet", "reader", "author", "pair", "reverse"),
+    *("hashtag", "domain", "language", "link", "reader_language"),
+)
 _BLOCK = (
     *(f"{action}_count" for action in ACTIONS),
     "impressions",
@@ -74,12 +77,15 @@ def fill(
             _add_key(tallies.reader, user, clock, at, cuts, row, 2 * _WIDTH)
         _add_key(tallies.tweet, nodes[i], clock, at, cuts, row, _WIDTH)
         _add_key(tallies.author, author, clock, at, cuts, row, 3 * _WIDTH)
-        _add_pair(arrays, user, author, at, cuts, row, 4 * _WIDTH)
-        _add_pair(arrays, author, user, at, cuts, row, 5 * _WIDTH)
+        _add_pair(tallies.reader_author, user, author, clock, at, cuts, row, 4 * _WIDTH)
+        _add_pair(tallies.reader_author, author, user, clock, at, cuts, row, 5 * _WIDTH)
         _add_all(tallies.hashtag, content.hashtags, tweet, clock, at, cuts, row, 6 * _WIDTH)
         _add_all(tallies.domain, content.domains, tweet, clock, at, cuts, row, 7 * _WIDTH)
-        if content.language[tweet] >= 0:
-            _add_key(tallies.language, content.language[tweet], clock, at, cuts, row, 8 * _WIDTH)
+        _add_all(tallies.link, content.links, tweet, clock, at, cuts, row, 9 * _WIDTH)
+        language = content.language[tweet]
+        if language >= 0:
+            _add_key(tallies.language, language, clock, at, cuts, row, 8 * _WIDTH)
+            _add_pair(tallies.reader_language, user, language, clock, at, cuts, row, 10 * _WIDTH)
         for block in range(len(KEYS)):
             _derive(row, block * _WIDTH)
 
@@ -118,14 +124,21 @@ def _add_key(
 
 @compiled
 def _add_pair(
-    arrays: Arrays, user: int, author: int, at: int, cuts: np.ndarray, row: np.ndarray, base: int
+    pair: Paired,
+    user: int,
+    other: int,
+    clock: np.ndarray,
+    at: int,
+    cuts: np.ndarray,
+    row: np.ndarray,
+    base: int,
 ) -> None:
-    pair, keys = arrays.tallies.pair, arrays.tallies.pair_key
-    low = below(keys, pair.start[user], pair.start[user + 1], author * KINDS)
-    end = below(keys, low, pair.start[user + 1], (author + 1) * KINDS)
+    keys = pair.keys
+    low = below(keys, pair.start[user], pair.start[user + 1], other * KINDS)
+    end = below(keys, low, pair.start[user + 1], (other + 1) * KINDS)
     while low < end:
         high = below(keys, low, end, keys[low] + 1)
-        _add(pair.items, low, high, keys[low] % KINDS, arrays.events.at, at, cuts, row, base)
+        _add(pair.items, low, high, keys[low] % KINDS, clock, at, cuts, row, base)
         low = high
 
 

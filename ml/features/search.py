@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numba import njit
 
-from graph.snapshot.arrays import Follows, History, Index
+from graph.snapshot.arrays import Events, Follows, History, Index
 
 # These routines allocate nothing, so they can do without numba's reference counts, which would
 # otherwise cost an atomic operation per array at every call.
@@ -82,3 +82,26 @@ def shared(entities: Index, tweet: int, others: Index, other: int) -> int:
         i += ours <= theirs
         j += ours >= theirs
     return common
+
+
+@njit(cache=True, nogil=True)
+def latest_rows(
+    index: Index, nodes: np.ndarray, cuts: np.ndarray, most: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The latest rows of each node, and the place in `nodes` that each belongs to."""
+    room = np.minimum(index.start[nodes + 1] - index.start[nodes], most).sum()
+    rows, owner = np.empty(room, np.int64), np.empty(room, np.int64)
+    found = 0
+    for i in range(len(nodes)):
+        first, end = latest(index, nodes[i], cuts[i], most)
+        for place in range(end - 1, first - 1, -1):
+            rows[found], owner[found] = index.items[place], i
+            found += 1
+    return rows[:found], owner[:found]
+
+
+def latest_events(
+    events: Events, index: Index, nodes: np.ndarray, times: np.ndarray, most: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """`latest_rows` of one of the events' indexes, strictly before each of `times`."""
+    return latest_rows(index, nodes.astype(np.int64), np.searchsorted(events.at, times), most)

@@ -4,7 +4,7 @@ import numpy as np
 
 from graph.fields import HISTORY
 from graph.schema import DAY, UNDATED
-from graph.snapshot.arrays import FACTS, POSTED, Arrays, Content, History
+from graph.snapshot.arrays import FACTS, KINDS, POSTED, Arrays, Content, History, Index
 from ml.features.search import (
     HOUR,
     MINUTE,
@@ -43,6 +43,9 @@ NAMES = (
     "reader_is_mentioned",
     "reader_follows_author",
     "author_follows_reader",
+    "tweet_created_hour",
+    "hashtag_lives_whole_days",
+    "link_lives_whole_days",
     *(f"tweet_decayed_engagements_{life}" for life in HALF_LIVES),
     *(f"tweet_seconds_since_event_{nth}" for nth in _NTH),
     *(f"tweet_graph_events_since_event_{nth}" for nth in _NTH),
@@ -73,6 +76,7 @@ def fill(
     With `late`, a profile seen only after `at` counts too.
     """
     follows, nobody = arrays.follows, len(arrays.user_created_at) - 1
+    tallies, clock = arrays.tallies, arrays.events.at
     for i in range(len(users)):
         user, tweet, at, row = users[i], tweets[i], times[i], out[i, column:]
         author, created = content.author[tweet], content.created_at[tweet]
@@ -93,7 +97,25 @@ def fill(
                 row[_PAIR + 6] += content.mentions.items[place] == user
             row[_PAIR + 7] = follows_by(follows, user, author, at)
             row[_PAIR + 8] = follows_by(follows, author, user, at)
-        _pace(arrays, nodes[i], at, row)
+        row[_PAIR + 9] = np.nan if created == UNDATED else created % DAY / HOUR
+        cut = below(clock, 0, len(clock), at)
+        row[_PAIR + 10] = _lives_whole_days(tallies.hashtag, content.hashtags, tweet, clock, cut)
+        row[_PAIR + 11] = _lives_whole_days(tallies.link, content.links, tweet, clock, cut)
+        _pace(arrays, nodes[i], at, cut, row)
+
+
+@compiled
+def _lives_whole_days(
+    tally: Index, entities: Index, tweet: int, clock: np.ndarray, cut: int
+) -> bool:
+    """Whether the first and last post of one of them are whole days apart, to within an hour."""
+    for entity in entities.items[entities.start[tweet] : entities.start[tweet + 1]]:
+        first, end = latest(tally, entity * KINDS + POSTED, cut, len(clock))
+        if first < end:
+            life = clock[tally.items[end - 1]] - clock[tally.items[first]] + HOUR
+            if life >= DAY and life % DAY <= 2 * HOUR:
+                return True
+    return False
 
 
 @compiled
@@ -115,10 +137,10 @@ def _person(arrays: Arrays, user: int, at: int, late: bool, row: np.ndarray, bas
 
 
 @compiled
-def _pace(arrays: Arrays, node: int, at: int, row: np.ndarray) -> None:
+def _pace(arrays: Arrays, node: int, at: int, cut: int, row: np.ndarray) -> None:
     """How fast the tweet spreads, by the clock and against all else that happens in the graph."""
     events = arrays.events
-    items, cut = events.of_tweet.items, below(events.at, 0, len(events.at), at)
+    items = events.of_tweet.items
     first, end = latest(events.of_tweet, node, cut, AUDIENCE)
     for place in range(first, end):
         if events.kind[items[place]] != POSTED:

@@ -10,6 +10,7 @@ from ml.gnn.encoding import WIDTH
 from ml.gnn.sampler import ACTED, REV_ACTED
 
 MESSAGE = 32
+SIDES = (ACTED, REV_ACTED)
 
 
 class NeighbourAttention(MessagePassing):
@@ -71,13 +72,40 @@ class Network(nn.Module):
 
     def forward(self, batch: HeteroData) -> Tensor:
         """Logits [pairs, actions], from `pair_attr` [pairs, features] and both `edge_attr`."""
+        return self._logits(batch, *self._inputs(batch))
+
+    def attributions(self, batch: HeteroData) -> Tensor:
+        """[actions, pairs, features + 2]: gradient times input; the last two sum neighbours."""
+        standard, missing, *described = self._inputs(batch)
+        inputs = [tensor.requires_grad_() for tensor in (standard, *described)]
+        found = []
+        for logits in self._logits(batch, standard, missing, *described).T:
+            slopes = torch.autograd.grad(logits.sum(), inputs, retain_graph=True)
+            own, *sides = (
+                slope * tensor.detach() for slope, tensor in zip(slopes, inputs, strict=True)
+            )
+            summed = [
+                scatter(side.sum(dim=1), batch[edge_type].edge_index[1], 0, len(own))
+                for side, edge_type in zip(sides, SIDES, strict=True)
+            ]
+            found.append(torch.column_stack([own, *summed]))
+        return torch.stack(found)
+
+    def _inputs(self, batch: HeteroData) -> list[Tensor]:
         values = batch.pair_attr.to(self.mean.dtype)
         standard = ((_squashed(values) - self.mean) / self.scale).clamp(-6, 6).nan_to_num()
-        seeds = self.embed(torch.cat([standard, values.isnan().to(values.dtype)], dim=1))
+        parts = (standard, values.isnan(), *(batch[edge_type].edge_attr for edge_type in SIDES))
+        return [part.to(values.dtype) for part in parts]
+
+    def _logits(
+        self, batch: HeteroData, standard: Tensor, missing: Tensor, *described: Tensor
+    ) -> Tensor:
+        seeds = self.embed(torch.cat([standard, missing], dim=1))
         views = [seeds]
-        for layer, edge_type in ((self.engagers, ACTED), (self.history, REV_ACTED)):
-            edges, sources = batch[edge_type], batch[edge_type[0]].num_nodes
-            views.append(layer(seeds, edges.edge_index, edges.edge_attr.to(values.dtype), sources))
+        for layer, side, attributes in zip(
+            (self.engagers, self.history), SIDES, described, strict=True
+        ):
+            views.append(layer(seeds, batch[side].edge_index, attributes, batch[side[0]].num_nodes))
         logits: Tensor = self.heads(self.mix(torch.cat(views, dim=1)))
         return logits
 

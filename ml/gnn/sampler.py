@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch_geometric.data import HeteroData
 from torch_geometric.loader import LinkLoader
 from torch_geometric.sampler import (
@@ -20,8 +19,8 @@ from torch_geometric.sampler import (
 )
 from torch_geometric.typing import EdgeType
 
-from graph.snapshot.arrays import Arrays, Index
-from ml.features.search import latest
+from graph.snapshot.arrays import Arrays
+from ml.features.search import latest_rows
 from ml.pairs import Pairs
 
 # "acted" is any engagement, or posting. Its `e_id` is a row of `Arrays.events`.
@@ -98,7 +97,7 @@ class TemporalSampler(BaseSampler):
                 index, clock, neighbour = self.relations[edge_type]
                 span = frontier[target]
                 cuts = np.searchsorted(clock, times)[batch[target][span]]
-                rows, owner = _latest(index, node[target][span], cuts, counts[hop])
+                rows, owner = latest_rows(index, node[target][span], cuts, counts[hop])
                 owner += span.start
                 row[edge_type] = np.append(row[edge_type], len(node[source]) + np.arange(len(rows)))
                 col[edge_type] = np.append(col[edge_type], owner)
@@ -111,18 +110,3 @@ class TemporalSampler(BaseSampler):
 
 def _tensors(arrays: dict[Any, np.ndarray]) -> dict[Any, torch.Tensor]:
     return {key: torch.from_numpy(array) for key, array in arrays.items()}
-
-
-@njit(cache=True, nogil=True)
-def _latest(
-    index: Index, nodes: np.ndarray, cuts: np.ndarray, most: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The latest rows of each node, and the place in `nodes` that each belongs to."""
-    rows, owner = np.empty(len(nodes) * most, np.int64), np.empty(len(nodes) * most, np.int64)
-    found = 0
-    for i in range(len(nodes)):
-        first, end = latest(index, nodes[i], cuts[i], most)
-        for place in range(end - 1, first - 1, -1):
-            rows[found], owner[found] = index.items[place], i
-            found += 1
-    return rows[:found], owner[:found]

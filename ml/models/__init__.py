@@ -5,12 +5,14 @@ import pkgutil
 from graph.errors import Problem
 
 BASELINES = ("prior", "recent-popularity", "item-knn")
+# The likeliest winners go first, so that a short time budget reaches them.
+_FIRST = (*BASELINES, "graph-gbt", "temporal-gnn", "stack")
 
 
 def model_names() -> list[str]:
-    """Every model, baselines first."""
+    """Every model, in the order that a selection tries them."""
     found = (module.name.replace("_", "-") for module in pkgutil.iter_modules(__path__))
-    return [*BASELINES, *sorted(set(found) - set(BASELINES))]
+    return [*_FIRST, *sorted(set(found) - set(_FIRST))]
 
 
 def check_model_name(name: str) -> None:

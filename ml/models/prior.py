@@ -2,23 +2,25 @@ import json
 
 import numpy as np
 
-from graph.snapshot.arrays import Arrays
+from graph.snapshot.files import Snapshot
 from ml.examples import Examples
-from ml.model import EngagementModel, Report
+from ml.model import EngagementModel, Files, Fitting
 from ml.pairs import Pairs
 
 
 class Model(EngagementModel):
     """Each action's base rate."""
 
-    def refit(self, arrays: Arrays, examples: Examples, report: Report) -> None:
+    tuning_cost = scoring_cost = 0
+
+    def refit(self, fitting: Fitting, examples: Examples) -> None:
         self.rates = examples.base_rates()[list(self.setup.actions)]
 
-    def score(self, arrays: Arrays, pairs: Pairs) -> np.ndarray:
+    def score(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
         return np.tile(self.rates, (len(pairs), 1))
 
-    def dump(self) -> dict[str, bytes]:
+    def dump(self) -> Files:
         return {"rates.json": json.dumps(self.rates.tolist()).encode()}
 
-    def restore(self, files: dict[str, bytes]) -> None:
+    def restore(self, files: Files) -> None:
         self.rates = np.array(json.loads(files["rates.json"]))

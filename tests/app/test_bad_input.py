@@ -145,5 +145,5 @@ def test_no_pair_causes_a_500(api, card, pairs, flag):
 
 
 def test_a_damaged_model_is_named(cli, card):
-    (cli.home / "store" / "models" / card["id"] / "like.txt").write_text("tree")
+    (cli.home / "store" / "models" / card["id"] / "like-0.txt").write_text("tree")
     assert "damaged" in cli.fails("predict", "-", input="user_id,tweet_id\nu,t\n")

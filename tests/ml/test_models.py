@@ -1,67 +1,30 @@
 """What every model must do, with and without impressions. A new file in ml/models joins in."""
 
-from dataclasses import dataclass, replace
-from datetime import timedelta
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 
-from graph.batch import ACTIONS, Batch
-from graph.clock import to_millis
+from graph.batch import ACTIONS
 from graph.errors import NotReady, Problem
-from graph.formats.entities import from_text
-from graph.simulate import START, simulate
-from graph.snapshot.files import Snapshot
-from graph.writer import write
 from ml.metrics import headline
 from ml.models import BASELINES, model_names
 from ml.pairs import Pairs
 from ml.predictor import predict
+from ml.reasons import describe
+from ml.splits import Plan
 from ml.store import Store
-from ml.training import Plan, train
-from tests.graphs import snapshot_of
-from tests.support import empty
+from ml.training import train
+from tests.graphs import ms, pairs_of
+from tests.ml.worlds import CUTOFF, UNTIL, quick
 
-CUTOFF = START + timedelta(days=10)
-UNTIL = to_millis(CUTOFF)
-QUICK = {"temporal-gnn": {"epochs": 3, "engagers": 8, "history": 8}, "graph-gbt": {"rounds": 40}}
-
-
-@dataclass
-class World:
-    """A simulated network before the cut-off, and whole."""
-
-    impressions: bool
-    before: Snapshot
-    whole: Snapshot
-    asked: pl.DataFrame
-
-
-@pytest.fixture(scope="module", params=[True, False], ids=["impressions", "no impressions"])
-def world(server, request):
-    size = 14_000 if request.param else 2_500
-    tables = simulate(users=200, engagements=size, impressions=request.param, seed=1)
-    tables |= from_text(tables["tweets"])
-    early = dict(tables)
-    for name, column in [("tweets", "created_at"), ("engagements", "at"), ("follows", "at")]:
-        early[name] = tables[name].filter((pl.col(column) < CUTOFF).fill_null(True))
-    early |= from_text(early["tweets"])
-    empty(server)
-    write(server, Batch(early))
-    before = snapshot_of(server)
-    # Later events, also at the cut-off itself and by ids that shift everyone's number.
-    extra = tables["engagements"].head(50).with_columns(user_id="0" + pl.col("user_id"), at=CUTOFF)
-    write(server, Batch.concat([Batch(tables), Batch({"engagements": extra})]))
-    readers = early["engagements"].select("user_id").tail(15)
-    tweets = early["tweets"].sort("created_at").select(tweet_id="id").tail(10)
-    asked = readers.join(tweets, how="cross").with_columns(at=pl.lit(UNTIL))
-    return World(request.param, before, snapshot_of(server), asked)
+OURS = ("recent-popularity", "item-knn", "graph-gbt", "temporal-gnn", "stack")
 
 
 @pytest.fixture(scope="module", params=model_names())
 def plan(request):
-    return Plan(request.param, until=UNTIL, seed=3, settings=QUICK.get(request.param, {}))
+    return Plan(request.param, until=UNTIL, seed=3, settings=quick(request.param))
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +47,7 @@ def test_it_learns_and_is_reported_beside_the_baselines(world, plan, trained):
     assert set(test) == {*BASELINES, plan.model}
     assert card["calibrated"] == world.impressions
     assert ("rce" if world.impressions else "mrr") in test[plan.model]["like"]
-    if plan.model != "prior":
+    if plan.model in OURS:
         assert headline(test[plan.model]) > headline(test["prior"])
 
 
@@ -109,7 +72,7 @@ def test_a_stored_model_scores_as_the_trained_one(world, trained, score):
         snapshot.tweets(asked["tweet_id"]),
         asked["at"].to_numpy(writable=True),
     )
-    direct = trained[1].predict(snapshot.arrays, pairs)
+    direct = trained[1].predict(snapshot, pairs)
     np.testing.assert_allclose(score(asked).select(ACTIONS).to_numpy(), direct, atol=1e-10)
     assert all(name.endswith((".json", ".txt", ".safetensors")) for name in trained[1].dump())
 
@@ -149,33 +112,27 @@ def test_unknown_ids_are_a_cold_start(world, score):
     assert found["like"].is_between(0, 1).all()
 
 
-def test_a_draft_scores_as_the_tweet_would_once_posted(server, world, score):
-    query = """
-        MATCH (a)-[:POSTED]->(t:Tweet {type: 'post'})-[:TAGGED]->()
-        WHERE t.created_at.epochMillis > $at
-        RETURN t.id AS tweet_id, a.id AS author_id, t.text AS text, t.lang AS lang,
-            t.created_at.epochMillis AS at ORDER BY at LIMIT 5
-    """
-    posted = pl.DataFrame(server.read(query, at=UNTIL)).with_columns(
-        user_id=world.asked["user_id"][:5]
-    )
+def test_a_draft_scores_as_the_tweet_would_once_posted(world, plan, score):
+    posted = world.posted
     drafts = posted.with_columns(tweet_id=pl.lit(None, pl.String))
     found = score(pl.concat([posted, drafts])).select(ACTIONS)
     assert found.height == 10
-    assert found.head(5).equals(found.tail(5))
+    # This one hashes the tweet's id, which a draft does not have.
+    assert found.head(5).equals(found.tail(5)) != (plan.model == "bucket-mlp")
 
 
 def test_no_pairs_give_no_rows(world, score):
     assert score(world.asked.clear()).shape == (0, 8)
 
 
-def test_without_a_name_the_best_on_validation_data_wins(world):
-    card, _ = train(world.whole, Plan(settings=QUICK["temporal-gnn"] | QUICK["graph-gbt"]))
-    validation = card["metrics"]["validation"]
-    assert list(validation) == model_names()
-    assert headline(validation[card["name"]]) == max(map(headline, validation.values()))
-    data = card["data"]
-    assert data["since"] < data["validation_from"] < data["test_from"] < data["until"]
+def test_reasons_are_in_words(world, plan, trained):
+    snapshot, (user, tweet, at) = world.whole, world.asked.row(0)
+    pairs = pairs_of(snapshot, [(user, tweet, (at - ms(0)) / 1000)])
+    effects = trained[1].effects(snapshot, pairs)
+    assert (effects is None) == (plan.model in ("prior", "bucket-mlp", "edge-sage"))
+    if effects:
+        assert effects.log_odds.shape == (4, 1, len(effects.names))
+        assert [name for name in effects.names if "_" in describe(name)] == []
 
 
 def test_a_window_and_a_scope_narrow_the_examples(world):

@@ -8,7 +8,7 @@ from graph.errors import Problem
 from ml.gnn.sampler import ACTED, FOLLOWS, REV_ACTED, TemporalSampler
 from ml.gnn.subgraph import subgraph
 from tests.graphs import ms, pairs_of, put, snapshot_of
-from workers.training import scope_users
+from workers.plans import scope_users
 
 
 @pytest.fixture

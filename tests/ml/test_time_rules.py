@@ -13,7 +13,8 @@ from graph.written_back import write_predictions
 from ml import features
 from ml.impressions import Impressions
 from ml.negatives import SampledNegatives
-from ml.training import Plan, train
+from ml.splits import Plan
+from ml.training import train
 from tests.graphs import DAY, T0, features_at, ms, pairs_of, put, snapshot_of
 from tests.support import empty
 
@@ -285,6 +286,6 @@ def test_an_action_with_under_twenty_examples_gives_null(db):
     put(db, tweets=[post(f"t{n}", "a", n) for n in range(30)], engagements=acted)
     snapshot = snapshot_of(db)
     card, model = train(snapshot, Plan("prior"))
-    scores = model.predict(snapshot.arrays, pairs_of(snapshot, [("u1", "t9", 200)]))
+    scores = model.predict(snapshot, pairs_of(snapshot, [("u1", "t9", 200)]))
     assert card["actions"] == ["like"]
     assert np.isnan(scores[0]).tolist() == [False, True, True, True]

@@ -1,0 +1,80 @@
+"""What `train` and `evaluate` share: their options, and waiting for the worker."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from app.cli.common import assignments, note, progress
+from graph.errors import Problem, Unavailable
+
+if TYPE_CHECKING:
+    from graph.db import Database
+
+
+def _text(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help)
+
+
+Since = Annotated[str | None, _text("TIME", "Learn only from outcomes from then on.")]
+Until = Annotated[str | None, _text("TIME", "Learn only from before this; test on the rest.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1)]
+Scope = Annotated[str | None, _text("CYPHER", "A query that returns the readers to learn from.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A model's setting.")
+]
+LateProfiles = Annotated[
+    bool, typer.Option("--late-profiles", help="Take profiles observed too late as static.")
+]
+Live = Annotated[str | None, _text("SPAN", "How long a tweet stays a candidate, such as 1d.")]
+OutcomeWindow = Annotated[str | None, _text("SPAN", "How long an impression's outcome stays open.")]
+Budget = Annotated[str, _text("SPAN", "The time for trying models, where none is named.")]
+Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where PyTorch trains.")]
+Glove = Annotated[Path | None, _text("FILE", "Word vectors for edge-sage, in GloVe's text format.")]
+
+
+def request_fields(context: typer.Context) -> dict[str, Any]:
+    """The command's options that every `FitRequest` has. A GloVe file goes into the store."""
+    from app.stack import servers
+    from ml.store import Store
+    from workers.requests import FitRequest
+
+    given = context.params
+    settings = assignments(given["settings"], "--set")
+    if given["glove"]:
+        servers.configure()
+        settings["glove"] = Store().keep(Path(given["glove"]).read_bytes())
+    return {name: given[name] for name in FitRequest.model_fields if name in given} | {
+        "settings": settings
+    }
+
+
+def run_on_worker(db: "Database", task: str, parameters: dict[str, Any]) -> dict[str, Any]:
+    """Queue a job, show its progress and return its result."""
+    from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
+
+    from graph import jobs
+    from graph.db import WRITE_PATIENCE
+    from workers.app import submit
+
+    # The job outlives a restart of Neo4j, so the wait for it should too.
+    patiently = Retrying(
+        retry=retry_if_exception_type(Unavailable),
+        stop=stop_after_delay(WRITE_PATIENCE),
+        wait=wait_fixed(1),
+        reraise=True,
+    )
+    job_id = submit(db, task, parameters)
+    try:
+        with progress(f"Job {job_id} is waiting for a worker") as report:
+            while (job := patiently(jobs.get, db, job_id))["state"] not in jobs.FINISHED:
+                report(job["progress"] or "")
+                time.sleep(0.3)
+    except KeyboardInterrupt:
+        note(f"The job goes on in the worker; `flockgraph jobs {job_id}` shows how it ends.")
+        raise
+    if job["error"]:
+        raise Problem(job["error"])
+    result: dict[str, Any] = job["result"]
+    return result

@@ -1,0 +1,1 @@
+"""Tweets as vectors: tf-idf and GloVe, and with the `text` extra, transformers."""

@@ -1,0 +1,45 @@
+"""The stack's text member: small trees on what the tweet says and how that suits the reader."""
+
+import numpy as np
+from pydantic import Field
+
+from graph.snapshot.files import Snapshot
+from ml.examples import Examples
+from ml.model import Files, Fitting, Settings, Tuning
+from ml.pairs import Pairs
+from ml.text.encoders import sentence_embedder
+from ml.text.vectors import TweetVectors
+from ml.trees import Parameters, TreeModel
+
+WIDTH = 32
+AFFINITY = ("text_affinity_mean", "text_affinity_max")
+
+
+class TreeSettings(Settings):
+    rounds: int = Field(200, ge=1)
+
+
+class TextModel(TreeModel):
+    Settings = TreeSettings
+
+    def candidates(self) -> list[Parameters]:
+        return [
+            {"num_leaves": 7, "min_data_in_leaf": 200, "lambda_l2": 10, "feature_fraction": 0.5}
+        ]
+
+    def tune(self, tuning: Tuning) -> None:
+        # The refit keeps these vectors, as the stack's own trees know the affinities by them.
+        self.text = TweetVectors(sentence_embedder(tuning, tuning.train, WIDTH, self.setup.seed))
+        super().tune(tuning)
+
+    def prepare(self, fitting: Fitting, examples: Examples) -> None:
+        self.names = (*AFFINITY, *(f"text_{n}" for n in range(self.text.width)))
+
+    def inputs(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
+        return np.hstack([self.text.affinity(snapshot, pairs), self.text.of_pairs(snapshot, pairs)])
+
+    def dump_inputs(self) -> Files:
+        return self.text.dump()
+
+    def restore_inputs(self, files: Files) -> None:
+        self.text = TweetVectors.restore(files)

@@ -1,0 +1,204 @@
+"""What the LightGBM models share: boosters per action on one matrix of inputs."""
+
+import json
+from abc import abstractmethod
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
+from typing import Any, ClassVar, TypeVar
+
+import lightgbm as lgb
+import numpy as np
+from joblib import cpu_count
+from scipy.special import expit
+
+from graph.batch import ACTIONS
+from graph.snapshot.files import Snapshot
+from ml.examples import Examples
+from ml.forest import Forest
+from ml.model import Effects, EngagementModel, Files, Fitting, Tuning, nested, within
+from ml.pairs import Pairs
+
+T = TypeVar("T")
+Parameters = dict[str, Any]
+
+TUNING_ROWS = 300_000
+# Rows that make one more thread worth its while.
+THREAD_ROWS = 100_000
+SCORING_ROWS = 4096
+
+
+def grow(
+    parameters: Parameters, data: lgb.Dataset, rounds: int, check: lgb.Dataset | None = None
+) -> tuple[lgb.Booster, list[float]]:
+    """A booster, and with `check` its loss after each round, stopping once that no longer falls."""
+    fixed = {"objective": "binary", "deterministic": True, "force_col_wise": True, "verbosity": -1}
+    if check is None:
+        return lgb.train(fixed | parameters, data, rounds), []
+    log: dict[str, Any] = {}
+    callbacks: list[Callable] = [lgb.early_stopping(25, verbose=False), lgb.record_evaluation(log)]
+    booster = lgb.train(fixed | parameters, data, rounds, [check], callbacks=callbacks)
+    return booster, log["valid_0"]["binary_logloss"]
+
+
+def dataset(values: np.ndarray, examples: Examples, action: int, **options: Any) -> lgb.Dataset:
+    rows, labels = examples.answers(action)
+    if not len(labels):  # LightGBM needs rows even where this part of the data is silent.
+        rows, labels = slice(None), np.zeros(len(examples))
+    if "init_score" in options:
+        options["init_score"] = options["init_score"][rows].copy()
+    params = {"max_bin": 63, "feature_pre_filter": False, "verbosity": -1}
+    return lgb.Dataset(values[rows], labels, params=params, **options)
+
+
+def side_by_side(fit: Callable[[int, int], T], actions: tuple[int, ...], rows: int) -> list[T]:
+    """Call `fit(action, threads)` for each action.
+
+    One booster's threads wait for each other at every split, and crawl on a busy machine.
+    """
+    cores = cpu_count()
+    threads = max(1, min(cores // len(actions), rows // THREAD_ROWS))
+    with ThreadPoolExecutor(cores) as pool:
+        return list(pool.map(fit, actions, repeat(threads)))
+
+
+class TreeModel(EngagementModel):
+    """A subclass says what the inputs are and which parameters to try."""
+
+    # Boosters per action, which differ by their seed and whose scores are averaged.
+    bags: ClassVar[int] = 1
+    early_stopping: ClassVar[bool] = True
+    names: tuple[str, ...]
+
+    @abstractmethod
+    def prepare(self, fitting: Fitting, examples: Examples) -> None:
+        """Set `names`, and fit whatever `inputs` needs."""
+
+    @abstractmethod
+    def inputs(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
+        """float32 [pairs, names]"""
+
+    @abstractmethod
+    def candidates(self) -> list[Parameters]:
+        """LightGBM's parameters, plainest first. The search ends at the first that is no better."""
+
+    def dump_inputs(self) -> Files:
+        return {}
+
+    def restore_inputs(self, files: Files) -> None:
+        pass
+
+    def tune(self, tuning: Tuning) -> None:
+        train = tuning.train.sample(TUNING_ROWS, self.setup.seed)
+        valid = tuning.valid.sample(TUNING_ROWS // 3, self.setup.seed)
+        values = self._training_inputs(tuning, train)
+        held_out = self.inputs(tuning.snapshot, valid.pairs)
+
+        def search(action: int, threads: int) -> tuple[list[lgb.Booster], Parameters]:
+            data = dataset(values, train, action)
+            check = (
+                dataset(held_out, valid, action, reference=data) if self.early_stopping else None
+            )
+            least = np.inf
+            for candidate in self.candidates():
+                tuning.report(f"trying {candidate['num_leaves']} leaves for {ACTIONS[action]}")
+                booster, losses = grow(
+                    self._seeded(candidate, 0, threads), data, self.settings.rounds, check
+                )
+                if min(losses, default=0) >= least:
+                    break
+                least, self.curves[ACTIONS[action]] = min(losses, default=0), losses
+                best = booster, {"parameters": candidate, "rounds": booster.current_iteration()}
+            return [best[0], *self._bags(best[1], data, threads, first=1)], best[1]
+
+        found = side_by_side(search, self.setup.actions, len(train))
+        self.choices = [choice for _, choice in found]
+        self._keep([bags for bags, _ in found])
+
+    def refit(self, fitting: Fitting, examples: Examples) -> None:
+        values = self._training_inputs(fitting, examples)
+
+        def fit(action: int, threads: int) -> list[lgb.Booster]:
+            choice = self.choices[self.setup.actions.index(action)]
+            fitting.report(f"growing {choice['rounds']} trees for {ACTIONS[action]}")
+            return self._bags(choice, dataset(values, examples, action), threads, first=0)
+
+        self._keep(side_by_side(fit, self.setup.actions, len(examples)))
+
+    def score(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
+        def part(pairs: Pairs) -> np.ndarray:
+            values = self.inputs(snapshot, pairs)
+            odds = [[forest.log_odds(values) for forest in bags] for bags in self.forests]
+            scores: np.ndarray = expit(odds).sum(axis=1).T / self.bags
+            return scores
+
+        if len(pairs) <= SCORING_ROWS:
+            return part(pairs)
+        parts = (
+            pairs[first : first + SCORING_ROWS] for first in range(0, len(pairs), SCORING_ROWS)
+        )
+        with ThreadPoolExecutor(cpu_count()) as pool:
+            return np.concatenate(list(pool.map(part, parts)))
+
+    def effects(self, snapshot: Snapshot, pairs: Pairs) -> Effects:
+        values = self.inputs(snapshot, pairs)
+        shares = [[b.predict(values, pred_contrib=True) for b in bags] for bags in self.boosters]
+        return Effects(self.names, values, np.array(shares).mean(axis=1)[:, :, :-1])
+
+    def importance(self) -> dict[str, dict[str, tuple[int, float]]]:
+        found = {}
+        for action, bags in zip(self.setup.actions, self.boosters, strict=True):
+            splits, gains = (
+                np.sum([booster.feature_importance(kind) for booster in bags], axis=0).tolist()
+                for kind in ("split", "gain")
+            )
+            found[ACTIONS[action]] = dict(
+                zip(self.names, zip(splits, gains, strict=True), strict=True)
+            )
+        return found
+
+    def dump(self) -> Files:
+        return {
+            "choices.json": json.dumps({"inputs": self.names, "choices": self.choices}).encode(),
+            **nested("inputs", self.dump_inputs()),
+            **{
+                f"{ACTIONS[action]}-{bag}.txt": booster.model_to_string().encode()
+                for action, bags in zip(self.setup.actions, self.boosters, strict=True)
+                for bag, booster in enumerate(bags)
+            },
+        }
+
+    def restore(self, files: Files) -> None:
+        stored = json.loads(files["choices.json"])
+        self.names, self.choices = tuple(stored["inputs"]), stored["choices"]
+        self.restore_inputs(within(files, "inputs"))
+        texts = [
+            [files[f"{ACTIONS[a]}-{bag}.txt"] for bag in range(self.bags)]
+            for a in self.setup.actions
+        ]
+        self._keep([[lgb.Booster(model_str=text.decode()) for text in bags] for bags in texts])
+
+    def _keep(self, boosters: list[list[lgb.Booster]]) -> None:
+        self.boosters = boosters
+        self.forests = [[Forest.parse(b.model_to_string()) for b in bags] for bags in boosters]
+
+    def _training_inputs(self, fitting: Fitting, examples: Examples) -> np.ndarray:
+        fitting.report(f"computing features for {len(examples):,} rows")
+        self.prepare(fitting, examples)
+        return self.inputs(fitting.snapshot, examples.pairs)
+
+    def _bags(
+        self, choice: Parameters, data: lgb.Dataset, threads: int, first: int
+    ) -> list[lgb.Booster]:
+        return [
+            grow(self._seeded(choice["parameters"], bag, threads), data, choice["rounds"])[0]
+            for bag in range(first, self.bags)
+        ]
+
+    def _seeded(self, parameters: Parameters, bag: int, threads: int) -> Parameters:
+        seed = (self.setup.seed + bag) % 2**31
+        return parameters | {
+            "num_threads": threads,
+            "feature_fraction_seed": seed,
+            "bagging_seed": seed,
+        }

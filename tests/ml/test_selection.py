@@ -1,0 +1,94 @@
+"""Choosing among models, and comparing them."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from app import report
+from graph.errors import NotReady, Problem
+from ml import features
+from ml.evaluation import evaluate
+from ml.metrics import headline
+from ml.models import BASELINES, model_names
+from ml.reasons import describe
+from ml.selection import Trial, Trials, within_noise
+from ml.splits import Plan, split
+from ml.training import train
+from tests.ml.worlds import UNTIL, quick
+
+
+def test_a_short_budget_leaves_models_out_and_says_so(world):
+    card, _ = train(world.whole, Plan(budget=0, settings=quick("graph-gbt")))
+    validation = card["metrics"]["validation"]
+    assert list(validation) == [*BASELINES, "graph-gbt"]
+    assert list(card["skipped"]) == model_names()[4:]
+    assert "time budget" in card["skipped"]["temporal-gnn"]
+    assert headline(validation[card["name"]]) > headline(validation["prior"])
+    data = card["data"]
+    assert data["since"] < data["validation_from"] < data["test_from"] < data["until"]
+
+
+@pytest.mark.parametrize(("lead", "winner"), [(0.001, "quick"), (0.2, "slow")])
+def test_of_two_that_tie_within_noise_the_faster_wins(lead, winner):
+    noise = np.resize([1.0, -1.0], 400)
+    trials = Trials(None, Plan(), None, print)
+    for name, cost, parts in [("quick", 1, 0 * noise), ("slow", 9, noise + lead)]:
+        model = type("Model", (), {"scoring_cost": cost})
+        trials.done[name] = Trial(model, 0, {"overall": {"mrr": parts.mean()}}, parts)
+    assert trials.best(["quick", "slow"]) == winner
+    assert within_noise(np.zeros(3))
+
+
+def test_a_model_that_cannot_apply_says_why(world):
+    plan = Plan("stack", since=UNTIL - 86_400_000, until=UNTIL, settings=quick("stack"))
+    with pytest.raises(NotReady, match="stack cannot apply to this graph: it needs 100 outcomes"):
+        train(world.whole, plan)
+
+
+def test_the_papers_splits(world):
+    def ends(rows):
+        return set(rows.pairs.user.tolist()), set(rows.pairs.tweet.tolist())
+
+    apart = split(world.whole, Plan(), "disjoint")
+    assert len(apart.test()) > 100
+    assert not any(a & b for a, b in zip(ends(apart.train), ends(apart.test()), strict=True))
+    mixed = split(world.whole, Plan(), "random-edge")
+    assert len(mixed.test()) / len(mixed.everything) == pytest.approx(0.1, abs=0.02)
+    assert not set(mixed.train.query) & set(mixed.test().query)
+    assert mixed.test().pairs.at.min() < mixed.train.pairs.at.max()
+
+
+def test_outside_scores_are_judged_on_the_same_rows(world):
+    plan = Plan(until=UNTIL, settings={"loss": "squared-error", "epochs": 1})
+    found, rows = evaluate(world.whole, plan, ["edge-sage", "hashed-gbt"])
+    assert set(found["models"]["edge-sage"]["paper_metrics"]) == {
+        "mse",
+        "precision",
+        "recall",
+        "f1",
+    }
+    groups = found["data"]["groups"]
+    assert sum(size for name, size in groups.items() if "followers" in name) == rows.height
+    assert sum(size for name, size in groups.items() if "readers" in name) == rows.height
+
+    oracle = rows.reverse().with_columns(pl.col("like") * 0.98 + 0.01, retweet=None)
+    judged, _ = evaluate(world.whole, Plan(until=UNTIL), ["prior"], outside=oracle)
+    assert judged["models"]["prior"]["test"] == found["models"]["prior"]["test"]
+    outside = judged["models"]["outside"]["test"]
+    assert "retweet" not in outside
+    assert outside["like"]["average_precision" if world.impressions else "mrr"] > 0.99
+    with pytest.raises(Problem, match="test rows"):
+        evaluate(world.whole, Plan(until=UNTIL), ["prior"], outside=oracle.head(50))
+
+    found["notes"].append("<script>alert(1)</script>")
+    page = report.render(found)
+    assert all(
+        f"<h2>{part}" in page for part in ("Precision", "Calibration", "Training", "Importance")
+    )
+    assert "<script>alert" not in page
+
+
+def test_every_feature_has_words():
+    assert [name for name in features.INPUTS if "_" in describe(name)] == []
+    assert describe("pair_reply_count") == "earlier replies by the reader on this author's tweets"
+    assert describe("hashtag_engagements_1h").endswith("with these hashtags in the last hour")

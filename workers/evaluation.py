@@ -1,0 +1,29 @@
+"""The job that compares models. It stores none of them."""
+
+import json
+from typing import Any
+
+from graph.db import Database
+from graph.jobs import Run
+from graph.snapshot.cache import SnapshotCache
+from ml.evaluation import evaluate
+from ml.store import Store
+from workers.batch import fetch, stash
+from workers.plans import plan_for
+
+# Too long for a job's node; the store has them.
+DETAILS = ("curves", "training_curves", "importance")
+
+
+def run(db: Database, job: Run) -> dict[str, Any]:
+    """`job.parameters` are an `EvaluateRequest`'s, and maybe the batch of `outside` scores."""
+    asked, store = job.parameters, Store()
+    snapshot = SnapshotCache(db).catch_up(job.report)
+    outside = fetch(store, asked["outside"]) if "outside" in asked else None
+    plan = plan_for(db, snapshot, asked)
+    found, rows = evaluate(snapshot, plan, asked["models"], asked["split"], outside, job.report)
+    details = store.keep(json.dumps(found).encode())
+    for result in found["models"].values():
+        for name in DETAILS:
+            result.pop(name, None)
+    return found | {"details": details, "rows": stash(store, rows)}
