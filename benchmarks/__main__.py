@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-NAMES = ("bulk", "serving", "formats", "accuracy")
+NAMES = ("bulk", "serving", "formats", "accuracy", "edge_sage")
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

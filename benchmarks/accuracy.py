@@ -6,31 +6,40 @@ from contextlib import suppress
 import polars as pl
 import psutil
 
-from benchmarks.harness import DATA, Study, study, timed
+from benchmarks.harness import DATA, Study, study
 from ml.metrics import ranks
 from ml.models import model_names
 
 SETS = ("url-shares-2010", "rumours-2015", "conference-2019")
+RUNS = {
+    "default": (),
+    **{f"`{name}`": ("--model", name) for name in model_names()},
+    "`temporal-gnn`, no messages": ("--model", "temporal-gnn", "--set", "message_passing=false"),
+}
 
 
 def main() -> None:
-    print("| Set | Model | MRR | Training | Worker's peak memory |\n|---|---|---|---|---|")
+    print("| Set | Model | MRR | Training | Worker's peak memory | Lacked |\n" + "|---" * 6 + "|")
     for folder in (DATA / name for name in SETS if (DATA / name).is_dir()):
         with study() as scratch:
             scratch.run("load", folder / "graph")
             until = (folder / "cutoff.txt").read_text().strip()
-            for model in model_names():
-                seconds, peak = _train(scratch, "--model", model, "--until", until)
+            for name, options in RUNS.items():
+                card, peak = _train(scratch, "--until", until, *options)
                 scores = pl.read_csv(scratch.run("predict", folder / "candidates.csv.gz").encode())
-                places = ranks(
-                    *(scores[name].to_numpy() for name in ("query", "engaged", "retweet"))
+                places = ranks(*(scores[c].to_numpy() for c in ("query", "engaged", "retweet")))
+                label = name if options else f"{name}: `{card['name']}`"
+                figures = (
+                    f"{(1 / places).mean():.3f} | {card['seconds']:.0f} s | {peak / 1e9:.1f} GB"
                 )
-                figures = f"{(1 / places).mean():.3f} | {seconds:.0f} s | {peak / 1e9:.1f} GB"
-                print(f"| `{folder.name}` | `{model}` | {figures} |", flush=True)
+                print(
+                    f"| `{folder.name}` | {label} | {figures} | {', '.join(card['lacked'])} |",
+                    flush=True,
+                )
 
 
-def _train(scratch: Study, *options: str) -> tuple[float, int]:
-    """The command's seconds, and the most memory that the worker's processes held together."""
+def _train(scratch: Study, *options: str) -> tuple[dict, int]:
+    """The model's card, and the most memory that the worker's processes held together."""
     worker, done, peak = (
         psutil.Process(scratch.json("status")["pids"]["worker"]),
         threading.Event(),
@@ -44,6 +53,6 @@ def _train(scratch: Study, *options: str) -> tuple[float, int]:
                 peak = max(peak, sum(p.memory_info().rss for p in (worker, *worker.children())))
 
     threading.Thread(target=watch, daemon=True).start()
-    seconds = timed(scratch.run, "train", "engagement", *options)
+    card = scratch.json("train", "engagement", *options)
     done.set()
-    return seconds, peak
+    return card, peak

@@ -48,7 +48,8 @@ def main() -> None:
         headers = {"Authorization": f"Bearer {scratch.run('token').strip()}"}
 
         def rest(user: str, tweets: list[str], at: datetime) -> None:
-            pairs = [{"user_id": user, "tweet_id": t, "at": at.isoformat()} for t in tweets]
+            shared = {"user_id": user, "at": at.isoformat()}
+            pairs = [{"tweet_id": tweet, **shared} for tweet in tweets]
             api.request(
                 "POST", "/api/v1/predictions", json.dumps({"pairs": pairs}).encode(), headers
             )

@@ -1,0 +1,103 @@
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from app.cli import fitting
+from app.cli.common import AsJson, Study, note, print_json, require_folder
+from app.cli.reports import print_comparison
+from graph.errors import Problem
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def _file(help: str) -> Any:
+    return typer.Option(metavar="FILE", dir_okay=False, help=help)
+
+
+def command(
+    context: typer.Context,
+    task: Annotated[Literal["engagement"], typer.Argument()] = "engagement",
+    models: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--model", metavar="NAME", help="Repeat it for more; by default all that fit."
+        ),
+    ] = None,
+    split: Annotated[
+        Literal["time", "random-edge", "disjoint"], typer.Option(help="How to hold out the test.")
+    ] = "time",
+    report: Annotated[Path | None, _file("Write the HTML report here.")] = None,
+    rows: Annotated[
+        Path | None, _file("Write the test rows and their labels here, as CSV.")
+    ] = None,
+    predictions: Annotated[Path | None, _file("An outside model's scores for those rows.")] = None,
+    since: fitting.Since = None,
+    until: fitting.Until = None,
+    seed: fitting.Seed = 0,
+    scope: fitting.Scope = None,
+    settings: fitting.Settings = None,
+    budget: fitting.Budget = "10m",
+    device: fitting.Device = "auto",
+    glove: fitting.Glove = None,
+    late_profiles: fitting.LateProfiles = False,
+    live: fitting.Live = None,
+    outcome_window: fitting.OutcomeWindow = None,
+    study: Study = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train models on one split and compare them on its test rows. None is stored."""
+    from app import report as html
+    from app.cli.pairs import write_rows
+    from app.stack import servers
+    from graph.clock import iso
+    from ml.store import Store
+    from workers import batch
+    from workers.requests import EvaluateRequest
+
+    require_folder(report, "--report")
+    require_folder(rows, "--rows")
+    # To list the rows or to judge outside scores, the baselines are company enough.
+    names = [name.strip() for given in models or () for name in given.split(",")]
+    names = names or (["prior"] if rows or predictions else [])
+    fields = fitting.request_fields(context)
+    request = EvaluateRequest(task="evaluate-engagement", models=names, split=split, **fields)
+    outside = _outside(predictions) if predictions else None
+    db, store, parameters = servers.connect("redis", "worker"), Store(), request.parameters()
+    if outside is not None:
+        parameters["outside"] = batch.stash(store, outside)
+    result = fitting.run_on_worker(db, request.task, parameters)
+    found = json.loads(store.read(f"files/{result['details']}") or b"")
+
+    (print_json if as_json else print_comparison)(found)
+    if rows:
+        table = batch.fetch(store, result["rows"])
+        times = table["at"].replace_strict({at: iso(at) for at in table["at"].unique()})
+        write_rows(table.with_columns(times), rows, as_json=False)
+    if not report:
+        report = servers.configure().path / "reports" / f"{result['details'][:12]}.html"
+        report.parent.mkdir(exist_ok=True)
+    report.write_text(html.render(found), "utf-8")
+    note(f"The report is in {report}")
+
+
+def _outside(path: Path) -> "pl.DataFrame":
+    import polars as pl
+
+    from app.cli.pairs import read_pairs
+    from graph.batch import ACTIONS
+    from graph.formats.cells import parse_numbers
+
+    table, asked = read_pairs(path, ACTIONS)
+    if not any(action in table.columns for action in ACTIONS):
+        raise Problem(f"{path} has no scores; give it a column like, retweet, reply or quote.")
+    for action in ACTIONS:
+        blank = pl.repeat(None, table.height, dtype=pl.String, eager=True).alias(action)
+        scores = parse_numbers(table.get_column(action, default=blank))
+        if (outside := ~scores.is_between(0, 1)).any():
+            row = outside.arg_true()[0]
+            raise Problem(f"In row {row + 1}, {action} is {scores[row]}; scale scores to 0 to 1.")
+        asked = asked.with_columns(scores)
+    return asked

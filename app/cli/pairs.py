@@ -1,0 +1,33 @@
+"""Tables of readers and tweets, as commands read and write them."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+import polars as pl
+
+from app.cli.spreadsheet import inert
+from graph.formats.cells import parse_ids
+from graph.formats.tabular import read_table
+from graph.formats.times import parse_times
+
+
+def read_pairs(path: str | Path, more: Sequence[str] = ()) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The whole table as text, and its `user_id`, `tweet_id` and `at` as models take them."""
+    table = read_table(path, ("user_id", "tweet_id"), ("at", *more))
+    ids = pl.DataFrame([parse_ids(table[name]) for name in ("user_id", "tweet_id")])
+    times = parse_times(table["at"]) if "at" in table.columns else pl.lit(None)
+    return table, ids.with_columns(at=times.cast(pl.Int64))
+
+
+def write_rows(rows: pl.DataFrame, out: Path | None, *, as_json: bool) -> None:
+
+    with out.open("wb") if out else nullcontext(sys.stdout.buffer) as file:
+        if as_json:
+            file.write(f"{rows.write_json()}\n".encode())
+            return
+        for column in rows.select(pl.col(pl.String)):
+            cells = column.filter(column.str.contains(r"^[^\p{L}\p{N}]")).unique()
+            rows = rows.with_columns(column.replace({cell: inert(cell) for cell in cells}))
+        rows.rename(inert).write_csv(file)
