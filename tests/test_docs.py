@@ -13,7 +13,7 @@ from graph.guard import Limits, run_query
 from graph.settings import GraphSettings
 from ml.model import model_class
 from ml.models import model_names
-from ml.settings import StoreSettings
+from ml.settings import StoreSettings, TextSettings
 from workers.settings import WorkerSettings
 
 ROOT = Path(__file__).parents[1]
@@ -42,7 +42,7 @@ def test_commands_and_options():
 
 
 def test_settings():
-    kinds = (StackSettings, GraphSettings, Limits, StoreSettings, WorkerSettings)
+    kinds = (StackSettings, GraphSettings, Limits, StoreSettings, TextSettings, WorkerSettings)
     names = [
         (k.model_config["env_prefix"] + name).upper() for k in kinds for name in k.model_fields
     ]

@@ -12,6 +12,7 @@ from app.api.state import State
 def create_app() -> Flask:
     app = Flask("flockgraph", static_folder=None, root_path=api.__path__[0])
     app.extensions["flockgraph"] = State()
+    app.url_map.merge_slashes = False  # Bluesky's ids start with at://.
     errors.register(app)
     for module in pkgutil.iter_modules(api.__path__):
         import_module(f"app.api.{module.name}")

@@ -1,49 +1,25 @@
-from typing import Annotated, Any
+from typing import Any
 
 import polars as pl
 from flask import Response
-from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, StrictInt, model_validator
-from pydantic_core import core_schema
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from app.api.bodies import Draft, Prediction, Text
 from app.api.jobs import Job, accepted
 from app.api.routing import require, route
 from app.api.state import state
 from app.tokens import Role
 from graph import jobs
-from graph.batch import MAX_KEY_BYTES
-from graph.clock import iso, to_millis
+from graph.clock import to_millis
 from graph.errors import NotFound, NotReady, Problem
 from graph.formats.times import parse_time
 from graph.written_back import write_predictions
-from ml.predictor import REQUEST, predict
+from ml.predictor import REQUEST, predict, records
 from workers import batch
 
 # More than this many pairs go to a worker.
 INLINE_PAIRS = 1_000
 MAX_PAIRS = 500_000
-
-# A whole number is exact in JSON, so it can stand for its digits. A fraction may have been rounded.
-Text = Annotated[
-    str | StrictInt,
-    GetPydanticSchema(
-        lambda *_: core_schema.union_schema(
-            [
-                core_schema.str_schema(min_length=1, max_length=MAX_KEY_BYTES),
-                core_schema.int_schema(strict=True),
-            ],
-            custom_error_type="text",
-            custom_error_message=f"Input should be a string of 1 to {MAX_KEY_BYTES} characters",
-        )
-    ),
-]
-
-
-class Draft(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    author_id: Text
-    text: str = Field(max_length=25_000)
-    lang: str | None = Field(None, max_length=35)
 
 
 class Pair(BaseModel):
@@ -68,18 +44,6 @@ class PredictionRequest(BaseModel):
     model: str | None = Field(None, description="A model's id or kind; by default the active one.")
     write_back: bool = Field(False, description="Store the scores as edges. Needs the role writer.")
     explain: bool = Field(False, description="Add the features that moved each score most.")
-
-
-class Prediction(BaseModel):
-    user_id: str
-    tweet_id: str | None
-    at: str
-    like: float | None
-    retweet: float | None
-    reply: float | None
-    quote: float | None
-    cold_start: bool = Field(description="The reader, tweet or draft's author is not in the graph.")
-    reasons: dict[str, list[dict[str, Any]]] | None = None
 
 
 class Predictions(BaseModel):
@@ -110,9 +74,7 @@ def predictions(body: PredictionRequest) -> dict[str, Any] | Response:
         )
 
     found = predict(app.store, app.snapshot.get(), asked, model_id, explain=body.explain)
-    rows = _rows(found.rows)
-    for row, reasons in zip(rows, found.reasons or (), strict=False):
-        row["reasons"] = reasons
+    rows = records(found.rows, found.reasons)
     result = {"model": model_id, "calibrated": found.card["calibrated"], "predictions": rows}
     if body.write_back:
         result["written"] = write_predictions(app.db, model_id, found.rows, patience=0)
@@ -123,12 +85,12 @@ def predictions(body: PredictionRequest) -> dict[str, Any] | Response:
 def job_predictions(id: str) -> dict[str, Any]:
     """Fetch the scores of a finished prediction job."""
     job = jobs.get(state().db, id)
-    if "batch" not in job["parameters"]:
+    if job["task"] != batch.TASK or "batch" not in job["parameters"]:
         raise NotFound(f"Job {id} is not a batch of predictions.")
     if job["state"] != "succeeded":
         raise NotReady(job["error"] or f"Job {id} is still {job['state']}; ask again shortly.")
     rows = batch.fetch(state().store, job["result"].pop("batch"))
-    return {**job["result"], "predictions": _rows(rows)}
+    return {**job["result"], "predictions": records(rows)}
 
 
 def _frame(pairs: list[Pair]) -> pl.DataFrame:
@@ -151,11 +113,3 @@ def _frame(pairs: list[Pair]) -> pl.DataFrame:
     return pl.DataFrame(
         [pl.Series(name, column, REQUEST[name]) for name, column in columns.items()]
     )
-
-
-def _rows(scores: pl.DataFrame) -> list[dict[str, Any]]:
-    rows = scores.to_dicts()
-    spelled = {at: iso(at) for at in {row["at"] for row in rows}}
-    for row in rows:
-        row["at"] = spelled[row["at"]]
-    return rows

@@ -1,83 +1,79 @@
-import sys
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.common import AsJson, Study, note, progress
+from app.cli.answers import Explain, Model, leading_reasons
+from app.cli.common import AsJson, Study, note, progress, require_folder
+from app.cli.fitting import run_on_worker
 from graph.errors import Problem
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from ml.predictor import Predictions
+# More pairs than this go to a worker, where the job outlives this command.
+LOCAL_PAIRS = 250_000
+EXPLAINED_PAIRS = 10_000
 
 
 def command(
     pairs: Annotated[
         str, typer.Argument(help="A table of user_id, tweet_id and optionally at; - for stdin.")
     ],
-    model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A model's id, or a kind for its newest.")
-    ] = None,
+    model: Model = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write here, not to stdout.")
     ] = None,
     write_back: Annotated[
         bool, typer.Option("--write-back", help="Also store the scores as PREDICTED edges.")
     ] = False,
+    explain: Explain = False,
     study: Study = None,
     as_json: AsJson = False,
 ) -> None:
     """Add like, retweet, reply and quote scores to a table of readers and tweets."""
+    import polars as pl
+
+    from app.cli.pairs import read_pairs, write_rows
     from app.stack import servers
     from graph import jobs
-    from graph.formats.tabular import read_table
-    from graph.snapshot.cache import SnapshotCache
-    from graph.written_back import write_predictions
     from ml.notes import RANKS_ONLY
-    from ml.predictor import predict
     from ml.store import Store
+    from workers import batch
 
-    table = read_table(pairs, ("user_id", "tweet_id"))
-    asked = _asked(table)
-    if out and not out.absolute().parent.is_dir():
-        raise Problem(f"The folder {out.parent} does not exist; create it or name another --out.")
+    table, asked = read_pairs(pairs)
+    require_folder(out, "--out")
+    if explain and table.height > EXPLAINED_PAIRS:
+        raise Problem(
+            f"--explain takes at most {EXPLAINED_PAIRS:,} pairs; give it fewer at a time."
+        )
     servers.configure()
-    store = Store()
+    store, reasons = Store(), None
     model_id = store.model_id("engagement", model)
-    db = servers.connect()
-    parameters = {"model": model_id, "pairs": table.height, "write_back": write_back}
-    with jobs.here(db, "predict", parameters) as job, progress("") as report:
-        snapshot = SnapshotCache(db).catch_up(report)
-        report(f"Scoring {table.height:,} pairs with {model_id}")
-        found = predict(store, snapshot, asked, model_id)
-        if write_back:
-            report("Writing back")
-            job.result = {"written": write_predictions(db, model_id, found.rows)}
-    _print(_joined(table, found), out, as_json)
+    if table.height > LOCAL_PAIRS:
+        parameters = batch.prepare(store, asked, model_id, write_back=write_back)
+        result = run_on_worker(servers.connect("redis", "worker"), batch.TASK, parameters)
+        scores = batch.fetch(store, result["batch"])
+    else:
+        db, parameters = servers.connect(), batch.described(asked, model_id, write_back)
+        with jobs.here(db, batch.TASK, parameters) as job, progress("") as show:
+            found, result = batch.score(db, store, asked, parameters, show, explain=explain)
+            job.result, scores, reasons = result, found.rows, found.reasons
 
-    if job.result:
-        note(f"Wrote {job.result['written']:,} PREDICTED edges.")
-    if cold := found.rows["cold_start"].sum():
+    rows = _joined(table, scores)
+    if reasons is not None:
+        texts = map(leading_reasons, scores.to_dicts(), reasons)
+        rows = rows.with_columns(reasons=pl.Series(["; ".join(t) for t in texts], dtype=pl.String))
+    write_rows(rows, out, as_json=as_json)
+    if write_back:
+        note(f"Wrote {result['written']:,} PREDICTED edges.")
+    if cold := scores["cold_start"].sum():
         note(f"{cold:,} rows name a user or tweet that is not in the graph, and are cold starts.")
-    if not found.card["calibrated"]:
+    if not result["calibrated"]:
         note(RANKS_ONLY)
 
 
-def _asked(table: "pl.DataFrame") -> "pl.DataFrame":
-    import polars as pl
-
-    from graph.formats.cells import parse_ids
-    from graph.formats.times import parse_times
-
-    ids = pl.DataFrame([parse_ids(table[name]) for name in ("user_id", "tweet_id")])
-    times = parse_times(table["at"]) if "at" in table.columns else pl.lit(None)
-    return ids.with_columns(at=times.cast(pl.Int64))
-
-
-def _joined(table: "pl.DataFrame", found: "Predictions") -> "pl.DataFrame":
+def _joined(table: "pl.DataFrame", scores: "pl.DataFrame") -> "pl.DataFrame":
     """The input with its scores, and with the default `at` where it gave none."""
     import polars as pl
 
@@ -88,23 +84,8 @@ def _joined(table: "pl.DataFrame", found: "Predictions") -> "pl.DataFrame":
         "at", default=pl.repeat(None, table.height, dtype=pl.String, eager=True)
     )
     blank = given.is_null() | given.str.strip_chars().is_in(["", "NA"])
-    default = iso(found.rows["at"].filter(blank)[0]) if blank.any() else None
+    default = iso(scores["at"].filter(blank)[0]) if blank.any() else None
     # A column such as `like` may hold the true outcomes, which must not be lost.
     kept = table.rename({name: f"{name}_input" for name in ACTIONS if name in table.columns})
     at = pl.when(blank).then(pl.lit(default, pl.String)).otherwise(given).alias("at")
-    return kept.with_columns(at, *found.rows.select(ACTIONS))
-
-
-def _print(rows: "pl.DataFrame", out: Path | None, as_json: bool) -> None:
-    import polars as pl
-
-    from app.cli.spreadsheet import inert
-
-    with out.open("wb") if out else nullcontext(sys.stdout.buffer) as file:
-        if as_json:
-            file.write(f"{rows.write_json()}\n".encode())
-            return
-        for column in rows.select(pl.col(pl.String)):
-            cells = column.filter(column.str.contains(r"^[^\p{L}\p{N}]")).unique()
-            rows = rows.with_columns(column.replace({cell: inert(cell) for cell in cells}))
-        rows.rename(inert).write_csv(file)
+    return kept.with_columns(at, *scores.select(ACTIONS))

@@ -1,0 +1,100 @@
+"""What `rank`, `recommend` and `audience` share."""
+
+import math
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from app.cli.common import assignments, note, print_json, print_table, progress
+from graph.errors import Problem
+
+if TYPE_CHECKING:
+    from ml.answers import Ranker
+
+Model = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A model's id, or a kind for its newest.")
+]
+Explain = Annotated[bool, typer.Option("--explain", help="Add the reasons for each score.")]
+At = Annotated[str | None, typer.Option(metavar="TIME", help="Predict as of this time.")]
+Limit = Annotated[int | None, typer.Option(min=1, help="How many to list.")]
+Weights = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--weight", metavar="ACTION=NUMBER", help="An action's weight; 1 each by default."
+    ),
+]
+TEXT_WIDTH = 80
+
+
+def ranker(
+    model: str | None, at: str | None, weights: list[str] | None, limit: int | None, explain: bool
+) -> "Ranker":
+    from app.stack import servers
+    from graph.clock import to_millis
+    from graph.formats.times import parse_time
+    from graph.snapshot.cache import SnapshotCache
+    from ml.answers import Ranker
+    from ml.store import Store
+
+    given = {action: _number(text) for action, text in assignments(weights, "--weight").items()}
+    moment = None if at is None else to_millis(parse_time(at))
+    servers.configure()
+    store = Store()
+    model_id = store.model_id("engagement", model)
+    with progress("") as report:
+        snapshot = SnapshotCache(servers.connect()).catch_up(report)
+    return Ranker(store, snapshot, model_id, moment, given, limit, explain)
+
+
+def show(found: dict[str, Any], source: "Ranker", as_json: bool) -> None:
+    import polars as pl
+
+    from graph.batch import ACTIONS
+    from ml.notes import RANKS_ONLY
+    from ml.pairs import pick
+
+    if as_json:
+        print_json(found)
+        return
+    snapshot, of_users = source.snapshot, "users" in found
+    rows, key = (found["users"], "user_id") if of_users else (found["tweets"], "tweet_id")
+    ids = pl.Series([row[key] for row in rows], dtype=pl.String)
+    if of_users:
+        names = pick(snapshot.tables.nodes["User"]["handle"], snapshot.users(ids))
+    else:
+        names = pick(snapshot.tables.nodes["Tweet"]["text"], snapshot.tweets(ids))
+    scored = ["score", *(action for action in ACTIONS if rows and rows[0][action] is not None)]
+    print_table(
+        [key, *scored, "handle" if of_users else "text", *(["why"] if source.explain else [])],
+        (
+            [
+                row[key],
+                *(f"{row[column]:.4f}" for column in scored),
+                " ".join((name or "").split())[:TEXT_WIDTH],
+                *(["\n".join(leading_reasons(row, row["reasons"]))] if source.explain else []),
+            ]
+            for row, name in zip(rows, names, strict=True)
+        ),
+    )
+    if any(row["cold_start"] for row in rows):
+        note("A user or tweet here is not in the graph, so its scores are a cold start.")
+    if not found["calibrated"]:
+        note(RANKS_ONLY)
+
+
+def leading_reasons(scores: dict[str, Any], reasons: dict[str, Any] | None) -> list[str]:
+    """The reasons for the likeliest action."""
+    return (
+        [reason["text"] for reason in reasons[max(reasons, key=scores.__getitem__)]]
+        if reasons
+        else []
+    )
+
+
+def _number(text: str) -> float:
+    try:
+        if math.isfinite(number := float(text)):
+            return number
+    except ValueError:
+        pass
+    raise Problem(f"--weight takes a number, such as like=0.5, not {text!r}.")

@@ -1,0 +1,79 @@
+"""Ranked lists: a feed, tweets for a user, and an audience for a tweet or a draft."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from graph.batch import ACTIONS
+from graph.errors import NotFound, Problem
+from graph.snapshot.files import Snapshot
+from ml.candidates import Past
+from ml.predictor import predict, records
+from ml.store import Store
+
+
+@dataclass(frozen=True)
+class Ranker:
+    """Orders rows by `score`: the actions' scores summed by `weights`, 1 each by default."""
+
+    store: Store
+    snapshot: Snapshot
+    model_id: str
+    at: int | None = None
+    weights: Mapping[str, float] = field(default_factory=dict)
+    limit: int | None = None
+    explain: bool = False
+
+    def feed(self, user_id: str, tweet_ids: Sequence[str] | pl.Series) -> dict[str, Any]:
+        tweets = pl.Series("tweet_id", tweet_ids, pl.String).unique(maintain_order=True)
+        return self._ranked("tweets", tweets.to_frame().with_columns(user_id=pl.lit(user_id)))
+
+    def recommendations(self, user_id: str) -> dict[str, Any]:
+        """For an unknown user, what suits a new one."""
+        user = self.snapshot.users(pl.Series([user_id]))[0]
+        return self.feed(user_id, self.snapshot.tweet_ids.gather(self._past().tweets_for(user)))
+
+    def audience(self, tweet_id: str) -> dict[str, Any]:
+        tweet = self.snapshot.tweets(pl.Series([tweet_id]))[0]
+        if tweet == len(self.snapshot.tweet_ids):
+            raise NotFound(f"There is no tweet {tweet_id!r}; load it, or give its text as a draft.")
+        return self._audience(tweet, self.snapshot.arrays.content.author[tweet], tweet_id=tweet_id)
+
+    def draft_audience(self, author_id: str, text: str, lang: str | None) -> dict[str, Any]:
+        author, blank = self.snapshot.users(pl.Series([author_id]))[0], len(self.snapshot.tweet_ids)
+        return self._audience(
+            blank, author, tweet_id=None, author_id=author_id, text=text, lang=lang
+        )
+
+    def _audience(self, tweet: int, author: int, **columns: str | None) -> dict[str, Any]:
+        users = self.snapshot.user_ids.gather(self._past().audience_for(tweet, author))
+        fixed = {name: pl.lit(value, pl.String) for name, value in columns.items()}
+        return self._ranked("users", users.to_frame("user_id").with_columns(**fixed))
+
+    def _moment(self) -> int:
+        return self.snapshot.present() if self.at is None else self.at
+
+    def _past(self) -> Past:
+        return Past(self.snapshot.arrays, self._moment())
+
+    def _ranked(self, name: str, asked: pl.DataFrame) -> dict[str, Any]:
+        if unknown := self.weights.keys() - set(ACTIONS):
+            raise Problem(f"{min(unknown)[:40]!r} is no action; weigh {', '.join(ACTIONS)}.")
+        asked = asked.with_columns(at=pl.lit(self._moment(), pl.Int64))
+        found = predict(self.store, self.snapshot, asked, self.model_id)
+        weights = self.weights or dict.fromkeys(ACTIONS, 1)
+        if not any(weights.get(action) for action in found.card["actions"]):
+            learned = ", ".join(found.card["actions"])
+            raise Problem(f"The model scores only {learned}; give one of those a weight.")
+        score = pl.sum_horizontal(pl.col(action) * weight for action, weight in weights.items())
+        rows = found.rows.with_columns(score=score.round(10)).with_row_index("place")
+        rows = rows.sort("score", descending=True, maintain_order=True).slice(0, self.limit)
+        why = None
+        if self.explain:
+            why = predict(
+                self.store, self.snapshot, asked[rows["place"]], self.model_id, explain=True
+            )
+        listed = records(rows.drop("place"), why.reasons if why else None)
+        return {"model": self.model_id, "calibrated": found.card["calibrated"], name: listed}
