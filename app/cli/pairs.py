@@ -9,8 +9,8 @@ import polars as pl
 
 from app.cli.spreadsheet import inert
 from graph.formats.cells import parse_ids
-from graph.formats.tabular import read_table
 from graph.formats.times import parse_times
+from graph.formats.whole_table import read_table
 
 
 def read_pairs(path: str | Path, more: Sequence[str] = ()) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -16,7 +16,7 @@ import polars as pl
 import python_calamine
 
 from graph.errors import Problem, TooLarge
-from graph.formats import delimited, inputs, text
+from graph.formats import delimited, text
 from graph.formats.inputs import Damaged, Doubtful, Input
 from graph.formats.text import FAULT, LINE
 
@@ -40,7 +40,7 @@ class Table:
     def __post_init__(self) -> None:
         # R turns the spaces of a header into dots. Beside underscores, a dot marks a level.
         dot = "." if any("_" in label for label in self.labels) else " "
-        self.columns = _distinct(key(label.replace(".", dot)) for label in self.labels)
+        self.columns = distinct(key(label.replace(".", dot)) for label in self.labels)
 
     def has(self, *columns: str) -> bool:
         return set(columns) <= set(self.columns)
@@ -102,59 +102,13 @@ def sheets(source: Input, encoding: str) -> Iterator[tuple[str, list[Table]]]:
         yield "", _delimited(source, encoding)
 
 
-def read_table(
-    path: str | Path, required: Sequence[str], optional: Sequence[str] = ("at",)
-) -> pl.DataFrame:
-    """A whole table as text, in order. A broken row is a Problem.
-
-    The `required` and `optional` columns get exactly those names; the others keep their own.
-    """
-    with closing(inputs.find(path)) as found:  # type: ignore[type-var]
-        source = next(found, None)
-        if source is None or not source.named:
-            raise Problem(f"{path} is a folder; name one table in it.")
-        try:
-            if not inputs.is_archive(source):
-                return _whole(source, required, optional)
-            tables = [_whole(one, required, optional) for one in islice(inputs.members(source), 2)]
-            if len(tables) != 1:
-                raise Problem("The archive must hold exactly one table; unpack it first.")
-            return tables[0]
-        except Problem as error:
-            raise type(error)(f"{source.path}: {error}") from error
-
-
-def _whole(source: Input, required: Sequence[str], optional: Sequence[str]) -> pl.DataFrame:
-    missing = list(required)
-    for _, tables in sheets(source, "utf-8"):
-        for table in tables:
-            if not table.has(*required):
-                missing = min(missing, [c for c in required if not table.has(c)], key=len)
-                continue
-            schema = dict.fromkeys([*table.columns, FAULT], pl.String)
-            frame = pl.concat([pl.DataFrame(schema=schema), *table.frames()], how="diagonal")
-            if (broken := frame.drop_nulls(FAULT)).height:
-                reason = broken[FAULT][0].split(";")[0]
-                raise Problem(
-                    f"On line {broken[LINE][0]} {reason}; mend it or save it as UTF-8 CSV."
-                )
-            labels = {
-                column: column if column in (*required, *optional) else label.strip()
-                for column, label in zip(table.columns, table.labels, strict=True)
-                if label.strip() or frame[column].is_not_null().any()
-            }
-            names = _distinct(labels.values(), blank="")
-            return pl.DataFrame(dict(zip(names, map(frame.get_column, labels), strict=True)))
-    raise Problem(f"It has no column {' or '.join(missing)}; it needs {', '.join(required)}.")
-
-
-def _distinct(names: Iterable[str], blank: str = "#") -> list[str]:
+def distinct(names: Iterable[str], blank: str = "#") -> list[str]:
     seen: Counter[str] = Counter()
-    distinct = []
+    found = []
     for name in (name or blank for name in names):
         seen[name] += 1
-        distinct.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
-    return distinct
+        found.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
+    return found
 
 
 def _headers(rows: Sequence[list[str]]) -> Iterator[tuple[int, list[str], list[list[str]], bool]]:

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from graph.errors import Problem
 from graph.formats import delimited
-from graph.formats.tabular import read_table
+from graph.formats.whole_table import read_table
 from tests.formats.support import TIME, Read, lines
 
 CLEAN = f"user_id,tweet_id,action,at\n007,t1,like,{TIME}\nü2,t2,retweet,\n"
