@@ -45,9 +45,8 @@ def request_fields(context: typer.Context) -> dict[str, Any]:
     if given["glove"]:
         servers.configure()
         settings["glove"] = Store().keep(Path(given["glove"]).read_bytes())
-    return {name: given[name] for name in FitRequest.model_fields if name in given} | {
-        "settings": settings
-    }
+    shared = FitRequest.model_fields.keys() - {"task"}
+    return {name: given[name] for name in shared} | {"settings": settings}
 
 
 def run_on_worker(db: "Database", task: str, parameters: dict[str, Any]) -> dict[str, Any]:
