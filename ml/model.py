@@ -51,11 +51,12 @@ class Fitting:
 
 @dataclass(frozen=True)
 class Tuning(Fitting):
-    """`tuned(name)` gives another model that was tuned on the same rows."""
+    """`tuned(name)` gives another model tuned on the same rows. `budgeted`: time is limited."""
 
     train: Examples
     valid: Examples
     tuned: Callable[[str], "EngagementModel"]
+    budgeted: bool
 
 
 class Effects(NamedTuple):

@@ -48,13 +48,20 @@ class Trials:
                 train=self.split.train,
                 valid=self.split.valid,
                 tuned=lambda member: self.done[member].model,
+                budgeted=deadline is not None,
             )
             if reason := model.obstacle(tuning) or self._too_slow(model, tuning, deadline):
                 self.skipped[name] = reason
                 continue
             self.report(f"Training {name}")
             started = time.monotonic()
-            model.tune(tuning)
+            try:
+                model.tune(tuning)
+            except NotReady as error:  # Such as an encoder that cannot be downloaded.
+                if deadline is None:
+                    raise
+                self.skipped[name] = str(error).removesuffix(".")
+                continue
             seconds, rows = time.monotonic() - started, self.split.judged
             scores = model.predict(self.snapshot, rows.pairs, validating=True)
             judged = (rows, scores, self.split.setup.calibrated)

@@ -4,6 +4,7 @@ They come from events strictly before `at`, and from counts observed at or befor
 pick them by name, so a feature never changes its meaning: a new meaning takes a new name.
 """
 
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -18,14 +19,13 @@ from ml.pairs import Pairs
 
 NAMES = counters.NAMES + standing.NAMES + overlap.NAMES
 TWO_HOP = overlap.NAMES
-# What models learn from. The graph's and a language's totals only grow: they would tell the date.
-INPUTS = tuple(
-    name
-    for name in NAMES
-    if not name.startswith(("graph_", "language_"))
-    or name in ("graph_engagements_10m", "graph_engagements_1h")
-    or (name.startswith("language_") and name.endswith("_rate"))
+# These follow the graph's growth, so they would mostly tell a model the date.
+_DRIFTING = re.compile(
+    r"graph_(?!engagements_(10m|1h)).*|language_(?!.*_(lift|share)$).*|.*_rate"
+    r"|(?!language|domain|hashtag).*_impression_share"
 )
+# What our own models learn from.
+INPUTS = tuple(name for name in NAMES if not _DRIFTING.fullmatch(name))
 
 _STANDING, _OVERLAP = len(counters.NAMES), len(NAMES) - len(TWO_HOP)
 _CHUNK = 4096

@@ -27,6 +27,9 @@ _BLOCK = (
     "engagements_per_post",
     "seconds_since_engagement",
     *(f"{action}_rate" for action in ACTIONS),
+    # Both against the whole graph, so they hold still while its rates and totals move.
+    *(f"{action}_lift" for action in ACTIONS),
+    "impression_share",
 )
 NAMES = tuple(f"{key}_{name}" for key in KEYS for name in _BLOCK)
 _WIDTH = len(_BLOCK)
@@ -40,6 +43,7 @@ _RECENT, _TOTAL, _PER_POST, _SINCE, _RATES = (
         "like_rate",
     )
 )
+_LIFTS = _BLOCK.index("like_lift")
 
 
 @compiled
@@ -181,3 +185,8 @@ def _derive(row: np.ndarray, base: int) -> None:
         else:
             rate = (row[base + action] + SMOOTHING * row[_RATES + action]) / (shown + SMOOTHING)
         row[base + _RATES + action] = rate
+        if not row[action]:
+            row[base + _LIFTS + action] = np.nan
+        else:
+            row[base + _LIFTS + action] = row[base + _RATES + action] / row[_RATES + action]
+    row[base + _LIFTS + SHOWN] = shown / row[SHOWN]

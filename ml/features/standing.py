@@ -29,6 +29,8 @@ _PERSON = (
     "account_days",
     "followers_in_graph",
     "following_in_graph",
+    "followers_per_day",
+    "following_per_day",
 )
 NAMES = (
     *(f"{who}_{name}" for who in ("reader", "author") for name in _PERSON),
@@ -46,6 +48,7 @@ NAMES = (
     "tweet_created_hour",
     "hashtag_lives_whole_days",
     "link_lives_whole_days",
+    "author_to_reader_following",
     *(f"tweet_decayed_engagements_{life}" for life in HALF_LIVES),
     *(f"tweet_seconds_since_event_{nth}" for nth in _NTH),
     *(f"tweet_graph_events_since_event_{nth}" for nth in _NTH),
@@ -101,6 +104,7 @@ def fill(
         cut = below(clock, 0, len(clock), at)
         row[_PAIR + 10] = _lives_whole_days(tallies.hashtag, content.hashtags, tweet, clock, cut)
         row[_PAIR + 11] = _lives_whole_days(tallies.link, content.links, tweet, clock, cut)
+        row[_PAIR + 12] = (row[_PEOPLE + 1] + 1) / (row[1] + 1)
         _pace(arrays, nodes[i], at, cut, row)
 
 
@@ -134,6 +138,8 @@ def _person(arrays: Arrays, user: int, at: int, late: bool, row: np.ndarray, bas
     row[base + _PROFILE + 1] = np.nan if created == UNDATED else (at - created) / DAY
     row[base + _PROFILE + 2] = count(follows.of_dst, user, cut)
     row[base + _PROFILE + 3] = count(follows.of_src, user, cut)
+    days = abs(row[base + _PROFILE + 1]) + 1
+    row[base + _PROFILE + 4], row[base + _PROFILE + 5] = row[base] / days, row[base + 1] / days
 
 
 @compiled

@@ -35,10 +35,12 @@ class Model(TreeModel):
         given = self.settings
         shapes = dict.fromkeys((given.leaves or a, given.min_leaf_rows or b) for a, b in SHAPES)
         shared = {
-            # Impressions are noisier than engagements among sampled tweets, and need smaller steps.
-            "learning_rate": given.learning_rate or (0.04 if self.setup.calibrated else 0.08),
+            "learning_rate": given.learning_rate or 0.08,
             "lambda_l2": 10,
             "max_delta_step": 4,
             "feature_fraction": 0.4,
         }
+        if self.setup.calibrated:  # Impressions are noisier than picks among sampled tweets.
+            step = given.learning_rate or 0.04
+            shared |= {"learning_rate": step, "bagging_fraction": 0.8, "bagging_freq": 1}
         return [{"num_leaves": a, "min_data_in_leaf": b, **shared} for a, b in shapes]

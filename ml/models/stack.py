@@ -24,13 +24,14 @@ from ml.text import encoders
 from ml.text.model import AFFINITY, TextModel
 from ml.trees import dataset, grow, side_by_side
 
-# With the share that each starts from. The last two help where behaviour drifts or data is scarce.
-MEMBERS = {"graph-gbt": 0.5, "temporal-gnn": 0.5, "recent-popularity": 0, "prior": 0}
+# With the share that each starts from. The first is the base rate, which the others move from, and
+# the last helps where behaviour drifts.
+MEMBERS = {"prior": 1, "graph-gbt": 0.5, "temporal-gnn": 0.5, "recent-popularity": 0}
 TEXT = "text"
 MAX_ROWS = 150_000
 MIN_QUERIES = 100
 # How firmly the blend is held at the starting shares, against the loss summed over all rows.
-PULL = 10
+PULL = 25
 TREES = {
     "num_leaves": 7,
     "min_data_in_leaf": 200,
@@ -154,12 +155,14 @@ class Model(EngagementModel):
         self.layers = [[Layer.of(**x) for x in halves] for halves in state["layers"]]
 
     def _inputs(self, snapshot: Snapshot, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
-        """The members' log-odds [actions, pairs, members], and the features [pairs, any]."""
+        """Log-odds [actions, pairs, members], from the base rate on; and features [pairs, any]."""
         scores = np.dstack([member.score(snapshot, pairs).T for member in self.parts.values()])
         values = self.features(snapshot, pairs, self.names)
         if isinstance(text := self.parts.get(TEXT), TextModel):
             values = np.hstack([values, text.inputs(snapshot, pairs)[:, : len(AFFINITY)]])
-        return logit(scores.clip(1e-9, 1 - 1e-9)), values
+        outputs = logit(scores.clip(1e-9, 1 - 1e-9))
+        outputs[:, :, 1:] -= outputs[:, :, :1]
+        return outputs, values
 
     def _log_odds(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
         """[actions, halves, pairs]"""
@@ -180,7 +183,7 @@ class Model(EngagementModel):
             total = (np.logaddexp(0, odds) - labels * odds).sum() + PULL * away @ away
             return total, (expit(odds) - labels) @ inputs + 2 * PULL * away
 
-        bounds = [*[(0, None)] * len(self.parts), (None, None)]
+        bounds = [(1, 1), *[(0, None)] * (len(self.parts) - 1), (None, None)]
         weights: np.ndarray = minimize(loss, start, jac=True, bounds=bounds).x
         return weights
 

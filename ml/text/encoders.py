@@ -40,7 +40,7 @@ def sentence_seconds(tuning: Tuning) -> float:
 
 def fine_tuned_bert(tuning: Tuning, seed: int) -> Embedder | None:
     """BERT fitted on the earlier half of the rows, so the trees also meet tweets new to it."""
-    name = _usable(TextSettings().text_bert)
+    name = _bert(tuning)
     if not (name and has_text(tuning, tuning.train)):
         return None
     from ml.text.bert import TunedBert
@@ -61,10 +61,16 @@ def fine_tuned_bert(tuning: Tuning, seed: int) -> Embedder | None:
 
 
 def bert_seconds(tuning: Tuning) -> float:
-    if not _usable(TextSettings().text_bert):
+    if not _bert(tuning):
         return 0
     texts = _texts(tuning)
     return (min(texts, BERT_TEXTS) / BERT_TUNING_RATE + texts / BERT_RATE) / _cores(tuning)
+
+
+def _bert(tuning: Tuning) -> str | None:
+    """On a CPU, fine-tuning would spend most of a time budget on one unlikely winner."""
+    name = _usable(TextSettings().text_bert)
+    return None if name and tuning.budgeted and _cores(tuning) != GPU_CORES else name
 
 
 def _usable(name: str) -> str | None:

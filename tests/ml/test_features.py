@@ -85,6 +85,25 @@ def test_two_hop_values(db):
     assert {name: found[name] for name in expected} == pytest.approx(expected)
 
 
+def test_rates_are_smoothed_towards_the_graphs(db):
+    shown = [(f"u{n}", "t" if n < 5 else "s", "shown", 0) for n in range(10)]
+    put(db, engagements=[*shown, ("u0", "t", "like", 1), ("u1", "t", "like", 1)])
+    found = features_at(db, "new", "t", 9)
+    rate = (2 + 20 * 0.2) / (5 + 20)
+    names = ("tweet_like_rate", "tweet_like_lift", "reader_like_lift", "tweet_impression_share")
+    assert [found[name] for name in names] == pytest.approx([rate, rate / 0.2, 1, 0.5])
+
+
+def test_a_hashtag_that_has_lived_whole_days(db):
+    times = {"t0": 0, "t1": DAY - 1800, "t2": 1.5 * DAY}
+    put(db, tweets=[{"id": t, "created_at": at} for t, at in times.items()])
+    put(db, tags=[(tweet, "x") for tweet in times])
+    flags = [
+        features_at(db, "u", "t0", at + 1)["hashtag_lives_whole_days"] for at in times.values()
+    ]
+    assert flags == [0, 1, 0]
+
+
 def test_a_tweet_does_not_overlap_itself(db):
     put(db, engagements=[("u", "t", "like", 1), ("v", "t", "like", 2)])
     assert features_at(db, "u", "t", 9)["overlap_sum"] == 0

@@ -8,9 +8,9 @@ from graph.batch import Batch
 from graph.errors import NotReady, Problem
 from graph.simulate import simulate
 from graph.writer import write
+from ml.models import model_names
 from ml.splits import Plan
 from ml.store import Store
-from ml.text import sentences
 from ml.text.cache import cached
 from ml.text.decoding import plain_texts
 from ml.text.glove import WordVectors
@@ -127,6 +127,10 @@ def test_models_take_pretrained_text(world, tiny_bert, monkeypatch, name, file):
     )
 
 
-def test_a_missing_encoder_is_one_sentence(tmp_path):
-    with pytest.raises(NotReady, match="could not be loaded"):
-        sentences.SentenceEncoder.fit(str(tmp_path / "absent"), texts("x"), 4, "cpu")
+@pytest.mark.parametrize("world", [True], indirect=True, ids=["impressions"])
+def test_a_selection_goes_on_without_an_encoder_that_is_missing(world, monkeypatch, tmp_path):
+    monkeypatch.setenv("FLOCKGRAPH_TEXT_ENCODER", str(tmp_path / "absent"))
+    card, _ = train(world.whole, Plan(budget=10**9, settings=quick("stack")))
+    assert list(card["skipped"]) == ["stack"]
+    assert "could not be loaded" in card["skipped"]["stack"]
+    assert len(card["metrics"]["validation"]) == len(model_names()) - 1
