@@ -66,11 +66,9 @@ class Impressions:
 
 
 def _window(shown: pl.DataFrame, followed: pl.DataFrame) -> int:
-    """Long enough for nearly all engagements, but leaving most of the impressions to learn from."""
-    # Listed outcomes wait only near a cut-off, where losing the newest rows would cost more.
-    share = 0.9 if (shown["flag"] > 0).all() else 0.98
+    """Long enough for 98% of engagements, but leaving most of the impressions to learn from."""
     delays = followed.filter(~pl.col("undated")).select(pl.col("at") - pl.col("at_shown"))["at"]
     delays = delays.filter(delays >= 0)
     if delays.is_empty():
         return 0
-    return int(min(np.quantile(delays, share), (shown["at"][-1] - shown["at"][0]) / 4))
+    return int(min(np.quantile(delays, 0.98), (shown["at"][-1] - shown["at"][0]) / 4))

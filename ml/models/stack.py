@@ -31,7 +31,9 @@ TEXT = "text"
 MAX_ROWS = 150_000
 MIN_QUERIES = 100
 # How firmly the blend is held at the starting shares, against the loss summed over all rows.
-PULL = 25
+PULL = 50
+# The summed loss that trees must save on the other half. Less is chance, and only the first stays.
+EVIDENCE = 6
 TREES = {
     "num_leaves": 7,
     "min_data_in_leaf": 200,
@@ -42,7 +44,7 @@ TREES = {
 
 
 class Layer(NamedTuple):
-    """`weights` has one for each member, then a bias. `trees` is `forest` in LightGBM's text."""
+    """`weights` has one for each member. `trees` is `forest` in LightGBM's text."""
 
     weights: np.ndarray
     trees: str
@@ -93,7 +95,8 @@ class Model(EngagementModel):
                 parameters = TREES | {"seed": self.setup.seed, "num_threads": threads}
                 trees, losses = grow(parameters, data, 200, check.set_reference(data))
                 self.curves[f"{ACTIONS[action]}, half {own + 1}"] = losses
-                layers.append(Layer.of(weights, trees.model_to_string()))
+                proven = (losses[0] - min(losses)) * check.num_data() > EVIDENCE
+                layers.append(Layer.of(weights, trees.model_to_string(None if proven else 1)))
             return layers
 
         self.layers = side_by_side(fit, self.setup.actions, len(valid))
@@ -118,7 +121,7 @@ class Model(EngagementModel):
         )
         values: dict[str, np.ndarray] = {}
         total: dict[str, np.ndarray] = {}
-        for member, share in zip(self.parts.values(), shares.T, strict=False):
+        for member, share in zip(self.parts.values(), shares.T, strict=True):
             if not (found := member.effects(snapshot, pairs)):
                 continue
             for column, name in enumerate(found.names):
@@ -175,21 +178,21 @@ class Model(EngagementModel):
 
     def _blend(self, outputs: np.ndarray, examples: Examples, action: int) -> np.ndarray:
         rows, labels = examples.answers(action)
-        inputs = np.column_stack([outputs[rows], np.ones(len(labels))])
-        start = np.array([*(MEMBERS.get(name, 0) for name in self.parts), 0], np.float64)
+        inputs = outputs[rows]
+        start = np.array([MEMBERS.get(name, 0) for name in self.parts], np.float64)
 
         def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
             odds, away = inputs @ weights, weights - start
             total = (np.logaddexp(0, odds) - labels * odds).sum() + PULL * away @ away
             return total, (expit(odds) - labels) @ inputs + 2 * PULL * away
 
-        bounds = [(1, 1), *[(0, None)] * (len(self.parts) - 1), (None, None)]
+        bounds = [(1, 1), *[(0, None)] * (len(self.parts) - 1)]
         weights: np.ndarray = minimize(loss, start, jac=True, bounds=bounds).x
         return weights
 
 
 def _blended(outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    odds: np.ndarray = (outputs * weights[:-1]).sum(axis=1) + weights[-1]
+    odds: np.ndarray = (outputs * weights).sum(axis=1)
     return odds
 
 
