@@ -75,5 +75,5 @@ class Ranker:
             why = predict(
                 self.store, self.snapshot, asked[rows["place"]], self.model_id, explain=True
             )
-        listed = records(rows.drop("place"), why.reasons if why else None)
+        listed = records(rows.drop("place").to_dict(as_series=False), why.reasons if why else None)
         return {"model": self.model_id, "calibrated": found.card["calibrated"], name: listed}

@@ -19,7 +19,7 @@ class Drafts(NamedTuple):
 class Pairs:
     """Rows of (reader, tweet, time): int32, int32 and int64 epoch milliseconds.
 
-    With `drafts`, `tweet` numbers those. `ids` has `user_id` and `tweet_id` as they were asked for,
+    With `drafts`, `tweet` numbers those. `ids` [rows, 2] has both ids as they were asked for,
     where some may be unknown to the snapshot.
     """
 
@@ -27,7 +27,7 @@ class Pairs:
     tweet: np.ndarray
     at: np.ndarray
     drafts: Drafts | None = None
-    ids: pl.DataFrame | None = None
+    ids: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.user)
@@ -63,7 +63,9 @@ class Pairs:
     def named(self, snapshot: Snapshot) -> pl.DataFrame:
         """`user_id` and `tweet_id` of each row."""
         if self.ids is not None:
-            return self.ids
+            return pl.DataFrame(
+                self.ids.T.tolist(), {"user_id": pl.String, "tweet_id": pl.String}, orient="col"
+            )
         users, tweets = pick(snapshot.user_ids, self.user), pick(snapshot.tweet_ids, self.tweet)
         return pl.DataFrame({"user_id": users, "tweet_id": tweets})
 

@@ -1,8 +1,8 @@
 """Score pairs of ids with a stored model. The CLI, REST and workers all come through here."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from graph.batch import ACTIONS, Batch
 from graph.clock import iso
 from graph.snapshot.content import draft_content
 from graph.snapshot.files import Snapshot
+from ml.lookup import find
 from ml.model import EngagementModel, Setup, model_class
 from ml.pairs import Drafts, Pairs
 from ml.reasons import reasons
@@ -28,72 +29,92 @@ REQUEST = pl.Schema(
         "lang": pl.String,
     }
 )
+ANSWER = pl.Schema(
+    {
+        "user_id": pl.String,
+        "tweet_id": pl.String,
+        "at": pl.Int64,
+        **dict.fromkeys(ACTIONS, pl.Float64),
+        "cold_start": pl.Boolean,
+    }
+)
 DIGITS = 10
 EXPLAINED_ROWS = 1_000
 
+# Plain lists by name: for a request's few rows, making frames costs as much as scoring them.
+Columns = Mapping[str, list[Any]]
 Reasons = Sequence[dict[str, Any] | None]
 
 
 @dataclass
 class Predictions:
-    """`rows` has `user_id`, `tweet_id`, `at`, the actions and `cold_start`, in the order asked."""
+    """`columns` are those of ANSWER, in the order asked."""
 
     card: Card
-    rows: pl.DataFrame
+    columns: Columns
     reasons: Reasons | None
+
+    @cached_property
+    def rows(self) -> pl.DataFrame:
+        return pl.DataFrame(self.columns, ANSWER)
 
 
 def predict(
-    store: Store, snapshot: Snapshot, asked: pl.DataFrame, model_id: str, *, explain: bool = False
+    store: Store,
+    snapshot: Snapshot,
+    asked: Columns | pl.DataFrame,
+    model_id: str,
+    *,
+    explain: bool = False,
 ) -> Predictions:
     """Score `asked`, which has the columns of REQUEST, the last three only if it has drafts."""
     card, model = _load(store, model_id)
-    user_ids, tweet_ids, times = asked["user_id"], asked["tweet_id"], asked["at"]
-    if times.has_nulls():
-        times = times.fill_null(snapshot.present())
-    users, tweets = snapshot.users(user_ids), snapshot.tweets(tweet_ids)
-    ids = pl.DataFrame([user_ids, tweet_ids])
-    every = Pairs(users, tweets, times.to_numpy(writable=True), ids=ids)
-    cold = tweets == len(snapshot.tweet_ids)
+    given = asked.to_dict(as_series=False) if isinstance(asked, pl.DataFrame) else asked
+    user_ids, tweet_ids, times = given["user_id"], given["tweet_id"], given["at"]
+    if None in times:
+        present = snapshot.present()
+        times = [present if at is None else at for at in times]
+    users, tweets = find(snapshot, "User", user_ids), find(snapshot, "Tweet", tweet_ids)
+    ids = np.array([user_ids, tweet_ids], object).T
+    every = Pairs(users, tweets, np.array(times, np.int64), ids=ids)
+    nobody = len(snapshot.arrays.user_created_at) - 1
+    cold = tweets == len(snapshot.arrays.content.author) - 1
 
     parts = [(np.arange(len(every)), every)]
-    if tweet_ids.has_nulls():
-        stored, drafted = (
-            np.flatnonzero(rows) for rows in (tweet_ids.is_not_null(), tweet_ids.is_null())
-        )
-        drafts = _drafts(snapshot, asked[drafted], every[drafted])
+    if None in tweet_ids:
+        is_draft = np.array([tweet is None for tweet in tweet_ids])
+        stored, drafted = np.flatnonzero(~is_draft), np.flatnonzero(is_draft)
+        drafts = _drafts(snapshot, as_frame(given)[drafted], every[drafted])
         parts = [(stored, every[stored]), (drafted, drafts)]
-        cold[drafted] = drafts.content(snapshot.arrays).author[drafts.tweet] == len(
-            snapshot.user_ids
-        )
+        cold[drafted] = drafts.content(snapshot.arrays).author[drafts.tweet] == nobody
 
-    scores = np.empty((len(ACTIONS), len(every)))
+    scores = np.empty((len(every), len(ACTIONS)))
     why: list[dict[str, Any] | None] = [None] * (len(every) if explain else 0)
     for places, pairs in parts:
-        scores[:, places] = model.predict(snapshot, pairs).T.round(DIGITS)
+        scores[places] = model.predict(snapshot, pairs)
         for first in range(0, len(pairs) if explain else 0, EXPLAINED_ROWS):
             if effects := model.effects(snapshot, pairs[first : first + EXPLAINED_ROWS]):
-                for place, found in zip(
-                    places[first:], reasons(effects, model.setup.actions), strict=False
-                ):
-                    why[place] = found
-    columns = (
-        pl.Series(a, column, nan_to_null=True) for a, column in zip(ACTIONS, scores, strict=True)
-    )
-    cold_start = pl.Series("cold_start", cold | (users == len(snapshot.user_ids)))
-    rows = pl.DataFrame([user_ids, tweet_ids, times, *columns, cold_start])
-    return Predictions(card, rows, why if explain else None)
+                found = reasons(effects, model.setup.actions)
+                for place, own in zip(places[first:], found, strict=False):
+                    why[place] = own
+    columns: dict[str, list[Any]] = {"user_id": user_ids, "tweet_id": tweet_ids, "at": times}
+    for action, column in zip(ACTIONS, scores.round(DIGITS).T, strict=True):
+        columns[action] = column.tolist() if action in card["actions"] else [None] * len(every)
+    columns["cold_start"] = (cold | (users == nobody)).tolist()
+    return Predictions(card, columns, why if explain else None)
 
 
-def records(rows: pl.DataFrame, why: Reasons | None = None) -> list[dict[str, Any]]:
+def as_frame(asked: Columns) -> pl.DataFrame:
+    return pl.DataFrame(asked, {name: REQUEST[name] for name in asked})
+
+
+def records(columns: Columns, why: Reasons | None = None) -> list[dict[str, Any]]:
     """Predictions as they are sent, with `at` in ISO 8601."""
-    found = rows.to_dicts()
-    spelled = {at: iso(at) for at in {row["at"] for row in found}}
-    for row in found:
-        row["at"] = spelled[row["at"]]
-    for row, own in zip(found, why or (), strict=False):
-        row["reasons"] = own
-    return found
+    spelled = {at: iso(at) for at in set(columns["at"])}
+    sent = {**columns, "at": [spelled[at] for at in columns["at"]]}
+    if why is not None:
+        sent["reasons"] = list(why)
+    return [dict(zip(sent, row, strict=True)) for row in zip(*sent.values(), strict=True)]
 
 
 def _drafts(snapshot: Snapshot, rows: pl.DataFrame, pairs: Pairs) -> Pairs:

@@ -1,6 +1,5 @@
 from typing import Any
 
-import polars as pl
 from flask import Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -14,7 +13,7 @@ from graph.clock import to_millis
 from graph.errors import NotFound, NotReady, Problem
 from graph.formats.times import parse_time
 from graph.written_back import write_predictions
-from ml.predictor import REQUEST, predict, records
+from ml.predictor import Columns, as_frame, predict, records
 from workers import batch
 
 # More than this many pairs go to a worker.
@@ -64,17 +63,18 @@ def predictions(body: PredictionRequest) -> dict[str, Any] | Response:
     """Score pairs of reader and tweet. More than 1,000 become a job."""
     if body.write_back:
         require(Role.writer)
-    app, asked = state(), _frame(body.pairs)
+    app, asked = state(), _columns(body.pairs)
     model_id = app.store.model_id("engagement", body.model)
     if len(body.pairs) > INLINE_PAIRS:
         if body.explain:
             raise Problem(f"`explain` takes at most {INLINE_PAIRS:,} pairs; send fewer at a time.")
         return accepted(
-            batch.TASK, batch.prepare(app.store, asked, model_id, write_back=body.write_back)
+            batch.TASK,
+            batch.prepare(app.store, as_frame(asked), model_id, write_back=body.write_back),
         )
 
     found = predict(app.store, app.snapshot.get(), asked, model_id, explain=body.explain)
-    rows = records(found.rows, found.reasons)
+    rows = records(found.columns, found.reasons)
     result = {"model": model_id, "calibrated": found.card["calibrated"], "predictions": rows}
     if body.write_back:
         result["written"] = write_predictions(app.db, model_id, found.rows, patience=0)
@@ -90,10 +90,10 @@ def job_predictions(id: str) -> dict[str, Any]:
     if job["state"] != "succeeded":
         raise NotReady(job["error"] or f"Job {id} is still {job['state']}; ask again shortly.")
     rows = batch.fetch(state().store, job["result"].pop("batch"))
-    return {**job["result"], "predictions": records(rows)}
+    return {**job["result"], "predictions": records(rows.to_dict(as_series=False))}
 
 
-def _frame(pairs: list[Pair]) -> pl.DataFrame:
+def _columns(pairs: list[Pair]) -> Columns:
     times: dict[str | int | None, int | None] = {None: None}
     for place, pair in enumerate(pairs):
         if pair.at not in times:
@@ -110,6 +110,4 @@ def _frame(pairs: list[Pair]) -> pl.DataFrame:
         columns["author_id"] = [pair.tweet and str(pair.tweet.author_id) for pair in pairs]
         columns["text"] = [pair.tweet and pair.tweet.text for pair in pairs]
         columns["lang"] = [pair.tweet and pair.tweet.lang for pair in pairs]
-    return pl.DataFrame(
-        [pl.Series(name, column, REQUEST[name]) for name, column in columns.items()]
-    )
+    return columns
