@@ -20,6 +20,13 @@ RUNNERS = {
     "train-engagement": "workers.training",
     "evaluate-engagement": "workers.evaluation",
     "predict": "workers.batch",
+    "analyze-coordination": "workers.coordination",
+    "analyze-anomalies": "workers.anomalies",
+    "analyze-network": "workers.network",
+    "analyze-summary": "workers.summary",
+    "collect-bluesky": "workers.collect.bluesky.job",
+    "collect-x": "workers.collect.x.job",
+    "forget": "workers.forget",
 }
 TICK_SECONDS = 30
 

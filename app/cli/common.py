@@ -2,9 +2,11 @@
 
 import json
 import os
+import pkgutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,6 +27,17 @@ Study = Annotated[
     typer.Option("--study", metavar="NAME", callback=_use_study, help="The study to work in."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def add_commands(group: typer.Typer, package: str, names: Iterable[str] = ()) -> None:
+    """Add the `command` of each named module of `package`, or else of all that have one."""
+    found = pkgutil.iter_modules(import_module(package).__path__)
+    for name in names or (module.name for module in found):
+        command = getattr(import_module(f"{package}.{name}"), "command", None)
+        if isinstance(command, typer.Typer):
+            group.add_typer(command, name=name.replace("_", "-"))
+        elif command:
+            group.command(name.replace("_", "-"))(command)
 
 
 def print_json(value: Any) -> None:

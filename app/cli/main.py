@@ -2,11 +2,11 @@
 
 import os
 import sys
-from importlib import import_module
+from importlib.util import find_spec
 
 import typer
 
-from app.cli.common import Study, note
+from app.cli.common import Study, add_commands, note
 from app.startup_time import skip_array_libraries
 from graph.errors import Problem
 
@@ -19,7 +19,15 @@ COMMANDS = (
     "rank",
     "recommend",
     "audience",
+    "score_bots",
+    "review",
+    "analyze",
     "query",
+    "saved",
+    "export",
+    "collect",
+    "snowflake",
+    "forget",
     "models",
     "jobs",
     "refresh",
@@ -45,12 +53,7 @@ def options(study: Study = None) -> None:
     """Load Twitter/X and Bluesky data into Neo4j, query it and predict engagement."""
 
 
-for name in COMMANDS:
-    command = import_module(f"app.cli.{name}").command
-    if isinstance(command, typer.Typer):
-        cli.add_typer(command, name=name)
-    else:
-        cli.command(name)(command)
+add_commands(cli, "app.cli", [name for name in COMMANDS if find_spec(f"app.cli.{name}")])
 
 
 def main() -> None:
