@@ -1,6 +1,7 @@
 """What models leave on the graph. None of it is logged or pulled, so none becomes a feature."""
 
 import json
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -34,18 +35,26 @@ def write_predictions(
         .sort("tweet_id", "user_id", "at")
         .unique(["user_id", "tweet_id"], keep="last", maintain_order=True)
     )
-    written = 0
-    for rows in latest.iter_slices(ROWS):
+    return _in_parts(db, _PREDICTED, latest, patience, model=model_id)
 
-        def work(tx: ManagedTransaction, rows: pl.DataFrame = rows) -> int:
-            changelog.lock(tx)  # One writer at a time cannot deadlock on hubs.
-            count: int = tx.run(_PREDICTED, rows.to_dict(as_series=False), model=model_id).value()[
-                0
-            ]
-            return count
 
-        written += db.transact(work, patience)
-    return written
+def write_user_values(db: Database, values: pl.DataFrame, *, replace: bool = True) -> int:
+    """Set a property for each column beside `user_id`, and count the users found.
+
+    A null removes it, and with `replace` so does a user's absence from `values`.
+    """
+    names = [name for name in values.columns if name != "user_id"]
+    query = f"""
+        UNWIND range(0, size($user_id) - 1) AS i MATCH (u:User {{id: $user_id[i]}})
+        SET {", ".join(f"u.{name} = ${name}[i]" for name in names)} RETURN count(*)
+    """
+    if replace:
+        held = " OR ".join(f"u.{name} IS NOT NULL" for name in names)
+        ids = db.read(f"MATCH (u:User) WHERE {held} RETURN collect(u.id) AS ids")[0]["ids"]
+        stale = pl.DataFrame({"user_id": ids}, {"user_id": pl.String})
+        stale = stale.join(values, on="user_id", how="anti")
+        _in_parts(db, query, pl.concat([values.clear(), stale], how="diagonal"))
+    return _in_parts(db, query, values)
 
 
 def write_model(db: Database, card: dict[str, Any]) -> None:
@@ -61,3 +70,16 @@ def write_model(db: Database, card: dict[str, Any]) -> None:
     db.write(
         query, card=card, parameters=json.dumps(parameters), metrics=json.dumps(card["metrics"])
     )
+
+
+def _in_parts(
+    db: Database, query: str, rows: pl.DataFrame, patience: float = WRITE_PATIENCE, **fixed: Any
+) -> int:
+    """Run `query` with the columns of `rows` as lists, and add up the counts that it returns."""
+
+    def work(tx: ManagedTransaction, part: pl.DataFrame) -> int:
+        changelog.lock(tx)  # One writer at a time cannot deadlock on hubs.
+        count: int = tx.run(query, part.to_dict(as_series=False), **fixed).value()[0]
+        return count
+
+    return sum(db.transact(partial(work, part=part), patience) for part in rows.iter_slices(ROWS))

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from graph.batch import MEDIA_COUNTS
+from graph.batch import FEATURE_PREFIX, MEDIA_COUNTS
 from graph.db import Database
 from graph.fields import HISTORY, MISSING
 from graph.schema import ENDS, FLAGS, KEYS, SOCIAL_EDGES, UNDATED, flag_of, millis
-from graph.snapshot.tables import EDGES, NODES, Tables, renumbered
+from graph.snapshot.tables import EDGES, NODES, USER_SWITCHES, USER_TEXTS, Tables, renumbered
 
 # Internal ids in one request, and requests under way at once.
 STEP = 100_000
@@ -25,9 +25,19 @@ def _history(label: str) -> str:
     return f"coalesce(n.history, [{at}, {', '.join(counts)}])"
 
 
+_FEATURES = f"name IN keys(n) WHERE name STARTS WITH '{FEATURE_PREFIX}'"
 # Cypher for the columns of NODES after the key. Values may have been edited over Bolt.
 _COLUMNS = {
-    "User": [millis("n.created_at"), "toStringOrNull(n.handle)", _history("User")],
+    "User": [
+        millis("n.created_at"),
+        "toStringOrNull(n.handle)",
+        _history("User"),
+        millis("n.observed_at"),
+        *(f"toStringOrNull(n.{name})" for name in USER_TEXTS),
+        *(f"toBooleanOrNull(n.{name})" for name in USER_SWITCHES),
+        f"[{_FEATURES}]",
+        f"[{_FEATURES} | toFloatOrNull(n[name])]",
+    ],
     "Tweet": [
         millis("n.created_at"),
         "toStringOrNull(n.lang)",
@@ -36,6 +46,8 @@ _COLUMNS = {
         "toIntegerList([] + n.tokens)",
         *(f"toIntegerOrNull(n.{name})" for name in MEDIA_COUNTS),
         _history("Tweet"),
+        "toStringOrNull(n.client)",
+        "toBooleanOrNull(n.collected)",
     ],
     "Hashtag": [],
     "Link": ["toStringOrNull(n.domain)"],

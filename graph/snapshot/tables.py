@@ -8,6 +8,8 @@ import polars as pl
 from graph.batch import MEDIA_COUNTS
 from graph.schema import ENDS, UNDATED
 
+USER_TEXTS = ("screen_name", "name", "description", "location", "url", "label", "split", "group")
+USER_SWITCHES = ("protected", "default_profile")
 NODES = {
     "User": pl.Schema(
         {
@@ -15,6 +17,12 @@ NODES = {
             "created_at": pl.Int64(),
             "handle": pl.String(),
             "history": pl.List(pl.Int64),
+            "observed_at": pl.Int64(),
+            **dict.fromkeys(USER_TEXTS, pl.String()),
+            **dict.fromkeys(USER_SWITCHES, pl.Boolean()),
+            # The user's `feature_*` properties, in no set order.
+            "feature_names": pl.List(pl.String),
+            "feature_values": pl.List(pl.Float64),
         }
     ),
     "Tweet": pl.Schema(
@@ -27,6 +35,8 @@ NODES = {
             "tokens": pl.List(pl.Int64),
             **dict.fromkeys(MEDIA_COUNTS, pl.Int64()),
             "history": pl.List(pl.Int64),
+            "client": pl.String(),
+            "collected": pl.Boolean(),
         }
     ),
     "Hashtag": pl.Schema({"key": pl.String()}),
