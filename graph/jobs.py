@@ -6,16 +6,18 @@ import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from graph.db import WRITE_PATIENCE, Database
-from graph.errors import NotFound, Problem, Unavailable
+from graph.errors import NotFound, NotReady, Problem, Unavailable
 
 # A running job renews its lease every second, so one that lets it lapse has lost its process.
-LEASE_SECONDS = 60
+LEASE_SECONDS = 30
 MAX_ATTEMPTS = 2
-FINISHED = ("succeeded", "failed")
+# Tasks that start so resume where they were, and are sent again however often their process dies.
+RESUMABLE = "collect"
+FINISHED = ("succeeded", "failed", "cancelled")
 
 _FIELDS = """
     j {.id, .task, .state, .parameters, .progress, .result, .error, .attempts,
@@ -26,17 +28,38 @@ _FIELDS = """
 _FOLDERS = re.compile(r"(?<![\w:/.])(?:~|\.{1,2})?/(?:[^/\s'\"][^/'\"\n]*/)+")
 
 
-@dataclass
+# Only the attempt that holds the lease may change its job. The SET takes the node's lock first.
+_HELD = """
+    MATCH (j:Job {id: $id}) SET j.attempts = j.attempts + 0
+    WITH j WHERE j.state = 'running' AND j.attempts = $attempt
+"""
+
+
+class Cancelled(Problem):
+    """Ends the work of a job that was cancelled, or that another process has taken over."""
+
+
+@dataclass(eq=False)
 class Run:
-    """What a running job reports. `progress` is published every second, `result` at the end."""
+    """What a running job reports. `progress` is published every second, `result` at the end.
+
+    `stop` is set once the job is no longer this process's to do.
+    """
 
     id: str
     parameters: dict[str, Any]
+    attempt: int = 1
     progress: str = ""
     result: dict[str, Any] | None = None
+    stop: threading.Event = field(default_factory=threading.Event)
 
     def report(self, progress: str) -> None:
+        if self.stop.is_set():
+            raise Cancelled("The job was cancelled.")
         self.progress = progress
+
+
+_RUNS: set[Run] = set()
 
 
 def create(db: Database, task: str, parameters: dict[str, Any], *, queued: bool) -> str:
@@ -84,17 +107,19 @@ def claim(db: Database, job_id: str) -> dict[str, Any] | None:
 @contextmanager
 def running(db: Database, job: dict[str, Any]) -> Iterator[Run]:
     """Hold a claimed job's lease while the block runs, then record how it ended."""
-    run, done = Run(job["id"], job["parameters"]), threading.Event()
+    run, done = Run(job["id"], job["parameters"], job["attempts"]), threading.Event()
     threading.Thread(target=_renew, args=(db, run, done), daemon=True).start()
+    _RUNS.add(run)
     try:
         yield run
     except BaseException as error:
         with suppress(Unavailable):  # The lapsed lease will fail the job instead.
-            _finish(db, run.id, "failed", None, _explain(error), patience=0)
+            _finish(db, run, "failed", None, _explain(error), patience=0)
         raise
     else:
-        _finish(db, run.id, "succeeded", json.dumps(run.result), None, WRITE_PATIENCE)
+        _finish(db, run, "succeeded", json.dumps(run.result), None, WRITE_PATIENCE)
     finally:
+        _RUNS.discard(run)
         done.set()
 
 
@@ -109,7 +134,32 @@ def here(db: Database, task: str, parameters: dict[str, Any]) -> Iterator[Run]:
 
 def abandon(db: Database, job_id: str, error: Problem) -> None:
     """Fail a job that could not be started."""
-    _finish(db, job_id, "failed", None, _explain(error), patience=0)
+    query = """
+        MATCH (j:Job {id: $id}) SET j.state = 'failed', j.error = $error, j.finished_at = datetime()
+    """
+    db.transact(lambda tx: tx.run(query, id=job_id, error=_explain(error)).consume(), patience=0)
+
+
+def cancel(db: Database, job_id: str) -> dict[str, Any]:
+    """End a job. A running one stops at its next step, and keeps what it has written."""
+    query = """
+        MATCH (j:Job {id: $id}) SET j.attempts = j.attempts + 0
+        WITH j WHERE NOT j.state IN $finished SET j.state = 'cancelled', j.finished_at = datetime()
+    """
+    db.transact(lambda tx: tx.run(query, id=job_id, finished=FINISHED).consume(), patience=0)
+    job = get(db, job_id)
+    if job["state"] != "cancelled":
+        raise NotReady(f"Job {job_id} has {job['state']} already, so it cannot be cancelled.")
+    return job
+
+
+def hand_back(db: Database) -> None:
+    """Stop this process's jobs, and leave them for the next `recover` to send again."""
+    query = f"{_HELD} SET j.state = 'queued', j.seen_at = datetime({{epochMillis: 0}})"
+    for run in list(_RUNS):
+        with suppress(Unavailable), db.session(write=True) as session:
+            session.run(query, id=run.id, attempt=run.attempt).consume()
+        run.stop.set()
 
 
 def recover(db: Database) -> list[str]:
@@ -117,33 +167,36 @@ def recover(db: Database) -> list[str]:
     query = """
         MATCH (j:Job) WHERE j.state IN ['queued', 'running']
             AND j.seen_at < datetime() - duration({seconds: $lease})
-        WITH j, j.on_worker AND j.attempts < $attempts AS again
+        WITH j, j.on_worker AND (j.attempts < $attempts OR j.task STARTS WITH $resumable) AS again
         SET j.seen_at = datetime(), j.state = CASE WHEN again THEN 'queued' ELSE 'failed' END,
             j.error = CASE WHEN NOT again THEN $error END,
             j.finished_at = CASE WHEN NOT again THEN datetime() END
         WITH j, again WHERE again RETURN j.id AS id
     """
     error = "The job's process died, perhaps for lack of memory; run it again."
-    rows = db.write(query, lease=LEASE_SECONDS, attempts=MAX_ATTEMPTS, error=error)
+    rows = db.write(
+        query, lease=LEASE_SECONDS, attempts=MAX_ATTEMPTS, resumable=RESUMABLE, error=error
+    )
     return [row["id"] for row in rows]
 
 
 def _renew(db: Database, run: Run, done: threading.Event) -> None:
-    query = "MATCH (j:Job {id: $id}) SET j.seen_at = datetime(), j.progress = $progress"
-    while not done.wait(1):
+    query = f"{_HELD} SET j.seen_at = datetime(), j.progress = $progress RETURN j.id"
+    while not (done.wait(1) or run.stop.is_set()):
         with suppress(Unavailable):
-            db.write(query, id=run.id, progress=run.progress)
+            if not db.write(query, id=run.id, attempt=run.attempt, progress=run.progress):
+                run.stop.set()
 
 
 def _finish(
-    db: Database, job_id: str, state: str, result: str | None, error: str | None, patience: float
+    db: Database, run: Run, state: str, result: str | None, error: str | None, patience: float
 ) -> None:
-    query = """
-        MATCH (j:Job {id: $id})
+    query = f"""
+        {_HELD}
         SET j.state = $state, j.result = $result, j.error = $error, j.finished_at = datetime()
     """
-    values = {"id": job_id, "state": state, "result": result, "error": error}
-    db.transact(lambda tx: tx.run(query, values).consume(), patience)
+    values = {"id": run.id, "attempt": run.attempt, "state": state, "result": result}
+    db.transact(lambda tx: tx.run(query, values, error=error).consume(), patience)
 
 
 def _explain(error: BaseException) -> str:

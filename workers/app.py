@@ -6,8 +6,10 @@ Tasks import their work when they run. LightGBM and Polars hang if loaded before
 import os
 from contextlib import closing, suppress
 from importlib import import_module
+from importlib.util import find_spec
 
 from celery import Celery
+from celery.signals import worker_shutting_down
 from kombu.exceptions import OperationalError
 
 from graph import jobs
@@ -28,7 +30,9 @@ RUNNERS = {
     "collect-x": "workers.collect.x.job",
     "forget": "workers.forget",
 }
-TICK_SECONDS = 30
+TICK_SECONDS = 10
+# The queue of the threaded `collector` process, for work that mostly waits. No training blocks it.
+COLLECT = "collect"
 
 # OpenMP's threads would otherwise spin while they wait, and crawl whenever Neo4j takes a core.
 os.environ.setdefault("GOMP_SPINCOUNT", "10000")
@@ -37,6 +41,8 @@ settings = WorkerSettings()
 _tick = max(1, min(TICK_SECONDS, settings.retrain_interval / 1000 or TICK_SECONDS))
 app = Celery("flockgraph", broker=settings.redis_url.get_secret_value())
 app.conf.update(
+    imports=["workers.collect.tasks"] if find_spec("workers.collect.tasks") else [],
+    task_routes={"tick": {"queue": COLLECT}, "collect*": {"queue": COLLECT}},
     task_ignore_result=True,
     worker_prefetch_multiplier=1,
     # In KiB. A process that has trained is replaced, which gives its memory back.
@@ -63,17 +69,23 @@ def tick() -> None:
 
     with closing(Database()) as db, suppress(Unavailable):
         for job_id in jobs.recover(db):
-            run_job.delay(job_id)
+            _send(job_id, jobs.get(db, job_id)["task"])
         if request := due_retraining(db, settings.retrain_interval):
             submit(db, request.task, request.parameters() | {"scheduled": True})
+
+
+@worker_shutting_down.connect
+def _hand_back(**_: object) -> None:
+    # A collection never ends by itself, so the collector's threads would have to be killed.
+    with closing(Database()) as db:
+        jobs.hand_back(db)
 
 
 def submit(db: Database, task: str, parameters: dict) -> str:
     """Queue a job and return its id."""
     job_id = jobs.create(db, task, parameters, queued=True)
     try:
-        with app.connection_for_write(transport_options={"max_retries": 1}) as connection:
-            run_job.apply_async([job_id], connection=connection, retry=False)
+        _send(job_id, task)
     except OperationalError as error:
         problem = Unavailable(
             "Redis is not answering; start it (`flockgraph up` for a local one) "
@@ -82,3 +94,9 @@ def submit(db: Database, task: str, parameters: dict) -> str:
         jobs.abandon(db, job_id, problem)
         raise problem from error
     return job_id
+
+
+def _send(job_id: str, task: str) -> None:
+    queue = COLLECT if task.startswith(jobs.RESUMABLE) else app.conf.task_default_queue
+    with app.connection_for_write(transport_options={"max_retries": 1}) as connection:
+        run_job.apply_async([job_id], queue=queue, connection=connection, retry=False)

@@ -17,6 +17,7 @@ def run(db: Database, job: Run) -> dict[str, Any]:
     snapshot = SnapshotCache(db).catch_up(job.report)
     card, model = train(snapshot, plan_for(db, snapshot, asked), job.report)
     card |= {"job": job.id, "request": asked, "graph": snapshot.state.fingerprint()}
+    job.report("Storing the model")
     card = store.save_model(card, model.dump())
     write_model(db, card)
     return store.activate(card) if asked["activate"] else card

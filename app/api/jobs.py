@@ -14,7 +14,7 @@ from workers.requests import EvaluateRequest, TrainRequest
 class Job(BaseModel):
     id: str
     task: str
-    state: Literal["queued", "running", "succeeded", "failed"]
+    state: Literal["queued", "running", "succeeded", "failed", "cancelled"]
     parameters: dict[str, Any]
     progress: str | None
     result: dict[str, Any] | None
@@ -62,3 +62,9 @@ def list_jobs(query: Page) -> dict[str, Any]:
 def get_job(id: str) -> dict[str, Any]:
     """Show a job's progress, result or error."""
     return jobs.get(state().db, id)
+
+
+@route("POST", "/jobs/<id>/cancel", Role.admin, replies={200: Job})
+def cancel_job(id: str) -> dict[str, Any]:
+    """End a queued or running job. What it has written stays."""
+    return jobs.cancel(state().db, id)

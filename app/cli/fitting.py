@@ -71,9 +71,9 @@ def run_on_worker(db: "Database", task: str, parameters: dict[str, Any]) -> dict
                 report(job["progress"] or "")
                 time.sleep(0.3)
     except KeyboardInterrupt:
-        note(f"The job goes on in the worker; `flockgraph jobs {job_id}` shows how it ends.")
+        note(f"The job goes on in the worker; `flockgraph jobs {job_id}` shows it, or --cancel.")
         raise
-    if job["error"]:
-        raise Problem(job["error"])
+    if job["state"] != "succeeded":
+        raise Problem(job["error"] or f"Job {job_id} was cancelled.")
     result: dict[str, Any] = job["result"]
     return result

@@ -4,6 +4,7 @@ import typer
 
 from app.cli.common import AsJson, Study, print_json, print_table
 from app.startup_time import skip_array_libraries
+from graph.errors import Problem
 
 
 def command(
@@ -11,17 +12,20 @@ def command(
         str | None, typer.Argument(metavar="[ID]", help="Show this job whole.")
     ] = None,
     limit: Annotated[int, typer.Option(min=1, max=100_000, help="How many to list.")] = 20,
+    cancel: Annotated[bool, typer.Option("--cancel", help="Cancel the job ID.")] = False,
     study: Study = None,
     as_json: AsJson = False,
 ) -> None:
-    """List loads, trainings and batches of predictions, newest first."""
+    """List loads, trainings, analyses and collections, newest first; or cancel one."""
     skip_array_libraries()
     from app.stack import servers
     from graph import jobs
 
+    if cancel and not job_id:
+        raise Problem("--cancel needs a job's id; `flockgraph jobs` lists them.")
     db = servers.connect()
     if job_id:
-        print_json(jobs.get(db, job_id))
+        print_json((jobs.cancel if cancel else jobs.get)(db, job_id))
     elif as_json:
         print_json(jobs.latest(db, limit))
     else:

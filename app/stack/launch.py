@@ -21,7 +21,7 @@ def launch(home: Home, name: str) -> None:
     processes.end(processes.scan(home, name), patience=0)
     if name in ports.LISTENERS:
         _await_port(home.port(name))
-    if name in ("worker", "web"):
+    if name in ("worker", "collector", "web"):
         _await_schema(home)
     write_private(home.run / f"{name}.pid", str(os.getpid()))
     command = _command(home, name)
@@ -43,11 +43,13 @@ def _command(home: Home, name: str) -> list[str]:
     # Celery writes this file once it has imported our code, which is the sign of being ready.
     ready = f"run/{name}-ready.pid"
     (home.path / ready).unlink(missing_ok=True)
+    worker = f"worker --hostname {name}@%h --without-gossip --without-mingle --without-heartbeat"
     options = {
-        "worker": "--concurrency 2 --without-gossip --without-mingle --without-heartbeat",
-        "beat": "--schedule run/beat",
+        "worker": f"{worker} --queues celery --concurrency 2",
+        "collector": f"{worker} --queues collect --pool threads --concurrency 16",
+        "beat": "beat --schedule run/beat",
     }[name]
-    return [*CELERY, name, *options.split(), "--pidfile", ready, "--loglevel", "INFO"]
+    return [*CELERY, *options.split(), "--pidfile", ready, "--loglevel", "INFO"]
 
 
 def _redis(home: Home) -> list[str]:

@@ -22,6 +22,7 @@ TITLES = {
     "neo4j": "Neo4j",
     "redis": "Redis",
     "worker": "The worker",
+    "collector": "The collector",
     "beat": "The scheduler",
     "web": "The web server",
 }
@@ -121,7 +122,7 @@ def require_redis() -> None:
 
 
 def serves(home: Home, name: str) -> bool:
-    """Whether the home's running Redis, worker, beat or web server has finished starting."""
+    """Whether the home's running process, other than Neo4j, has finished starting."""
     if name == "redis":
         with suppress(Unavailable):
             require_redis()

@@ -13,7 +13,7 @@ import psutil
 from app.stack.home import Home
 from graph.errors import Unavailable
 
-NAMES = ("neo4j", "redis", "worker", "beat", "web")
+NAMES = ("neo4j", "redis", "worker", "collector", "beat", "web")
 SUPERVISOR = "supervisor"
 
 HOME_MARK = "SUPERVISED_FLOCKGRAPH_HOME"

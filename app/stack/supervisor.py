@@ -17,7 +17,7 @@ from app.stack.settings import StackSettings
 from graph.errors import Unavailable
 
 # Seconds from being asked to end to being killed. Neo4j first writes its changed pages.
-GRACE = {"neo4j": 120, "redis": 10, "worker": 10, "beat": 10, "web": 10}
+GRACE = {"neo4j": 120, "redis": 10, "worker": 10, "collector": 10, "beat": 10, "web": 10}
 
 # Paths are relative to the home, which spares them supervisord's quoting and expansion.
 HEADER = """\
@@ -47,7 +47,7 @@ priority=1
 # These stop together, and before the servers that they use.
 CLIENTS = """
 [group:clients]
-programs=worker,beat,web
+programs=worker,collector,beat,web
 priority=2
 """
 

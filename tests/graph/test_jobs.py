@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from graph import jobs
-from graph.errors import Problem
+from graph.errors import NotReady, Problem
 
 
 def test_of_many_deliveries_one_gets_the_job(db):
@@ -39,3 +39,28 @@ def test_a_job_whose_process_died_is_run_again_and_then_failed(db):
     assert die(jobs.create(db, "load", {}, queued=False)) == "failed"
     job_id = jobs.create(db, "predict", {}, queued=True)
     assert [die(job_id), die(job_id)] == ["queued", "failed"]
+
+
+def test_a_cancelled_job_stops_at_its_next_step_and_stays_cancelled(db):
+    with pytest.raises(jobs.Cancelled), jobs.here(db, "load", {}) as run:
+        jobs.cancel(db, run.id)
+        assert run.stop.wait(60)
+        run.report("more")
+    assert [(job["state"], job["error"]) for job in jobs.latest(db, 5)] == [("cancelled", None)]
+
+
+def test_a_cancelled_job_never_starts_and_a_finished_one_cannot_be_cancelled(db):
+    job_id = jobs.create(db, "load", {}, queued=False)
+    jobs.cancel(db, job_id)
+    assert jobs.claim(db, job_id) is None
+    with jobs.here(db, "load", {}) as run:
+        pass
+    with pytest.raises(NotReady, match="succeeded already"):
+        jobs.cancel(db, run.id)
+
+
+def test_an_attempt_that_was_taken_over_leaves_no_result(db):
+    with jobs.here(db, "load", {}) as run:
+        db.write("MATCH (j:Job) SET j.attempts = 2")
+        run.result = {"stale": True}
+    assert [(job["state"], job["result"]) for job in jobs.latest(db, 5)] == [("running", None)]

@@ -25,7 +25,12 @@ def guest(cli, tmp_path):
 def test_existing_servers_are_neither_installed_nor_started(guest, tmp_path):
     assert json.loads(guest("up", "--json").stdout)["bolt_url"] == guest.env["FLOCKGRAPH_NEO4J_URI"]
     status = json.loads(guest("status", "--json").stdout)
-    assert [name for name, pid in status["pids"].items() if pid] == ["worker", "beat", "web"]
+    assert [name for name, pid in status["pids"].items() if pid] == [
+        "worker",
+        "collector",
+        "beat",
+        "web",
+    ]
     assert "User" in status["counts"]
     assert not (tmp_path / "cache").exists()
     assert "is running with another FLOCKGRAPH_NEO4J_URI" in Cli(guest.home).fails("credentials")
