@@ -1,17 +1,20 @@
 """Recognise a file by its content and read it as checked batches."""
 
+import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
 from graph.batch import Batch
 from graph.errors import Problem
 from graph.formats import cells, entities, tabular, text
-from graph.formats.inputs import Doubtful
+from graph.formats.inputs import Doubtful, Input
 from graph.formats.readers import formats, own_tables
-from graph.formats.reading import FAULTS, Reading, TableFormat, Tables, TextFormat, Unknown
+from graph.formats.reading import FAULTS, Options, Reading, TableFormat, Tables, TextFormat, Unknown
+from graph.formats.rows import Rows
 from graph.formats.tabular import Table
 from graph.formats.text import FAULT, LINE, RECORD
 from graph.formats.times import AmbiguousDate
@@ -47,6 +50,20 @@ def parts(reading: Reading) -> Iterator[Part]:
             f"The date {error.value!r} could be day or month first; "
             "add --dates day-first or --dates month-first."
         ) from error
+
+
+def from_records(records: Iterable[Any], read: Callable[[Any, Rows], object]) -> Part:
+    """Read what a collector received as a file's records are read. LINE counts them from 1."""
+    reading = Reading(Input("", io.BytesIO, size=0, room=0), Options())
+    found = [
+        _checked(tables, reading, doubt_zeros=False)
+        for tables in Rows(reading).read(enumerate(records, 1), read)
+    ]
+    return Part(
+        Batch.concat(part.batch for part in found),
+        sum(part.records for part in found),
+        pl.concat(part.rejects for part in found),
+    )
 
 
 def _tables(reading: Reading) -> Iterator[tuple[Tables, bool]]:
