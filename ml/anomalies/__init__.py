@@ -1,0 +1,1 @@
+"""Signs of automation that need no labels, and the ranking that they give."""
