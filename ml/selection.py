@@ -17,6 +17,8 @@ from ml.splits import Plan, Split
 YARDSTICK = "graph-gbt"
 # The time kept back for refitting and testing the winner, by that measure.
 RESERVE = 4
+# A lead of fewer standard errors than this is a tie.
+NOISE = 0.5
 
 
 @dataclass
@@ -100,4 +102,4 @@ class Trials:
 
 
 def within_noise(lead: np.ndarray) -> bool:
-    return not len(lead) or bool(lead.mean() <= lead.std() / np.sqrt(len(lead)))
+    return not len(lead) or bool(lead.mean() <= NOISE * lead.std() / np.sqrt(len(lead)))

@@ -21,11 +21,15 @@ from ml.pairs import Pairs
 
 T = TypeVar("T")
 Parameters = dict[str, Any]
+# From inputs to the log-odds that trees start from, or None for the base rate.
+Start = Callable[[np.ndarray], np.ndarray | None]
 
 TUNING_ROWS = 300_000
 # Rows that make one more thread worth its while.
 THREAD_ROWS = 100_000
 SCORING_ROWS = 4096
+# The summed validation loss that a larger candidate must save. Less is chance.
+EVIDENCE = 2
 
 
 def grow(
@@ -45,7 +49,7 @@ def dataset(values: np.ndarray, examples: Examples, action: int, **options: Any)
     rows, labels = examples.answers(action)
     if not len(labels):  # LightGBM needs rows even where this part of the data is silent.
         rows, labels = slice(None), np.zeros(len(examples))
-    if "init_score" in options:
+    if options.get("init_score") is not None:
         options["init_score"] = options["init_score"][rows].copy()
     params = {"max_bin": 63, "feature_pre_filter": False, "verbosity": -1}
     return lgb.Dataset(values[rows], labels, params=params, **options)
@@ -82,6 +86,10 @@ class TreeModel(EngagementModel):
     def candidates(self) -> list[Parameters]:
         """LightGBM's parameters, plainest first. The search ends at the first that is no better."""
 
+    def leaders(self, examples: Examples) -> tuple[int, ...]:
+        """The actions that are fitted first. The trees of any other start from their log-odds."""
+        return self.setup.actions
+
     def dump_inputs(self) -> Files:
         return {}
 
@@ -94,10 +102,12 @@ class TreeModel(EngagementModel):
         values = self._training_inputs(tuning, train)
         held_out = self.inputs(tuning.snapshot, valid.pairs)
 
-        def search(action: int, threads: int) -> tuple[list[lgb.Booster], Parameters]:
-            data = dataset(values, train, action)
+        def search(action: int, threads: int, start: Start) -> list[lgb.Booster]:
+            data = dataset(values, train, action, init_score=start(values))
             check = (
-                dataset(held_out, valid, action, reference=data) if self.early_stopping else None
+                dataset(held_out, valid, action, reference=data, init_score=start(held_out))
+                if self.early_stopping
+                else None
             )
             least = np.inf
             for candidate in self.candidates():
@@ -105,30 +115,36 @@ class TreeModel(EngagementModel):
                 booster, losses = grow(
                     self._seeded(candidate, 0, threads), data, self.settings.rounds, check
                 )
-                if min(losses, default=0) >= least:
+                if min(losses, default=0) + EVIDENCE / len(valid) >= least:
                     break
                 least, self.curves[ACTIONS[action]] = min(losses, default=0), losses
-                best = booster, {"parameters": candidate, "rounds": booster.current_iteration()}
-            return [best[0], *self._bags(best[1], data, threads, first=1)], best[1]
+                best, choice = (
+                    booster,
+                    {"parameters": candidate, "rounds": booster.current_iteration()},
+                )
+            self.choices[self.setup.actions.index(action)] = choice
+            return [best, *self._bags(choice, data, threads, first=1)]
 
-        found = side_by_side(search, self.setup.actions, len(train))
-        self.choices = [choice for _, choice in found]
-        self._keep([bags for bags, _ in found])
+        self.choices: list[Parameters] = [{} for _ in self.setup.actions]
+        self._fit(search, values, train)
 
     def refit(self, fitting: Fitting, examples: Examples) -> None:
         values = self._training_inputs(fitting, examples)
 
-        def fit(action: int, threads: int) -> list[lgb.Booster]:
+        def fit(action: int, threads: int, start: Start) -> list[lgb.Booster]:
             choice = self.choices[self.setup.actions.index(action)]
             fitting.report(f"growing {choice['rounds']} trees for {ACTIONS[action]}")
-            return self._bags(choice, dataset(values, examples, action), threads, first=0)
+            data = dataset(values, examples, action, init_score=start(values))
+            return self._bags(choice, data, threads, first=0)
 
-        self._keep(side_by_side(fit, self.setup.actions, len(examples)))
+        self._fit(fit, values, examples)
 
     def score(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
         def part(pairs: Pairs) -> np.ndarray:
             values = self.inputs(snapshot, pairs)
-            odds = [[forest.log_odds(values) for forest in bags] for bags in self.forests]
+            odds = np.array([[forest.log_odds(values) for forest in bags] for bags in self.forests])
+            if self.leaning.any():
+                odds = self._leant(odds) + self.leaning[:, -1, None, None]
             scores: np.ndarray = expit(odds).sum(axis=1).T / self.bags
             return scores
 
@@ -143,7 +159,7 @@ class TreeModel(EngagementModel):
     def effects(self, snapshot: Snapshot, pairs: Pairs) -> Effects:
         values = self.inputs(snapshot, pairs)
         shares = [[b.predict(values, pred_contrib=True) for b in bags] for bags in self.boosters]
-        return Effects(self.names, values, np.array(shares).mean(axis=1)[:, :, :-1])
+        return Effects(self.names, values, self._leant(np.array(shares).mean(axis=1)[:, :, :-1]))
 
     def importance(self) -> dict[str, dict[str, tuple[int, float]]]:
         found = {}
@@ -158,8 +174,9 @@ class TreeModel(EngagementModel):
         return found
 
     def dump(self) -> Files:
+        state = {"inputs": self.names, "choices": self.choices, "leaning": self.leaning.tolist()}
         return {
-            "choices.json": json.dumps({"inputs": self.names, "choices": self.choices}).encode(),
+            "choices.json": json.dumps(state).encode(),
             **nested("inputs", self.dump_inputs()),
             **{
                 f"{ACTIONS[action]}-{bag}.txt": booster.model_to_string().encode()
@@ -171,12 +188,52 @@ class TreeModel(EngagementModel):
     def restore(self, files: Files) -> None:
         stored = json.loads(files["choices.json"])
         self.names, self.choices = tuple(stored["inputs"]), stored["choices"]
+        self.leaning = np.array(stored["leaning"])
         self.restore_inputs(within(files, "inputs"))
         texts = [
             [files[f"{ACTIONS[a]}-{bag}.txt"] for bag in range(self.bags)]
             for a in self.setup.actions
         ]
         self._keep([[lgb.Booster(model_str=text.decode()) for text in bags] for bags in texts])
+
+    def _fit(
+        self,
+        fit: Callable[[int, int, Start], list[lgb.Booster]],
+        values: np.ndarray,
+        examples: Examples,
+    ) -> None:
+        """Fit the leaders and then the rest, and set `leaning`.
+
+        That is [actions, actions + 1]: each action's weights on the others, and an intercept.
+        """
+        from sklearn.linear_model import LogisticRegression
+
+        actions, first, rows = self.setup.actions, self.leaders(examples), len(examples)
+        found = side_by_side(
+            lambda action, threads: fit(action, threads, lambda _: None), first, rows
+        )
+        boosters = dict(zip(first, found, strict=True))
+        self.leaning = np.zeros((len(actions), len(actions) + 1))
+
+        def led(inputs: np.ndarray) -> np.ndarray:
+            odds = (Forest.parse(bags[0].model_to_string()).log_odds(inputs) for bags in found)
+            return np.column_stack([*odds, np.ones(len(inputs))])
+
+        def follow(action: int, threads: int) -> list[lgb.Booster]:
+            known, labels = examples.answers(action)
+            line = LogisticRegression().fit(led(values)[known, :-1], labels)
+            weights = np.append(line.coef_, line.intercept_)
+            self.leaning[actions.index(action), [*map(actions.index, first), -1]] = weights
+            return fit(action, threads, lambda inputs: led(inputs) @ weights)
+
+        if rest := tuple(action for action in actions if action not in first):
+            boosters |= zip(rest, side_by_side(follow, rest, rows), strict=True)
+        self._keep([boosters[action] for action in actions])
+
+    def _leant(self, odds: np.ndarray) -> np.ndarray:
+        """Add the leaders' share to `odds` [actions, any, any]."""
+        leant: np.ndarray = odds + (self.leaning[:, :-1, None, None] * odds).sum(axis=1)
+        return leant
 
     def _keep(self, boosters: list[list[lgb.Booster]]) -> None:
         self.boosters = boosters

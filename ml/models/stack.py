@@ -80,7 +80,8 @@ class Model(EngagementModel):
         inputs = [self._inputs(tuning.snapshot, half.pairs) for half in halves]
 
         def fit(action: int, threads: int) -> list[Layer]:
-            column, layers = self.setup.actions.index(action), []
+            column, parts, rounds = self.setup.actions.index(action), [], []
+            parameters = TREES | {"seed": self.setup.seed, "num_threads": threads}
             for own, other in ((0, 1), (1, 0)):
                 weights = self._blend(inputs[own][0][column], halves[own], action)
                 data, check = (
@@ -92,12 +93,16 @@ class Model(EngagementModel):
                     )
                     for n in (own, other)
                 )
-                parameters = TREES | {"seed": self.setup.seed, "num_threads": threads}
                 trees, losses = grow(parameters, data, 200, check.set_reference(data))
                 self.curves[f"{ACTIONS[action]}, half {own + 1}"] = losses
                 proven = (losses[0] - min(losses)) * check.num_data() > EVIDENCE
-                layers.append(Layer.of(weights, trees.model_to_string(None if proven else 1)))
-            return layers
+                parts.append((weights, data))
+                rounds.append(trees.current_iteration() if proven else 1)
+            # Each half takes the other's number of trees, which its own check had no part in.
+            return [
+                Layer.of(weights, grow(parameters, data, count)[0].model_to_string())
+                for (weights, data), count in zip(parts, reversed(rounds), strict=True)
+            ]
 
         self.layers = side_by_side(fit, self.setup.actions, len(valid))
 
