@@ -83,13 +83,15 @@ def simulate(
     impressions: bool = True,
     days: int = 14,
     tokens: bool = False,
+    bots: bool = True,
 ) -> dict[str, pl.DataFrame]:
     """Return the tables users, tweets, follows, engagements and labels.
 
     `tweets` counts original posts (4 a user); each reply or quote adds a tweet of its own.
     `engagements` counts that table's rows (50 a user, or 8 without impressions) and is met to
     within four. `follows` (20 a user) is met exactly. Small networks get smaller defaults.
-    With `tokens`, tweets have token ids in place of text, as RecSys rows do.
+    With `tokens`, tweets have token ids in place of text, as RecSys rows do. Without `bots`
+    there are no rings.
     """
     if tweets is None:
         tweets = 4 * users
@@ -109,7 +111,7 @@ def simulate(
         )
 
     rng = np.random.default_rng(seed)
-    people = _people(rng, users)
+    people = _people(rng, users, BOT_SHARE if bots else 0)
     edges = _follows(rng, people, follows, days)
     posts = _posts(rng, people, tweets, days)
     events = _engagements(rng, people, edges, posts, engagements, impressions, days)
@@ -172,10 +174,10 @@ def _power_law(rng: np.random.Generator, size: int, exponent: float) -> np.ndarr
     return rng.permutation(np.arange(1, size + 1) / size) ** (-1 / exponent)
 
 
-def _people(rng: np.random.Generator, size: int) -> _People:
+def _people(rng: np.random.Generator, size: int, bot_share: float) -> _People:
     community = rng.permutation(size) % len(TOPICS)
     activity, fame = _power_law(rng, size, 1.8), _power_law(rng, size, 1.2)
-    ring_count = int(size * BOT_SHARE) // RING_SIZE
+    ring_count = int(size * bot_share) // RING_SIZE
     rings = rng.choice(np.argsort(fame)[: size * 3 // 4], (ring_count, RING_SIZE), replace=False)
     is_bot = np.isin(np.arange(size), rings)
     age_days = np.minimum(rng.lognormal(np.where(is_bot, 3.8, 6.7), 1.0), 5000)

@@ -1,0 +1,65 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from app.cli.analyze.coordination import Limit
+from app.cli.common import AsJson, Study, note, print_json, print_table, require_folder
+from app.cli.fitting import run_on_worker
+
+if TYPE_CHECKING:
+    from graph.db import Database
+
+
+def command(
+    limit: Limit = 20,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", dir_okay=False, help="Write all here, as CSV or .json."),
+    ] = None,
+    study: Study = None,
+    as_json: AsJson = False,
+) -> None:
+    """Rank accounts by signs of automation that need no labels."""
+    from app.stack import servers
+    from graph import anomalies
+
+    require_folder(out, "--out")
+    db = servers.connect("redis", "worker")
+    run_on_worker(db, anomalies.TASK, {})
+    found = anomalies.ranking(db, limit)
+    if out:
+        _save(db, out)
+    if as_json:
+        print_json(found)
+        return
+    if flagged := [account for account in found["accounts"] if account["score"]]:
+        first = ("rank", "user_id", "screen_name", "score")
+        print_table(
+            (*first, *found["signs"]),
+            ([*map(row.get, first), *map(_cell, row["signs"].values())] for row in flagged),
+        )
+        print()
+    print_table(
+        ("sign", "measured for", "shown by", "ranks", "why"),
+        (
+            (name, sign["measured"], sign["shown"], "yes" if sign["ranks"] else "no", sign["why"])
+            for name, sign in found["signs"].items()
+        ),
+    )
+    note(
+        f"{found['flagged']:,} of the {found['assessed']:,} accounts with enough observations "
+        "show a sign that ranks. A sign is a reason to look, not a verdict."
+    )
+
+
+def _cell(sign: dict[str, Any]) -> str:
+    value = "-" if sign["value"] is None else f"{sign['value']:.2f}"
+    return f"{value} (n={sign['observations']:,})"
+
+
+def _save(db: "Database", out: Path) -> None:
+    from app.cli.pairs import write_rows
+    from graph.anomalies import all_accounts
+
+    write_rows(all_accounts(db), out, as_json=out.suffix.lower() == ".json")

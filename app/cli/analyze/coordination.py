@@ -1,0 +1,240 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from app.cli.answers import TEXT_WIDTH
+from app.cli.common import AsJson, Study, note, print_json, print_table, require_folder
+from app.cli.fitting import run_on_worker
+from app.startup_time import skip_array_libraries
+from graph.errors import Problem
+
+if TYPE_CHECKING:
+    from graph.db import Database
+    from ml.coordination.search import Search
+
+command = typer.Typer(invoke_without_command=True)
+
+RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or latest.")]
+Limit = Annotated[int, typer.Option(min=1, max=10**9, help="How many to list.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", dir_okay=False, help="Write all edges here, as CSV or .json."),
+]
+
+
+@command.callback()
+def find(
+    context: typer.Context,
+    kinds: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--kind", metavar="KIND", help="retweet, link, hashtags, reply or text; all by default."
+        ),
+    ] = None,
+    window: Annotated[
+        str, typer.Option(metavar="SPAN", help="How far apart two actions may be.")
+    ] = "60s",
+    min_weight: Annotated[int, typer.Option(help="The fewest matches for an edge.")] = 2,
+    discount: Annotated[
+        bool, typer.Option(help="Keep only the pairs that chance does not explain.")
+    ] = True,
+    similarity: Annotated[
+        float, typer.Option(help="The share of words that near-identical texts have in common.")
+    ] = 0.7,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="Only from then on.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Only before then.")] = None,
+    limit: Limit = 20,
+    out: Out = None,
+    study: Study = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find accounts that repeatedly do the same thing at the same time."""
+    if context.invoked_subcommand:
+        return
+    skip_array_libraries(keep_numpy=bool(out or since or until))
+    from app.stack import servers
+    from graph.coordination import TASK
+
+    require_folder(out, "--out")
+    search = _search(context.params)
+    db = servers.connect("redis", "worker")
+    _show(db, run_on_worker(db, TASK, search.model_dump())["run"], limit, out, as_json)
+
+
+@command.command()
+def runs(study: Study = None, as_json: AsJson = False) -> None:
+    """List the runs, newest first."""
+    from app.stack import servers
+    from graph import coordination
+
+    found = coordination.runs(servers.connect())
+    if as_json:
+        print_json(found)
+        return
+    counts = ("groups", "accounts", "edges")
+    print_table(
+        ("run", "created", *counts, "options"),
+        ((r["id"], r["created_at"][:19] + "Z", *map(r.get, counts), _options(r)) for r in found),
+    )
+
+
+@command.command()
+def show(
+    run: RunId = "latest",
+    group: Annotated[
+        int | None, typer.Option(metavar="NUMBER", help="List this group's members and edges.")
+    ] = None,
+    limit: Limit = 20,
+    out: Out = None,
+    study: Study = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a run's groups again, or one of them whole."""
+    from app.stack import servers
+    from graph import coordination
+
+    require_folder(out, "--out")
+    db = servers.connect()
+    if group is None:
+        _show(db, run, limit, out, as_json)
+        return
+    found = coordination.group(db, run, group, limit)
+    edges = coordination.edges(db, run, group, limit=limit)
+    _save(db, run, out, group)
+    if as_json:
+        print_json(found | {"heaviest_edges": edges})
+        return
+    _print_rows(("user_id", "screen_name", "weight"), found["members"])
+    print()
+    _print_rows(("source", "target", "kind", "weight", "expected"), edges)
+    note(f"Group {group} has {found['size']:,} accounts and {found['edges']:,} edges.")
+
+
+@command.command()
+def evidence(
+    source: Annotated[str, typer.Argument(metavar="USER_ID")],
+    target: Annotated[str, typer.Argument(metavar="USER_ID")],
+    run: Annotated[str, typer.Option("--run", metavar="RUN", help="A run's id.")] = "latest",
+    limit: Limit = 20,
+    study: Study = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the posts behind the edges between two accounts."""
+    from app.stack import servers
+    from graph.snapshot.cache import SnapshotCache
+    from workers import coordination
+
+    db = servers.connect()
+    found = coordination.evidence(db, SnapshotCache(db).catch_up(), run, source, target, limit)
+    if as_json:
+        print_json(found)
+        return
+    print_table(
+        ("kind", "item", "user_id", "at", "tweet_id", "text"),
+        (
+            (
+                *((edge["kind"], match["item"]) if side == "source" else (None, None)),
+                found[side],
+                match[side]["at"],
+                match[side]["tweet_id"],
+                " ".join((match[side]["text"] or "").split())[:TEXT_WIDTH],
+            )
+            for edge in found["edges"]
+            for match in edge["matches"]
+            for side in ("source", "target")
+        ),
+    )
+    for edge in found["edges"]:
+        chance = "" if edge["expected"] is None else f", where chance gives {edge['expected']:g}"
+        note(f"By {edge['kind']}: weight {edge['weight']:,}{chance}.")
+
+
+@command.command()
+def remove(run: RunId, study: Study = None, as_json: AsJson = False) -> None:
+    """Remove a run with its edges and groups."""
+    from app.stack import servers
+    from graph import coordination
+
+    removed = coordination.remove_run(servers.connect(), run)
+    if as_json:
+        print_json(removed)
+    else:
+        print(f"Removed run {removed['id']} and its {removed['edges']:,} edges.")
+
+
+def _search(given: dict[str, Any]) -> "Search":
+    from pydantic import ValidationError
+
+    from ml.coordination.search import KINDS, Search
+
+    kinds = [kind.strip().lower() for item in given["kinds"] or KINDS for kind in item.split(",")]
+    try:
+        return Search(**{name: given[name] for name in Search.model_fields} | {"kinds": kinds})
+    except ValidationError as error:
+        first = error.errors()[0]
+        option = str(first["loc"][0]).replace("kinds", "kind").replace("_", "-")
+        raise Problem(f"--{option} is not valid: {first['msg']}.") from error
+
+
+def _show(db: "Database", run_id: str, limit: int, out: Path | None, as_json: bool) -> None:
+    from graph import coordination
+
+    run = coordination.get_run(db, run_id)
+    groups = coordination.groups(db, run["id"], limit)
+    _save(db, run["id"], out)
+    if as_json:
+        print_json(run | {"largest_groups": groups})
+        return
+    if groups:
+        _print_rows(
+            ("group", "size", "edges", "weight", "kinds", "members"),
+            [
+                group
+                | {"group": group["number"], "kinds": ", ".join(group["kinds"])}
+                | {"members": _members(group)}
+                for group in groups
+            ],
+        )
+    print(
+        f"Run {run['id']} has {run['groups']:,} groups of {run['accounts']:,} accounts, "
+        f"with {run['edges']:,} edges."
+    )
+    if absent := [kind for kind, counts in run["kinds"].items() if not counts["actions"]]:
+        note(f"There were no dated actions to match by {', '.join(absent)}.")
+    if groups:
+        note("`flockgraph analyze coordination evidence USER_ID USER_ID` shows a pair's posts.")
+
+
+def _members(group: dict[str, Any]) -> str:
+    ids = [member["user_id"] for member in group["members"]]
+    return ", ".join(ids + ["…"] * (group["size"] > len(ids)))
+
+
+def _print_rows(columns: tuple[str, ...], rows: list[dict[str, Any]]) -> None:
+    print_table(columns, ([row[name] for name in columns] for row in rows))
+
+
+def _save(db: "Database", run_id: str, out: Path | None, group: int | None = None) -> None:
+    if out:
+        import polars as pl
+
+        from app.cli.pairs import write_rows
+        from graph.coordination import edge_columns
+
+        edges = pl.DataFrame(edge_columns(db, run_id))
+        edges = edges if group is None else edges.filter(group=group)
+        write_rows(edges, out, as_json=out.suffix.lower() == ".json")
+
+
+def _options(run: dict[str, Any]) -> str:
+    """What repeats the run."""
+    given = run["parameters"]
+    words = [
+        f"--kind {','.join(given['kinds'])} --window {given['window']:g}s",
+        f"--min-weight {given['min_weight']}",
+        "" if given["discount"] else "--no-discount",
+        f"--similarity {given['similarity']:g}" if "text" in given["kinds"] else "",
+        *(f"--{name} {given[name]}" for name in ("since", "until") if given[name]),
+    ]
+    return " ".join(filter(None, words))

@@ -1,0 +1,1 @@
+"""Accounts that repeatedly do the same thing at the same time."""
