@@ -1,9 +1,10 @@
-"""Every failure as `application/problem+json`."""
+"""Every failure as `application/problem+json`, or as a page where a browser asked for one."""
 
+from collections.abc import Callable
 from http import HTTPStatus
 
 from flask import Flask, Response, current_app, request
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from werkzeug.exceptions import HTTPException
 
 from app.api.routing import PREFIX, reply
@@ -17,23 +18,39 @@ class ProblemDetails(BaseModel):
     title: str
     status: int
     detail: str
+    line: int | None = Field(None, description="Where a query went wrong, from 1.")
+    column: int | None = None
 
 
-def register(app: Flask) -> None:
-    app.register_error_handler(Problem, lambda error: _problem(error.status, str(error)))
-    app.register_error_handler(HTTPException, _http_error)
-    app.register_error_handler(Exception, _fault)
+def register(app: Flask, as_page: Callable[[ProblemDetails], str]) -> None:
+    def answer(error: Exception) -> Response:
+        status, detail = _explained(error)
+        place = {name: getattr(error, name, None) for name in ("line", "column")}
+        details = ProblemDetails(
+            title=HTTPStatus(status).phrase,
+            status=status,
+            detail=detail,
+            **(place if isinstance(error, Problem) else {}),
+        )
+        if request.accept_mimetypes.best == "text/html" and not request.path.startswith(PREFIX):
+            response = Response(as_page(details), status)
+        else:
+            response = reply(details.model_dump(exclude_none=True), status, mimetype=MEDIA_TYPE)
+        if status == HTTPStatus.UNAUTHORIZED:
+            response.headers["WWW-Authenticate"] = "Bearer"
+        if isinstance(error, HTTPException):
+            response.headers.extend(item for item in error.get_headers() if item[0] == "Allow")
+        return response
+
+    app.register_error_handler(Exception, answer)
 
 
-def _problem(status: int, detail: str) -> Response:
-    details = ProblemDetails(title=HTTPStatus(status).phrase, status=status, detail=detail)
-    response = reply(details, status, mimetype=MEDIA_TYPE)
-    if status == HTTPStatus.UNAUTHORIZED:
-        response.headers["WWW-Authenticate"] = "Bearer"
-    return response
-
-
-def _http_error(error: HTTPException) -> Response:
+def _explained(error: Exception) -> tuple[int, str]:
+    if isinstance(error, Problem):
+        return error.status, str(error)
+    if not isinstance(error, HTTPException):
+        current_app.logger.exception("Unhandled error", exc_info=error)
+        return 500, "The server failed unexpectedly; its log has the details."
     limit = (request.max_content_length or 0) // 2**20
     ours = {
         404: f"There is no such route; {PREFIX}/openapi.json lists them.",
@@ -41,11 +58,4 @@ def _http_error(error: HTTPException) -> Response:
         413: f"The request is over the limit of {limit:,} MiB; send it in parts.",
     }
     status = error.code or 500
-    response = _problem(status, ours.get(status, error.description or error.name))
-    response.headers.extend((name, value) for name, value in error.get_headers() if name == "Allow")
-    return response
-
-
-def _fault(error: Exception) -> Response:
-    current_app.logger.exception("Unhandled error", exc_info=error)
-    return _problem(500, "The server failed unexpectedly; its log has the details.")
+    return status, ours.get(status, error.description or error.name)

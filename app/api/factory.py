@@ -3,8 +3,8 @@ from importlib import import_module
 
 from flask import Flask
 
-from app import api
-from app.api import errors, openapi
+from app import api, pages
+from app.api import errors, headers, openapi
 from app.api.routing import PREFIX, ROUTES, reply
 from app.api.state import State
 
@@ -13,7 +13,8 @@ def create_app() -> Flask:
     app = Flask("flockgraph", static_folder=None, root_path=api.__path__[0])
     app.extensions["flockgraph"] = State()
     app.url_map.merge_slashes = False  # Bluesky's ids start with at://.
-    errors.register(app)
+    errors.register(app, pages.failure)
+    app.after_request(headers.secure)
     for module in pkgutil.iter_modules(api.__path__):
         import_module(f"app.api.{module.name}")
     for route in ROUTES:
@@ -21,6 +22,7 @@ def create_app() -> Flask:
             PREFIX + route.path, route.view.__name__, route.serve, methods=[route.method]
         )
     app.add_url_rule(f"{PREFIX}/openapi.json", "openapi", lambda: reply(openapi.document()))
+    pages.register(app)
 
     @app.get("/healthz")
     @app.get(f"{PREFIX}/healthz")

@@ -18,12 +18,28 @@ from graph.load import Options, load
 
 MAX_UPLOAD_BYTES = 256 * 2**20
 
+_HELP = {
+    "followers_of": "For a list of users: the id of the user whom they follow.",
+    "following_of": "For a list of users: the id of the user who follows them.",
+    "retweeters_of": "For a list of users: the id of the post that they retweeted.",
+    "likers_of": "For a list of users: the id of the post that they liked.",
+    "owner": "For an X archive without account.js: its owner's id.",
+    "label": "For a Cresci users.csv: the label of all its users.",
+    "edges": "For an edge list: what a source is to its target.",
+    "compliance": "For an X compliance file: what it lists, in order to delete them.",
+    "dates": "Which way round 01/02/2024 is.",
+    "encoding": "For files without a byte-order mark.",
+    "trust_ids": "Take long ids that end in zeros as exact.",
+}
 IngestOptions = create_model(  # type: ignore[call-overload]
     "IngestOptions",
     __config__=ConfigDict(extra="forbid"),
     name=(str, Field("upload", description="The file's name, for a raw body.")),
-    dry_run=(bool, False),
-    **{option.name: (option.type, option.default) for option in fields(Options)},
+    dry_run=(bool, Field(False, description="Say what the files hold, and write nothing.")),
+    **{
+        option.name: (option.type, Field(option.default, description=_HELP.get(option.name)))
+        for option in fields(Options)
+    },
 )
 
 

@@ -41,7 +41,8 @@ def document() -> dict[str, Any]:
 
 
 def _operation(route: Route) -> dict[str, Any]:
-    options = route.query.model_json_schema()["properties"] if route.query else {}
+    query = route.query.model_json_schema() if route.query else {}
+    required = query.get("required", ())
     operation = {
         "operationId": route.view.__name__,
         "description": f"{getdoc(route.view)}\n\nNeeds the role `{route.role}`.",
@@ -50,7 +51,10 @@ def _operation(route: Route) -> dict[str, Any]:
                 {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
                 for name in _PLACEHOLDER.findall(route.path)
             ),
-            *({"name": name, "in": "query", "schema": schema} for name, schema in options.items()),
+            *(
+                {"name": name, "in": "query", "required": name in required, "schema": schema}
+                for name, schema in query.get("properties", {}).items()
+            ),
         ],
         "responses": {
             **{

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from werkzeug.exceptions import Forbidden, Unauthorized
 
 from app import tokens
+from app.api import sessions
 from app.api.state import state
 from app.tokens import Role
 from graph.errors import Problem
@@ -41,8 +42,7 @@ class Route:
         _authenticate()
         require(self.role)
         if self.body:
-            request.max_content_length = MAX_JSON_BYTES
-            arguments["body"] = validated(self.body.model_validate_json, request.get_data())
+            arguments["body"] = json_body(self.body)
         if self.query:
             arguments["query"] = validated(self.query.model_validate, request.args.to_dict())
         result = self.view(**arguments)
@@ -72,6 +72,11 @@ def require(needed: Role) -> None:
         )
 
 
+def json_body(model: type[BaseModel]) -> Any:
+    request.max_content_length = MAX_JSON_BYTES
+    return validated(model.model_validate_json, request.get_data())
+
+
 def validated(validate: Callable[[Any], BaseModel], data: Any) -> Any:
     try:
         return validate(data)
@@ -85,7 +90,7 @@ def validated(validate: Callable[[Any], BaseModel], data: Any) -> Any:
 def _authenticate() -> None:
     sent = request.authorization
     token = sent.token if sent and sent.type == "bearer" else None
-    g.role = token and tokens.role_of(state().store, token)
+    g.role = tokens.role_of(state().store, token) if token else sessions.role()
     if not g.role:
         cause = (
             "This token is not known" if token else "Send the header Authorization: Bearer TOKEN"

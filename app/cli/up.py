@@ -3,8 +3,10 @@ from app.startup_time import skip_array_libraries
 
 
 def command(study: Study = None, as_json: AsJson = False) -> None:
-    """Start the study's servers and print their addresses."""
+    """Start the study's servers and print their addresses, with a link into the workbench."""
+    from app import tokens
     from app.stack import environment, processes, servers
+    from ml.store import Store
 
     skip_array_libraries()
     db = servers.connect(*processes.NAMES)
@@ -12,11 +14,12 @@ def command(study: Study = None, as_json: AsJson = False) -> None:
     for name in environment.unapplied(home):
         note(f"The study was already running; {name} takes effect after `flockgraph down`.")
     api_url, bolt_url = servers.api_url(), db.settings.neo4j_uri
+    login_url = tokens.login_link(Store(), api_url)
     if as_json:
-        print_json(
-            {"study": home.name, "home": str(home.path), "api_url": api_url, "bolt_url": bolt_url}
-        )
+        addresses = {"api_url": api_url, "bolt_url": bolt_url, "login_url": login_url}
+        print_json({"study": home.name, "home": str(home.path), **addresses})
         return
     print(f"The study {home.name} is running in {home.path}")
+    print(f"  Pages  {login_url}  (works once, within an hour)")
     print(f"  REST   {api_url}/api/v1  (token: flockgraph token)")
     print(f"  Neo4j  {bolt_url}  (login: flockgraph credentials)")

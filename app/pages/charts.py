@@ -1,0 +1,64 @@
+"""Figures for the pages' scripts to draw. Plotly reads markup, so they hold no user's text."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
+from typing import Any
+
+from app.pages.formatting import user_url, words
+
+BLUE, GREY, RED = "#3b6fd4", "#94a0b2", "#d9534f"
+COLOURS = {
+    "like": "#e0648a",
+    "retweet": "#23a079",
+    "reply": "#7c6bd6",
+    "quote": "#dd9f2a",
+    "context": GREY,
+    "authors": "#dd9f2a",
+    "readers": "#23a079",
+    "validation": GREY,
+    "in_the_graph": GREY,
+    "spike": RED,
+}
+
+Chart = dict[str, Any]
+Series = Mapping[str, Sequence[float]]
+
+
+def bars(x: Sequence[Any], series: Series, x_title: str = "") -> Chart:
+    traces = [{"type": "bar"} | trace(name, x, y) for name, y in series.items() if any(y)]
+    return figure(traces, xaxis={"title": {"text": x_title}}, barmode="stack", bargap=0.12)
+
+
+def lines(x: Sequence[Any], series: Series, x_title: str = "") -> Chart:
+    traces = [trace(name, x, y) for name, y in series.items() if any(y)]
+    return figure(traces, xaxis={"title": {"text": x_title}}, yaxis={"rangemode": "tozero"})
+
+
+def running_totals(timeline: dict[str, Any]) -> Chart:
+    totals = {name: list(accumulate(counts)) for name, counts in timeline["counts"].items()}
+    return lines(timeline["at"], totals)
+
+
+def trace(name: str, x: Sequence[Any], y: Sequence[Any]) -> Chart:
+    return {"name": words(name), "x": x, "y": y, "marker": {"color": COLOURS.get(name, BLUE)}}
+
+
+def figure(traces: list[Chart], **layout: Any) -> Chart:
+    return {"data": traces, "layout": layout}
+
+
+def user_network(
+    users: Iterable[Mapping[str, Any]], ties: Iterable[Mapping[str, Any]], focus: str | None = None
+) -> dict[str, Any]:
+    """What network.js draws, from users' cards and ties with `source`, `target` and `kind`."""
+    nodes = [
+        {
+            "id": user["id"],
+            "caption": f"@{user['screen_name']}" if user["screen_name"] else user["id"],
+            "kind": "this account" if user["id"] == focus else user["label"] or "account",
+            "href": user_url(user["id"]),
+            "properties": {"name": user["name"], "followers in the graph": user["followers"]},
+        }
+        for user in users
+    ]
+    return {"nodes": nodes, "edges": list(ties)}

@@ -1,0 +1,62 @@
+from itertools import pairwise
+from typing import Any
+
+from app.api import models as api
+from app.pages import charts
+from app.pages.forms import fields
+from app.pages.site import page
+from ml.models import model_names
+from ml.store import Card
+from workers.requests import EvaluateRequest, TrainRequest
+
+# The first of these that a model has sums it up.
+HEADLINES = ("rce", "mrr", "auc")
+
+
+@page("/models", "models.html")
+def models() -> dict[str, Any]:
+    cards = [card | {"headline": _headline(card)} for card in api.list_models()["models"]]
+    tasks = {card["task"]: [c for c in cards if c["task"] == card["task"]] for card in cards}
+    return {
+        "tasks": {
+            task: {"cards": own, "previous": _previous(own), "charts": _over_time(own)}
+            for task, own in sorted(tasks.items(), reverse=True)
+        },
+        "train": fields(TrainRequest, model=model_names()),
+        "evaluate": fields(EvaluateRequest, models=model_names()),
+    }
+
+
+@page("/models/<id>", "model.html")
+def model(id: str) -> dict[str, Any]:
+    return {"card": api.get_model(id)}
+
+
+def _headline(card: Card) -> dict[str, Any]:
+    """The figure's `name`, and its value for each part of the data that has one."""
+    parts = {
+        part: (card["metrics"].get(part) or {}).get(card["name"], {}).get("overall", {})
+        for part in ("validation", "test")
+    }
+    name = next((name for name in HEADLINES if any(name in p for p in parts.values())), "")
+    return {"name": name} | {part: figures.get(name) for part, figures in parts.items()}
+
+
+def _previous(cards: list[Card]) -> Card | None:
+    """What rolling back activates: the model trained before the active one."""
+    return next((old for new, old in pairwise(cards) if new["active"]), None)
+
+
+def _over_time(cards: list[Card]) -> dict[str, charts.Chart]:
+    """One chart for each figure, as RCE and MRR share no scale."""
+    found = {}
+    for name in dict.fromkeys(card["headline"]["name"] for card in cards):
+        own = [card for card in reversed(cards) if card["headline"]["name"] == name]
+        times, ids = ([card[key] for card in own] for key in ("trained_at", "id"))
+        traces = [
+            charts.trace(part, times, [card["headline"][part] for card in own]) | {"text": ids}
+            for part in ("test", "validation")
+        ]
+        if name and len(own) > 1:
+            found[name] = charts.figure(traces)
+    return found

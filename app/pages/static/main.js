@@ -1,0 +1,73 @@
+// What every page does. Templates ask for it with data- attributes.
+
+import { drawChart } from "./charts.js";
+import { attempt, call, fill, valuesOf } from "./common.js";
+import { drawNetwork } from "./network.js";
+
+const POLL_MS = 1000;
+
+const BEHAVIOURS = {
+  chart: (box, figure) => drawChart(box, JSON.parse(figure)),
+  network: (box, found) => drawNetwork(box, JSON.parse(found)),
+  part(box, url) {
+    box.ariaBusy = null;
+    attempt(box, async () => fill(box, await (await call("GET", url)).text()));
+  },
+  again: (box) => setTimeout(refresh, POLL_MS, box),
+};
+
+function enliven(root) {
+  for (const [name, behave] of Object.entries(BEHAVIOURS)) {
+    for (const box of root.querySelectorAll(`[data-${name}]`)) behave(box, box.dataset[name]);
+  }
+}
+
+/** Replace `box` by its namesake on the page at `data-again`, for as long as that asks for it. */
+async function refresh(box, shown = box.innerHTML) {
+  const reply = document.hidden ? null : await call("GET", box.dataset.again).catch(() => null);
+  if (reply?.status === 200) {
+    const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+    const fresh = page.getElementById(box.id);
+    if (!fresh) return location.reload();
+    if (fresh.innerHTML !== shown) {
+      const controls = () => [...box.querySelectorAll("a, button")];
+      const focused = controls().indexOf(document.activeElement);
+      fill(box, (shown = fresh.innerHTML));
+      controls()[focused]?.focus({ preventScroll: true });
+    }
+    if (!(box.dataset.again = fresh.dataset.again ?? "")) return;
+  }
+  setTimeout(refresh, POLL_MS, box, shown);
+}
+
+document.addEventListener("filled", (event) => enliven(event.target));
+
+// A form with data-call="METHOD URL" sends its fields, or its data-body, as JSON.
+document.addEventListener("submit", (event) => {
+  const form = event.target, { call: target, body, into, confirm: question, then } = form.dataset;
+  if (!target) return;
+  event.preventDefault();
+  if (question && !confirm(question)) return;
+  attempt(form, async () => {
+    const reply = await call(...target.split(" "), body ? JSON.parse(body) : valuesOf(form));
+    if (into) fill(document.querySelector(into), await reply.text());
+    else if (reply.status === 202) location.assign(`/jobs/${(await reply.json()).id}`);
+    else if (then) location.assign(then);
+    else location.reload();
+  });
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+    event.target.form?.requestSubmit();
+  }
+  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+  if (event.target.matches("input, textarea, select")) return;
+  const control = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
+  if (!control) return;
+  event.preventDefault();
+  if (control.matches("input")) control.select(), control.focus();
+  else control.click();
+});
+
+enliven(document);

@@ -1,0 +1,41 @@
+import { attempt, csrfHeader, fill, problem, valuesOf } from "./common.js";
+
+const form = document.querySelector("#upload"), result = document.querySelector("#loaded");
+const drop = form.querySelector(".drop"), bar = form.querySelector("progress");
+
+// Unlike fetch, XMLHttpRequest tells how much has been sent.
+function upload(url, body) {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open("POST", url);
+    request.setRequestHeader(...csrfHeader());
+    request.upload.onprogress = (event) => (bar.value = event.loaded / event.total);
+    request.onerror = () => reject(new Error("The upload broke off; send the files again."));
+    request.onload = () =>
+      request.status === 200 ? resolve(request.response) : reject(problem(request.status, request.response));
+    request.send(body);
+  });
+}
+
+form.onsubmit = (event) => {
+  event.preventDefault();
+  attempt(form, async () => {
+    const files = [...form.elements.file.files], body = new FormData();
+    if (files.reduce((sum, file) => sum + file.size, 0) > form.dataset.maxBytes) {
+      throw new Error("These files are over the limit of an upload; load them with “flockgraph load”.");
+    }
+    for (const file of files) body.append("file", file);
+    result.replaceChildren();
+    Object.assign(bar, { hidden: false, value: 0 });
+    const sent = upload(`/parts/upload?${new URLSearchParams(valuesOf(form))}`, body);
+    fill(result, await sent.finally(() => (bar.hidden = true)));
+  });
+};
+
+drop.ondragover = (event) => (event.preventDefault(), drop.classList.add("over"));
+drop.ondragleave = () => drop.classList.remove("over");
+drop.ondrop = (event) => {
+  event.preventDefault();
+  drop.classList.remove("over");
+  form.elements.file.files = event.dataTransfer.files;
+};

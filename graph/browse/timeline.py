@@ -1,0 +1,31 @@
+"""Count dated events in equal steps."""
+
+from typing import Any
+
+import numpy as np
+
+from graph.clock import iso, parse_span
+
+MAX_STEPS = 150
+_STEPS = ("1s", "10s", "1m", "10m", "1h", "6h", "1d", "1w", "4w", "52w", "5200w")
+
+
+def timeline(times: dict[str, np.ndarray]) -> dict[str, Any]:
+    """`counts[name][k]` of `times[name]` fall in the `step` that starts at `at[k]`."""
+    times = {name: found for name, found in times.items() if len(found)}
+    if not times:
+        return {"step": None, "at": [], "counts": {}}
+    first = min(int(found.min()) for found in times.values())
+    last = max(int(found.max()) for found in times.values())
+    name = next(step for step in _STEPS if (last - first) // parse_span(step) < MAX_STEPS)
+    step = parse_span(name)
+    starts = range(first - first % step, last + 1, step)
+    return {
+        "step": name,
+        # Rounding down must not leave the calendar.
+        "at": [iso(max(start, min(first, 0))) for start in starts],
+        "counts": {
+            kind: np.bincount((found - starts[0]) // step, minlength=len(starts)).tolist()
+            for kind, found in times.items()
+        },
+    }
