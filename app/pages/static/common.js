@@ -54,6 +54,13 @@ export function fill(place, html) {
   place.dispatchEvent(new Event("filled", { bubbles: true }));
 }
 
+/** Load a part of a page into `place`. Of several under way, only the last one shows. */
+export function show(place, url) {
+  const box = element("div", { className: "part" });
+  place.replaceChildren(box);
+  attempt(box, async () => fill(box, await (await call("GET", url)).text()));
+}
+
 const listed = (text) => text.split(",").map((part) => part.trim()).filter(Boolean);
 const READERS = {
   boolean: (input) => input.checked,

@@ -1,7 +1,7 @@
 // What every page does. Templates ask for it with data- attributes.
 
 import { drawChart } from "./charts.js";
-import { attempt, call, fill, valuesOf } from "./common.js";
+import { attempt, call, fill, show, valuesOf } from "./common.js";
 import { drawNetwork } from "./network.js";
 
 const POLL_MS = 1000;
@@ -9,9 +9,18 @@ const POLL_MS = 1000;
 const BEHAVIOURS = {
   chart: (box, figure) => drawChart(box, JSON.parse(figure)),
   network: (box, found) => drawNetwork(box, JSON.parse(found)),
-  part(box, url) {
-    box.ariaBusy = null;
-    attempt(box, async () => fill(box, await (await call("GET", url)).text()));
+  part: show,
+  show(button, url) {
+    const place = document.querySelector(button.dataset.into);
+    button.onclick = () => (show(place, url), place.scrollIntoView({ block: "nearest" }));
+  },
+  // The first child holds the buttons, and each further one is a button's panel.
+  tabs(box) {
+    const [head, ...panels] = box.children, buttons = [...head.querySelectorAll("button")];
+    head.onclick = ({ target }) => buttons.includes(target) && buttons.forEach((button, place) => {
+      button.ariaPressed = button === target;
+      panels[place].hidden = button !== target;
+    });
   },
   again: (box) => setTimeout(refresh, POLL_MS, box),
 };
