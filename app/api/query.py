@@ -1,28 +1,89 @@
-from typing import Any
+import io
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from flask import Response
+from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.routing import route
 from app.api.state import state
+from app.query_csv import write_csv
 from app.tokens import Role
-from graph.guard import run_query
+from graph.guard import network_of, run_query
 
 
-class Query(BaseModel):
+class Asked(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    cypher: str
     parameters: dict[str, Any] | None = None
+    network: bool = Field(False, description="Also list the result's nodes and edges, each once.")
+    format: Literal["json", "csv"] = "json"
+
+
+class Query(Asked):
+    cypher: str
+
+
+class DrawnNode(BaseModel):
+    id: str
+    label: str | None
+    key: Any
+    caption: str
+    properties: dict[str, Any]
+
+
+class DrawnEdge(BaseModel):
+    id: str
+    type: str | None
+    source: str
+    target: str
+    properties: dict[str, Any]
+
+
+class Drawing(BaseModel):
+    nodes: list[DrawnNode]
+    edges: list[DrawnEdge]
+    truncated: bool
 
 
 class QueryResult(BaseModel):
     columns: list[str]
     rows: list[list[Any]]
     truncated: bool
+    network: Drawing | None = None
+
+
+class Outline(BaseModel):
+    labels: list[dict[str, Any]] = Field(description="Each with `name`, `count` and `properties`.")
+    edges: list[dict[str, Any]] = Field(description="The same, and the labels `from` and `to`.")
 
 
 @route("POST", "/query", Role.reader, body=Query, replies={200: QueryResult})
-def query(body: Query) -> dict[str, Any]:
+def query(body: Query) -> dict[str, Any] | Response:
     """Run a read-only Cypher query."""
-    result = run_query(state().db, body.cypher, body.parameters)
-    return {"columns": result.columns, "rows": result.rows, "truncated": result.truncated}
+    return answer(body, "query", body.cypher, body.parameters)
+
+
+@route("GET", "/schema", Role.reader, replies={200: Outline})
+def schema() -> dict[str, Any]:
+    """List the graph's labels and edge types, with their counts and properties."""
+    from graph.outline import outline
+
+    return outline(state().db)
+
+
+def answer(
+    asked: Asked, name: str, cypher: str, values: dict[str, Any] | None, **more: Any
+) -> dict[str, Any] | Response:
+    """The rows as the file `name`.csv, or as JSON with the fields of `more`."""
+    db = state().db
+    result = run_query(db, cypher, values)
+    if asked.format == "csv":
+        text = io.StringIO()
+        write_csv(text, result.columns, result.rows)
+        headers = {
+            "Content-Disposition": f'attachment; filename="{name}.csv"',
+            "X-Truncated": str(result.truncated).lower(),
+        }
+        # Without the byte order mark, Excel does not take the file for UTF-8.
+        return Response(text.getvalue().encode("utf-8-sig"), mimetype="text/csv", headers=headers)
+    return vars(result) | more | ({"network": network_of(db, result)} if asked.network else {})

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from neo4j import exceptions
 
 from graph.errors import Problem, TooLarge, Unavailable
+from graph.guard.lexer import Located
 from graph.guard.limits import Limits
 from graph.guard.rules import READ_ONLY
 
@@ -28,8 +29,8 @@ def timed_out(limits: Limits) -> Problem:
 
 
 @contextmanager
-def explained(limits: Limits, added_lines: int = 0) -> Iterator[None]:
-    """Turn a statement's failure into a Problem. `added_lines` were put before the user's text."""
+def explained(limits: Limits, cypher: str = "", added_lines: int = 0) -> Iterator[None]:
+    """Turn a statement's failure into a Problem. `added_lines` were put before `cypher`."""
     try:
         yield
     except (exceptions.ServiceUnavailable, exceptions.SessionExpired) as error:
@@ -40,7 +41,7 @@ def explained(limits: Limits, added_lines: int = 0) -> Iterator[None]:
     except exceptions.DatabaseUnavailable:
         raise
     except exceptions.Neo4jError as error:
-        raise _problem(error, limits, added_lines) from error
+        raise _problem(error, limits, cypher, added_lines) from error
     except exceptions.BrokenRecordError as error:
         raise Problem(
             "The result holds a value that cannot be read, such as a year outside 1 to 9999; "
@@ -50,7 +51,9 @@ def explained(limits: Limits, added_lines: int = 0) -> Iterator[None]:
         raise TooLarge("The result is nested too deeply; return flatter values.") from error
 
 
-def _problem(error: exceptions.Neo4jError, limits: Limits, added_lines: int) -> Problem:
+def _problem(
+    error: exceptions.Neo4jError, limits: Limits, cypher: str, added_lines: int
+) -> Problem:
     title = (error.code or "").rpartition(".")[2]
     message = error.message or title
     if title.startswith("TransactionTimedOut"):
@@ -68,12 +71,18 @@ def _problem(error: exceptions.Neo4jError, limits: Limits, added_lines: int) -> 
         names = message.partition(": ")[2]
         return Problem(f'Missing parameter: {names}; use --param NAME=VALUE or "parameters".')
 
-    where = ""
     if place := _PLACE.search(message):
-        where = f" at line {max(1, int(place[1]) - added_lines)}, column {place[2]}"
         message = message[: place.start()]
     detail = textwrap.shorten(_NOISE.sub("", message[:2000]), 300, placeholder=" …").rstrip(".")
-    if title == "SyntaxError":
-        return Problem(f"Cypher syntax error{where}: {detail}.")
+    detail = detail.replace("/ by zero", "division by zero")
+    what = "Cypher syntax error" if title == "SyntaxError" else "The query failed"
+    if place:
+        line, column = max(1, int(place[1]) - added_lines), int(place[2])
+        # Neo4j counts an emoji as two.
+        before = "".join(cypher.split("\n")[line - 1 : line]).encode("utf-16-le")[
+            : 2 * (column - 1)
+        ]
+        column -= len(before) // 2 - len(before.decode("utf-16-le", "replace"))
+        return Located(f"{what} at line {line}, column {column}: {detail}.", line, column)
     kind = Unavailable if isinstance(error, exceptions.TransientError) else Problem
-    return kind(f"The query failed{where}: {detail.replace('/ by zero', 'division by zero')}.")
+    return kind(f"{what}: {detail}.")

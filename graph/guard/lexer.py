@@ -26,9 +26,18 @@ _TOKEN = re.compile(
 _UNCLOSED = {"'": "string", '"': "string", "`": "name in backticks", "/*": "comment"}
 
 
+class Located(Problem):
+    """A fault at a place in a query. Both numbers start at 1, and columns are in code points."""
+
+    def __init__(self, message: str, line: int, column: int) -> None:
+        super().__init__(message)
+        self.line, self.column = line, column
+
+
 class Token(NamedTuple):
     kind: str  # word, quoted (a name in backticks), string, number or symbol
     text: str  # without its backticks
+    start: int = 0  # in the query with its \u escapes decoded
 
     @property
     def is_name(self) -> bool:
@@ -47,25 +56,38 @@ def tokenize(cypher: str) -> list[Token]:
     for match in _TOKEN.finditer(text):
         kind, value = str(match.lastgroup), match[0]
         if kind == "unclosed":
-            raise Problem(f"The {_UNCLOSED[value]} that starts at {_place(match)} is never closed.")
+            message = f"The {_UNCLOSED[value]} that starts at {{}} is never closed."
+            raise _fault(message, place_of(cypher, match.start()))
         if kind == "quoted":
             value = value[1:-1].replace("``", "`")
         if kind != "comment":
-            tokens.append(Token(kind, value))
+            tokens.append(Token(kind, value, match.start()))
     return tokens
+
+
+def place_of(cypher: str, start: int) -> tuple[int, int]:
+    """The line and column, in the query as it was written, of a token's `start`."""
+    for escape in _ESCAPE.finditer(cypher):
+        if escape[1] and escape.start() < start:
+            start += len(escape[0]) - 1
+    return _place(cypher[:start])
 
 
 def _decode(match: re.Match[str]) -> str:
     if match[0] == "\\\\":
         return match[0]
     if match[1] is None or match[1].lower() == "005c":
-        raise Problem(
-            f"The \\u at {_place(match)} needs four hex digits other than 005C; "
-            "for a backslash, write \\\\."
+        raise _fault(
+            "The \\u at {} needs four hex digits other than 005C; for a backslash, write \\\\.",
+            _place(match.string[: match.start()]),
         )
     return chr(int(match[1], 16))
 
 
-def _place(match: re.Match[str]) -> str:
-    lines = match.string[: match.start()].split("\n")
-    return f"line {len(lines)}, column {len(lines[-1]) + 1}"
+def _place(before: str) -> tuple[int, int]:
+    lines = before.split("\n")
+    return len(lines), len(lines[-1]) + 1
+
+
+def _fault(message: str, place: tuple[int, int]) -> Located:
+    return Located(message.format("line {}, column {}".format(*place)), *place)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 from graph.errors import Problem, TooLarge
@@ -39,6 +40,12 @@ def check_parameters(parameters: Mapping[str, Any], nesting: int) -> None:
                 pending.extend((item, depth + 1) for item in (*value, *value.values()))
             elif isinstance(value, list | tuple):
                 pending.extend((item, depth + 1) for item in value)
+
+
+def parameter_names(cypher: str) -> list[str]:
+    """Those that the query uses, in order of their first use."""
+    pairs = pairwise(tokenize(cypher))
+    return list(dict.fromkeys(name.text for sign, name in pairs if sign.code == "$"))
 
 
 def typed_parameters(cypher: str, typed: Mapping[str, str]) -> dict[str, Any]:

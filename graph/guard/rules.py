@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from graph.errors import Problem, TooLarge
-from graph.guard.lexer import Token, tokenize
+from graph.guard.lexer import Located, Token, place_of, tokenize
 from graph.guard.limits import Limits
 
 READ_ONLY = "Queries are read-only, and this one would change the graph; use `flockgraph load`."
@@ -69,29 +69,42 @@ def check(cypher: str, parameters: Mapping[str, Any], limits: Limits) -> bool:
     explain = bool(tokens) and tokens[0].code == "EXPLAIN"
     tokens = [*tokens[explain:], _END]
 
-    for token, following in pairwise(tokens):
-        if message := _REFUSED_PAIRS.get((token.code, following.code)):
-            raise Problem(message)
-        if token.code == ";":
-            raise Problem("Send one statement at a time, or join them with UNION.")
-    _check_start(tokens[0])
-    _check_nesting(tokens, limits.nesting)
-    _check_calls(tokens)
+    try:
+        _check_clauses(tokens)
+        _check_start(tokens[0])
+        _check_nesting(tokens, limits.nesting)
+        _check_calls(tokens)
+    except _Refused as refusal:
+        token, message = refusal.args
+        raise Located(message, *place_of(cypher, token.start)) from None
     _check_ranges(tokens, parameters, limits.range)
     return explain
+
+
+class _Refused(Exception):
+    """Takes the token at fault and the message."""
+
+
+def _check_clauses(tokens: list[Token]) -> None:
+    for token, following in pairwise(tokens):
+        if message := _REFUSED_PAIRS.get((token.code, following.code)):
+            raise _Refused(token, message)
+        if token.code == ";":
+            raise _Refused(token, "Send one statement at a time, or join them with UNION.")
 
 
 def _check_start(first: Token) -> None:
     if first is _END:
         raise Problem("The query is empty; try MATCH (u:User) RETURN u LIMIT 5.")
     if first.code in _WRITES:
-        raise Problem(READ_ONLY)
+        raise _Refused(first, READ_ONLY)
     if first.code == "PROFILE":
-        raise Problem("PROFILE is not available; use EXPLAIN to see the plan.")
+        raise _Refused(first, "PROFILE is not available; use EXPLAIN to see the plan.")
     if first.code not in _READS:
-        raise Problem(
+        raise _Refused(
+            first,
             "Queries are read-only and start with MATCH, OPTIONAL MATCH, WITH, UNWIND, RETURN, "
-            f"CALL or EXPLAIN, not {first.text[:40]!r}."
+            f"CALL or EXPLAIN, not {first.text[:40]!r}.",
         )
 
 
@@ -115,14 +128,16 @@ def _check_calls(tokens: list[Token]) -> None:
             is_keyword = end == start + 1 and tokens[start].code in _KEYWORDS
             if name not in PROCEDURES:
                 if after_call and not is_keyword:
-                    raise Problem(
+                    raise _Refused(
+                        tokens[start],
                         f"The procedure {name[:80]!r} is not allowed in a read-only query; "
-                        f"these are: {', '.join(PROCEDURES)}."
+                        f"these are: {', '.join(PROCEDURES)}.",
                     )
                 namespace = name.rpartition(".")[0].lower()
                 if tokens[end].code == "(" and "." in name and namespace not in NAMESPACES:
-                    raise Problem(
-                        f"The function {name[:80]!r} is not allowed; use Cypher's built-in ones."
+                    raise _Refused(
+                        tokens[start],
+                        f"The function {name[:80]!r} is not allowed; use Cypher's built-in ones.",
                     )
         start = end
 

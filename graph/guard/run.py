@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from neo4j import Transaction
+from neo4j import ResultSummary, Transaction
 
 from graph.db import Database
 from graph.errors import Problem, TooLarge, Unavailable
@@ -68,9 +68,7 @@ def run_query(
 ) -> Result:
     """Return the rows of a read-only query, or raise a Problem. `convert` makes a value JSON."""
     limits, parameters = limits or Limits(), dict(parameters or {})
-    check_text(cypher, "The query")
-    check_parameters(parameters, limits.nesting)
-    plan_only = rules.check(cypher, parameters, limits)
+    plan_only = vetted(cypher, parameters, limits)
 
     outcome: Future[Result] = Future()
 
@@ -89,6 +87,32 @@ def run_query(
         return outcome.result(limits.timeout)
     except TimeoutError:
         raise timed_out(limits) from None
+
+
+def check_query(db: Database, cypher: str) -> None:
+    """Raise the Problem that running the query would, as far as that shows without running it."""
+    limits = Limits()
+    plan_only = vetted(cypher, {}, limits)
+    with transaction(db, limits.timeout) as (tx, _):
+        planned(tx, cypher, {}, limits, plan_only)
+
+
+def vetted(cypher: str, parameters: Mapping[str, Any], limits: Limits) -> bool:
+    """Apply the rules that need no server. Return whether the query starts with EXPLAIN."""
+    check_text(cypher, "The query")
+    check_parameters(parameters, limits.nesting)
+    return rules.check(cypher, parameters, limits)
+
+
+def planned(
+    tx: Transaction, cypher: str, parameters: dict[str, Any], limits: Limits, plan_only: bool
+) -> ResultSummary:
+    """The plan of a query that Neo4j classes as read-only."""
+    with explained(limits, cypher, added_lines=not plan_only):
+        summary = tx.run(cypher if plan_only else f"EXPLAIN\n{cypher}", parameters).consume()
+    if summary.query_type != "r":
+        raise Problem(rules.READ_ONLY)
+    return summary
 
 
 def _read(
@@ -113,12 +137,8 @@ def _read(
                 raise Overflow
             result.rows.append(row)
 
-    with _transaction(db, limits.timeout) as (transaction, wire):
-        with explained(limits, added_lines=not plan_only):
-            planned = transaction.run(cypher if plan_only else f"EXPLAIN\n{cypher}", parameters)
-            summary = planned.consume()
-        if summary.query_type != "r":
-            raise Problem(rules.READ_ONLY)
+    with transaction(db, limits.timeout) as (tx, wire):
+        summary = planned(tx, cypher, parameters, limits, plan_only)
 
         # Bolt can take up to three times the bytes of JSON, as it does for a list of 0.0.
         wire.allowance = 3 * limits.bytes + 2**16
@@ -128,13 +148,13 @@ def _read(
                     result.columns = ["operator", "details", "estimated_rows"]
                     keep(_plan_rows(summary.plan or {}))
                 else:
-                    records = transaction.run(cypher, parameters)
+                    records = tx.run(cypher, parameters)
                     result.columns = list(records.keys())
                     keep(records)
         except Overflow:
             result.truncated = True
         else:
-            transaction.rollback()
+            tx.rollback()
 
     if result.truncated and not result.rows:
         raise TooLarge(
@@ -145,16 +165,16 @@ def _read(
 
 
 @contextmanager
-def _transaction(db: Database, timeout: float) -> Iterator[tuple[Transaction, Wire]]:
+def transaction(db: Database, timeout: float) -> Iterator[tuple[Transaction, Wire]]:
     """A read-mode transaction, which the driver does not retry and nothing commits.
 
     It has a connection of its own, so that hanging up harms no one else, and so that one gone
     stale in a pool is never mistaken for a crash that this query caused.
     """
     with closing(Database(db.settings)) as own, own.session() as session:
-        transaction = session.begin_transaction(timeout=timeout)
-        with closing(Wire(transaction, timeout + LINGER)) as wire:
-            yield transaction, wire
+        tx = session.begin_transaction(timeout=timeout)
+        with closing(Wire(tx, timeout + LINGER)) as wire:
+            yield tx, wire
 
 
 def _plan_rows(step: dict[str, Any]) -> Iterator[list[Any]]:

@@ -14,6 +14,14 @@ _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 _PADDING = re.compile(r"(?:\.0{9}|(?<=\.\d{3})0{6}|(?<=\.\d{6})0{3})(?!\d)")
 
 
+class JsonNode(dict[str, Any]):
+    """A node, which a map with the same keys is not."""
+
+
+class JsonRelationship(dict[str, Any]):
+    """A relationship, which a map with the same keys is not."""
+
+
 def to_json(value: Any) -> Any:
     match value:
         case None | str() | int():
@@ -25,20 +33,20 @@ def to_json(value: Any) -> Any:
         case dict():
             return {key: to_json(item) for key, item in value.items()}
         case Node():
-            return {
-                "element_id": value.element_id,
-                "labels": sorted(value.labels),
-                "properties": _properties(value),
-            }
+            return JsonNode(
+                element_id=value.element_id,
+                labels=sorted(value.labels),
+                properties=_properties(value),
+            )
         case Relationship():
             start, end = (node.element_id for node in value.nodes if node is not None)
-            return {
-                "element_id": value.element_id,
-                "type": value.type,
-                "start": start,
-                "end": end,
-                "properties": _properties(value),
-            }
+            return JsonRelationship(
+                element_id=value.element_id,
+                type=value.type,
+                start=start,
+                end=end,
+                properties=_properties(value),
+            )
         case Path():
             return {
                 "nodes": to_json(list(value.nodes)),

@@ -37,7 +37,7 @@ def test_writes_are_refused(graph, cypher):
 
 
 def test_the_transaction_alone_stops_a_write(graph):
-    with run._transaction(graph, 5) as (transaction, _), pytest.raises(Exception, match="Access"):
+    with run.transaction(graph, 5) as (transaction, _), pytest.raises(Exception, match="Access"):
         transaction.run("CREATE (:User {id: 'new'})").consume()
 
 
