@@ -12,7 +12,8 @@ def spikes(counts: np.ndarray) -> pl.DataFrame:
 
     `counts` has one value an account, NaN where unknown.
     """
-    accounts = np.bincount((counts[counts < 1e6] // SPIKE_BIN).astype(np.int64), minlength=3)
+    usual = counts[(counts >= 0) & (counts < 1e6)]
+    accounts = np.bincount((usual // SPIKE_BIN).astype(np.int64), minlength=3)
     inner, beside = accounts[1:-1], (accounts[:-2] + accounts[2:]) / 2
     return pl.DataFrame(
         {"bin": np.arange(1, len(accounts) - 1), "accounts": inner, "expected": beside}

@@ -53,7 +53,8 @@ def graph(server):
         """
         UNWIND [['1', 0.1, 0, 0.5], ['2', 0.9, 0, 0.2], ['3', 0.2, 0, 0.3], ['4', 0.4, 1, 0.1],
             ['5', 0.8, 1, 0.4]] AS row
-        MATCH (u:User {id: row[0]}) SET u.bot_score = row[1], u.community = row[2], u.pagerank = row[3]
+        MATCH (u:User {id: row[0]})
+        SET u.bot_score = row[1], u.community = row[2], u.pagerank = row[3]
         """
     )
     server.write(

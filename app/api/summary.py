@@ -1,0 +1,48 @@
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal
+
+from flask import Response
+from pydantic import BaseModel, Field, RootModel
+
+from app.api.routing import route
+from app.api.state import State, state
+from app.tokens import Role
+
+if TYPE_CHECKING:
+    from workers.summary import LiveSummary
+
+
+class Overview(BaseModel):
+    summary: dict[str, Any] | None = Field(description="Null until the first one is made.")
+    stale: bool = Field(description="The graph has changed since the summary's `made_at`.")
+    refreshing: bool = Field(description="A new one is being made; ask again in a moment.")
+
+
+class Methods(RootModel):
+    root: dict[str, Any]
+
+
+class Wording(BaseModel):
+    format: Literal["json", "markdown"] = "json"
+
+
+@route("GET", "/summary", Role.reader, replies={200: Overview})
+def summary() -> dict[str, Any]:
+    """Describe what is in the graph. Answers at once, if need be with the last summary."""
+    return _live(state()).get()
+
+
+@route("GET", "/methods", Role.reader, query=Wording, replies={200: Methods})
+def methods(query: Wording) -> dict[str, Any] | Response:
+    """State the sources, counts, coverage, parameters, seeds and versions that a paper needs."""
+    from app.methods import facts, markdown
+
+    found = facts(state().db, state().store)
+    return found if query.format == "json" else Response(markdown(found), mimetype="text/markdown")
+
+
+@cache
+def _live(process: State) -> "LiveSummary":
+    from workers.summary import LiveSummary
+
+    return LiveSummary(process.db, process.store)
