@@ -1,0 +1,60 @@
+"""What the collectors' commands share: starting a job, following it and finding it again."""
+
+import time
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from app.cli.common import note, progress
+from graph.errors import Problem, Unavailable
+
+if TYPE_CHECKING:
+    from graph.db import Database
+
+Background = Annotated[bool, typer.Option("--background", help="Return at once and let it run.")]
+
+
+def collect(
+    db: "Database", task: str, parameters: dict[str, Any], *, background: bool
+) -> dict[str, Any]:
+    """Queue a collection, and return its `job`, `state` and any result. Ctrl-C stops it."""
+    from graph import jobs
+    from workers.app import submit
+
+    job_id = submit(db, task, parameters)
+    if background:
+        note("`flockgraph collect status` shows it, and `flockgraph collect stop` ends it.")
+        return {"job": job_id, "state": "queued"}
+    try:
+        job = _follow(db, job_id)
+    except KeyboardInterrupt:
+        job = jobs.cancel(db, job_id)
+    if job["state"] == "failed":
+        raise Problem(job["error"])
+    if job["state"] == "cancelled":
+        note("Stopped. The same command resumes it.")
+    return {"job": job_id, "state": job["state"], **(job["result"] or {})}
+
+
+def active(db: "Database") -> list[dict[str, Any]]:
+    """The collections that are queued or running, newest first."""
+    from graph import jobs
+    from workers.app import RUNNERS
+
+    tasks = [task for task in RUNNERS if task.startswith(jobs.RESUMABLE)]
+    found = [job for task in tasks for job in jobs.latest(db, 1000, task)]
+    return [job for job in found if job["state"] not in jobs.FINISHED]
+
+
+def _follow(db: "Database", job_id: str) -> dict[str, Any]:
+    from graph import jobs
+
+    with progress(f"Job {job_id} is waiting for the collector") as report:
+        while True:
+            try:
+                if (job := jobs.get(db, job_id))["state"] in jobs.FINISHED:
+                    return job
+                report(job["progress"] or "")
+            except Unavailable:  # A collection outlives Neo4j's restarts, however long.
+                report("Waiting for Neo4j")
+            time.sleep(0.3)

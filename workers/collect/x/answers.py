@@ -1,0 +1,73 @@
+"""Put X's answers into the graph, through the reader and the writer that `load` uses."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from graph.batch import Batch
+from graph.clock import iso, now
+from graph.db import Database
+from graph.formats.parse import from_records
+from graph.formats.readers import api_v2
+from graph.writer import write
+from graph.x.ids import stored
+from workers.collect.x.client import kind_of
+
+Object = dict[str, Any]
+# Deleted or never made; protected; suspended. No other error says anything about its item.
+_GONE = ("resource-not-found", "not-authorized-for-resource", "resource-unavailable")
+
+
+@dataclass
+class Answer:
+    """The body of a call to `path`."""
+
+    path: str
+    body: Object
+
+    def __post_init__(self) -> None:
+        data, includes = self.body.get("data") or [], self.body.get("includes") or {}
+        self.data: list[Object] = data if isinstance(data, list) else [data]
+        self.posts: list[Object] = includes.get("tweets") or includes.get("posts") or []
+        self.users: list[Object] = includes.get("users") or []
+        self.at = iso(now())
+        self.returned = {str(i.get(key)).lower() for i in self.data for key in ("id", "username")}
+        self._protected = {user.get("id") for user in self.users if user.get("protected")}
+
+    def errors(self, gone: bool) -> set[str]:
+        """The ids or handles that are missing for being gone, or else for any other error."""
+        return {
+            str(error.get("resource_id") or error.get("value")).lower()
+            for error in self.body.get("errors") or ()
+            if (kind_of(error) in _GONE) == gone and not error.get("field")
+        } - self.returned
+
+    def hides(self, item: Object) -> bool:
+        """Whether X sent what must not be kept: it is withheld, or a protected account's post."""
+        return bool(item.get("withheld")) or item.get("author_id", "") in self._protected
+
+    def record(self) -> Object:
+        """As twarc would have saved it."""
+        data, posts, users = (
+            [item for item in items if not self.hides(item)]
+            for items in (self.data, self.posts, self.users)
+        )
+        stamp = {"url": self.path, "retrieved_at": self.at}
+        return {"data": data, "includes": {"tweets": posts, "users": users}, "__twarc": stamp}
+
+
+def store(db: Database, answers: list[Answer]) -> int:
+    """Write the answers, and return how many of their items were unreadable."""
+    if not (records := [answer.record() for answer in answers if answer.data]):
+        return 0
+    part = from_records(records, api_v2.read)
+    return part.rejects.height + write(db, part.batch).conflicts.height
+
+
+def purge(db: Database, ids: set[str], *, users: bool) -> set[str]:
+    """Delete those of these users or posts that are stored, for good, and return them."""
+    if doomed := stored(db, "User" if users else "Tweet", list(ids)):
+        deletes = pl.DataFrame({"id": doomed, "kind": "user" if users else "record"})
+        write(db, Batch({"deletes": deletes}))
+    return set(doomed)

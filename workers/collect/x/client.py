@@ -1,0 +1,44 @@
+"""Calls to X, and what its refusals mean."""
+
+import logging
+from contextlib import suppress
+from typing import Any
+
+import httpx2
+
+from graph.errors import Problem
+from workers.collect.x.settings import XSettings
+from workers.collect.x.vault import Credential
+
+# Or every call's hundred ids are in the worker's log.
+logging.getLogger("httpx2").setLevel(logging.WARNING)
+
+
+class Halt(Problem):
+    """X will refuse every further call, until someone acts."""
+
+
+def connect(settings: XSettings) -> httpx2.Client:
+    # The stream sends a line at least every 20 seconds.
+    return httpx2.Client(base_url=settings.api_url, timeout=30, trust_env=not settings.simulated)
+
+
+def bearer(credential: Credential) -> dict[str, str]:
+    return {"Authorization": f"Bearer {credential.access_token}"}
+
+
+def kind_of(error: dict[str, Any]) -> str:
+    """The end of an error's type, whose host has changed over the years."""
+    return str(error.get("type")).rpartition("/")[2]
+
+
+def refusal(response: httpx2.Response) -> str:
+    """The kind of a failed call's error. One that no other token or time would mend is a Halt."""
+    kind = ""
+    with suppress(ValueError, AttributeError):
+        kind = kind_of(response.json())
+    if response.status_code == 402:
+        raise Halt("X says that the account has no credit left; buy some and run this again.")
+    if kind == "usage-capped":
+        raise Halt("X says that the account's usage cap is reached; run this again after it.")
+    return kind

@@ -1,0 +1,87 @@
+"""The `collect-x` job: keeps requests queued and workers busy, until done or at the cap."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+from graph.db import Database
+from graph.errors import Problem, Unavailable
+from graph.jobs import Run
+from graph.x import ledger, windows
+from workers.collect.x import shifts
+from workers.collect.x.feeds import Backfill, Listed, Live
+from workers.collect.x.order import Order
+from workers.collect.x.settings import micros
+from workers.collect.x.stream import Follower
+
+TICK_SECONDS = 0.25
+RESULT_WINDOWS = 144
+
+
+def run(db: Database, job: Run) -> dict[str, Any]:
+    order = Order(**job.parameters)
+    order.check()
+    cap = micros(order.max_spend)
+    ledger.start(db, order.collection, order.what, job.id, cap, order.unit, order.again)
+    with ExitStack() as stack:
+        follower = Follower(db, order) if order.live and order.stream else None
+        following = None
+        if follower:
+            following = stack.enter_context(ThreadPoolExecutor(1)).submit(follower.follow)
+            stack.callback(follower.stop.set)
+        finished = _manage(db, job, order, follower, following)
+    state = ledger.state(db, order.collection)
+    if state["purged"]:
+        from workers.forget import erase
+
+        erase(db, report=job.report)
+    result = ledger.described(state) | {"finished": finished}
+    if order.guesses:
+        result["windows"] = windows.latest(db, RESULT_WINDOWS, order.collection)
+    return result | ({"stream": follower.ended} if follower and follower.ended else {})
+
+
+def _manage(
+    db: Database, job: Run, order: Order, follower: Follower | None, following: Future | None
+) -> bool:
+    """Return whether all was collected, rather than the cap reached."""
+    kind = Backfill if order.guesses else Listed
+    feed = Live(db, order, follower) if order.live else kind(db, order)
+    progress = "Starting"
+    while True:
+        job.report(progress)
+        if following and following.done():
+            following.result()
+        # The servers come back by themselves, and all that is owed is in the ledger.
+        with suppress(Unavailable, RedisError, OperationalError):
+            state = ledger.state(db, order.collection)
+            progress = _progress(state, follower)
+            done = feed.done(state["cursor"])
+            if done and follower:
+                follower.stop.set()
+            if state.get("halt") and state["leased"] <= state["due"]:
+                raise Problem(state["halt"])
+            if done and not state["owes"]:
+                return True
+            spent = state["cap"] - state["margin"] - state["spent"] < order.unit
+            if (spent or (follower and follower.capped)) and not state["reserved"]:
+                return False
+            if state["due"]:
+                shifts.fill(job, min(order.workers, state["due"]))
+            if not done and state["owes"] < feed.backlog:
+                feed.advance(state["cursor"])
+        job.stop.wait(TICK_SECONDS)
+
+
+def _progress(state: dict[str, Any], follower: Follower | None) -> str:
+    shown = ledger.described(state)
+    parts = [
+        f"{shown['found']:,} found in {shown['requests']:,} calls",
+        follower and (follower.ended or f"{shown['streamed']:,} streamed"),
+        f"${state['spent'] / 1e6:,.2f} of ${shown['max_spend']:,.2f} spent",
+        state.get("note"),
+    ]
+    return ", ".join(filter(None, parts))

@@ -1,0 +1,99 @@
+"""What a `collect-x` job was asked to do. It is the job's parameters, so it holds no secret."""
+
+import hashlib
+import io
+from typing import Literal
+
+import polars as pl
+from pydantic import BaseModel, Field
+
+from graph.clock import iso
+from graph.errors import NotFound
+from graph.x.ledger import LIVE, Request
+from ml.store import Store
+from workers.collect.x import endpoints
+from workers.collect.x.credentials import Credentials
+from workers.collect.x.settings import XSettings
+
+TASK = "collect-x"
+
+
+class Order(BaseModel):
+    command: Literal["hydrate", "users", "follows", "engagers", "snowflake"]
+    settings: XSettings
+    max_spend: float = Field(gt=0)
+    endpoints: list[str] = ["tweets"]
+    again: bool = False
+    workers: int = 4
+    profiles: bool = True
+    purge: bool = True
+    # The key of a stored table: of ids, or of triplets and their shares.
+    table: str | None = None
+    rows: int = 0
+    # The most items of each list.
+    limit: int | None = None
+    # For guessing. Without `since` it is live.
+    since: int | None = None
+    until: int | None = None
+    coverage: float | None = None
+    requests_per_window: int | None = None
+    stream: bool = True
+
+    @property
+    def guesses(self) -> bool:
+        return self.command == "snowflake"
+
+    @property
+    def live(self) -> bool:
+        return self.guesses and self.since is None
+
+    @property
+    def collection(self) -> str:
+        """The same for the same work, so that repeating a command resumes it."""
+        same = {"command", "endpoints", "table", "limit", "since", "until", "coverage"}
+        asked = self.model_dump_json(include=same) + self.settings.api_url
+        return LIVE if self.live else hashlib.sha256(asked.encode()).hexdigest()[:12]
+
+    @property
+    def what(self) -> str:
+        if not self.guesses:
+            return f"{self.command} of {self.rows:,} ids"
+        if self.since is None or self.until is None:
+            return "snowflake, live"
+        return f"snowflake, {self.coverage:g}% from {iso(self.since)} to {iso(self.until)}"
+
+    @property
+    def unit(self) -> int:
+        return max(endpoints.worst_cost(e, self.settings, self.profiles) for e in self.endpoints)
+
+    def credentials(self) -> Credentials:
+        # A donor's token also sees the protected accounts that they follow. Profiles tell which.
+        donated = self.guesses and self.profiles and self.settings.allows("donation")
+        return Credentials(self.settings.api_url, donated)
+
+    def check(self) -> None:
+        """Refuse what X has not permitted, and what there is no token for."""
+        if self.guesses:
+            self.settings.require("guessing")
+        credentials = self.credentials()
+        for endpoint in self.endpoints:
+            credentials.require(endpoint)
+
+    def request(self, endpoint: str, ids: list[str]) -> Request:
+        if (form := endpoints.ENDPOINTS[endpoint]).parameter:
+            return Request(endpoint, ids, len(ids))
+        return Request(endpoint, ids, min(form.size, self.limit or form.size), wanted=self.limit)
+
+
+def keep(rows: pl.DataFrame) -> str:
+    """Store a table for the job, under a key that its content decides."""
+    key, data = hashlib.sha256(rows.write_csv().encode()).hexdigest()[:24], io.BytesIO()
+    rows.write_parquet(data)
+    Store().write(f"collect/{key}.parquet", data.getvalue())
+    return key
+
+
+def kept(key: str) -> pl.DataFrame:
+    if not (data := Store().read(f"collect/{key}.parquet")):
+        raise NotFound("This job's table is no longer in the store; run its command again.")
+    return pl.read_parquet(io.BytesIO(data))

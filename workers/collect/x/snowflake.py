@@ -1,0 +1,79 @@
+"""Snowflake ids: a time in milliseconds, then a triplet of datacenter, worker and sequence.
+
+A triplet is held as one number, the id's low 22 bits.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from graph.clock import iso
+from graph.errors import Problem
+
+EPOCH = 1_288_834_974_657
+LAST_SEQUENTIAL = 29_700_859_247
+TRIPLET_BITS = 22
+# Where the sampled stream was last reported to lie. The collector measures it for itself.
+SAMPLED = range(657, 667)
+# The academic stream was this wide. Anything wider is not sampled by the millisecond.
+_WIDEST = 100
+
+
+def time_of(ids: Any) -> Any:
+    return (ids >> TRIPLET_BITS) + EPOCH
+
+
+def triplet_of(ids: Any) -> Any:
+    return ids & (2**TRIPLET_BITS - 1)
+
+
+def pack(datacenter: Any, worker: Any, sequence: Any) -> Any:
+    return datacenter << 17 | worker << 12 | sequence
+
+
+def unpack(triplets: Any) -> dict[str, Any]:
+    return {
+        "datacenter": triplets >> 17,
+        "worker": triplets >> 12 & 31,
+        "sequence": triplets & 4095,
+    }
+
+
+def compose(times: Any, triplets: Any) -> Any:
+    return (times - EPOCH) << TRIPLET_BITS | triplets
+
+
+def decode(text: str) -> dict[str, Any]:
+    id = int(text)
+    if id <= LAST_SEQUENTIAL:
+        raise Problem(f"{id} is from before November 2010, when ids only counted up.")
+    if id >= 2**63:
+        raise Problem(f"{id} is too large for a Snowflake id; check its digits.")
+    millisecond = time_of(id) % 1000
+    return {
+        "id": text,
+        "time": iso(time_of(id)),
+        "millisecond": millisecond,
+        **unpack(triplet_of(id)),
+        "in_sampled_stream": millisecond in SAMPLED,
+    }
+
+
+def sampled_milliseconds(histogram: np.ndarray) -> range:
+    """The part of each second that these ids keep to, strays aside. Empty if there is none."""
+    total = histogram.sum()
+    if total < 30:
+        return range(0)
+    first, last = np.searchsorted(histogram.cumsum(), [0.002 * total, 0.998 * total]).tolist()
+    return range(first, last + 1) if last - first < _WIDEST else range(0)
+
+
+def guess(triplets: np.ndarray, times: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """`count` ids at these times, best triplets first, and the place of each id's triplet.
+
+    The last triplet may get only some of the times, which are then spread evenly.
+    """
+    whole, rest = divmod(min(count, len(triplets) * len(times)), max(len(times), 1))
+    spread = times[np.arange(rest) * len(times) // max(rest, 1)]
+    places = np.r_[np.repeat(np.arange(whole), len(times)), np.full(rest, whole)]
+    return compose(np.r_[np.tile(times, whole), spread], triplets[places]), places

@@ -1,0 +1,63 @@
+"""How a graph's ids spread over X's servers: section 3.4 of the thesis."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from graph.clock import iso
+from graph.errors import NotReady, Problem
+from workers.collect.x import snowflake
+from workers.collect.x.shares import PERCENT
+
+# The shortest of these that gives at most ROWS intervals is the default.
+_MINUTES = (10, 60, 360, 1440, 7 * 1440, 30 * 1440, 365 * 1440)
+ROWS = 48
+MAX_ROWS = 20_000
+
+
+def stats(ids: np.ndarray, interval: int | None = None) -> dict[str, Any]:
+    """`ids` are in order, and `interval` is in milliseconds."""
+    if not len(ids):
+        raise NotReady("No post here has a Snowflake id; load posts from X, or widen the period.")
+    times = snowflake.time_of(ids)
+    span = int(times[-1] - times[0])
+    interval = interval or 60_000 * next(m for m in _MINUTES if span < m * 60_000 * ROWS)
+    posts = pl.DataFrame(
+        snowflake.unpack(snowflake.triplet_of(ids)) | {"start": times // interval * interval}
+    )
+    if posts["start"].n_unique() > MAX_ROWS:
+        raise Problem(f"That makes over {MAX_ROWS:,} intervals; choose a longer --interval.")
+    histogram = np.bincount(times % 1000, minlength=1000)
+    sampled = snowflake.sampled_milliseconds(histogram)
+    by_sequence = _shares(posts, "sequence").with_columns(
+        cumulative_percent=100 * pl.col("tweets").cum_sum() / posts.height
+    )
+    by_triplet = _shares(posts, "datacenter", "worker", "sequence")
+    return {
+        "tweets": posts.height,
+        "since": iso(int(times[0])),
+        "until": iso(int(times[-1])),
+        "triplets": by_triplet.sort("tweets", descending=True, maintain_order=True).to_dicts(),
+        "sequences": by_sequence.to_dicts(),
+        "servers": _shares(posts, "datacenter", "worker").to_dicts(),
+        "datacenters": _shares(posts, "datacenter").to_dicts(),
+        "over_time": [
+            {
+                "start": iso(start),
+                "tweets": some.height,
+                "datacenters": _shares(some, "datacenter").to_dicts(),
+                "servers": _shares(some, "datacenter", "worker").to_dicts(),
+            }
+            for (start,), some in posts.partition_by("start", as_dict=True).items()
+        ],
+        "milliseconds": histogram.tolist(),
+        "sampled_milliseconds": [sampled[0], sampled[-1]] if sampled else None,
+    }
+
+
+def _shares(posts: pl.DataFrame, *by: str) -> pl.DataFrame:
+    counts = posts.group_by(by).len("tweets").sort(by)
+    return counts.with_columns(
+        (100 * pl.col("tweets").cast(pl.Int64) / posts.height).alias(PERCENT)
+    )

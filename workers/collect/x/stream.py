@@ -1,0 +1,141 @@
+"""The stream follower: stores the sampled stream's posts and counts their triplets by window."""
+
+import json
+import math
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+
+import httpx2
+import numpy as np
+
+from graph.clock import now
+from graph.db import Database
+from graph.errors import Unavailable
+from graph.x import ledger, windows
+from workers.collect.x import answers, client, snowflake
+from workers.collect.x.answers import Answer
+from workers.collect.x.billing import billed
+from workers.collect.x.endpoints import STREAM_FIELDS
+from workers.collect.x.order import Order
+from workers.collect.x.settings import micros
+from workers.collect.x.vault import Credential
+
+PATH = "/2/tweets/sample/stream"
+# X replays at most this much to a reader who comes back.
+REPLAY_MINUTES = 5
+FLUSH_POSTS = 250
+# X sends without being asked, so the price of this many posts is kept back from the cap.
+MARGIN_POSTS = 5000
+
+
+def pause(status: int | None, failures: int) -> float:
+    """Seconds before connecting again, as X prescribes. `status` is None for a broken line."""
+    if status is None:
+        return min(0.25 * failures, 16)
+    return min(60 * 2**failures, 960) if status == 429 else min(5 * 2**failures, 320)
+
+
+class Follower:
+    """`ids` are the latest posts, in order. None is missing from `since` until `newest`."""
+
+    def __init__(self, db: Database, order: Order) -> None:
+        self.db, self.order, self.stop = db, order, threading.Event()
+        self.window = 1000 * order.settings.window_seconds
+        self.price = micros(order.settings.stream_price)
+        self.ids = np.empty(0, np.int64)
+        # An earlier run has counted the posts up to here.
+        self.since = self.newest = self._counted = ledger.state(db, ledger.LIVE)["streamed_until"]
+        self.ended: str | None = None
+        self.capped = False
+        self._waiting: list[Answer] = []
+        self._connected = False
+
+    def follow(self) -> None:
+        """Until `stop` is set or there is no stream to be had, which `ended` then explains."""
+        margin, failures = MARGIN_POSTS * self.price, 0
+        if not (tokens := self.order.credentials().usable("app")):
+            self.ended = "the stream needs an app's token"
+        elif self._book(0, 0, margin) < margin:
+            self.ended = f"the stream needs ${margin / 1e6:,.2f} left under the cap"
+        with client.connect(self.order.settings) as http:
+            while not (self.ended or self.stop.is_set()):
+                status, before = None, self.newest
+                with suppress(httpx2.HTTPError, Unavailable):
+                    status = self._connection(http, tokens[0])
+                failures = 0 if self.newest > before else failures
+                self.stop.wait(0 if self.ended else pause(status, failures))
+                failures += 1
+        if not self._connected:
+            self._book(0, 0, margin=0)
+
+    def _connection(self, http: httpx2.Client, token: Credential) -> int | None:
+        """Read until the line ends. Return the status of a refusal."""
+        minutes = math.ceil((now() - self.newest) / 60_000)
+        replay = {"backfill_minutes": str(minutes)} if 0 < minutes <= REPLAY_MINUTES else {}
+        with http.stream(
+            "GET", PATH, params=STREAM_FIELDS | replay, headers=client.bearer(token)
+        ) as response:
+            if not response.is_success:
+                response.read()
+                client.refusal(response)
+                if response.status_code < 500 and response.status_code != 429:
+                    self.ended = f"X refuses the stream with the error {response.status_code}"
+                return response.status_code
+            if not replay:
+                self.since = self._counted = now()
+            if not self._connected:  # What is under way when a run ends is billed, but not seen.
+                self._connected = True
+                self._book(FLUSH_POSTS, 0, MARGIN_POSTS * self.price)
+            self._read(response, token)
+        return None
+
+    def _read(self, response: httpx2.Response, token: Credential) -> None:
+        due, rest = time.monotonic() + 1, b""
+        try:
+            # Not by lines of text, which would also end at a post's own line separators.
+            for chunk in response.iter_bytes():
+                *lines, rest = (rest + chunk).split(b"\n")
+                for line in lines:
+                    # Other lines keep the connection alive, or announce its end.
+                    with suppress(ValueError, AttributeError, LookupError):
+                        if (answer := Answer(PATH, json.loads(line))).data[0]["id"].isdecimal():
+                            self._waiting.append(answer)
+                if len(self._waiting) >= FLUSH_POSTS or time.monotonic() > due:
+                    self._flush(token)
+                    due = time.monotonic() + 1
+                if self.ended or self.stop.is_set():
+                    return
+        finally:
+            self._flush(token)
+
+    def _flush(self, token: Credential) -> None:
+        if not self._waiting:
+            return
+        answers.store(self.db, self._waiting)
+        posts = [answer.data[0] for answer in self._waiting]
+        new = np.setdiff1d([int(post["id"]) for post in posts], self.ids)
+        times = snowflake.time_of(new)
+        new = new[(times > self._counted) & (times < now() + 60_000)]
+        self._count(new)
+        ids = np.union1d(self.ids, new)
+        oldest = now() - 2 * self.window - (REPLAY_MINUTES + 1) * 60_000
+        self.ids = ids[snowflake.time_of(ids) > oldest]
+        self.newest = int(snowflake.time_of(self.ids).max(initial=self.newest))
+        margin = MARGIN_POSTS * self.price
+        if self._book(billed(token, "streamed", posts), len(new), margin) < margin / 2:
+            self.ended, self.capped = "the stream has reached the cap", True
+        self._waiting = []
+
+    def _count(self, ids: np.ndarray) -> None:
+        starts = snowflake.time_of(ids) // self.window * self.window
+        for start in np.unique(starts).tolist():
+            counts = Counter(snowflake.triplet_of(ids[starts == start]).tolist())
+            for before in windows.samples(self.db, start):
+                counts.update(dict(zip(before["triplets"], before["counts"], strict=True)))
+            windows.keep_sample(self.db, ledger.LIVE, start, start + self.window, counts)
+
+    def _book(self, billed: int, posts: int, margin: int) -> int:
+        cost = billed * self.price
+        return ledger.charge_stream(self.db, ledger.LIVE, cost, posts, self.newest, margin)

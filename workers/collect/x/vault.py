@@ -1,0 +1,86 @@
+"""X's tokens, encrypted in the store under a key that is kept elsewhere."""
+
+import hmac
+from base64 import urlsafe_b64encode
+from contextlib import suppress
+from typing import Any, Literal
+
+from cryptography.fernet import Fernet, InvalidToken
+from pydantic import BaseModel, Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from graph.clock import iso, now
+from graph.errors import NotReady
+from ml.store import Store
+
+_FOLDER = "x-tokens"
+
+
+class VaultSettings(BaseSettings):
+    """Read from `FLOCKGRAPH_*`. A local home makes a key of its own."""
+
+    model_config = SettingsConfigDict(env_prefix="FLOCKGRAPH_", env_ignore_empty=True)
+
+    secret_key: SecretStr = Field(min_length=32)
+
+
+class Credential(BaseModel):
+    """A token is only ever sent to `api_url`. A retired one keeps its reason and no secret."""
+
+    id: str
+    kind: Literal["app", "user"]
+    api_url: str
+    donated: bool = False
+    added_at: str = Field(default_factory=lambda: iso(now()))
+    retired: str | None = None
+    access_token: str = Field("", repr=False)
+    refresh_token: str = Field("", repr=False)
+    # The app that a user's token was issued to, which alone can refresh it.
+    client_id: str = ""
+    client_secret: str = Field("", repr=False)
+    expires_at: float | None = None
+    refreshed_at: float = 0
+
+    def shown(self) -> dict[str, Any]:
+        return self.model_dump(include={"id", "kind", "api_url", "donated", "added_at", "retired"})
+
+
+class Vault:
+    def __init__(self) -> None:
+        self.store, self._key = Store(), VaultSettings().secret_key.get_secret_value().encode()
+        self._cipher = self.cipher("tokens")
+
+    def cipher(self, purpose: str) -> Fernet:
+        return Fernet(urlsafe_b64encode(hmac.digest(self._key, purpose.encode(), "sha256")))
+
+    def name(self, secret: str) -> str:
+        """An id for a token or an account, from which neither can be worked out."""
+        return hmac.digest(self._key, f"name {secret}".encode(), "sha256").hex()[:12]
+
+    def put(self, credential: Credential) -> None:
+        sealed = self._cipher.encrypt(credential.model_dump_json().encode())
+        self.store.write(f"{_FOLDER}/{credential.id}", sealed)
+
+    def get(self, id: str) -> Credential | None:
+        if not (sealed := self.store.read(f"{_FOLDER}/{id}")):
+            return None
+        try:
+            return Credential.model_validate_json(self._cipher.decrypt(sealed))
+        except InvalidToken:
+            raise NotReady(
+                f"The X token {id} was stored under another FLOCKGRAPH_SECRET_KEY; set that one, "
+                f"or run `flockgraph collect tokens remove {id}`."
+            ) from None
+
+    def ids(self) -> list[str]:
+        with suppress(FileNotFoundError):
+            paths = self.store.fs.ls(f"{self.store.root}/{_FOLDER}", detail=False, refresh=True)
+            return sorted(name for path in paths if (name := path.rpartition("/")[2]).isalnum())
+        return []
+
+    def all(self) -> list[Credential]:
+        return [credential for id in self.ids() if (credential := self.get(id))]
+
+    def remove(self, id: str) -> None:
+        with suppress(FileNotFoundError):
+            self.store.fs.rm_file(f"{self.store.root}/{_FOLDER}/{id}")
