@@ -16,7 +16,7 @@ class Field(NamedTuple):
     required: bool
 
 
-def fields(model: type[BaseModel], **choices: list[str]) -> list[Field]:
+def fields(model: type[BaseModel], /, **choices: list[str]) -> list[Field]:
     schema = model.model_json_schema()
     found = []
     for name, own in schema["properties"].items():

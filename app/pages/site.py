@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from flask import Blueprint, g, redirect, render_template, request, send_file, url_for
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from werkzeug import Response
 from werkzeug.exceptions import Unauthorized
 
@@ -26,11 +26,6 @@ _YEAR = 365 * 86_400
 
 View = TypeVar("View", bound=Callable[..., Any])
 Model = TypeVar("Model", bound=BaseModel)
-
-
-class Paging(BaseModel):
-    limit: int = Field(25, ge=1, le=200)
-    offset: int = Field(0, ge=0, le=10**9)
 
 
 def page(path: str, template: str = "", method: str = "GET") -> Callable[[View], View]:

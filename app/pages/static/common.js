@@ -64,8 +64,6 @@ export function show(place, url) {
 const listed = (text) => text.split(",").map((part) => part.trim()).filter(Boolean);
 const READERS = {
   boolean: (input) => input.checked,
-  integer: (input) => Number(input.value),
-  number: (input) => Number(input.value),
   array: (input) => listed(input.value),
   choices: (input, before = []) => (input.checked ? [...before, input.value] : before),
   object: (input) => Object.fromEntries(listed(input.value).map((pair) => {
