@@ -8,12 +8,12 @@ import psutil
 
 from benchmarks.harness import DATA, Study, study
 from ml.metrics import ranks
-from ml.models import model_names
+from ml.models import MODELS
 
 SETS = ("url-shares-2010", "rumours-2015", "conference-2019")
 RUNS = {
     "default": (),
-    **{f"`{name}`": ("--model", name) for name in model_names()},
+    **{f"`{name}`": ("--model", name) for name in MODELS.names()},
     "`temporal-gnn`, no messages": ("--model", "temporal-gnn", "--set", "message_passing=false"),
 }
 

@@ -1,6 +1,5 @@
 """Compare models, and scores from outside, on the same test rows."""
 
-import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,20 +10,18 @@ from graph.batch import ACTIONS
 from graph.errors import NotReady, Problem
 from graph.snapshot.files import Snapshot
 from ml import features
+from ml.catalogue import Report
+from ml.curves import curves, leading_inputs
 from ml.examples import Examples
 from ml.metrics import answered, intervals, measure
-from ml.model import Report, checked_settings
-from ml.models import BASELINES, model_names
+from ml.models import MODELS
 from ml.notes import lacking, notes
-from ml.selection import Trials
-from ml.splits import Plan, SplitKind, split
-from ml.training import tested
+from ml.plan import Plan
+from ml.splits import SplitKind, split
+from ml.training import EngagementTrials
 
 OUTSIDE = "outside"
 FOLLOWER_GROUPS = 5
-CURVE_POINTS = 50
-CALIBRATION_BINS = 10
-IMPORTANT = 15
 
 
 def evaluate(
@@ -39,8 +36,7 @@ def evaluate(
 
     `outside` has `user_id`, `tweet_id`, `at` and a column for each action that it scores.
     """
-    started, candidates = time.monotonic(), list(names) or model_names()
-    checked_settings(candidates, plan.settings)
+    candidates, deadline = (names, None) if names else (MODELS.names(), plan.deadline())
     report("Preparing examples")
     parts = split(snapshot, plan, kind)
     test, setup = parts.test(), parts.setup
@@ -58,12 +54,12 @@ def evaluate(
     )
     theirs = {} if outside is None else {OUTSIDE: _aligned(rows, outside)}
 
-    trials = Trials(snapshot, plan, parts, report)
-    trials.run(candidates, None if names or plan.budget is None else started + plan.budget / 1000)
-    shown = [name for name in trials.done if name in (*BASELINES, *candidates)]
+    trials = EngagementTrials(snapshot, plan, parts, report)
+    trials.run(candidates, deadline)
+    shown = [name for name in trials.done if name in (*MODELS.baselines, *candidates)]
     groups = _groups(snapshot, test, plan)
     results: dict[str, dict[str, Any]] = {}
-    for name, scores in (tested(trials, shown, test) | theirs).items():
+    for name, scores in (trials.tested(shown, test) | theirs).items():
         report(f"Measuring {name}")
         results[name] = {
             "test": measure(test, scores, setup.calibrated),
@@ -72,20 +68,19 @@ def evaluate(
                 g: measure(test[kept], scores[kept], setup.calibrated) for g, kept in groups.items()
             },
             "curves": {
-                action: _curves(labels, score)
-                for action, _, labels, score in answered(test, scores)
+                action: curves(labels, score) for action, _, labels, score in answered(test, scores)
             },
         }
         if trial := trials.done.get(name):
             model = trial.model
             results[name] |= {
                 "validation": trial.validation,
-                "seconds": round(
-                    trial.seconds + sum(trials.done[m].seconds for m in model.members), 1
-                ),
+                "seconds": trials.seconds(name),
                 "lacked": lacking(snapshot, model),
                 "training_curves": model.curves,
-                "importance": {action: _top(found) for action, found in model.importance().items()},
+                "importance": {
+                    action: leading_inputs(found) for action, found in model.importance().items()
+                },
                 "paper_metrics": model.own_metrics(snapshot, test),
             }
     sizes = {"train": len(parts.train), "validation": len(parts.judged), "test": len(test)}
@@ -140,30 +135,3 @@ def _groups(snapshot: Snapshot, test: Examples, plan: Plan) -> dict[str, np.ndar
     cold = (values[first, 1:].sum(axis=1) == 0)[place]
     groups |= {"cold readers": cold, "readers with a history": ~cold}
     return {name: kept for name, kept in groups.items() if kept.any()}
-
-
-def _curves(labels: np.ndarray, scores: np.ndarray) -> dict[str, list[float]]:
-    order = np.argsort(-scores, kind="stable")
-    labels, scores = labels[order], scores[order]
-    # Rows that tie are in or out together.
-    steps = np.append(np.flatnonzero(np.diff(scores)), len(scores) - 1)
-    hits = np.cumsum(labels)[steps]
-    points = np.unique(np.searchsorted(hits, np.linspace(0, hits[-1], CURVE_POINTS + 1)[1:]))
-    marks = np.unique(np.quantile(scores, np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1]))
-    _, bins, sizes = np.unique(
-        np.searchsorted(marks, scores), return_inverse=True, return_counts=True
-    )
-    curves = {
-        "recall": hits[points] / hits[-1],
-        "precision": hits[points] / (steps[points] + 1),
-        "predicted": np.bincount(bins, scores) / sizes,
-        "observed": np.bincount(bins, labels) / sizes,
-    }
-    return {name: values.round(5).tolist() for name, values in curves.items()}
-
-
-def _top(importance: dict[str, tuple[int, float]]) -> list[dict[str, Any]]:
-    """The inputs that lead by splits or by gain."""
-    leading = (sorted(importance, key=lambda n: -importance[n][by])[:IMPORTANT] for by in (1, 0))
-    names = dict.fromkeys(name for ranked in leading for name in ranked if importance[name][0])
-    return [{"feature": n, "split": importance[n][0], "gain": importance[n][1]} for n in names]

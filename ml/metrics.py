@@ -45,7 +45,7 @@ def by_query(examples: Examples, scores: np.ndarray, calibrated: bool) -> np.nda
     total = np.zeros(examples.query.max(initial=0) + 1)
     for _, query, labels, score in answered(examples, scores):
         if calibrated:
-            total[query] -= _entropy(labels, score) / _entropy(labels, labels.mean()).mean()
+            total[query] -= entropy(labels, score) / entropy(labels, labels.mean()).mean()
         else:
             total[query[labels > 0]] += 1 / ranks(query, labels, score)
     return total[np.unique(examples.query)]
@@ -68,6 +68,11 @@ def ranks(query: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> np.ndarr
     engaged[query[labels > 0]] = scores[labels > 0]
     ahead = (scores > engaged[query]) + (scores == engaged[query]) / 2
     return 1 + np.bincount(query, ahead * (labels == 0))[~np.isnan(engaged)]
+
+
+def tie_ends(ordered: np.ndarray) -> np.ndarray:
+    """The last place of each run of equal scores. Rows that tie are in or out together."""
+    return np.append(np.flatnonzero(np.diff(ordered)), len(ordered) - 1)
 
 
 def _weighted(
@@ -105,10 +110,7 @@ def _as_ranking(query: np.ndarray, places: np.ndarray) -> Judge:
 def _as_probabilities(query: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> Judge:
     order = np.argsort(-scores, kind="stable")
     query, labels, scores = query[order], labels[order], scores[order]
-    losses, steps = (
-        _entropy(labels, scores),
-        np.append(np.flatnonzero(np.diff(scores)), len(scores) - 1),
-    )
+    losses, steps = entropy(labels, scores), tie_ends(scores)
 
     def judge(weights: np.ndarray) -> dict[str, float]:
         weight = weights[query]
@@ -118,7 +120,7 @@ def _as_probabilities(query: np.ndarray, labels: np.ndarray, scores: np.ndarray)
         return {
             "average_precision": float(gained @ precision),
             # The share of cross-entropy saved against always giving these rows' own base rate.
-            "rce": float(100 * (1 - weight @ losses / seen[-1] / _entropy(rate, rate))),
+            "rce": float(100 * (1 - weight @ losses / seen[-1] / entropy(rate, rate))),
             # The papers' trapezoid area, on which a constant scores about a half.
             "pr_auc": float(gained @ (precision + np.append(1, precision[:-1])) / 2),
         }
@@ -126,6 +128,6 @@ def _as_probabilities(query: np.ndarray, labels: np.ndarray, scores: np.ndarray)
     return judge
 
 
-def _entropy(labels: Any, scores: Any) -> Any:
+def entropy(labels: Any, scores: Any) -> Any:
     scores = np.clip(scores, 1e-15, 1 - 1e-15)
     return -labels * np.log(scores) - (1 - labels) * np.log1p(-scores)

@@ -15,9 +15,10 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from graph.snapshot.files import Snapshot
+from ml.catalogue import Files, Settings
 from ml.devices import choose
 from ml.examples import Examples
-from ml.model import EngagementModel, Files, Fitting, Settings, Tuning
+from ml.model import EngagementModel, Fitting, Tuning
 from ml.pairs import Pairs
 
 VALIDATION_ROWS = 50_000

@@ -13,7 +13,8 @@ from graph.clock import iso
 from graph.snapshot.content import draft_content
 from graph.snapshot.files import Snapshot
 from ml.lookup import find
-from ml.model import EngagementModel, Setup, model_class
+from ml.model import EngagementModel, Setup
+from ml.models import MODELS
 from ml.pairs import Drafts, Pairs
 from ml.reasons import reasons
 from ml.store import Card, Store
@@ -137,6 +138,6 @@ def _load(store: Store, model_id: str) -> tuple[Card, EngagementModel]:
     card = store.find_model(model_id)
     files = store.model_files(card)
     setup = Setup(**card["setup"] | {"actions": tuple(card["setup"]["actions"])})
-    model = model_class(card["name"])(setup, card["settings"])
+    model = MODELS.kind(card["name"])(setup, card["settings"])
     model.restore(files)
     return card, model

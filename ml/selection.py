@@ -1,57 +1,60 @@
 """Tune candidates within a time budget, and choose one on validation data."""
 
 import time
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from graph.errors import NotReady
-from graph.snapshot.files import Snapshot
-from ml.metrics import Metrics, by_query, headline, measure
-from ml.model import EngagementModel, Fitting, Report, Tuning, checked_settings, model_class
-from ml.models import BASELINES
-from ml.splits import Plan, Split
+from ml.catalogue import Candidate, Catalogue, Report
+from ml.metrics import Metrics, headline
 
 # Its time is the measure of every other model's, so it is always tried.
 YARDSTICK = "graph-gbt"
-# The time kept back for refitting and testing the winner, by that measure.
-RESERVE = 4
 # A lead of fewer standard errors than this is a tie.
 NOISE = 0.5
 
+Model = TypeVar("Model", bound=Candidate)
+
 
 @dataclass
-class Trial:
+class Trial(Generic[Model]):
     """`seconds` is the model's own tuning, without that of the models it builds on."""
 
-    model: EngagementModel
+    model: Model
     seconds: float
     validation: Metrics
     by_query: np.ndarray
 
 
-class Trials:
+class Trials(ABC, Generic[Model]):
     """Tunes each model once, and keeps the reason for each that it passes over."""
 
-    def __init__(self, snapshot: Snapshot, plan: Plan, split: Split, report: Report) -> None:
-        self.snapshot, self.plan, self.split, self.report = snapshot, plan, split, report
-        self.done: dict[str, Trial] = {}
+    catalogue: Catalogue
+    # The time kept back for what follows the choice, by the yardstick's measure.
+    reserve: float
+
+    def __init__(self, settings: Mapping[str, Any], report: Report) -> None:
+        self.settings, self.report = settings, report
+        self.done: dict[str, Trial[Model]] = {}
         self.skipped: dict[str, str] = {}
+
+    @abstractmethod
+    def prepared(self, name: str, settings: Mapping[str, Any], budgeted: bool) -> tuple[Model, Any]:
+        """A new model, and what its `tune` takes."""
+
+    @abstractmethod
+    def judged(self, model: Model) -> tuple[Metrics, np.ndarray]:
+        """A tuned model's validation metrics, and each query's part in their headline."""
 
     def run(self, names: Sequence[str], deadline: float | None) -> None:
         """Tune the baselines, and those of `names` that fit before the monotonic `deadline`."""
-        settings = checked_settings(names, self.plan.settings)
-        wanted = [needed for name in names for needed in (*model_class(name).members, name)]
-        for name in dict.fromkeys([*BASELINES, *wanted]):
-            model = model_class(name)(self.split.setup, settings.get(name, {}))
-            tuning = Tuning(
-                **vars(self.fitting(name)),
-                train=self.split.train,
-                valid=self.split.valid,
-                tuned=lambda member: self.done[member].model,
-                budgeted=deadline is not None,
-            )
+        settings = self.catalogue.settings(names, self.settings)
+        for name in dict.fromkeys([*self.catalogue.baselines, *settings]):
+            model, tuning = self.prepared(name, settings.get(name, {}), deadline is not None)
             if reason := model.obstacle(tuning) or self._too_slow(model, tuning, deadline):
                 self.skipped[name] = reason
                 continue
@@ -64,20 +67,19 @@ class Trials:
                     raise
                 self.skipped[name] = str(error).removesuffix(".")
                 continue
-            seconds, rows = time.monotonic() - started, self.split.judged
-            scores = model.predict(self.snapshot, rows.pairs, validating=True)
-            judged = (rows, scores, self.split.setup.calibrated)
-            self.done[name] = Trial(model, seconds, measure(*judged), by_query(*judged))
+            self.done[name] = Trial(model, time.monotonic() - started, *self.judged(model))
         if not any(name in self.done for name in names):
             raise NotReady(f"{names[0]} cannot apply to this graph: {self.skipped[names[0]]}.")
 
-    def fitting(self, name: str) -> Fitting:
-        return Fitting(
-            self.snapshot, lambda step: self.report(f"Training {name}: {step}"), self.plan.device
-        )
+    def reporter(self, name: str) -> Report:
+        return lambda step: self.report(f"Training {name}: {step}")
+
+    def seconds(self, name: str) -> float:
+        """A model's training time with that of its members."""
+        return round(sum(self.done[n].seconds for n in (name, *self.done[name].model.members)), 1)
 
     def best(self, names: Sequence[str]) -> str:
-        """The quickest to score of those within one standard error of the best, query by query."""
+        """The quickest to score of those within noise of the best, query by query."""
         tried = {name: self.done[name] for name in names if name in self.done}
         top = max(tried.values(), key=lambda trial: headline(trial.validation))
         tied = [
@@ -87,16 +89,14 @@ class Trials:
             tied, key=lambda n: (tried[n].model.scoring_cost, -headline(tried[n].validation))
         )
 
-    def _too_slow(
-        self, model: EngagementModel, tuning: Tuning, deadline: float | None
-    ) -> str | None:
+    def _too_slow(self, model: Model, tuning: Any, deadline: float | None) -> str | None:
         if lacking := [name for name in model.members if name in self.skipped]:
             return f"it builds on {lacking[0]}"
         if deadline is None or YARDSTICK not in self.done:
             return None
         unit = self.done[YARDSTICK].seconds
         needed = unit * model.tuning_cost + model.extra_seconds(tuning)
-        if time.monotonic() + needed + unit * RESERVE > deadline:
+        if time.monotonic() + needed + unit * self.reserve > deadline:
             return f"about {needed:,.0f} s more would pass the time budget"
         return None
 

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from graph.snapshot.files import Snapshot
+from ml.catalogue import Files
 from ml.examples import Examples
-from ml.model import Effects, EngagementModel, Files, Fitting
+from ml.model import Effects, EngagementModel, Fitting
 from ml.pairs import Pairs
 
 # Plenty for a slope and an intercept.

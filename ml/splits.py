@@ -1,7 +1,7 @@
 """Divide what happened into rows to fit on, to choose on and to test on."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +16,7 @@ from ml.examples import Examples, Outcomes
 from ml.impressions import Impressions
 from ml.model import Setup
 from ml.negatives import SampledNegatives
+from ml.plan import Plan
 
 SplitKind = Literal["time", "random-edge", "disjoint"]
 
@@ -25,23 +26,6 @@ RANDOMLY_HELD_OUT = 0.1
 # Of users and of tweets; a test row needs both, so about a tenth of the rows remain.
 DISJOINT_PERCENT = 32
 END = 2**62
-
-
-@dataclass(frozen=True)
-class Plan:
-    """Times and spans are in milliseconds. `readers` numbers the users in scope."""
-
-    model: str | None = None
-    since: int | None = None
-    until: int | None = None
-    seed: int = 0
-    readers: np.ndarray | None = None
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    late_profiles: bool = False
-    live_window: int | None = None
-    outcome_window: int | None = None
-    budget: int | None = None
-    device: str = "auto"
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,30 @@ from typing import Any
 
 from fsspec import url_to_fs
 
+from graph.clock import iso, now
 from graph.errors import NotFound, NotReady, Problem
 from ml.settings import StoreSettings
 
 FORMAT = 1
-TASKS = ("engagement",)
+# Each task, and what to say while it has no model.
+UNTRAINED = {
+    "engagement": "No engagement model is active yet; run `flockgraph train engagement` first.",
+    "bots": "No bot model is active yet; load labels and run `flockgraph train bots`, or, without "
+    "labels, use `flockgraph analyze coordination` and `flockgraph analyze anomalies`.",
+}
 
 Card = dict[str, Any]
+
+
+def new_card(task: str, name: str, seconds: float) -> Card:
+    """How every model's description starts."""
+    return {
+        "id": f"{name}-{secrets.token_hex(4)}",
+        "task": task,
+        "name": name,
+        "trained_at": iso(now()),
+        "seconds": round(seconds, 1),
+    }
 
 
 class Store:
@@ -77,12 +94,13 @@ class Store:
             cards, key=lambda card: datetime.fromisoformat(card["trained_at"]), reverse=True
         )
 
-    def find_model(self, name: str) -> Card:
+    def find_model(self, name: str, task: str | None = None) -> Card:
         """The model with this id, or the newest of this kind."""
         for card in self.cards():
-            if name in (card["id"], card["name"]):
+            if name in (card["id"], card["name"]) and task in (None, card["task"]):
                 return card
-        raise NotFound(f"There is no model {name!r}; `flockgraph models` lists the trained ones.")
+        which = f"{task} model" if task else "model"
+        raise NotFound(f"There is no {which} {name!r}; `flockgraph models` lists the trained ones.")
 
     def activate(self, card: Card) -> Card:
         self.model_files(card)  # Refuses a model that could not be served.
@@ -91,13 +109,13 @@ class Store:
 
     def active_models(self) -> dict[str, str]:
         """The active model's id for each task that has one."""
-        ids = {task: self.read(f"models/{task}.active") for task in TASKS}
+        ids = {task: self.read(f"models/{task}.active") for task in UNTRAINED}
         return {task: found.decode() for task, found in ids.items() if found}
 
     def model_id(self, task: str, name: str | None = None) -> str:
         """The id of the model with this id or kind, else of the task's active one."""
         if name:
-            return str(self.find_model(name)["id"])
+            return str(self.find_model(name, task)["id"])
         if found := self.active_models().get(task):
             return found
-        raise NotReady(f"No {task} model is active yet; run `flockgraph train {task}` first.")
+        raise NotReady(UNTRAINED[task])

@@ -14,9 +14,10 @@ from scipy.special import expit
 
 from graph.batch import ACTIONS
 from graph.snapshot.files import Snapshot
+from ml.catalogue import Files, nested, within
 from ml.examples import Examples
 from ml.forest import Forest
-from ml.model import Effects, EngagementModel, Files, Fitting, Tuning, nested, within
+from ml.model import Effects, EngagementModel, Fitting, Tuning
 from ml.pairs import Pairs
 
 T = TypeVar("T")

@@ -11,8 +11,7 @@ from app.cli.main import cli as program
 from app.stack.settings import StackSettings
 from graph.guard import Limits, run_query
 from graph.settings import GraphSettings
-from ml.model import model_class
-from ml.models import model_names
+from ml.models import MODELS
 from ml.settings import StoreSettings, TextSettings
 from workers.settings import WorkerSettings
 
@@ -51,9 +50,9 @@ def test_settings():
 
 def test_models_and_their_settings():
     settings = [
-        name for model in model_names() for name in model_class(model).Settings.model_fields
+        name for model in MODELS.names() for name in MODELS.kind(model).Settings.model_fields
     ]
-    assert missing(f"`{name}`" for name in [*model_names(), *settings]) == []
+    assert missing(f"`{name}`" for name in [*MODELS.names(), *settings]) == []
 
 
 def test_routes(api):

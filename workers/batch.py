@@ -11,7 +11,7 @@ from graph.errors import NotFound
 from graph.jobs import Run
 from graph.snapshot.cache import SnapshotCache
 from graph.written_back import write_predictions
-from ml.model import Report
+from ml.catalogue import Report
 from ml.predictor import Predictions, predict
 from ml.store import Store
 

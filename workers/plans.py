@@ -11,7 +11,7 @@ from graph.errors import Problem
 from graph.formats.times import parse_time
 from graph.guard import scope_ids
 from graph.snapshot.files import Snapshot
-from ml.splits import Plan
+from ml.plan import Plan
 
 
 def plan_for(db: Database, snapshot: Snapshot, asked: dict[str, Any]) -> Plan:

@@ -7,12 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from graph.clock import iso, parse_span, to_millis
 from graph.errors import Problem
 from graph.formats.times import parse_time
-from ml.models import check_model_name
-
-
-def _model(name: str) -> str:
-    check_model_name(name)
-    return name
+from ml.models import MODELS
 
 
 def _span(text: str) -> str:
@@ -24,7 +19,7 @@ Time = Annotated[str, AfterValidator(lambda text: iso(to_millis(parse_time(text)
 Span = Annotated[str, AfterValidator(_span)]
 
 
-ModelName = Annotated[str, AfterValidator(_model)]
+ModelName = Annotated[str, AfterValidator(MODELS.checked)]
 
 
 class FitRequest(BaseModel):

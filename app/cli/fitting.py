@@ -64,12 +64,12 @@ def run_on_worker(db: "Database", task: str, parameters: dict[str, Any]) -> dict
         wait=wait_fixed(1),
         reraise=True,
     )
-    job_id = submit(db, task, parameters)
+    job_id, started = submit(db, task, parameters), time.monotonic()
     try:
         with progress(f"Job {job_id} is waiting for a worker") as report:
             while (job := patiently(jobs.get, db, job_id))["state"] not in jobs.FINISHED:
                 report(job["progress"] or "")
-                time.sleep(0.3)
+                time.sleep(min((time.monotonic() - started) / 20 + 0.01, 0.3))
     except KeyboardInterrupt:
         note(f"The job goes on in the worker; `flockgraph jobs {job_id}` shows it, or --cancel.")
         raise

@@ -10,7 +10,12 @@ from graph.errors import Problem
 
 ADDRESSES = {"neo4j": "FLOCKGRAPH_NEO4J_URI", "redis": "FLOCKGRAPH_REDIS_URL"}
 # A command and the running processes must agree on these, or they work on different data.
-SHARED = (*ADDRESSES.values(), "FLOCKGRAPH_NEO4J_DATABASE", "FLOCKGRAPH_STORE")
+SHARED = (
+    *ADDRESSES.values(),
+    "FLOCKGRAPH_NEO4J_DATABASE",
+    "FLOCKGRAPH_STORE",
+    "FLOCKGRAPH_SECRET_KEY",
+)
 
 
 def is_local(home: Home, process: str) -> bool:
@@ -42,6 +47,8 @@ def export(home: Home) -> None:
         values["FLOCKGRAPH_NEO4J_PASSWORD"] = home.password("neo4j")
     if home.exists and is_local(home, "redis"):
         values["FLOCKGRAPH_REDIS_URL"] = _local_address(home, "redis")
+    if home.exists and not os.environ.get("FLOCKGRAPH_SECRET_KEY"):
+        values["FLOCKGRAPH_SECRET_KEY"] = home.password("key")
     os.environ.update(values)
     require_agreement(home)
 

@@ -88,7 +88,7 @@ class Home:
         named = self.path.parent == _studies().resolve()
         with FileLock((self.path.parent if named else self.run) / ".create.lock"):
             if not (self.path / "secrets.json").exists():
-                passwords = {server: secrets.token_hex(24) for server in ("neo4j", "redis")}
+                passwords = {server: secrets.token_hex(24) for server in ("neo4j", "redis", "key")}
                 write_private(self.path / "secrets.json", json.dumps(passwords, indent=2))
             if not self.exists:
                 chosen = ports.choose(_kept_ports())

@@ -17,10 +17,11 @@ from torch_geometric.data import HeteroData
 from graph.errors import NotFound
 from graph.snapshot.files import Snapshot
 from graph.snapshot.tables import locate
+from ml.catalogue import Files, nested, within
 from ml.examples import Examples
 from ml.gnn.sage import LABELS, Sage
 from ml.gnn.sampler import ACTED, REV_ACTED, TemporalSampler
-from ml.model import Files, Tuning, nested, within
+from ml.model import Tuning
 from ml.neural import Batcher, NeuralModel, NeuralSettings
 from ml.pairs import Pairs
 from ml.store import Store

@@ -3,8 +3,9 @@ from pydantic import Field
 
 from graph.snapshot.files import Snapshot
 from ml import features
+from ml.catalogue import Settings
 from ml.examples import Examples
-from ml.model import Fitting, Settings
+from ml.model import Fitting
 from ml.pairs import Pairs
 from ml.trees import Parameters, TreeModel
 

@@ -7,10 +7,12 @@ import polars as pl
 from pydantic import Field
 
 from graph.snapshot.files import Snapshot
+from ml.catalogue import Files, Settings
 from ml.encodings import bucketed, created_day, hashed, quantile_edges
 from ml.examples import Examples
-from ml.model import Files, Fitting, Settings
+from ml.model import Fitting
 from ml.pairs import Pairs, pick
+from ml.spikes import SPIKE_BIN, spikes
 from ml.text.tfidf import HashedTfidf
 from ml.text.vectors import TweetVectors, training_texts
 from ml.trees import Parameters, TreeModel
@@ -27,7 +29,6 @@ FEATURES = (
     "link_lives_whole_days",
 )
 # A following count is in a spike if its bin has this many times the accounts of its neighbours.
-SPIKE, SPIKE_BIN, SPIKE_ACCOUNTS = 3, 10, 20
 
 
 class HashedSettings(Settings):
@@ -47,7 +48,9 @@ class Model(TreeModel):
         snapshot, pairs = fitting.snapshot, examples.pairs
         counts = self.features(snapshot, pairs, COUNTS)
         self.edges = dict(zip(COUNTS, map(quantile_edges, counts.T), strict=True))
-        self.spikes = _spikes(counts[np.unique(pairs.user, return_index=True)[1], 1])
+        self.spikes = spikes(counts[np.unique(pairs.user, return_index=True)[1], 1])[
+            "bin"
+        ].to_list()
         self.text = TweetVectors(HashedTfidf(WIDTH).fit(training_texts(snapshot, pairs)))
         parts = ("text", "tweet", *PEOPLE)
         self.names = tuple(f"hashed_{part}_{n}" for part in parts for n in range(WIDTH))
@@ -107,13 +110,3 @@ def _hash(
     for name, labels in categories.items():
         out[rows, hashed(pl.Series(labels, nan_to_null=True), WIDTH, name)] += 1
     return out[:, :WIDTH]
-
-
-def _spikes(following: np.ndarray) -> list[int]:
-    """The bins of the accounts' following counts that stand out."""
-    bins = (following[following < 1e6] // SPIKE_BIN).astype(np.int64)
-    accounts = np.bincount(bins, minlength=3)
-    beside = (accounts[:-2] + accounts[2:]) / 2
-    standing_out = (accounts[1:-1] > SPIKE * beside) & (accounts[1:-1] >= SPIKE_ACCOUNTS)
-    found: list[int] = (np.flatnonzero(standing_out) + 1).tolist()
-    return found

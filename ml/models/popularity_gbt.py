@@ -8,8 +8,9 @@ from pydantic import Field
 
 from graph.batch import ACTIONS, MEDIA_COUNTS
 from graph.snapshot.files import Snapshot
+from ml.catalogue import Files, Settings
 from ml.examples import Examples
-from ml.model import Files, Fitting, Settings, Tuning
+from ml.model import Fitting, Tuning
 from ml.pairs import Pairs, pick
 from ml.text import encoders
 from ml.text.vectors import TweetVectors

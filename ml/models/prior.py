@@ -3,8 +3,9 @@ import json
 import numpy as np
 
 from graph.snapshot.files import Snapshot
+from ml.catalogue import Files
 from ml.examples import Examples
-from ml.model import EngagementModel, Files, Fitting
+from ml.model import EngagementModel, Fitting
 from ml.pairs import Pairs
 
 

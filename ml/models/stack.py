@@ -16,9 +16,11 @@ from scipy.special import expit, logit
 from graph.batch import ACTIONS
 from graph.snapshot.files import Snapshot
 from ml import features
+from ml.catalogue import Files, nested, within
 from ml.examples import Examples
 from ml.forest import Forest
-from ml.model import Effects, EngagementModel, Files, Fitting, Tuning, model_class, nested, within
+from ml.model import Effects, EngagementModel, Fitting, Tuning
+from ml.models import MODELS
 from ml.pairs import Pairs
 from ml.text import encoders
 from ml.text.model import AFFINITY, TextModel
@@ -157,7 +159,7 @@ class Model(EngagementModel):
         state = json.loads(files["stack.json"])
         self.names, self.parts = tuple(state["features"]), {}
         for name, settings in state["members"].items():
-            kind = TextModel if name == TEXT else model_class(name)
+            kind = TextModel if name == TEXT else MODELS.kind(name)
             self.parts[name] = kind(self.setup, settings)
             self.parts[name].restore(within(files, name))
         self.layers = [[Layer.of(**x) for x in halves] for halves in state["layers"]]

@@ -11,8 +11,9 @@ import torch
 from torch import nn
 
 from graph.batch import ACTIONS
+from ml.catalogue import Files
 from ml.devices import all_cores, choose
-from ml.model import Files, Fitting
+from ml.model import Fitting
 from ml.text.cache import cached
 from ml.text.decoding import loading, plain_texts
 from ml.text.vectors import Embedder

@@ -9,7 +9,7 @@ import polars as pl
 import safetensors.numpy
 
 from graph.errors import Problem
-from ml.model import Files
+from ml.catalogue import Files
 from ml.text.decoding import plain_texts
 from ml.text.tfidf import words
 from ml.text.vectors import Embedder

@@ -4,8 +4,9 @@ import numpy as np
 from pydantic import Field
 
 from graph.snapshot.files import Snapshot
+from ml.catalogue import Files, Settings
 from ml.examples import Examples
-from ml.model import Files, Fitting, Settings, Tuning
+from ml.model import Fitting, Tuning
 from ml.pairs import Pairs
 from ml.text.encoders import sentence_embedder
 from ml.text.vectors import TweetVectors

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 import safetensors.numpy
 
+from ml.catalogue import Files
 from ml.devices import all_cores, choose
-from ml.model import Files
 from ml.text.cache import cached
 from ml.text.decoding import loading, plain_texts
 from ml.text.vectors import Embedder

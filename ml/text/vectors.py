@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from graph.snapshot.files import Snapshot
+from ml.catalogue import Files
 from ml.features.search import latest_events
-from ml.model import Files
 from ml.pairs import Pairs, pick
 
 MAX_TRAINING_TEXTS = 100_000

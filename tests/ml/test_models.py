@@ -9,11 +9,11 @@ import pytest
 from graph.batch import ACTIONS
 from graph.errors import NotReady, Problem
 from ml.metrics import headline
-from ml.models import BASELINES, model_names
+from ml.models import MODELS
 from ml.pairs import Pairs
+from ml.plan import Plan
 from ml.predictor import predict
 from ml.reasons import describe
-from ml.splits import Plan
 from ml.store import Store
 from ml.training import train
 from tests.graphs import ms, pairs_of
@@ -22,7 +22,7 @@ from tests.ml.worlds import CUTOFF, UNTIL, quick
 OURS = ("recent-popularity", "item-knn", "graph-gbt", "temporal-gnn", "stack")
 
 
-@pytest.fixture(scope="module", params=model_names())
+@pytest.fixture(scope="module", params=MODELS.names())
 def plan(request):
     return Plan(request.param, until=UNTIL, seed=3, settings=quick(request.param))
 
@@ -44,7 +44,7 @@ def score(world, trained, tmp_path_factory):
 def test_it_learns_and_is_reported_beside_the_baselines(world, plan, trained):
     card, _ = trained
     test = card["metrics"]["test"]
-    assert set(test) == {*BASELINES, plan.model}
+    assert set(test) == {*MODELS.baselines, plan.model}
     assert card["calibrated"] == world.impressions
     assert ("rce" if world.impressions else "mrr") in test[plan.model]["like"]
     if plan.model in OURS:

@@ -9,19 +9,20 @@ from graph.errors import NotReady, Problem
 from ml import features
 from ml.evaluation import evaluate
 from ml.metrics import headline
-from ml.models import BASELINES, model_names
+from ml.models import MODELS
+from ml.plan import Plan
 from ml.reasons import describe
-from ml.selection import Trial, Trials, within_noise
-from ml.splits import Plan, split
-from ml.training import train
+from ml.selection import Trial, within_noise
+from ml.splits import split
+from ml.training import EngagementTrials, train
 from tests.ml.worlds import UNTIL, quick
 
 
 def test_a_short_budget_leaves_models_out_and_says_so(world):
     card, _ = train(world.whole, Plan(budget=0, settings=quick("graph-gbt")))
     validation = card["metrics"]["validation"]
-    assert list(validation) == [*BASELINES, "graph-gbt"]
-    assert list(card["skipped"]) == model_names()[4:]
+    assert list(validation) == [*MODELS.baselines, "graph-gbt"]
+    assert list(card["skipped"]) == MODELS.names()[4:]
     assert "time budget" in card["skipped"]["temporal-gnn"]
     assert headline(validation[card["name"]]) > headline(validation["prior"])
     data = card["data"]
@@ -31,7 +32,7 @@ def test_a_short_budget_leaves_models_out_and_says_so(world):
 @pytest.mark.parametrize(("lead", "winner"), [(0.001, "quick"), (0.2, "slow")])
 def test_of_two_that_tie_within_noise_the_faster_wins(lead, winner):
     noise = np.resize([1.0, -1.0], 400)
-    trials = Trials(None, Plan(), None, print)
+    trials = EngagementTrials(None, Plan(), None, print)
     for name, cost, parts in [("quick", 1, 0 * noise), ("slow", 9, noise + lead)]:
         model = type("Model", (), {"scoring_cost": cost})
         trials.done[name] = Trial(model, 0, {"overall": {"mrr": parts.mean()}}, parts)

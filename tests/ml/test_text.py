@@ -8,8 +8,8 @@ from graph.batch import Batch
 from graph.errors import NotReady, Problem
 from graph.simulate import simulate
 from graph.writer import write
-from ml.models import model_names
-from ml.splits import Plan
+from ml.models import MODELS
+from ml.plan import Plan
 from ml.store import Store
 from ml.text.cache import cached
 from ml.text.decoding import plain_texts
@@ -133,4 +133,4 @@ def test_a_selection_goes_on_without_an_encoder_that_is_missing(world, monkeypat
     card, _ = train(world.whole, Plan(budget=10**9, settings=quick("stack")))
     assert list(card["skipped"]) == ["stack"]
     assert "could not be loaded" in card["skipped"]["stack"]
-    assert len(card["metrics"]["validation"]) == len(model_names()) - 1
+    assert len(card["metrics"]["validation"]) == len(MODELS.names()) - 1

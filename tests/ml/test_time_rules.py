@@ -13,7 +13,7 @@ from graph.written_back import write_predictions
 from ml import features
 from ml.impressions import Impressions
 from ml.negatives import SampledNegatives
-from ml.splits import Plan
+from ml.plan import Plan
 from ml.training import train
 from tests.graphs import DAY, T0, features_at, ms, pairs_of, put, snapshot_of
 from tests.support import empty

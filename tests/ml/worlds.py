@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from graph.clock import to_millis
 from graph.simulate import START
-from ml.model import checked_settings
+from ml.models import MODELS
 
 CUTOFF = START + timedelta(days=10)
 UNTIL = to_millis(CUTOFF)
@@ -11,5 +11,5 @@ _QUICK = {"epochs": 2, "engagers": 8, "history": 8, "rounds": 20}
 
 def quick(*names):
     """Settings that keep these models' training short."""
-    known = checked_settings(names, {}).values()
+    known = MODELS.settings(names, {}).values()
     return {key: value for key, value in _QUICK.items() if any(key in own for own in known)}
