@@ -62,11 +62,16 @@ def _following_spike(snapshot: Snapshot) -> Sign:
     following = np.full(len(seen), np.nan)
     column = HISTORY["User"].index("following_count")
     following[seen] = profiles.values[profiles.start[1:-1][seen] - 1, column]
-    known, found = ~np.isnan(following), spikes(following)
-    bins = pl.Series(following[known] // SPIKE_BIN).cast(pl.Int64)
-    surplus = 1 - found["expected"] / found["accounts"]
-    values = bins.replace_strict(found["bin"], surplus, default=0.0, return_dtype=pl.Float64)
-    return _among(known, values.to_numpy())
+    known = ~np.isnan(following)
+    # Accounts pile up on both sides of a round limit, so bins twice as wide straddle those too.
+    grids = (following[known], (following[known] + SPIKE_BIN) / 2)
+    return _among(known, np.maximum(*map(_surplus, grids)))
+
+
+def _surplus(counts: np.ndarray) -> np.ndarray:
+    found, bins = spikes(counts), pl.Series(counts // SPIKE_BIN).cast(pl.Int64)
+    share = 1 - found["expected"] / found["accounts"]
+    return bins.replace_strict(found["bin"], share, default=0.0, return_dtype=pl.Float64).to_numpy()
 
 
 def _creation_burst(created: np.ndarray) -> Sign:

@@ -10,6 +10,7 @@ from graph.schema import ACTION_EDGES, ENDS, SOCIAL_EDGES, UNDATED
 from graph.snapshot.build import build
 from graph.snapshot.files import Snapshot, State
 from graph.snapshot.tables import EDGES, NODES, Tables, locate
+from tests.support import SHARED
 
 
 def snapshot_from(tables):
@@ -58,3 +59,11 @@ def snapshot_from(tables):
         ).cast(EDGES)
     frames = Tables(nodes, numbered)
     return Snapshot(State(Position("", 0), {}), frames, build(frames))
+
+
+def research_tables(name):
+    folder = SHARED / "data" / name / "graph"
+    return {
+        file.name.partition(".")[0]: pl.read_csv(file, try_parse_dates=True)
+        for file in folder.iterdir()
+    }

@@ -1,0 +1,133 @@
+"""`analyze coordination` against coordination-network-toolkit, and on planted rings."""
+
+import io
+import os
+import subprocess
+import sys
+from contextlib import redirect_stdout
+from itertools import combinations
+from pathlib import Path
+from statistics import median
+
+import polars as pl
+from coordination_network_toolkit.compute_networks import compute_co_retweet_parallel
+from coordination_network_toolkit.graph import get_edge_rows
+
+from benchmarks.harness import DATA, report, study, timed
+from graph.planting import Ring, plant_rings, plant_viral_post
+from graph.simulate import simulate, write_tables
+from graph.snapshot import files
+from ml.coordination.network import find_network
+from ml.coordination.search import Search
+from tests.coordination.offline import snapshot_from
+
+ROUNDS = 3
+SEEDS = range(100, 105)
+RINGS = (
+    Ring(size=4, campaigns=6),
+    Ring(size=25, campaigns=10, turnout=0.7, spread=40),
+    Ring(size=12, campaigns=5, turnout=1, spread=2, private=True),
+    Ring(size=60, campaigns=15, turnout=0.6, spread=20, private=True),
+    Ring("link", size=15, campaigns=7, turnout=0.8, spread=30),
+    Ring("hashtags", size=6, campaigns=12, turnout=0.75, spread=55),
+    Ring("reply", size=9, campaigns=9, turnout=0.8, spread=80),
+    Ring("text", size=20, campaigns=6, spread=25),
+)
+
+
+def against_toolkit(data: Path) -> None:
+    """Both sides keep their data between commands, and store the edges in their database."""
+    print("| Work | Peer | Peer's time | Ours | Ratio |\n|---|---|---|---|---|")
+    with study() as ours:
+        folder, program = ours.folder, Path(sys.executable).with_name("compute_networks")
+        database, messages = folder / "toolkit.db", folder / "messages.csv"
+
+        def toolkit(*args: object) -> None:
+            subprocess.run([program, database, *map(str, args)], check=True, capture_output=True)
+
+        if not data.is_dir():
+            write_tables(simulate(5000, impressions=False), data := folder / "simulated")
+        pl.read_csv(next(data.glob("engagements.*")), try_parse_dates=True).filter(
+            action="retweet"
+        ).select(
+            message_id=pl.int_range(pl.len()),
+            user_id="user_id",
+            username="user_id",
+            repost_id="tweet_id",
+            reply_id=None,
+            message=None,
+            timestamp=pl.col("at").dt.epoch("s"),
+            urls=None,
+        ).write_csv(messages)
+        prepared = timed(toolkit, "preprocess", messages)
+        loaded = timed(ours.run, "load", data) + timed(ours.run, "refresh")
+        report("`load` and `refresh`, once", "its `preprocess`", prepared, loaded)
+        stored = folder / "home" / "snapshot"
+        snapshot = files.load(stored / (stored / "CURRENT").read_text())
+
+        for window in (60, 10):
+            theirs = ["compute", "co_retweet", "--time_window", window]
+            own = ["analyze", "coordination", "--kind", "retweet", "--no-discount"]
+            own += ["--window", window]
+            search = Search(kinds=["retweet"], window=window, discount=False)
+            with redirect_stdout(io.StringIO()):
+                rounds = [
+                    [
+                        timed(toolkit, *theirs),
+                        timed(ours.run, *own),
+                        timed(compute_co_retweet_parallel, database, window, os.cpu_count(), 2),
+                        timed(find_network, snapshot, search),
+                    ]
+                    for _ in range(ROUNDS)
+                ]
+            ours.run("analyze", "coordination", "show", "--out", folder / "edges.csv")
+            edges = pl.read_csv(folder / "edges.csv", schema_overrides=[pl.String] * 2)
+            pairs = set(edges.select("source", "target", "weight").iter_rows())
+            assert pairs == {r[:3] for r in get_edge_rows(database, "co_retweet") if r[0] < r[1]}
+            work = f"{len(pairs):,} co-retweet pairs at {window} s"
+            times = [median(column) for column in zip(*rounds, strict=True)]
+            report(f"{work}, first command", "its `compute`", *rounds[0][:2])
+            report(f"{work}, whole command", "its `compute`", *times[:2])
+            report(f"{work}, computation", "its function", *times[2:])
+
+
+def planted(users: int) -> None:
+    """The worst of SEEDS. Two viral posts share their crowd, which plain counting would link."""
+    rows, unplanted = [], 0
+    for seed in SEEDS:
+        tables = simulate(users, engagements=30 * users, impressions=False, bots=False, seed=seed)
+        for post in (0, 1):
+            tables = plant_viral_post(tables, 3000, 900, seed + post)
+        unplanted += find_network(snapshot_from(tables), Search()).groups.height
+        tables, rings = plant_rings(tables, list(RINGS), seed)
+        found = find_network(snapshot_from(tables), Search())
+        row = []
+        for got, truth in (
+            (set(found.members["user_id"]), set().union(*rings)),
+            (
+                set(found.edges.select("source", "target").iter_rows()),
+                {pair for ring in rings for pair in combinations(sorted(ring), 2)},
+            ),
+        ):
+            row += [len(got & truth) / len(got), len(got & truth) / len(truth)]
+        rows.append(row)
+    worst = " | ".join(f"{min(column):.3f}" for column in zip(*rows, strict=True))
+    print("\n| Accounts: precision | recall | Pairs: precision | recall | Groups without rings |")
+    print(f"|---|---|---|---|---|\n| {worst} | {unplanted} |")
+
+
+def viral(users: int) -> None:
+    """Each of the crowd also retweets a second post, so that none can be left out beforehand."""
+    print("\n| Retweets in 3 minutes | Discounted | Plain |\n|---|---|---|")
+    for retweets in (25_000, 100_000, 400_000):
+        tables = plant_viral_post(simulate(users, impressions=False), retweets, 180, 0)
+        snapshot = snapshot_from(plant_viral_post(tables, retweets, 30 * retweets, 1))
+        searches = (Search(kinds=["retweet"], discount=discount) for discount in (True, False))
+        times = " | ".join(f"{timed(find_network, snapshot, search):.2f} s" for search in searches)
+        print(f"| {retweets:,} | {times} |")
+
+
+def main(data: Path = DATA / "rumours-2015" / "graph", users: int = 5000) -> None:
+    against_toolkit(data)
+    planted(users)
+    viral(users)
