@@ -11,6 +11,7 @@ import numpy as np
 from graph.snapshot.files import Snapshot
 from ml import features
 from ml.catalogue import Candidate, Report
+from ml.encodings import varying
 from ml.examples import Examples
 from ml.pairs import Pairs
 
@@ -104,6 +105,4 @@ class EngagementModel(Candidate):
     ) -> tuple[str, ...]:
         """Those of `names` that vary. Most data has no text, say, or no profiles."""
         values = self.features(snapshot, examples.sample(50_000, self.setup.seed).pairs, names)
-        low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
-        varies = (low < high) | (np.isnan(values).any(axis=0) & ~np.isnan(low))
-        return tuple(compress(names, varies)) or tuple(names[:1])
+        return tuple(compress(names, varying(values))) or tuple(names[:1])

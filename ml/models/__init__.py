@@ -7,3 +7,4 @@ MODELS = Catalogue(
     baselines=("prior", "recent-popularity", "item-knn"),
     likeliest=("graph-gbt", "temporal-gnn", "stack"),
 )
+model_names = MODELS.names

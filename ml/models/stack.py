@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from graph.batch import ACTIONS
 from graph.snapshot.files import Snapshot
 from ml import features
+from ml.blending import blend
 from ml.catalogue import Files, nested, within
 from ml.examples import Examples
 from ml.forest import Forest
@@ -187,15 +187,7 @@ class Model(EngagementModel):
         rows, labels = examples.answers(action)
         inputs = outputs[rows]
         start = np.array([MEMBERS.get(name, 0) for name in self.parts], np.float64)
-
-        def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            odds, away = inputs @ weights, weights - start
-            total = (np.logaddexp(0, odds) - labels * odds).sum() + PULL * away @ away
-            return total, (expit(odds) - labels) @ inputs + 2 * PULL * away
-
-        bounds = [(1, 1), *[(0, None)] * (len(self.parts) - 1)]
-        weights: np.ndarray = minimize(loss, start, jac=True, bounds=bounds).x
-        return weights
+        return np.append(1, blend(inputs[:, 0], inputs[:, 1:], labels, start[1:], PULL))
 
 
 def _blended(outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:

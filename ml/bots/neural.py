@@ -1,0 +1,132 @@
+"""What the PyTorch bot models share: a network a fold, trained in step on the whole area."""
+
+import copy
+import json
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+import safetensors.torch
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from ml.blending import log_loss
+from ml.bots.area import Area
+from ml.bots.inputs import is_given, squashed
+from ml.bots.model import BotModel, Folds
+from ml.catalogue import Files, Settings
+from ml.devices import choose
+
+THESIS_INPUTS = ("age", "favourites", "followers", "following", "statuses", "name_length")
+# Epochs between checks, and checks without a gain.
+STEP, PATIENCE = 5, 8
+
+
+class NetSettings(Settings):
+    hidden: int = Field(64, ge=4, le=1024)
+    step_size: float = Field(0.01, gt=0, le=1)
+    epochs: int = Field(300, ge=1, le=10_000)
+
+
+class BotNet(BotModel):
+    Settings = NetSettings
+    # Whether to read only the thesis's six inputs and the `feature_*` columns.
+    as_published: ClassVar[bool] = True
+    weight_decay: ClassVar[float] = 0.01
+    wants = ("profiles",)
+
+    @abstractmethod
+    def build(self, width: int) -> nn.Module:
+        """A network from the values of `batch` to the seeds' log-odds."""
+
+    @abstractmethod
+    def batch(self, area: Area, device: torch.device, dtype: torch.dtype) -> tuple[Any, ...]: ...
+
+    def standard(self, values: np.ndarray) -> np.ndarray:
+        """Standardised logarithms, 0 where unknown, and a flag for each input that can be so."""
+        state = self.state
+        scaled = (squashed(values[:, state["columns"]]) - state["mean"]) / state["scale"]
+        gaps = np.isnan(values[:, state["gaps"]])
+        return np.hstack([np.nan_to_num(scaled.clip(-6, 6)), gaps], dtype=np.float32)
+
+    def fit(self, folds: Folds) -> np.ndarray:
+        self._prepare(folds.area.seeds.own)
+        device = choose(folds.device)
+        torch.manual_seed(self.setup.seed)
+        networks = self._networks(folds.count).to(device)
+        batch = self.batch(folds.area, device, torch.float32)
+        labels, fold = (torch.tensor(x, device=device) for x in (folds.labels, folds.fold))
+        optimiser = torch.optim.AdamW(
+            networks.parameters(),
+            self.settings.step_size,
+            weight_decay=self.weight_decay,
+            fused=True,
+        )
+        losses = self.curves[f"per {STEP} epochs"] = []
+        most = self.settings.epochs
+        for epoch in range(0, most, STEP):
+            networks.train()
+            for _ in range(min(STEP, most - epoch)):
+                optimiser.zero_grad()
+                for own, network in enumerate(networks):
+                    odds, fitted = network(*batch), fold != own
+                    binary_cross_entropy_with_logits(
+                        odds[fitted], labels[fitted].float()
+                    ).backward()
+                optimiser.step()
+            odds = _outputs(networks, batch)[folds.fold, np.arange(len(folds.fold))]
+            losses.append(float(log_loss(folds.labels, odds).mean()))
+            folds.report(f"epoch {epoch + STEP}, validation loss {losses[-1]:.4f}")
+            if len(losses) == 1 or losses[-1] < min(losses[:-1]):
+                held_out, weights = odds, copy.deepcopy(networks.state_dict())
+            elif len(losses) - np.argmin(losses) > PATIENCE:
+                break
+        self._keep(weights)
+        return held_out
+
+    def raw(self, area: Area) -> np.ndarray:
+        odds: np.ndarray = _outputs(
+            self.networks, self.batch(area, torch.device("cpu"), torch.float64)
+        )
+        return odds.mean(axis=0)
+
+    def dump_fits(self) -> Files:
+        return {
+            "state.json": json.dumps(self.state).encode(),
+            "weights.safetensors": safetensors.torch.save(self.weights),
+        }
+
+    def restore_fits(self, files: Files) -> None:
+        self.state = json.loads(files["state.json"])
+        self._keep(safetensors.torch.load(files["weights.safetensors"]))
+
+    def _prepare(self, values: np.ndarray) -> None:
+        names = self.setup.inputs
+        published = [n for n, name in enumerate(names) if name in THESIS_INPUTS or is_given(name)]
+        columns = published if self.as_published and published else list(range(len(names)))
+        logs = squashed(values[:, columns]).astype(np.float64)
+        self.state: dict[str, Any] = {
+            "columns": columns,
+            "mean": np.nanmean(logs, axis=0).tolist(),
+            "scale": np.nanstd(logs, axis=0).clip(1e-3).tolist(),
+            "gaps": [column for column in columns if np.isnan(values[:, column]).any()],
+        }
+
+    def _networks(self, count: int) -> nn.ModuleList:
+        width = len(self.state["columns"]) + len(self.state["gaps"])
+        return nn.ModuleList(self.build(width) for _ in range(count))
+
+    def _keep(self, weights: dict[str, Tensor]) -> None:
+        self.weights = {name: tensor.cpu() for name, tensor in weights.items()}
+        self.networks = self._networks(len({name.partition(".")[0] for name in weights}))
+        self.networks.load_state_dict(self.weights)
+        # In single precision, the last digits of a score depend on the rest of its batch.
+        self.networks.double()
+
+
+@torch.no_grad()
+def _outputs(networks: nn.ModuleList, batch: tuple[Any, ...]) -> np.ndarray:
+    """float64 [networks, seeds]"""
+    return torch.stack([network(*batch) for network in networks.eval()]).double().cpu().numpy()

@@ -1,0 +1,60 @@
+"""Who is tied to whom: follows, and an account's retweets of, replies to and mentions of others."""
+
+from functools import lru_cache
+
+import numpy as np
+import polars as pl
+
+from graph.snapshot.arrays import index
+from graph.snapshot.files import Snapshot
+
+# An account counts with its latest ties of each relation, which bounds the cost of a hub.
+LATEST = 100
+# Each kind of tie, outwards and inwards, with the words for the accounts at its other end.
+RELATIONS = {
+    "follows": "the accounts that it follows",
+    "followed_by": "its followers",
+    "retweets": "the accounts that it retweets",
+    "retweeted_by": "its retweeters",
+    "replies_to": "the accounts that it replies to",
+    "answered_by": "the accounts that reply to it",
+    "mentions": "the accounts that it mentions",
+    "mentioned_by": "the accounts that mention it",
+}
+
+# int32 [ties] each: the account, and the one at the other end.
+Ends = tuple[np.ndarray, np.ndarray]
+
+
+@lru_cache(maxsize=1)
+def ties(snapshot: Snapshot) -> dict[str, Ends]:
+    """Every relation's ties, oldest first. One that is repeated is listed each time."""
+    edges, content = snapshot.tables.edges, snapshot.arrays.content
+    follows, nobody = snapshot.arrays.follows, len(snapshot.user_ids)
+
+    def to_authors(*names: str) -> Ends:
+        rows = pl.concat(edges[name] for name in names).sort("at", "src", "dst")
+        return rows["src"].to_numpy(), content.author[rows["dst"].to_numpy()]
+
+    mentions = edges["MENTIONS"]
+    mentions = mentions.with_columns(at=content.created_at[mentions["src"].to_numpy()])
+    mentions = mentions.sort("at", "src", "dst")
+    found = []
+    for source, target in (
+        (follows.src, follows.dst),
+        to_authors("RETWEETED", "QUOTED"),
+        to_authors("REPLIED"),
+        (content.author[mentions["src"].to_numpy()], mentions["dst"].to_numpy()),
+    ):
+        kept = (source != target) & (source != nobody) & (target != nobody)
+        found += [(source[kept], target[kept]), (target[kept], source[kept])]
+    return dict(zip(RELATIONS, found, strict=True))
+
+
+def latest(ends: Ends, wanted: np.ndarray) -> Ends:
+    """The LATEST ties of each account in the mask `wanted`."""
+    own, other = ends
+    rows = np.flatnonzero(wanted[own])
+    start, rows = index(own[rows], rows, len(wanted))
+    rows = rows[start[own[rows] + 1] - np.arange(len(rows)) <= LATEST]
+    return own[rows], other[rows]

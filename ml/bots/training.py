@@ -1,0 +1,148 @@
+"""Choose a bot model by cross-validation, and test it once on labels that it never saw."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from graph.clock import iso
+from graph.errors import NotReady
+from graph.snapshot.files import Snapshot
+from ml.bots import inputs, profiles
+from ml.bots.area import area
+from ml.bots.detector import Detector, is_known, profile_fields
+from ml.bots.labels import MIN_LABELS, Labelled, digests, labelled
+from ml.bots.metrics import by_account, measure
+from ml.bots.model import BotModel, Folds, Setup
+from ml.bots.models import MODELS
+from ml.bots.notes import lacking, notes
+from ml.bots.past import as_of
+from ml.bots.ties import ties
+from ml.catalogue import Report
+from ml.encodings import varying
+from ml.metrics import Metrics
+from ml.plan import Plan
+from ml.selection import Trials
+from ml.store import Card, new_card
+
+
+class BotTrials(Trials[BotModel]):
+    """Models tuned on the same accounts and folds."""
+
+    catalogue, reserve = MODELS, 1
+
+    def __init__(self, snapshot: Snapshot, plan: Plan, pool: Labelled, report: Report) -> None:
+        super().__init__(plan.settings, report)
+        pool.require()
+        self.snapshot, self.plan, self.pool = snapshot, plan, pool
+        self.setup = setup = _setup(snapshot, plan, pool)
+        known = np.full(len(snapshot.user_ids), np.nan)
+        known[pool.users] = pool.labels
+        self.area = area(snapshot, pool.users, setup.inputs, setup.relations, setup.epoch, known)
+
+    def prepared(
+        self, name: str, settings: Mapping[str, Any], budgeted: bool
+    ) -> tuple[BotModel, Folds]:
+        return MODELS.kind(name)(self.setup, settings), Folds(
+            self.area,
+            self.pool.labels,
+            self.pool.folds(self.plan.seed),
+            self.plan.device,
+            self.reporter(name),
+            lambda member: self.done[member].model,
+        )
+
+    def judged(self, model: BotModel) -> tuple[Metrics, np.ndarray]:
+        judged = self.pool.labels, expit(model.held_out)
+        return measure(*judged), by_account(*judged)
+
+    def detector(self, name: str) -> Detector:
+        labels = zip(digests(self.snapshot, self.pool.users), self.pool.labels, strict=True)
+        return Detector(self.done[name].model, {digest: int(label) for digest, label in labels})
+
+    def scores(self, name: str, users: np.ndarray) -> np.ndarray:
+        """An account about which too little is known still counts, at the base rate."""
+        found = self.detector(name).scores(self.snapshot, users)
+        return np.nan_to_num(found, nan=self.setup.base_rate)
+
+
+def accounts(snapshot: Snapshot, plan: Plan) -> tuple[Snapshot, Labelled, Labelled]:
+    """The graph before `plan.until`, and its labelled accounts to learn from and to test on.
+
+    An account that is nothing but a label teaches nothing, and is left out.
+    """
+    if plan.until is not None:
+        snapshot = as_of(snapshot, plan.until, late_profiles=plan.late_profiles)
+    pool, test = (
+        part.where(is_known(snapshot, part.users, (), 0)) for part in labelled(snapshot, plan)
+    )
+    return snapshot, pool, test
+
+
+def train(
+    snapshot: Snapshot, plan: Plan, report: Report = lambda step: None
+) -> tuple[Card, Detector]:
+    """Train `plan.model`, or else those that fit the budget, and keep the best."""
+    started = time.monotonic()
+    candidates, deadline = ([plan.model], None) if plan.model else (MODELS.names(), plan.deadline())
+    report("Preparing the labelled accounts")
+    snapshot, pool, test = accounts(snapshot, plan)
+    trials = BotTrials(snapshot, plan, pool, report)
+    trials.run(candidates, deadline)
+    best = trials.best(candidates)
+    report(f"Testing {best}")
+    tested = dict.fromkeys([*MODELS.baselines, best])
+    results = {name: measure(test.labels, trials.scores(name, test.users)) for name in tested}
+    model = trials.done[best].model
+    card = new_card("bots", best, time.monotonic() - started) | {
+        "calibrated": True,
+        "setup": {"seed": plan.seed},
+        "settings": model.settings.model_dump(),
+        "data": {
+            "since": plan.since and iso(plan.since),
+            "until": iso(plan.until or trials.setup.epoch),
+            "labels": pool.counts(),
+            "groups": sorted({group for group in pool.groups if group}),
+            "inputs": list(trials.setup.inputs),
+            "relations": list(trials.setup.relations),
+            "rows": {
+                "fitted": len(pool.users),
+                "validation": len(pool.users),
+                "test": len(test.users),
+            },
+        },
+        "metrics": {
+            "validation": {name: trial.validation for name, trial in trials.done.items()},
+            "test": results if results[best] else None,
+        },
+        "skipped": trials.skipped,
+        "lacked": lacking(model),
+        "notes": notes(pool),
+    }
+    return card, trials.detector(best)
+
+
+def _setup(snapshot: Snapshot, plan: Plan, pool: Labelled) -> Setup:
+    epoch = profiles.newest_time(snapshot, plan.until)
+    names = np.array(inputs.available(snapshot, pool.users))
+    values = inputs.compute(snapshot, pool.users, names.tolist(), epoch)
+    kept = varying(values)
+    if not kept.any():
+        raise NotReady(
+            "Nothing tells the labelled accounts apart; load their profiles, posts or follows."
+        )
+    # With hardly an example of a field's absence, no model can have learned what it means.
+    usual = set(names[np.isnan(values).sum(axis=0) < MIN_LABELS].tolist())
+    return Setup(
+        inputs=names[kept].tolist(),
+        typical=np.nanmedian(values[:, kept], axis=0).tolist(),
+        expected=[name for name in profile_fields(snapshot, pool.users) if name in usual],
+        relations=[
+            name for name, (own, _) in ties(snapshot).items() if np.isin(own, pool.users).any()
+        ],
+        epoch=epoch,
+        base_rate=float(pool.labels.mean()),
+        seed=plan.seed,
+    )
