@@ -41,6 +41,7 @@ SCHEMAS: dict[str, pl.Schema] = {
             "created_at": TIME,
             "protected": pl.Boolean(),
             "default_profile": pl.Boolean(),
+            "account_status": pl.String(),
             **dict.fromkeys(USER_COUNTS, pl.Int64()),
             **dict.fromkeys(USER_FLAGS, pl.Boolean()),
         }
@@ -98,8 +99,11 @@ SCHEMAS: dict[str, pl.Schema] = {
         {"user_id": pl.String(), "label": pl.String(), "split": pl.String(), "group": pl.String()}
     ),
     # `kind` is "user", or "record" for a tweet or an edge's record. `user_id` is the record's
-    # owner; without it the writer has to search every edge.
-    "deletes": pl.Schema({"kind": pl.String(), "id": pl.String(), "user_id": pl.String()}),
+    # owner; without it the writer has to search every edge. `was` narrows the search further:
+    # "post", "follow", "like" or "retweet".
+    "deletes": pl.Schema(
+        {"kind": pl.String(), "id": pl.String(), "user_id": pl.String(), "was": pl.String()}
+    ),
 }
 
 

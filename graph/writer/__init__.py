@@ -1,6 +1,7 @@
 """The only way into the social graph. Batches commute and repeat: any order gives one graph."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,9 +31,16 @@ class Written:
 
 
 def write(
-    db: Database, batch: Batch, progress: Callable[[int, int], None] | None = None
+    db: Database,
+    batch: Batch,
+    progress: Callable[[int, int], None] = lambda done, rows: None,
+    *,
+    streamed: bool = False,
 ) -> Written:
-    """Merge `batch` into the graph, calling `progress(rows done, rows)` after each transaction."""
+    """Merge `batch` into the graph, calling `progress(rows done, rows)` after each transaction.
+
+    What only `streamed` batches have brought can expire; see `graph.writer.expiry`.
+    """
     done, total = 0, len(batch)
 
     def run(rows: pl.DataFrame, size: int, work: Callable[..., Any], *arguments: Any) -> list[Any]:
@@ -40,20 +48,37 @@ def write(
         results: list[Any] = []
         while rows.height:
             try:
-                results.append(transact(db, work, *arguments, rows.head(size)))
+                results.append(transact(db, work, *arguments, rows.head(size), streamed=streamed))
             except TooLarge:
                 if size == 1:
                     raise
                 size = max(1, min(size, rows.height) // 4)
                 continue
             done, rows = done + min(size, rows.height), rows.slice(size)
-            if progress:
-                progress(min(done, total), total)
+            progress(min(done, total), total)
         return results
 
     deletes = _table(batch, "deletes")
     while not all(run(deletes, NODE_ROWS, lambda tx, rows: delete(tx, rows, NODE_ROWS))):
         pass
+    # One transaction looks each node up once, whichever tables name it.
+    if 0 < total - deletes.height <= EDGE_ROWS:
+        with suppress(TooLarge):
+            written = transact(db, _merge_at_once, batch, streamed=streamed)
+            progress(total, total)
+            return written
+    return _merge(batch, run)
+
+
+def _merge_at_once(tx: Transaction, batch: Batch) -> Written:
+    def run(rows: pl.DataFrame, _: int, work: Callable[..., Any], *arguments: Any) -> list[Any]:
+        return [work(tx, *arguments, rows)] if rows.height else []
+
+    return _merge(batch, run)
+
+
+def _merge(batch: Batch, run: Callable[..., list[Any]]) -> Written:
+    """`run(rows, size, work, *arguments)` gives `work` a transaction and the rows, in slices."""
     run(_table(batch, "users").sort("id"), NODE_ROWS, write_users)
 
     tweets = _table(batch, "tweets").sort("id", maintain_order=True)
@@ -116,8 +141,7 @@ def _folded(rows: pl.DataFrame, column: str) -> pl.DataFrame:
 
 
 def _write_links(tx: Transaction, links: pl.DataFrame) -> None:
+    alive = tx.resolve("Tweet", links["tweet_id"])
+    links = links.join(alive, left_on="tweet_id", right_on="key", how="semi")
+    write_nodes(tx, "Link", links.select("domain", id="url").unique())
     write_edges(tx, "LINKS_TO", links.select(src="tweet_id", dst="url"))
-    dead = tx.deleted("record", links["tweet_id"])
-    links = links.filter(~pl.col("tweet_id").is_in(list(dead))).select("domain", id="url").unique()
-    if links.height:
-        write_nodes(tx, "Link", links)

@@ -1,5 +1,7 @@
 """Delete users, tweets and the records behind edges, leaving hashed tombstones."""
 
+from collections import defaultdict
+
 import polars as pl
 
 from graph.schema import TIMED_EDGES
@@ -14,6 +16,13 @@ _DOOMED = """
     }
 """
 _ENTITY_EDGES = "TAGGED|LINKS_TO|NAMES|HAD_HANDLE"
+# The edges that a record can stand behind, by what it was.
+_BEHIND = {
+    "post": ("REPLIED", "QUOTED"),
+    "follow": ("FOLLOWS",),
+    "like": ("LIKED",),
+    "retweet": ("RETWEETED",),
+}
 
 
 def delete(tx: Transaction, deletes: pl.DataFrame, most: int | None) -> bool:
@@ -23,7 +32,8 @@ def delete(tx: Transaction, deletes: pl.DataFrame, most: int | None) -> bool:
     hashes = [tombstone("user", user) for user in users] + [tombstone("record", r) for r in owners]
     tx.one("UNWIND $hashes AS hash MERGE (:Tombstone {hash: hash})", hashes=hashes)
     tx.has_tombstones = True
-    _drop_records(tx, owners)
+    tx.drop_lookups()
+    _drop_records(tx, owners, dict(deletes.select("id", "was").iter_rows()))
 
     doomed = {"users": users, "records": list(owners)}
     # These edges go last: a repeat needs them to find a user's tweets, and those their entities.
@@ -43,7 +53,7 @@ def delete(tx: Transaction, deletes: pl.DataFrame, most: int | None) -> bool:
     gone_users, gone_tweets, entities = tx.one(query, **doomed)
     tx.log_nodes("User", gone_users)
     tx.log_nodes("Tweet", gone_tweets)
-    _drop_orphans(tx, list({entity for group in entities for entity in group}))
+    drop_orphans(tx, list({entity for group in entities for entity in group}))
     return True
 
 
@@ -60,13 +70,16 @@ def _owners(tx: Transaction, users: list[str], records: pl.DataFrame) -> dict[st
     return dict(records.select("id", "user_id").iter_rows()) | dict(authors)
 
 
-def _drop_records(tx: Transaction, owners: dict[str, str | None]) -> None:
-    if not owners:
-        return
+def _drop_records(tx: Transaction, owners: dict[str, str | None], was: dict[str, str]) -> None:
     # A record's id is not indexed, so its edge is looked for among its owner's, or else among all.
-    known = set(owners.values())
-    start = "" if None in known else "UNWIND $owners AS id MATCH (a:User {id: id})"
-    for edge_type in TIMED_EDGES:
+    suspects: dict[str, set[str | None]] = defaultdict(set)
+    for record, owner in owners.items():
+        for edge_type in _BEHIND.get(was.get(record, ""), TIMED_EDGES):
+            suspects[edge_type].add(owner)
+    for edge_type, known in suspects.items():
+        start = (
+            "" if None in known else "UNWIND $owners AS id MATCH (a:User {id: id}) WITH a SKIP 0"
+        )
         query = f"""
             {start} MATCH (a)-[r:{edge_type}]->(b)
             WHERE any(record IN r.records WHERE $dead[record])
@@ -79,7 +92,8 @@ def _drop_records(tx: Transaction, owners: dict[str, str | None]) -> None:
             rewrite(tx, edge_type, stored, to_records(stored).filter(alive))
 
 
-def _drop_orphans(tx: Transaction, entities: list[int]) -> None:
+def drop_orphans(tx: Transaction, entities: list[int]) -> None:
+    """Delete those of these hashtags, links and handles that nothing leads to any more."""
     query = """
         UNWIND $entities AS entity MATCH (e) WHERE id(e) = entity AND NOT EXISTS { (e)--() }
         WITH e, e.tag AS tag, e.url AS url DELETE e RETURN collect(tag), collect(url)

@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from graph.schema import ENDS, FLAGS, flag_of, millis, moment
+from graph.schema import ENDS, FLAGS, TIMED_EDGES, flag_of, millis, moment
 from graph.writer.records import EDGES, PAIR, as_records, to_edges, to_records
 from graph.writer.transaction import TOMBSTONE_KINDS, Transaction
 
-STORED = pl.Schema({"edge": pl.Int64(), **EDGES})
+STORED = pl.Schema({"edge": pl.Int64(), "streamed": pl.Boolean(), **EDGES})
 
 
 def write_edges(tx: Transaction, edge_type: str, rows: pl.DataFrame) -> None:
@@ -25,8 +25,14 @@ def write_edges(tx: Transaction, edge_type: str, rows: pl.DataFrame) -> None:
         records = records.filter(~pl.col("record").is_in(list(dead)).fill_null(False))
 
     edges = to_edges(records).join(sources, on="src").join(targets, on="dst")
-    stored = _stored(tx, edge_type, edges.filter(~pl.col("src_new") & ~pl.col("dst_new")))
+    # A new node has no edges of this type, unless this transaction has written some.
+    is_new = (pl.col("src_new") | pl.col("dst_new")) & (edge_type not in tx.written_edges)
+    tx.written_edges.add(edge_type)
+    stored = _stored(tx, edge_type, edges.filter(~is_new))
     if stored.height:
+        if not tx.streamed and (adopted := stored.filter("streamed")["edge"].to_list()):
+            query = "UNWIND $edges AS edge MATCH ()-[r]->() WHERE id(r) = edge REMOVE r.streamed"
+            tx.one(query, edges=adopted)
         edges = edges.join(stored, on=PAIR, how="anti")
         again = records.join(stored, on=PAIR, how="semi")
         rewrite(tx, edge_type, stored, pl.concat([to_records(stored), again]))
@@ -42,7 +48,7 @@ def rewrite(tx: Transaction, edge_type: str, stored: pl.DataFrame, records: pl.D
         values, properties = _properties(edge_type, changed, keep_nulls=True)
         query = f"""
             UNWIND range(0, size($edge) - 1) AS i MATCH ()-[r]->() WHERE id(r) = $edge[i]
-            SET r += {properties}
+            SET r += {{{", ".join(properties)}}}
         """
         tx.one(query, edge=changed["edge"].to_list(), **values)
         tx.log_edges(edge_type, changed)
@@ -56,7 +62,7 @@ def rewrite(tx: Transaction, edge_type: str, stored: pl.DataFrame, records: pl.D
 def stored_row(edge_type: str, src: str, dst: str) -> str:
     """Cypher for the relationship `r` as a row of STORED."""
     flag = flag_of(edge_type, "r")
-    return f"[id(r), {src}, {dst}, {millis('r.at')}, {flag}, r.records, r.record_times]"
+    return f"[id(r), r.streamed, {src}, {dst}, {millis('r.at')}, {flag}, r.records, r.record_times]"
 
 
 def _named(end: str) -> dict[str, str]:
@@ -86,10 +92,12 @@ def _create(tx: Transaction, edge_type: str, edges: pl.DataFrame) -> None:
     if edges.is_empty():
         return
     values, properties = _properties(edge_type, edges, keep_nulls=False)
+    if tx.streamed and edge_type in TIMED_EDGES:  # The others expire with their tweet.
+        properties.append("streamed: true")
     query = f"""
         UNWIND range(0, size($src) - 1) AS i
         MATCH (a) WHERE id(a) = $src[i] MATCH (b) WHERE id(b) = $dst[i]
-        CREATE (a)-[:{edge_type} {properties}]->(b)
+        CREATE (a)-[:{edge_type} {{{", ".join(properties)}}}]->(b)
     """
     tx.one(query, src=edges["src_node"].to_list(), dst=edges["dst_node"].to_list(), **values)
     tx.log_edges(edge_type, edges)
@@ -97,8 +105,8 @@ def _create(tx: Transaction, edge_type: str, edges: pl.DataFrame) -> None:
 
 def _properties(
     edge_type: str, edges: pl.DataFrame, *, keep_nulls: bool
-) -> tuple[dict[str, list], str]:
-    """The edges' properties as parameter lists, and the Cypher map that reads row `i` of them."""
+) -> tuple[dict[str, list], list[str]]:
+    """The edges' properties as parameter lists, and the map entries that read row `i` of them."""
     columns = [edges["at"], edges["records"], edges["record_times"]]
     if edge_type in FLAGS:
         name, codes = FLAGS[edge_type]
@@ -106,4 +114,4 @@ def _properties(
         columns.append(edges["flag"].replace_strict(by_code, default=None).alias(name))
     values = {c.name: c.to_list() for c in columns if keep_nulls or c.null_count() < len(c)}
     entries = (f"{name}: {moment('$at[i]') if name == 'at' else f'${name}[i]'}" for name in values)
-    return values, f"{{{', '.join(entries)}}}"
+    return values, list(entries)

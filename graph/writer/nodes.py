@@ -4,7 +4,7 @@ import polars as pl
 
 from graph.fields import Properties, merge
 from graph.schema import KEYS, millis, moment
-from graph.writer.transaction import TOMBSTONE_KINDS, Transaction
+from graph.writer.transaction import DELETED, TOMBSTONE_KINDS, Transaction
 
 _TIMES = ("created_at", "observed_at")
 _READ = ", ".join(f"{name}: {millis(f'n.{name}')}" for name in _TIMES)
@@ -13,27 +13,36 @@ _SET = ", ".join(f"n.{name} = {moment(f'${name}[i]')}" for name in _TIMES)
 
 def write_nodes(tx: Transaction, label: str, rows: pl.DataFrame) -> dict[str, Properties]:
     """Merge observations, keyed by `id`, and return what was stored before for each key."""
+    if rows.is_empty():
+        return {}
     filled = [column.name for column in rows if column.null_count() < rows.height]
     observations: dict[str, list[Properties]] = {}
     for row in rows.select(filled).iter_rows(named=True):
         observations.setdefault(row["id"], []).append(row)
-    key = KEYS[label]
-    find = f"""
-        UNWIND $keys AS key MATCH (n:{label} {{{key}: key}}) RETURN collect(n {{.*, {_READ}}})
-    """
-    stored = {node[key]: node for node in tx.one(find, keys=sorted(observations))[0]}
-    dead = tx.deleted(TOMBSTONE_KINDS.get(label), observations.keys() - stored.keys())
+    key, nodes = KEYS[label], tx.find(label, observations)
+    stored = {}
+    if present := [node for node in nodes.values() if node >= 0]:
+        read = f"UNWIND $nodes AS x MATCH (n) WHERE id(n) = x RETURN collect(n {{.*, {_READ}}})"
+        stored = {node[key]: node for node in tx.one(read, nodes=present)[0]}
+        tx.adopt(nodes[name] for name, node in stored.items() if "streamed" in node)
 
-    new, changed = [], []
-    for name in sorted(observations.keys() - dead):
+    mark = {"streamed": True} if tx.streamed and label in TOMBSTONE_KINDS else {}
+    new, changed = {}, {}
+    for name, node in nodes.items():
+        if node == DELETED:
+            continue
         old = stored.get(name)
         merged = merge(label, old or {}, observations[name]) | {key: name}
         if old is None:
-            new.append({field: value for field, value in merged.items() if value is not None})
+            new[name] = {field: v for field, v in merged.items() if v is not None} | mark
         elif any(old.get(field) != value for field, value in merged.items()):
-            changed.append(merged)
-    _store(tx, label, new, f"CREATE (n:{label}) SET n = $nodes[i]")
-    _store(tx, label, changed, f"MATCH (n:{label} {{{key}: $nodes[i].{key}}}) SET n += $nodes[i]")
+            changed[name] = merged
+    if new:
+        tx.made(label, list(new), _store(tx, new, f"CREATE (n:{label}) SET n = $nodes[i]"))
+    if changed:
+        update = "MATCH (n) WHERE id(n) = $ids[i] SET n += $nodes[i]"
+        _store(tx, changed, update, ids=[nodes[name] for name in changed])
+        tx.log_nodes(label, list(changed))
     return stored
 
 
@@ -43,14 +52,15 @@ def write_labels(tx: Transaction, labels: pl.DataFrame) -> None:
     query = """
         UNWIND $rows AS row MATCH (n) WHERE id(n) = row[0]
         SET n.label = coalesce(row[1], n.label), n.split = coalesce(row[2], n.split),
-            n.group = coalesce(row[3], n.group)
+            n.group = coalesce(row[3], n.group), n.streamed = null
     """
     tx.one(query, rows=labels.select("node", "label", "split", "group").rows())
     tx.log_nodes("User", labels["user_id"])
 
 
-def _store(tx: Transaction, label: str, nodes: list[Properties], clause: str) -> None:
-    if nodes:
-        times = {name: [node.pop(name, None) for node in nodes] for name in _TIMES}
-        tx.one(f"UNWIND range(0, size($nodes) - 1) AS i {clause}, {_SET}", nodes=nodes, **times)
-        tx.log_nodes(label, [node[KEYS[label]] for node in nodes])
+def _store(tx: Transaction, by_key: dict[str, Properties], clause: str, **more: list) -> list[int]:
+    nodes = list(by_key.values())
+    times = {name: [node.pop(name, None) for node in nodes] for name in _TIMES}
+    query = f"UNWIND range(0, size($nodes) - 1) AS i {clause}, {_SET} RETURN collect(id(n))"
+    ids: list[int] = tx.one(query, nodes=nodes, **times, **more)[0]
+    return ids

@@ -1,6 +1,7 @@
 """One writer transaction: it holds the lock, finds or creates nodes, and logs what it changed."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, TypeVar
@@ -16,6 +17,9 @@ T = TypeVar("T")
 
 # Tweets and the records behind edges share one kind, as a platform's delete does not say which.
 TOMBSTONE_KINDS = {"User": "user", "Tweet": "record"}
+TOMBSTONES = "UNWIND $keys AS hash MATCH (:Tombstone {hash: hash}) RETURN collect(hash)"
+ABSENT, DELETED = -1, -2
+_RESOLVED = pl.Schema({"key": pl.String, "node": pl.Int64, "new": pl.Boolean})
 
 
 def tombstone(kind: str, key: str) -> str:
@@ -23,9 +27,14 @@ def tombstone(kind: str, key: str) -> str:
 
 
 class Transaction:
-    def __init__(self, tx: ManagedTransaction) -> None:
-        self._tx = tx
+    """What a `streamed` one creates is marked so, and may expire until another write repeats it."""
+
+    def __init__(self, tx: ManagedTransaction, streamed: bool) -> None:
+        self._tx, self.streamed = tx, streamed
         self.changes: list[pl.DataFrame] = []
+        self.written_edges: set[str] = set()
+        self._nodes: dict[str, dict[str, int]] = defaultdict(dict)
+        self._new: set[int] = set()
 
     def one(self, cypher: str, /, **parameters: Any) -> list[Any]:
         """The values of the statement's only record. Records are what Bolt is slow at."""
@@ -59,42 +68,66 @@ class Transaction:
         if kind is None or not self.has_tombstones:
             return set()
         by_hash = {tombstone(kind, key): key for key in keys}
-        query = "UNWIND $hashes AS hash MATCH (:Tombstone {hash: hash}) RETURN collect(hash)"
-        return {by_hash[found] for found in self.one(query, hashes=list(by_hash))[0]}
+        if not by_hash:
+            return set()
+        return {by_hash[found] for found in self.one(TOMBSTONES, keys=sorted(by_hash))[0]}
+
+    def find(self, label: str, keys: Iterable[str]) -> dict[str, int]:
+        """The internal id of each key, or ABSENT or DELETED. A key is looked up only once.
+
+        Internal ids are reused, so they must not outlive this transaction.
+        """
+        known, keys = self._nodes[label], sorted(set(keys))  # Index order stays on the same pages.
+        if unknown := [key for key in keys if key not in known]:
+            query = f"""
+                UNWIND $keys AS key OPTIONAL MATCH (n:{label} {{{KEYS[label]}: key}})
+                RETURN collect(coalesce(id(n), {ABSENT}))
+            """
+            known.update(zip(unknown, self.one(query, keys=unknown)[0], strict=True))
+            absent = (key for key in unknown if known[key] == ABSENT)
+            known |= dict.fromkeys(self.deleted(TOMBSTONE_KINDS.get(label), absent), DELETED)
+        return {key: known[key] for key in keys}
+
+    def made(self, label: str, keys: list[str], nodes: list[int]) -> None:
+        self._nodes[label].update(zip(keys, nodes, strict=True))
+        self._new.update(nodes)
+        self.log_nodes(label, keys)
+
+    def drop_lookups(self) -> None:
+        """After a delete, what `find` remembers is no longer true."""
+        self._nodes.clear()
 
     def resolve(self, label: str, keys: pl.Series) -> pl.DataFrame:
-        """`key`, `node` (internal id) and `new` for each distinct key, making stubs as needed.
+        """`key`, `node` and whether it is `new` in this transaction, making stubs as needed.
 
-        Deleted keys are left out. Internal ids are reused, so they must not outlive this call's
-        transaction.
+        Deleted keys are left out.
         """
-        keys = keys.unique().sort()  # Index order keeps Neo4j on the same pages.
-        find = f"""
-            UNWIND $keys AS key OPTIONAL MATCH (n:{label} {{{KEYS[label]}: key}})
-            RETURN collect(coalesce(id(n), -1))
-        """
-        nodes = pl.Series(self.one(find, keys=keys.to_list())[0], dtype=pl.Int64)
-        found = pl.DataFrame({"key": keys, "node": nodes}).with_columns(new=pl.col("node") < 0)
-        missing = keys.filter(found["new"])
-        if dead := self.deleted(TOMBSTONE_KINDS.get(label), missing):
-            missing = missing.filter(~missing.is_in(list(dead)))
-        found = found.filter(~pl.col("new"))
-        if missing.is_empty():
-            return found
-        create = (
-            f"UNWIND $keys AS key CREATE (n:{label} {{{KEYS[label]}: key}}) RETURN collect(id(n))"
-        )
-        made = pl.DataFrame({"key": missing, "node": self.one(create, keys=missing.to_list())[0]})
-        self.log_nodes(label, missing)
-        return pl.concat([found, made.with_columns(new=True)])
+        found = self.find(label, keys.unique().to_list())
+        if missing := [key for key, node in found.items() if node == ABSENT]:
+            mark = ", streamed: true" if self.streamed and label in TOMBSTONE_KINDS else ""
+            create = f"""
+                UNWIND $keys AS key CREATE (n:{label} {{{KEYS[label]}: key{mark}}})
+                RETURN collect(id(n))
+            """
+            nodes = self.one(create, keys=missing)[0]
+            self.made(label, missing, nodes)
+            found.update(zip(missing, nodes, strict=True))
+        columns = [list(found), list(found.values()), [n in self._new for n in found.values()]]
+        return pl.DataFrame(columns, _RESOLVED, orient="col").filter(pl.col("node") != DELETED)
+
+    def adopt(self, nodes: Iterable[int]) -> None:
+        """Keep these nodes from expiring, unless this write is itself from a stream."""
+        if not self.streamed and (old := [n for n in nodes if n >= 0 and n not in self._new]):
+            query = "UNWIND $nodes AS x MATCH (n) WHERE id(n) = x AND n.streamed REMOVE n.streamed"
+            self.one(query, nodes=old)
 
 
-def transact(db: Database, work: Callable[..., T], *arguments: Any) -> T:
+def transact(db: Database, work: Callable[..., T], *arguments: Any, streamed: bool = False) -> T:
     """Run `work(transaction, *arguments)`, again if Neo4j restarts meanwhile."""
 
     def attempt(tx: ManagedTransaction) -> T:
         changelog.lock(tx)
-        transaction = Transaction(tx)
+        transaction = Transaction(tx, streamed)
         result = work(transaction, *arguments)
         if transaction.changes:
             changelog.append(tx, pl.concat(transaction.changes))

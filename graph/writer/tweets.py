@@ -5,7 +5,7 @@ import polars as pl
 from graph.writer.deletes import delete
 from graph.writer.edges import write_edges
 from graph.writer.nodes import write_nodes
-from graph.writer.transaction import Transaction
+from graph.writer.transaction import DELETED, Transaction
 
 CONFLICTS = pl.Schema({"id": pl.String, "author_id": pl.String, "known_author_id": pl.String})
 _TARGETS = {"reply_to_id": ("REPLY_TO", "REPLIED"), "quote_of_id": ("QUOTE_OF", "QUOTED")}
@@ -17,16 +17,23 @@ def write_tweets(tx: Transaction, tweets: pl.DataFrame) -> pl.DataFrame:
     disputed = (pl.col("author_id") != pl.col("known_author_id")).fill_null(False)
     conflicts = tweets.filter(disputed).select(CONFLICTS.names())
     tweets = tweets.filter(~disputed).drop("known_author_id")
+    unattributed = tweets.filter(~pl.col("is_posted")).drop_nulls("author_id")
+    tweets = tweets.drop("is_posted")
     if tweets.is_empty():
         return conflicts
 
     # Deleting a user deletes their tweets, also those whose authorship arrives afterwards.
-    if dead := tx.deleted("user", tweets["author_id"].drop_nulls()):
-        orphans = tweets.filter(pl.col("author_id").is_in(list(dead)))
-        delete(tx, orphans.select("id", kind=pl.lit("record"), user_id="author_id"), most=None)
+    authors = tx.find("User", unattributed["author_id"].to_list())
+    if dead := [author for author, node in authors.items() if node == DELETED]:
+        orphans = unattributed.filter(pl.col("author_id").is_in(dead))
+        record = {"kind": pl.lit("record"), "was": pl.lit(None, pl.String)}
+        delete(tx, orphans.select("id", user_id="author_id", **record), most=None)
 
-    write_nodes(tx, "Tweet", tweets.with_columns(type=_type()))
-    write_edges(tx, "POSTED", tweets.select(src="author_id", dst="id").drop_nulls())
+    # Most rows of a stream only name the post that was liked, and need no merging.
+    is_stub = pl.all_horizontal(pl.exclude("id", "author_id").is_null())
+    write_nodes(tx, "Tweet", tweets.filter(~is_stub).with_columns(type=_type()))
+    tx.adopt(tx.resolve("Tweet", tweets.filter(is_stub)["id"])["node"])
+    write_edges(tx, "POSTED", unattributed.select(src="author_id", dst="id"))
     for column, (structure, action) in _TARGETS.items():
         rows = tweets.drop_nulls(column)
         write_edges(tx, structure, rows.select(src="id", dst=column))
@@ -37,14 +44,23 @@ def write_tweets(tx: Transaction, tweets: pl.DataFrame) -> pl.DataFrame:
 
 def _with_known_author(tx: Transaction, tweets: pl.DataFrame) -> pl.DataFrame:
     query = """
-        UNWIND $ids AS id MATCH (u)-[:POSTED]->(:Tweet {id: id}) RETURN collect(id), collect(u.id)
+        UNWIND $nodes AS x MATCH (t) WHERE id(t) = x
+        WITH x, t SKIP 0 MATCH (u)-[:POSTED]->(t) RETURN collect(x), collect(u.id)
     """
-    ids, authors = tx.one(query, ids=tweets["id"].unique().to_list())
+    keys = {
+        node: key for key, node in tx.find("Tweet", tweets["id"].to_list()).items() if node >= 0
+    }
+    nodes, authors = tx.one(query, nodes=list(keys))
     stored = pl.col("id").replace_strict(
-        dict(zip(ids, authors, strict=True)), default=None, return_dtype=pl.String
+        [keys[node] for node in nodes],
+        pl.Series(authors, dtype=pl.String),
+        default=None,
+        return_dtype=pl.String,
     )
     first = pl.col("author_id").drop_nulls().first().over("id")
-    return tweets.with_columns(known_author_id=pl.coalesce(stored, first))
+    return tweets.with_columns(
+        known_author_id=pl.coalesce(stored, first), is_posted=stored.is_not_null()
+    )
 
 
 def _type() -> pl.Expr:

@@ -141,7 +141,8 @@ def test_writers_side_by_side_double_nothing(db):
 def test_migrations_apply_once_and_a_newer_graph_is_refused(db):
     assert migrate(db) == []
     db.write("MATCH (m:Migration) DELETE m")
-    assert migrate(db) == [1]
+    assert migrate(db)[0] == 1
+    assert migrate(db) == []
     db.write("CREATE (:Migration {version: 999})")
     try:
         with pytest.raises(Problem, match="newer flockgraph"):

@@ -1,6 +1,7 @@
 """Events of Bluesky's Jetstream, in either version's envelope."""
 
 import re
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from graph.formats.reading import JsonFormat
@@ -9,7 +10,11 @@ from graph.formats.rows import Entities, Rows
 Object = dict[str, Any]
 _POST = re.compile(r"at://([^/]+)/app\.bsky\.feed\.post/[^/]+")
 _ACTIONS = {"app.bsky.feed.like": "like", "app.bsky.feed.repost": "retweet"}
-_RECORDS = {"app.bsky.feed.post", "app.bsky.graph.follow", *_ACTIONS}
+_RECORDS = {"app.bsky.feed.post": "post", "app.bsky.graph.follow": "follow", **_ACTIONS}
+COLLECTIONS = (*_RECORDS, "app.bsky.actor.profile")
+# Every language that a post names, separated by spaces. The graph keeps the first.
+LANGUAGES = "_languages"
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def matches(record: Object) -> bool:
@@ -21,7 +26,7 @@ def matches(record: Object) -> bool:
 def read(record: Object, rows: Rows) -> None:
     event = record.get("payload") or record
     # A record's own `createdAt` is whatever its client claims, so times are the stream's.
-    rows.crawled(event.get("time_us") or event.get("time"))
+    rows.crawled(_time(event))
     commit = event.get("commit") or event
     if "collection" in commit:
         _commit(event["did"], commit, rows)
@@ -31,6 +36,25 @@ def read(record: Object, rows: Rows) -> None:
         rows.add("deletes", kind="user", id=event["did"])
     else:
         rows.ignore("other events")
+
+
+def read_live(record: Object, rows: Rows) -> None:
+    """As `read`, and also whether an account that still exists is in use."""
+    event = record.get("payload") or record
+    if (account := event.get("account")) and account.get("status") != "deleted":
+        rows.crawled(_time(event))
+        status = "active" if account["active"] else account.get("status") or "inactive"
+        rows.user(event["did"], account_status=status)
+    else:
+        read(record, rows)
+
+
+def _time(event: Object) -> Any:
+    micros = event.get("time_us")
+    if type(micros) is int and 10**15 <= micros < 10**16:
+        # A column of ISO times is parsed at once, and one of numbers value by value.
+        return (_EPOCH + timedelta(microseconds=micros)).isoformat()
+    return micros or event.get("time")
 
 
 def _commit(did: str, commit: Object, rows: Rows) -> None:
@@ -48,7 +72,7 @@ def _commit(did: str, commit: Object, rows: Rows) -> None:
     elif collection not in _RECORDS:
         rows.ignore("other events")
     elif operation == "delete":
-        rows.add("deletes", kind="record", id=uri, user_id=did)
+        rows.add("deletes", kind="record", id=uri, user_id=did, was=_RECORDS[collection])
     elif collection == "app.bsky.feed.post":
         _post(uri, did, commit["record"], operation == "create", rows)
     elif collection == "app.bsky.graph.follow":
@@ -69,6 +93,7 @@ def _post(uri: str, did: str, post: Object, is_new: bool, rows: Rows) -> None:
         "text": post.get("text"),
         "created_at": rows.seen if is_new else None,
         "lang": (post.get("langs") or [None])[0],
+        LANGUAGES: " ".join(map(str, post.get("langs") or ())),
         "collected": True,
         "reply_to_id": _target((post.get("reply") or {}).get("parent"), rows),
         "quote_of_id": _target(quoted.get("record") or quoted, rows),
