@@ -1,0 +1,1 @@
+"""Follow Bluesky's Jetstream into the graph."""

@@ -1,0 +1,57 @@
+"""Turn the accounts that a user names into DIDs, which is all that the stream knows them by."""
+
+import re
+from collections.abc import Iterable
+
+import httpx
+
+from graph.errors import NotFound, Problem, Unavailable
+from workers.collect.bluesky.request import PUBLIC_API, is_loopback
+
+_DID = re.compile(r"did:[a-z]+:[A-Za-z0-9._:%-]+")
+_HANDLE = re.compile(r"([a-z0-9-]+\.)+[a-z][a-z0-9-]*")
+_PROFILE = re.compile(r"(?:https?://)?bsky\.app/profile/([^/?#]+)/?|@?(.*)", re.DOTALL)
+_AT_ONCE = 25
+
+
+def dids(names: Iterable[str], api_url: str | None) -> list[str]:
+    """`names` are DIDs, handles or addresses of profiles. Only a handle is looked up."""
+    found, handles = [], []
+    for given in names:
+        name = _PROFILE.sub(r"\1\2", given.strip())
+        if _DID.fullmatch(name):
+            found.append(name)
+        elif _HANDLE.fullmatch(name.lower()):
+            handles.append(name.lower())
+        else:
+            raise Problem(
+                f"{given[:60]!r} is not a Bluesky account; write it like did:plc:abc123 "
+                "or name.bsky.social."
+            )
+    for first in range(0, len(handles), _AT_ONCE):
+        found += _looked_up(handles[first : first + _AT_ONCE], api_url)
+    return list(dict.fromkeys(found))
+
+
+def _looked_up(handles: list[str], api_url: str | None) -> list[str]:
+    if not api_url:
+        raise Problem(
+            f"The handle {handles[0]} has to be looked up; give its DID, add --api-url "
+            f"{PUBLIC_API}, or set FLOCKGRAPH_BLUESKY_API_URL."
+        )
+    try:
+        reply = httpx.get(
+            f"{api_url.rstrip('/')}/xrpc/app.bsky.actor.getProfiles",
+            params={"actors": handles},
+            timeout=30,
+            trust_env=not is_loopback(api_url),
+        )
+        profiles = reply.raise_for_status().json()["profiles"]
+        known = {profile["handle"].lower(): profile["did"] for profile in profiles}
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, KeyError, TypeError) as error:
+        raise Unavailable(
+            f"{api_url} did not answer with profiles; check --api-url, or give DIDs instead."
+        ) from error
+    if unknown := [handle for handle in handles if handle not in known]:
+        raise NotFound(f"Bluesky has no active account {unknown[0]}; correct it or leave it out.")
+    return [known[handle] for handle in handles]

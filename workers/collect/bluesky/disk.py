@@ -1,0 +1,34 @@
+"""How fast a collection fills the disk, and how much room is left."""
+
+import os
+import shutil
+from pathlib import Path
+
+from pydantic import ByteSize
+
+from graph.db import Database
+from graph.schema import DAY
+
+# In Neo4j's store and indexes, as benchmarks/bluesky.py measures it.
+EVENT_BYTES = 600
+
+
+def size(count: float) -> str:
+    return ByteSize(round(count)).human_readable(decimal=True, separator=" ")
+
+
+def free_bytes(db: Database) -> int:
+    """On the fuller of the disks that hold the home and the snapshot."""
+    snapshot = db.settings.snapshot_dir.absolute()
+    folders = [next(folder for folder in (snapshot, *snapshot.parents) if folder.exists())]
+    if home := os.environ.get("FLOCKGRAPH_HOME"):
+        folders.append(Path(home))
+    return min(shutil.disk_usage(folder).free for folder in folders)
+
+
+def outlook(per_day: float, keep: int | None, room: int) -> str:
+    """In words, where `per_day` bytes lead, with `room` bytes left before the pause."""
+    growth = f"growing by about {size(per_day)} a day"
+    if keep and (level := per_day * keep / DAY) <= room:
+        return f"{growth}, up to {size(level)}"
+    return f"{growth}, with room for {room / per_day:,.1f} days" if per_day else "not growing"

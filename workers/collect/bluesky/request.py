@@ -1,0 +1,77 @@
+"""What a collection from Bluesky is asked for. It is stored as its job's parameters."""
+
+from dataclasses import dataclass, field
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from graph.errors import Problem
+
+TASK = "collect-bluesky"
+PUBLIC_STREAM = "wss://jetstream2.us-east.bsky.network/subscribe"
+PUBLIC_API = "https://public.api.bsky.app"
+
+
+class BlueskySettings(BaseSettings):
+    """Read from `FLOCKGRAPH_*` by the command, so that running servers need not know them."""
+
+    model_config = SettingsConfigDict(env_prefix="FLOCKGRAPH_", env_ignore_empty=True)
+
+    jetstream_url: str | None = None
+    bluesky_api_url: str | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    """Accounts are DIDs, `sample` is a share, times and spans are milliseconds."""
+
+    url: str
+    accounts: list[str] = field(default_factory=list)
+    readers: list[str] = field(default_factory=list)
+    words: list[str] = field(default_factory=list)
+    languages: list[str] = field(default_factory=list)
+    sample: float | None = None
+    since: int | None = None
+    until: int | None = None
+    duration: int | None = None
+    keep: int | None = None
+    min_free: int = 0
+
+    @property
+    def chooses_posts(self) -> bool:
+        return bool(self.accounts or self.words or self.languages or self.sample)
+
+    @property
+    def wants_everything(self) -> bool:
+        return not (self.chooses_posts or self.readers)
+
+
+def stream_address(text: str | None) -> str:
+    """A WebSocket address that every analyst may see. A bare host means its `/subscribe`."""
+    if not text:
+        raise Problem(
+            f"No Jetstream is configured; give --url {PUBLIC_STREAM} or another, "
+            "or set FLOCKGRAPH_JETSTREAM_URL."
+        )
+    wrong = f"The Jetstream address is not valid; write it like {PUBLIC_STREAM}"
+    try:
+        parts = urlsplit(text.strip() if "://" in text else f"wss://{text.strip()}")
+        scheme = parts.scheme.replace("http", "ws")
+        if scheme not in ("ws", "wss") or not parts.hostname or parts.port == 0:
+            raise ValueError
+        parts.hostname.encode("idna")
+    except ValueError:
+        raise Problem(f"{wrong}.") from None
+    if parts.query or parts.fragment or "@" in parts.netloc:
+        raise Problem(f"{wrong}, without a login or parameters.")
+    return f"{scheme}://{parts.netloc}{parts.path.rstrip('/') or '/subscribe'}"
+
+
+def is_loopback(url: str) -> bool:
+    """Such an address must not be sent to the environment's proxy."""
+    host = urlsplit(url).hostname or ""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
