@@ -1,0 +1,42 @@
+"""CSV in which no cell is a formula."""
+
+import codecs
+from collections.abc import Iterable
+from typing import IO
+
+import polars as pl
+
+from app.cli.spreadsheet import inert
+from graph.formats.readers.exported import MARK
+
+ISO = "%Y-%m-%dT%H:%M:%S%.fZ"
+# Digits that a spreadsheet would round, or strip of their zeros.
+_FRAGILE = r"^(\d{12,}|0\d+)$"
+# `load` drops one apostrophe from each cell of an exported table, and takes NA for no value.
+_MISREAD = r"^('|NA$)"
+
+
+def write_csv(frames: Iterable[pl.DataFrame], file: IO[bytes], *, spreadsheet: bool) -> None:
+    """With `spreadsheet`, Excel reads the text as UTF-8 and leaves long ids as they are."""
+    if spreadsheet:
+        file.write(codecs.BOM_UTF8)
+    for place, frame in enumerate(frames):
+        patterns = [_FRAGILE] * spreadsheet + [_MISREAD] * (MARK in frame.columns)
+        cells = pl.DataFrame({inert(column.name): _cells(column, patterns) for column in frame})
+        # Quotes keep a semicolon from starting a new cell where that is the separator.
+        text = cells.write_csv(
+            include_header=not place, quote_style="non_numeric", datetime_format=ISO
+        )
+        file.write(text.encode())
+
+
+def _cells(column: pl.Series, guarded: list[str]) -> pl.Series:
+    if column.dtype == pl.List:
+        wrapped = column.to_frame("x").to_struct().struct.json_encode()
+        return wrapped.str.strip_prefix('{"x":').str.strip_suffix("}").replace("null", None)
+    if column.dtype != pl.String:
+        return column
+    if guarded:
+        column = ("'" + column).zip_with(column.str.contains("|".join(guarded)), column)
+    risky = column.filter(column.str.contains(r"^[^\p{L}\p{N}]")).unique()
+    return column.replace(risky, pl.Series(map(inert, risky), dtype=pl.String))

@@ -1,0 +1,154 @@
+"""The five tables as `export` writes them, with all that a row of the plain ones cannot say."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from graph.batch import FEATURE_PREFIX, SCHEMAS
+from graph.clock import iso
+from graph.errors import Problem
+from graph.fields import FIELDS, HISTORY, MISSING, TIMELESS
+from graph.formats import entities
+from graph.formats.readers.own_tables import LAYOUTS
+from graph.formats.reading import Reading, TableFormat, Tables
+from graph.formats.tabular import MAX_COLUMNS, Table, without_markers
+from graph.formats.text import FAULT, LINE
+from graph.schema import UNDATED
+
+# A column that only exported tables have. It holds the version of their layout.
+MARK = "flockgraph_export"
+
+_LISTS = {
+    **dict.fromkeys(("tokens", "history", "record_times"), pl.List(pl.Int64)),
+    **dict.fromkeys(
+        ("hashtags", "links", "domains", "mentions", "handles", "records"), pl.List(pl.String)
+    ),
+}
+
+
+def matches(name: str, table: Table) -> bool:
+    return table.has(MARK, *LAYOUTS[name].required) and len(table.columns) <= MAX_COLUMNS
+
+
+def read(
+    name: str, table: Table, trimmed: Iterator[pl.DataFrame], reading: Reading
+) -> Iterator[Tables]:
+    """Reads the table's own rows, as the spaces around an exported text belong to it."""
+    is_parquet = reading.source.head.startswith(b"PAR1")
+    for frame in table.rows(table.columns):
+        frame = frame if is_parquet else _unguarded(frame, table.columns)
+        absent = {*SCHEMAS[name], *_LISTS, "field_times"}.difference(frame.columns)
+        frame = frame.with_columns(pl.lit(None, pl.String).alias(column) for column in absent)
+        try:
+            frame = frame.with_columns(
+                pl.col(c).str.json_decode(kind) for c, kind in _LISTS.items()
+            )
+            tables = _READERS[name](frame)
+        except (pl.exceptions.PolarsError, ValueError, TypeError, OverflowError) as error:
+            raise Problem(
+                "One of its columns of JSON, such as hashtags or history, was changed; "
+                f"export it again, or remove the column {MARK} to load only the plain columns."
+            ) from error
+        if name == "tweets" and not table.has("hashtags"):
+            tables |= entities.find(frame)
+        yield {name: _own(name, rows) for name, rows in tables.items()}
+
+
+def _unguarded(frame: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
+    """An export puts an apostrophe before a formula, before NA and before an apostrophe."""
+    frame = without_markers(frame).with_columns(
+        pl.col(columns).str.strip_prefix("'").replace("", None)
+    )
+    return frame.filter(pl.any_horizontal(pl.all().exclude(LINE).is_not_null()))
+
+
+def _own(name: str, rows: pl.DataFrame) -> pl.DataFrame:
+    known = {LINE, FAULT, *SCHEMAS[name]}
+    return rows.select(
+        c for c in rows.columns if c in known or (name == "users" and c.startswith(FEATURE_PREFIX))
+    )
+
+
+def _users(frame: pl.DataFrame) -> Tables:
+    # Undated and in capitals, a former handle never outranks the present one.
+    former = _items(frame, "handles").select(
+        LINE, id="tweet_id", screen_name=pl.col("handles").str.to_uppercase()
+    )
+    present = frame.select(LINE, present=pl.col("screen_name").str.to_uppercase())
+    former = former.join(present, left_on=[LINE, "screen_name"], right_on=pl.all(), how="anti")
+    return {"users": pl.concat([_observations("User", frame), former], how="diagonal")}
+
+
+def _tweets(frame: pl.DataFrame) -> Tables:
+    mentions = [
+        _items(frame, "mentions").rename({"mentions": "user_id"}),
+        _items(frame, "handles").rename({"handles": "handle"}),
+    ]
+    return {
+        "tweets": _observations("Tweet", frame),
+        "tags": _items(frame, "hashtags").rename({"hashtags": "tag"}),
+        "links": _items(frame, "links", "domains").rename({"links": "url", "domains": "domain"}),
+        "mentions": pl.concat(mentions, how="diagonal"),
+    }
+
+
+def _items(frame: pl.DataFrame, *lists: str) -> pl.DataFrame:
+    rows = frame.select(LINE, *lists, tweet_id="id").drop_nulls(lists[0])
+    return rows.explode(*lists).drop_nulls(lists[0])
+
+
+def _edges(name: str, frame: pl.DataFrame) -> Tables:
+    """A row for each record behind an edge; see `graph.writer.records`."""
+    several = pl.col("record_times").is_not_null()
+    single = frame.filter(~several).with_columns(record=pl.col("records").list.first())
+    places = pl.int_ranges(pl.col("record_times").list.len())
+    rest = frame.filter(several).with_columns(place=places).explode("record_times", "place")
+    rest = rest.drop_nulls("place").with_columns(
+        record=pl.col("records").list.get("place", null_on_oob=True)
+    )
+    times = pl.Series("at", map(_time, rest["record_times"]), pl.String)
+    return {name: pl.concat(_own(name, rows) for rows in (single, rest.with_columns(times)))}
+
+
+def _observations(label: str, frame: pl.DataFrame) -> pl.DataFrame:
+    """A row for each time that a node was seen, with what was seen then; see `graph.fields`."""
+    several = pl.any_horizontal(pl.col("field_times", "history").is_not_null())
+    rows = [
+        row for node in frame.filter(several).iter_rows(named=True) for row in _seen(label, node)
+    ]
+    return pl.concat([frame.filter(~several), pl.DataFrame(rows, frame.schema)])
+
+
+def _seen(label: str, node: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    older = dict(json.loads(node["field_times"] or "{}"))
+    timed = [n for n in node if n in FIELDS[label] - TIMELESS or n.startswith(FEATURE_PREFIX)]
+    blank = node | dict.fromkeys(timed) | dict.fromkeys(_LISTS)
+    for at in {None, *older.values()}:
+        row = blank | {name: node[name] for name in timed if older.get(name) == at}
+        yield row if at is None else row | {"observed_at": _time(at)}
+    history, width = node["history"] or [], len(HISTORY[label]) + 1
+    for first in range(0, len(history), width):
+        at, *values = history[first : first + width]
+        counts = zip(HISTORY[label], values, strict=True)
+        yield blank | {"observed_at": _time(at)} | {n: str(v) for n, v in counts if v != MISSING}
+
+
+def _time(millis: int) -> str | None:
+    return None if millis == UNDATED else iso(millis)
+
+
+_READERS = {
+    "engagements": partial(_edges, "engagements"),
+    "follows": partial(_edges, "follows"),
+    "tweets": _tweets,
+    "labels": lambda frame: {"labels": frame},
+    "users": _users,
+}
+# Before the plain tables, and users last, as they need only `id`.
+FORMATS = [
+    TableFormat(f"{name} table", partial(matches, name), partial(read, name), rank)
+    for rank, name in enumerate(_READERS, -len(_READERS))
+]
