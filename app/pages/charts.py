@@ -13,19 +13,27 @@ COLOURS = {
     "reply": "#7c6bd6",
     "quote": "#dd9f2a",
     "context": GREY,
-    "authors": "#dd9f2a",
-    "readers": "#23a079",
+    "readers": GREY,
     "validation": GREY,
     "in_the_graph": GREY,
     "spike": RED,
+    "bot": RED,
 }
+MAX_BARS = 160
+_AREA = {"stackgroup": "all", "mode": "lines", "line": {"width": 0, "shape": "hvh"}}
 
 Chart = dict[str, Any]
 Series = Mapping[str, Sequence[float]]
 
 
 def bars(x: Sequence[Any], series: Series, x_title: str = "") -> Chart:
-    traces = [{"type": "bar"} | trace(name, x, y) for name, y in series.items() if any(y)]
+    """Stacked. Too many bars are slow to draw and too thin to see, so those become areas."""
+    shape = {"type": "bar"} if len(x) <= MAX_BARS else _AREA
+    traces = [
+        shape | trace(name, x, y) | {"fillcolor": COLOURS.get(name, BLUE)}
+        for name, y in series.items()
+        if any(y)
+    ]
     return figure(traces, xaxis={"title": {"text": x_title}}, barmode="stack", bargap=0.12)
 
 

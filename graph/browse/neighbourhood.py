@@ -22,7 +22,7 @@ def neighbourhood(snapshot: Snapshot, user_id: str, limit: int) -> dict[str, Any
 
     def strongest(mine: str, other: str) -> np.ndarray:
         totals = own.filter(pl.col(mine) == user).group_by(other).agg(pl.sum("weight"))
-        return totals.sort(-pl.col("weight"), other)[other].head(limit).to_numpy()
+        return totals.sort("weight", other, descending=[True, False])[other].head(limit).to_numpy()
 
     def best_followed(others: np.ndarray) -> np.ndarray:
         found = pl.DataFrame({"row": others, "fame": cards.degrees(follows.of_dst, others)})

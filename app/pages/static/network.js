@@ -14,7 +14,7 @@ const COLOURS = new Map(Object.entries({
   LIKED: PINK, RETWEETED: GREEN, REPLIED: VIOLET, QUOTED: AMBER, MENTIONS: TEAL, POSTED: BLUE,
 }));
 const colour = (kind) => COLOURS.get(kind) ?? GREY;
-const CAPTION_LETTERS = 22, LETTER_WIDTH = 6, LINE_HEIGHT = 13;
+const CAPTIONS = 40, CAPTION_LETTERS = 22, LETTER_WIDTH = 6, LINE_HEIGHT = 13;
 
 function shape(tag, attributes = {}, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -50,9 +50,9 @@ export function drawNetwork(box, { nodes, edges, undirected }) {
     { id: "arrow", refX: 6, refY: 3, markerWidth: 6, markerHeight: 6, orient: "auto", markerUnits: "userSpaceOnUse" },
     shape("path", { d: "M0 .5L6 3L0 5.5z", fill: GREY }),
   );
-  const svg = shape("svg", {}, arrow, ...[...edges, ...nodes].map((part) => part.shape));
   const about = element("div", { className: "about panel", hidden: true });
   const ranked = nodes.toSorted((a, b) => b.edges.length - a.edges.length);
+  const svg = shape("svg", {}, arrow, ...[...edges, ...ranked.toReversed()].map((part) => part.shape));
   let chosen;
 
   function draw() {
@@ -65,10 +65,11 @@ export function drawNetwork(box, { nodes, edges, undirected }) {
     const captioned = [];
     for (const node of ranked) {
       node.shape.setAttribute("transform", `translate(${node.x} ${node.y})`);
-      const crowded = captioned.some((other) =>
+      const isMinor = captioned.length >= CAPTIONS || (node.kind === "Tweet" && nodes.length > CAPTIONS);
+      const crowded = isMinor || captioned.some((other) =>
         Math.abs(other.y + other.radius - node.y - node.radius) < LINE_HEIGHT &&
         Math.abs(other.x - node.x) < ((other.short.length + node.short.length) * LETTER_WIDTH) / 2);
-      if (!node.shape.classList.toggle("crowded", crowded || captioned.length >= 40)) captioned.push(node);
+      if (!node.shape.classList.toggle("crowded", crowded)) captioned.push(node);
     }
   }
 

@@ -40,6 +40,7 @@ form.onsubmit = (event) => {
   event.preventDefault();
   ask("/parts/result", async (reply, query) => {
     fill(result, await reply.text());
+    result.scrollIntoView({ block: "nearest" });
     remember(query);
   });
 };
