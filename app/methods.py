@@ -1,5 +1,6 @@
 """What a paper must state about its data and methods, as JSON and as Markdown."""
 
+import json
 import platform
 import re
 from collections.abc import Iterator
@@ -42,11 +43,7 @@ def facts(db: Database, store: Store) -> dict[str, Any]:
         "collections": provenance.jobs_of(db, ["collect"]),
         **totals(Frames.of(snapshot)),
         "coverage": provenance.coverage(db),
-        "analyses": [
-            job
-            for job in provenance.jobs_of(db, _ANALYSES)
-            if job["state"] == "succeeded" and job["task"] != kept_summary.TASK
-        ],
+        "analyses": _analyses(db),
         "models": [_model(card) for card in store.cards()],
         "versions": {
             "flockgraph": version("flockgraph"),
@@ -55,6 +52,16 @@ def facts(db: Database, store: Store) -> dict[str, Any]:
             **{name: version(name) for name in LIBRARIES},
         },
     }
+
+
+def _analyses(db: Database) -> list[dict[str, Any]]:
+    """The last run with each set of parameters, since the schedule repeats some without end."""
+    last = {
+        (job["task"], json.dumps(job["parameters"], sort_keys=True)): job
+        for job in provenance.jobs_of(db, _ANALYSES)
+        if job["state"] == "succeeded" and job["task"] != kept_summary.TASK
+    }
+    return list(last.values())
 
 
 def _model(card: Card) -> dict[str, Any]:
@@ -117,7 +124,9 @@ def _jobs(title: str, jobs: list[dict[str, Any]]) -> Table:
 def _card(model: dict[str, Any]) -> Table:
     scores = {
         f"{part} scores": ", ".join(
-            f"{name} {value:.3f}" for name, value in of["overall"].items() if value is not None
+            f"{name} {value:.3f}"
+            for name, value in of["overall"].items()
+            if isinstance(value, float) and name != "pr_auc"
         )
         for part, of in model["metrics"].items()
         if of and "overall" in of
