@@ -32,13 +32,14 @@ def kind_of(error: dict[str, Any]) -> str:
     return str(error.get("type")).rpartition("/")[2]
 
 
-def refusal(response: httpx2.Response) -> str:
-    """The kind of a failed call's error. One that no other token or time would mend is a Halt."""
-    kind = ""
+def kind_of_refusal(response: httpx2.Response) -> str:
     with suppress(ValueError, AttributeError):
-        kind = kind_of(response.json())
+        return kind_of(response.json())
+    return ""
+
+
+def require_credit(response: httpx2.Response) -> None:
     if response.status_code == 402:
         raise Halt("X says that the account has no credit left; buy some and run this again.")
-    if kind == "usage-capped":
+    if kind_of_refusal(response) == "usage-capped":
         raise Halt("X says that the account's usage cap is reached; run this again after it.")
-    return kind

@@ -108,7 +108,8 @@ class Downloader:
 
     def _refused(self, request: Request, response: httpx2.Response, credential: Credential) -> None:
         """Return if the request can be tried again at once."""
-        status, kind = response.status_code, client.refusal(response)
+        client.require_credit(response)
+        status, kind = response.status_code, client.kind_of_refusal(response)
         if status >= 500:
             raise self._back_off(request, f"X answers with the error {status}")
         if status == 401:

@@ -27,21 +27,25 @@ def run(db: Database, job: Run) -> dict[str, Any]:
     cap = micros(order.max_spend)
     ledger.start(db, order.collection, order.what, job.id, cap, order.unit, order.again)
     with ExitStack() as stack:
+        stack.callback(_erase, db, order)
         follower = Follower(db, order) if order.live and order.stream else None
         following = None
         if follower:
             following = stack.enter_context(ThreadPoolExecutor(1)).submit(follower.follow)
             stack.callback(follower.stop.set)
         finished = _manage(db, job, order, follower, following)
-    state = ledger.state(db, order.collection)
-    if state["purged"]:
-        from workers.forget import erase
-
-        erase(db, report=job.report)
-    result = ledger.described(state) | {"finished": finished}
+    result = ledger.described(ledger.state(db, order.collection)) | {"finished": finished}
     if order.guesses:
         result["windows"] = windows.latest(db, RESULT_WINDOWS, order.collection)
     return result | ({"stream": follower.ended} if follower and follower.ended else {})
+
+
+def _erase(db: Database, order: Order) -> None:
+    """Clear what was derived from purged posts and users, however the job ends."""
+    if ledger.state(db, order.collection)["purged"]:
+        from workers.forget import erase
+
+        erase(db)
 
 
 def _manage(

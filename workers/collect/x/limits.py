@@ -14,6 +14,7 @@ import httpx2
 from redis import Redis, RedisError
 
 from ml.store import Store
+from workers.collect.x.client import kind_of_refusal
 
 # How long others wait for a first call whose worker may have died.
 _PROBE_MS = 35_000
@@ -102,7 +103,8 @@ class Limits:
 
 def _said(response: httpx2.Response) -> tuple[int, int] | None:
     """The calls and the milliseconds that are left. Times are X's own, as our clock may be off."""
-    headers, refused = response.headers, response.status_code == 429
+    headers = response.headers
+    refused = response.status_code == 429 and kind_of_refusal(response) != "usage-capped"
     try:
         sent = parsedate_to_datetime(headers["date"]).timestamp()
         ends = max(int(headers["x-rate-limit-reset"]) - sent, 1)

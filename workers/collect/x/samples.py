@@ -13,7 +13,7 @@ from workers.collect.x import snowflake
 from workers.collect.x.shares import Shares, estimate
 
 # A window with fewer posts borrows from its neighbours.
-ENOUGH = 2000
+ENOUGH = 20_000
 FEWEST = 100
 
 

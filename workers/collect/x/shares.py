@@ -93,9 +93,11 @@ def estimate(counts: Mapping[int, int], recent: Mapping[int, int] | None = None)
 
 
 def _shrunk(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """Keep as much of the difference as chance does not explain (James and Stein)."""
-    chance = (seen.size - 1) / max(((seen - expected) ** 2 / expected).sum(), 1e-9)
-    return expected + (seen - expected) * max(0, 1 - chance)
+    """Keep as much of the difference as chance could hardly explain, by a chi-squared test."""
+    terms = ((seen - expected) ** 2 / expected)[expected >= 5]
+    chance = terms.size + 2 * math.sqrt(2 * terms.size)
+    kept = 1 - chance / terms.sum() if terms.sum() > chance else 0
+    return expected + (seen - expected) * kept
 
 
 def read_shares(path: str | Path) -> Shares:

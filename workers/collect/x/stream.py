@@ -79,7 +79,7 @@ class Follower:
         ) as response:
             if not response.is_success:
                 response.read()
-                client.refusal(response)
+                client.require_credit(response)
                 if response.status_code < 500 and response.status_code != 429:
                     self.ended = f"X refuses the stream with the error {response.status_code}"
                 return response.status_code
