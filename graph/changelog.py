@@ -38,7 +38,7 @@ def lock(tx: ManagedTransaction) -> None:
         MERGE (c:Counter {id: 'log'}) ON CREATE SET c.epoch = $epoch, c.seq = 0, c.rows = 0
         SET c.seq = c.seq + 0
     """
-    tx.run(query, epoch=secrets.token_hex(8)).consume()
+    tx.run(query, epoch=_epoch()).consume()
 
 
 def append(tx: ManagedTransaction, rows: pl.DataFrame) -> None:
@@ -55,6 +55,21 @@ def append(tx: ManagedTransaction, rows: pl.DataFrame) -> None:
     """
     limits = {"kept_changes": KEPT_CHANGES, "kept_rows": KEPT_ROWS}
     tx.run(query, limits, rows=rows.height, payload=payload.getvalue()).consume()
+
+
+def erase(db: Database) -> None:
+    """Drop every change, and with them the ids that they name. Snapshots then pull everything."""
+
+    def work(tx: ManagedTransaction) -> None:
+        lock(tx)
+        tx.run("MATCH (c:Change) DELETE c").consume()
+        tx.run("MATCH (c:Counter {id: 'log'}) SET c.epoch = $epoch", epoch=_epoch()).consume()
+
+    db.transact(work)
+
+
+def _epoch() -> str:
+    return secrets.token_hex(8)
 
 
 def position(db: Database) -> Position:

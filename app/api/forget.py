@@ -1,0 +1,29 @@
+from flask import Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.api.jobs import Job, accepted
+from app.api.routing import route
+from app.api.state import state
+from app.tokens import Role
+from graph.errors import Problem
+
+
+class ForgetRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    users: list[str] = Field([], description="Ids, or @handles. Their tweets go with them.")
+    tweets: list[str] = []
+    deleted: bool = Field(False, description="Name no ids; clear the traces of earlier deletes.")
+
+
+@route("POST", "/forget", Role.admin, body=ForgetRequest, replies={202: Job})
+def forget(body: ForgetRequest) -> Response:
+    """Remove users or tweets for good, with all that was derived from them."""
+    from graph.forgetting import user_ids
+    from graph.formats.removals import checked
+    from workers.forget import TASK, prepare
+
+    if not (body.users or body.tweets or body.deleted):
+        raise Problem("Say what to forget, in `users` or `tweets`.")
+    users = user_ids(state().db, checked(body.users, "users"))
+    return accepted(TASK, prepare(state().store, users, checked(body.tweets, "posts")))

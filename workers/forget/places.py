@@ -1,0 +1,115 @@
+"""The places outside the social graph where an id can rest. Each returns how many it changed."""
+
+import io
+import json
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import polars as pl
+
+from graph import forgetting
+from graph.db import Database
+from graph.errors import Problem
+from ml.store import Store
+from workers.forget.masking import MASK, Masker
+
+# Collections resume at a row's number in these, so the row must stay.
+_POSITIONAL = "collect/"
+# A draft this old was left by a process that died, and may be cut anywhere.
+_ABANDONED_SECONDS = 600
+
+
+def clean_notes(db: Database, masker: Masker) -> int:
+    """Jobs, models, sources, saved queries and collectors' state."""
+    notes = forgetting.notes(db)
+    changed = {node: new for node, new in masker.document(notes).items() if new != notes[node]}
+    for node, new in changed.items():
+        for key, value in new.items():
+            if isinstance(value, list):  # Such as the ids that a collector has yet to fetch.
+                new[key] = [item for item in value if item != MASK]
+        forgetting.amend(db, node, notes[node], new)
+    return len(changed)
+
+
+def clean_store(store: Store, masker: Masker) -> int:
+    """Every table and JSON document but the models."""
+    changed = 0
+    store.fs.invalidate_cache()
+    for path in store.fs.find(store.root):
+        name = path.removeprefix(store.root).lstrip("/")
+        if name.endswith(".part"):
+            with suppress(FileNotFoundError):
+                if time.time() - store.fs.modified(path).timestamp() > _ABANDONED_SECONDS:
+                    store.fs.rm_file(path)
+            continue
+        if name.startswith("models/"):
+            continue
+        if name.endswith(".parquet") and (data := store.read(name)):
+            cleaned = _table(data, masker, keep_rows=name.startswith(_POSITIONAL))
+        else:
+            cleaned = None
+            with suppress(FileNotFoundError):
+                # Word vectors can be gigabytes, so the first byte decides.
+                if store.fs.cat_file(path, 0, 1) in (b"{", b"["):
+                    cleaned = _document(store.fs.cat_file(path), masker)
+        if cleaned:
+            store.write(name, cleaned)
+            changed += 1
+    return changed
+
+
+def clean_models(store: Store, masker: Masker) -> int:
+    """A model may list its users, and its card the query that chose them."""
+    changed = 0
+    for card in store.cards():
+        del card["active"]
+        with suppress(Problem):  # A damaged model must not pass for sound by being saved again.
+            files = store.model_files(card)
+            documents = (name for name in files if name.endswith("state.json"))
+            cleaned = {name: new for name in documents if (new := _document(files[name], masker))}
+            if (new_card := masker.document(card)) != card or cleaned:
+                store.save_model(new_card, files | cleaned)
+                changed += 1
+    return changed
+
+
+def clean_logs(masker: Masker) -> int:
+    """The home's logs and lists of rejects. Ids are overwritten in place, as logs stay open."""
+    changed = 0
+    home = os.environ.get("FLOCKGRAPH_HOME")
+    for path in Path(home).glob("logs/*.*") if home else ():
+        with suppress(FileNotFoundError), path.open("r+b") as file:
+            text = file.read().decode(errors="surrogateescape")
+            spans, done = masker.spans(text), 0
+            file.seek(0)
+            for start, end in spans:
+                file.seek(len(text[done:start].encode(errors="surrogateescape")), os.SEEK_CUR)
+                file.write(b"*" * len(text[start:end].encode()))
+                done = end
+            changed += bool(spans)
+    return changed
+
+
+def _table(data: bytes, masker: Masker, *, keep_rows: bool) -> bytes | None:
+    rows = pl.read_parquet(io.BytesIO(data))
+    gone = {column.name: masker.cells(column) for column in rows.select(pl.col(pl.String))}
+    if not any(cells.any() for cells in gone.values()):
+        return None
+    if keep_rows:
+        rows = rows.with_columns(rows[name].set(cells, None) for name, cells in gone.items())
+    else:
+        rows = rows.filter(~pl.any_horizontal(*gone.values()))
+    rows.write_parquet(cleaned := io.BytesIO())
+    return cleaned.getvalue()
+
+
+def _document(data: bytes, masker: Masker) -> bytes | None:
+    try:
+        text = data.decode()
+        json.loads(text)
+    except ValueError:
+        return None
+    cleaned: str = masker.document(text)
+    return cleaned.encode() if cleaned != text else None
