@@ -21,7 +21,7 @@ from ml.coordination.network import find_network
 from ml.coordination.search import Search
 from tests.coordination.offline import snapshot_from
 
-ROUNDS = 3
+ROUNDS, WINDOW = 5, 60
 SEEDS = range(100, 105)
 RINGS = (
     Ring(size=4, campaigns=6),
@@ -62,33 +62,38 @@ def against_toolkit(data: Path) -> None:
         prepared = timed(toolkit, "preprocess", messages)
         loaded = timed(ours.run, "load", data) + timed(ours.run, "refresh")
         report("`load` and `refresh`, once", "its `preprocess`", prepared, loaded)
-        stored = folder / "home" / "snapshot"
-        snapshot = files.load(stored / (stored / "CURRENT").read_text())
+        cache = folder / "home" / "snapshot"
+        snapshot = files.load(cache / (cache / "CURRENT").read_text())
 
-        for window in (60, 10):
-            theirs = ["compute", "co_retweet", "--time_window", window]
-            own = ["analyze", "coordination", "--kind", "retweet", "--no-discount"]
-            own += ["--window", window]
-            search = Search(kinds=["retweet"], window=window, discount=False)
-            with redirect_stdout(io.StringIO()):
-                rounds = [
-                    [
-                        timed(toolkit, *theirs),
-                        timed(ours.run, *own),
-                        timed(compute_co_retweet_parallel, database, window, os.cpu_count(), 2),
-                        timed(find_network, snapshot, search),
-                    ]
-                    for _ in range(ROUNDS)
+        theirs = ["compute", "co_retweet", "--time_window", WINDOW]
+        own = ["analyze", "coordination", "--kind", "retweet", "--no-discount", "--window", WINDOW]
+        search = Search(kinds=["retweet"], window=WINDOW, discount=False)
+        with redirect_stdout(io.StringIO()):
+            rounds = [
+                [
+                    timed(toolkit, *theirs),
+                    timed(ours.run, *own),
+                    timed(ours.run, *own, "--no-write", "--out", folder / "edges.csv"),
+                    timed(compute_co_retweet_parallel, database, WINDOW, os.cpu_count(), 2),
+                    timed(find_network, snapshot, search),
                 ]
-            ours.run("analyze", "coordination", "show", "--out", folder / "edges.csv")
-            edges = pl.read_csv(folder / "edges.csv", schema_overrides=[pl.String] * 2)
-            pairs = set(edges.select("source", "target", "weight").iter_rows())
-            assert pairs == {r[:3] for r in get_edge_rows(database, "co_retweet") if r[0] < r[1]}
-            work = f"{len(pairs):,} co-retweet pairs at {window} s"
-            times = [median(column) for column in zip(*rounds, strict=True)]
-            report(f"{work}, first command", "its `compute`", *rounds[0][:2])
-            report(f"{work}, whole command", "its `compute`", *times[:2])
-            report(f"{work}, computation", "its function", *times[2:])
+                for _ in range(ROUNDS)
+            ]
+        # GraphML is its default, and in 1.5.2 its command fails to write CSV.
+        to_file = (
+            timed(toolkit, *theirs, "--output_file", folder / "edges.graphml"),
+            timed(ours.run, *own, "--out", folder / "edges.csv"),
+        )
+        edges = pl.read_csv(folder / "edges.csv", schema_overrides=[pl.String] * 2)
+        pairs = set(edges.select("source", "target", "weight").iter_rows())
+        assert pairs == {r[:3] for r in get_edge_rows(database, "co_retweet") if r[0] < r[1]}
+        work = f"{len(pairs):,} co-retweet pairs"
+        peer, stored, unstored, *inner = (median(column) for column in zip(*rounds, strict=True))
+        report(f"{work}, first command", "its `compute`", *rounds[0][:2])
+        report(f"{work}, whole command", "its `compute`", peer, stored)
+        report(f"{work}, `--no-write --out`", "its `compute`", peer, unstored)
+        report(f"{work}, `--out`", "its `compute --output_file`", *to_file)
+        report(f"{work}, computation", "its function", *inner)
 
 
 def planted(users: int) -> None:

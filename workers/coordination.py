@@ -1,6 +1,9 @@
 """The job that finds coordinated accounts, and the look-up of the posts behind its edges."""
 
+from collections.abc import Callable
 from typing import Any
+
+import polars as pl
 
 from graph import coordination
 from graph.db import Database
@@ -19,6 +22,21 @@ def run(db: Database, job: Run) -> dict[str, Any]:
     network = find_network(snapshot, Search(**job.parameters), job.report)
     coordination.write_run(db, job, *network)
     return {"run": job.id, **network.summary}
+
+
+def preview(
+    db: Database, search: Search, limit: int, report: Callable[[str], None]
+) -> tuple[dict[str, Any], list[dict[str, Any]], pl.DataFrame]:
+    """Search in this process and store nothing. Returns the run, its first groups and its edges."""
+    snapshot = SnapshotCache(db).catch_up(report)
+    network = find_network(snapshot, search, report)
+    members = network.members.filter(pl.col("group") <= limit)
+    names = snapshot.tables.nodes["User"]["screen_name"].gather(snapshot.users(members["user_id"]))
+    member = pl.struct("user_id", "screen_name", "weight").head(coordination.LISTED_MEMBERS)
+    listed = members.with_columns(names).group_by(number="group").agg(members=member)
+    groups = network.groups.join(listed, on="number", maintain_order="left")
+    described = {"id": None, "created_at": None, "parameters": search.model_dump()}
+    return described | network.summary, groups.to_dicts(), network.edges
 
 
 def evidence(

@@ -65,6 +65,8 @@ def test_commands(ring, cli, tmp_path):
     assert f"at://{B}/5" in cli("analyze", "coordination", "evidence", A, B).stdout
     assert "--window 60s --min-weight 2" in cli("analyze", "coordination", "runs").stdout
     cli("analyze", "coordination", "remove", run["id"])
+    unstored = json.loads(cli("analyze", "coordination", "--json", "--no-write").stdout)
+    assert unstored == run | {"id": None, "created_at": None}
     assert dump(ring) == before
 
     shown = cli("analyze", "anomalies", "--out", tmp_path / "a.csv").stdout

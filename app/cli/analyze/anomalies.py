@@ -1,14 +1,11 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from app.cli.analyze.coordination import Limit
+from app.cli.analyze.coordination import Limit, save_rows
 from app.cli.common import AsJson, Study, note, print_json, print_table, require_folder
 from app.cli.fitting import run_on_worker
-
-if TYPE_CHECKING:
-    from graph.db import Database
 
 
 def command(
@@ -29,7 +26,7 @@ def command(
     run_on_worker(db, anomalies.TASK, {})
     found = anomalies.ranking(db, limit)
     if out:
-        _save(db, out)
+        save_rows(anomalies.all_accounts(db), out)
     if as_json:
         print_json(found)
         return
@@ -56,10 +53,3 @@ def command(
 def _cell(sign: dict[str, Any]) -> str:
     value = "-" if sign["value"] is None else f"{sign['value']:.2f}"
     return f"{value} (n={sign['observations']:,})"
-
-
-def _save(db: "Database", out: Path) -> None:
-    from app.cli.pairs import write_rows
-    from graph.anomalies import all_accounts
-
-    write_rows(all_accounts(db), out, as_json=out.suffix.lower() == ".json")

@@ -4,12 +4,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from app.cli.answers import TEXT_WIDTH
-from app.cli.common import AsJson, Study, note, print_json, print_table, require_folder
+from app.cli.common import AsJson, Study, note, print_json, print_table, progress, require_folder
 from app.cli.fitting import run_on_worker
 from app.startup_time import skip_array_libraries
 from graph.errors import Problem
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from graph.db import Database
     from ml.coordination.search import Search
 
@@ -44,6 +46,9 @@ def find(
     ] = 0.7,
     since: Annotated[str | None, typer.Option(metavar="TIME", help="Only from then on.")] = None,
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Only before then.")] = None,
+    write: Annotated[
+        bool, typer.Option(help="Store the run on the graph; else only print it and fill --out.")
+    ] = True,
     limit: Limit = 20,
     out: Out = None,
     study: Study = None,
@@ -52,14 +57,23 @@ def find(
     """Find accounts that repeatedly do the same thing at the same time."""
     if context.invoked_subcommand:
         return
-    skip_array_libraries(keep_numpy=bool(out or since or until))
+    skip_array_libraries(keep_numpy=bool(out or since or until or not write))
     from app.stack import servers
     from graph.coordination import TASK
 
     require_folder(out, "--out")
     search = _search(context.params)
-    db = servers.connect("redis", "worker")
-    _show(db, run_on_worker(db, TASK, search.model_dump())["run"], limit, out, as_json)
+    if write:
+        db = servers.connect("redis", "worker")
+        _show(db, run_on_worker(db, TASK, search.model_dump())["run"], limit, out, as_json)
+        return
+    from workers.coordination import preview
+
+    with progress("") as report:
+        run, groups, edges = preview(servers.connect(), search, limit, report)
+    if out:
+        save_rows(edges, out)
+    _print_run(run, groups, as_json)
 
 
 @command.command()
@@ -181,8 +195,11 @@ def _show(db: "Database", run_id: str, limit: int, out: Path | None, as_json: bo
     from graph import coordination
 
     run = coordination.get_run(db, run_id)
-    groups = coordination.groups(db, run["id"], limit)
     _save(db, run["id"], out)
+    _print_run(run, coordination.groups(db, run["id"], limit), as_json)
+
+
+def _print_run(run: dict[str, Any], groups: list[dict[str, Any]], as_json: bool) -> None:
     if as_json:
         print_json(run | {"largest_groups": groups})
         return
@@ -197,12 +214,12 @@ def _show(db: "Database", run_id: str, limit: int, out: Path | None, as_json: bo
             ],
         )
     print(
-        f"Run {run['id']} has {run['groups']:,} groups of {run['accounts']:,} accounts, "
-        f"with {run['edges']:,} edges."
+        f"Groups: {run['groups']:,}. Accounts: {run['accounts']:,}. Edges: {run['edges']:,}. "
+        f"Run: {run['id'] or 'not stored'}."
     )
     if absent := [kind for kind, counts in run["kinds"].items() if not counts["actions"]]:
         note(f"There were no dated actions to match by {', '.join(absent)}.")
-    if groups:
+    if groups and run["id"]:
         note("`flockgraph analyze coordination evidence USER_ID USER_ID` shows a pair's posts.")
 
 
@@ -219,12 +236,16 @@ def _save(db: "Database", run_id: str, out: Path | None, group: int | None = Non
     if out:
         import polars as pl
 
-        from app.cli.pairs import write_rows
         from graph.coordination import edge_columns
 
         edges = pl.DataFrame(edge_columns(db, run_id))
-        edges = edges if group is None else edges.filter(group=group)
-        write_rows(edges, out, as_json=out.suffix.lower() == ".json")
+        save_rows(edges if group is None else edges.filter(group=group), out)
+
+
+def save_rows(rows: "pl.DataFrame", out: Path) -> None:
+    from app.cli.pairs import write_rows
+
+    write_rows(rows, out, as_json=out.suffix.lower() == ".json")
 
 
 def _options(run: dict[str, Any]) -> str:
