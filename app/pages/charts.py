@@ -34,12 +34,12 @@ def bars(x: Sequence[Any], series: Series, x_title: str = "") -> Chart:
         for name, y in series.items()
         if any(y)
     ]
-    return figure(traces, xaxis={"title": {"text": x_title}}, barmode="stack", bargap=0.12)
+    return figure(traces, **_count_axes(series, x_title), barmode="stack", bargap=0.12)
 
 
 def lines(x: Sequence[Any], series: Series, x_title: str = "") -> Chart:
-    traces = [trace(name, x, y) for name, y in series.items() if any(y)]
-    return figure(traces, xaxis={"title": {"text": x_title}}, yaxis={"rangemode": "tozero"})
+    traces = [trace(name, x, y) | {"mode": "lines"} for name, y in series.items() if any(y)]
+    return figure(traces, **_count_axes(series, x_title))
 
 
 def running_totals(timeline: dict[str, Any]) -> Chart:
@@ -70,3 +70,12 @@ def user_network(
         for user in users
     ]
     return {"nodes": nodes, "edges": list(ties)}
+
+
+def _count_axes(series: Series, x_title: str) -> dict[str, Any]:
+    # Left to itself, Plotly would mark half a tweet.
+    is_small = all(value < 5 for values in series.values() for value in values)
+    return {
+        "xaxis": {"title": {"text": x_title}},
+        "yaxis": {"rangemode": "tozero", "dtick": 1 if is_small else None},
+    }

@@ -30,7 +30,7 @@ def _call(method: str, path: str, operation: Schema) -> dict[str, Any]:
         "method": method,
         "path": path,
         "summary": summary,
-        "role": role.replace("`", ""),
+        "role": role,
         "parameters": operation["parameters"],
         "example": body and json.dumps(_example(body), indent=2),
         "body": body and _properties(body),

@@ -6,6 +6,8 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
+from markupsafe import Markup, escape
+
 from app.report.tables import NAMES
 
 _UNITS = {"s": "second", "m": "minute", "h": "hour", "d": "day", "w": "week"}
@@ -63,6 +65,11 @@ def words(name: str) -> str:
     return NAMES.get(name) or spaced[:1].upper() + spaced[1:]
 
 
+def prose(text: str) -> Markup:
+    """Our messages put commands and names between backticks."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
@@ -84,6 +91,6 @@ FILTERS = {
     f.__name__: f
     for f in (
         *(number, figure, percent, counted, day, minute, duration, seconds_since, step),
-        *(words, as_text, user_url, tweet_url, is_web_address),
+        *(words, prose, as_text, user_url, tweet_url, is_web_address),
     )
 }

@@ -21,7 +21,7 @@ def login() -> Response:
         return _enter(session)
     if sessions.role():
         return redirect("/", 303)
-    return _form("This link is used up or has expired; “flockgraph up” prints a new one.")
+    return _form("This link is used up or has expired; `flockgraph up` prints a new one.")
 
 
 @site.post("/login")
@@ -31,7 +31,7 @@ def log_in() -> Response:
         raise Forbidden("This form was sent from another site; open the login page and use that.")
     if session := tokens.session_for_token(state().store, request.form.get("token", "").strip()):
         return _enter(session)
-    return _form("This token is not known in this study; “flockgraph token” makes one.")
+    return _form("This token is not known in this study; `flockgraph token` makes one.")
 
 
 @site.post("/logout")

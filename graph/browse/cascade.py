@@ -68,10 +68,11 @@ def spread(snapshot: Snapshot, tweet_id: str, limit: int) -> dict[str, Any]:
     is_follower[follows.src[edges]] = True
     engagers = acted["src"].unique().to_numpy()
 
+    times = {action: dated.filter(action=action)["at"].to_numpy() for action in ACTIONS}
     order = [pl.col("at") == UNDATED, pl.col("at"), pl.col("src"), pl.col("action")]
     first = acted.bottom_k(limit, by=order).sort(order)
     return {
-        "timeline": timeline({a: dated.filter(action=a)["at"].to_numpy() for a in ACTIONS}),
+        "timeline": timeline(times, int(snapshot.arrays.content.created_at[tweet])),
         "undated": acted.height - dated.height,
         "engagers": len(engagers),
         "following_author": int(is_follower[engagers].sum()),

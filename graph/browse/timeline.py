@@ -5,25 +5,26 @@ from typing import Any
 import numpy as np
 
 from graph.clock import iso, parse_span
+from graph.schema import UNDATED
 
-MAX_STEPS = 150
-_STEPS = ("1s", "10s", "1m", "10m", "1h", "6h", "1d", "1w", "4w", "52w", "5200w")
+MIN_STEPS, MAX_STEPS = 12, 150
+_STEPS = ("1s", "10s", "1m", "10m", "1h", "6h", "1d", "1w", "4w", "52w", "520w", "5200w")
 
 
-def timeline(times: dict[str, np.ndarray]) -> dict[str, Any]:
+def timeline(times: dict[str, np.ndarray], since: int = UNDATED) -> dict[str, Any]:
     """`counts[name][k]` of `times[name]` fall in the `step` that starts at `at[k]`."""
     times = {name: found for name, found in times.items() if len(found)}
     if not times:
         return {"step": None, "at": [], "counts": {}}
     first = min(int(found.min()) for found in times.values())
+    first = first if since == UNDATED else min(first, since)
     last = max(int(found.max()) for found in times.values())
     name = next(step for step in _STEPS if (last - first) // parse_span(step) < MAX_STEPS)
     step = parse_span(name)
-    starts = range(first - first % step, last + 1, step)
+    starts = range(first - first % step, max(last + 1, first + MIN_STEPS * step), step)
     return {
         "step": name,
-        # Rounding down must not leave the calendar.
-        "at": [iso(max(start, min(first, 0))) for start in starts],
+        "at": [iso(start) for start in starts],
         "counts": {
             kind: np.bincount((found - starts[0]) // step, minlength=len(starts)).tolist()
             for kind, found in times.items()

@@ -13,10 +13,11 @@ const TOKEN = new RegExp([
   `(?<keyword>(?<![.\\w])(?:${KEYWORDS})\\b)`,
   /(?<plain>`[^`]*`|\w+|[^])/.source,
 ].join("|"), "giu");
+const SUBJECTS = ["user", "tweet", "hashtag", "link"];
 // A new parameter's type, by its name.
-const GUESSES = new Map(Object.entries({
-  user: "user", tweet: "tweet", hashtag: "hashtag", link: "link", limit: "integer", since: "time", until: "time",
-}));
+const GUESSES = new Map([
+  ...SUBJECTS.map((type) => [type, type]), ["limit", "integer"], ["since", "time"], ["until", "time"],
+]);
 
 export class Editor {
   #fields = new Map();
@@ -69,9 +70,10 @@ export class Editor {
   #field({ name, type, default: value = null, description = "" }) {
     const field = this.form.querySelector("template").content.firstElementChild.cloneNode(true);
     const text = value === null ? "" : type === "any" ? JSON.stringify(value) : value;
+    const placeholder = SUBJECTS.includes(type) ? "the busiest" : "";
     field.dataset.name = name;
     field.querySelector("span").textContent = `$${name}`;
-    Object.assign(field.querySelector("input"), { value: text, ariaLabel: `$${name}` });
+    Object.assign(field.querySelector("input"), { value: text, ariaLabel: `$${name}`, placeholder });
     field.querySelector("select").value = type;
     field.querySelector("small").textContent = description;
     return field;
