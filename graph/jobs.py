@@ -48,6 +48,7 @@ class Run:
 
     id: str
     parameters: dict[str, Any]
+    task: str = ""
     attempt: int = 1
     progress: str = ""
     result: dict[str, Any] | None = None
@@ -107,7 +108,7 @@ def claim(db: Database, job_id: str) -> dict[str, Any] | None:
 @contextmanager
 def running(db: Database, job: dict[str, Any]) -> Iterator[Run]:
     """Hold a claimed job's lease while the block runs, then record how it ended."""
-    run, done = Run(job["id"], job["parameters"], job["attempts"]), threading.Event()
+    run, done = Run(job["id"], job["parameters"], job["task"], job["attempts"]), threading.Event()
     threading.Thread(target=_renew, args=(db, run, done), daemon=True).start()
     _RUNS.add(run)
     try:
@@ -151,6 +152,16 @@ def cancel(db: Database, job_id: str) -> dict[str, Any]:
     if job["state"] != "cancelled":
         raise NotReady(f"Job {job_id} has {job['state']} already, so it cannot be cancelled.")
     return job
+
+
+def drop_scheduled(db: Database, task: str) -> None:
+    """Remove the finished jobs of a task that the schedule started."""
+    query = """
+        MATCH (j:Job {task: $task}) WHERE j.state IN $finished
+            AND j.parameters CONTAINS '"scheduled": true'
+        DELETE j
+    """
+    db.write(query, task=task, finished=FINISHED)
 
 
 def hand_back(db: Database) -> None:

@@ -85,6 +85,7 @@ def evaluate(
             }
     sizes = {"train": len(parts.train), "validation": len(parts.judged), "test": len(test)}
     summary = {
+        "task": "engagement",
         "calibrated": setup.calibrated,
         "seed": plan.seed,
         "data": parts.facts

@@ -21,6 +21,9 @@ from workers.settings import WorkerSettings
 RUNNERS = {
     "train-engagement": "workers.training",
     "evaluate-engagement": "workers.evaluation",
+    "train-bots": "workers.training",
+    "evaluate-bots": "workers.evaluation",
+    "score-bots": "workers.bot_scores",
     "predict": "workers.batch",
     "analyze-coordination": "workers.coordination",
     "analyze-anomalies": "workers.anomalies",
@@ -65,12 +68,12 @@ def run_job(job_id: str) -> None:
 
 @app.task(name="tick")
 def tick() -> None:
-    from workers.schedule import due_retraining
+    from workers.schedule import due
 
     with closing(Database()) as db, suppress(Unavailable):
         for job_id in jobs.recover(db):
             _send(job_id, jobs.get(db, job_id)["task"])
-        if request := due_retraining(db, settings.retrain_interval):
+        for request in due(db, settings.retrain_interval):
             submit(db, request.task, request.parameters() | {"scheduled": True})
 
 

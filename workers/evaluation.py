@@ -1,26 +1,27 @@
 """The job that compares models. It stores none of them."""
 
 import json
+from importlib import import_module
 from typing import Any
 
 from graph.db import Database
 from graph.jobs import Run
 from graph.snapshot.cache import SnapshotCache
-from ml.evaluation import evaluate
 from ml.store import Store
 from workers.batch import fetch, stash
 from workers.plans import plan_for
 
+EVALUATORS = {"evaluate-engagement": "ml.evaluation", "evaluate-bots": "ml.bots.evaluation"}
 # Too long for a job's node; the store has them.
-DETAILS = ("curves", "training_curves", "importance")
+DETAILS = ("curves", "run_curves", "training_curves", "importance")
 
 
 def run(db: Database, job: Run) -> dict[str, Any]:
-    """`job.parameters` are an `EvaluateRequest`'s, and maybe the batch of `outside` scores."""
+    """`job.parameters` are an evaluation's request, and maybe the batch of `outside` scores."""
     asked, store = job.parameters, Store()
     snapshot = SnapshotCache(db).catch_up(job.report)
     outside = fetch(store, asked["outside"]) if "outside" in asked else None
-    plan = plan_for(db, snapshot, asked)
+    plan, evaluate = plan_for(db, snapshot, asked), import_module(EVALUATORS[job.task]).evaluate
     found, rows = evaluate(snapshot, plan, asked["models"], asked["split"], outside, job.report)
     details = store.keep(json.dumps(found).encode())
     for result in found["models"].values():

@@ -25,8 +25,8 @@ def plan_for(db: Database, snapshot: Snapshot, asked: dict[str, Any]) -> Plan:
         readers=None if asked["scope"] is None else scope_users(db, snapshot, asked["scope"]),
         settings=asked["settings"],
         late_profiles=asked["late_profiles"],
-        live_window=asked["live"] and parse_span(asked["live"]),
-        outcome_window=asked["outcome_window"] and parse_span(asked["outcome_window"]),
+        live_window=asked.get("live") and parse_span(asked["live"]),
+        outcome_window=asked.get("outcome_window") and parse_span(asked["outcome_window"]),
         budget=parse_span(asked["budget"]),
         device=asked["device"],
     )

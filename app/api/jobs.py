@@ -8,7 +8,13 @@ from app.api.state import state
 from app.tokens import Role
 from graph import jobs
 from workers.app import submit
-from workers.requests import EvaluateRequest, TrainRequest
+from workers.requests import (
+    EvaluateBotsRequest,
+    EvaluateRequest,
+    ScoreBotsRequest,
+    TrainBotsRequest,
+    TrainRequest,
+)
 
 
 class Job(BaseModel):
@@ -30,7 +36,9 @@ class Jobs(BaseModel):
 
 
 class JobRequest(RootModel):
-    root: TrainRequest | EvaluateRequest = Field(discriminator="task")
+    root: (
+        TrainRequest | EvaluateRequest | TrainBotsRequest | EvaluateBotsRequest | ScoreBotsRequest
+    ) = Field(discriminator="task")
 
 
 class Page(BaseModel):
@@ -48,7 +56,7 @@ def accepted(task: str, parameters: dict[str, Any]) -> Response:
 
 @route("POST", "/jobs", Role.admin, body=JobRequest, replies={202: Job})
 def start_job(body: JobRequest) -> Response:
-    """Start a training, whose result is the new model, or a comparison of models."""
+    """Start a training, whose result is the new model, a comparison, or bot scoring."""
     return accepted(body.root.task, body.root.parameters())
 
 

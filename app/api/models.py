@@ -16,7 +16,7 @@ class Model(BaseModel):
     active: bool
     trained_at: str
     calibrated: bool = Field(description="Whether scores are probabilities, or only rank.")
-    actions: list[str]
+    actions: list[str] | None = Field(None, description="Those that an engagement model scores.")
     data: dict[str, Any]
     metrics: dict[str, Any]
     notes: list[str]

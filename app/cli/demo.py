@@ -32,7 +32,7 @@ def command(study: Study = None) -> None:
     from graph.simulate import simulate
     from ml.store import Store
     from workers import batch
-    from workers.requests import TrainRequest
+    from workers.requests import TrainBotsRequest, TrainRequest
 
     db = servers.connect("redis", "worker", "web")
     names = source_names(db)
@@ -54,9 +54,14 @@ def command(study: Study = None) -> None:
     pairs = readers.join(newest, how="cross").with_columns(at=pl.lit(None, pl.Int64))
     done = run_on_worker(db, batch.TASK, batch.prepare(Store(), pairs, card["id"], write_back=True))
 
+    bots = TrainBotsRequest(task="train-bots", model="graph-gbt")
+    detector = run_on_worker(db, bots.task, bots.parameters())
+
     print_card(card)
+    print_card(detector)
     print("The network is simulated, so these figures say nothing about real data.")
-    print(f"\nWrote {done['written']:,} predictions back onto the graph. Try:\n")
+    print(f"\nWrote {done['written']:,} predictions and the bot scores onto the graph. Try:\n")
+    print(f"  {tokens.login_link(Store(), servers.api_url())}\n")
     print(f"  {_invocation()} query {shlex.quote(QUERY)}\n")
     body = json.dumps({"pairs": pairs.select("user_id", "tweet_id").head(1).to_dicts()})
     print(f"  curl {servers.api_url()}/api/v1/predictions \\")

@@ -19,7 +19,7 @@ def _file(help: str) -> Any:
 
 def command(
     context: typer.Context,
-    task: Annotated[Literal["engagement"], typer.Argument()] = "engagement",
+    task: Annotated[Literal["engagement", "bots"], typer.Argument()] = "engagement",
     models: Annotated[
         list[str] | None,
         typer.Option(
@@ -27,8 +27,9 @@ def command(
         ),
     ] = None,
     split: Annotated[
-        Literal["time", "random-edge", "disjoint"], typer.Option(help="How to hold out the test.")
-    ] = "time",
+        Literal["time", "random-edge", "disjoint", "given", "folds"] | None,
+        typer.Option(help="How to hold out the test; the last two are for bots."),
+    ] = None,
     report: Annotated[Path | None, _file("Write the HTML report here.")] = None,
     rows: Annotated[
         Path | None, _file("Write the test rows and their labels here, as CSV.")
@@ -55,16 +56,18 @@ def command(
     from graph.clock import iso
     from ml.store import Store
     from workers import batch
-    from workers.requests import EvaluateRequest
+    from workers.requests import EvaluateBotsRequest, EvaluateRequest
 
     require_folder(report, "--report")
     require_folder(rows, "--rows")
     # To list the rows or to judge outside scores, the baselines are company enough.
     names = [name.strip() for given in models or () for name in given.split(",")]
     names = names or (["prior"] if rows or predictions else [])
-    fields = fitting.request_fields(context)
-    request = EvaluateRequest(task="evaluate-engagement", models=names, split=split, **fields)
-    outside = _outside(predictions) if predictions else None
+    if split and (split in ("given", "folds")) != (task == "bots"):
+        raise Problem(f"--split {split} is not for {task}; see `flockgraph evaluate --help`.")
+    kind = EvaluateBotsRequest if task == "bots" else EvaluateRequest
+    request = fitting.request(kind, context, task=f"evaluate-{task}", models=names)
+    outside = predictions and (_bot_scores if task == "bots" else _pair_scores)(predictions)
     db, store, parameters = servers.connect("redis", "worker"), Store(), request.parameters()
     if outside is not None:
         parameters["outside"] = batch.stash(store, outside)
@@ -74,8 +77,10 @@ def command(
     (print_json if as_json else print_comparison)(found)
     if rows:
         table = batch.fetch(store, result["rows"])
-        times = table["at"].replace_strict({at: iso(at) for at in table["at"].unique()})
-        write_rows(table.with_columns(times), rows, as_json=False)
+        if "at" in table.columns:
+            spelled = {at: iso(at) for at in table["at"].unique()}
+            table = table.with_columns(table["at"].replace_strict(spelled))
+        write_rows(table, rows, as_json=False)
     if not report:
         report = servers.configure().path / "reports" / f"{result['details'][:12]}.html"
         report.parent.mkdir(exist_ok=True)
@@ -83,21 +88,36 @@ def command(
     note(f"The report is in {report}")
 
 
-def _outside(path: Path) -> "pl.DataFrame":
+def _pair_scores(path: Path) -> "pl.DataFrame":
     import polars as pl
 
     from app.cli.pairs import read_pairs
     from graph.batch import ACTIONS
-    from graph.formats.cells import parse_numbers
 
     table, asked = read_pairs(path, ACTIONS)
     if not any(action in table.columns for action in ACTIONS):
         raise Problem(f"{path} has no scores; give it a column like, retweet, reply or quote.")
     for action in ACTIONS:
         blank = pl.repeat(None, table.height, dtype=pl.String, eager=True).alias(action)
-        scores = parse_numbers(table.get_column(action, default=blank))
-        if (outside := ~scores.is_between(0, 1)).any():
-            row = outside.arg_true()[0]
-            raise Problem(f"In row {row + 1}, {action} is {scores[row]}; scale scores to 0 to 1.")
-        asked = asked.with_columns(scores)
+        asked = asked.with_columns(_chances(table.get_column(action, default=blank)))
     return asked
+
+
+def _bot_scores(path: Path) -> "pl.DataFrame":
+    import polars as pl
+
+    from graph.formats.cells import parse_ids
+    from graph.formats.whole_table import read_table
+
+    table = read_table(path, ("user_id", "bot_score"), ())
+    return pl.DataFrame([parse_ids(table["user_id"]), _chances(table["bot_score"])])
+
+
+def _chances(cells: "pl.Series") -> "pl.Series":
+    from graph.formats.cells import parse_numbers
+
+    scores = parse_numbers(cells)
+    if (outside := ~scores.is_between(0, 1)).any():
+        row = outside.arg_true()[0]
+        raise Problem(f"In row {row + 1}, {cells.name} is {scores[row]}; scale scores to 0 to 1.")
+    return scores

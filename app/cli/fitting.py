@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
@@ -11,16 +11,21 @@ from graph.errors import Problem, Unavailable
 
 if TYPE_CHECKING:
     from graph.db import Database
+    from workers.requests import FitRequest
+
+    Asked = TypeVar("Asked", bound=FitRequest)
 
 
 def _text(metavar: str, help: str) -> Any:
     return typer.Option(metavar=metavar, help=help)
 
 
+Kind = Annotated[str | None, _text("NAME", "Without it, the best on validation data wins.")]
+Activate = Annotated[bool, typer.Option(help="Make it the model that is used by default.")]
 Since = Annotated[str | None, _text("TIME", "Learn only from outcomes from then on.")]
 Until = Annotated[str | None, _text("TIME", "Learn only from before this; test on the rest.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1)]
-Scope = Annotated[str | None, _text("CYPHER", "A query that returns the readers to learn from.")]
+Scope = Annotated[str | None, _text("CYPHER", "A query that returns the users to learn from.")]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A model's setting.")
 ]
@@ -34,19 +39,23 @@ Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where PyTo
 Glove = Annotated[Path | None, _text("FILE", "Word vectors for edge-sage, in GloVe's text format.")]
 
 
-def request_fields(context: typer.Context) -> dict[str, Any]:
-    """The command's options that every `FitRequest` has. A GloVe file goes into the store."""
+def request(kind: type["Asked"], context: typer.Context, **fixed: Any) -> "Asked":
+    """A request from the command's options of the same names. A GloVe file goes into the store."""
     from app.stack import servers
     from ml.store import Store
-    from workers.requests import FitRequest
 
-    given = context.params
+    given = context.params | fixed
+    for name in ("glove", "live", "outcome_window"):
+        if given.get(name) and "live" not in kind.model_fields:
+            raise Problem(
+                f"--{name.replace('_', '-')} is only for engagement models; leave it out."
+            )
     settings = assignments(given["settings"], "--set")
-    if given["glove"]:
+    if given.get("glove"):
         servers.configure()
         settings["glove"] = Store().keep(Path(given["glove"]).read_bytes())
-    shared = FitRequest.model_fields.keys() - {"task"}
-    return {name: given[name] for name in shared} | {"settings": settings}
+    fields = {name: given[name] for name in kind.model_fields if given[name] is not None}
+    return kind.model_validate(fields | {"settings": settings})
 
 
 def run_on_worker(db: "Database", task: str, parameters: dict[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from graph.errors import Problem
 
 COMMANDS = (
     "demo",
+    "simulate",
     "load",
     "train",
     "evaluate",
@@ -50,7 +51,7 @@ cli = typer.Typer(
 
 @cli.callback()
 def options(study: Study = None) -> None:
-    """Load Twitter/X and Bluesky data into Neo4j, query it and predict engagement."""
+    """Load Twitter/X and Bluesky data into Neo4j, predict engagement and find bots."""
 
 
 add_commands(cli, "app.cli", [name for name in COMMANDS if find_spec(f"app.cli.{name}")])

@@ -21,7 +21,7 @@ def listing(context: typer.Context, study: Study = None, as_json: AsJson = False
     if as_json:
         print_json(cards)
     elif not cards:
-        note("There are no models yet; `flockgraph train engagement` makes one.")
+        note("There are no models yet; `flockgraph train` makes one.")
     else:
         print_table(
             ("id", "task", "active", "trained", "data until", "test"),

@@ -1,4 +1,3 @@
-from typing import Annotated
 
 import typer
 
@@ -12,11 +11,8 @@ command = typer.Typer(help="Train a model in a worker.", no_args_is_help=True)
 @command.command()
 def engagement(
     context: typer.Context,
-    model: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Without it, the best on validation data wins."),
-    ] = None,
-    activate: Annotated[bool, typer.Option(help="Make it the model that predictions use.")] = True,
+    model: fitting.Kind = None,
+    activate: fitting.Activate = True,
     since: fitting.Since = None,
     until: fitting.Until = None,
     seed: fitting.Seed = 0,
@@ -32,11 +28,34 @@ def engagement(
     as_json: AsJson = False,
 ) -> None:
     """Train, evaluate, store and activate a model of likes, retweets, replies and quotes."""
-    from app.stack import servers
-    from workers.requests import TrainRequest
+    _train("engagement", context, as_json)
 
-    fields = fitting.request_fields(context)
-    request = TrainRequest(task="train-engagement", model=model, activate=activate, **fields)
+
+@command.command()
+def bots(
+    context: typer.Context,
+    model: fitting.Kind = None,
+    activate: fitting.Activate = True,
+    since: fitting.Since = None,
+    until: fitting.Until = None,
+    seed: fitting.Seed = 0,
+    scope: fitting.Scope = None,
+    settings: fitting.Settings = None,
+    budget: fitting.Budget = "10m",
+    device: fitting.Device = "auto",
+    late_profiles: fitting.LateProfiles = False,
+    study: Study = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train, evaluate, store and activate a bot model on the labelled accounts."""
+    _train("bots", context, as_json)
+
+
+def _train(task: str, context: typer.Context, as_json: bool) -> None:
+    from app.stack import servers
+    from workers.requests import TRAININGS
+
+    request = fitting.request(TRAININGS[task], context, task=f"train-{task}")
     db = servers.connect("redis", "worker")
     card = fitting.run_on_worker(db, request.task, request.parameters())
     (print_json if as_json else print_card)(card)

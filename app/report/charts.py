@@ -3,8 +3,6 @@
 from itertools import cycle
 from typing import Any
 
-from plotly.colors import qualitative
-
 from app.report.tables import Found, ordered
 
 Chart = dict[str, Any]
@@ -13,31 +11,26 @@ BARS = 15
 
 def of(found: Found) -> dict[str, list[Chart]]:
     models = ordered(found)
-    colours = dict(zip(found["models"], cycle(qualitative.Bold)))
     actions = list(found["models"]["prior"]["curves"])
 
-    def lines(action: str, x: str, y: str) -> list[Chart]:
-        curves = {name: r["curves"][action] for name, r in models.items() if action in r["curves"]}
-        return [_line(name, c[x], c[y], color=colours[name]) for name, c in curves.items()]
-
     def calibration(action: str) -> Chart:
-        traces = lines(action, "predicted", "observed")
+        traces = lines(found, action, "predicted", "observed")
         top = max(max(trace["x"]) for trace in traces)
-        ideal = _line("ideal", [0, top], [0, top], color="#999", dash="dot") | {"mode": "lines"}
-        return _chart(action, "predicted", "observed", [*traces, ideal])
+        ideal = line("ideal", [0, top], [0, top], color="#999", dash="dot") | {"mode": "lines"}
+        return chart(action, "predicted", "observed", [*traces, ideal])
 
     return {
         "Precision and recall": [
-            _chart(action, "recall", "precision", lines(action, "recall", "precision"))
+            chart(action, "recall", "precision", lines(found, action, "recall", "precision"))
             for action in actions
         ],
         "Calibration": [calibration(action) for action in actions],
         "Training curves": [
-            _chart(
+            chart(
                 name,
                 "round or epoch",
                 "validation loss",
-                [_line(label, list(range(1, len(v) + 1)), v) for label, v in curves.items()],
+                [line(label, list(range(1, len(v) + 1)), v) for label, v in curves.items()],
             )
             for name, result in models.items()
             if any((curves := result.get("training_curves", {})).values())
@@ -51,18 +44,27 @@ def of(found: Found) -> dict[str, list[Chart]]:
     }
 
 
-def _line(name: str, x: list, y: list, **line: str) -> Chart:
+def lines(found: Found, action: str, x: str, y: str) -> list[Chart]:
+    """Each model's curve, in a colour that is its own throughout the report."""
+    from plotly.colors import qualitative
+
+    colours = dict(zip(found["models"], cycle(qualitative.Bold)))
+    curves = {n: r["curves"][action] for n, r in ordered(found).items() if action in r["curves"]}
+    return [line(name, c[x], c[y], color=colours[name]) for name, c in curves.items()]
+
+
+def line(name: str, x: list, y: list, **style: str) -> Chart:
     mode = "lines+markers" if len(x) <= 12 else "lines"
-    return {"name": name, "x": x, "y": y, "mode": mode, "line": line}
+    return {"name": name, "x": x, "y": y, "mode": mode, "line": style}
 
 
 def _bars(title: str, kind: str, inputs: list[dict[str, Any]]) -> Chart:
     top = sorted(inputs, key=lambda found: found[kind])[-BARS:]
     bars = {"x": [t[kind] for t in top], "y": [t["feature"] for t in top]}
-    return _chart(title, kind, "", [{"type": "bar", "orientation": "h", **bars}])
+    return chart(title, kind, "", [{"type": "bar", "orientation": "h", **bars}])
 
 
-def _chart(title: str, x: str, y: str, traces: list[Chart]) -> Chart:
+def chart(title: str, x: str, y: str, traces: list[Chart]) -> Chart:
     layout = {
         "title": {"text": title},
         "xaxis": {"title": {"text": x}, "automargin": True},

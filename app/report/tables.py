@@ -9,6 +9,13 @@ NAMES = {
     "pr_auc": "PR-AUC",
     "mse": "MSE",
     "f1": "F1",
+    "auc": "AUC",
+    "accuracy": "accuracy",
+    "bot_f1": "bot F1",
+    "macro_precision": "macro P",
+    "macro_recall": "macro R",
+    "macro_f1": "macro F1",
+    "calibration_error": "ECE",
 }
 
 Found = dict[str, Any]
@@ -21,7 +28,7 @@ class Table(NamedTuple):
 
 def lead(found: Found) -> str:
     """The metric that models are ordered by."""
-    return "rce" if found["calibrated"] else "mrr"
+    return "auc" if found["task"] == "bots" else "rce" if found["calibrated"] else "mrr"
 
 
 def ordered(found: Found) -> dict[str, Any]:
@@ -44,6 +51,17 @@ def heading(found: Found) -> str:
     return f"Test: {data['rows']['test']:,} {rows}, held out {how}. Brackets hold 95% intervals."
 
 
+def period(found: Found) -> str:
+    since, until = found["data"]["since"], found["data"]["until"]
+    return f"The data runs from {since} until {until}, and the seed is {found['seed']}."
+
+
+def remarks(found: Found) -> list[str]:
+    """The notes of a card or a comparison, after the models that it left out."""
+    skipped = (f"{name} was not tried: {reason}." for name, reason in found["skipped"].items())
+    return [*skipped, *found["notes"]]
+
+
 def overall(found: Found) -> Table:
     models = ordered(found)
     metrics = list(next(iter(models.values()))["test"].get("overall", ()))
@@ -63,7 +81,8 @@ def by_action(found: Found) -> Table:
     models, metric = ordered(found), lead(found)
     actions = [name for name in found["models"]["prior"]["test"] if name != "overall"]
     rows = [[name, *(_with_interval(r, a, metric) for a in actions)] for name, r in models.items()]
-    return Table(["model", *(f"{action} {NAMES[metric]}" for action in actions)], rows)
+    columns = ["model", *(f"{action} {NAMES[metric]}" for action in actions)]
+    return Table(columns, rows if len(actions) > 1 else [])
 
 
 def by_group(found: Found) -> Table:

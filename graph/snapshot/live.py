@@ -35,6 +35,13 @@ class LiveSnapshot:
         # Another process may have caught up further, or a damaged snapshot may need a new pull.
         return self._cache.stored() or self._cache.catch_up()
 
+    def caught_up(self) -> Snapshot:
+        """All that was written before this call, however long that takes."""
+        arrived = time.monotonic()
+        while self._fresh_at < arrived:
+            self._catch_up()[0].result()
+        return self.get()
+
     def _catch_up(self) -> tuple[Future[Snapshot], bool]:
         with self._lock:
             if self._pending and not self._pending.done():
