@@ -20,6 +20,7 @@ LEASE_MS = 60_000
 LIVE = "live"
 COUNTERS = ("requests", "found", "missing", "failed", "rejected", "purged", "streamed")
 
+_FRESH = dict.fromkeys(("spent", "cursor", *COUNTERS), 0)
 _LOCKED = "MATCH (c:XCollection {id: $id}) SET c.spent = c.spent + 0 WITH c"
 _OWED = "MATCH (r:XRequest {collection: $id})"
 
@@ -69,20 +70,19 @@ def start(db: Database, id: str, what: str, job: str, cap: int, unit: int, again
     """
 
     def work(tx: ManagedTransaction) -> None:
-        fresh = {"spent": 0, "cursor": 0} | dict.fromkeys(COUNTERS, 0)
         query = """
             MERGE (c:XCollection {id: $id})
             ON CREATE SET c += $fresh, c.reserved = 0, c.streamed_until = 0
             SET c.what = $what, c.started_at = datetime()
             WITH c OPTIONAL MATCH (j:Job {id: c.job}) RETURN c.job AS job, j.state AS state
         """
-        [last] = tx.run(query, id=id, what=what, fresh=fresh).data()
+        [last] = tx.run(query, id=id, what=what, fresh=_FRESH).data()
         if last["job"] != job and last["state"] in ("queued", "running"):
             raise NotReady(
                 f"Job {last['job']} is collecting this already; `flockgraph collect stop` ends it."
             )
         if again and last["job"] != job:
-            tx.run(f"{_LOCKED} SET c += $fresh", id=id, fresh=fresh)
+            tx.run(f"{_LOCKED} SET c += $fresh", id=id, fresh=_FRESH)
             tx.run(f"{_OWED} WHERE r.reserved = 0 DELETE r", id=id)
             # Their samples stay, as the graph's own counts are no longer fair there.
             query = """
@@ -237,6 +237,17 @@ def charge_stream(db: Database, id: str, cost: int, posts: int, newest: int, mar
         return left
 
     return db.transact(work)
+
+
+def pay(db: Database, id: str, what: str, cap: int, cost: int) -> bool:
+    """Book one call that no job makes, unless it would pass the cap."""
+    query = """
+        MERGE (c:XCollection {id: $id}) ON CREATE SET c += $fresh, c.reserved = 0
+        SET c.what = $what, c.cap = $cap, c.started_at = datetime()
+        WITH c WHERE c.spent + $cost <= $cap
+        SET c.spent = c.spent + $cost, c.requests = c.requests + 1 RETURN c.id
+    """
+    return bool(db.write(query, id=id, what=what, cap=cap, cost=cost, fresh=_FRESH))
 
 
 def expire(db: Database, id: str) -> None:
