@@ -12,7 +12,8 @@ from graph.db import Database
 from graph.errors import Problem, Unavailable
 from graph.x import ledger
 from workers.collect.x import client, oauth
-from workers.collect.x.credentials import lock
+from workers.collect.x.credentials import lock, shared_redis
+from workers.collect.x.limits import Limits
 from workers.collect.x.settings import XSettings, micros
 from workers.collect.x.vault import Credential, Vault
 
@@ -66,6 +67,7 @@ class Donors:
         """Delete a donor's token, and return whether X knows that it has ended."""
         with lock(id):
             stored = self.vault.get(id)
+            Limits(shared_redis(), self.vault.store).drop(id)
             self.vault.remove(id)
         return not stored or revoke(stored)
 

@@ -90,7 +90,7 @@ class Downloader:
                 answer = Answer(path, response.json())
                 self._account(outcome, answer, credential)
                 return [(outcome, answer)]
-        except (httpx2.HTTPError, ValueError) as error:
+        except (httpx2.HTTPError, ValueError, AttributeError, TypeError) as error:
             unsent = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
             request.doubtful |= not unsent
             raise self._back_off(request, "X is not answering") from None
@@ -138,14 +138,14 @@ class Downloader:
     def _account(self, outcome: Outcome, answer: Answer, credential: Credential) -> None:
         request = outcome.request
         asked = request.ids[: request.size]
-        failed = answer.errors(gone=False)
+        failed, gone = answer.errors(gone=False), answer.errors(gone=True)
         if ENDPOINTS[request.endpoint].parameter:
-            unsettled = [id for id in asked if id in failed]
+            unsettled = sorted(set(asked) - answer.returned - gone) if failed else []
             missing = len(set(asked) - answer.returned) - len(unsettled)
             outcome.sequels = self._sequel(request, ids=request.ids[request.size :])
         else:
             unsettled = asked if failed and not answer.data else []
-            missing = len(answer.errors(gone=True) & set(asked))
+            missing = len(gone & set(asked))
             outcome.sequels = self._next_page(request, answer)
         retried = request.tries + 1 < TRIES
         if retried:

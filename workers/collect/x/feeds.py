@@ -20,10 +20,10 @@ from workers.collect.x.stream import Follower
 # The most requests that one step makes.
 STEP = 200
 LIVE_TTL_MS = 3_600_000
+# At the tokens' full rate there is no catching up, so a longer gap is left as it is.
+LONGEST_LAG_MS = 600_000
 # An id is asked for no sooner than this after its time, when X has surely stored its post.
 SETTLE_MS = 5000
-# How long guesses wait for the stream to tell which triplets were busy.
-PATIENCE_MS = 30_000
 # The rest of the tokens' rate is for calls that have to be repeated.
 USE = 0.99
 
@@ -128,8 +128,7 @@ class Live(Guesses):
 
     def advance(self, cursor: int) -> None:
         ledger.expire(self.db, ledger.LIVE)
-        # At the tokens' full rate there is no catching up, so a long gap is left as it is.
-        if cursor < now() - max(self.length, 10 * PATIENCE_MS):
+        if cursor < now() - LONGEST_LAG_MS:
             return ledger.extend(self.db, ledger.LIVE, cursor, now(), [])
         rate = USE * self.credentials.calls_per_second(self.order.requests_per_window) / 1000
         calls = min(max(round(rate * min(5000, self.length / 10)), 1), STEP)
@@ -152,8 +151,7 @@ class Live(Guesses):
         """None while the stream has yet to tell."""
         follower = self.follower
         ids = follower.ids if follower else np.empty(0, np.int64)
-        following = follower is not None and not follower.ended
-        if following and follower and follower.newest < span.stop > now() - PATIENCE_MS:
+        if follower and follower.is_behind(span.stop):
             return None
         if self.fixed:
             return self.fixed
@@ -166,7 +164,7 @@ class Live(Guesses):
             triplets = snowflake.triplet_of(ids[:last])
             counts = (Counter(triplets[at:].tolist()) for at in (min(first, recent), recent))
             self._latest = estimate(*counts)
-        elif not (self._latest or following):
+        elif not self._latest and (not follower or follower.ended):
             self._latest = self.samples.shares(span.stop - self.length, span.stop)
         return self._latest
 

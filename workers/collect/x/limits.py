@@ -15,6 +15,7 @@ from redis import Redis, RedisError
 
 from ml.store import Store
 from workers.collect.x.client import kind_of_refusal
+from workers.collect.x.endpoints import ENDPOINTS
 
 # How long others wait for a first call whose worker may have died.
 _PROBE_MS = 35_000
@@ -96,6 +97,13 @@ class Limits:
         """Each token's calls per window, where X has named them."""
         names = [f"{token}-{endpoint}" for token in tokens]
         return [int(limit) if limit else None for limit in self.redis.hmget("x:limits", names)]
+
+    def drop(self, token: str) -> None:
+        """Leave no lasting trace of a token."""
+        for endpoint in ENDPOINTS:
+            self.redis.hdel("x:limits", f"{token}-{endpoint}")
+            with suppress(FileNotFoundError):
+                self.store.fs.rm_file(f"{self.store.root}/x-limits/{token}-{endpoint}")
 
     def _used_up(self, name: str, milliseconds: int) -> None:
         self.store.write(f"x-limits/{name}", str(time.time() + milliseconds / 1000).encode())

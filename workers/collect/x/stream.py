@@ -26,6 +26,8 @@ PATH = "/2/tweets/sample/stream"
 # X replays at most this much to a reader who comes back.
 REPLAY_MINUTES = 5
 FLUSH_POSTS = 250
+# How long guesses wait for a silent stream to tell which triplets were busy.
+PATIENCE_SECONDS = 30
 # X sends without being asked, so the price of this many posts is kept back from the cap.
 MARGIN_POSTS = 5000
 
@@ -49,6 +51,7 @@ class Follower:
         self.since = self.newest = self._counted = ledger.state(db, ledger.LIVE)["streamed_until"]
         self.ended: str | None = None
         self.capped = False
+        self._heard = time.monotonic()
         self._waiting: list[Answer] = []
         self._connected = False
 
@@ -69,6 +72,11 @@ class Follower:
                 failures += 1
         if not self._connected:
             self._book(0, 0, margin=0)
+
+    def is_behind(self, moment: int) -> bool:
+        """Whether the posts up to `moment` are still worth waiting for."""
+        alive = not self.ended and time.monotonic() < self._heard + PATIENCE_SECONDS
+        return alive and self.newest < moment
 
     def _connection(self, http: httpx2.Client, token: Credential) -> int | None:
         """Read until the line ends. Return the status of a refusal."""
@@ -126,7 +134,7 @@ class Follower:
         margin = MARGIN_POSTS * self.price
         if self._book(billed(token, "streamed", posts), len(new), margin) < margin / 2:
             self.ended, self.capped = "the stream has reached the cap", True
-        self._waiting = []
+        self._waiting, self._heard = [], time.monotonic()
 
     def _count(self, ids: np.ndarray) -> None:
         starts = snowflake.time_of(ids) // self.window * self.window
