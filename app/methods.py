@@ -41,6 +41,7 @@ def facts(db: Database, store: Store) -> dict[str, Any]:
         "records": sum(source["records"] or 0 for source in sources),
         "rejected": sum(source["rejected"] or 0 for source in sources),
         "collections": provenance.jobs_of(db, ["collect"]),
+        "gaps": provenance.gaps(db),
         **totals(Frames.of(snapshot)),
         "coverage": provenance.coverage(db),
         "analyses": _analyses(db),
@@ -65,10 +66,9 @@ def _analyses(db: Database) -> list[dict[str, Any]]:
 
 
 def _model(card: Card) -> dict[str, Any]:
-    request = card["request"]
     return {name: card[name] for name in ("id", "task", "name", "active", "trained_at")} | {
-        "seed": request["seed"],
-        "parameters": request | {"settings": card["settings"]},
+        "seed": card["setup"]["seed"],
+        "parameters": card["request"] | {"settings": card["settings"]},
         "data": card["data"],
         "metrics": {part: (of or {}).get(card["name"]) for part, of in card["metrics"].items()},
         "notes": card["notes"],
@@ -96,6 +96,7 @@ def _blocks(found: dict[str, Any]) -> Iterator[str]:
             ["name", "query", "crawled_at"],
         ),
         _jobs("Collections", found["collections"]),
+        listing("Spans that a stream no longer had", found["gaps"]),
     )
     yield "## Contents"
     yield _HITS
@@ -118,7 +119,8 @@ def _blocks(found: dict[str, Any]) -> Iterator[str]:
 
 
 def _jobs(title: str, jobs: list[dict[str, Any]]) -> Table:
-    return listing(title, [job | {"parameters": _settings(job["parameters"])} for job in jobs])
+    rows = [job | {key: _settings(job[key]) for key in ("parameters", "result")} for job in jobs]
+    return listing(title, rows)
 
 
 def _card(model: dict[str, Any]) -> Table:

@@ -1,17 +1,28 @@
-"""A query's rows as CSV, for the command and the download alike."""
+"""A query's rows as text, and as a file to open in a spreadsheet."""
 
-import csv
+import io
 import json
-from typing import Any, TextIO
-
-from app.cli.spreadsheet import inert
-
-
-def write_csv(out: TextIO, columns: list[str], rows: list[list[Any]]) -> None:
-    csv.writer(out).writerows([inert(cell_text(v)) for v in row] for row in (columns, *rows))
+from typing import Any
 
 
 def cell_text(value: Any) -> str:
     if value is None:
         return ""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def spreadsheet(columns: list[str], rows: list[list[Any]]) -> bytes:
+    import polars as pl
+
+    from app.export.csv_file import write_csv
+
+    def column(name: str, values: list[Any]) -> pl.Series:
+        """Whole numbers stay numbers, however long: only text is taken for an id."""
+        if all(value is None or type(value) is int for value in values):
+            return pl.Series(name, values, pl.Int64)
+        return pl.Series(name, [cell_text(value) or None for value in values], pl.String)
+
+    frame = pl.DataFrame([column(name, [r[n] for r in rows]) for n, name in enumerate(columns)])
+    file = io.BytesIO()
+    write_csv([frame], file, spreadsheet=True)
+    return file.getvalue()

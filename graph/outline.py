@@ -13,7 +13,7 @@ BOOKKEEPING = (
     "Tombstone",
     "Migration",
     "SavedQuery",
-    "Collector",
+    "Cursor",
     "XCollection",
     "XRequest",
     "XWindow",

@@ -51,16 +51,33 @@ def sources(db: Database) -> list[dict[str, Any]]:
 
 
 def jobs_of(db: Database, prefixes: list[str]) -> list[dict[str, Any]]:
-    """The jobs that were started and whose task begins with one of `prefixes`, oldest first."""
+    """The jobs that were started and whose task begins with one of `prefixes`, oldest first.
+
+    Of a `result`, only the plain numbers are kept: the rest can be long, and name accounts.
+    """
     query = """
         MATCH (j:Job)
         WHERE j.started_at IS NOT NULL AND any(p IN $prefixes WHERE j.task STARTS WITH p)
         RETURN j.id AS id, j.task AS task, j.state AS state, toString(j.created_at) AS started_at,
-            toString(j.finished_at) AS finished_at, j.parameters AS parameters
+            toString(j.finished_at) AS finished_at, j.parameters AS parameters,
+            j.result AS result
         ORDER BY j.created_at
     """
     rows = db.read(query, prefixes=prefixes)
-    return [row | {"parameters": json.loads(row["parameters"])} for row in rows]
+    for row in rows:
+        result = json.loads(row["result"] or "null") or {}
+        row["result"] = {name: n for name, n in result.items() if type(n) in (int, float)}
+        row["parameters"] = json.loads(row["parameters"])
+    return rows
+
+
+def gaps(db: Database) -> list[dict[str, str]]:
+    """The spans of time that a followed stream no longer had when its collector asked."""
+    query = """
+        MATCH (c:Cursor) UNWIND c.gaps AS gap WITH c, split(gap, '/') AS ends
+        RETURN c.id AS stream, ends[0] AS from, ends[1] AS until ORDER BY stream, from
+    """
+    return db.read(query)
 
 
 def coverage(db: Database) -> list[dict[str, Any]]:

@@ -14,6 +14,7 @@ def spikes(counts: np.ndarray) -> pl.DataFrame:
     """
     usual = counts[(counts >= 0) & (counts < 1e6)]
     accounts = np.bincount((usual // SPIKE_BIN).astype(np.int64), minlength=3)
+    accounts = np.append(accounts, 0)  # So that the highest bin has two neighbours as well.
     inner, beside = accounts[1:-1], (accounts[:-2] + accounts[2:]) / 2
     return pl.DataFrame(
         {"bin": np.arange(1, len(accounts) - 1), "accounts": inner, "expected": beside}

@@ -1,4 +1,3 @@
-import io
 from typing import Any, Literal
 
 from flask import Response
@@ -6,7 +5,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.routing import route
 from app.api.state import state
-from app.query_csv import write_csv
+from app.query_csv import spreadsheet
 from app.tokens import Role
 from graph.guard import network_of, run_query
 
@@ -78,12 +77,11 @@ def answer(
     db = state().db
     result = run_query(db, cypher, values)
     if asked.format == "csv":
-        text = io.StringIO()
-        write_csv(text, result.columns, result.rows)
         headers = {
             "Content-Disposition": f'attachment; filename="{name}.csv"',
             "X-Truncated": str(result.truncated).lower(),
         }
-        # Without the byte order mark, Excel does not take the file for UTF-8.
-        return Response(text.getvalue().encode("utf-8-sig"), mimetype="text/csv", headers=headers)
+        return Response(
+            spreadsheet(result.columns, result.rows), mimetype="text/csv", headers=headers
+        )
     return vars(result) | more | ({"network": network_of(db, result)} if asked.network else {})

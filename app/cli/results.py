@@ -1,5 +1,6 @@
 """What `query` and `saved run` share: their options, running under the guard, and printing."""
 
+import csv
 import sys
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from app.cli.common import note, print_json, print_table
-from app.query_csv import cell_text, write_csv
+from app.cli.spreadsheet import inert
+from app.query_csv import cell_text
 from graph.errors import Problem
 
 if TYPE_CHECKING:
@@ -96,7 +98,9 @@ def print_rows(
     if format is Format.json:
         print_json([dict(zip(result.columns, row, strict=True)) for row in result.rows])
     elif format is Format.csv:
-        write_csv(sys.stdout, result.columns, result.rows)
+        csv.writer(sys.stdout).writerows(
+            [inert(cell_text(value)) for value in row] for row in (result.columns, *result.rows)
+        )
     else:
         print_table(result.columns, ([*map(shown, row)] for row in result.rows))
     if result.truncated:

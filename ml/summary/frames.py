@@ -1,5 +1,6 @@
 """The snapshot as the three frames that every figure is read from. Unknown values are null."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from graph.batch import ACTIONS, USER_COUNTS
+from graph.fields import HISTORY, MISSING
 from graph.schema import ACTION_EDGES, UNDATED
 from graph.snapshot.arrays import SHOWN
 from graph.snapshot.files import Snapshot
@@ -61,11 +63,7 @@ class Frames:
     @cached_property
     def users(self) -> pl.DataFrame:
         """With each count as last observed, follows in the graph, and sums over their tweets."""
-        stored, profiles = self.snapshot.tables.nodes["User"], self.snapshot.arrays.profiles
-        start = profiles.start[: stored.height + 1]
-        observed = np.diff(start) > 0
-        counts = np.full((stored.height, len(USER_COUNTS)), np.nan)
-        counts[observed] = profiles.values[start[1:][observed] - 1, : len(USER_COUNTS)]
+        stored = self.snapshot.tables.nodes["User"]
         posts, follows = self.tweets.drop_nulls("author"), self.edges("FOLLOWS")
         sums = {
             "hits": "hit",
@@ -74,15 +72,24 @@ class Frames:
             "impressions": "impressions",
         }
         return stored.with_columns(
-            *(
-                pl.Series(n, c, nan_to_null=True)
-                for n, c in zip(USER_COUNTS, counts.T, strict=True)
-            ),
+            *_last_counts(stored["history"]),
             followers_in_graph=tally(follows["dst"], stored.height),
             following_in_graph=tally(follows["src"], stored.height),
             acts=tally(self.acts["user"], stored.height),
             **{n: tally(posts["author"], stored.height, posts[c]) for n, c in sums.items()},
         )
+
+
+def _last_counts(histories: pl.Series) -> Iterator[pl.Series]:
+    """The snapshot's own arrays would do, but as float32 they round a count of millions."""
+    width = len(HISTORY["User"]) + 1
+    rows = histories.explode().drop_nulls().to_numpy().reshape(-1, width)
+    user = np.repeat(np.arange(len(histories)), histories.list.len().fill_null(0) // width)
+    for name in USER_COUNTS:
+        seen = rows[:, 1 + HISTORY["User"].index(name)]
+        last = np.full(len(histories), MISSING)
+        last[user[seen != MISSING]] = seen[seen != MISSING]
+        yield pl.Series(name, last).replace(MISSING, None)
 
 
 def dated(column: str) -> pl.Expr:

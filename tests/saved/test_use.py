@@ -130,12 +130,18 @@ def test_a_network_that_is_cut_has_no_loose_edge(graph, monkeypatch):
 
 def test_a_download_runs_no_formula_and_says_if_it_is_cut(api):
     cypher = "UNWIND range(1, 10001) AS n RETURN '=1+1' AS `+a`, -n AS n, '日本, \"語\"' AS text"
+    cypher += ", '1290000000000000001' AS id, 1704067200000 AS millis, null AS none, [n] AS list"
     reply = api["reader"].post("/query", json={"cypher": cypher, "format": "csv"})
     assert reply.headers["Content-Disposition"] == 'attachment; filename="query.csv"'
     assert reply.headers["X-Truncated"] == "true"
     assert reply.content.startswith(b"\xef\xbb\xbf")
     rows = list(csv.reader(io.StringIO(reply.content.decode("utf-8-sig"))))
-    assert rows[:2] == [["'+a", "n", "text"], ["'=1+1", "-1", '日本, "語"']]
+    assert rows[:2] == [
+        ["'+a", "n", "text", "id", "millis", "none", "list"],
+        ["'=1+1", "-1", '日本, "語"', "'1290000000000000001", "1704067200000", "", "[1]"],
+    ]
+    empty = {"cypher": "UNWIND [] AS n RETURN n", "format": "csv"}
+    assert api["reader"].post("/query", json=empty).content.decode("utf-8-sig") == '"n"\n'
 
 
 @pytest.mark.parametrize(
@@ -154,6 +160,11 @@ def test_a_fault_has_its_line_and_column(graph, cypher, place):
     with pytest.raises(Located) as caught:
         run_query(graph, cypher)
     assert (caught.value.line, caught.value.column) == place
+
+
+def test_the_problem_reply_has_the_place_as_fields(api):
+    problem = api["reader"].post("/query", json={"cypher": "MATCH (n)\nRETURN m"}).json()
+    assert (problem["status"], problem["line"], problem["column"]) == (400, 2, 8)
 
 
 def test_the_schema_lists_what_is_in_use(api):

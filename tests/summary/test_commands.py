@@ -9,6 +9,9 @@ from markdown_it import MarkdownIt
 
 from app.methods import _escaped
 from graph import jobs
+from graph.batch import Batch
+from graph.simulate import simulate
+from graph.writer import write
 from ml.store import Store
 from tests.graphs import put
 from tests.support import empty, eventually
@@ -91,8 +94,12 @@ def test_methods_state_what_a_paper_needs(cli, db, api, tmp_path):
         ("collect-bluesky", {"words": ["sun"]}),
         ("analyze-network", {"seed": 7}),
     ):
-        with jobs.here(db, task, parameters):
-            pass
+        for kept in (4, 5):
+            with jobs.here(db, task, parameters) as job:
+                job.result = {"kept": kept, "top": ["user_a"]}
+    db.write(
+        "CREATE (:Cursor {id: 'bluesky', gaps: ['2024-01-01T00:00:00Z/2024-01-03T00:00:00Z']})"
+    )
 
     cli("analyze", "methods", "--out", tmp_path / "methods.json")
     found = json.loads((tmp_path / "methods.json").read_text())
@@ -104,8 +111,11 @@ def test_methods_state_what_a_paper_needs(cli, db, api, tmp_path):
     # Tweet 2 has two retweets in the graph, but had one when it was counted.
     retweets = {"count": "retweets", "nodes": 2, "public": 9, "observed": 3, "share": 1 / 3}
     assert retweets in found["coverage"]
-    assert [job["parameters"] for job in found["collections"]] == [{"words": ["sun"]}]
-    assert [job["parameters"] for job in found["analyses"]] == [{"seed": 7}]
+    assert [job["parameters"] for job in found["collections"]] == 2 * [{"words": ["sun"]}]
+    assert [gap["until"] for gap in found["gaps"]] == ["2024-01-03T00:00:00Z"]
+    assert [(j["parameters"], j["result"]) for j in found["analyses"]] == [
+        ({"seed": 7}, {"kept": 5})
+    ]
     assert list(found["versions"])[:3] == ["flockgraph", "Python", "Neo4j"]
 
     assert api["reader"].get("/methods").json() | {"made_at": found["made_at"]} == found
@@ -114,6 +124,19 @@ def test_methods_state_what_a_paper_needs(cli, db, api, tmp_path):
     assert "| retweets | 2 | 9 | 3 | 33.3% |" in text
     assert "seed = 7" in text
     assert str(tmp_path) not in text
+
+
+def test_methods_state_each_model(cli, db, api):
+    write(db, Batch(simulate(users=60)))
+    card = json.loads(
+        cli("train", "engagement", "--model", "prior", "--seed", 12345, "--json").stdout
+    )
+    (model,) = api["reader"].get("/methods").json()["models"]
+    assert (model["id"], model["seed"], model["active"]) == (card["id"], 12345, True)
+    assert model["metrics"]["test"] == card["metrics"]["test"]["prior"]
+    text = api["reader"].get("/methods", params={"format": "markdown"}).text
+    assert "| seed | 12345 |" in text
+    assert f"rce {model['metrics']['test']['overall']['rce']:.3f}" in text
 
 
 @given(st.text("ab_*`|\\<>[]()!&;#~ é", min_size=1).map(str.strip).filter(bool))

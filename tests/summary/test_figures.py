@@ -124,7 +124,10 @@ def test_hits_context_and_stubs_are_apart(db):
     hit = {"author_id": "a", "collected": True, "lang": "en"}
     put(
         db,
-        users=[{"id": "profile", "screen_name": "user_p"}],
+        users=[
+            {"id": "profile", "observed_at": 0, "followers_count": 5, "following_count": 7},
+            {"id": "profile", "observed_at": DAY, "followers_count": 130_165_813},
+        ],
         tweets=[
             hit | {"id": "1", "created_at": 0, "quote_of_id": "old", "photo_count": 2},
             hit | {"id": "2", "created_at": DAY + 60, "reply_to_id": "stub", "client": "web"},
@@ -181,6 +184,8 @@ def test_hits_context_and_stubs_are_apart(db):
         "by_hour": 24 * [0] + [1],
         "longer": 1,
     }
+    counts = found["distributions"]
+    assert (counts["followers"]["max"], counts["following"]["max"]) == (130_165_813, 7)
     assert found["bots"] is None
 
 
@@ -236,6 +241,10 @@ def test_each_known_value_is_in_the_bin_that_says_so(values):
     bins = list(zip(*found["bins"].values(), strict=True))
     assert sum(accounts for _, _, accounts in bins) == found["accounts"] == len(known)
     assert all(accounts == sum(low <= v <= high for v in known) for low, high, accounts in bins)
+
+
+def test_a_cap_that_many_accounts_reach_is_a_spike():
+    assert spikes(np.r_[np.arange(2000), np.full(30, 2001)]).rows() == [(200, 30, 5)]
 
 
 def test_a_smooth_distribution_has_no_spike():
