@@ -122,7 +122,7 @@ def table_frames(db: Database, name: str, privacy: Privacy) -> Iterator[pl.DataF
         frame = pl.DataFrame(rows, schema, orient="row")
         frame = frame.with_columns(
             *(pl.when(c.list.len() > 0).then(c) for c in frame if c.dtype == pl.List),
-            pl.lit(1).alias(MARK),
+            pl.lit(None, pl.String).alias(MARK),
         )
         # Neo4j's order follows the real ids, which pseudonyms must not give away.
         shown = privacy.frame(frame)

@@ -3,12 +3,11 @@
 import csv
 import io
 import re
-import unicodedata
 
 import networkx as nx
 import polars as pl
 import pytest
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
@@ -17,6 +16,7 @@ from app.cli.spreadsheet import inert
 from app.export.csv_file import write_csv
 from app.export.files import Spool
 from app.export.xml_files import write_gexf, write_graphml
+from graph.errors import Problem
 from graph.formats.readers.exported import MARK
 from tests.export.support import ODD
 from tests.formats.support import Read
@@ -46,15 +46,29 @@ def test_long_ids_are_whole():
     assert written(ids, True) == b'\xef\xbb\xbf"id"\n"\'1290000000000001111"\n"\'007"\n"42"\n'
 
 
-@given(
-    st.lists(texts.filter(lambda text: not re.search("[\r\ufdd0\ufffe\uffff]", text)), min_size=1)
-)
-@example(["NA", "'", "'=1", "@user_a hi ", " ", "null", ODD, 'a\\"', "x\n\n```\ny"])
-def test_load_takes_the_guards_off(tmp_path, cells):
-    cells = [unicodedata.normalize("NFC", cell) for cell in cells]
-    ids = [f"@{number}" for number in range(len(cells))]
-    (tmp_path / "users.csv").write_bytes(written(pl.DataFrame({"id": ids, "name": cells, MARK: 1})))
-    assert Read(tmp_path / "users.csv")("users", "id", "name") == set(zip(ids, cells, strict=True))
+def users_file(folder, names):
+    ids = [f"@{number}" for number in range(len(names))]
+    frame = pl.DataFrame({"id": ids, "name": names}).with_columns(pl.lit(None, str).alias(MARK))
+    (folder / "users.csv").write_bytes(written(frame))
+    return folder / "users.csv", set(zip(ids, names, strict=True))
+
+
+@settings(max_examples=20)
+@given(st.lists(texts, min_size=1))
+@example(["NA", "'", "'=1", "@user_a hi ", " ", "", "null", ODD, 'a\\"', "x\n\n```\ny"])
+@example(["a\r\nb", "e\u0301", "\uffff", "\r=1", "=\u0338"])
+def test_load_reads_any_text_back(tmp_path, names):
+    path, rows = users_file(tmp_path, names)
+    assert Read(path)("users", "id", "name") == rows
+
+
+def test_an_edited_cell_keeps_its_edit(tmp_path):
+    path, _ = users_file(tmp_path, ["e\u0301"])
+    path.write_text(path.read_text().replace("é", "other"))
+    assert Read(path)("users", "name") == {"other"}
+    path.write_text(path.read_text().replace("{", ""))
+    with pytest.raises(Problem, match="columns of JSON"):
+        Read(path)
 
 
 @pytest.mark.parametrize(

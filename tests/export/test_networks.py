@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from graph import coordination, jobs, saved
 from graph.clock import iso
 from graph.errors import Problem
 from graph.network import Network
@@ -99,6 +100,36 @@ def test_scores_are_written_back_exported_and_replaced(world, cli, api, tmp_path
     job = f"/jobs/{api['writer'].post('/networks', json=asked).json()['id']}"
     eventually(lambda: api["reader"].get(job).json()["state"] == "succeeded", 120)
     assert sorted(values(world, WRITTEN)) == [(A,), (B,)]
+
+
+def test_the_coordination_network_adds_up_a_runs_kinds(world, tmp_path):
+    def found(*edges):
+        rows = pl.DataFrame(edges, ["source", "target", "kind", "weight"], orient="row")
+        rows = rows.with_columns(expected=0.5, group=1)
+        members = pl.DataFrame({"user_id": [A], "group": 1, "weight": 1})
+        groups = pl.DataFrame({"number": [1], "size": 1, "edges": rows.height})
+        with jobs.here(world, "analyze-coordination", {"window": len(edges)}) as job:
+            coordination.write_run(world, job, rows, members, groups, {"edges": rows.height})
+        return job.id
+
+    first = found((A, B, "link", 2), (A, B, "text", 3), (B, C, "link", 1))
+    latest = found((C, D, "link", 4))
+    options = {"out": tmp_path / "n.graphml", "network": "coordination"}
+    assert weights(export(world, **options)) == {(C, D): 4}
+    graph = export(world, run=first, **options)
+    assert not graph.is_directed()
+    assert weights(graph) == {(A, B): 5, (B, C): 1}
+    hidden = export(world, run=first, pseudonymize=True, **options | {"out": tmp_path / "n.csv"})
+    assert [row["source"] < row["target"] for row in hidden] == [True, True]
+    for run in (first, latest):
+        coordination.remove_run(world, run)
+
+
+def test_a_saved_query_is_exported_by_name(world, cli, tmp_path):
+    cypher = "MATCH (u:User {id: $who})<-[r:FOLLOWS]-() RETURN r"
+    saved.save(world, "fans", saved.Definition(cypher=cypher))
+    cli("export", "--saved", "fans", "--param", f"who={A}", "--out", tmp_path / "q.gexf")
+    assert sorted(read(tmp_path / "q.gexf").edges) == [(B, A), (C, A)]
 
 
 def test_a_failed_export_leaves_the_old_file(world, cli, tmp_path):

@@ -13,6 +13,7 @@ import pytest
 import torch
 
 import flockgraph
+from graph import saved
 from graph.batch import Batch
 from graph.export.privacy import Privacy
 from graph.simulate import simulate
@@ -78,6 +79,13 @@ def test_queries_are_frames(study, remote):
     for connection in (study, remote):
         with pytest.raises(flockgraph.Error, match="read"):
             connection.query("CREATE (:User {id: 'new'})")
+
+
+def test_saved_queries_are_frames(server, remote):
+    cypher = "MATCH (u:User {id: $name}) RETURN u.screen_name AS handle"
+    saved.save(server, "handle", saved.Definition(cypher=cypher))
+    assert "handle" in remote.saved_queries()["name"].tolist()
+    assert remote.saved("handle", name=B).to_dict("list") == {"handle": ["user_b"]}
 
 
 def test_objects(study, remote):

@@ -1,6 +1,6 @@
 """`load` reads the exported tables back to the same graph."""
 
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from graph.load import load
@@ -40,17 +40,22 @@ def test_pseudonymized_tables_give_the_same_network(db, tmp_path):
     assert weights(export(db, tmp_path / "n.gexf", network="reply")) == expected
 
 
-# A tweet that answers several others is a fault of its source, and a row can name only one.
-def _one_target(row):
+def _possible(row):
+    """A real tweet has one time and one target of each kind, and a reply names its author."""
     table, cells = row
     if table == "tweets":
-        cells = cells | {"reply_to_id": cells["reply_to_id"] and "b1"}
-        cells = cells | {"quote_of_id": cells["quote_of_id"] and "c1"}
+        cells = cells | {
+            "author_id": cells["id"][0],
+            "created_at": 5,
+            "reply_to_id": cells["reply_to_id"] and "b1",
+            "quote_of_id": cells["quote_of_id"] and "c1",
+        }
     return table, cells
 
 
-@settings(max_examples=8)
-@given(st.lists(any_row.map(_one_target), min_size=25))
+# Shrinking would take minutes of loads.
+@settings(max_examples=6, phases=[Phase.generate])
+@given(st.lists(any_row.map(_possible), min_size=40))
 def test_observations_and_records_survive(db, tmp_path, rows):
     empty(db)
     put_rows(db, [row for row in rows if row[0] != "deletes"])

@@ -15,10 +15,10 @@ from graph.formats import entities
 from graph.formats.readers.own_tables import LAYOUTS
 from graph.formats.reading import Reading, TableFormat, Tables
 from graph.formats.tabular import MAX_COLUMNS, Table, without_markers
-from graph.formats.text import FAULT, LINE
+from graph.formats.text import FAULT, LINE, LOSSES
 from graph.schema import UNDATED
 
-# A column that only exported tables have. It holds the version of their layout.
+# Only exported tables have this column. In CSV it has, as JSON, a row's cells that are not `plain`.
 MARK = "flockgraph_export"
 
 _LISTS = {
@@ -27,6 +27,12 @@ _LISTS = {
         ("hashtags", "links", "domains", "mentions", "handles", "records"), pl.List(pl.String)
     ),
 }
+
+
+def plain(column: pl.Series) -> pl.Series:
+    """Text as it comes out of a CSV file, whose line ends and accents a load brings to one form."""
+    lines = column.str.replace_all("\r\n?", "\n").str.normalize("NFC")
+    return lines.str.replace_all(f"[{''.join(LOSSES)}]", "\ufffd").replace("", None)
 
 
 def matches(name: str, table: Table) -> bool:
@@ -39,12 +45,12 @@ def read(
     """Reads the table's own rows, as the spaces around an exported text belong to it."""
     is_parquet = reading.source.head.startswith(b"PAR1")
     for frame in table.rows(table.columns):
-        frame = frame if is_parquet else _unguarded(frame, table.columns)
         absent = {*SCHEMAS[name], *_LISTS, "field_times"}.difference(frame.columns)
-        frame = frame.with_columns(pl.lit(None, pl.String).alias(column) for column in absent)
         try:
+            frame = frame if is_parquet else _restored(frame, table.columns)
+            frame = frame.with_columns(pl.lit(None, pl.String).alias(column) for column in absent)
             frame = frame.with_columns(
-                pl.col(c).str.json_decode(kind) for c, kind in _LISTS.items()
+                pl.col(column).str.json_decode(kind) for column, kind in _LISTS.items()
             )
             tables = _READERS[name](frame)
         except (pl.exceptions.PolarsError, ValueError, TypeError, OverflowError) as error:
@@ -57,12 +63,21 @@ def read(
         yield {name: _own(name, rows) for name, rows in tables.items()}
 
 
-def _unguarded(frame: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
+def _restored(frame: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
     """An export puts an apostrophe before a formula, before NA and before an apostrophe."""
     frame = without_markers(frame).with_columns(
         pl.col(columns).str.strip_prefix("'").replace("", None)
     )
-    return frame.filter(pl.any_horizontal(pl.all().exclude(LINE).is_not_null()))
+    frame = frame.filter(pl.any_horizontal(pl.all().exclude(LINE).is_not_null()))
+    exact = frame[MARK].str.json_decode(pl.Struct(dict.fromkeys(columns, pl.String)))
+    # A cell that someone has edited since keeps the edit.
+    return frame.with_columns(
+        pl.when(plain(cells).eq_missing(plain(frame[cells.name])))
+        .then(cells)
+        .fill_null(pl.col(cells.name))
+        for cells in exact.struct.unnest()
+        if cells.count()
+    )
 
 
 def _own(name: str, rows: pl.DataFrame) -> pl.DataFrame:
