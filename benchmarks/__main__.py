@@ -3,7 +3,10 @@
 import sys
 from importlib import import_module
 
-NAMES = ("bulk", "serving", "formats", "accuracy", "edge_sage")
+NAMES = (
+    *("bulk", "serving", "formats", "coordination", "summary", "export", "pages"),
+    *("bluesky", "snowflake", "accuracy", "recsys", "edge_sage", "bots"),
+)
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

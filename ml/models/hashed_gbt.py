@@ -28,7 +28,6 @@ FEATURES = (
     "hashtag_lives_whole_days",
     "link_lives_whole_days",
 )
-# A following count is in a spike if its bin has this many times the accounts of its neighbours.
 
 
 class HashedSettings(Settings):
