@@ -2,6 +2,7 @@
 
 import io
 import os
+import random
 import subprocess
 import sys
 from contextlib import redirect_stdout
@@ -18,21 +19,11 @@ from graph.planting import Ring, plant_rings, plant_viral_post
 from graph.simulate import simulate, write_tables
 from graph.snapshot import files
 from ml.coordination.network import find_network
-from ml.coordination.search import Search
+from ml.coordination.search import KINDS, Search
 from tests.coordination.offline import snapshot_from
 
 ROUNDS, WINDOW = 5, 60
-SEEDS = range(100, 105)
-RINGS = (
-    Ring(size=4, campaigns=6),
-    Ring(size=25, campaigns=10, turnout=0.7, spread=40),
-    Ring(size=12, campaigns=5, turnout=1, spread=2, private=True),
-    Ring(size=60, campaigns=15, turnout=0.6, spread=20, private=True),
-    Ring("link", size=15, campaigns=7, turnout=0.8, spread=30),
-    Ring("hashtags", size=6, campaigns=12, turnout=0.75, spread=55),
-    Ring("reply", size=9, campaigns=9, turnout=0.8, spread=80),
-    Ring("text", size=20, campaigns=6, spread=25),
-)
+SEEDS = range(200, 208)
 
 
 def against_toolkit(data: Path) -> None:
@@ -96,6 +87,22 @@ def against_toolkit(data: Path) -> None:
         report(f"{work}, computation", "its function", *inner)
 
 
+def _shapes(seed: int) -> list[Ring]:
+    """Two rings of each kind, drawn at random so that the model was fitted to none."""
+    draw = random.Random(seed)
+    return [
+        Ring(
+            kind,
+            size=draw.randint(3, 40),
+            campaigns=draw.randint(6, 15),
+            turnout=draw.uniform(0.7, 1),
+            spread=draw.uniform(1, WINDOW),
+            private=draw.random() < 0.5,
+        )
+        for kind in 2 * KINDS
+    ]
+
+
 def planted(users: int) -> None:
     """The worst of SEEDS. Two viral posts share their crowd, which plain counting would link."""
     rows, unplanted = [], 0
@@ -104,7 +111,7 @@ def planted(users: int) -> None:
         for post in (0, 1):
             tables = plant_viral_post(tables, 3000, 900, seed + post)
         unplanted += find_network(snapshot_from(tables), Search()).groups.height
-        tables, rings = plant_rings(tables, list(RINGS), seed)
+        tables, rings = plant_rings(tables, _shapes(seed), seed)
         found = find_network(snapshot_from(tables), Search())
         row = []
         for got, truth in (

@@ -35,7 +35,7 @@ def plant_rings(tables: Tables, rings: list[Ring], seed: int) -> tuple[Tables, l
     for number, ring in enumerate(rings):
         members.append([next(free) for _ in range(ring.size)])
         for campaign in range(ring.campaigns):
-            name, (target, posted) = f"r{number}c{campaign}", posts.row(rng.integers(posts.height))
+            name, (target, posted) = f"r{number}c{campaign}", posts.row(int(rng.integers(posts.height)))
             if ring.private:
                 target = name
                 tweets.append({"id": name, "author_id": f"r{number}", "created_at": posted})
@@ -54,7 +54,7 @@ def plant_rings(tables: Tables, rings: list[Ring], seed: int) -> tuple[Tables, l
     return added, [set(ring) for ring in members]
 
 
-def plant_viral_post(tables: Tables, retweets: int, seconds: float, seed: int) -> Tables:
+def plant_viral_post(tables: Tables, retweets: int, seconds: int, seed: int) -> Tables:
     """Add a post that new accounts retweet within `seconds`. Each call uses the same accounts."""
     rng = np.random.default_rng(seed)
     name, posted = f"viral{seed}", tables["tweets"]["created_at"].dt.epoch("ms").sample(seed=seed)

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from graph.schema import DAY
+from ml.coordination.groups import components
 from ml.coordination.matches import CROWD, Acts, candidates, indexed, repeaters, spans
 from ml.coordination.weighing import Setting, setting_of, tally, weigh
 
@@ -20,9 +21,9 @@ DOUBT = 4
 
 
 def weighed_pairs(actions: pl.DataFrame, window: int, least: int) -> Iterator[pl.DataFrame]:
-    """Yield rows of `a`, `b`, `weight`, `expected` and `luck`, for both directions of a pair.
+    """Yield rows of `a`, `b`, `weight`, `expected`, `tail` and `luck`, in both directions.
 
-    `luck` is the pair's p-value times the number of pairs that had the same opportunity.
+    `tail` is the p-value, and `luck` that times the number of pairs that had the same opportunity.
     """
     kept = repeaters(actions, least)
     item, at = actions["item"].to_numpy(), actions["at"].to_numpy()
@@ -40,17 +41,26 @@ def weighed_pairs(actions: pl.DataFrame, window: int, least: int) -> Iterator[pl
     rivals = _rivals(acts, setting, least)
     for a, b, _ in candidates(acts, setting.crowded, least):
         found = weigh(acts, setting, window, a, b)
-        luck = found.tail * rivals[a]
-        yield pl.DataFrame(
-            {"a": a, "b": b, "weight": found.weight, "expected": found.expected, "luck": luck}
-        ).filter(found.tail <= FALSE_SHARE)
+        pairs = pl.DataFrame({"a": a, "b": b, **found._asdict(), "luck": found.tail * rivals[a]})
+        yield pairs.drop("trials", "hits").filter(found.tail <= FALSE_SHARE)
 
 
 def significant(pairs: pl.DataFrame) -> pl.DataFrame:
-    """Benjamini and Hochberg's step-up rule, on `luck`."""
+    """Benjamini and Hochberg's step-up rule, on `luck`; then again within each group found."""
     luck = np.sort(pairs["luck"].to_numpy())
     passing = luck[luck <= FALSE_SHARE * np.arange(1, len(luck) + 1)]
-    return pairs.filter(pl.col("luck") <= passing.max(initial=-1)).drop("luck")
+    strong = pl.col("luck") <= passing.max(initial=-1)
+    users, ends, component = components(pairs.filter(strong))
+    # A pair within a group has only that group's other pairs for rivals.
+    size = np.bincount(component)
+    density = np.bincount(component[ends[::2]]) / (size * (size - 1) / 2)
+
+    def of(end: str, values: np.ndarray) -> pl.Expr:
+        return pl.col(end).replace_strict(users, values, default=None, return_dtype=pl.Float64)
+
+    inside = of("a", component) == of("b", component)
+    inside &= pl.col("tail") <= FALSE_SHARE * of("a", density[component])
+    return pairs.filter(strong | inside).drop("tail", "luck")
 
 
 def _companions(
@@ -78,7 +88,7 @@ def _usual_share(item: np.ndarray, share: np.ndarray, seen: np.ndarray, window: 
 
 def _rivals(acts: Acts, setting: Setting, least: int) -> np.ndarray:
     """For each account, the number of pairs there would be if all had as many possible partners."""
-    accounts = np.count_nonzero(np.diff(acts.rows.start))
+    accounts = int(np.count_nonzero(np.diff(acts.rows.start)))
     met = (
         pl.DataFrame({"user": acts.user, "item": acts.item, "others": setting.item.others()})
         .filter(~setting.crowded)

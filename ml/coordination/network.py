@@ -1,15 +1,16 @@
 """From a snapshot to the edges between coordinated accounts, and the groups that they form."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
-import igraph
 import numpy as np
 import polars as pl
 
 from graph.errors import TooLarge
 from graph.snapshot.files import Snapshot
 from ml.coordination.actions import actions
+from ml.coordination.groups import grouped
 from ml.coordination.matches import CROWD, TOO_MANY, by_item, candidates, indexed, repeaters
 from ml.coordination.search import Search
 
@@ -31,12 +32,14 @@ def find_network(
 ) -> Network:
     parts, kinds = [], {}
     for kind in search.kinds:
-        report(f"Matching by {kind}")
+        # Repeated between chunks, as reporting is how a job learns that it was cancelled.
+        heartbeat = partial(report, f"Matching by {kind}")
+        heartbeat()
         found = actions(snapshot, kind, search)
-        pairs = _pairs(found, kind, search, lambda: report(f"Matching by {kind}"))  # noqa: B023
+        pairs = _pairs(found, kind, search, heartbeat)
         parts.append(pairs.with_columns(kind=pl.lit(kind)))
         kinds[kind] = {"actions": found.height, "edges": pairs.height}
-    edges, members, groups = _grouped(pl.concat(parts), snapshot.user_ids)
+    edges, members, groups = grouped(pl.concat(parts), snapshot.user_ids)
     counts = {"edges": edges.height, "accounts": members.height, "groups": groups.height}
     return Network(edges, members, groups, counts | {"kinds": kinds})
 
@@ -101,42 +104,7 @@ def _undirected(parts: Iterator[pl.DataFrame], heartbeat: Callable[[], None]) ->
     return (
         pl.concat(kept)
         .group_by(a=pl.min_horizontal("a", "b"), b=pl.max_horizontal("a", "b"))
-        .agg(pl.col("weight", "expected").min(), pl.col("^luck$").max(), sides=pl.len())
+        .agg(pl.col("weight", "expected").min(), pl.col("^(tail|luck)$").max(), sides=pl.len())
         .filter(sides=2)
         .drop("sides")
-    )
-
-
-def _grouped(
-    pairs: pl.DataFrame, ids: pl.Series
-) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """Groups are the connected components, over the edges of all kinds."""
-    users, ends = np.unique(pairs.select("a", "b").to_numpy().ravel(), return_inverse=True)
-    links = zip(ends[::2].tolist(), ends[1::2].tolist(), strict=True)
-    component = np.array(igraph.Graph(len(users), links).connected_components().membership, int)
-    weight = np.bincount(ends, np.repeat(pairs["weight"].to_numpy(), 2)).astype(np.int64)
-    size = np.bincount(component)
-    order = np.lexsort((-np.bincount(component, weight), -size))
-    group = np.argsort(order)[component] + 1
-
-    edges = (
-        pairs.with_columns(group=group[ends[::2]])
-        .sort("group", -pl.col("weight"), "a", "b", "kind")
-        .select(
-            pl.lit(ids).gather("a").alias("source"),
-            pl.lit(ids).gather("b").alias("target"),
-            "kind",
-            "weight",
-            pl.col("expected").round_sig_figs(4),
-            "group",
-        )
-    )
-    members = pl.DataFrame({"user_id": ids.gather(users), "weight": weight, "group": group})
-    groups = edges.group_by(number="group", maintain_order=True).agg(
-        pl.col("weight").sum(), edges=pl.len(), kinds=pl.col("kind").unique().sort()
-    )
-    return (
-        edges,
-        members.sort("group", -pl.col("weight"), maintain_order=True),
-        groups.with_columns(size=size[order]),
     )
