@@ -65,6 +65,8 @@ if __name__ == "__main__":
     recipe = {"gexf": gexf, "analyze": analyze, "csv": csv}[sys.argv[1]]
     with (
         GraphDatabase.driver(login["bolt_url"], auth=(login["user"], login["password"])) as driver,
-        driver.session(database="neo4j", fetch_size=-1) as session,
+        driver.session(
+            database="neo4j", fetch_size=-1, notifications_min_severity="OFF"
+        ) as session,
     ):
         print(recipe(session, *sys.argv[2:]))

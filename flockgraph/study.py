@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self
 from urllib.parse import quote
 
-import httpx
+import httpx2
 import pandas as pd
 
 from flockgraph import frames
@@ -67,7 +67,7 @@ class Study:
         self.url = url.rstrip("/").removesuffix("/api/v1")
         self._local, self._bolt, self._open = local, bolt, ExitStack()
         # A proxy must not see a local study's token.
-        self._http = httpx.Client(
+        self._http = httpx2.Client(
             headers={"Authorization": f"Bearer {token.strip()}"}, timeout=600, trust_env=not local
         )
         self._open.enter_context(self._http)
@@ -90,11 +90,11 @@ class Study:
         self._open.close()
 
     def request(self, method: str, path: str, **options: Any) -> Any:
-        """The JSON reply of any call under /api/v1. `options` are httpx's, such as `json`."""
+        """The JSON reply of any call under /api/v1. `options` are httpx2's, such as `json`."""
         try:
             reply = self._http.request(method, f"{self.url}/api/v1{path}", **options)
             found = reply.json()
-        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
             raise Error(
                 f"No flockgraph answers at {self.url} ({error}); check the address, "
                 "and that `flockgraph up` was run there."

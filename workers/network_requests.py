@@ -1,18 +1,17 @@
 """Which network between users is meant, for `analyze network`, its REST call and `export`."""
 
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from graph.clock import to_millis
+from graph.db import Database
 from graph.errors import Problem
 from graph.formats.times import parse_time
 from graph.network import Network, network
+from graph.snapshot.files import Snapshot
+from workers.plans import scope_users
 from workers.requests import Time
-
-if TYPE_CHECKING:
-    from graph.db import Database
-    from graph.snapshot.files import Snapshot
 
 MAX_RESOLUTION = 1000
 
@@ -34,12 +33,8 @@ class NetworkRequest(BaseModel):
             raise Problem(f"`since` ({self.since}) must be earlier than `until` ({self.until}).")
         return self
 
-    def build(self, db: "Database", snapshot: "Snapshot") -> Network:
-        scope = None
-        if self.scope is not None:
-            from workers.plans import scope_users  # It brings numba, which is slow to import.
-
-            scope = scope_users(db, snapshot, self.scope)
+    def build(self, db: Database, snapshot: Snapshot) -> Network:
+        scope = None if self.scope is None else scope_users(db, snapshot, self.scope)
         since, until = (to_millis(parse_time(t)) if t else None for t in (self.since, self.until))
         return network(
             db,

@@ -150,7 +150,7 @@ def _run(
     from graph.export.query_table import Query
     from graph.guard import Limits, typed_parameters
     from workers.network_requests import NetworkRequest
-    from workers.requests import FitRequest
+    from workers.requests import EngagementRequest
 
     if kind == "table":
         return export.table(asked["table"])
@@ -159,7 +159,7 @@ def _run(
     if kind == "network":
         return export.network(NetworkRequest(**networks.request_fields(context)))
     if kind == "subgraph":
-        return export.subgraph(FitRequest(task="export", **asked))
+        return export.subgraph(EngagementRequest(task="export", **asked))
     limits = Limits.with_defaults(timeout=3600)
     limits.timeout = asked.get("timeout", limits.timeout)
     typed = assignments(asked.get("param"), "--param")

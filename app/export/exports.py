@@ -19,7 +19,8 @@ from graph.export.query_table import Query
 from graph.export.tables import TABLES, table_frames
 from graph.snapshot.cache import SnapshotCache
 from workers.network_requests import NetworkRequest
-from workers.requests import FitRequest
+from workers.plans import plan_for
+from workers.requests import EngagementRequest
 
 _DRAWINGS = {"gexf": write_gexf, "graphml": write_graphml}
 
@@ -63,10 +64,9 @@ class Export:
                     write_csv(frames, file, spreadsheet=self.spreadsheet)
         return {"rows": sum(rows.values()), "tables": rows}
 
-    def subgraph(self, asked: FitRequest) -> dict[str, Any]:
-        # These bring PyTorch and numba, which take longer to import than other exports run.
+    def subgraph(self, asked: EngagementRequest) -> dict[str, Any]:
+        # It brings PyTorch and numba, which take longer to import than other exports run.
         from ml.gnn.bundle import write_bundle
-        from workers.plans import plan_for
 
         snapshot = SnapshotCache(self.db).catch_up(self.report)
         self.report("Cutting the subgraph and its rows")

@@ -25,7 +25,8 @@ from ml.examples import Examples
 from ml.features.standing import READER
 from ml.gnn.subgraph import subgraph
 from ml.pairs import Pairs
-from ml.splits import Plan, split
+from ml.plan import Plan
+from ml.splits import split
 
 FORMAT = 1
 SPLITS = ("train", "val", "test")

@@ -20,7 +20,8 @@ from graph.simulate import simulate
 from graph.writer import write
 from graph.written_back import write_user_values
 from ml.gnn.bundle import write_bundle
-from ml.splits import Plan, split
+from ml.plan import Plan
+from ml.splits import split
 from tests.export.support import KEY, ODD, T1, T3, WORLD, A, B, C
 from tests.graphs import snapshot_of, when
 from tests.support import empty

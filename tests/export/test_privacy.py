@@ -8,7 +8,7 @@ from graph.errors import Problem
 from graph.export.privacy import Privacy
 from graph.export.query_table import counted
 from ml.gnn.bundle import write_bundle
-from ml.splits import Plan
+from ml.plan import Plan
 from tests.export.support import IDS, KEY, T1, WORDS, A, B, C, export, read, weights
 from tests.graphs import snapshot_of
 
