@@ -3,7 +3,7 @@ from importlib import import_module
 
 from flask import Flask
 
-from app import api, pages
+from app import api, donation, pages
 from app.api import errors, headers, openapi
 from app.api.routing import PREFIX, ROUTES, reply
 from app.api.state import State
@@ -23,6 +23,7 @@ def create_app() -> Flask:
         )
     app.add_url_rule(f"{PREFIX}/openapi.json", "openapi", lambda: reply(openapi.document()))
     pages.register(app)
+    donation.register(app)
 
     @app.get("/healthz")
     @app.get(f"{PREFIX}/healthz")

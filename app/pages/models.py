@@ -5,26 +5,30 @@ from app.api import models as api
 from app.pages import charts
 from app.pages.forms import fields
 from app.pages.site import page
-from ml.models import model_names
+from ml.bots.models import MODELS as BOT_MODELS
+from ml.models import MODELS
 from ml.store import Card
-from workers.requests import EvaluateRequest, TrainRequest
+from workers.requests import TRAININGS, EvaluateBotsRequest, EvaluateRequest
 
+TASKS = {"engagement": (MODELS, EvaluateRequest), "bots": (BOT_MODELS, EvaluateBotsRequest)}
 # The first of these that a model has sums it up.
-HEADLINES = ("rce", "mrr", "auc")
+HEADLINES = ("auc", "rce", "mrr")
 
 
 @page("/models", "models.html")
 def models() -> dict[str, Any]:
     cards = [card | {"headline": _headline(card)} for card in api.list_models()["models"]]
-    tasks = {card["task"]: [c for c in cards if c["task"] == card["task"]] for card in cards}
-    return {
-        "tasks": {
-            task: {"cards": own, "previous": _previous(own), "charts": _over_time(own)}
-            for task, own in sorted(tasks.items(), reverse=True)
-        },
-        "train": fields(TrainRequest, model=model_names()),
-        "evaluate": fields(EvaluateRequest, models=model_names()),
-    }
+    tasks = {}
+    for task, (kinds, evaluation) in TASKS.items():
+        own = [card for card in cards if card["task"] == task]
+        tasks[task] = {
+            "cards": own,
+            "previous": _previous(own),
+            "charts": _over_time(own),
+            "train": fields(TRAININGS[task], model=kinds.names()),
+            "evaluate": fields(evaluation, models=kinds.names()),
+        }
+    return {"tasks": tasks}
 
 
 @page("/models/<id>", "model.html")

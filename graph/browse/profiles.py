@@ -7,7 +7,7 @@ from graph.errors import NotFound
 from graph.guard.values import to_json
 from graph.schema import ACTION_EDGES
 
-_BOOKKEEPING = ("history", "field_times")
+_BOOKKEEPING = ("history", "field_times", "streamed")
 _USER_DEGREES = {
     "followers": "<-[:FOLLOWS]-",
     "following": "-[:FOLLOWS]->",
