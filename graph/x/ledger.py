@@ -107,7 +107,7 @@ def state(db: Database, id: str) -> dict[str, Any]:
         MATCH (c:XCollection {{id: $id}}) OPTIONAL {_OWED}
         WITH c, count(r) AS owes,
             count(CASE WHEN r.due <= timestamp() THEN r END) AS due,
-            count(CASE WHEN r.leased THEN r END) AS leased
+            count(CASE WHEN r.leased AND r.due > timestamp() THEN r END) AS leased
         RETURN c {{.*, owes, due, leased}} AS state
     """
     found: dict[str, Any] = db.read(query, id=id)[0]["state"]

@@ -128,7 +128,7 @@ class Live(Guesses):
 
     def advance(self, cursor: int) -> None:
         ledger.expire(self.db, ledger.LIVE)
-        if cursor < now() - LONGEST_LAG_MS:
+        if cursor < max(now() - LONGEST_LAG_MS, self.order.asked_at):
             return ledger.extend(self.db, ledger.LIVE, cursor, now(), [])
         rate = USE * self.credentials.calls_per_second(self.order.requests_per_window) / 1000
         calls = min(max(round(rate * min(5000, self.length / 10)), 1), STEP)

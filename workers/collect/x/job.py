@@ -66,7 +66,7 @@ def _manage(
             done = feed.done(state["cursor"])
             if done and follower:
                 follower.stop.set()
-            if state.get("halt") and state["leased"] <= state["due"]:
+            if state.get("halt") and not state["leased"]:
                 raise Problem(state["halt"])
             if done and not state["owes"]:
                 return True

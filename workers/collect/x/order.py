@@ -7,7 +7,7 @@ from typing import Literal
 import polars as pl
 from pydantic import BaseModel, Field
 
-from graph.clock import iso
+from graph.clock import iso, now
 from graph.errors import NotFound
 from graph.x.ledger import LIVE, Request
 from ml.store import Store
@@ -38,6 +38,8 @@ class Order(BaseModel):
     coverage: float | None = None
     requests_per_window: int | None = None
     stream: bool = True
+    # A live job takes up its own work after a crash, but not the time since an earlier job's.
+    asked_at: int = Field(default_factory=now)
 
     @property
     def guesses(self) -> bool:

@@ -47,8 +47,9 @@ class Follower:
         self.window = 1000 * order.settings.window_seconds
         self.price = micros(order.settings.stream_price)
         self.ids = np.empty(0, np.int64)
-        # An earlier run has counted the posts up to here.
-        self.since = self.newest = self._counted = ledger.state(db, ledger.LIVE)["streamed_until"]
+        # An earlier attempt at this job has counted the posts up to here.
+        reached = ledger.state(db, ledger.LIVE)["streamed_until"]
+        self.since = self.newest = self._counted = reached if reached > order.asked_at else 0
         self.ended: str | None = None
         self.capped = False
         self._heard = time.monotonic()
@@ -60,14 +61,16 @@ class Follower:
         margin, failures = MARGIN_POSTS * self.price, 0
         if not (tokens := self.order.credentials().usable("app")):
             self.ended = "the stream needs an app's token"
-        elif self._book(0, 0, margin) < margin:
-            self.ended = f"the stream needs ${margin / 1e6:,.2f} left under the cap"
+        elif self._book(0, 0, margin=0) < 2 * margin:
+            self.ended = f"the stream needs ${2 * margin / 1e6:,.2f} left under the cap"
+        else:
+            self._book(0, 0, margin)
         with client.connect(self.order.settings) as http:
             while not (self.ended or self.stop.is_set()):
-                status, before = None, self.newest
+                status, before = None, self._heard
                 with suppress(httpx2.HTTPError, Unavailable):
                     status = self._connection(http, tokens[0])
-                failures = 0 if self.newest > before else failures
+                failures = 0 if self._heard > before else failures
                 self.stop.wait(0 if self.ended else pause(status, failures))
                 failures += 1
         if not self._connected:
@@ -92,7 +95,7 @@ class Follower:
                     self.ended = f"X refuses the stream with the error {response.status_code}"
                 return response.status_code
             if not replay:
-                self.since = self._counted = now()
+                self.since = self._counted = self.newest = now()
             if not self._connected:  # What is under way when a run ends is billed, but not seen.
                 self._connected = True
                 self._book(FLUSH_POSTS, 0, MARGIN_POSTS * self.price)
