@@ -77,8 +77,9 @@ class Transaction:
 
         Internal ids are reused, so they must not outlive this transaction.
         """
-        known, keys = self._nodes[label], sorted(set(keys))  # Index order stays on the same pages.
-        if unknown := [key for key in keys if key not in known]:
+        known, keys = self._nodes[label], dict.fromkeys(keys)
+        # Index order keeps Neo4j on the same pages.
+        if unknown := sorted(key for key in keys if key not in known):
             query = f"""
                 UNWIND $keys AS key OPTIONAL MATCH (n:{label} {{{KEYS[label]}: key}})
                 RETURN collect(coalesce(id(n), {ABSENT}))
@@ -102,7 +103,7 @@ class Transaction:
 
         Deleted keys are left out.
         """
-        found = self.find(label, keys.unique().to_list())
+        found = self.find(label, keys.unique().sort().to_list())
         if missing := [key for key, node in found.items() if node == ABSENT]:
             mark = ", streamed: true" if self.streamed and label in TOMBSTONE_KINDS else ""
             create = f"""

@@ -113,11 +113,13 @@ def _started(db: "Database", job_id: str) -> dict[str, Any]:
 
     deadline = time.monotonic() + START_SECONDS
     while (job := jobs.get(db, job_id))["state"] not in jobs.FINISHED:
-        if time.monotonic() > deadline or not (job["progress"] or "Conn").startswith("Conn"):
+        is_connected = job["progress"] and not job["progress"].startswith("Connecting")
+        if is_connected or time.monotonic() > deadline:
             break
         time.sleep(0.3)
     if job["error"]:
         raise Problem(job["error"])
+    note(job["progress"] or "The collector has not taken the job yet.")
     return {"state": job["state"], **(job["result"] or {})}
 
 
@@ -129,10 +131,9 @@ def _print(result: dict[str, Any]) -> None:
     if result["paused"]:
         note("It ended paused for lack of disk; free some, or lower --min-free.")
     more = "".join(f", {result[n]:,} {n}" for n in ("rejected", "expired") if result[n])
-    print(
-        f"Kept {result['kept']:,} of {result['events']:,} events{more}. At this rate the graph "
-        f"grows by about {size(result['bytes_per_day'])} a day."
-    )
+    print(f"Kept {result['kept']:,} of {result['events']:,} events{more}.")
+    if result["bytes_per_day"]:
+        print(f"At this rate the graph grows by about {size(result['bytes_per_day'])} a day.")
 
 
 def _dids(names: Many, file: Path | None, api_url: str | None) -> list[str]:

@@ -10,7 +10,7 @@ from graph.db import Database
 from graph.schema import DAY
 
 # In Neo4j's store and indexes, as benchmarks/bluesky.py measures it.
-EVENT_BYTES = 600
+EVENT_BYTES = 500
 
 
 def size(count: float) -> str:

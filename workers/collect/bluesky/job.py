@@ -24,7 +24,7 @@ from workers.collect.bluesky.stream import OVERLAP, OVERLAP_ELSEWHERE, Delivery,
 
 CURSOR = "bluesky"
 # A sweep reads the whole graph, so its share of the time is the same whatever `keep` is.
-SWEEPS_PER_KEEP = 20
+SWEEPS_PER_KEEP = 10
 SWEEP_SECONDS = 1
 
 
@@ -67,6 +67,7 @@ class Collection:
         self.is_paused = False
 
     def run(self) -> dict[str, Any]:
+        self.job.report("Connecting")
         self._save()
         with closing(self.stream):
             while not (self.state.ends_at and clock.now() >= self.state.ends_at) and self._step():
