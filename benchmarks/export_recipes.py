@@ -63,10 +63,9 @@ def csv(session: Session, out: str) -> int:
 if __name__ == "__main__":
     login = json.loads(os.environ["LOGIN"])
     recipe = {"gexf": gexf, "analyze": analyze, "csv": csv}[sys.argv[1]]
+    auth = (login["user"], login["password"])
     with (
-        GraphDatabase.driver(login["bolt_url"], auth=(login["user"], login["password"])) as driver,
-        driver.session(
-            database="neo4j", fetch_size=-1, notifications_min_severity="OFF"
-        ) as session,
+        GraphDatabase.driver(login["bolt_url"], auth=auth, notifications_min_severity="OFF") as db,
+        db.session(database="neo4j", fetch_size=-1) as session,
     ):
         print(recipe(session, *sys.argv[2:]))

@@ -44,11 +44,13 @@ def _reversible(frame: pl.DataFrame) -> pl.DataFrame:
     """Make the cells plain, and keep in MARK those that this changes."""
     exact: dict[int, dict[str, str]] = {}
     for column in frame.select(pl.col(pl.String)):
-        frame = frame.with_columns(plain(column))
-        for row in column.ne_missing(frame[column.name]).arg_true():
-            exact.setdefault(row, {})[column.name] = column[row]
-    marks = (json.dumps(exact[row]) if row in exact else None for row in range(frame.height))
-    return frame.with_columns(pl.Series(MARK, marks, pl.String))
+        if column.str.contains("^$|[^ -~]").any():
+            frame = frame.with_columns(plain(column))
+            for row in column.ne_missing(frame[column.name]).arg_true():
+                exact.setdefault(row, {})[column.name] = column[row]
+    rows = sorted(exact)
+    marks = pl.Series([json.dumps(exact[row]) for row in rows], dtype=pl.String)
+    return frame.with_columns(frame[MARK].scatter(pl.Series(rows, dtype=pl.UInt32), marks))
 
 
 def _guarded(column: pl.Series, patterns: list[str]) -> pl.Series:

@@ -6,24 +6,28 @@ from typing import Any
 import polars as pl
 from neo4j.graph import Node, Path, Relationship
 
+from graph.batch import TIME
 from graph.errors import Problem
 from graph.export.networks import labelled
 from graph.export.query_table import Query, label_of
 from graph.export.values import properties
 from graph.guard.stream import stream_query
-from graph.schema import KEYS
+from graph.schema import KEYS, millis
 
 ROWS = 10_000
 _ENDS = ("source", "target")
 _KEY = "toString(coalesce({0}.id, {0}.tag, {0}.url, {0}.handle, id({0})))"
+# The driver would spend most of an export on making its own objects of these.
+_TIMES = ("at", "created_at", "observed_at")
+_PROPERTIES = ", ".join([".*", *(f"{name}: {millis(f'n.{name}')}" for name in _TIMES)])
 _RELATIONSHIPS = f"""
-    UNWIND $ids AS id MATCH (a)-[r]->(b) WHERE id(r) = id
+    UNWIND $ids AS id MATCH (a)-[n]->(b) WHERE id(n) = id
     RETURN collect([[id(a), labels(a), {_KEY.format("a")}], [id(b), labels(b), {_KEY.format("b")}],
-        r {{.*, relationship: type(r)}}])
+        n {{{_PROPERTIES}, relationship: type(n)}}])
 """
 _NODES = f"""
     UNWIND $ids AS id MATCH (n) WHERE id(n) = id
-    RETURN collect([[id(n), labels(n), {_KEY.format("n")}], properties(n)])
+    RETURN collect([[id(n), labels(n), {_KEY.format("n")}], n {{{_PROPERTIES}}}])
 """
 _USERS = "UNWIND $ids AS id OPTIONAL MATCH (u:User {id: id}) RETURN collect([id, id(u)])"
 
@@ -60,7 +64,7 @@ class QueryNetwork:
                 sources, targets, values = zip(*rows, strict=True)
                 self._nodes.add([end[0] for end in sources + targets])
                 ends = pl.DataFrame({"source": self._ids(sources), "target": self._ids(targets)})
-                yield ends.with_columns(*self.privacy.frame(properties(values)))
+                yield ends.with_columns(*self._attributes(values))
         if not (len(self._nodes.sorted()) or len(self._texts.sorted())):
             raise Problem(
                 "The query gives no network; return nodes, relationships or paths, or the columns "
@@ -79,7 +83,7 @@ class QueryNetwork:
                 for label, row in zip(labels, rows, strict=True)
             ]
             ids = self._ids([node for node, _ in rows])
-            yield labelled(ids, self.privacy.frame(properties(values))).sort("id")
+            yield labelled(ids, self._attributes(values)).sort("id")
 
     def _row_edges(self, names: Sequence[str], chunk: Sequence[Sequence[Any]]) -> pl.DataFrame:
         columns = dict(zip(names, zip(*chunk, strict=True), strict=True))
@@ -110,6 +114,11 @@ class QueryNetwork:
             self.privacy.names(keys.set(is_id, None))
         )
         return keys.zip_with(labels == "user", labels + ":" + keys)
+
+    def _attributes(self, values: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
+        found = properties(values)
+        times = (found[n].cast(TIME) for n in _TIMES if n in found and found[n].count())
+        return self.privacy.frame(found.with_columns(times))
 
     def _fetched(self, query: str, ids: "_Distinct") -> Iterator[list[Any]]:
         for part in ids.sorted().to_frame().iter_slices(ROWS):

@@ -1,6 +1,8 @@
 """The five input tables, with the further columns that `load` needs to rebuild the graph."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,8 +14,9 @@ from graph.export.privacy import Privacy
 from graph.formats.readers.exported import MARK
 from graph.schema import ACTION_EDGES, millis
 
-# Internal ids in one request.
-STEP = 25_000
+# Internal ids in one request, and requests under way at once.
+STEP = 20_000
+THREADS = 3
 TEXTS, NUMBERS = pl.List(pl.String), pl.List(pl.Int64)
 
 # Values may have been edited over Bolt.
@@ -115,18 +118,28 @@ def table_frames(db: Database, name: str, privacy: Privacy) -> Iterator[pl.DataF
         WITH * SKIP 0 WHERE {table.test}
         RETURN collect([{cells}] + [key IN $features | toFloatOrNull(n[key])])
     """
-    last = db.read(f"MATCH {table.pattern} RETURN coalesce(max(id(n)), 0) AS id")[0]["id"]
-    for first in range(0, last + 1, STEP):
+
+    def fetch(first: int) -> pl.DataFrame:
         with db.session() as session:
             rows = session.run(query, first=first, step=STEP, features=features).value()[0]
-        frame = pl.DataFrame(rows, schema, orient="row")
-        frame = frame.with_columns(
-            *(pl.when(c.list.len() > 0).then(c) for c in frame if c.dtype == pl.List),
-            pl.lit(None, pl.String).alias(MARK),
-        )
+        columns = zip(*rows, strict=True) if rows else [()] * len(schema)
+        frame = pl.DataFrame(list(map(_series, schema, schema.values(), columns)))
+        shown = privacy.frame(frame.with_columns(pl.lit(None, pl.String).alias(MARK)))
         # Neo4j's order follows the real ids, which pseudonyms must not give away.
-        shown = privacy.frame(frame)
-        yield shown.sort(shown.columns[:2])
+        return shown.sort(shown.columns[:2])
+
+    last = db.read(f"MATCH {table.pattern} RETURN coalesce(max(id(n)), 0) AS id")[0]["id"]
+    firsts = range(0, last + 1, STEP)
+    with ThreadPoolExecutor(THREADS) as pool:
+        for place in range(0, len(firsts), THREADS):
+            yield from pool.map(fetch, firsts[place : place + THREADS])
+
+
+def _series(name: str, dtype: Any, values: Sequence[Any]) -> pl.Series:
+    if dtype == pl.List:  # Polars reads lists far sooner from JSON than from Python's.
+        lists = [json.dumps(value) if value else None for value in values]
+        return pl.Series(name, lists, pl.String).str.json_decode(dtype)
+    return pl.Series(name, values, pl.Int64 if dtype == TIME else dtype).cast(dtype)
 
 
 def _features(db: Database) -> list[str]:

@@ -32,7 +32,7 @@ def stream_query(
         planned(tx, cypher, parameters, limits, plan_only=False)
         with explained(limits):
             result = tx.run(cypher, parameters)
-        yield list(result.keys()), _chunks(result, wire, limits)
+            yield list(result.keys()), _chunks(result, wire, limits)
 
 
 def _chunks(result: Result, wire: Wire, limits: Limits) -> Iterator[list[Record]]:
@@ -41,15 +41,14 @@ def _chunks(result: Result, wire: Wire, limits: Limits) -> Iterator[list[Record]
     chunk, size = [], 0.0
     wire.allowance = limits.bytes
     try:
-        with explained(limits):
-            for record in result:
-                chunk.append(record)
-                size, wire.allowance = size + limits.bytes - wire.allowance, limits.bytes
-                if len(chunk) == CHUNK_ROWS or size > CHUNK_BYTES:
-                    yield chunk
-                    chunk, size = [], 0
-                    kept._nodes.clear()
-                    kept._relationships.clear()
+        for record in result:
+            chunk.append(record)
+            size, wire.allowance = size + limits.bytes - wire.allowance, limits.bytes
+            if len(chunk) == CHUNK_ROWS or size > CHUNK_BYTES:
+                yield chunk
+                chunk, size = [], 0
+                kept._nodes.clear()
+                kept._relationships.clear()
     except Overflow:
         raise TooLarge(
             f"One row alone is over {limits.bytes:,} bytes; return rows rather than one "

@@ -65,6 +65,7 @@ def test_a_network_of_what_is_returned(world, tmp_path, name):
     assert graph.nodes[C]["label"] == "user_c"  # It came only as a relationship's end.
     assert graph.nodes["hashtag:rain"] == {"label": "rain", "tag": "rain", "kind": "Hashtag"}
     assert graph.nodes[f"tweet:{T1}"]["text"] == ODD_IN_XML
+    assert graph.nodes[f"tweet:{T2}"]["created_at"] == "2024-01-01T00:00:10Z"
 
 
 @pytest.mark.parametrize("ends", ["a AS source, b AS target", "a.id AS source, b AS target"])
@@ -89,6 +90,7 @@ def test_any_text_can_be_a_node(world, tmp_path):
         ("q.csv", "CALL dbms.listConfig()", "not allowed"),
         ("q.csv", "EXPLAIN RETURN 1", "plan"),
         ("q.csv", "RETURN 1 +", "syntax error at line 1"),
+        ("q.csv", "RETURN date({year: 20000}) AS day", "cannot be read"),
         ("q.csv", "MATCH (u) FINISH", "no columns"),
         ("q.csv", "RETURN range(1, 100000) AS all", "One row alone"),
         ("q.gexf", "RETURN 1 AS n", "no network"),
