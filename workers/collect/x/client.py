@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import httpx2
@@ -12,6 +13,8 @@ from workers.collect.x.vault import Credential
 
 # Or every call's hundred ids are in the worker's log.
 logging.getLogger("httpx2").setLevel(logging.WARNING)
+# Reading the certificates takes longer than a call.
+_tls = cache(httpx2.create_ssl_context)
 
 
 class Halt(Problem):
@@ -20,7 +23,9 @@ class Halt(Problem):
 
 def connect(settings: XSettings) -> httpx2.Client:
     # The stream sends a line at least every 20 seconds.
-    return httpx2.Client(base_url=settings.api_url, timeout=30, trust_env=not settings.simulated)
+    return httpx2.Client(
+        base_url=settings.api_url, timeout=30, trust_env=not settings.simulated, verify=_tls()
+    )
 
 
 def bearer(credential: Credential) -> dict[str, str]:

@@ -12,6 +12,7 @@ from graph.errors import Problem, Unavailable
 from graph.jobs import Run
 from graph.x import ledger, windows
 from workers.collect.x import shifts
+from workers.collect.x.endpoints import IDS_PER_CALL
 from workers.collect.x.feeds import Backfill, Listed, Live
 from workers.collect.x.order import Order
 from workers.collect.x.settings import micros
@@ -70,11 +71,11 @@ def _manage(
                 raise Problem(state["halt"])
             if done and not state["owes"]:
                 return True
-            spent = state["cap"] - state["margin"] - state["spent"] < order.unit
-            if (spent or (follower and follower.capped)) and not state["reserved"]:
+            items = (state["cap"] - state["margin"] - state["spent"]) // order.unit
+            if (items < 1 or (follower and follower.capped)) and not state["reserved"]:
                 return False
-            if state["due"]:
-                shifts.fill(job, min(order.workers, state["due"]))
+            # Near the cap, more workers would only wait for money.
+            shifts.fill(job, min(order.workers, state["due"], max(items // IDS_PER_CALL, 1)))
             if not done and state["owes"] < feed.backlog:
                 feed.advance(state["cursor"])
         job.stop.wait(TICK_SECONDS)

@@ -13,7 +13,7 @@ from workers.collect.x import snowflake
 from workers.collect.x.shares import Shares, estimate
 
 # A window with fewer posts borrows from its neighbours.
-ENOUGH = 20_000
+ENOUGH = 30_000
 FEWEST = 100
 
 

@@ -1,0 +1,59 @@
+import json
+import shutil
+
+import pytest
+
+from app.cli.collecting import active
+from app.stack import processes
+from app.stack.home import Home
+from graph import jobs
+from tests.support import Cli, eventually
+from tests.x.simulator import Simulator
+from tests.x.support import user_token
+from workers.collect.x.credentials import shared_redis
+from workers.collect.x.vault import Credential, Vault
+
+
+@pytest.fixture
+def x():
+    with Simulator() as simulator:
+        yield simulator
+
+
+@pytest.fixture
+def inside(cli, x, monkeypatch):
+    """This process has the shared home's settings, with the simulator for X and no tokens."""
+    for name, value in processes.settings(Home(cli.home, "shared")).items():
+        if name.startswith("FLOCKGRAPH_"):
+            monkeypatch.setenv(name, value)
+    monkeypatch.setenv("FLOCKGRAPH_X_API_URL", x.url)
+    shared_redis.cache_clear()
+    yield
+    shutil.rmtree(cli.home / "store" / "x-tokens", ignore_errors=True)
+
+
+@pytest.fixture
+def add_token(inside, x):
+    """Stores an app's token, or that of the user with the given id, and returns it."""
+
+    def add(user=None, **changes):
+        fields = json.loads(user_token(x, user)) if user else {}
+        fields.setdefault("access_token", x.accounts.app_token())
+        id, kind = Vault().name(fields["access_token"]), "user" if user else "app"
+        credential = Credential(**{"id": id, "kind": kind, "api_url": x.url} | fields | changes)
+        Vault().put(credential)
+        return credential
+
+    return add
+
+
+@pytest.fixture
+def flockgraph(cli, db, inside, x):
+    """The command, pointed at the simulator. `.collect(…)` returns a collection's result."""
+    program = Cli(cli.home)
+    program.collect = lambda *args: json.loads(program("collect", *args, "--json").stdout)
+    yield program
+    for job in active(db):
+        jobs.cancel(db, job["id"])
+    # The next test empties the graph, which must not be written to by then.
+    eventually(lambda: not (x.streaming or shared_redis().keys("x:slot:*")), 60)
