@@ -12,7 +12,7 @@ from tests.x.support import period, stored_posts, write_shares
 
 def test_no_paid_post_is_lost_and_the_cap_holds(flockgraph, db, x, add_token, tmp_path):
     add_token()
-    x.world.datacenters = {13: Datacenter(workers=(0,), busy=0.8, more=0.1)}
+    x.world.datacenters = {13: Datacenter((0,), 0.8, 0.1), 11: Datacenter((0,), 0.01, 0.1)}
     pids, killed = json.loads(flockgraph("status", "--json").stdout)["pids"], threading.Lock()
 
     def kill():
