@@ -32,7 +32,7 @@ def register(app: Flask, as_page: Callable[[ProblemDetails], str]) -> None:
             detail=detail,
             **(place if isinstance(error, Problem) else {}),
         )
-        if request.accept_mimetypes.best == "text/html" and not request.path.startswith(PREFIX):
+        if "text/html" in request.accept_mimetypes.values() and not request.path.startswith(PREFIX):
             response = Response(as_page(details), status)
         else:
             response = reply(details.model_dump(exclude_none=True), status, mimetype=MEDIA_TYPE)

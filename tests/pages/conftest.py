@@ -1,18 +1,13 @@
-import shutil
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from app import tokens
 from ml.store import Store
+from tests.pages.support import chromium
 
-# Or Chromium calls its maker as it starts.
-QUIET = (
-    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync"
-)
-PATIENCE_MS = 180_000
+PATIENCE_MS = 45_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -29,10 +24,8 @@ def store(cli):
 # Playwright keeps an event loop running, which would upset later tests that start their own.
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert program, "these tests need Chromium on PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET.split())
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture(scope="module")

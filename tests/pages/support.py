@@ -1,12 +1,27 @@
 import re
+import shutil
+from contextlib import contextmanager
 
-from playwright.sync_api import expect
+from playwright.sync_api import expect, sync_playwright
 
 # In text, in an attribute of either kind of quotes, and in a template.
 SCRIPT = "'\"><script>alert(1)</script><img src=x onerror=alert(2)> {{ 7 * 7 }}"
 ARABIC, JAPANESE, EMOJI = "مرحبا بالعالم من الصحراء", "今日は東京で桜が咲きました", "🎉 👩‍👩‍👧‍👦 🇯🇵"
 SLASHED = "at://did:plc:a/app.bsky.feed.post/3k?x#y%20z"
 ENDED = re.compile("succeeded|failed")
+# Or Chromium calls its maker as it starts.
+QUIET = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync"
+)
+
+
+@contextmanager
+def chromium():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert program, "this needs Chromium on PATH"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET.split())
 
 
 def settle(page):

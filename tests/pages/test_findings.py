@@ -109,8 +109,8 @@ def test_a_tweet_whose_text_is_a_script(page):
     expect(replies).to_have_text(list(TEXTS.values()))
     directions = replies.evaluate_all("all => all.map(p => getComputedStyle(p).direction)")
     assert directions == ["rtl", "ltr", "ltr"]
-    expect(panel(page, "Spread")).to_contain_text("5 accounts engaged, 1 of them known to follow")
-    expect(panel(page, "Spread").locator(".trace")).to_have_count(1)
+    expect(panel(page, "Spread")).to_contain_text("6 accounts engaged, 1 of them known to follow")
+    expect(panel(page, "Spread").locator(".trace")).to_have_count(2)
 
 
 def test_a_user_and_their_neighbourhood(page):
@@ -239,7 +239,7 @@ def train(page, title, model):
 
 def test_training_rolling_back_and_predicting(page, store):
     kinds = ("recent-popularity", "prior")
-    older, newer = (train(page, "Train an engagement", kind) for kind in kinds)
+    older, newer = (train(page, "Train engagement", kind) for kind in kinds)
     assert store.active_models()["engagement"] == newer
     expect(visit(page, "/models").locator(".chart .trace")).to_have_count(2)
     press(page, "Roll back")
@@ -256,10 +256,49 @@ def test_training_rolling_back_and_predicting(page, store):
 
 def test_a_comparison_has_a_report(page):
     page.goto("/models")
-    form = panel(page, "Compare engagement")
+    form = page.locator("details.panel", has_text="Compare engagement")
+    form.locator("summary").first.click()
     form.get_by_label("recent-popularity").check()
     press(form, "Compare")
     finish_job(page, "Open the report")
     expect(page.locator("table").first).to_contain_text("recent-popularity")
     expect(page.locator(".chart .trace").first).to_be_attached()
     assert page.evaluate("origin") == "null"
+
+
+def test_bot_scores_and_the_review_queue(page, server, log_in):
+    def labelled():
+        query = "MATCH (u:User) WHERE u.id IN $ids RETURN u.id AS id, u.label AS label"
+        found = {row["id"]: row["label"] for row in server.read(query, ids=queued)}
+        return [found[user] for user in queued]
+
+    def judge(key, user):
+        expect(page.locator("#account .profile code")).to_have_text(user)
+        page.keyboard.press(key)
+
+    unlabelled = [
+        {"id": f"new{n}", "screen_name": f"new_{n}", "followers_count": n} for n in (1, 2)
+    ]
+    put(server, users=unlabelled)
+    model = train(page, "Train bot", "graph-gbt")
+    visit(page, "/users/1")
+    expect(panel(page, "Bot score")).to_contain_text(model)
+    expect(panel(page, "Bot score").locator(".reason").first).to_be_visible()
+
+    visit(page, "/review")
+    queued = page.locator("#queue a").evaluate_all("all => all.map(a => a.dataset.id)")
+    assert sorted(queued) == [ODD, "new1", "new2"]
+    for key, user in zip("bsh", queued, strict=True):
+        judge(key, user)
+    expect(page.locator("#finished")).to_be_visible()
+    assert labelled() == ["bot", None, "human"]
+    page.keyboard.press("u")
+    judge("b", queued[2])
+    expect(page.locator("#queue .tag")).to_have_text(["bot", "bot"])
+    assert labelled() == ["bot", None, "bot"]
+
+    page.goto(f"/users/{queued[1]}")
+    press(page, "Human")
+    expect(page.locator(".profile .tag")).to_have_text("human")
+    log_in("reader")
+    assert visit(page, "/models").locator("button:enabled").count() == 0

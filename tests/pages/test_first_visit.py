@@ -16,7 +16,7 @@ EMPTY = {
     "/anomalies": "No ranking yet",
     "/communities": "No network has been analysed yet",
     "/review": "Nothing to review",
-    "/models": "No models yet",
+    "/models": "No engagement model yet",
     "/jobs": "No jobs yet",
 }
 
@@ -33,7 +33,7 @@ def test_logging_in_and_out(page, store):
     assert page.evaluate("document.cookie") == ""
 
     page.goto("/upload")
-    expect(page.get_by_role("button", name="Load")).to_be_disabled()
+    expect(page.get_by_role("button", name="Load", exact=True)).to_be_disabled()
     expect(page.locator("main")).to_contain_text("Needs the role writer")
 
 

@@ -1,0 +1,112 @@
+"""Every page of the workbench in Chromium, on 5 million edges with a million-follower account.
+
+A visit lasts from the request until the page and all its panels are filled in. The first is the
+first that the web processes have seen, and the later ones are reported by their median.
+"""
+
+from datetime import timedelta
+from statistics import median
+
+import numpy as np
+import polars as pl
+from playwright.sync_api import Page
+
+from benchmarks.harness import Study, study
+from graph.simulate import START, simulate, write_tables
+from tests.pages.support import chromium
+
+REPEATS = 3
+LABELS = 2000
+HUB, VIRAL = "1", "viral"
+# Polled on each frame. A chart counts once it is in view.
+FILLED = "() => !document.querySelector('[aria-busy=true], [data-again]') && performance.now()"
+DRAWN = """() => [...document.querySelectorAll('.chart')].every(
+    (box) => box.getBoundingClientRect().top > innerHeight || box.querySelector('.main-svg')
+) && performance.now()"""
+
+
+def main(edges: int = 5_000_000) -> None:
+    with study() as scratch:
+        paths = _prepare(scratch, edges)
+        counts = scratch.json("status")["counts"]
+        total = sum(count for name, count in counts.items() if name.isupper())
+        print(f"{total:,} edges and {counts['User']:,} users, simulated.\n")
+        print("| Page | First visit | Later visits | With charts drawn |\n|---|---|---|---|")
+        up = scratch.json("up")
+        with chromium() as browser:
+            page = browser.new_page(base_url=up["api_url"], viewport={"width": 1440, "height": 900})
+            page.set_default_timeout(120_000)
+            page.goto(f"{up['login_url']}&next=/healthz")
+            first = {name: _visit(page, path)[0] for name, path in paths.items()}
+            for name, path in paths.items():
+                later = zip(*(_visit(page, path) for _ in range(REPEATS)), strict=True)
+                times = " | ".join(f"{s:.2f} s" for s in (first[name], *map(median, later)))
+                print(f"| {name} | {times} |", flush=True)
+
+
+def _visit(page: Page, path: str) -> tuple[float, float]:
+    """The seconds until the page is filled in, and until its charts are drawn too."""
+    assert page.goto(path, wait_until="domcontentloaded").status == 200, path
+    filled, drawn = (page.wait_for_function(test).json_value() / 1000 for test in (FILLED, DRAWN))
+    assert page.locator("p.error").all_inner_texts() == [], path
+    return filled, drawn
+
+
+def _prepare(scratch: Study, edges: int) -> dict[str, str]:
+    """Load, train and analyse, so that no page is empty. Returns the pages by name."""
+    tables = _network(edges)
+    write_tables(tables, scratch.folder / "tables")
+    scratch.run("load", scratch.folder / "tables")
+    # The pages show the same however little these have read.
+    lately = ("--since", (START + timedelta(days=13, hours=12)).isoformat())
+    scratch.run("train", "engagement", "--model", "graph-gbt", *lately)
+    scratch.run("train", "bots", "--model", "graph-gbt")
+    scratch.run("analyze", "coordination", "--kind", "retweet")
+    scratch.run("analyze", "anomalies")
+    scratch.run("analyze", "network")
+    scratch.run("analyze", "summary")
+    return {
+        "overview": "/",
+        "search for a handle": "/search?q=@user_7",
+        "search for common words": "/search?q=new+today",
+        "an ordinary account": "/users/7",
+        f"an account with {edges // 5:,} followers": f"/users/{HUB}",
+        "an ordinary tweet": f"/tweets/{tables['tweets']['id'][100]}",
+        f"its tweet with {edges // 50:,} retweets": f"/tweets/{VIRAL}",
+        "query, with the schema": "/query?saved=account-network",
+        "coordination": "/coordination",
+        "a group, with evidence": "/coordination/latest/1",
+        "anomalies": "/anomalies",
+        "communities": "/communities",
+        "review": "/review",
+        "models": "/models",
+        "a model": "/models/graph-gbt",
+        "jobs": "/jobs",
+        "a job": f"/jobs/{scratch.json('jobs')[0]['id']}",
+        "upload": "/upload",
+        "API": "/docs",
+    }
+
+
+def _network(edges: int) -> dict[str, pl.DataFrame]:
+    """Simulated tables in which a fifth of the edges follow HUB, who wrote VIRAL."""
+    tables = simulate(users=edges // 125, engagements=edges // 2, follows=edges // 5)
+    fans = pl.select(id=pl.format("fan{}", pl.int_range(edges // 5)))
+    posted = START + timedelta(days=5)
+    seconds = np.random.default_rng(0).exponential(6 * 3600, edges // 50)
+    more = {
+        "users": fans.with_columns(screen_name="id", name=pl.format("The {}", "id")),
+        "follows": fans.select(follower_id="id", followed_id=pl.lit(HUB)),
+        "tweets": pl.DataFrame(
+            {"id": [VIRAL], "author_id": HUB, "created_at": posted, "text": "big news today"}
+        ),
+        "engagements": fans.head(len(seconds)).select(
+            user_id="id",
+            tweet_id=pl.lit(VIRAL),
+            action=pl.lit("retweet"),
+            at=posted + pl.duration(seconds=pl.Series(seconds.astype(np.int64))),
+        ),
+    }
+    for name, rows in more.items():
+        tables[name] = pl.concat([tables[name], rows], how="diagonal_relaxed")
+    return tables | {"labels": tables["labels"].head(LABELS)}
