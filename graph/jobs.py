@@ -1,5 +1,6 @@
 """`Job` nodes: what was asked for, how far it has come and how it ended."""
 
+import hashlib
 import json
 import re
 import secrets
@@ -63,11 +64,16 @@ class Run:
 _RUNS: set[Run] = set()
 
 
-def create(db: Database, task: str, parameters: dict[str, Any], *, queued: bool) -> str:
-    """Record a job and return its id. A `queued` one is for a worker, others for the caller."""
-    job_id = secrets.token_hex(6)
+def create(
+    db: Database, task: str, parameters: dict[str, Any], *, queued: bool, once: str | None = None
+) -> str:
+    """Record a job and return its id. A `queued` one is for a worker, others for the caller.
+
+    All calls with one task and one `once` make a single job.
+    """
+    job_id = hashlib.sha256(f"{task} {once or secrets.token_hex()}".encode()).hexdigest()[:12]
     query = """
-        MERGE (j:Job {id: $id})
+        MERGE (j:Job {id: $id}) ON CREATE
         SET j.task = $task, j.state = 'queued', j.parameters = $parameters, j.attempts = 0,
             j.on_worker = $queued, j.created_at = datetime(), j.seen_at = datetime()
     """
@@ -143,15 +149,41 @@ def abandon(db: Database, job_id: str, error: Problem) -> None:
 
 def cancel(db: Database, job_id: str) -> dict[str, Any]:
     """End a job. A running one stops at its next step, and keeps what it has written."""
-    query = """
-        MATCH (j:Job {id: $id}) SET j.attempts = j.attempts + 0
-        WITH j WHERE NOT j.state IN $finished SET j.state = 'cancelled', j.finished_at = datetime()
-    """
-    db.transact(lambda tx: tx.run(query, id=job_id, finished=FINISHED).consume(), patience=0)
+    cancel_all(db, [job_id])
     job = get(db, job_id)
     if job["state"] != "cancelled":
         raise NotReady(f"Job {job_id} has {job['state']} already, so it cannot be cancelled.")
     return job
+
+
+def cancel_all(db: Database, ids: list[str]) -> None:
+    query = """
+        MATCH (j:Job) WHERE j.id IN $ids SET j.attempts = j.attempts + 0
+        WITH j WHERE NOT j.state IN $finished SET j.state = 'cancelled', j.finished_at = datetime()
+    """
+    if ids:
+        db.transact(lambda tx: tx.run(query, ids=ids, finished=FINISHED).consume(), patience=0)
+
+
+def withdraw(db: Database, job_id: str) -> bool:
+    """Remove a job that no worker has, and say whether it is gone."""
+    query = """
+        MATCH (j:Job {id: $id}) SET j.attempts = j.attempts + 0
+        WITH j WHERE j.state = 'queued' DELETE j
+    """
+    db.write(query, id=job_id)
+    return not db.read("MATCH (j:Job {id: $id}) RETURN j.id", id=job_id)
+
+
+def prune(db: Database, age: int, kept: int) -> None:
+    """Remove jobs that ended over `age` milliseconds ago, but each task's newest `kept`."""
+    query = """
+        MATCH (j:Job) WITH j ORDER BY j.created_at DESC
+        WITH j.task AS task, collect(j)[$kept..] AS older UNWIND older AS j
+        WITH j WHERE j.finished_at < datetime() - duration({milliseconds: $age}) LIMIT 10000
+        DELETE j
+    """
+    db.write(query, age=age, kept=kept)
 
 
 def drop_scheduled(db: Database, task: str) -> None:

@@ -72,6 +72,10 @@ def write_model(db: Database, card: dict[str, Any]) -> None:
     )
 
 
+def mark_removed(db: Database, model_id: str) -> None:
+    db.write("MATCH (m:Model {id: $id}) SET m.state = 'removed'", id=model_id)
+
+
 def _in_parts(
     db: Database, query: str, rows: pl.DataFrame, patience: float = WRITE_PATIENCE, **fixed: Any
 ) -> int:

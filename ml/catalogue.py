@@ -3,6 +3,7 @@
 A model is a file with a class `Model` in its task's package; its name is the file's, with dashes.
 """
 
+import json
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -58,6 +59,14 @@ class Candidate(ABC):
 
     @abstractmethod
     def restore(self, files: Files) -> None: ...
+
+    def handed_over(self) -> Files:
+        """A tuned model, for another worker to go on with."""
+        return {"curves.json": json.dumps(self.curves).encode()} | nested("model", self.dump())
+
+    def take_over(self, files: Files) -> None:
+        self.restore(within(files, "model"))
+        self.curves = json.loads(files["curves.json"])
 
     def importance(self) -> dict[str, dict[str, tuple[int, float]]]:
         """For trees: by target and input, how often it splits and the loss that this saves."""

@@ -69,7 +69,7 @@ def predict(
     explain: bool = False,
 ) -> Predictions:
     """Score `asked`, which has the columns of REQUEST, the last three only if it has drafts."""
-    card, model = _load(store, model_id)
+    card, model = load(store, model_id)
     given = asked.to_dict(as_series=False) if isinstance(asked, pl.DataFrame) else asked
     user_ids, tweet_ids, times = given["user_id"], given["tweet_id"], given["at"]
     if None in times:
@@ -134,7 +134,7 @@ def _drafts(snapshot: Snapshot, rows: pl.DataFrame, pairs: Pairs) -> Pairs:
 
 
 @lru_cache(maxsize=4)
-def _load(store: Store, model_id: str) -> tuple[Card, EngagementModel]:
+def load(store: Store, model_id: str) -> tuple[Card, EngagementModel]:
     card = store.find_model(model_id)
     files = store.model_files(card)
     setup = Setup(**card["setup"] | {"actions": tuple(card["setup"]["actions"])})

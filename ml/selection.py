@@ -4,12 +4,12 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
 from graph.errors import NotReady
-from ml.catalogue import Candidate, Catalogue, Report
+from ml.catalogue import Candidate, Catalogue, Files, Report
 from ml.metrics import Metrics, headline
 
 # Its time is the measure of every other model's, so it is always tried.
@@ -28,6 +28,18 @@ class Trial(Generic[Model]):
     seconds: float
     validation: Metrics
     by_query: np.ndarray
+
+
+class Elsewhere(Protocol):
+    """Other workers, which tune candidates on the same rows."""
+
+    def share(self, names: Sequence[str], digest: str, budgeted: bool) -> None: ...
+
+    def is_taken(self, name: str) -> bool:
+        """Whether another worker has begun it. If not, none will."""
+
+    def tuned(self, name: str, deadline: float | None) -> tuple[Files, float] | None:
+        """Wait for a taken model's `handed_over` and its seconds; None if they do not come."""
 
 
 class Trials(ABC, Generic[Model]):
@@ -50,26 +62,42 @@ class Trials(ABC, Generic[Model]):
     def judged(self, model: Model) -> tuple[Metrics, np.ndarray]:
         """A tuned model's validation metrics, and each query's part in their headline."""
 
-    def run(self, names: Sequence[str], deadline: float | None) -> None:
+    @abstractmethod
+    def digest(self) -> str:
+        """The same on two workers only if they have the same rows."""
+
+    def run(
+        self, names: Sequence[str], deadline: float | None, elsewhere: Elsewhere | None = None
+    ) -> None:
         """Tune the baselines, and those of `names` that fit before the monotonic `deadline`."""
         settings = self.catalogue.settings(names, self.settings)
-        for name in dict.fromkeys([*self.catalogue.baselines, *settings]):
-            model, tuning = self.prepared(name, settings.get(name, {}), deadline is not None)
-            if reason := model.obstacle(tuning) or self._too_slow(model, tuning, deadline):
-                self.skipped[name] = reason
-                continue
-            self.report(f"Training {name}")
-            started = time.monotonic()
-            try:
-                model.tune(tuning)
-            except NotReady as error:  # Such as an encoder that cannot be downloaded.
-                if deadline is None:
-                    raise
-                self.skipped[name] = str(error).removesuffix(".")
-                continue
-            self.done[name] = Trial(model, time.monotonic() - started, *self.judged(model))
+        wanted = list(dict.fromkeys([*self.catalogue.baselines, *settings]))
+        own = [name for name in wanted if name not in self.catalogue.baselines][:1]
+        if elsewhere:
+            free = (name for name in wanted if name not in (*self.catalogue.baselines, *own))
+            shared = [name for name in free if not self.catalogue.kind(name).members]
+            elsewhere.share(shared, self.digest(), deadline is not None)
+        waiting: list[str] = []
+        for name in wanted:
+            needs = self.catalogue.kind(name).members
+            if elsewhere and (elsewhere.is_taken(name) or set(needs) & set(waiting)):
+                waiting.append(name)
+            else:
+                self._try(name, settings.get(name, {}), deadline)
+        for name in waiting:
+            self._try(name, settings[name], deadline, elsewhere)
         if not any(name in self.done for name in names):
             raise NotReady(f"{names[0]} cannot apply to this graph: {self.skipped[names[0]]}.")
+
+    def tune_alone(self, name: str, budgeted: bool) -> tuple[Model, float]:
+        """One model without members for another worker's selection, and its seconds."""
+        known = self.catalogue.kind(name).Settings.model_fields
+        settings = {key: value for key, value in self.settings.items() if key in known}
+        (model, tuning), started = self.prepared(name, settings, budgeted), time.monotonic()
+        if reason := model.obstacle(tuning):
+            raise NotReady(f"{name} cannot apply to this graph: {reason}.")
+        model.tune(tuning)
+        return model, time.monotonic() - started
 
     def reporter(self, name: str) -> Report:
         return lambda step: self.report(f"Training {name}: {step}")
@@ -88,6 +116,32 @@ class Trials(ABC, Generic[Model]):
         return min(
             tied, key=lambda n: (tried[n].model.scoring_cost, -headline(tried[n].validation))
         )
+
+    def _try(
+        self,
+        name: str,
+        settings: Mapping[str, Any],
+        deadline: float | None,
+        elsewhere: Elsewhere | None = None,
+    ) -> None:
+        model, tuning = self.prepared(name, settings, deadline is not None)
+        if found := elsewhere and elsewhere.tuned(name, deadline):
+            model.take_over(found[0])
+            self.done[name] = Trial(model, found[1], *self.judged(model))
+            return
+        if reason := model.obstacle(tuning) or self._too_slow(model, tuning, deadline):
+            self.skipped[name] = reason
+            return
+        self.report(f"Training {name}")
+        started = time.monotonic()
+        try:
+            model.tune(tuning)
+        except NotReady as error:  # Such as an encoder that cannot be downloaded.
+            if deadline is None:
+                raise
+            self.skipped[name] = str(error).removesuffix(".")
+        else:
+            self.done[name] = Trial(model, time.monotonic() - started, *self.judged(model))
 
     def _too_slow(self, model: Model, tuning: Any, deadline: float | None) -> str | None:
         if lacking := [name for name in model.members if name in self.skipped]:

@@ -10,6 +10,7 @@ from graph.batch import ACTIONS
 from graph.clock import iso, now
 from graph.errors import NotReady
 from graph.schema import UNDATED
+from graph.snapshot.arrays import POSTED
 from graph.snapshot.files import Snapshot
 from ml.encodings import hashed
 from ml.examples import Examples, Outcomes
@@ -73,7 +74,11 @@ def split(snapshot: Snapshot, plan: Plan, kind: SplitKind = "time") -> Split:
         judged = outcomes.examples(valid_start, test_start, testing=True)
 
         def test() -> Examples:
-            source = outcomes if plan.until is None else _later(snapshot, plan, outcomes, until)
+            source = (
+                outcomes
+                if plan.until is None
+                else later(snapshot, plan, until, outcomes.window, calibrated)
+            )
             return source.examples(test_start, END, testing=True)
 
     else:
@@ -134,12 +139,21 @@ def _outcomes(snapshot: Snapshot, plan: Plan, since: int, until: int) -> Outcome
     return sampled
 
 
-def _later(snapshot: Snapshot, plan: Plan, fitted: Outcomes, until: int) -> Outcomes:
-    """The events from `until` on, labelled in the same way as those before."""
-    source = (snapshot, until, snapshot.present(), plan.readers, plan.seed, fitted.window)
-    if isinstance(fitted, Impressions):
-        return Impressions(*source, complete=True)
-    return SampledNegatives(*source)
+def later(snapshot: Snapshot, plan: Plan, start: int, window: int, calibrated: bool) -> Outcomes:
+    """The events from `start` on, labelled in the same way as a model's were."""
+    source = (snapshot, start, snapshot.present(), plan.readers, plan.seed, window)
+    return Impressions(*source, complete=True) if calibrated else SampledNegatives(*source)
+
+
+def fair_cut(snapshot: Snapshot, seen: int) -> int | None:
+    """Where to end a retraining, so that it gets the older half of what followed `seen`.
+
+    The rest, or at most the usual test's share, is left to compare the two models on.
+    """
+    events = snapshot.arrays.events
+    times = events.at[(events.kind != POSTED) & (events.at < snapshot.present())]
+    fresh = times[times >= seen]
+    return max(int(fresh[len(fresh) // 2]), _last_part(times)) if len(fresh) else None
 
 
 def _last_part(times: np.ndarray) -> int:

@@ -1,5 +1,6 @@
 """Choose a model on validation data, test it once, and refit it on everything before `until`."""
 
+import json
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
@@ -10,13 +11,14 @@ import numpy as np
 from graph.batch import ACTIONS
 from graph.snapshot.files import Snapshot
 from ml.catalogue import Report
+from ml.challenge import verdict
 from ml.examples import Examples
-from ml.metrics import Metrics, by_query, measure
-from ml.model import EngagementModel, Fitting, Tuning
+from ml.metrics import Metrics, answered, by_query, measure
+from ml.model import EngagementModel, Fitting, Setup, Tuning
 from ml.models import MODELS
 from ml.notes import lacking, notes
 from ml.plan import Plan
-from ml.selection import Trials
+from ml.selection import Elsewhere, Trials
 from ml.splits import Split, split
 from ml.store import Card, new_card
 
@@ -48,6 +50,10 @@ class EngagementTrials(Trials[EngagementModel]):
         judged = (rows, scores, self.split.setup.calibrated)
         return measure(*judged), by_query(*judged)
 
+    def digest(self) -> str:
+        parts = (self.split.train, self.split.valid)
+        return json.dumps([self.split.facts, [(len(p), int(p.pairs.at.sum())) for p in parts]])
+
     def tested(self, names: Iterable[str], test: Examples) -> dict[str, np.ndarray]:
         """Each model's scores for the test, after its refit unless that would take in the test."""
         scores = {}
@@ -61,16 +67,27 @@ class EngagementTrials(Trials[EngagementModel]):
         return scores
 
 
+def trials_for(snapshot: Snapshot, plan: Plan, report: Report) -> EngagementTrials:
+    report("Preparing examples")
+    return EngagementTrials(snapshot, plan, split(snapshot, plan), report)
+
+
 def train(
-    snapshot: Snapshot, plan: Plan, report: Report = lambda step: None
+    snapshot: Snapshot,
+    plan: Plan,
+    report: Report = lambda step: None,
+    elsewhere: Elsewhere | None = None,
+    champion: EngagementModel | None = None,
 ) -> tuple[Card, EngagementModel]:
-    """Train `plan.model`, or else those that fit the budget, and keep the best."""
+    """Train `plan.model`, or else those that fit the budget, and keep the best.
+
+    It is set against a `champion` on what follows `plan.until`, which that must not have seen.
+    """
     started = time.monotonic()
     candidates, deadline = ([plan.model], None) if plan.model else (MODELS.names(), plan.deadline())
-    report("Preparing examples")
-    parts = split(snapshot, plan)
-    trials = EngagementTrials(snapshot, plan, parts, report)
-    trials.run(candidates, deadline)
+    trials = trials_for(snapshot, plan, report)
+    parts = trials.split
+    trials.run(candidates, deadline, elsewhere)
     best = trials.best(candidates)
     model, test = trials.done[best].model, parts.test()
     scores = trials.tested(dict.fromkeys([*MODELS.baselines, best]), test)
@@ -93,4 +110,20 @@ def train(
         "lacked": lacking(snapshot, model),
         "notes": notes(snapshot.arrays, parts.setup, parts.everything),
     }
+    if champion:
+        unseen = np.full(len(test), not parts.held_out)
+        theirs = champion.predict(snapshot, test[unseen].pairs)
+        card["challenge"] = _challenge(test[unseen], scores[best][unseen], theirs, parts.setup)
     return card, model
+
+
+def _challenge(
+    rows: Examples, ours: np.ndarray, theirs: np.ndarray, setup: Setup
+) -> dict[str, Any]:
+    """Both are judged on the actions that both score."""
+    both = 0 * (ours + theirs)
+    shares = [by_query(rows, scores + both, setup.calibrated) for scores in (ours, theirs)]
+    if setup.calibrated:
+        actions = max(len(list(answered(rows, both))), 1)
+        shares = [100 * (1 + share / actions) for share in shares]
+    return verdict("engagement", "RCE" if setup.calibrated else "reciprocal rank", *shares)

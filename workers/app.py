@@ -24,6 +24,8 @@ RUNNERS = {
     "train-bots": "workers.training",
     "evaluate-bots": "workers.evaluation",
     "score-bots": "workers.bot_scores",
+    "tune": "workers.tuning",
+    "track": "workers.tracking",
     "predict": "workers.batch",
     "analyze-coordination": "workers.coordination",
     "analyze-anomalies": "workers.anomalies",
@@ -33,7 +35,7 @@ RUNNERS = {
     "collect-x": "workers.collect.x.job",
     "forget": "workers.forget",
 }
-TICK_SECONDS = 10
+TICK_SECONDS, PRUNE_SECONDS = 10, 3600
 # The queue of the threaded `collector` process, for work that mostly waits. No training blocks it.
 COLLECT = "collect"
 
@@ -42,10 +44,15 @@ os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 settings = WorkerSettings()
 _tick = max(1, min(TICK_SECONDS, settings.retrain_interval / 1000 or TICK_SECONDS))
+_prune = max(TICK_SECONDS, min(PRUNE_SECONDS, settings.keep_jobs / 1000 or PRUNE_SECONDS))
 app = Celery("flockgraph", broker=settings.redis_url.get_secret_value())
 app.conf.update(
     imports=["workers.collect.tasks"] if find_spec("workers.collect.tasks") else [],
-    task_routes={"tick": {"queue": COLLECT}, "collect*": {"queue": COLLECT}},
+    task_routes={
+        "tick": {"queue": COLLECT},
+        "prune": {"queue": COLLECT},
+        "collect*": {"queue": COLLECT},
+    },
     task_ignore_result=True,
     worker_prefetch_multiplier=1,
     # In KiB. A process that has trained is replaced, which gives its memory back.
@@ -53,7 +60,10 @@ app.conf.update(
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     broker_transport_options={"socket_connect_timeout": 5},
-    beat_schedule={"tick": {"task": "tick", "schedule": _tick, "options": {"expires": _tick}}},
+    beat_schedule={
+        "tick": {"task": "tick", "schedule": _tick, "options": {"expires": _tick}},
+        "prune": {"task": "prune", "schedule": _prune, "options": {"expires": _prune}},
+    },
 )
 
 
@@ -73,8 +83,17 @@ def tick() -> None:
     with closing(Database()) as db, suppress(Unavailable):
         for job_id in jobs.recover(db):
             _send(job_id, jobs.get(db, job_id)["task"])
-        for request in due(db, settings.retrain_interval):
-            submit(db, request.task, request.parameters() | {"scheduled": True})
+        for task, parameters, once in due(db, settings.retrain_interval):
+            submit(db, task, parameters | {"scheduled": True}, once)
+
+
+@app.task(name="prune")
+def prune() -> None:
+    from ml.store import Store
+    from workers import pruning
+
+    with closing(Database()) as db, suppress(Unavailable):
+        pruning.prune(db, Store(), settings.keep_models, settings.keep_jobs)
 
 
 @worker_shutting_down.connect
@@ -84,9 +103,9 @@ def _hand_back(**_: object) -> None:
         jobs.hand_back(db)
 
 
-def submit(db: Database, task: str, parameters: dict) -> str:
+def submit(db: Database, task: str, parameters: dict, once: str | None = None) -> str:
     """Queue a job and return its id."""
-    job_id = jobs.create(db, task, parameters, queued=True)
+    job_id = jobs.create(db, task, parameters, queued=True, once=once)
     try:
         _send(job_id, task)
     except OperationalError as error:

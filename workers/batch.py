@@ -16,6 +16,8 @@ from ml.predictor import Predictions, predict
 from ml.store import Store
 
 TASK = "predict"
+# With several workers, a batch is shared out in parts of this many pairs.
+PART_PAIRS = 100_000
 
 
 def prepare(
@@ -45,11 +47,34 @@ def fetch(store: Store, key: str) -> pl.DataFrame:
 
 
 def run(db: Database, job: Run) -> dict[str, Any]:
-    store = Store()
-    found, result = score(
-        db, store, fetch(store, job.parameters["batch"]), job.parameters, job.report
-    )
-    return result | {"batch": stash(store, found.rows)}
+    from workers.sharing import Parts, has_company  # Celery is slow to import for a command.
+
+    store, parameters = Store(), job.parameters
+    asked = fetch(store, parameters["batch"])
+    if asked.height <= PART_PAIRS or not has_company():
+        found, result = score(db, store, asked, parameters, job.report)
+        return result | {"batch": stash(store, found.rows)}
+
+    present = SnapshotCache(db).catch_up(job.report).present()
+    slices = asked.with_columns(pl.col("at").fill_null(present)).iter_slices(PART_PAIRS)
+    pairs = {f"part {number}": rows for number, rows in enumerate(slices, 1)}
+    offers = {n: prepare(store, p, parameters["model"], write_back=False) for n, p in pairs.items()}
+    scored = {}
+    with Parts(db, job) as parts:
+        parts.offer(TASK, offers)
+        # The others start from the front. What they have taken is waited for last.
+        for wait in (False, True):
+            for name in [name for name in reversed(pairs) if name not in scored]:
+                if wait and (theirs := parts.result(name)):
+                    scored[name], result = fetch(store, theirs.pop("batch")), theirs
+                elif wait or not parts.is_taken(name):
+                    found, result = score(db, store, pairs[name], offers[name], job.report)
+                    scored[name] = found.rows
+    rows = pl.concat(scored[name] for name in pairs)
+    if parameters["write_back"]:
+        job.report("Writing back")
+        result["written"] = write_predictions(db, parameters["model"], rows)
+    return result | {"batch": stash(store, rows)}
 
 
 def score(

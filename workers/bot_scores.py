@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from graph import changelog
+from graph import changelog, jobs
 from graph.db import Database
 from graph.jobs import Run
 from graph.schema import ENDS
@@ -28,6 +28,7 @@ def run(db: Database, job: Run) -> dict[str, Any]:
     snapshot = SnapshotCache(db).catch_up(job.report)
     model_id, users = store.model_id("bots", job.parameters["model"]), None
     last = last_scoring(store)
+    jobs.drop_scheduled(db, job.task)  # There would be thousands a day.
     if scheduled and last and last["active"] == model_id:
         # The graph keeps one model's scores, even if `score-bots` named another than the active.
         model_id, users = (

@@ -1,31 +1,64 @@
-"""Decide which jobs are due: retraining, and bot scores for new accounts."""
+"""Decide which jobs are due: retraining, measuring live quality, and scoring new accounts."""
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from graph import changelog, clock, jobs
 from graph.db import Database
 from graph.formats.times import parse_time
 from graph.snapshot.cache import graph_state
 from ml.store import Store
-from workers.requests import TRAININGS, Request, ScoreBotsRequest
+from workers.requests import TRAININGS, Request
 
 # The store's note of which model wrote the graph's bot scores, and how far into the log.
 SCORED = "models/bots.scored"
-# Milliseconds from one scheduled scoring to the next, and to the next after a failure.
-SCORING_PAUSE, FAILURE_PAUSE = 10_000, 300_000
+# Milliseconds from one scheduled job to the next.
+SCORING_PAUSE, TRACKING_PAUSE, FAILURE_PAUSE = 10_000, 3_600_000, 300_000
+
+Job = dict[str, Any]
 
 
-def due(db: Database, interval: int) -> Iterator[Request]:
+class Due(NamedTuple):
+    """`once` names the job before it, so that two schedulers that both see this make one job."""
+
+    task: str
+    parameters: dict[str, Any]
+    once: str
+
+
+def due(db: Database, interval: int) -> Iterator[Due]:
     store = Store()
-    active = store.active_models()
-    for task in active if interval else ():
-        if request := _retraining(db, store, task, interval):
-            yield request
-    if "bots" in active and _scores_are_due(db, store, active["bots"]):
-        jobs.drop_scheduled(db, "score-bots")  # There would be thousands a day.
-        yield ScoreBotsRequest(task="score-bots")
+    if not (active := store.active_models()):
+        return
+    graph = graph_state(db).fingerprint()
+    trainings = {task: jobs.latest(db, 10, f"train-{task}") for task in TRAININGS}
+    # One training at a time leaves the worker's other place to scoring and to users' jobs.
+    for task in active if interval and not any(map(_unfinished, trainings.values())) else ():
+        if request := _retraining(store, task, trainings[task], interval, graph):
+            yield Due(request.task, request.parameters(), _after(trainings[task], active[task]))
+            break
+
+    recent = jobs.latest(db, 1, "track")
+    pause = min(interval or TRACKING_PAUSE, TRACKING_PAUSE)
+    newest = store.cards()[0]
+    measured = (recent and recent[0]["result"]) or newest
+    if (
+        measured["graph"] != graph
+        and _rested(recent, pause)
+        and _since(newest["trained_at"]) >= pause
+    ):
+        yield Due("track", {}, _after(recent, graph))
+
+    recent = jobs.latest(db, 10, "score-bots")
+    if "bots" in active and _rested(recent, SCORING_PAUSE):
+        last = last_scoring(store)
+        if last and last["active"] == active["bots"]:
+            needed = changelog.Position(*last["position"]) != changelog.position(db)
+        else:  # A training writes the scores of the model that it activates.
+            needed = not _unfinished(trainings["bots"])
+        if needed:
+            yield Due("score-bots", {"model": None}, _after(recent, active["bots"]))
 
 
 def last_scoring(store: Store) -> dict[str, Any] | None:
@@ -33,37 +66,33 @@ def last_scoring(store: Store) -> dict[str, Any] | None:
     return found
 
 
-def _retraining(db: Database, store: Store, task: str, interval: int) -> Request | None:
+def _retraining(
+    store: Store, task: str, recent: list[Job], interval: int, graph: str
+) -> Request | None:
     """The active model's training again, once `interval` has passed and the graph has changed."""
-    recent = jobs.latest(db, 10, f"train-{task}")
-    if _unfinished(recent):
-        return None
     newest = next(card for card in store.cards() if card["task"] == task)
     # A failed training counts too, or it would be tried again at every tick.
     times = [newest["trained_at"], *(job["finished_at"] for job in recent)]
-    if min(map(_since, times)) < interval or newest["graph"] == graph_state(db).fingerprint():
+    if min(map(_since, times)) < interval or newest["graph"] == graph:
         return None
     kind, asked = TRAININGS[task], store.find_model(store.model_id(task))["request"]
     kept = {name: value for name, value in asked.items() if name in kind.model_fields}
     return kind.model_validate(kept | {"task": f"train-{task}", "until": None, "activate": True})
 
 
-def _scores_are_due(db: Database, store: Store, active: str) -> bool:
-    recent, last = jobs.latest(db, 10, "score-bots"), last_scoring(store)
-    if _unfinished(recent):
-        return False
-    if recent:
-        pause = SCORING_PAUSE if recent[0]["state"] == "succeeded" else FAILURE_PAUSE
-        if _since(recent[0]["finished_at"]) < pause:
-            return False
-    if last and last["active"] == active:
-        return changelog.Position(*last["position"]) != changelog.position(db)
-    # A training writes the scores of the model that it activates.
-    return not _unfinished(jobs.latest(db, 10, "train-bots"))
+def _rested(recent: list[Job], pause: int) -> bool:
+    if not recent or _unfinished(recent):
+        return not recent
+    failed = recent[0]["state"] != "succeeded"
+    return _since(recent[0]["finished_at"]) >= max(pause, failed * FAILURE_PAUSE)
 
 
-def _unfinished(recent: list[dict[str, Any]]) -> bool:
+def _unfinished(recent: list[Job]) -> bool:
     return any(job["state"] not in jobs.FINISHED for job in recent)
+
+
+def _after(recent: list[Job], otherwise: str) -> str:
+    return recent[0]["id"] if recent else otherwise
 
 
 def _since(time: str) -> int:

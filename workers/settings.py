@@ -1,4 +1,4 @@
-from pydantic import SecretStr, field_validator
+from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from graph.clock import parse_span
@@ -13,8 +13,10 @@ class WorkerSettings(BaseSettings):
     redis_url: SecretStr
     # Milliseconds, written like `12h`; `off` is 0.
     retrain_interval: int = "1d"  # type: ignore[assignment]
+    keep_jobs: int = "30d"  # type: ignore[assignment]
+    keep_models: int = Field(10, ge=1)
 
-    @field_validator("retrain_interval", mode="before")
+    @field_validator("retrain_interval", "keep_jobs", mode="before")
     @classmethod
     def _span(cls, text: str) -> int:
         try:

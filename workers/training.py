@@ -1,32 +1,59 @@
 """The training job: catch up with the graph, train, store and activate."""
 
-from importlib import import_module
+from contextlib import suppress
 from typing import Any
 
+from graph.clock import iso, to_millis
 from graph.db import Database
+from graph.errors import NotReady
+from graph.formats.times import parse_time
 from graph.jobs import Run
 from graph.snapshot.cache import SnapshotCache
+from graph.snapshot.files import Snapshot
 from graph.written_back import write_model
-from ml.store import Store
+from ml import predictor
+from ml.bots import detector
+from ml.splits import fair_cut
+from ml.store import Card, Store
+from workers.bot_scores import score
 from workers.plans import plan_for
-
-TRAINERS = {"train-engagement": "ml.training", "train-bots": "ml.bots.training"}
+from workers.tuning import Helpers, trainer
 
 
 def run(db: Database, job: Run) -> dict[str, Any]:
     """`job.parameters` are those of a training's request. Returns the new model's card."""
-    asked, store = job.parameters, Store()
+    store, task = Store(), job.task.removeprefix("train-")
     snapshot = SnapshotCache(db).catch_up(job.report)
-    train = import_module(TRAINERS[job.task]).train
-    card, model = train(snapshot, plan_for(db, snapshot, asked), job.report)
-    card |= {"job": job.id, "request": asked, "graph": snapshot.state.fingerprint()}
-    job.report("Storing the model")
-    card = store.save_model(card, model.dump())
+    # An earlier attempt may have died after it stored its model.
+    card = next((card for card in store.cards() if card["job"] == job.id), None)
+    card = card or _trained(db, store, snapshot, job)
     write_model(db, card)
-    if asked["activate"]:
+    challenge, active = card.get("challenge"), store.active_models().get(task)
+    # A challenger has not beaten a model that someone activated meanwhile.
+    deserved = not challenge or (challenge["won"] and active in (challenge["against"], card["id"]))
+    if job.parameters["activate"] and deserved:
         card = store.activate(card)
-        if card["task"] == "bots":
-            from workers.bot_scores import score
-
+        if task == "bots":
             score(db, store, snapshot, card["id"], None, job.report)
     return card
+
+
+def _trained(db: Database, store: Store, snapshot: Snapshot, job: Run) -> Card:
+    asked, task = job.parameters, job.task.removeprefix("train-")
+    active: Card | None = None
+    champion: Any = None
+    if asked.get("scheduled"):
+        with suppress(NotReady):  # A damaged model is simply replaced.
+            load = detector.load if task == "bots" else predictor.load
+            active, champion = load(store, store.model_id(task))
+    if active and task == "engagement":
+        cut = fair_cut(snapshot, to_millis(parse_time(active["data"]["until"])))
+        asked = asked | {"until": cut and iso(cut)}
+    with Helpers(db, job, asked) as helpers:
+        plan = plan_for(db, snapshot, asked)
+        card, model = trainer(task).train(snapshot, plan, job.report, helpers, champion)
+    if active:
+        card["challenge"]["against"] = active["id"]
+    card |= {"job": job.id, "request": asked, "graph": snapshot.state.fingerprint()}
+    job.report("Storing the model")
+    return store.save_model(card, model.dump())

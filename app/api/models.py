@@ -5,6 +5,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.api.routing import route
 from app.api.state import state
 from app.tokens import Role
+from ml.live import with_history
 
 
 class Model(BaseModel):
@@ -20,6 +21,12 @@ class Model(BaseModel):
     data: dict[str, Any]
     metrics: dict[str, Any]
     notes: list[str]
+    live: list[dict[str, Any]] = Field(
+        [], description="Its quality on outcomes since its training."
+    )
+    challenge: dict[str, Any] | None = Field(
+        None, description="A scheduled model against the active."
+    )
 
 
 class Models(BaseModel):
@@ -35,7 +42,8 @@ def list_models() -> dict[str, Any]:
 @route("GET", "/models/<id>", Role.reader, replies={200: Model})
 def get_model(id: str) -> dict[str, Any]:
     """Show a model by its id, or the newest of a kind."""
-    return state().store.find_model(id)
+    store = state().store
+    return with_history(store, store.find_model(id))
 
 
 @route("POST", "/models/<id>/activate", Role.admin, replies={200: Model})

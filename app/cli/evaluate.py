@@ -67,7 +67,9 @@ def command(
         raise Problem(f"--split {split} is not for {task}; see `flockgraph evaluate --help`.")
     kind = EvaluateBotsRequest if task == "bots" else EvaluateRequest
     request = fitting.request(kind, context, task=f"evaluate-{task}", models=names)
-    outside = predictions and (_bot_scores if task == "bots" else _pair_scores)(predictions)
+    outside = (
+        (_bot_scores if task == "bots" else _pair_scores)(predictions) if predictions else None
+    )
     db, store, parameters = servers.connect("redis", "worker"), Store(), request.parameters()
     if outside is not None:
         parameters["outside"] = batch.stash(store, outside)

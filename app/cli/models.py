@@ -4,6 +4,7 @@ import typer
 
 from app.cli.common import AsJson, Study, note, print_json, print_table
 from app.cli.reports import headline, print_card
+from graph.errors import Problem
 
 if TYPE_CHECKING:
     from ml.store import Store
@@ -14,7 +15,7 @@ Name = Annotated[str, typer.Argument(help="A model's id, or a kind for its newes
 
 @command.callback(invoke_without_command=True)
 def listing(context: typer.Context, study: Study = None, as_json: AsJson = False) -> None:
-    """List the trained models, newest first; or show or activate one."""
+    """List the trained models, newest first; or show, activate or remove one."""
     if context.invoked_subcommand:
         return
     cards = _store().cards()
@@ -42,18 +43,37 @@ def listing(context: typer.Context, study: Study = None, as_json: AsJson = False
 @command.command()
 def show(name: Name, study: Study = None, as_json: AsJson = False) -> None:
     """Show what a model was trained on and how it did."""
-    (print_json if as_json else print_card)(_store().find_model(name))
+    from ml.live import with_history
+
+    store = _store()
+    (print_json if as_json else print_card)(with_history(store, store.find_model(name)))
 
 
 @command.command()
 def activate(name: Name, study: Study = None, as_json: AsJson = False) -> None:
-    """Make this the model that predictions use."""
+    """Make this the model that is used by default."""
     store = _store()
     card = store.activate(store.find_model(name))
     if as_json:
         print_json(card)
     else:
         print(f"{card['id']} is now the active {card['task']} model.")
+
+
+@command.command()
+def remove(
+    model_id: Annotated[str, typer.Argument(metavar="ID", help="A model's id.")],
+    study: Study = None,
+) -> None:
+    """Delete a stored model that is not in use."""
+    from app.stack import servers
+    from workers.pruning import remove_model
+
+    store = _store()
+    if (card := store.find_model(model_id))["id"] != model_id:
+        raise Problem(f"Name the model to remove by its id, such as {card['id']}.")
+    remove_model(servers.connect(), store, card)
+    print(f"Removed {model_id}.")
 
 
 def _store() -> "Store":

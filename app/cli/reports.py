@@ -5,6 +5,8 @@ from typing import Any
 from app.cli.common import print_table
 from app.report import comparison, tables
 
+LIVE_ROWS = 10
+
 
 def print_card(card: dict[str, Any]) -> None:
     data, metrics = card["data"], card["metrics"]
@@ -40,6 +42,15 @@ def print_card(card: dict[str, Any]) -> None:
     ]
     columns = ["action", "model", *(tables.NAMES.get(name, name) for name in names)]
     print_table(columns[bots:], (row[bots:] for row in rows))
+    if live := card.get("live"):
+        print("\nSince its training\n")
+        rows = [
+            [e["at"][:19] + "Z", e["outcomes"], headline({"overall": e["metrics"]})] for e in live
+        ]
+        print_table(["measured", "outcomes", "quality"], rows[-LIVE_ROWS:])
+    if challenge := card.get("challenge"):
+        outcome = "beat" if challenge["won"] else "did not beat"
+        print(f"\nIt {outcome} {challenge['against']}. {challenge['why']}")
     lacked = [f"The graph lacks inputs of this model: {', '.join(card['lacked'])}."]
     if lines := [*(lacked if card["lacked"] else ()), *tables.remarks(card)]:
         print("", *lines, sep="\n")

@@ -11,7 +11,7 @@ from scipy.special import expit
 from graph.snapshot.files import Snapshot
 from ml.bots import behaviour, inputs, profiles
 from ml.bots.area import Area, area
-from ml.bots.labels import digests
+from ml.bots.labels import Labelled, digests
 from ml.bots.model import BotModel, Setup
 from ml.bots.models import MODELS
 from ml.catalogue import Files, nested, within
@@ -39,6 +39,11 @@ class Detector:
         if (enough := is_known(snapshot, users, setup.expected, setup.epoch)).any():
             scores[enough] = expit(self.model.log_odds(self.area(snapshot, users[enough])))
         return scores.round(DIGITS)
+
+    def is_new(self, snapshot: Snapshot, accounts: Labelled) -> np.ndarray:
+        """Which of their labels it was not fitted on."""
+        new: np.ndarray = _known_labels(self, snapshot)[accounts.users] != accounts.labels
+        return new
 
     def dump(self) -> Files:
         state = {"setup": asdict(self.model.setup), "labels": self.labels}

@@ -49,9 +49,15 @@ class GraphNet(BotNet):
         def adjacency(links: csr_array) -> Tensor:
             """Sparse [seeds, near nodes], with weights that add up to 1 for each seed."""
             shares = links.data / np.repeat(links.sum(axis=1), np.diff(links.indptr))
-            parts = (torch.from_numpy(part) for part in (links.indptr, links.indices, shares))
+            start, nodes, values = map(torch.from_numpy, (links.indptr, links.indices, shares))
             return torch.sparse_csr_tensor(
-                *parts, size=links.shape, dtype=dtype, device=device, check_invariants=False
+                start,
+                nodes,
+                values,
+                links.shape,
+                dtype=dtype,
+                device=device,
+                check_invariants=False,
             )
 
         seeds = area.seeds

@@ -115,6 +115,13 @@ class BotModel(Candidate):
         self.line = json.loads(files["calibration.json"])
         self.restore_fits(within(files, "fits"))
 
+    def handed_over(self) -> Files:
+        return super().handed_over() | {"held_out": self.held_out.tobytes()}
+
+    def take_over(self, files: Files) -> None:
+        super().take_over(files)
+        self.held_out = np.frombuffer(files["held_out"])
+
     def _calibrated(self, odds: np.ndarray) -> np.ndarray:
         moved: np.ndarray = self.base + self.line[0] * (odds - self.base) + self.line[1]
         return moved.clip(-np.log(SUREST), np.log(SUREST))

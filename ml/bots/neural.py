@@ -35,7 +35,8 @@ class BotNet(BotModel):
     # Whether to read only the thesis's six inputs and the `feature_*` columns.
     as_published: ClassVar[bool] = True
     weight_decay: ClassVar[float] = 0.01
-    wants = ("profiles",)
+    wants: ClassVar[tuple[str, ...]] = ("profiles",)
+    state: dict[str, Any]
 
     @abstractmethod
     def build(self, width: int) -> nn.Module:
@@ -107,7 +108,7 @@ class BotNet(BotModel):
         published = [n for n, name in enumerate(names) if name in THESIS_INPUTS or is_given(name)]
         columns = published if self.as_published and published else list(range(len(names)))
         logs = squashed(values[:, columns]).astype(np.float64)
-        self.state: dict[str, Any] = {
+        self.state = {
             "columns": columns,
             "mean": np.nanmean(logs, axis=0).tolist(),
             "scale": np.nanstd(logs, axis=0).clip(1e-3).tolist(),

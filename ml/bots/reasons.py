@@ -28,7 +28,7 @@ def shares(model: BotModel, area: Area) -> np.ndarray:
     turns = np.array([random.permutation(players) for _ in range(ORDERS)])
     turns = np.vstack([turns, players - 1 - turns])
     present = (turns[:, None] < np.arange(players + 1)[:, None]).reshape(-1, players)
-    own = np.where(present[:, :width], seed.own, np.float32(model.setup.typical))
+    own = np.where(present[:, :width], seed.own, np.array(model.setup.typical, np.float32))
     links = {
         name: csr_array(present[:, [width + place]], dtype=np.float32) @ row
         for place, (name, row) in enumerate(seed.links.items())

@@ -1,7 +1,10 @@
 """Choose a bot model by cross-validation, and test it once on labels that it never saw."""
 
+import hashlib
+import json
 import time
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -21,10 +24,11 @@ from ml.bots.notes import lacking, notes
 from ml.bots.past import as_of
 from ml.bots.ties import ties
 from ml.catalogue import Report
+from ml.challenge import verdict
 from ml.encodings import varying
-from ml.metrics import Metrics
+from ml.metrics import Metrics, entropy
 from ml.plan import Plan
-from ml.selection import Trials
+from ml.selection import Elsewhere, Trials
 from ml.store import Card, new_card
 
 
@@ -58,6 +62,10 @@ class BotTrials(Trials[BotModel]):
         judged = self.pool.labels, expit(model.held_out)
         return measure(*judged), by_account(*judged)
 
+    def digest(self) -> str:
+        known = json.dumps([digests(self.snapshot, self.pool.users), asdict(self.setup)]).encode()
+        return hashlib.sha256(known + self.pool.labels.tobytes()).hexdigest()
+
     def detector(self, name: str) -> Detector:
         labels = zip(digests(self.snapshot, self.pool.users), self.pool.labels, strict=True)
         return Detector(self.done[name].model, {digest: int(label) for digest, label in labels})
@@ -81,16 +89,28 @@ def accounts(snapshot: Snapshot, plan: Plan) -> tuple[Snapshot, Labelled, Labell
     return snapshot, pool, test
 
 
+def trials_for(snapshot: Snapshot, plan: Plan, report: Report) -> BotTrials:
+    snapshot, pool, _ = accounts(snapshot, plan)
+    return BotTrials(snapshot, plan, pool, report)
+
+
 def train(
-    snapshot: Snapshot, plan: Plan, report: Report = lambda step: None
+    snapshot: Snapshot,
+    plan: Plan,
+    report: Report = lambda step: None,
+    elsewhere: Elsewhere | None = None,
+    champion: Detector | None = None,
 ) -> tuple[Card, Detector]:
-    """Train `plan.model`, or else those that fit the budget, and keep the best."""
+    """Train `plan.model`, or else those that fit the budget, and keep the best.
+
+    Its held-out scores are set against a `champion`'s, on the labels that are new to that.
+    """
     started = time.monotonic()
     candidates, deadline = ([plan.model], None) if plan.model else (MODELS.names(), plan.deadline())
     report("Preparing the labelled accounts")
     snapshot, pool, test = accounts(snapshot, plan)
     trials = BotTrials(snapshot, plan, pool, report)
-    trials.run(candidates, deadline)
+    trials.run(candidates, deadline, elsewhere)
     best = trials.best(candidates)
     report(f"Testing {best}")
     tested = dict.fromkeys([*MODELS.baselines, best])
@@ -121,6 +141,12 @@ def train(
         "lacked": lacking(model),
         "notes": notes(pool),
     }
+    if champion:
+        new = champion.is_new(snapshot, pool)
+        theirs = champion.scores(snapshot, pool.users[new])
+        both = expit(model.held_out[new]), np.nan_to_num(theirs, nan=champion.model.setup.base_rate)
+        likelihoods = (-entropy(pool.labels[new], scores) for scores in both)
+        card["challenge"] = verdict("bots", "log-likelihood", *likelihoods)
     return card, trials.detector(best)
 
 

@@ -7,4 +7,3 @@ MODELS = Catalogue(
     baselines=("prior", "recent-popularity", "item-knn"),
     likeliest=("graph-gbt", "temporal-gnn", "stack"),
 )
-model_names = MODELS.names

@@ -30,7 +30,8 @@ def listed(own, what):
 
 def test_the_demo_prints_commands_that_work(own):
     assert "simulated" in own.demo
-    query, curl = own.demo.split("Try:\n\n")[1].split("\n\n")[:2]
+    link, query, curl = own.demo.split("Try:\n\n")[1].split("\n\n")[:3]
+    assert httpx.get(link.strip(), trust_env=False).status_code < 400
     env = os.environ | {"no_proxy": "*"}
     shown = [
         subprocess.check_output(line, shell=True, text=True, env=env) for line in (query, curl)
@@ -39,15 +40,15 @@ def test_the_demo_prints_commands_that_work(own):
     assert 0 < json.loads(shown[1])["predictions"][0]["like"] < 1
 
 
-def test_beat_retrains_once_there_is_new_data(own):
-    (first,) = listed(own, "models")
-    time.sleep(6)
+def test_beat_retrains_both_tasks_once_there_is_new_data(own):
+    first = listed(own, "models")
     assert [job["task"] for job in listed(own, "jobs")].count("train-engagement") == 1
-    own("load", "-", input="user_id,tweet_id,action,at\n1,new,like,2024-03-18\n")
-    newest = eventually(
-        lambda: (found := listed(own, "models"))[1:] and found[0]["active"] and found[0], 180
-    )
-    assert (newest["name"], newest["request"]["scheduled"]) == (first["name"], True)
+    own("load", "-", input="user_id,tweet_id,action,at\n1,new,like,2024-03-19\n")
+    models = eventually(lambda: len(found := listed(own, "models")) == 4 and found, 240)
+    assert [card for card in models if card["active"]] == first
+    for card in models[:2]:
+        assert (card["name"], card["request"]["scheduled"]) == ("graph-gbt", True)
+        assert "new to both" in card["challenge"]["why"]
 
 
 def test_while_servers_are_down(own):

@@ -36,8 +36,10 @@ def auc(card):
 
 def test_it_learns_and_is_calibrated(graph, name, trained):
     card, found = trained
-    assert auc(card) >= {"prior": 0.5, "belief-propagation": 0.6}.get(name, 0.8)
     held_out = card["metrics"]["validation"][name]["overall"]
+    assert held_out["auc"] >= (0.5 if name == "prior" else 0.8)
+    # The test holds whole rings, which no label reaches along their ties.
+    assert name in ("prior", "belief-propagation") or auc(card) > 0.8
     assert held_out["calibration_error"] < 0.06
     assert sum(card["data"]["labels"].values()) == len(found.labels) == 315
 

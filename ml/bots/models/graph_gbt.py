@@ -63,8 +63,9 @@ class Model(BotTrees):
                 booster.update()
             if booster.current_iteration() == before:  # Nothing is left to split.
                 return np.zeros(len(held_out[fold]))
-            options = {"start_iteration": before, "raw_score": True, "num_threads": 1}
-            return booster.predict(held_out[fold], **options)
+            return np.asarray(
+                booster.predict(held_out[fold], before, raw_score=True, num_threads=1)
+            )
 
         while STEP * len(losses) < most and len(losses) - np.argmin(losses or 0) <= PATIENCE:
             odds += folds.joined(folds.each(advance))
