@@ -71,8 +71,9 @@ def _issue(store: Store, kind: str, role: Role, **more: Any) -> str:
 
 def _passing(store: Store, kind: str, role: Role, life: int, **more: Any) -> str:
     """Issue a secret that expires, and clear away those of its kind that have."""
-    for path in store.fs.glob(f"{store.root}/{kind}/*.json"):
-        if not _role(store, name := f"{kind}/{path.rpartition('/')[2]}"):
+    for path in store.fs.find(f"{store.root}/{kind}"):
+        name = f"{kind}/{path.rpartition('/')[2]}"
+        if name.endswith(".json") and not _role(store, name):
             _remove(store, name)
     return _issue(store, kind, role, expires=now() + life, **more)
 

@@ -3,6 +3,7 @@
 import json
 import re
 from datetime import datetime
+from math import isfinite
 from typing import Any
 from urllib.parse import quote
 
@@ -14,7 +15,7 @@ _UNITS = {"s": "second", "m": "minute", "h": "hour", "d": "day", "w": "week"}
 
 
 def number(value: Any) -> str:
-    if not isinstance(value, int | float):
+    if not (isinstance(value, int | float) and isfinite(value)):
         return "–"
     return f"{value:,.0f}" if value == round(value) or abs(value) >= 1000 else f"{value:.3g}"
 

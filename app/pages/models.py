@@ -2,15 +2,18 @@ from itertools import pairwise
 from typing import Any
 
 from app.api import models as api
+from app.api.state import state
 from app.pages import charts
 from app.pages.forms import fields
 from app.pages.site import page
+from graph import jobs
 from ml.bots.models import MODELS as BOT_MODELS
 from ml.models import MODELS
 from ml.store import Card
 from workers.requests import TRAININGS, EvaluateBotsRequest, EvaluateRequest
 
 TASKS = {"engagement": (MODELS, EvaluateRequest), "bots": (BOT_MODELS, EvaluateBotsRequest)}
+REPORTS = 5
 # The first of these that a model has sums it up.
 HEADLINES = ("auc", "rce", "mrr")
 
@@ -25,6 +28,7 @@ def models() -> dict[str, Any]:
             "cards": own,
             "previous": _previous(own),
             "charts": _over_time(own),
+            "comparisons": jobs.latest(state().db, REPORTS, f"evaluate-{task}"),
             "train": fields(TRAININGS[task], model=kinds.names()),
             "evaluate": fields(evaluation, models=kinds.names()),
         }

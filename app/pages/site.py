@@ -35,7 +35,7 @@ def page(path: str, template: str = "", method: str = "GET") -> Callable[[View],
         @wraps(view)
         def serve(**arguments: Any) -> Response | str:
             g.role = sessions.role()
-            if not g.role and template.startswith("parts/"):
+            if not g.role and path.startswith("/parts/"):
                 raise Unauthorized("The session has ended; reload the page to log in.")
             if not g.role:
                 return redirect(url_for("pages.login", next=request.full_path.rstrip("?")))

@@ -1,14 +1,17 @@
 """Count dated events in equal steps."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 
-from graph.clock import iso, parse_span
+from graph.clock import iso, parse_span, to_millis
 from graph.schema import UNDATED
 
 MIN_STEPS, MAX_STEPS = 12, 150
 _STEPS = ("1s", "10s", "1m", "10m", "1h", "6h", "1d", "1w", "4w", "52w", "520w", "5200w")
+# A step may reach past the years that can be written.
+_CALENDAR = [to_millis(datetime(*day, tzinfo=UTC)) for day in ((1, 1, 1), (9999, 12, 31))]
 
 
 def timeline(times: dict[str, np.ndarray], since: int = UNDATED) -> dict[str, Any]:
@@ -24,7 +27,7 @@ def timeline(times: dict[str, np.ndarray], since: int = UNDATED) -> dict[str, An
     starts = range(first - first % step, max(last + 1, first + MIN_STEPS * step), step)
     return {
         "step": name,
-        "at": [iso(start) for start in starts],
+        "at": [iso(min(max(start, _CALENDAR[0]), _CALENDAR[1])) for start in starts],
         "counts": {
             kind: np.bincount((found - starts[0]) // step, minlength=len(starts)).tolist()
             for kind, found in times.items()
