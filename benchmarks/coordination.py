@@ -75,8 +75,8 @@ def against_toolkit(data: Path) -> None:
             timed(toolkit, *theirs, "--output_file", folder / "edges.graphml"),
             timed(ours.run, *own, "--out", folder / "edges.csv"),
         )
-        edges = pl.read_csv(folder / "edges.csv", schema_overrides=[pl.String] * 2)
-        pairs = set(edges.select("source", "target", "weight").iter_rows())
+        edges = pl.read_csv(folder / "edges.csv", infer_schema=False)
+        pairs = set(edges.select("source", "target", pl.col("weight").cast(int)).iter_rows())
         assert pairs == {r[:3] for r in get_edge_rows(database, "co_retweet") if r[0] < r[1]}
         work = f"{len(pairs):,} co-retweet pairs"
         peer, stored, unstored, *inner = (median(column) for column in zip(*rounds, strict=True))

@@ -71,7 +71,7 @@ def population():
         for kind, size in (("u", 600), ("s", 40), ("b", 40))
         for n in range(size)
     }
-    return [*users.values(), {"id": "u", "following_count": 5000, "created_at": 0}]
+    return list(users.values())
 
 
 @pytest.mark.parametrize(
