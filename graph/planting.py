@@ -35,10 +35,8 @@ def plant_rings(tables: Tables, rings: list[Ring], seed: int) -> tuple[Tables, l
     for number, ring in enumerate(rings):
         members.append([next(free) for _ in range(ring.size)])
         for campaign in range(ring.campaigns):
-            name, (target, posted) = (
-                f"r{number}c{campaign}",
-                posts.row(int(rng.integers(posts.height))),
-            )
+            name = f"r{number}c{campaign}"
+            target, posted = posts.row(int(rng.integers(posts.height)))
             if ring.private:
                 target = name
                 tweets.append({"id": name, "author_id": f"r{number}", "created_at": posted})
