@@ -61,7 +61,7 @@ def deleted(db: Database, kind: str, ids: Iterable[str]) -> set[str]:
 
 def notes(db: Database) -> dict[str, dict[str, Any]]:
     """The texts and lists of texts, but for its key, on each node outside the social graph."""
-    found = {}
+    found: dict[str, dict[str, Any]] = {}
     for label in {row["label"] for row in db.read("CALL db.labels()")} - _NOT_NOTES:
         query = """
             MATCH (n:`LABEL`) WHERE NOT n:User|Tweet

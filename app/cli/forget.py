@@ -50,7 +50,6 @@ def command(
     posts = checked(posts, "posts")
     db = servers.connect() if dry_run else servers.connect("redis", "worker")
     people = forgetting.user_ids(db, names)
-    result: dict[str, Any]
     if dry_run:
         result = forget.reach(db, people, posts)
     else:

@@ -132,6 +132,36 @@ def test_deletes_removals_and_broken_events(db):
     ]
 
 
+def test_no_record_can_stop_a_collection(db):
+    odd = [None, True, 1e400, 10**30, "", " ", "\ud800\0", "x" * 9000, [], [7], {}, {"uri": 7}]
+
+    def spoiled(value):
+        yield from odd
+        if isinstance(value, dict):
+            yield from (value | {key: new} for key in value for new in spoiled(value[key]))
+        elif isinstance(value, list):
+            yield from ([new] for new in spoiled(value[0]))
+
+    features = [{"tag": "a", "uri": "https://example.org", "did": B}]
+    embed = {"record": ref(uri(B, "1")), "images": [{}], "external": {"uri": "https://example.org"}}
+    records = {
+        "feed.post": {"text": "a", "langs": ["en"], "tags": ["a"], "embed": embed}
+        | {"facets": [{"features": features}], "reply": {"parent": ref(uri(B, "1"))}},
+        "feed.like": {"subject": ref(uri(B, "1"))},
+        "graph.follow": {"subject": B},
+        "actor.profile": {"displayName": "a", "description": "a", "website": "a"},
+    }
+    events = [
+        {"did": A, "commit": {"collection": f"app.bsky.{name}", "operation": "create"} | body}
+        for name, record in records.items()
+        for body in ({"rkey": n, "record": new} for n, new in enumerate(spoiled(record)))
+    ]
+    with Jetstream(timed([*events, post(C, "1", "sound", langs=["en"])], NOW - HOUR)) as server:
+        result = collect(db, server, words=["sound"], languages=["en"], sample=1, readers=[A])
+    assert result["events"] == len(events) + 1 and result["rejected"]
+    assert "sound" in texts(db)
+
+
 @pytest.mark.parametrize("path", [V1, V2])
 def test_events_past_the_replay_window_are_reported_as_a_gap(db, path):
     with Jetstream(timed([post(A, "1")], NOW - 48 * HOUR)) as server:

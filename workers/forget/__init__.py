@@ -47,7 +47,7 @@ def run(db: Database, job: jobs.Run) -> dict[str, Any]:
     }
 
 
-def reach(db: Database, users: list[str], tweets: list[str]) -> dict[str, int]:
+def reach(db: Database, users: list[str], tweets: list[str]) -> dict[str, Any]:
     """How many users and tweets would go, and how many of the ids name neither."""
     found_users = forgetting.stored(db, "User", users)
     found_tweets = forgetting.stored(db, "Tweet", tweets)

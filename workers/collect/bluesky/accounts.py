@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-import httpx
+import httpx2
 
 from graph.errors import NotFound, Problem, Unavailable
 from workers.collect.bluesky.request import PUBLIC_API, is_loopback
@@ -40,7 +40,7 @@ def _looked_up(handles: list[str], api_url: str | None) -> list[str]:
             f"{PUBLIC_API}, or set FLOCKGRAPH_BLUESKY_API_URL."
         )
     try:
-        reply = httpx.get(
+        reply = httpx2.get(
             f"{api_url.rstrip('/')}/xrpc/app.bsky.actor.getProfiles",
             params={"actors": handles},
             timeout=30,
@@ -48,7 +48,7 @@ def _looked_up(handles: list[str], api_url: str | None) -> list[str]:
         )
         profiles = reply.raise_for_status().json()["profiles"]
         known = {profile["handle"].lower(): profile["did"] for profile in profiles}
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError, KeyError, TypeError) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, KeyError, TypeError) as error:
         raise Unavailable(
             f"{api_url} did not answer with profiles; check --api-url, or give DIDs instead."
         ) from error

@@ -7,7 +7,7 @@ from unicodedata import normalize
 import polars as pl
 
 from graph import streams
-from graph.batch import Batch
+from graph.batch import SCHEMAS, Batch
 from graph.db import Database
 from graph.formats.readers.jetstream import LANGUAGES
 from graph.formats.text import LINE
@@ -30,7 +30,8 @@ def select(db: Database, request: Request, batch: Batch) -> tuple[Batch, pl.Seri
     if request.wants_everything:
         # Whether an account is in use says nothing about one that the graph has never met.
         doubtful = users.drop_nulls("account_status").select(LINE, user="id")
-        lines = _lines(batch).filter(~_lines(batch).is_in(doubtful[LINE].implode()))
+        lines = pl.concat(table(name)[LINE] for name in SCHEMAS)
+        lines = lines.filter(~lines.is_in(doubtful[LINE].implode()))
     else:
         lines = _activity(db, request, table("tweets"), table("engagements"), follows)
         # These are kept if the graph has, or is about to have, every user that they name.
@@ -106,7 +107,8 @@ def _passes(request: Request, posts: pl.DataFrame) -> pl.Expr:
 
 
 def _any_word(words: list[str]) -> str:
-    whole, anywhere = [], []
+    whole: list[str] = []
+    anywhere: list[str] = []
     for word in (normalize("NFC", word) for word in words):
         is_spaced = re.search(r"\w", word) and not re.search(f"[{_UNSPACED}]", word)
         (whole if is_spaced else anywhere).append(r"\s+".join(map(pl.escape_regex, word.split())))
@@ -118,10 +120,6 @@ def _any_word(words: list[str]) -> str:
 def _draw(address: str) -> float:
     """A number from 0 to 1 that is the same for a post in every run and on every machine."""
     return int.from_bytes(hashlib.sha256(address.encode()).digest()[:6]) / 2**48
-
-
-def _lines(batch: Batch) -> pl.Series:
-    return pl.concat([pl.Series(dtype=pl.UInt32), *(rows[LINE] for rows in batch.tables.values())])
 
 
 def _only(batch: Batch, lines: pl.Series) -> Batch:

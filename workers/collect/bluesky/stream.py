@@ -65,8 +65,8 @@ class Stream:
                 self._connect()
         if self._socket is None:
             return Delivery()
-        frames, dropped = [], False
-        deadline = self._taken_at + BATCH_SECONDS
+        frames: list[bytes] = []
+        deadline, dropped = self._taken_at + BATCH_SECONDS, False
         try:
             while len(frames) < BATCH_EVENTS:
                 frames.append(self._socket.recv(max(deadline - time.monotonic(), 0), decode=False))
@@ -134,7 +134,7 @@ class Stream:
                 if (at := _time(record.get("payload") or record)) is not None:
                     found.events.append(record)
                     found.times.append(at)
-            except (ValueError, TypeError, AttributeError, RecursionError):
+            except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
                 found.unreadable += 1
         if not found.times:
             return found
