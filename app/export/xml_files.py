@@ -111,7 +111,7 @@ def _attributes(element: str, frames: Spool) -> dict[str, str]:
     """Both formats have the same names for these types."""
     kinds = {pl.Int64: "long", pl.Float64: "double", pl.Boolean: "boolean"}
     return {
-        name: kinds.get(dtype.base_type(), "string")  # type: ignore[arg-type]
+        name: kinds.get(dtype.base_type(), "string")
         for name, dtype in frames.schema.items()
         if name not in _OWN[element] and dtype != pl.Null
     }

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from graph.batch import ACTIONS, FEATURE_PREFIX, MEDIA_COUNTS, TWEET_COUNTS, USER_COUNTS, USER_FLAGS
-from graph.formats.readers.exported import MARK
 
 _IDS = {
     *("id", "user_id", "tweet_id", "author_id", "reply_to_id", "quote_of_id"),
@@ -22,7 +21,7 @@ _FINDINGS = {
 # The platform's data, but no name, text or link.
 _MEASURES = {
     *("at", "created_at", "observed_at", "field_times", "history", "lang", "type", "collected"),
-    *("protected", "default_profile", "standing", "outcome", MARK),
+    *("protected", "default_profile", "standing", "outcome"),
     *(*USER_COUNTS, *USER_FLAGS, *TWEET_COUNTS, *MEDIA_COUNTS),
 }
 

@@ -148,7 +148,8 @@ def _entities(value: Any) -> Iterator[Node | Relationship]:
     if isinstance(value, Node | Relationship):
         yield value
     elif isinstance(value, Path):
-        yield from (*value.nodes, *value.relationships)
+        yield from value.nodes
+        yield from value.relationships
     elif isinstance(value, list | tuple | Mapping):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _entities(item)

@@ -11,7 +11,7 @@ import polars as pl
 from graph.batch import FEATURE_PREFIX, SCHEMAS, TIME
 from graph.db import Database
 from graph.export.privacy import Privacy
-from graph.formats.readers.exported import MARK
+from graph.formats.readers.exported import marked
 from graph.schema import ACTION_EDGES, millis
 
 # Internal ids in one request, and requests under way at once.
@@ -124,9 +124,10 @@ def table_frames(db: Database, name: str, privacy: Privacy) -> Iterator[pl.DataF
             rows = session.run(query, first=first, step=STEP, features=features).value()[0]
         columns = zip(*rows, strict=True) if rows else [()] * len(schema)
         frame = pl.DataFrame(list(map(_series, schema, schema.values(), columns)))
-        shown = privacy.frame(frame.with_columns(pl.lit(None, pl.String).alias(MARK)))
+        shown = privacy.frame(frame)
         # Neo4j's order follows the real ids, which pseudonyms must not give away.
-        return shown.sort(shown.columns[:2])
+        shown = shown.sort(shown.columns[:2])
+        return shown if privacy.ids_only else marked(shown)
 
     last = db.read(f"MATCH {table.pattern} RETURN coalesce(max(id(n)), 0) AS id")[0]["id"]
     firsts = range(0, last + 1, STEP)

@@ -36,7 +36,14 @@ WORLD = batch(
     users=[
         {"id": A, "screen_name": "user_a", "name": ODD, "followers_count": 7, "verified": True},
         {"id": B, "screen_name": "user_b", "description": ODD, "url": "https://example.org/b"},
-        {"id": C, "screen_name": "user_c", "location": "rain", "feature_x": 0.25},
+        {
+            "id": C,
+            "screen_name": "user_c",
+            "location": " rain ",
+            "name": "",
+            "description": "NA",
+            "feature_x": 0.25,
+        },
     ],
     tweets=[
         {"id": T1, "author_id": A, "created_at": 0, "text": ODD, "lang": "ar", "client": "Own App"},

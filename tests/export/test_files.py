@@ -17,7 +17,7 @@ from app.export.csv_file import write_csv
 from app.export.files import Spool
 from app.export.xml_files import write_gexf, write_graphml
 from graph.errors import Problem
-from graph.formats.readers.exported import MARK
+from graph.formats.readers.exported import marked
 from tests.export.support import ODD
 from tests.formats.support import Read
 
@@ -48,7 +48,7 @@ def test_long_ids_are_whole():
 
 def users_file(folder, names):
     ids = [f"@{number}" for number in range(len(names))]
-    frame = pl.DataFrame({"id": ids, "name": names}).with_columns(pl.lit(None, str).alias(MARK))
+    frame = marked(pl.DataFrame({"id": ids, "name": names}))
     (folder / "users.csv").write_bytes(written(frame))
     return folder / "users.csv", set(zip(ids, names, strict=True))
 
@@ -64,7 +64,7 @@ def test_load_reads_any_text_back(tmp_path, names):
 
 def test_an_edited_cell_keeps_its_edit(tmp_path):
     path, _ = users_file(tmp_path, ["e\u0301"])
-    path.write_text(path.read_text().replace("é", "other"))
+    path.write_text(path.read_text().replace("e\u0301", "other"))
     assert Read(path)("users", "name") == {"other"}
     path.write_text(path.read_text().replace("{", ""))
     with pytest.raises(Problem, match="columns of JSON"):

@@ -1,7 +1,7 @@
 """The five tables as `export` writes them, with all that a row of the plain ones cannot say."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -14,11 +14,11 @@ from graph.fields import FIELDS, HISTORY, MISSING, TIMELESS
 from graph.formats import entities
 from graph.formats.readers.own_tables import LAYOUTS
 from graph.formats.reading import Reading, TableFormat, Tables
-from graph.formats.tabular import MAX_COLUMNS, Table, without_markers
+from graph.formats.tabular import Table, without_markers
 from graph.formats.text import FAULT, LINE, LOSSES
 from graph.schema import UNDATED
 
-# Only exported tables have this column. In CSV it has, as JSON, a row's cells that are not `plain`.
+# Only exported tables have this column: as JSON, the row's texts that a load would tidy.
 MARK = "flockgraph_export"
 
 _LISTS = {
@@ -29,27 +29,37 @@ _LISTS = {
 }
 
 
-def plain(column: pl.Series) -> pl.Series:
-    """Text as it comes out of a CSV file, whose line ends and accents a load brings to one form."""
-    lines = column.str.replace_all("\r\n?", "\n").str.normalize("NFC")
-    return lines.str.replace_all(f"[{''.join(LOSSES)}]", "\ufffd").replace("", None)
+def marked(frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame with MARK."""
+    texts = frame.select(pl.col(pl.String))
+    exact: dict[int, dict[str, str]] = {}
+    for column in (column for column in texts if column.count()):
+        for row in column.ne_missing(_tidied(column)).arg_true():
+            exact.setdefault(row, {})[column.name] = column[row]
+    marks = [json.dumps(exact[row]) if row in exact else None for row in range(frame.height)]
+    return frame.with_columns(pl.Series(MARK, marks, pl.String))
+
+
+def without_losses(column: pl.Series) -> pl.Series:
+    """In a text file, these characters would get their row rejected."""
+    return column.str.replace_many(list(LOSSES), ["\ufffd"])
 
 
 def matches(name: str, table: Table) -> bool:
-    return table.has(MARK, *LAYOUTS[name].required) and len(table.columns) <= MAX_COLUMNS
+    return table.has(MARK, *LAYOUTS[name].required)
 
 
 def read(
-    name: str, table: Table, trimmed: Iterator[pl.DataFrame], reading: Reading
+    name: str, table: Table, frames: Iterator[pl.DataFrame], reading: Reading
 ) -> Iterator[Tables]:
-    """Reads the table's own rows, as the spaces around an exported text belong to it."""
-    is_parquet = reading.source.head.startswith(b"PAR1")
-    for frame in table.rows(table.columns):
-        absent = {*SCHEMAS[name], *_LISTS, "field_times"}.difference(frame.columns)
+    absent = {*SCHEMAS[name], *_LISTS, "field_times"}.difference(table.columns)
+    for frame in frames:
+        if not reading.source.head.startswith(b"PAR1"):
+            # In CSV, an apostrophe guards each cell that starts a formula or with an apostrophe.
+            frame = frame.with_columns(pl.col(table.columns).str.strip_prefix("'"))
+        frame = frame.with_columns(pl.lit(None, pl.String).alias(column) for column in absent)
         try:
-            frame = frame if is_parquet else _restored(frame, table.columns)
-            frame = frame.with_columns(pl.lit(None, pl.String).alias(column) for column in absent)
-            frame = frame.with_columns(
+            frame = _restored(frame, table.columns).with_columns(
                 pl.col(column).str.json_decode(kind) for column, kind in _LISTS.items()
             )
             tables = _READERS[name](frame)
@@ -58,21 +68,24 @@ def read(
                 "One of its columns of JSON, such as hashtags or history, was changed; "
                 f"export it again, or remove the column {MARK} to load only the plain columns."
             ) from error
-        if name == "tweets" and not table.has("hashtags"):
+        if name == "tweets" and "hashtags" in absent:
             tables |= entities.find(frame)
         yield {name: _own(name, rows) for name, rows in tables.items()}
 
 
+def _tidied(column: pl.Series) -> pl.Series:
+    """The most that reading a table does to a text."""
+    if column.str.contains("^ | $|[^ -~]").any():
+        column = without_losses(column).str.replace_all("\r\n?", "\n").str.normalize("NFC")
+        column = column.str.replace_all(r"^[\s\x00\ufeff]+|[\s\x00\ufeff]+$", "")
+    return without_markers(column.set(column == "", None).to_frame()).to_series()
+
+
 def _restored(frame: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
-    """An export puts an apostrophe before a formula, before NA and before an apostrophe."""
-    frame = without_markers(frame).with_columns(
-        pl.col(columns).str.strip_prefix("'").replace("", None)
-    )
-    frame = frame.filter(pl.any_horizontal(pl.all().exclude(LINE).is_not_null()))
+    """The texts in MARK, but where someone has edited the cell since."""
     exact = frame[MARK].str.json_decode(pl.Struct(dict.fromkeys(columns, pl.String)))
-    # A cell that someone has edited since keeps the edit.
     return frame.with_columns(
-        pl.when(plain(cells).eq_missing(plain(frame[cells.name])))
+        pl.when(_tidied(cells).eq_missing(_tidied(frame[cells.name])))
         .then(cells)
         .fill_null(pl.col(cells.name))
         for cells in exact.struct.unnest()
@@ -155,7 +168,7 @@ def _time(millis: int) -> str | None:
     return None if millis == UNDATED else iso(millis)
 
 
-_READERS = {
+_READERS: dict[str, Callable[[pl.DataFrame], Tables]] = {
     "engagements": partial(_edges, "engagements"),
     "follows": partial(_edges, "follows"),
     "tweets": _tweets,
