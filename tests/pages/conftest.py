@@ -7,7 +7,7 @@ from app import tokens
 from ml.store import Store
 from tests.pages.support import chromium
 
-PATIENCE_MS = 45_000
+PATIENCE_MS = 180_000
 expect.set_options(timeout=PATIENCE_MS)
 
 

@@ -179,3 +179,9 @@ def test_a_timeline_puts_each_event_in_its_step(times):
     expected = [sum(0 <= at - start < parse_span(step) for at in times) for start in starts]
     assert found["counts"]["like"] == expected
     assert (sum(expected), len(starts) <= MAX_STEPS + 1) == (len(times), True)
+
+
+def test_a_timeline_from_the_first_year_to_the_last():
+    ends = [to_millis(datetime.fromisoformat(f"{year}-01-02T00:00Z")) for year in ("0001", "9999")]
+    found = timeline({"like": np.array(ends)})
+    assert (found["at"][0], sum(found["counts"]["like"])) == ("0001-01-01T00:00:00Z", 2)

@@ -264,6 +264,7 @@ def test_a_comparison_has_a_report(page):
     expect(page.locator("table").first).to_contain_text("recent-popularity")
     expect(page.locator(".chart .trace").first).to_be_attached()
     assert page.evaluate("origin") == "null"
+    expect(visit(page, "/models")).to_contain_text("models compared on")
 
 
 def test_bot_scores_and_the_review_queue(page, server, log_in):

@@ -42,7 +42,7 @@ def test_nothing_is_shown_without_a_login(client):
     for path in ("/", "/users/a", "/query", "/jobs/x/report", "/docs"):
         assert client.get(path).headers["location"].startswith("/login?next=")
     assert client.get("/parts/activity?id=a").status_code == 401
-    assert client.post("/parts/download", json=QUERY).headers["location"].startswith("/login")
+    assert client.post("/parts/download", json=QUERY).status_code == 401
     assert client.post("/login", data={"token": "fg_unknown"}).status_code == 401
 
 
