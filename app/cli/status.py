@@ -20,6 +20,8 @@ def command(study: Study = None, as_json: AsJson = False) -> None:
     rows += [(name, f"{count:,}") for name, count in status["counts"].items() if count]
     rows += [(f"{task} model", model) for task, model in status["models"].items()]
     state = "running" if status["running"] else "stopped; `flockgraph up` starts it"
+    if os.environ.get("FLOCKGRAPH_WEB_URL"):
+        state = "runs elsewhere"
     print_table((status["study"], state), rows)
 
 

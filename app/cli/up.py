@@ -1,17 +1,36 @@
+from typing import Annotated, Literal
+
+import typer
+
 from app.cli.common import AsJson, Study, note, print_json
 from app.startup_time import skip_array_libraries
+from graph.errors import Problem
 
 
-def command(study: Study = None, as_json: AsJson = False) -> None:
+def command(
+    only: Annotated[
+        Literal["web", "beat"] | None,
+        typer.Option(help="Run just this process, in the foreground, as a container does."),
+    ] = None,
+    bind: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Where `--only web` listens.")
+    ] = None,
+    study: Study = None,
+    as_json: AsJson = False,
+) -> None:
     """Start the study's servers and print their addresses, with a link into the workbench."""
     from app import tokens
-    from app.stack import environment, processes, servers
+    from app.stack import clients, environment, processes, servers
     from ml.store import Store
 
     skip_array_libraries()
+    if bind and only != "web":
+        raise Problem("--bind goes with --only web; a study's own ports are in its ports.json.")
+    if only:
+        clients.become(only, bind=bind)
     db = servers.connect(*processes.NAMES)
     home = servers.configure()
-    for name in environment.unapplied(home):
+    for name in environment.unapplied(home) if processes.is_running(home) else ():
         note(f"The study was already running; {name} takes effect after `flockgraph down`.")
     api_url, bolt_url = servers.api_url(), db.settings.neo4j_uri
     login_url = tokens.login_link(Store(), api_url)

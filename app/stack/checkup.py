@@ -11,6 +11,7 @@ from app.stack.settings import GIB, StackSettings, machine_memory, readable
 from graph import health
 from graph.db import Database
 from graph.errors import Problem
+from graph.migrate import require_whole
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ def examine(home: Home) -> list[Finding]:
         "neo4j login": partial(_neo4j, home),
         "neo4j LOAD CSV": partial(_load_csv, home),
         "redis login": partial(_redis, home),
+        "store": _store,
         "api": partial(_api, home),
     }
     return findings + [_run(name, check) for name, check in checks.items()]
@@ -96,6 +98,8 @@ def _supervisor(home: Home) -> str:
         raise Problem(
             "The supervisor has ended, so nothing restarts the servers; run `flockgraph up`."
         )
+    if not environment.local_processes(home):
+        raise Skipped("the study runs elsewhere")
     raise Skipped("the study is stopped; `flockgraph up` starts it")
 
 
@@ -112,7 +116,9 @@ def _process(home: Home, name: str) -> str:
 
 def _neo4j(home: Home) -> str:
     _require_process(home, "neo4j")
-    return f"version {probes.require_neo4j(home, Database())}"
+    version = probes.require_neo4j(home, db := Database())
+    require_whole(db)
+    return f"version {version}"
 
 
 def _load_csv(home: Home) -> str:
@@ -136,7 +142,15 @@ def _redis(home: Home) -> str:
     return "answers"
 
 
+def _store() -> str:
+    from ml.store import Store
+
+    return f"{len(Store().cards())} models"
+
+
 def _api(home: Home) -> str:
+    if not environment.is_local(home, "web"):
+        raise Skipped("runs elsewhere")
     _require_service(home, "web")
     return environment.api_url(home)
 

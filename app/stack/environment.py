@@ -3,24 +3,28 @@
 import os
 
 from app.stack import processes
-from app.stack.home import Home
+from app.stack.home import SECRET_KEY, Home
 from app.stack.ports import HOST
 from app.stack.settings import absolute
 from graph.errors import Problem
 
 ADDRESSES = {"neo4j": "FLOCKGRAPH_NEO4J_URI", "redis": "FLOCKGRAPH_REDIS_URL"}
+# Says that the web server, and with it the workers and the scheduler, are run by someone else.
+WEB_URL = "FLOCKGRAPH_WEB_URL"
 # A command and the running processes must agree on these, or they work on different data.
 SHARED = (
     *ADDRESSES.values(),
     "FLOCKGRAPH_NEO4J_DATABASE",
     "FLOCKGRAPH_STORE",
-    "FLOCKGRAPH_SECRET_KEY",
+    SECRET_KEY,
 )
 
 
 def is_local(home: Home, process: str) -> bool:
     """Whether `home` runs this process itself, which it does unless another server is named."""
-    named = process in ADDRESSES and os.environ.get(ADDRESSES[process])
+    if process not in ADDRESSES:
+        return not os.environ.get(WEB_URL)
+    named = os.environ.get(ADDRESSES[process])
     return not named or (home.exists and named == _local_address(home, process))
 
 
@@ -29,11 +33,32 @@ def local_processes(home: Home) -> list[str]:
 
 
 def api_url(home: Home) -> str:
-    return f"http://{HOST}:{home.port('web')}"
+    return os.environ.get(WEB_URL, "").rstrip("/") or f"http://{HOST}:{home.port('web')}"
+
+
+def given(home: Home) -> dict[str, str]:
+    """The environment without what it has from the home, which a restore may change."""
+    kept = home.settings()
+    return {name: value for name, value in os.environ.items() if value != kept.get(name)}
+
+
+def in_force(home: Home) -> dict[str, str]:
+    """The home's variables, under those of its running processes, under this command's."""
+    return home.settings() | processes.settings(home) | given(home)
+
+
+def drop_kept(home: Home) -> None:
+    for name in os.environ.keys() - given(home).keys():
+        del os.environ[name]
+
+
+def fill_in(home: Home) -> None:
+    os.environ.update({k: value for k, value in home.settings().items() if not os.environ.get(k)})
 
 
 def export(home: Home) -> None:
     """Fill in the settings that the user left out, and refuse those that the processes lack."""
+    fill_in(home)
     store = os.environ.get("FLOCKGRAPH_STORE") or str(home.path / "store")
     snapshot = os.environ.get("FLOCKGRAPH_SNAPSHOT_DIR") or str(home.path / "snapshot")
     values = {
@@ -47,8 +72,13 @@ def export(home: Home) -> None:
         values["FLOCKGRAPH_NEO4J_PASSWORD"] = home.password("neo4j")
     if home.exists and is_local(home, "redis"):
         values["FLOCKGRAPH_REDIS_URL"] = _local_address(home, "redis")
-    if home.exists and not os.environ.get("FLOCKGRAPH_SECRET_KEY"):
-        values["FLOCKGRAPH_SECRET_KEY"] = home.password("key")
+    if bundle := os.environ.get("SSL_CERT_FILE"):
+        values["SSL_CERT_FILE"] = str(absolute(bundle))
+    if os.environ.get(WEB_URL) and local_processes(home):
+        raise Problem(
+            f"{WEB_URL} names a study that runs elsewhere; "
+            f"also name its servers in {' and '.join(ADDRESSES.values())}, or unset it."
+        )
     os.environ.update(values)
     require_agreement(home)
 

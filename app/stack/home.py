@@ -20,6 +20,9 @@ from graph.errors import Problem
 
 # Celery and gunicorn import from the folder that they run in, which is the home.
 PACKAGES = ("app", "workers", "ml", "graph")
+# Of the home's layout. The graph, models, snapshots and backups have versions of their own.
+FORMAT = 1
+SECRET_KEY = "FLOCKGRAPH_SECRET_KEY"
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,29 @@ class Home:
     def password(self, server: str) -> str:
         return str(self._entry("secrets.json", server))
 
+    def settings(self) -> dict[str, str]:
+        """The variables that the home keeps, for where the environment leaves them out."""
+        if not self.exists:
+            return {}
+        file = self.path / "settings.json"
+        try:
+            kept = json.loads(file.read_bytes()) if file.exists() else {}
+            newer = kept.pop("format", FORMAT) > FORMAT
+        except (ValueError, TypeError, AttributeError) as error:
+            raise Problem(f"{file} must be a JSON object of settings; correct it.") from error
+        if newer:
+            raise Problem(f"{self.path} was made by a newer flockgraph; upgrade to use it.")
+        ours = {name: str(value) for name, value in kept.items() if name.startswith("FLOCKGRAPH_")}
+        return ours | {SECRET_KEY: self.password("key")}
+
+    def keep(self, settings: dict[str, str]) -> None:
+        """Replace what `settings` returns."""
+        kept = {"format": FORMAT, **settings}
+        passwords = {name: self.password(name) for name in ("neo4j", "redis")}
+        passwords["key"] = str(kept.pop(SECRET_KEY))
+        write_private(self.path / "secrets.json", json.dumps(passwords, indent=2))
+        write_private(self.path / "settings.json", json.dumps(kept, indent=2))
+
     def size(self) -> int:
         """Bytes on disk."""
         blocks = 0
@@ -90,6 +116,8 @@ class Home:
             if not (self.path / "secrets.json").exists():
                 passwords = {server: secrets.token_hex(24) for server in ("neo4j", "redis", "key")}
                 write_private(self.path / "secrets.json", json.dumps(passwords, indent=2))
+            if not (self.path / "settings.json").exists():
+                write_private(self.path / "settings.json", json.dumps({"format": FORMAT}))
             if not self.exists:
                 chosen = ports.choose(_kept_ports())
                 write_private(self.path / "ports.json", json.dumps(chosen, indent=2))

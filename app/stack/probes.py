@@ -2,10 +2,14 @@
 
 import os
 import platform
+import secrets
 import shutil
+import socket
+import ssl
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 from filelock import FileLock
@@ -16,7 +20,7 @@ from app.stack.settings import MIB
 from graph import health
 from graph.db import Database
 from graph.errors import Unavailable
-from graph.migrate import migrate
+from graph.migrate import migrate, require_whole
 
 TITLES = {
     "neo4j": "Neo4j",
@@ -96,6 +100,7 @@ def apply_migrations(home: Home, db: Database) -> None:
     """Also the test of being ready: with a broken store, Neo4j still opens its port."""
     with FileLock(home.run / "migrate.lock"), _explained(home, db):
         migrate(db)
+        require_whole(db)
 
 
 def require_redis() -> None:
@@ -119,6 +124,16 @@ def require_redis() -> None:
             f"The Redis that {variable} names does not answer; start it, correct the address, "
             "or unset that to use a local Redis."
         ) from error
+
+
+def require_store() -> str:
+    """Write to the store, since reading a bucket that does not exist only finds nothing."""
+    from ml.store import Store
+
+    store, name = Store(), f"probe-{secrets.token_hex(4)}"
+    store.write(name, b"")
+    store.remove(name)
+    return "can be written"
 
 
 def serves(home: Home, name: str) -> bool:
@@ -152,10 +167,31 @@ def _explained(home: Home, db: Database) -> Iterator[None]:
     except Unavailable as error:
         if local:
             raise silent(home, "neo4j") from error
+        if fault := _certificate_fault(db.settings.neo4j_uri):
+            raise Broken(
+                f"{server} has a certificate that is not accepted ({fault}); name its CA in "
+                "SSL_CERT_FILE, and use the host name that the certificate is for."
+            ) from error
         raise Unavailable(
             f"{server} does not answer; start it, correct FLOCKGRAPH_NEO4J_URI, "
             "or unset that to use a local Neo4j."
         ) from error
+
+
+def _certificate_fault(uri: str) -> str | None:
+    """With routing, the driver says only that it could not connect."""
+    address = urlsplit(uri)
+    if not address.scheme.endswith("+s"):
+        return None
+    with (
+        suppress(OSError),
+        socket.create_connection((address.hostname, address.port or 7687), 5) as link,
+    ):
+        try:
+            ssl.create_default_context().wrap_socket(link, server_hostname=address.hostname).close()
+        except ssl.SSLCertVerificationError as error:
+            return error.verify_message.rstrip(".")
+    return None
 
 
 def _is_healthy(port: int) -> bool:

@@ -14,6 +14,7 @@ from app.stack.home import Home
 from graph.errors import Unavailable
 
 NAMES = ("neo4j", "redis", "worker", "collector", "beat", "web")
+CLIENTS = NAMES[2:]
 SUPERVISOR = "supervisor"
 
 HOME_MARK = "SUPERVISED_FLOCKGRAPH_HOME"
@@ -48,7 +49,7 @@ def pids(home: Home) -> dict[str, int | None]:
 def settings(home: Home) -> dict[str, str]:
     """The environment that the home is running with; empty if it is stopped."""
     supervisor = find(home, SUPERVISOR)
-    return _environment(supervisor) if supervisor else {}
+    return home.settings() | _environment(supervisor) if supervisor else {}
 
 
 def scan(home: Home, *names: str) -> list[psutil.Process]:

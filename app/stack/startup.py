@@ -27,6 +27,8 @@ def ensure(home: Home, db: Database, names: Collection[str]) -> None:
         probes.require_neo4j(home, db)
         probes.apply_migrations(home, db)
     wanted = [name for name in local if name in names]
+    if not local:
+        return
     if processes.is_running(home) and all(_is_ready(home, db, name) for name in wanted):
         return
     probes.require_platform()
@@ -52,6 +54,7 @@ def _start(home: Home, local: list[str], wanted: list[str]) -> None:
     WorkerSettings()
     supervisor.stop(home)  # A killed supervisor leaves its children running.
     probes.require_disk(home.path)
+    probes.require_store()
     for name in wanted:
         probes.require_port(home, name)
     print(f"Starting the servers of the study {home.name}.", file=sys.stderr)

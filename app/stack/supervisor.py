@@ -3,7 +3,6 @@
 It has no control socket, whose path would limit the home's: signals and pid files do the same.
 """
 
-import os
 import shlex
 import subprocess
 import sys
@@ -11,7 +10,7 @@ import time
 
 from filelock import FileLock
 
-from app.stack import processes
+from app.stack import environment, processes
 from app.stack.home import Home, write_private
 from app.stack.settings import StackSettings
 from graph.errors import Unavailable
@@ -61,7 +60,8 @@ def start(home: Home, names: list[str]) -> None:
     home.path.chmod(0o700)  # A copy or a restore may have opened it.
     programs = "".join(PROGRAM.format(name=name, grace=GRACE[name]) for name in names)
     write_private(home.run / "supervisor.conf", HEADER + programs + CLIENTS)
-    environment = os.environ | {
+    # Each process reads the rest from the home as it starts.
+    variables = environment.given(home) | {
         processes.HOME_MARK: str(home.path),
         processes.NAME_MARK: processes.SUPERVISOR,
         "SUPERVISED_PYTHON": shlex.quote(sys.executable),
@@ -75,7 +75,7 @@ def start(home: Home, names: list[str]) -> None:
         failed = subprocess.call(
             [sys.executable, "-P", "-m", "supervisor.supervisord", "-c", "run/supervisor.conf"],
             cwd=home.path,
-            env=environment,
+            env=variables,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

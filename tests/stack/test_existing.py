@@ -4,20 +4,13 @@ import json
 
 import pytest
 
-from app.stack import processes
-from app.stack.home import Home
 from graph import health
 from tests.support import Cli
 
 
 @pytest.fixture
-def guest(cli, tmp_path):
-    host = processes.settings(Home(cli.home.resolve(), cli.home.name))
-    names = ("FLOCKGRAPH_NEO4J_URI", "FLOCKGRAPH_NEO4J_PASSWORD", "FLOCKGRAPH_REDIS_URL")
-    guest = Cli(tmp_path / "guest", **{name: host[name] for name in names})
-    # Another Redis database, so that this worker takes no job of the shared home's.
-    guest.env["FLOCKGRAPH_REDIS_URL"] = host["FLOCKGRAPH_REDIS_URL"].removesuffix("/0") + "/1"
-    guest.env["FLOCKGRAPH_CACHE"] = str(tmp_path / "cache")
+def guest(borrowed, tmp_path):
+    guest = Cli(tmp_path / "guest", **borrowed, FLOCKGRAPH_CACHE=str(tmp_path / "cache"))
     yield guest
     guest("down")
 

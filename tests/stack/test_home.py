@@ -62,7 +62,7 @@ def test_a_home_is_private_and_keeps_its_secrets_and_ports():
     home.create()
     assert {file: file.read_text() for file in files} == files
     assert stat.S_IMODE(home.path.stat().st_mode) == 0o700
-    assert [stat.S_IMODE(file.stat().st_mode) for file in files] == [0o600, 0o600]
+    assert [stat.S_IMODE(file.stat().st_mode) for file in files] == [0o600] * 3
     assert home.password("neo4j") != home.password("redis")
 
 

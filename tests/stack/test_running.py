@@ -58,7 +58,8 @@ def test_two_homes_run_side_by_side(run, home, cli):
     ours, other = status(run), status(cli)
     assert ours["running"] and other["running"] and is_healthy(home)
     assert ours["api_url"] != other["api_url"] and ours["bolt_url"] != other["bolt_url"]
-    assert len({*ours["pids"].values(), *other["pids"].values()} - {None}) == 10
+    pids = {*ours["pids"].values(), *other["pids"].values()} - {None}
+    assert len(pids) == 2 * len(processes.NAMES)
     assert ours["counts"]["User"] == 0
     assert "CommunityEntryPoint" in " ".join(psutil.Process(ours["pids"]["neo4j"]).cmdline())
 
@@ -85,13 +86,16 @@ def test_processes_get_the_settings_and_listen_on_loopback_only(run, home):
 
 def test_secrets_are_only_in_private_files(run, home):
     arguments = str([process.cmdline() for process in processes.scan(home, *EVERYTHING)])
-    for server in ("neo4j", "redis"):
+    for server in ("neo4j", "redis", "key"):
         secret = home.password(server)
         assert secret not in arguments
         for file in filter(lambda file: file.is_file(), home.path.rglob("*")):
             if secret.encode() in file.read_bytes():
                 assert file.name in ("secrets.json", "redis.conf")
                 assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    run("token")
+    stored = [file for file in (home.path / "store").rglob("*") if file.is_file()]
+    assert {stat.S_IMODE(file.stat().st_mode) for file in stored} == {0o600}
 
 
 def test_naming_another_server_while_running_is_refused(run, home, closed_port):

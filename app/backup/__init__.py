@@ -1,0 +1,1 @@
+"""One file that carries a study to another home."""

@@ -1,0 +1,127 @@
+"""The backup file: a zip of `graph/N` parts, `store/NAME` files and `manifest.json`."""
+
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+
+from graph.dump import parts
+from graph.errors import Problem
+from graph.migrate import scripts
+from ml.store import CHUNK
+
+FORMAT = 1
+MANIFEST, GRAPH, STORE = "manifest.json", "graph/", "store/"
+# What belongs to a machine, not to its study: places, servers and their passwords.
+LOCAL_SETTINGS = tuple(
+    f"FLOCKGRAPH_{start}"
+    for start in (
+        *("HOME", "STUDY", "CACHE", "STORE", "SNAPSHOT_DIR"),
+        *("NEO4J_", "REDIS_", "WEB_", "X_PUBLIC_URL"),
+    )
+)
+
+
+class Version(msgspec.Struct):
+    """All that a manifest of any format is sure to have."""
+
+    format: int
+
+
+class Manifest(Version):
+    study: str
+    created_at: str
+    job: str
+    migrations: list[int]
+    settings: dict[str, str]
+    nodes: int = 0
+    edges: int = 0
+    last_node_id: int = 0
+    parts: int = 0
+    files: int = 0
+    models: int = 0
+
+    def counts(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in ("nodes", "edges", "models", "files")}
+
+    def contents(self) -> str:
+        return f"{self.nodes:,} nodes, {self.edges:,} edges and {self.models:,} models"
+
+
+def is_replaceable(path: Path) -> bool:
+    """Whether a file is empty or an earlier backup, and so not somebody's data."""
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return {MANIFEST, f"{GRAPH}0"} <= set(archive.namelist())
+    return path.is_file() and not path.stat().st_size
+
+
+def portable(environment: dict[str, str]) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in sorted(environment.items())
+        if name.startswith("FLOCKGRAPH_")
+        and value
+        and not name.startswith(LOCAL_SETTINGS)
+        # A text model may be named by its folder.
+        and not (name.startswith("FLOCKGRAPH_TEXT_") and value.startswith((os.sep, "~", ".")))
+    }
+
+
+class Backup:
+    """A backup that was read to its end and found whole."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._zip = archive
+        text = archive.read(MANIFEST)
+        if msgspec.json.decode(text, type=Version).format > FORMAT:
+            raise _newer()
+        self.manifest = msgspec.json.decode(text, type=Manifest)
+        if set(self.manifest.migrations) - scripts().keys():
+            raise _newer()
+        self.files = [n.removeprefix(STORE) for n in archive.namelist() if n.startswith(STORE)]
+        self._check()
+
+    def parts(self) -> Iterator[list[parts.Group]]:
+        for number in range(self.manifest.parts):
+            yield parts.decode(self._zip.read(f"{GRAPH}{number}"))
+
+    def chunks(self, name: str) -> Iterator[bytes]:
+        with self._zip.open(STORE + name) as file:
+            while chunk := file.read(CHUNK):
+                yield chunk
+
+    def _check(self) -> None:
+        """Reading a member to its end checks its CRC."""
+        rows = sum(len(group.ids) for part in self.parts() for group in part)
+        for name in self.files:
+            if {"", ".", ".."} & set(name.split("/")):
+                raise ValueError("a file would lie outside the store")
+            for _ in self.chunks(name):
+                pass
+        promised = self.manifest.nodes + self.manifest.edges, self.manifest.files
+        if (rows, len(self.files)) != promised:
+            raise ValueError("the contents differ from the manifest")
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Backup]:
+    with path.open("rb") as file:
+        try:
+            backup = Backup(zipfile.ZipFile(file))
+        except (
+            *(zipfile.BadZipFile, zlib.error, msgspec.DecodeError),
+            *(KeyError, ValueError, EOFError, OSError, RuntimeError),
+        ) as error:
+            raise Problem(
+                f"{path} is damaged, cut short or not from `flockgraph backup`, so nothing was "
+                "changed; copy it again or name another backup."
+            ) from error
+        yield backup
+
+
+def _newer() -> Problem:
+    return Problem("This backup was made by a newer flockgraph; upgrade flockgraph to restore it.")

@@ -1,0 +1,80 @@
+"""Write a backup."""
+
+import zipfile
+from collections.abc import Callable, Iterable
+from itertools import chain
+from pathlib import Path
+
+import msgspec
+
+from app.backup import archive
+from app.backup.archive import Manifest
+from app.export.files import draft_of
+from app.stack import environment
+from app.stack.home import Home
+from graph import clock, migrate
+from graph.db import Database
+from graph.dump import parts
+from graph.dump.reading import read_parts, still
+from ml.store import DRAFT, Store
+
+# Logins to a browser are for one address.
+LEFT_OUT = ("links/", "sessions/")
+
+
+def save(db: Database, home: Home, out: Path, job: str, report: Callable[[str], None]) -> Manifest:
+    manifest = Manifest(
+        format=archive.FORMAT,
+        study=home.name,
+        created_at=clock.iso(clock.now()),
+        job=job,
+        migrations=sorted(migrate.applied(db)),
+        settings=archive.portable(environment.in_force(home)),
+    )
+    with draft_of(out) as draft:
+        draft.touch(0o600)
+        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
+            _add_graph(db, file, manifest, report)
+            # After the graph, so that every model that it names is there.
+            report("Copying the store")
+            _add_store(Store(), file, manifest)
+            file.writestr(archive.MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
+    return manifest
+
+
+def _add_graph(
+    db: Database, file: zipfile.ZipFile, manifest: Manifest, report: Callable[[str], None]
+) -> None:
+    with still(db):
+        for groups in read_parts(db):
+            file.writestr(f"{archive.GRAPH}{manifest.parts}", parts.encode(groups))
+            manifest.parts += 1
+            for group in groups:
+                if group.of == "nodes":
+                    manifest.nodes += len(group.ids)
+                    manifest.last_node_id = max(manifest.last_node_id, *group.ids)
+                else:
+                    manifest.edges += len(group.ids)
+            if manifest.parts % 10 == 0:
+                report(f"Copied {manifest.nodes:,} nodes and {manifest.edges:,} edges")
+
+
+def _add_store(store: Store, file: zipfile.ZipFile, manifest: Manifest) -> None:
+    def add(name: str, chunks: Iterable[bytes]) -> None:
+        with file.open(archive.STORE + name, "w", force_zip64=True) as member:
+            member.writelines(chunks)
+        manifest.files += 1
+
+    # A training writes a model's files, its card and then the pointer. So they are read in reverse.
+    pointers = {f"models/{task}.active": id for task, id in store.active_models().items()}
+    models = {card["id"] for card in store.cards()}
+    manifest.models = len(models)
+    for name in store.names():
+        folder, _, below = name.rpartition("/")[0].partition("/")
+        unfinished = folder == "models" and below and below.partition("/")[0] not in models
+        if not (unfinished or name.startswith(LEFT_OUT) or name.endswith((DRAFT, ".active"))):
+            chunks = store.chunks(name)
+            if first := next(chunks, None):
+                add(name, chain([first], chunks))
+    for name, model in pointers.items():
+        add(name, [model.encode()])

@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli.common import AsJson, Study, print_json, progress, require_folder
+from graph.errors import Problem
+
+
+def command(
+    file: Annotated[Path, typer.Argument(help="The file to write. An older backup is replaced.")],
+    study: Study = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write the graph, models, tokens and settings to one file, which holds secrets."""
+    from app.backup import archive
+    from app.backup.saving import save
+    from app.stack import environment, servers
+    from app.stack.home import Home
+    from graph import jobs
+
+    require_folder(file, "file")
+    if file.exists() and not archive.is_replaceable(file):
+        raise Problem(f"{file} exists and is no backup; remove it or name another file.")
+    home = Home.find()
+    # After a typing error, an empty backup would replace a good one.
+    if not home.exists and environment.is_local(home, "neo4j"):
+        raise Problem(f"There is no study {home.name}; `flockgraph studies` lists them.")
+    db = servers.connect()
+    with jobs.here(db, "backup", {}) as job, progress("Copying the graph") as show:
+
+        def report(step: str) -> None:
+            job.report(step)
+            show(step)
+
+        manifest = save(db, home, file, job.id, report)
+        job.result = manifest.counts() | {"bytes": file.stat().st_size}
+    if as_json:
+        print_json(job.result)
+    else:
+        print(f"Backed up {manifest.contents()} to {file}. Keep it private: it holds secrets.")

@@ -1,0 +1,80 @@
+"""Start the processes that use the servers: under the supervisor, or alone in the foreground."""
+
+import os
+import sys
+import time
+from typing import NoReturn
+
+from app.stack import environment, ports, processes, servers
+from app.stack.home import Home
+from graph.errors import Problem, Unavailable
+
+PYTHON = (sys.executable, "-P", "-m")
+# Each worker's queue and pool, and how many jobs it does at a time.
+WORKERS = {"worker": ("celery", "prefork", 2), "collector": ("collect", "threads", 16)}
+
+
+def command(home: Home, name: str, jobs: int | None = None, bind: str | None = None) -> list[str]:
+    """To be run inside the home."""
+    if name == "web":
+        return [
+            *(*PYTHON, "gunicorn", "--config", "python:app.api.gunicorn"),
+            *("--bind", bind or f"{ports.HOST}:{home.port(name)}"),
+            "--no-control-socket",  # All homes of a user would share it.
+            "app.api.factory:create_app()",
+        ]
+    options = "beat --schedule run/beat"
+    if name in WORKERS:
+        queue, pool, usual = WORKERS[name]
+        options = (
+            f"worker --hostname {name}@%h --without-gossip --without-mingle --without-heartbeat "
+            f"--queues {queue} --pool {pool} --concurrency {jobs or usual}"
+        )
+    return [*PYTHON, "celery", "-A", "workers.app", *options.split(), "--loglevel", "INFO"]
+
+
+def await_graph(home: Home) -> None:
+    """Wait for Neo4j and for the end of any restore, then take the settings that the home keeps."""
+    from app.stack.probes import Broken, apply_migrations
+    from graph.db import Database
+    from graph.migrate import Restoring
+
+    db = Database()
+    print("Waiting for Neo4j, its migrations and any restore.", file=sys.stderr, flush=True)
+    while True:
+        try:
+            apply_migrations(home, db)
+            break
+        except Broken:
+            raise  # Retrying a wrong password at this pace would lock the account.
+        except (Unavailable, Restoring):
+            time.sleep(0.5)
+    db.close()
+    environment.fill_in(home)
+
+
+def become(name: str, jobs: int | None = None, bind: str | None = None) -> NoReturn:
+    """Turn this command into one process of a study whose servers are running."""
+    from app.stack import probes
+    from graph.db import Database
+    from workers.settings import WorkerSettings
+
+    # With a store of its own, a worker would keep its models where nobody finds them.
+    shared = (*environment.ADDRESSES.values(), "FLOCKGRAPH_STORE")
+    lacking = [variable for variable in shared if not os.environ.get(variable)]
+    if lacking and not processes.is_running(Home.find()):
+        raise Problem(
+            f"This process joins a study that runs elsewhere; set {', '.join(lacking)} "
+            "as that study has them."
+        )
+    home = servers.configure()
+    WorkerSettings()
+    probes.require_neo4j(home, Database())
+    probes.require_redis()
+    probes.require_store()
+    environment.drop_kept(home)
+    await_graph(home)
+    os.environ["FLOCKGRAPH_HOME"] = str(home.path)
+    os.chdir(home.path)
+    os.umask(0o077)
+    os.execv(sys.executable, command(home, name, jobs, bind))

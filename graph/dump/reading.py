@@ -1,0 +1,78 @@
+"""Read the graph as it stands at one moment."""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, cast
+
+from neo4j import ManagedTransaction
+
+from graph import changelog
+from graph.db import Database
+from graph.dump.parts import LOCAL_LABELS, MAKERS, Group
+
+# Internal ids in a part, which a restore writes as one transaction.
+NODE_STEP, EDGE_STEP = 10_000, 25_000
+THREADS = 2
+
+_TIMES = [kind for kind in MAKERS if kind != "POINT"]
+_PLAIN = "STRING | INTEGER | FLOAT | BOOLEAN"
+_POINT = """CASE WHEN {0}.srid IN [7203, 4326] THEN {{srid: {0}.srid, x: {0}.x, y: {0}.y}}
+    ELSE {{srid: {0}.srid, x: {0}.x, y: {0}.y, z: {0}.z}} END"""
+_KIND = f"""CASE WHEN v IS :: ZONED DATETIME THEN 'ZONED DATETIME'
+    WHEN v IS :: {_PLAIN} | LIST<{_PLAIN}> THEN ''
+    ELSE replace(valueType(v), ' NOT NULL', '') END"""
+_VALUE = f"""CASE WHEN v IS :: {" | ".join(_TIMES)} THEN toString(v)
+    WHEN v IS :: {_PLAIN} | LIST<{_PLAIN}> THEN v
+    WHEN v IS :: POINT THEN {_POINT.format("v")}
+    ELSE [w IN v | CASE WHEN w IS :: POINT THEN {_POINT.format("w")} ELSE toString(w) END] END"""
+# The map is read once, as a job's node may change between two looks at it.
+_GROUPED = f"""
+    WITH labels, start, end, map, keys(map) AS keys
+    WITH labels, start, end, keys, [key IN keys | map[key]] AS values
+    RETURN labels, keys, [v IN values | {_KIND}] AS kinds,
+        collect(start), collect(end), collect([v IN values | {_VALUE}])
+"""
+_RANGE = "WHERE id(x) IN range($first, $first + $step - 1)"
+_QUERIES = {
+    "nodes": f"""
+        MATCH (x) {_RANGE} AND NOT x:{LOCAL_LABELS}
+        WITH labels(x) AS labels, id(x) AS start, null AS end, properties(x) AS map {_GROUPED}
+    """,
+    "edges": f"""
+        MATCH (a)-[x]->(b) {_RANGE}
+        WITH [type(x)] AS labels, id(a) AS start, id(b) AS end, properties(x) AS map {_GROUPED}
+    """,
+}
+
+
+@contextmanager
+def still(db: Database) -> Iterator[None]:
+    """Make writers wait. Neo4j has no snapshot to read from, only what is committed just then."""
+    with db.session(write=True) as session, session.begin_transaction(timeout=0) as tx:
+        changelog.lock(cast(ManagedTransaction, tx))
+        # A ledger's cursor, money and requests change together, under a lock of their own.
+        tx.run("MATCH (c:XCollection) SET c.spent = c.spent + 0").consume()
+        yield
+        tx.run("RETURN 1").consume()  # Fails if the locks were lost meanwhile.
+        tx.rollback()
+
+
+def read_parts(db: Database) -> Iterator[list[Group]]:
+    """All nodes, then all edges. Call it within `still`."""
+    with ThreadPoolExecutor(THREADS) as pool:
+        pending: deque[Future[list[Group]]] = deque()
+        for of, pattern, step in (("nodes", "(x)", NODE_STEP), ("edges", "()-[x]->()", EDGE_STEP)):
+            last = db.read(f"MATCH {pattern} RETURN coalesce(max(id(x)), -1) AS id")[0]["id"]
+            for first in range(0, last + 1, step):
+                pending.append(pool.submit(_groups, db, of, first, step))
+                if len(pending) > THREADS:
+                    yield pending.popleft().result()
+        for part in pending:
+            yield part.result()
+
+
+def _groups(db: Database, of: Any, first: int, step: int) -> list[Group]:
+    with db.session() as session:
+        return [Group(of, *record) for record in session.run(_QUERIES[of], first=first, step=step)]

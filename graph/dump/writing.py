@@ -1,0 +1,139 @@
+"""Replace the graph with a dump. Until `finish`, a `Restoring` node keeps commands away from it."""
+
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graph import changelog
+from graph.db import Database
+from graph.dump.parts import LOCAL_LABELS, MAKERS, Group
+from graph.errors import NotReady
+from graph.migrate import migrate
+
+# In the same transaction as the node, so that no scheduler ever sees a job to send again.
+_CANCEL = """
+    FOREACH (_ IN CASE WHEN x.state IN ['queued', 'running'] THEN [1] ELSE [] END |
+        SET x.state = 'cancelled', x.finished_at = datetime(),
+            x.error = 'The job was unfinished in the backup; start it again if you want it.')
+"""
+# A job notices within a second that it was cancelled, and then ends its step.
+_SETTLING_SECONDS = 3
+
+
+def held(db: Database) -> dict[str, int]:
+    """What a restore would destroy: `users`, `tweets` and all `nodes` but the bookkeeping."""
+    query = f"""
+        RETURN COUNT {{ (:User) }} AS users, COUNT {{ (:Tweet) }} AS tweets,
+            COUNT {{ (:!({LOCAL_LABELS}|Job)) }} AS nodes
+    """
+    return db.read(query)[0]
+
+
+def begin(db: Database, job_id: str) -> None:
+    """Set the mark, and end every job but the restore's own, wherever it runs."""
+    db.write("MERGE (:Restoring)")
+    query = """
+        MATCH (j:Job) WHERE j.id <> $id WITH j, j.state = 'running' AND j.on_worker AS running
+        DETACH DELETE j RETURN count(CASE WHEN running THEN 1 END) AS running
+    """
+    if db.write(query, id=job_id)[0]["running"]:
+        time.sleep(_SETTLING_SECONDS)
+
+
+def empty(db: Database, job_id: str) -> None:
+    spared = "x:Migration|Restoring OR x:Job AND x.id = $id"
+    with db.session(write=True) as session:
+        # Edges go first, as a hub's would not fit in one transaction.
+        for match in ("()-[x]->()", f"(x) WHERE NOT ({spared})"):
+            query = f"MATCH {match} CALL (x) {{ DETACH DELETE x }} IN TRANSACTIONS OF 10000 ROWS"
+            session.run(query, id=job_id).consume()
+
+
+def write_parts(
+    db: Database,
+    parts: Iterable[list[Group]],
+    last_id: int,
+    scratch: Path,
+    report: Callable[[int], None],
+) -> None:
+    """Create what `parts` hold, nodes first. `last_id` is their greatest node id."""
+    done = edges = 0
+    with tempfile.TemporaryFile(dir=scratch) as file:
+        # For each node of the dump, one more than its id here; 0 for none, as in the last row.
+        placed = np.memmap(file, np.int64, "w+", shape=last_id + 2)
+        for part in parts:
+            alike: dict[tuple[str, ...], list[Group]] = defaultdict(list)
+            for group in part:
+                alike[tuple(group.labels)].append(group)
+            for labels, groups in alike.items():
+                ids = np.concatenate([group.ids for group in groups])
+                names = "".join(f":{_quoted(label)}" for label in labels)
+                properties, columns = _columns(groups)
+                if groups[0].of == "nodes":
+                    cancel = _CANCEL if "Job" in labels else ""
+                    query = f"CREATE (x{names} {properties}) {cancel} RETURN collect(id(x))"
+                    placed[ids] = np.array(_create(db, query, len(ids), columns)) + 1
+                else:
+                    # An end is missing only if it was made over Bolt during the backup.
+                    ends = np.concatenate([group.ends for group in groups])
+                    for name, old in (("a", ids), ("b", ends)):
+                        columns[name] = (placed[old.clip(max=last_id + 1)] - 1).tolist()
+                    query = f"""
+                        MATCH (a) WHERE id(a) = $a[i] MATCH (b) WHERE id(b) = $b[i]
+                        CREATE (a)-[{names} {properties}]->(b) RETURN count(*)
+                    """
+                    edges += _create(db, query, len(ids), columns)
+                report(done := done + len(ids))
+    if db.read("MATCH ()-[x]->() RETURN count(x) AS edges")[0]["edges"] != edges:
+        raise NotReady("Something else wrote to the graph meanwhile; stop it and restore again.")
+
+
+def finish(db: Database, migrations: Collection[int], backup_job: str) -> None:
+    """Apply the migrations that are newer than the dump, make snapshots pull anew, and open."""
+    db.write("MATCH (j:Job {id: $id}) DELETE j", id=backup_job)
+    db.write("MATCH (m:Migration) WHERE NOT m.version IN $had DELETE m", had=list(migrations))
+    migrate(db)
+    changelog.erase(db)
+    db.write("MATCH (r:Restoring) DELETE r")
+
+
+def _create(db: Database, query: str, rows: int, columns: dict[str, list[Any]]) -> Any:
+    each = f"UNWIND range(0, $rows - 1) AS i {query}"
+    # Never retried: after a lost commit message, that would double the edges.
+    with db.session(write=True) as session:
+        return session.run(each, columns, rows=rows).value()[0]
+
+
+def _columns(groups: list[Group]) -> tuple[str, dict[str, list[Any]]]:
+    """A map in Cypher for row `i` of all the groups, and its parameters. A null sets nothing."""
+    total, start = sum(len(group.ids) for group in groups), 0
+    columns: dict[tuple[str, str], list[Any]] = defaultdict(lambda: [None] * total)
+    for group in groups:
+        end = start + len(group.ids)
+        for key, kind, values in zip(
+            group.keys, group.kinds, zip(*group.rows, strict=True), strict=True
+        ):
+            columns[key, kind][start:end] = values
+        start = end
+    choices, parameters = defaultdict(list), {}
+    for number, (key, kind) in enumerate(sorted(columns)):
+        parameters[f"c{number}"] = columns[key, kind]
+        choices[key].append(_made(kind, f"$c{number}[i]"))
+    entries = (f"{_quoted(key)}: coalesce({', '.join(each)})" for key, each in choices.items())
+    return f"{{{', '.join(entries)}}}", parameters
+
+
+def _made(kind: str, value: str) -> str:
+    if kind.startswith("LIST<"):
+        return f"[v IN {value} | {_made(kind[5:-1], 'v')}]"
+    return f"{MAKERS.get(kind, '')}({value})"
+
+
+def _quoted(name: str) -> str:
+    # Neo4j decodes \\uXXXX before it looks for the closing backtick.
+    return "`" + name.replace("`", "``").replace("\\", "\\u005C") + "`"

@@ -1,0 +1,172 @@
+"""`backup` and `restore`, as a user runs them."""
+
+import json
+import os
+import pty
+import stat
+import zipfile
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app import tokens
+from app.backup import archive, saving
+from app.stack.home import Home
+from graph import changelog, jobs
+from graph.dump import writing
+from graph.errors import Problem
+from ml.store import Store
+from tests.graphs import dump, put, values
+from tests.stack.first_version import BACKUP, EXPECTED, answers
+from tests.support import Cli
+
+
+def home_of(cli):
+    return Home(cli.home.resolve(), cli.home.name)
+
+
+def store_of(cli):
+    return Store(str(cli.home / "store"))
+
+
+def rewritten(folder, **changes):
+    """The first version's backup, with other entries in its manifest."""
+    with zipfile.ZipFile(BACKUP) as old, zipfile.ZipFile(folder / "changed", "w") as new:
+        for name in old.namelist():
+            data = old.read(name)
+            new.writestr(name, json.dumps(json.loads(data) | changes) if name == archive.MANIFEST else data)
+    return folder / "changed"
+
+
+def contents(path):
+    with archive.opened(path) as backup:
+        files = {name: b"".join(backup.chunks(name)) for name in backup.files}
+        return backup.manifest, list(backup.parts()), files
+
+
+def test_a_study_moves_to_another_home(db, cli, visitor, tmp_path):
+    put(db, follows=[("a", "b", 5)], engagements=[("a", "t", "like", 7)], deletes=[("user", "c")])
+    db.write("MATCH (u:User {id: 'a'}) SET u.bot_score = 0.25 CREATE (:Cursor {id: 'stream'})")
+    paid = jobs.create(db, "collect-x", {}, queued=False)
+    token, file = tokens.issue(store_of(cli), tokens.Role.writer), tmp_path / "study.backup"
+    store_of(cli).write("keys/test", b"key")
+    before, epoch = dump(db), changelog.position(db).epoch
+    source = Cli(cli.home, FLOCKGRAPH_QUERY_ROWS="7", FLOCKGRAPH_NEO4J_HEAP="1GiB")
+    assert json.loads(source("backup", file, "--json").stdout)["edges"] == 2
+    store_of(cli).remove("keys/test")
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    assert [path.name for path in tmp_path.iterdir()] == [file.name]
+    written = repr(contents(file))
+    assert not any(home_of(cli).password(server) in written for server in ("neo4j", "redis"))
+    assert str(cli.home) not in written
+
+    put(db, follows=[("later", "a")])
+    stale = tokens.issue(store_of(visitor), tokens.Role.admin)
+    store_of(visitor).write("notes/theirs.txt", b"not ours")
+    assert "holds 3 users, 1 tweets" in visitor.fails("restore", file, input="y\n")
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"n\ny\n")
+    assert "Nothing was changed" in visitor("restore", file, stdin=terminal, check=False).stderr
+    assert len(dump(db)) > len(before)
+    visitor("restore", file, stdin=terminal)
+    os.close(keyboard), os.close(terminal)
+
+    assert dump(db) == before
+    assert changelog.position(db).epoch != epoch
+    assert {job["id"]: job["state"] for job in jobs.latest(db, 9)}[paid] == "cancelled"
+    store = store_of(visitor)
+    assert (tokens.role_of(store, token), tokens.role_of(store, stale)) == ("writer", None)
+    assert (store.read("keys/test"), store.read("notes/theirs.txt")) == (b"key", b"not ours")
+    assert home_of(visitor).settings() == {
+        "FLOCKGRAPH_QUERY_ROWS": "7",
+        "FLOCKGRAPH_SECRET_KEY": home_of(cli).password("key"),
+        "FLOCKGRAPH_TEXT_BERT": "none",
+        "FLOCKGRAPH_TEXT_ENCODER": "none",
+    }
+    rows = visitor("query", "UNWIND range(1, 9) AS n RETURN n", "--format", "json").stdout
+    assert len(json.loads(rows)) == 7
+
+
+def test_a_running_home_serves_again_after_a_restore(db, cli, api, tmp_path):
+    put(db, follows=[("a", "b")])
+    cli("backup", tmp_path / "file")
+    put(db, follows=[("b", "c")])
+    cli("restore", tmp_path / "file", "--yes")
+    reply = api["reader"].post("/query", json={"cypher": "MATCH (u:User) RETURN count(u)"})
+    assert reply.json()["rows"] == [[2]]
+
+
+def test_the_first_version_s_backup_and_models_still_open_after_an_interruption(db, visitor):
+    writing.begin(db, "")
+    try:
+        db.write("CREATE (:User {id: 'half'})")
+        assert "run `flockgraph restore FILE` again" in visitor.fails("jobs")
+        visitor("restore", BACKUP, input="")
+    finally:
+        db.write("MATCH (r:Restoring) DELETE r")
+    assert values(db, "MATCH (u:User {id: 'half'}) RETURN u") == []
+    expected, found = json.loads(EXPECTED.read_text()), answers(db, store_of(visitor))
+    assert found == {name: pytest.approx(scores, abs=1e-6) for name, scores in expected.items()}
+
+
+def test_tokens_that_could_not_be_read_stop_a_restore(db, visitor, tmp_path):
+    file = rewritten(tmp_path, files=len(contents(BACKUP)[2]) + 1)
+    with zipfile.ZipFile(file, "a") as backup:
+        backup.writestr("store/x-tokens/abc", "sealed")
+    visitor.env["FLOCKGRAPH_SECRET_KEY"] = "k" * 32
+    assert "need another FLOCKGRAPH_SECRET_KEY" in visitor.fails("restore", file)
+    assert dump(db) == []
+
+
+def test_a_failed_backup_leaves_the_older_one(db, cli, tmp_path):
+    (file := tmp_path / "file").write_bytes(b"older")
+
+    def report(step):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        saving.save(db, home_of(cli), file, "job", report)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"older"]
+
+
+def test_mistaken_names_cost_nothing(tmp_path):
+    run, data = Cli(tmp_path / "home"), tmp_path / "tweets.csv"
+    data.write_text("id\n1\n")
+    assert "is no backup" in run.fails("backup", data)
+    assert "no study" in run.fails("backup", tmp_path / "file")
+    assert "not from `flockgraph backup`" in run.fails("restore", data)
+    assert list(tmp_path.iterdir()) == [data]
+
+
+@given(data=st.data(), cut=st.booleans(), from_end=st.booleans())
+def test_damage_anywhere_is_refused_or_harmless(tmp_path, data, cut, from_end):
+    whole = bytearray(BACKUP.read_bytes())
+    at = data.draw(st.integers(len(whole) - 2000 if from_end else 0, len(whole) - 1))
+    whole[at] ^= data.draw(st.integers(1, 255))
+    (tmp_path / "file").write_bytes(whole[:at] if cut else whole)
+    try:
+        assert contents(tmp_path / "file") == contents(BACKUP)
+    except Problem as error:
+        assert "is damaged" in str(error)
+
+
+@pytest.mark.parametrize("change", [{"format": 2, "nodes": "other"}, {"migrations": [1, 999]}])
+def test_a_newer_backup_is_refused(tmp_path, change):
+    with pytest.raises(Problem, match="newer flockgraph"):
+        contents(rewritten(tmp_path, **change))
+
+
+def test_no_file_lands_outside_the_store(tmp_path):
+    file = rewritten(tmp_path, files=len(contents(BACKUP)[2]) + 1)
+    with zipfile.ZipFile(file, "a") as backup:
+        backup.writestr("store/../ports.json", "{}")
+    with pytest.raises(Problem, match="is damaged"):
+        contents(file)
+
+
+def test_a_newer_home_is_refused(tmp_path):
+    run = Cli(tmp_path / "home")
+    home_of(run).create()
+    (run.home / "settings.json").write_text('{"format": 2}')
+    assert "newer flockgraph" in run.fails("up")
