@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -139,7 +140,7 @@ class Store:
             )
         files = {name: self.read(f"models/{card['id']}/{name}") or b"" for name in card["files"]}
         if any(hashlib.sha256(files[n]).hexdigest() != d for n, d in card["files"].items()):
-            raise NotReady(f"Model {card['id']} is damaged; train again or activate another.")
+            raise _damaged(card["id"])
         return files
 
     def cards(self) -> list[Card]:
@@ -148,19 +149,30 @@ class Store:
         with _explained(), suppress(FileNotFoundError):
             folders = self.fs.ls(f"{self.root}/models", detail=False)
         ids = (folder.rstrip("/").rpartition("/")[2] for folder in folders)
-        found = (self.read(f"models/{name}/card.json") for name in ids if "." not in name)
+        found = (self._card(name) for name in ids if "." not in name)
         active = self.active_models().values()
-        cards = [json.loads(data) for data in found if data]
-        cards = [card | {"active": card["id"] in active} for card in cards]
+        cards = [card | {"active": card["id"] in active} for card in found if card]
         return sorted(
             cards, key=lambda card: datetime.fromisoformat(card["trained_at"]), reverse=True
         )
+
+    def _card(self, model_id: str) -> Card | None:
+        """None if it is absent or damaged, so that one bad file hides no other model."""
+        with suppress(ValueError, TypeError, KeyError):
+            card: Card = json.loads(self.read(f"models/{model_id}/card.json") or b"")
+            datetime.fromisoformat(card["trained_at"])
+            if card.keys() >= {"id", "task", "name", "format", "files"}:
+                return card
+        return None
 
     def find_model(self, name: str, task: str | None = None) -> Card:
         """The model with this id, or the newest of this kind."""
         for card in self.cards():
             if name in (card["id"], card["name"]) and task in (None, card["task"]):
                 return card
+        stored = re.fullmatch(r"[a-z0-9-]{1,99}", name) and self.read(f"models/{name}/card.json")
+        if stored is not None and not self._card(name):
+            raise _damaged(name)
         which = f"{task} model" if task else "model"
         raise NotFound(f"There is no {which} {name!r}; `flockgraph models` lists the trained ones.")
 
@@ -181,6 +193,10 @@ class Store:
         if found := self.active_models().get(task):
             return found
         raise NotReady(UNTRAINED[task])
+
+
+def _damaged(model_id: str) -> NotReady:
+    return NotReady(f"Model {model_id} is damaged; train again or activate another.")
 
 
 @contextmanager

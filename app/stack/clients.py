@@ -26,9 +26,10 @@ def command(home: Home, name: str, jobs: int | None = None, bind: str | None = N
     options = "beat --schedule run/beat"
     if name in WORKERS:
         queue, pool, usual = WORKERS[name]
+        # A job counts the workers by their names before it shares its work out.
         options = (
-            f"worker --hostname {name}@%h --without-gossip --without-mingle --without-heartbeat "
-            f"--queues {queue} --pool {pool} --concurrency {jobs or usual}"
+            f"worker --hostname {name}-{os.getpid()}@%h --queues {queue} --pool {pool} "
+            f"--concurrency {jobs or usual} --without-gossip --without-mingle --without-heartbeat"
         )
     return [*PYTHON, "celery", "-A", "workers.app", *options.split(), "--loglevel", "INFO"]
 

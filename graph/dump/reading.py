@@ -3,10 +3,12 @@
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, cast
 
-from neo4j import ManagedTransaction
+from neo4j import ManagedTransaction, Session, Transaction
+from neo4j.exceptions import TransientError
+from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
 from graph import changelog
 from graph.db import Database
@@ -17,14 +19,14 @@ NODE_STEP, EDGE_STEP = 10_000, 25_000
 THREADS = 2
 
 _TIMES = [kind for kind in MAKERS if kind != "POINT"]
-_PLAIN = "STRING | INTEGER | FLOAT | BOOLEAN"
+_PLAIN = " | ".join(f"{kind} | LIST<{kind}>" for kind in ("STRING", "INTEGER", "FLOAT", "BOOLEAN"))
 _POINT = """CASE WHEN {0}.srid IN [7203, 4326] THEN {{srid: {0}.srid, x: {0}.x, y: {0}.y}}
     ELSE {{srid: {0}.srid, x: {0}.x, y: {0}.y, z: {0}.z}} END"""
 _KIND = f"""CASE WHEN v IS :: ZONED DATETIME THEN 'ZONED DATETIME'
-    WHEN v IS :: {_PLAIN} | LIST<{_PLAIN}> THEN ''
+    WHEN v IS :: {_PLAIN} THEN ''
     ELSE replace(valueType(v), ' NOT NULL', '') END"""
 _VALUE = f"""CASE WHEN v IS :: {" | ".join(_TIMES)} THEN toString(v)
-    WHEN v IS :: {_PLAIN} | LIST<{_PLAIN}> THEN v
+    WHEN v IS :: {_PLAIN} THEN v
     WHEN v IS :: POINT THEN {_POINT.format("v")}
     ELSE [w IN v | CASE WHEN w IS :: POINT THEN {_POINT.format("w")} ELSE toString(w) END] END"""
 # The map is read once, as a job's node may change between two looks at it.
@@ -50,13 +52,23 @@ _QUERIES = {
 @contextmanager
 def still(db: Database) -> Iterator[None]:
     """Make writers wait. Neo4j has no snapshot to read from, only what is committed just then."""
-    with db.session(write=True) as session, session.begin_transaction(timeout=0) as tx:
-        changelog.lock(cast(ManagedTransaction, tx))
-        # A ledger's cursor, money and requests change together, under a lock of their own.
-        tx.run("MATCH (c:XCollection) SET c.spent = c.spent + 0").consume()
+    with db.session(write=True) as session, _locked(session) as tx:
         yield
         tx.run("RETURN 1").consume()  # Fails if the locks were lost meanwhile.
         tx.rollback()
+
+
+# Neo4j breaks a tie between two that ask for a lock at once by failing one of them.
+@retry(retry=retry_if_exception_type(TransientError), stop=stop_after_attempt(100), reraise=True)
+def _locked(session: Session) -> Transaction:
+    with ExitStack() as failure:
+        tx = session.begin_transaction(timeout=0)
+        failure.callback(tx.close)
+        changelog.lock(cast(ManagedTransaction, tx))
+        # A ledger's cursor, money and requests change together, under a lock of their own.
+        tx.run("MATCH (c:XCollection) SET c.spent = c.spent + 0").consume()
+        failure.pop_all()
+    return tx
 
 
 def read_parts(db: Database) -> Iterator[list[Group]]:

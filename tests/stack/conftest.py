@@ -22,7 +22,9 @@ def borrowed(cli):
 @pytest.fixture
 def visitor(borrowed, tmp_path, closed_port):
     """Another home on those servers, which runs no process of its own."""
-    return Cli(tmp_path / "visitor", **borrowed, FLOCKGRAPH_WEB_URL=f"http://127.0.0.1:{closed_port}")
+    return Cli(
+        tmp_path / "visitor", **borrowed, FLOCKGRAPH_WEB_URL=f"http://127.0.0.1:{closed_port}"
+    )
 
 
 @pytest.fixture

@@ -35,7 +35,9 @@ def rewritten(folder, **changes):
     with zipfile.ZipFile(BACKUP) as old, zipfile.ZipFile(folder / "changed", "w") as new:
         for name in old.namelist():
             data = old.read(name)
-            new.writestr(name, json.dumps(json.loads(data) | changes) if name == archive.MANIFEST else data)
+            new.writestr(
+                name, json.dumps(json.loads(data) | changes) if name == archive.MANIFEST else data
+            )
     return folder / "changed"
 
 

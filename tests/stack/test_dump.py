@@ -13,7 +13,16 @@ from tests.graphs import dump, put, values
 from tests.support import empty
 
 VALUES = [
-    *("1", "-9223372036854775807", "1.0", "0.0 / 0.0", "true", "''", "'2024-01-01T00:00Z'", "'é🦉'"),
+    *(
+        "1",
+        "-9223372036854775807",
+        "1.0",
+        "0.0 / 0.0",
+        "true",
+        "''",
+        "'2024-01-01T00:00Z'",
+        "'é🦉'",
+    ),
     *("datetime('2024-03-31T02:30:00.123456789Z')", "datetime('1815-06-18T11:00-05:30')"),
     *("datetime('2024-10-27T02:30+01:00[Europe/Paris]')", "date('0987-06-05')"),
     *("localdatetime('2024-01-01T00:00')", "time('23:59:59.5+02:00')", "localtime('00:00')"),
@@ -61,7 +70,9 @@ def test_names_stay_names(server, tmp_path, name):
 
 
 def test_a_dump_taken_during_writes_holds_whole_batches(db, tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "NODE_STEP", max(values(db, "MATCH (n) RETURN max(id(n))")[0][0], 50))
+    monkeypatch.setattr(
+        reading, "NODE_STEP", max(values(db, "MATCH (n) RETURN max(id(n))")[0][0], 50)
+    )
     started, stop = threading.Event(), threading.Event()
 
     def load():
