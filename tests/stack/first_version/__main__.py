@@ -12,6 +12,7 @@ from tests.support import Cli
 with tempfile.TemporaryDirectory() as folder:
     run = Cli(Path(folder, "simulated"))
     os.environ |= run.env | {"FLOCKGRAPH_TEXT_ENCODER": "none", "FLOCKGRAPH_TEXT_BERT": "none"}
+    os.environ["FLOCKGRAPH_SECRET_KEY"] = "no secret, since this backup is public"
     write_tables(simulate(120, 120, 2400, 600, seed=1), Path(folder, "tables"))
     try:
         run("load", Path(folder, "tables"))
