@@ -47,16 +47,11 @@ def _with_known_author(tx: Transaction, tweets: pl.DataFrame) -> pl.DataFrame:
         UNWIND $nodes AS x MATCH (t) WHERE id(t) = x
         WITH x, t SKIP 0 MATCH (u)-[:POSTED]->(t) RETURN collect(x), collect(u.id)
     """
-    keys = {
-        node: key for key, node in tx.find("Tweet", tweets["id"].to_list()).items() if node >= 0
-    }
+    found = tx.find("Tweet", tweets["id"].to_list())
+    keys = {node: key for key, node in found.items() if node >= 0}
     nodes, authors = tx.one(query, nodes=list(keys))
-    stored = pl.col("id").replace_strict(
-        [keys[node] for node in nodes],
-        pl.Series(authors, dtype=pl.String),
-        default=None,
-        return_dtype=pl.String,
-    )
+    known = {keys[node]: author for node, author in zip(nodes, authors, strict=True)}
+    stored = pl.col("id").replace_strict(known, default=None, return_dtype=pl.String)
     first = pl.col("author_id").drop_nulls().first().over("id")
     return tweets.with_columns(
         known_author_id=pl.coalesce(stored, first), is_posted=stored.is_not_null()
