@@ -1,7 +1,6 @@
 """The study's key for pseudonyms. It is in the store, since every analyst can read the graph."""
 
 import secrets
-from contextlib import suppress
 
 from graph.errors import NotReady
 from ml.store import Store
@@ -14,9 +13,7 @@ def study_key() -> bytes:
     """Made on first use. Of two exports that start at once, both get the first one's."""
     store = Store()
     if store.read(NAME) is None:
-        store.fs.makedirs(f"{store.root}/keys", exist_ok=True)
-        with suppress(FileExistsError):
-            store.fs.pipe_file(f"{store.root}/{NAME}", secrets.token_bytes(BYTES), mode="create")
+        store.create(NAME, secrets.token_bytes(BYTES))
     key = store.read(NAME) or b""
     if len(key) != BYTES:
         raise NotReady(
