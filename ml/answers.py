@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from graph.batch import ACTIONS
 from graph.errors import NotFound, Problem
 from graph.snapshot.files import Snapshot
 from ml.candidates import Past
+from ml.pairs import pick
 from ml.predictor import predict, records
 from ml.store import Store
 
@@ -33,7 +35,9 @@ class Ranker:
     def recommendations(self, user_id: str) -> dict[str, Any]:
         """For an unknown user, what suits a new one."""
         user = self.snapshot.users(pl.Series([user_id]))[0]
-        return self.feed(user_id, self.snapshot.tweet_ids.gather(self._past().tweets_for(user)))
+        tweets = self._past().tweets_for(user)
+        tweets = tweets[self._active(self.snapshot.arrays.content.author[tweets])]
+        return self.feed(user_id, self.snapshot.tweet_ids.gather(tweets))
 
     def audience(self, tweet_id: str) -> dict[str, Any]:
         tweet = self.snapshot.tweets(pl.Series([tweet_id]))[0]
@@ -48,9 +52,15 @@ class Ranker:
         )
 
     def _audience(self, tweet: int, author: int, **columns: str | None) -> dict[str, Any]:
-        users = self.snapshot.user_ids.gather(self._past().audience_for(tweet, author))
+        found = self._past().audience_for(tweet, author)
+        users = self.snapshot.user_ids.gather(found[self._active(found)])
         fixed = {name: pl.lit(value, pl.String) for name, value in columns.items()}
         return self._ranked("users", users.to_frame("user_id").with_columns(**fixed))
+
+    def _active(self, users: np.ndarray) -> np.ndarray:
+        """False for those that the platform has deactivated, suspended or taken down."""
+        status = pick(self.snapshot.tables.nodes["User"]["account_status"], users)
+        return (status.fill_null("active") == "active").to_numpy()
 
     def _moment(self) -> int:
         return self.snapshot.present() if self.at is None else self.at

@@ -3,17 +3,17 @@
 import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
+import pytest
 import typer
+from pydantic_settings import BaseSettings
 
 from app.cli.main import cli as program
-from app.stack.settings import StackSettings
-from graph.guard import Limits, run_query
-from graph.settings import GraphSettings
+from graph.guard import run_query
+from ml.bots.models import MODELS as BOT_MODELS
 from ml.models import MODELS
-from ml.settings import StoreSettings, TextSettings
-from workers.settings import WorkerSettings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -41,18 +41,22 @@ def test_commands_and_options():
 
 
 def test_settings():
-    kinds = (StackSettings, GraphSettings, Limits, StoreSettings, TextSettings, WorkerSettings)
+    for path in ROOT.glob("[agmw]*/**/*.py"):
+        if "(BaseSettings)" in path.read_text():
+            import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
+    ours = ("app", "workers", "ml", "graph")
+    kinds = [k for k in BaseSettings.__subclasses__() if k.__module__.partition(".")[0] in ours]
+    assert len(kinds) > 6
     names = [
         (k.model_config["env_prefix"] + name).upper() for k in kinds for name in k.model_fields
     ]
     assert missing(names) == []
 
 
-def test_models_and_their_settings():
-    settings = [
-        name for model in MODELS.names() for name in MODELS.kind(model).Settings.model_fields
-    ]
-    assert missing(f"`{name}`" for name in [*MODELS.names(), *settings]) == []
+@pytest.mark.parametrize("models", [MODELS, BOT_MODELS])
+def test_models_and_their_settings(models):
+    settings = [name for kind in models.names() for name in models.kind(kind).Settings.model_fields]
+    assert missing(f"`{name}`" for name in [*models.names(), *settings]) == []
 
 
 def test_routes(api):

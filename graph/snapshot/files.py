@@ -17,7 +17,7 @@ from graph.snapshot.arrays import Arrays
 from graph.snapshot.tables import NODES, Tables, locate
 
 # Any other version is simply pulled again.
-FORMAT = 3
+FORMAT = 4
 
 
 class State(NamedTuple):

@@ -8,7 +8,10 @@ import polars as pl
 from graph.batch import MEDIA_COUNTS
 from graph.schema import ENDS, UNDATED
 
-USER_TEXTS = ("screen_name", "name", "description", "location", "url", "label", "split", "group")
+USER_TEXTS = (
+    *("screen_name", "name", "description", "location", "url", "account_status"),
+    *("label", "split", "group"),
+)
 USER_SWITCHES = ("protected", "default_profile")
 NODES = {
     "User": pl.Schema(

@@ -83,3 +83,16 @@ def test_evaluate_lists_its_rows_and_judges_outside_scores(cli, card, tmp_path):
     found = json.loads(cli("evaluate", "--predictions", scores, "--json").stdout)
     assert found["models"]["outside"]["test"]["overall"]["average_precision"] == 1
     assert found["models"]["prior"]["test"] == card["metrics"]["test"]["prior"]
+
+
+def test_an_inactive_account_is_neither_recommended_nor_an_audience(cli, server, card):
+    def listed(*asked):
+        found = json.loads(cli(*asked, "--limit", "1000", "--json").stdout)
+        return found.get("tweets") or found["users"]
+
+    tweet = listed("recommend", "1")[0]["tweet_id"]
+    reader = listed("audience", tweet)[0]["user_id"]
+    ((author,),) = values(server, f"MATCH (u)-[:POSTED]->(:Tweet {{id: '{tweet}'}}) RETURN u.id")
+    put(server, users=[{"id": user, "account_status": "takendown"} for user in (reader, author)])
+    assert tweet not in [row["tweet_id"] for row in listed("recommend", "1")]
+    assert reader not in [row["user_id"] for row in listed("audience", tweet)]
