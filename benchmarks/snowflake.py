@@ -176,7 +176,7 @@ def crashes(bench: Bench) -> None:
             pids = json.loads(bench.cli("status", "--json").stdout)["pids"]
             x.before_answer = _killer(x, [pids[name] for name in names])
             found = bench.collect("snowflake", "--for", "30s", "--requests-per-window", 4500, *CAP)
-            # The stream may still be sending when it is closed, after the period's end.
+            # The stream is still sending when it is closed, after the period's end.
             end = to_millis(parse_time(found["windows"][-1]["until"]))
             paid = {id for id in x.paid_posts if time_of(int(id)) < end}
             lost = len(paid - stored_posts(bench.db))

@@ -63,21 +63,30 @@ def fetch(command: str, context: typer.Context, endpoints: list[str]) -> None:
     """Run a command that fetches by id. Its options have the names of an `Order`'s fields."""
     import polars as pl
 
-    from graph.formats.id_lists import read_ids
-
     given, of_users = context.params, command in ("users", "follows")
     columns = _USER_COLUMNS + _HANDLE_COLUMNS if of_users else _POST_COLUMNS
     ids = [
         user_id(text, "handles" in endpoints) if of_users else post_id(text)
         for item in given["ids"]
-        for text in (read_ids(item, columns, given["trust_ids"]) if _is_file(item) else [item])
+        for text in expanded(item, columns, given["trust_ids"])
     ]
     table = pl.DataFrame({"id": ids}).unique(maintain_order=True)
     start(given, table, command=command, endpoints=endpoints, rows=table.height)
 
 
-def _is_file(item: str) -> bool:
-    return item == "-" or (len(item) < 4096 and Path(item).exists())
+def expanded(item: str, columns: tuple[str, ...], trust_ids: bool) -> list[str]:
+    """The ids in the file that an argument names, or else the argument."""
+    from graph.formats.id_lists import read_ids
+
+    if not (item == "-" or (len(item) < 4096 and Path(item).exists())):
+        return [item]
+    first, *rest = found = read_ids(item, columns, trust_ids)
+    # It would pass for a handle.
+    if rest and first.isidentifier() and all(map(str.isdecimal, rest)):
+        raise Problem(
+            f"{item} starts with {first!r}; remove that heading, or name it {columns[0]}."
+        )
+    return found
 
 
 def start(given: dict[str, Any], table: Any, **fields: Any) -> None:

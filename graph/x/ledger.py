@@ -5,12 +5,14 @@ aside in the transaction that hands it to a worker, so no number of workers can 
 """
 
 import secrets
+import threading
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from neo4j import ManagedTransaction
 
-from graph.db import Database
+from graph.db import Database, T
 from graph.errors import NotReady
 from graph.x import windows
 
@@ -20,9 +22,10 @@ LEASE_MS = 60_000
 LIVE = "live"
 COUNTERS = ("requests", "found", "missing", "failed", "rejected", "purged", "streamed")
 
-_FRESH = dict.fromkeys(("spent", "cursor", *COUNTERS), 0)
+_FRESH = dict.fromkeys(("spent", "margin", "cursor", *COUNTERS), 0)
 _LOCKED = "MATCH (c:XCollection {id: $id}) SET c.spent = c.spent + 0 WITH c"
 _OWED = "MATCH (r:XRequest {collection: $id})"
+_turn = threading.Lock()
 
 
 @dataclass
@@ -95,10 +98,10 @@ def start(db: Database, id: str, what: str, job: str, cap: int, unit: int, again
             {_LOCKED} {_OWED} SET r.due = 0, r.day = CASE c.unit WHEN $unit THEN r.day ELSE 0 END
         """
         tx.run(query, id=id, unit=unit)
-        terms = {"job": job, "cap": cap, "unit": unit, "margin": 0, "halt": None, "note": None}
+        terms = {"job": job, "cap": cap, "unit": unit, "halt": None, "note": None}
         tx.run(f"{_LOCKED} SET c += $terms", id=id, terms=terms)
 
-    db.transact(work)
+    _in_turn(db, work)
 
 
 def state(db: Database, id: str) -> dict[str, Any]:
@@ -143,7 +146,7 @@ def extend(
             if part:
                 windows.plan(tx, id, part)
 
-    db.transact(work)
+    _in_turn(db, work)
 
 
 def claim(db: Database, id: str, most: int) -> list[Request]:
@@ -183,7 +186,7 @@ def claim(db: Database, id: str, most: int) -> list[Request]:
         tx.run(f"{_LOCKED} SET c += $money", id=id, money={"spent": spent, "reserved": reserved})
         return claimed
 
-    return db.transact(work)
+    return _in_turn(db, work)
 
 
 def settle(db: Database, id: str, outcomes: list[Outcome], note: str | None) -> None:
@@ -220,7 +223,7 @@ def settle(db: Database, id: str, outcomes: list[Outcome], note: str | None) -> 
         _close(tx, id, answered)
         _add(tx, id, sums)
 
-    db.transact(work)
+    _in_turn(db, work)
 
 
 def charge_stream(db: Database, id: str, cost: int, posts: int, newest: int, margin: int) -> int:
@@ -236,7 +239,7 @@ def charge_stream(db: Database, id: str, cost: int, posts: int, newest: int, mar
         left: int = tx.run(query, id=id, margin=margin, newest=newest).value()[0]
         return left
 
-    return db.transact(work)
+    return _in_turn(db, work)
 
 
 def pay(db: Database, id: str, what: str, cap: int, cost: int) -> bool:
@@ -264,6 +267,12 @@ def halt(db: Database, id: str, job: str, reason: str) -> None:
     """Hand out no more requests until the collection is started again."""
     query = f"{_LOCKED} WHERE c.job = $job SET c.halt = coalesce(c.halt, $reason)"
     db.write(query, id=id, job=job, reason=reason)
+
+
+def _in_turn(db: Database, work: Callable[[ManagedTransaction], T]) -> T:
+    """Threads wait here, as Neo4j takes a queue at one lock for a deadlock and backs off."""
+    with _turn:
+        return db.transact(work)
 
 
 def _queue(tx: ManagedTransaction, id: str, requests: list[Request]) -> None:

@@ -92,6 +92,21 @@ def test_a_dropped_stream_is_replayed(flockgraph, db, x, add_token, tmp_path):
     eventually(lambda: time.sleep(0.5) or sent <= stored_posts(db), 60)
 
 
+def test_a_stream_that_is_behind_is_read_to_its_end(flockgraph, db, x, add_token, tmp_path):
+    add_token()
+    options = ("--shares", write_shares(tmp_path / "shares.csv", x.world), "--coverage", 0.5)
+    flockgraph.collect("snowflake", "--max-spend", 500, *options, "--background")
+    eventually(lambda: stored_posts(db), 60)
+    with db.session(write=True) as session, session.begin_transaction() as blocker:
+        blocker.run("MATCH (c:Counter) SET c.id = c.id").consume()
+        before = len(x.paid_posts)
+        eventually(lambda: len(x.paid_posts) > before + 20, 60)
+        paid = x.paid_posts
+        flockgraph.collect("stop")
+    eventually(lambda: not x.streaming, 60)
+    eventually(lambda: paid <= stored_posts(db), 30)
+
+
 def test_without_stream_or_counts_it_says_what_is_missing(flockgraph, x, add_token):
     add_token()
     x.has_stream = False

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from app.cli.x_jobs import post_id, user_id
+from app.cli.x_jobs import expanded, post_id, user_id
 from graph.errors import Problem
 from graph.formats.id_lists import read_ids
 from tests.support import SHARED, Cli, needs_shared
@@ -164,6 +164,12 @@ def test_bad_lists_of_ids(tmp_path, text, reason):
     (tmp_path / "ids").write_text(text)
     with pytest.raises(Problem, match=reason):
         read_ids(tmp_path / "ids", ("id",))
+
+
+def test_an_unknown_heading_is_not_bought_as_a_handle(tmp_path):
+    (tmp_path / "ids").write_text("accounts\n11\n12\n")
+    with pytest.raises(Problem, match="starts with 'accounts'"):
+        expanded(str(tmp_path / "ids"), ("user_id",), trust_ids=False)
 
 
 def test_ids_as_people_paste_them():

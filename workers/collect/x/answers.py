@@ -1,5 +1,6 @@
 """Put X's answers into the graph, through the reader and the writer that `load` uses."""
 
+import threading
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,8 @@ from workers.collect.x.client import kind_of
 Object = dict[str, Any]
 # Deleted or never made; protected; suspended. No other error says anything about its item.
 _GONE = ("resource-not-found", "not-authorized-for-resource", "resource-unavailable")
+# Neo4j takes a queue at one lock for a deadlock, and its retries can starve the stream.
+_writing = threading.Lock()
 
 
 @dataclass
@@ -62,7 +65,8 @@ def store(db: Database, answers: list[Answer]) -> int:
     if not (records := [answer.record() for answer in answers if answer.data]):
         return 0
     part = from_records(records, api_v2.read)
-    return part.rejects.height + write(db, part.batch).conflicts.height
+    with _writing:
+        return part.rejects.height + write(db, part.batch).conflicts.height
 
 
 def purge(db: Database, ids: set[str], *, users: bool) -> set[str]:

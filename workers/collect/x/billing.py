@@ -21,6 +21,8 @@ def billed(credential: Credential, kind: str, items: list[dict[str, Any]]) -> in
     key = f"x:billed:{credential.client_id or credential.id}:{day}:{kind}"
     with suppress(RedisError):
         if ids:
-            steps = shared_redis().pipeline().sadd(key, *ids).pexpireat(key, (day + 1) * _DAY_MS)
+            steps = shared_redis().pipeline()
+            steps.sadd(key, *ids)
+            steps.pexpireat(key, (day + 1) * _DAY_MS)
             return int(steps.execute()[0])
     return len(ids)

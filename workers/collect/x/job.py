@@ -33,7 +33,7 @@ def run(db: Database, job: Run) -> dict[str, Any]:
         following = None
         if follower:
             following = stack.enter_context(ThreadPoolExecutor(1)).submit(follower.follow)
-            stack.callback(follower.stop.set)
+            stack.callback(follower.stop)
         finished = _manage(db, job, order, follower, following)
     result = ledger.described(ledger.state(db, order.collection)) | {"finished": finished}
     if order.guesses:
@@ -66,7 +66,7 @@ def _manage(
             progress = _progress(state, follower)
             done = feed.done(state["cursor"])
             if done and follower:
-                follower.stop.set()
+                follower.stop()
             if state.get("halt") and not state["leased"]:
                 raise Problem(state["halt"])
             if done and not state["owes"]:
@@ -85,7 +85,7 @@ def _progress(state: dict[str, Any], follower: Follower | None) -> str:
     shown = ledger.described(state)
     parts = [
         f"{shown['found']:,} found in {shown['requests']:,} calls",
-        follower and (follower.ended or f"{shown['streamed']:,} streamed"),
+        (follower.ended or f"{shown['streamed']:,} streamed") if follower else None,
         f"${state['spent'] / 1e6:,.2f} of ${shown['max_spend']:,.2f} spent",
         state.get("note"),
     ]

@@ -43,48 +43,60 @@ class Follower:
     """`ids` are the latest posts, in order. None is missing from `since` until `newest`."""
 
     def __init__(self, db: Database, order: Order) -> None:
-        self.db, self.order, self.stop = db, order, threading.Event()
+        self.db, self.order, self._stopping = db, order, threading.Event()
         self.window = 1000 * order.settings.window_seconds
         self.price = micros(order.settings.stream_price)
         self.ids = np.empty(0, np.int64)
-        # An earlier attempt at this job has counted the posts up to here.
-        reached = ledger.state(db, ledger.LIVE)["streamed_until"]
-        self.since = self.newest = self._counted = reached if reached > order.asked_at else 0
         self.ended: str | None = None
         self.capped = False
-        self._heard = time.monotonic()
+        self._heard, self._stopped_at = time.monotonic(), 0
         self._waiting: list[Answer] = []
         self._connected = False
+        # An earlier attempt at this job has counted the posts up to here.
+        state = ledger.state(db, ledger.LIVE)
+        reached = state["streamed_until"]
+        self.since = self.newest = self._counted = reached if reached > order.asked_at else 0
+        # It may have been sent more than it read. Unless X replays that, its margin is written off.
+        unread = 0 if self._replay() else state["margin"]
+        self._left = ledger.charge_stream(db, ledger.LIVE, unread, 0, self.newest, margin=0)
 
     def follow(self) -> None:
-        """Until `stop` is set or there is no stream to be had, which `ended` then explains."""
+        """Until `stop`, or until there is no stream to be had, which `ended` then explains."""
         margin, failures = MARGIN_POSTS * self.price, 0
         if not (tokens := self.order.credentials().usable("app")):
             self.ended = "the stream needs an app's token"
-        elif self._book(0, 0, margin=0) < 2 * margin:
+        elif self._left < 2 * margin:
             self.ended = f"the stream needs ${2 * margin / 1e6:,.2f} left under the cap"
         else:
             self._book(0, 0, margin)
         with client.connect(self.order.settings) as http:
-            while not (self.ended or self.stop.is_set()):
+            while not (self.ended or self._stopping.is_set()):
                 status, before = None, self._heard
                 with suppress(httpx2.HTTPError, Unavailable):
                     status = self._connection(http, tokens[0])
                 failures = 0 if self._heard > before else failures
-                self.stop.wait(0 if self.ended else pause(status, failures))
+                self._stopping.wait(0 if self.ended else pause(status, failures))
                 failures += 1
-        if not self._connected:
+        if not self._connected or (self._stopped_at and self.newest >= self._stopped_at):
             self._book(0, 0, margin=0)
+
+    def stop(self) -> None:
+        """What X has sent by now is paid for, so it is still read."""
+        self._stopped_at = self._stopped_at or now()
+        self._stopping.set()
 
     def is_behind(self, moment: int) -> bool:
         """Whether the posts up to `moment` are still worth waiting for."""
-        alive = not self.ended and time.monotonic() < self._heard + PATIENCE_SECONDS
-        return alive and self.newest < moment
+        silent = not self._waiting and time.monotonic() > self._heard + PATIENCE_SECONDS
+        return not (self.ended or silent) and self.newest < moment
+
+    def _replay(self) -> dict[str, str]:
+        minutes = math.ceil((now() - self.newest) / 60_000)
+        return {"backfill_minutes": str(minutes)} if 0 < minutes <= REPLAY_MINUTES else {}
 
     def _connection(self, http: httpx2.Client, token: Credential) -> int | None:
         """Read until the line ends. Return the status of a refusal."""
-        minutes = math.ceil((now() - self.newest) / 60_000)
-        replay = {"backfill_minutes": str(minutes)} if 0 < minutes <= REPLAY_MINUTES else {}
+        replay = self._replay()
         with http.stream(
             "GET", PATH, params=STREAM_FIELDS | replay, headers=client.bearer(token)
         ) as response:
@@ -116,7 +128,7 @@ class Follower:
                 if len(self._waiting) >= FLUSH_POSTS or time.monotonic() > due:
                     self._flush(token)
                     due = time.monotonic() + 1
-                if self.ended or self.stop.is_set():
+                if self.ended or (self._stopped_at and not self.is_behind(self._stopped_at)):
                     return
         finally:
             self._flush(token)
