@@ -37,7 +37,7 @@ def result() -> dict[str, Any]:
     definition, found = _run(api.Asked(network=True))
     drawn = found["network"]
     nodes = [
-        node | {"kind": node["label"], "href": _address(node["label"], node["key"])}
+        node | {"kind": _kind(node), "href": _address(node["label"], node["key"])}
         for node in drawn["nodes"]
     ]
     edges = [
@@ -65,6 +65,11 @@ def _run(options: api.Asked) -> tuple[saved.Definition, Any]:
     definition = json_body(saved.Definition)
     values = saved.bind(state().db, saved.SavedQuery(name="query", **vars(definition)), {})
     return definition, api.answer(options, "query", definition.cypher, values, parameters=values)
+
+
+def _kind(node: dict[str, Any]) -> str | None:
+    """What gives a node its colour."""
+    return "bot" if node["properties"].get("label") == "bot" else node["label"]
 
 
 def _address(label: str | None, key: Any) -> str | None:

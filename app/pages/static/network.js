@@ -14,7 +14,9 @@ const COLOURS = new Map(Object.entries({
   LIKED: PINK, RETWEETED: GREEN, REPLIED: VIOLET, QUOTED: AMBER, MENTIONS: TEAL, POSTED: BLUE,
 }));
 const colour = (kind) => COLOURS.get(kind) ?? GREY;
-const CAPTIONS = 40, CAPTION_LETTERS = 22, LETTER_WIDTH = 6, LINE_HEIGHT = 13;
+// A network of more than SMALL nodes shows only CAPTIONS of them by name, until one is pointed at.
+const SMALL = 40, CAPTIONS = 20;
+const CAPTION_LETTERS = 22, LETTER_WIDTH = 6, LINE_HEIGHT = 13;
 
 function shape(tag, attributes = {}, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -65,7 +67,7 @@ export function drawNetwork(box, { nodes, edges, undirected }) {
     const captioned = [];
     for (const node of ranked) {
       node.shape.setAttribute("transform", `translate(${node.x} ${node.y})`);
-      const isMinor = captioned.length >= CAPTIONS || (node.kind === "Tweet" && nodes.length > CAPTIONS);
+      const isMinor = nodes.length > SMALL && (captioned.length >= CAPTIONS || node.kind === "Tweet");
       const crowded = isMinor || captioned.some((other) =>
         Math.abs(other.y + other.radius - node.y - node.radius) < LINE_HEIGHT &&
         Math.abs(other.x - node.x) < ((other.short.length + node.short.length) * LETTER_WIDTH) / 2);
