@@ -6,6 +6,7 @@ from importlib import import_module
 NAMES = (
     *("bulk", "serving", "formats", "coordination", "summary", "export", "pages"),
     *("bluesky", "snowflake", "accuracy", "recsys", "edge_sage", "bots"),
+    *("machines", "faults", "soak"),
 )
 
 for name in sys.argv[1:] or NAMES:

@@ -33,9 +33,12 @@ def due(db: Database, interval: int) -> Iterator[Due]:
         return
     graph = graph_state(db).fingerprint()
     trainings = {task: jobs.latest(db, 10, f"train-{task}") for task in TRAININGS}
+    # A restored study starts its interval anew, and until then predicts as the original did.
+    restores = jobs.latest(db, 1, "restore")
     # One training at a time leaves the worker's other place to scoring and to users' jobs.
-    for task in active if interval and not any(map(_unfinished, trainings.values())) else ():
-        if request := _retraining(store, task, trainings[task], interval, graph):
+    busy = any(map(_unfinished, [restores, *trainings.values()]))
+    for task in active if interval and not busy else ():
+        if request := _retraining(store, task, trainings[task] + restores, interval, graph):
             yield Due(request.task, request.parameters(), _after(trainings[task], active[task]))
             break
 
