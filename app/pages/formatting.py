@@ -1,6 +1,5 @@
 """Filters that put values into words."""
 
-import json
 import re
 from datetime import datetime
 from math import isfinite
@@ -71,10 +70,6 @@ def prose(text: str) -> Markup:
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
 def user_url(user_id: str) -> str:
     return f"/users/{quote(user_id, safe=':')}"
 
@@ -92,6 +87,6 @@ FILTERS = {
     f.__name__: f
     for f in (
         *(number, figure, percent, counted, day, minute, duration, seconds_since, step),
-        *(words, prose, as_text, user_url, tweet_url, is_web_address),
+        *(words, prose, user_url, tweet_url, is_web_address),
     )
 }

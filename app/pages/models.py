@@ -8,11 +8,15 @@ from app.pages.forms import fields
 from app.pages.site import page
 from graph import jobs
 from ml.bots.models import MODELS as BOT_MODELS
+from ml.catalogue import Catalogue
 from ml.models import MODELS
 from ml.store import Card
-from workers.requests import TRAININGS, EvaluateBotsRequest, EvaluateRequest
+from workers.requests import TRAININGS, EvaluateBotsRequest, EvaluateRequest, FitRequest
 
-TASKS = {"engagement": (MODELS, EvaluateRequest), "bots": (BOT_MODELS, EvaluateBotsRequest)}
+TASKS: dict[str, tuple[Catalogue, type[FitRequest]]] = {
+    "engagement": (MODELS, EvaluateRequest),
+    "bots": (BOT_MODELS, EvaluateBotsRequest),
+}
 REPORTS = 5
 # The first of these that a model has sums it up.
 HEADLINES = ("auc", "rce", "mrr")

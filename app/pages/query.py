@@ -10,13 +10,12 @@ from app.api import query as api
 from app.api.routing import json_body, reply
 from app.api.saved import get_saved, list_saved
 from app.api.state import state
-from app.pages.formatting import tweet_url, user_url
+from app.pages.cells import address, pieces
 from app.pages.site import asked, page
 from graph import saved
 from graph.saved.query import Kind
 
 SHOWN_ROWS = 500
-_PAGES = {"User": user_url, "Tweet": tweet_url}
 
 
 @page("/query", "query.html")
@@ -37,7 +36,7 @@ def result() -> dict[str, Any]:
     definition, found = _run(api.Asked(network=True))
     drawn = found["network"]
     nodes = [
-        node | {"kind": _kind(node), "href": _address(node["label"], node["key"])}
+        node | {"kind": _kind(node), "href": address(node["label"], node["key"])}
         for node in drawn["nodes"]
     ]
     edges = [
@@ -47,7 +46,7 @@ def result() -> dict[str, Any]:
     ]
     return found | {
         "seconds": time.monotonic() - started,
-        "shown": found["rows"][:SHOWN_ROWS],
+        "shown": [list(map(pieces, found["columns"], row)) for row in found["rows"][:SHOWN_ROWS]],
         "view": definition.view if nodes else "table",
         "network": drawn | {"nodes": nodes, "edges": edges},
     }
@@ -70,7 +69,3 @@ def _run(options: api.Asked) -> tuple[saved.Definition, Any]:
 def _kind(node: dict[str, Any]) -> str | None:
     """What gives a node its colour."""
     return "bot" if node["properties"].get("label") == "bot" else node["label"]
-
-
-def _address(label: str | None, key: Any) -> str | None:
-    return _PAGES[label](key) if label in _PAGES and isinstance(key, str) else None

@@ -160,10 +160,12 @@ def test_a_query_with_parameters_as_table_network_and_file(page):
         press(page, "JSON")
     assert [row["tweet_id"] for row in json.loads(download.value.path().read_text())] == [*TEXTS]
 
+    mixed = run(page, "MATCH (:User {id: '1'})-[r:FOLLOWS]->() RETURN {nodes: 1} AS m, r LIMIT 1")
+    expect(mixed.locator("td")).to_have_text(['{"nodes": 1}', "FOLLOWS"])
     expect(run(page, "MATCH (n:Link {url: 'none'}) RETURN n")).to_contain_text("No rows")
     page.reload()
     press(page, "History")
-    page.locator("#history button").nth(1).click()
+    page.locator("#history button").nth(2).click()
     expect(page.get_by_label("$id")).to_have_value(SLASHED)
     press(page, "Schema")
     expect(page.locator(".side")).to_contain_text("RETWEETED")
