@@ -1,0 +1,48 @@
+"""An admin's REST client for a scratch study, and seeded things for it to ask."""
+
+from datetime import timedelta
+
+import httpx
+import polars as pl
+
+from benchmarks.harness import Study
+from graph.simulate import simulate, write_tables
+
+
+class Client(httpx.Client):
+    """Loads a simulated network into the study."""
+
+    def __init__(self, study: Study, **size: int) -> None:
+        self.tables, folder = simulate(**size), study.folder / "simulated"
+        folder.mkdir(exist_ok=True)
+        write_tables(self.tables, folder)
+        study.run("load", folder)
+        self.end = self.tables["engagements"]["at"].max()
+        self.token = study.run("token", "--role", "admin").strip()
+        super().__init__(
+            base_url=f"{study.json('status')['api_url']}/api/v1",
+            headers={"Authorization": f"Bearer {self.token}"},
+            timeout=120,
+            trust_env=False,
+        )
+
+    def ids(self, table: str, seed: int, rows: int) -> pl.Series:
+        return self.tables[table]["id"].sample(rows, with_replacement=True, seed=seed)
+
+    def pairs(self, seed: int, rows: int) -> list[dict[str, str]]:
+        """At the end of the simulated network."""
+        ids = zip(self.ids("users", seed, rows), self.ids("tweets", seed + 1, rows), strict=True)
+        return [{"user_id": u, "tweet_id": t, "at": self.end.isoformat()} for u, t in ids]
+
+    def new_follows(self, seed: int, rows: int) -> pl.DataFrame:
+        """By accounts that no other seed has, after the end of the simulated network."""
+        columns = {
+            "follower_id": [f"new_{seed}_{row // 20}" for row in range(rows)],
+            "followed_id": self.ids("users", seed, rows),
+            "at": (self.end + timedelta(seconds=1 + seed)).isoformat(),
+        }
+        return pl.DataFrame(columns).unique(maintain_order=True)
+
+    def training(self, seed: int) -> dict:
+        settings = {"rounds": 30}
+        return {"task": "train-engagement", "model": "graph-gbt", "settings": settings, "seed": seed}
