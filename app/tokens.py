@@ -4,14 +4,18 @@ import hashlib
 import json
 import secrets
 from contextlib import suppress
+from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from graph.clock import iso, now, parse_span
+from graph.errors import NotFound
 from ml.store import Store
 
+FORMAT = 1
 LINK_LIFE = parse_span("1h")
 SESSION_LIFE = parse_span("7d")
+SHOWN = ("name", "role", "rate", "created_at", "suspended_at")
 
 
 class Role(StrEnum):
@@ -26,12 +30,49 @@ class Role(StrEnum):
         return roles.index(self) >= roles.index(needed)
 
 
-def issue(store: Store, role: Role) -> str:
-    return _issue(store, "tokens", role)
+class Holder(NamedTuple):
+    """Whoever sent a secret. `id` is their token's, or their session's if it came from a link."""
+
+    id: str
+    role: Role
+    rate: int | None = None
+    suspended_at: str | None = None
+
+
+def issue(store: Store, role: Role, name: str | None = None, rate: int | None = None) -> str:
+    return _issue(store, "tokens", role, name=name, rate=rate)
+
+
+def id_of(token: str) -> str:
+    """The start of its hash, which names a token and gives nothing away."""
+    return _id(_name("tokens", token))
+
+
+def holder_of(store: Store, token: str) -> Holder | None:
+    return _holder(store, _name("tokens", token))
 
 
 def role_of(store: Store, token: str) -> Role | None:
-    return _role(store, _name("tokens", token))
+    holder = holder_of(store, token)
+    return holder.role if holder else None
+
+
+def listed(store: Store) -> list[dict[str, Any]]:
+    """Every token's `id` and SHOWN, oldest first."""
+    records = {name: _record(store, name) for name in _names(store, "tokens")}
+    rows = [{"id": _id(n), **{k: r.get(k) for k in SHOWN}} for n, r in records.items() if r]
+    return sorted(rows, key=lambda row: datetime.fromisoformat(row["created_at"]))
+
+
+def revoke(store: Store, token_id: str) -> None:
+    store.remove(_found(store, token_id))
+
+
+def suspend(store: Store, token_id: str, suspended: bool = True) -> None:
+    name = _found(store, token_id)
+    if record := _record(store, name):
+        record["suspended_at"] = iso(now()) if suspended else None
+        store.write(name, json.dumps(record).encode())
 
 
 def login_link(store: Store, api_url: str) -> str:
@@ -41,11 +82,10 @@ def login_link(store: Store, api_url: str) -> str:
 
 def session_for_link(store: Store, code: str) -> str | None:
     name = _name("links", code)
-    role = _role(store, name)
     # Of two requests with one link, only one can remove it.
-    return (
-        _passing(store, "sessions", role, SESSION_LIFE) if role and _remove(store, name) else None
-    )
+    if (holder := _holder(store, name)) and _remove(store, name):
+        return _passing(store, "sessions", holder.role, SESSION_LIFE)
+    return None
 
 
 def session_for_token(store: Store, token: str) -> str | None:
@@ -54,8 +94,8 @@ def session_for_token(store: Store, token: str) -> str | None:
     return role and _passing(store, "sessions", role, SESSION_LIFE, token=_name("tokens", token))
 
 
-def role_of_session(store: Store, session: str) -> Role | None:
-    return _role(store, _name("sessions", session))
+def holder_of_session(store: Store, session: str) -> Holder | None:
+    return _holder(store, _name("sessions", session))
 
 
 def end_session(store: Store, session: str) -> None:
@@ -64,25 +104,50 @@ def end_session(store: Store, session: str) -> None:
 
 def _issue(store: Store, kind: str, role: Role, **more: Any) -> str:
     secret = f"fg_{secrets.token_urlsafe(32)}"
-    record = {"format": 1, "role": role, "created_at": iso(now()), **more}
+    record = {"format": FORMAT, "role": role, "created_at": iso(now()), **more}
     store.write(_name(kind, secret), json.dumps(record).encode())
     return secret
 
 
 def _passing(store: Store, kind: str, role: Role, life: int, **more: Any) -> str:
     """Issue a secret that expires, and clear away those of its kind that have."""
-    for path in store.fs.find(f"{store.root}/{kind}"):
-        name = f"{kind}/{path.rpartition('/')[2]}"
-        if name.endswith(".json") and not _role(store, name):
+    for name in _names(store, kind):
+        if not _holder(store, name):
             _remove(store, name)
     return _issue(store, kind, role, expires=now() + life, **more)
 
 
-def _role(store: Store, name: str) -> Role | None:
-    record = json.loads(store.read(name) or "null")
+def _holder(store: Store, name: str) -> Holder | None:
+    record = _record(store, name)
     if not record or record.get("expires", float("inf")) <= now():
         return None
-    return _role(store, record["token"]) if "token" in record else Role(record["role"])
+    if "token" in record:
+        return _holder(store, record["token"])
+    return Holder(_id(name), record["role"], record.get("rate"), record.get("suspended_at"))
+
+
+def _record(store: Store, name: str) -> dict[str, Any] | None:
+    """None if it is absent, damaged, or of a newer version, whose limits we might miss."""
+    with suppress(ValueError, TypeError, KeyError):
+        record: dict[str, Any] = json.loads(store.read(name) or "null")
+        if record["format"] <= FORMAT:
+            return record | {"role": Role(record["role"])}
+    return None
+
+
+def _names(store: Store, kind: str) -> list[str]:
+    return [name for name in store.names(kind) if name.endswith(".json")]
+
+
+def _found(store: Store, token_id: str) -> str:
+    for name in _names(store, "tokens"):
+        if _id(name) == token_id:
+            return name
+    raise NotFound("There is no such token; `flockgraph token --list` shows their ids.")
+
+
+def _id(name: str) -> str:
+    return name.partition("/")[2][:12]
 
 
 def _remove(store: Store, name: str) -> bool:

@@ -12,16 +12,17 @@ from graph.simulate import simulate, write_tables
 class Client(httpx.Client):
     """Loads a simulated network into the study."""
 
-    def __init__(self, study: Study, **size: int) -> None:
-        self.tables, folder = simulate(**size), study.folder / "simulated"
+    def __init__(self, study: Study, users: int = 150, engagements: int = 6_000) -> None:
+        self.study, folder = study, study.folder / "simulated"
+        self.tables = simulate(users=users, engagements=engagements)
         folder.mkdir(exist_ok=True)
         write_tables(self.tables, folder)
         study.run("load", folder)
         self.end = self.tables["engagements"]["at"].max()
-        self.token = study.run("token", "--role", "admin").strip()
+        token = study.run("token", "--role", "admin").strip()
         super().__init__(
             base_url=f"{study.json('status')['api_url']}/api/v1",
-            headers={"Authorization": f"Bearer {self.token}"},
+            headers={"Authorization": f"Bearer {token}"},
             timeout=120,
             trust_env=False,
         )
@@ -44,5 +45,9 @@ class Client(httpx.Client):
         return pl.DataFrame(columns).unique(maintain_order=True)
 
     def training(self, seed: int) -> dict:
-        settings = {"rounds": 30}
-        return {"task": "train-engagement", "model": "graph-gbt", "settings": settings, "seed": seed}
+        quick = {"rounds": 30}
+        return {"task": "train-engagement", "model": "graph-gbt", "settings": quick, "seed": seed}
+
+    def train_both(self) -> None:
+        for task in ("engagement", "bots"):
+            self.study.run("train", task, "--model", "graph-gbt", "--set", "rounds=30")

@@ -25,10 +25,6 @@ PHASES = ("loading", "training", "write-back")
 VICTIMS = ("neo4j", "redis", "web", "worker", "worker's children")
 # Seconds within which everything must have recovered, however slow the machine.
 PATIENCE = 300
-AGE = """
-    MATCH (j:Job) WHERE j.seen_at < datetime() - duration('PT3S') AND j.finished_at IS NULL
-    SET j.seen_at = datetime({epochMillis: 0})
-"""
 
 
 class Trial:
@@ -38,10 +34,10 @@ class Trial:
     """
 
     def __init__(
-        self, study: harness.Study, seed: int, waiting: Callable[[], object] = lambda: None
+        self, api: Client, seed: int, waiting: Callable[[], object] = lambda: None
     ) -> None:
-        self.study, self.waiting, self.random = study, waiting, random.Random(seed)
-        self.api = Client(study, users=150, engagements=6_000)
+        self.api, self.study, self.waiting = api, api.study, waiting
+        self.random = random.Random(seed)
         self.numbers = count()
         self.kills: Counter[tuple[str, str]] = Counter()
         self.counts: Counter[str] = Counter()
@@ -235,14 +231,14 @@ def rounds(seed: int) -> Iterator[tuple[str, list[str]]]:
     chance = random.Random(seed)
     while True:
         for phase in chance.sample(PHASES, 3):
-            servers, workers = chance.sample(VICTIMS[:3], 3), chance.sample(VICTIMS[3:], 2)
-            for victims in ([*servers[:2], workers[0]], [servers[2], workers[1]]):
+            one, other = chance.sample(VICTIMS[3:], 2)
+            for victims in (["neo4j", "redis", "web", one], ["redis", "web", other]):
                 yield phase, chance.sample(victims, len(victims))
 
 
-def main(kills: int = 60, seed: int = 0) -> None:
+def main(kills: int = 63, seed: int = 0) -> None:
     with harness.study() as study:
-        trial = Trial(study, seed)
+        trial = Trial(Client(study), seed)
         for phase, victims in rounds(seed):
             if trial.kills.total() >= kills:
                 break

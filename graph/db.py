@@ -16,7 +16,7 @@ from neo4j import (
     unit_of_work,
 )
 
-from graph.errors import Problem, TooLarge, Unavailable
+from graph.errors import Down, Problem, TooLarge, Unavailable
 from graph.settings import GraphSettings
 
 T = TypeVar("T")
@@ -31,10 +31,15 @@ WRITE_PATIENCE = 90
 
 
 class Database:
-    """A pool of Bolt connections. Thread-safe; connects on first use."""
+    """A pool of Bolt connections. Thread-safe; connects on first use.
 
-    def __init__(self, settings: GraphSettings | None = None) -> None:
-        self.settings = settings or GraphSettings()
+    No write waits longer than `patience` seconds for a server that is down.
+    """
+
+    def __init__(
+        self, settings: GraphSettings | None = None, patience: float = WRITE_PATIENCE
+    ) -> None:
+        self.settings, self.patience = settings or GraphSettings(), patience
         try:
             self.driver = GraphDatabase.driver(
                 self.settings.neo4j_uri,
@@ -58,8 +63,9 @@ class Database:
             with self.driver.session(
                 database=self.settings.neo4j_database,
                 default_access_mode=WRITE_ACCESS if write else READ_ACCESS,
-                max_transaction_retry_time=patience,
+                max_transaction_retry_time=min(patience, self.patience),
                 initial_retry_delay=0.1,
+                retry_delay_multiplier=1.3,
             ) as session:
                 yield session
         except exceptions.AuthError as error:
@@ -74,9 +80,14 @@ class Database:
             exceptions.IncompleteCommit,
             exceptions.ConnectionAcquisitionTimeoutError,
         ) as error:
-            raise Unavailable(
+            raise Down(
                 "Neo4j is not answering; start it (`flockgraph up` for a local one) "
                 "or run `flockgraph doctor`."
+            ) from error
+        except exceptions.DatabaseError as error:
+            raise Unavailable(
+                f"Neo4j failed ({(error.code or '').rpartition('.')[2]}), as it does when its disk "
+                "is full; free some space and restart it (`flockgraph down`, then `up`)."
             ) from error
 
     def read(self, cypher: str, **parameters: Any) -> list[dict[str, Any]]:

@@ -5,16 +5,21 @@ import json
 import re
 import secrets
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from neo4j import ManagedTransaction
+
 from graph.db import WRITE_PATIENCE, Database
-from graph.errors import NotFound, NotReady, Problem, Unavailable
+from graph.errors import NotFound, NotReady, Problem, Unavailable, from_disk
 
 # A running job renews its lease every second, so one that lets it lapse has lost its process.
 LEASE_SECONDS = 30
+# Time for a living process to renew a lease that lapsed only because Neo4j or the machine was away.
+GRACE_SECONDS = 4
 MAX_ATTEMPTS = 2
 # Tasks that start so resume where they were, and are sent again however often their process dies.
 RESUMABLE = "collect"
@@ -33,6 +38,10 @@ _FOLDERS = re.compile(r"(?<![\w:/.])(?:~|\.{1,2})?/(?:[^/\s'\"][^/'\"\n]*/)+")
 _HELD = """
     MATCH (j:Job {id: $id}) SET j.attempts = j.attempts + 0
     WITH j WHERE j.state = 'running' AND j.attempts = $attempt
+"""
+_LAPSED = f"""
+    MATCH (j:Job) WHERE j.state IN ['queued', 'running']
+        AND j.seen_at < datetime() - duration({{seconds: {LEASE_SECONDS}}})
 """
 
 
@@ -97,17 +106,26 @@ def latest(db: Database, limit: int, task: str | None = None) -> list[dict[str, 
     return [_decoded(row["job"]) for row in db.read(query, task=task, limit=limit)]
 
 
+def counts(db: Database) -> dict[str, int]:
+    """The number of jobs in each state."""
+    rows = db.read("MATCH (j:Job) RETURN j.state AS state, count(*) AS jobs")
+    found = {row["state"]: row["jobs"] for row in rows}
+    return {state: found.get(state, 0) for state in ("queued", "running", *FINISHED)}
+
+
 def claim(db: Database, job_id: str) -> dict[str, Any] | None:
     """Take a queued job. Of several deliveries of one job, all but the first get None."""
     query = f"""
         MATCH (j:Job {{id: $id}})
         SET j.attempts = j.attempts + 0  // takes the node's lock before its state is read
-        WITH j WHERE j.state = 'queued'
-        SET j.state = 'running', j.attempts = j.attempts + 1,
+        // A claim whose commit message was lost runs again, and must find the job its own.
+        WITH j WHERE j.state = 'queued' OR (j.state = 'running' AND j.claim = $claim)
+        SET j.attempts = j.attempts + CASE j.state WHEN 'queued' THEN 1 ELSE 0 END
+        SET j.state = 'running', j.claim = $claim,
             j.started_at = datetime(), j.seen_at = datetime()
         RETURN {_FIELDS}
     """
-    rows = db.write(query, id=job_id)
+    rows = db.write(query, id=job_id, claim=secrets.token_hex(4))
     return _decoded(rows[0]["job"]) if rows else None
 
 
@@ -205,29 +223,43 @@ def hand_back(db: Database) -> None:
         run.stop.set()
 
 
-def recover(db: Database) -> list[str]:
-    """Settle jobs whose lease has lapsed, and return the ids of those to send to a worker again."""
-    query = """
-        MATCH (j:Job) WHERE j.state IN ['queued', 'running']
-            AND j.seen_at < datetime() - duration({seconds: $lease})
+def recover(db: Database, grace: float = 0) -> list[str]:
+    """Settle jobs whose lease has lapsed, and return the ids of those to send to a worker again.
+
+    Their processes first get `grace` seconds to show that they live.
+    """
+    if not (lapsed := db.read(f"{_LAPSED} RETURN collect(j.id) AS ids")[0]["ids"]):
+        return []
+    time.sleep(grace)
+    query = f"""
+        MATCH (j:Job) WHERE j.id IN $ids SET j.attempts = j.attempts + 0
+        WITH j {_LAPSED}
         WITH j, j.on_worker AND (j.attempts < $attempts OR j.task STARTS WITH $resumable) AS again
         SET j.seen_at = datetime(), j.state = CASE WHEN again THEN 'queued' ELSE 'failed' END,
-            j.error = CASE WHEN NOT again THEN $error END,
+            j.error = CASE WHEN again THEN null WHEN j.on_worker THEN $killer ELSE $died END,
             j.finished_at = CASE WHEN NOT again THEN datetime() END
         WITH j, again WHERE again RETURN j.id AS id
     """
-    error = "The job's process died, perhaps for lack of memory; run it again."
-    rows = db.write(
-        query, lease=LEASE_SECONDS, attempts=MAX_ATTEMPTS, resumable=RESUMABLE, error=error
-    )
-    return [row["id"] for row in rows]
+    values = {
+        "ids": lapsed,
+        "attempts": MAX_ATTEMPTS,
+        "resumable": RESUMABLE,
+        "died": "The job's process died, or lost Neo4j before it had finished; run it again.",
+        "killer": f"The job's process died in each of {MAX_ATTEMPTS} attempts, perhaps for lack of "
+        "memory; give it less to do or a larger machine.",
+    }
+    return db.transact(lambda tx: tx.run(query, values).value(), patience=0)
 
 
 def _renew(db: Database, run: Run, done: threading.Event) -> None:
     query = f"{_HELD} SET j.seen_at = datetime(), j.progress = $progress RETURN j.id"
+
+    def renew(tx: ManagedTransaction) -> list[str]:
+        return tx.run(query, id=run.id, attempt=run.attempt, progress=run.progress).value()
+
     while not (done.wait(1) or run.stop.is_set()):
         with suppress(Unavailable):
-            if not db.write(query, id=run.id, attempt=run.attempt, progress=run.progress):
+            if not db.transact(renew, patience=0):
                 run.stop.set()
 
 
@@ -245,6 +277,8 @@ def _finish(
 def _explain(error: BaseException) -> str:
     if isinstance(error, Problem):
         return _FOLDERS.sub("", str(error))
+    if full := from_disk(error):
+        return str(full)
     if isinstance(error, KeyboardInterrupt | SystemExit):
         return "The job was interrupted; run it again."
     return f"The job failed with {type(error).__name__}; the study's logs folder has the details."

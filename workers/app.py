@@ -3,18 +3,23 @@
 Tasks import their work when they run. LightGBM and Polars hang if loaded before the worker forks.
 """
 
+import logging
 import os
+import time
+from collections.abc import Callable
 from contextlib import closing, suppress
 from importlib import import_module
 from importlib.util import find_spec
 
 from celery import Celery
-from celery.signals import worker_shutting_down
+from celery.signals import setup_logging, worker_shutting_down
 from kombu.exceptions import OperationalError
+from redis import RedisError
 
 from graph import jobs
 from graph.db import Database
-from graph.errors import Problem, Unavailable
+from graph.errors import Down, Problem, Unavailable
+from workers import logs
 from workers.settings import WorkerSettings
 
 # A job's task, and the module whose `run(db, job)` does it.
@@ -36,12 +41,15 @@ RUNNERS = {
     "forget": "workers.forget",
 }
 TICK_SECONDS, PRUNE_SECONDS = 10, 3600
+# How often a job starts over after a server went away under it, and the seconds between looks.
+OUTAGES, OUTAGE_PAUSE = 5, 3
 # The queue of the threaded `collector` process, for work that mostly waits. No training blocks it.
 COLLECT = "collect"
 
 # OpenMP's threads would otherwise spin while they wait, and crawl whenever Neo4j takes a core.
 os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
+log = logging.getLogger(__name__)
 settings = WorkerSettings()
 _tick = max(1, min(TICK_SECONDS, settings.retrain_interval / 1000 or TICK_SECONDS))
 _prune = max(TICK_SECONDS, min(PRUNE_SECONDS, settings.keep_jobs / 1000 or PRUNE_SECONDS))
@@ -71,9 +79,33 @@ app.conf.update(
 def run_job(job_id: str) -> None:
     with closing(Database()) as db:
         if job := jobs.claim(db, job_id):
-            # A problem is on the job for its owner to read; only a fault needs the log.
-            with suppress(Problem), jobs.running(db, job) as run:
-                run.result = import_module(RUNNERS[job["task"]]).run(db, run)
+            facts = {"job": job_id, "task": job["task"], "attempt": job["attempts"]}
+            log.info("job started", extra=logs.fields(**facts))
+            started, outcome = time.monotonic(), "failed"
+            try:
+                # A problem is on the job for its owner to read; only a fault needs a traceback.
+                with suppress(Problem), jobs.running(db, job) as run:
+                    run.result = _through_outages(db, run)
+                    outcome = "succeeded"
+            finally:
+                seconds = round(time.monotonic() - started, 3)
+                log.info("job ended", extra=logs.fields(**facts, outcome=outcome, seconds=seconds))
+
+
+def _through_outages(db: Database, run: jobs.Run) -> dict:
+    """Do the job, and do it again once a server that went away is back. Any job may run twice."""
+    work: Callable[[Database, jobs.Run], dict] = import_module(RUNNERS[run.task]).run
+    for _ in range(OUTAGES):
+        with suppress(Down, OperationalError, RedisError):
+            return work(db, run)
+        log.warning("job lost a server", extra=logs.fields(job=run.id, task=run.task))
+        while True:
+            run.stop.wait(OUTAGE_PAUSE)
+            run.report("Waiting for a server to come back")
+            with suppress(Down):
+                jobs.get(db, run.id)
+                break
+    return work(db, run)
 
 
 @app.task(name="tick")
@@ -81,7 +113,7 @@ def tick() -> None:
     from workers.schedule import due
 
     with closing(Database()) as db, suppress(Unavailable):
-        for job_id in jobs.recover(db):
+        for job_id in jobs.recover(db, jobs.GRACE_SECONDS):
             _send(job_id, jobs.get(db, job_id)["task"])
         for task, parameters, once in due(db, settings.retrain_interval):
             submit(db, task, parameters | {"scheduled": True}, once)
@@ -94,6 +126,11 @@ def prune() -> None:
 
     with closing(Database()) as db, suppress(Unavailable):
         pruning.prune(db, Store(), settings.keep_models, settings.keep_jobs)
+
+
+@setup_logging.connect
+def _log_as_json(**_: object) -> None:
+    logs.configure()
 
 
 @worker_shutting_down.connect
@@ -109,7 +146,7 @@ def submit(db: Database, task: str, parameters: dict, once: str | None = None) -
     try:
         _send(job_id, task)
     except OperationalError as error:
-        problem = Unavailable(
+        problem = Down(
             "Redis is not answering; start it (`flockgraph up` for a local one) "
             "or run `flockgraph doctor`."
         )

@@ -8,9 +8,10 @@ from pydantic import BaseModel, Field
 from werkzeug.exceptions import HTTPException
 
 from app.api.routing import PREFIX, reply
-from graph.errors import Problem
+from graph.errors import Problem, from_disk
 
 MEDIA_TYPE = "application/problem+json"
+_KEPT = ("Allow", "Retry-After")
 
 
 class ProblemDetails(BaseModel):
@@ -38,8 +39,10 @@ def register(app: Flask, as_page: Callable[[ProblemDetails], str]) -> None:
             response = reply(details.model_dump(exclude_none=True), status, mimetype=MEDIA_TYPE)
         if status == HTTPStatus.UNAUTHORIZED:
             response.headers["WWW-Authenticate"] = "Bearer"
+        if status == HTTPStatus.SERVICE_UNAVAILABLE:
+            response.headers["Retry-After"] = "5"
         if isinstance(error, HTTPException):
-            response.headers.extend(item for item in error.get_headers() if item[0] == "Allow")
+            response.headers.extend(item for item in error.get_headers() if item[0] in _KEPT)
         return response
 
     app.register_error_handler(Exception, answer)
@@ -49,6 +52,8 @@ def _explained(error: Exception) -> tuple[int, str]:
     if isinstance(error, Problem):
         return error.status, str(error)
     if not isinstance(error, HTTPException):
+        if full := from_disk(error):
+            return full.status, str(full)
         current_app.logger.exception("Unhandled error", exc_info=error)
         return 500, "The server failed unexpectedly; its log has the details."
     limit = (request.max_content_length or 0) // 2**20

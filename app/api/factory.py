@@ -1,18 +1,21 @@
 import pkgutil
 from importlib import import_module
 
-from flask import Flask
+from flask import Flask, request
 
 from app import api, donation, pages
-from app.api import errors, headers, openapi
-from app.api.routing import PREFIX, ROUTES, reply
+from app.api import admission, blame, errors, headers, metrics, openapi, traffic
+from app.api.routing import MAX_JSON_BYTES, PREFIX, ROUTES, reply
 from app.api.state import State
+from graph.guard import suspects
 
 
 def create_app() -> Flask:
     app = Flask("flockgraph", static_folder=None, root_path=api.__path__[0])
     app.extensions["flockgraph"] = State()
     app.url_map.merge_slashes = False  # Bluesky's ids start with at://.
+    app.config["MAX_CONTENT_LENGTH"] = MAX_JSON_BYTES
+    suspects.witness = blame.witness
     errors.register(app, pages.failure)
     app.after_request(headers.secure)
     for module in pkgutil.iter_modules(api.__path__):
@@ -29,5 +32,14 @@ def create_app() -> Flask:
     @app.get(f"{PREFIX}/healthz")
     def healthz() -> dict[str, str]:
         return {"status": "ok"}
+
+    for prefix in ("", PREFIX):
+        app.add_url_rule(f"{prefix}/metrics", view_func=metrics.metrics)
+    traffic.register(app)
+
+    @app.before_request
+    def limit_open_pages() -> None:
+        if request.blueprint == "donation" or request.path == "/login":
+            admission.admit_stranger()
 
     return app

@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 from flask import Response, g, request
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
-from werkzeug.exceptions import Forbidden, Unauthorized
+from werkzeug.exceptions import Forbidden, RequestEntityTooLarge, Unauthorized
 
 from app import tokens
 from app.api import sessions
+from app.api.admission import admit, admit_stranger
 from app.api.state import state
 from app.tokens import Role
 from graph.errors import Problem
@@ -39,7 +40,7 @@ class Route:
     openapi: dict[str, Any] = field(default_factory=dict)
 
     def serve(self, **arguments: Any) -> Response:
-        _authenticate()
+        authenticate()
         require(self.role)
         if self.body:
             arguments["body"] = json_body(self.body)
@@ -73,8 +74,11 @@ def require(needed: Role) -> None:
 
 
 def json_body(model: type[BaseModel]) -> Any:
-    request.max_content_length = MAX_JSON_BYTES
-    return validated(model.model_validate_json, request.get_data())
+    data = request.get_data()
+    # A body that did not declare its length is cut at the limit.
+    if len(data) == MAX_JSON_BYTES and request.content_length is None:
+        raise RequestEntityTooLarge
+    return validated(model.model_validate_json, data)
 
 
 def validated(validate: Callable[[Any], BaseModel], data: Any) -> Any:
@@ -87,12 +91,19 @@ def validated(validate: Callable[[Any], BaseModel], data: Any) -> Any:
         raise Problem(f"{where.lstrip('.') or 'The request'} is not valid: {message}.") from error
 
 
-def _authenticate() -> None:
+def authenticate() -> None:
     sent = request.authorization
     token = sent.token if sent and sent.type == "bearer" else None
-    g.role = tokens.role_of(state().store, token) if token else sessions.role()
+    if token:
+        holder = tokens.holder_of(state().store, token)
+        g.role = holder and admit(holder)
+    else:
+        g.role = sessions.role()
     if not g.role:
+        admit_stranger()
         cause = (
-            "This token is not known" if token else "Send the header Authorization: Bearer TOKEN"
+            "This token is not known, or was revoked"
+            if token
+            else "Send the header Authorization: Bearer TOKEN"
         )
         raise Unauthorized(f"{cause}; `flockgraph token` makes one.")

@@ -9,6 +9,7 @@ from werkzeug import Response
 from werkzeug.exceptions import Forbidden
 
 from app import tokens
+from app.api.admission import admit
 from app.api.state import state
 from app.tokens import Role
 
@@ -17,13 +18,13 @@ CSRF_HEADER = "X-CSRF-Token"
 
 def role() -> Role | None:
     """The role of this request's session, if it has one."""
-    found = tokens.role_of_session(state().store, secret) if (secret := _secret()) else None
+    found = tokens.holder_of_session(state().store, secret) if (secret := _secret()) else None
     # SameSite is not enough: to a browser, every port of a host is the same site.
     sent = request.headers.get(CSRF_HEADER, "").encode()
     changes = request.method not in ("GET", "HEAD")
     if found and changes and not hmac.compare_digest(sent, csrf_token().encode()):
         raise Forbidden("This request did not come from a current page; reload it and try again.")
-    return found
+    return admit(found) if found else None
 
 
 def csrf_token() -> str:

@@ -5,16 +5,21 @@ from typing import TYPE_CHECKING
 
 from flask import current_app
 
+from app.api.settings import WebSettings
 from graph.db import Database
 from ml.store import Store
 
 if TYPE_CHECKING:
     from graph.snapshot.live import LiveSnapshot
 
+# Seconds. Writes that waited for Neo4j would take every thread from the predictions.
+PATIENCE = 1
+
 
 class State:
     def __init__(self) -> None:
-        self.db = Database()
+        self.settings = WebSettings()
+        self.db = Database(patience=PATIENCE)
         self.store = Store()
 
     @cached_property

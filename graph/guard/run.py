@@ -13,7 +13,7 @@ from neo4j import ResultSummary, Transaction
 
 from graph.db import Database
 from graph.errors import Problem, TooLarge, Unavailable
-from graph.guard import rules
+from graph.guard import rules, suspects
 from graph.guard.failures import explained, timed_out
 from graph.guard.limits import Limits
 from graph.guard.parameters import check_parameters, check_text
@@ -71,10 +71,13 @@ def run_query(
     plan_only = vetted(cypher, parameters, limits)
 
     outcome: Future[Result] = Future()
+    asker = suspects.witness()
 
     def work() -> None:
         try:
-            outcome.set_result(_read(db, cypher, parameters, limits, plan_only, convert))
+            with suspects.watched(db, asker, cypher, parameters):
+                result = _read(db, cypher, parameters, limits, plan_only, convert)
+            outcome.set_result(result)
         except Exception as error:
             outcome.set_exception(error)
         finally:

@@ -3,13 +3,14 @@
 import secrets
 import shutil
 from collections.abc import Callable
+from typing import NamedTuple
 
-import polars as pl
 from filelock import FileLock
 
 from graph import changelog
 from graph.counts import social_counts
 from graph.db import Database
+from graph.errors import from_disk
 from graph.snapshot import files
 from graph.snapshot.build import build
 from graph.snapshot.files import Snapshot, State
@@ -18,6 +19,7 @@ from graph.snapshot.tables import NODES, Tables, updated
 
 # Past this many logged rows and a third of the graph, a full pull is quicker than the log.
 SMALL_CHANGE = 10_000
+NAME_BYTES = 6
 
 
 def graph_state(db: Database) -> State:
@@ -25,22 +27,30 @@ def graph_state(db: Database) -> State:
     return State(changelog.position(db), social_counts(db))
 
 
+class _Version(NamedTuple):
+    """A mapped file that is changed in place changes under us, so it must be checked again."""
+
+    name: str
+    written: float
+    size: int
+
+
 class SnapshotCache:
     def __init__(self, db: Database) -> None:
         self.db = db
         self.folder = db.settings.snapshot_dir
-        self._open: tuple[str, Snapshot] | None = None
+        self._open: tuple[_Version, Snapshot] | None = None
 
     def stored(self) -> Snapshot | None:
         """The newest snapshot on this host, without asking Neo4j. None if absent or damaged."""
         try:
-            name = (self.folder / "CURRENT").read_text()
-            opened = self._open
-            if opened is None or opened[0] != name:
-                self._open = opened = (name, files.load(self.folder / name))
-        except (OSError, ValueError, EOFError, pl.exceptions.PolarsError):
+            return self._current()
+        except (OSError, ValueError):
             return None
-        return opened[1]
+
+    def written_at(self) -> float | None:
+        """When the snapshot that was last returned was saved, in epoch seconds."""
+        return self._open[0].written if self._open else None
 
     def catch_up(self, report: Callable[[str], None] = lambda step: None) -> Snapshot:
         """A snapshot with all that was written before this call."""
@@ -56,9 +66,19 @@ class SnapshotCache:
             return self._pull(now, report)
 
     def refresh(self, report: Callable[[str], None] = lambda step: None) -> Snapshot:
-        """Pull everything again, which also brings in edits made directly over Bolt."""
+        """Pull everything again, which brings in edits made over Bolt, and keep nothing older."""
         with self._lock():
-            return self._pull(graph_state(self.db), report)
+            snapshot = self._pull(graph_state(self.db), report)
+            self._clear()
+            return snapshot
+
+    def _current(self) -> Snapshot:
+        name = (self.folder / "CURRENT").read_text()
+        arrays = (self.folder / name / files.ARRAYS).stat()
+        version, opened = _Version(name, arrays.st_mtime, arrays.st_size), self._open
+        if opened is None or opened[0] != version:
+            self._open = opened = (version, files.load(self.folder / name))
+        return opened[1]
 
     def _lock(self) -> FileLock:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -94,14 +114,23 @@ class SnapshotCache:
         return self._publish(now if quiet else State(now.position, tables.counts()), tables)
 
     def _publish(self, state: State, tables: Tables) -> Snapshot:
-        name = secrets.token_hex(6)
-        previous = self._open[0] if self._open else None
-        # The previous one stays, as another process may be about to open it.
-        for folder in self.folder.glob("[0-9a-f]" * len(name)):
-            if folder.name != previous:
-                shutil.rmtree(folder, ignore_errors=True)
-        files.save(Snapshot(state, tables, build(tables)), self.folder / name)
-        (self.folder / "NEXT").write_text(name)
+        name, snapshot = secrets.token_hex(NAME_BYTES), Snapshot(state, tables, build(tables))
+        self._clear()
+        try:
+            files.save(snapshot, self.folder / name)
+            (self.folder / "NEXT").write_text(name)
+        except Exception as error:
+            self._clear()
+            if full := from_disk(error):
+                raise full from error
+            raise
         (self.folder / "NEXT").replace(self.folder / "CURRENT")
-        self._open = (name, files.load(self.folder / name))
-        return self._open[1]
+        return self._current()
+
+    def _clear(self) -> None:
+        """Remove all snapshots but the current one, which another process may be about to open."""
+        pointer = self.folder / "CURRENT"
+        current = pointer.read_text(errors="replace") if pointer.exists() else None
+        for folder in self.folder.glob("[0-9a-f]" * 2 * NAME_BYTES):
+            if folder.name != current:
+                shutil.rmtree(folder, ignore_errors=True)

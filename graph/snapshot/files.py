@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 import polars as pl
+import xxhash
 
 from graph import clock
 from graph.changelog import Position
@@ -17,7 +18,10 @@ from graph.snapshot.arrays import Arrays
 from graph.snapshot.tables import NODES, Tables, locate
 
 # Any other version is simply pulled again.
-FORMAT = 4
+FORMAT = 5
+# All arrays share one file, so that one look tells whether anything that is mapped has changed.
+ARRAYS, CHECKSUM = "arrays.bin", "checksum"
+ALIGNMENT = 64
 
 
 class State(NamedTuple):
@@ -66,22 +70,43 @@ def save(snapshot: Snapshot, folder: Path) -> None:
     folder.mkdir()
     for name, frame in (snapshot.tables.nodes | snapshot.tables.edges).items():
         frame.rechunk().write_ipc(folder / f"{name}.arrow", record_batch_size=max(frame.height, 1))
-    for name, array in _flattened(snapshot.arrays, "arrays"):
-        np.save(folder / f"{name}.npy", array)
-    (folder / "state.json").write_text(json.dumps([FORMAT, *snapshot.state]))
+    layout = {}
+    with (folder / ARRAYS).open("wb") as file:
+        for name, array in _flattened(snapshot.arrays, "arrays"):
+            file.write(bytes(ALIGNMENT - file.tell() % ALIGNMENT))
+            layout[name] = (array.shape, array.dtype.str, file.tell())
+            file.write(array.data)
+    (folder / "state.json").write_text(json.dumps([FORMAT, *snapshot.state, layout]))
+    (folder / CHECKSUM).write_bytes(_checksum(folder))
 
 
 def load(folder: Path) -> Snapshot:
-    """Map a saved snapshot. It stays readable after its folder is removed."""
-    version, position, counts = json.loads((folder / "state.json").read_text())
+    """Map a saved snapshot, or raise ValueError or OSError. It outlasts its folder's removal."""
+    # Compiled code follows the arrays' numbers without checking them.
+    if (folder / CHECKSUM).read_bytes() != _checksum(folder):
+        raise ValueError("damaged snapshot")
+    version, position, counts, layout = json.loads((folder / "state.json").read_text())
     if version != FORMAT:
         raise ValueError(f"snapshot format {version}")
 
     def frames(names: Any) -> dict[str, pl.DataFrame]:
         return {name: pl.read_ipc(folder / f"{name}.arrow") for name in names}
 
+    # Copy-on-write, as numba would compile everything a second time for read-only arrays.
+    mapped = np.memmap(folder / ARRAYS, mode="c")
+    arrays = {
+        name: np.ndarray(shape, kind, mapped, at) for name, (shape, kind, at) in layout.items()
+    }
     tables = Tables(frames(NODES), frames(SOCIAL_EDGES))
-    return Snapshot(State(Position(*position), counts), tables, _mapped(Arrays, folder, "arrays"))
+    return Snapshot(State(Position(*position), counts), tables, _nested(Arrays, arrays, "arrays"))
+
+
+def _checksum(folder: Path) -> bytes:
+    total: Any = xxhash.xxh3_64()
+    for path in sorted(folder.glob("*.*")):
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: total)
+    return bytes(total.hexdigest(), "ascii")
 
 
 def _flattened(value: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:
@@ -92,9 +117,8 @@ def _flattened(value: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:
             yield from _flattened(part, f"{name}.{field}")
 
 
-def _mapped(kind: type, folder: Path, name: str) -> Any:
+def _nested(kind: type, arrays: dict[str, np.ndarray], name: str) -> Any:
     if kind is np.ndarray:
-        # Copy-on-write, as numba would compile everything a second time for read-only arrays.
-        return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c"))
+        return arrays[name]
     fields = get_type_hints(kind).items()
-    return kind(*(_mapped(part, folder, f"{name}.{field}") for field, part in fields))
+    return kind(*(_nested(part, arrays, f"{name}.{field}") for field, part in fields))

@@ -19,13 +19,13 @@ class LiveSnapshot:
     """Only requests cause work, so an idle server does not compete with a load."""
 
     def __init__(self, db: Database) -> None:
-        self._cache = SnapshotCache(db)
+        self.cache = SnapshotCache(db)
         self._thread, self._lock = ThreadPoolExecutor(1), threading.Lock()
-        self._pending: Future[Snapshot] | None = None
+        self._pending: Future[None] | None = None
         self._fresh_at = -float("inf")
 
     def get(self) -> Snapshot:
-        """All that was written up to MAX_LAG ago; while Neo4j is down, all that is on this host."""
+        """All that was written up to MAX_LAG ago; without Neo4j or room, what this host has."""
         arrived = time.monotonic()
         if arrived - self._fresh_at > CHECK_AFTER:
             pending, started = self._catch_up()
@@ -33,7 +33,7 @@ class LiveSnapshot:
         while arrived - self._fresh_at > MAX_LAG:
             self._catch_up()[0].result()
         # Another process may have caught up further, or a damaged snapshot may need a new pull.
-        return self._cache.stored() or self._cache.catch_up()
+        return self.cache.stored() or self.cache.catch_up()
 
     def caught_up(self) -> Snapshot:
         """All that was written before this call, however long that takes."""
@@ -42,20 +42,18 @@ class LiveSnapshot:
             self._catch_up()[0].result()
         return self.get()
 
-    def _catch_up(self) -> tuple[Future[Snapshot], bool]:
+    def _catch_up(self) -> tuple[Future[None], bool]:
         with self._lock:
             if self._pending and not self._pending.done():
                 return self._pending, False
             self._pending = self._thread.submit(self._run)
             return self._pending, True
 
-    def _run(self) -> Snapshot:
+    def _run(self) -> None:
         started = time.monotonic()
         try:
-            snapshot = self._cache.catch_up()
+            self.cache.catch_up()
         except Unavailable:
-            if not (stored := self._cache.stored()):
+            if not self.cache.stored():
                 raise
-            snapshot = stored
         self._fresh_at = started
-        return snapshot

@@ -98,7 +98,7 @@ def test_another_database_at_the_same_number_is_pulled(db, cache):
     assert cache.catch_up().user_ids.to_list() == ["after"]
 
 
-@pytest.mark.parametrize("name", ["state.json", "User.arrow", "arrays.events.at.npy"])
+@pytest.mark.parametrize("name", ["state.json", "User.arrow", "arrays.bin"])
 def test_a_damaged_snapshot_is_pulled_again(db, cache, name):
     put(db, engagements=[("u", "t", "like", 1)])
     cache.catch_up()

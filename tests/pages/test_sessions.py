@@ -102,13 +102,13 @@ def test_links_and_sessions_expire_and_are_cleared_away(tmp_path, monkeypatch):
     store = Store(str(tmp_path))
     session = tokens.session_for_token(store, tokens.issue(store, Role.writer))
     code = tokens.login_link(store, "").partition("=")[2]
-    assert tokens.role_of_session(store, session) == Role.writer
+    assert tokens.holder_of_session(store, session).role == Role.writer
     # None of the three kinds of secret stands in for another.
-    assert [tokens.role_of(store, session), tokens.role_of_session(store, code)] == [None, None]
+    assert [tokens.role_of(store, session), tokens.holder_of_session(store, code)] == [None, None]
 
     later = tokens.now() + tokens.SESSION_LIFE
     monkeypatch.setattr(tokens, "now", lambda: later)
-    assert tokens.role_of_session(store, session) is None
+    assert tokens.holder_of_session(store, session) is None
     assert tokens.session_for_link(store, code) is None
     tokens.login_link(store, "")
     assert len(list((tmp_path / "links").iterdir())) == 1
@@ -118,4 +118,4 @@ def test_a_session_ends_with_its_token(tmp_path):
     store = Store(str(tmp_path))
     session = tokens.session_for_token(store, tokens.issue(store, Role.admin))
     next((tmp_path / "tokens").iterdir()).unlink()
-    assert tokens.role_of_session(store, session) is None
+    assert tokens.holder_of_session(store, session) is None

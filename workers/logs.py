@@ -1,0 +1,59 @@
+"""Logs as one JSON object a line, on stderr, for the web server and the workers alike."""
+
+import json
+import logging
+import re
+from logging.config import dictConfig
+from typing import Any
+
+from graph.clock import iso
+
+# Our own lines hold no secret, but a library may quote an address or a request.
+_SECRETS = re.compile(
+    r"""
+    (?<=\?)[^\s"'=?]*=[^\s"']*  # a query string, as with a login's or OAuth's code
+    | (?<=://)[^\s/]*(?=@)  # a login in an address
+    | \bfg_[\w-]{20,} | (?<=[Bb]earer\ )[^\s"']+  # a token
+    """,
+    re.VERBOSE,
+)
+
+
+class JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": iso(int(record.created * 1000)),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "pid": record.process,
+            "message": _SECRETS.sub("***", record.getMessage()),
+            **getattr(record, "fields", {}),
+        }
+        if record.exc_info:
+            line["exception"] = _SECRETS.sub("***", self.formatException(record.exc_info))
+        return json.dumps(line)
+
+
+CONFIG: dict[str, Any] = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"json": {"()": JsonFormatter}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "root": {"level": "INFO", "handlers": ["stderr"]},
+    "loggers": {
+        "gunicorn.error": {"level": "INFO", "handlers": [], "propagate": True},
+        # Its lines hold whole addresses. The app logs each request itself.
+        "gunicorn.access": {"level": "WARNING", "handlers": [], "propagate": False},
+        "neo4j": {"level": "CRITICAL"},  # Or each retry of an outage has a line.
+    },
+}
+
+
+def configure() -> None:
+    dictConfig(CONFIG)
+    logging.captureWarnings(True)
+
+
+def fields(**values: Any) -> dict[str, Any]:
+    """For a logging call's `extra`."""
+    return {"fields": values}
