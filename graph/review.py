@@ -7,13 +7,17 @@ from graph.db import Database
 
 def queued(db: Database, limit: int) -> list[dict[str, Any]]:
     """An account leaves the queue as soon as it has a label."""
-    query = """
-        MATCH (u:User) WHERE u.review_rank IS NOT NULL AND u.label IS NULL
-        RETURN u.id AS user_id, u.screen_name AS handle, u.bot_score AS bot_score,
-            u.bot_model AS model
-        ORDER BY u.review_rank LIMIT $limit
-    """
-    return db.read(query, limit=limit)
+    # Once the picks are used up, accounts that were scored since then follow by doubt alone.
+    for known, order in (("review_rank", "u.review_rank"), ("bot_score", "abs(u.bot_score - 0.5)")):
+        query = f"""
+            MATCH (u:User) WHERE u.{known} IS NOT NULL AND u.label IS NULL
+            RETURN u.id AS user_id, u.screen_name AS handle, u.bot_score AS bot_score,
+                u.bot_model AS model
+            ORDER BY {order}, u.id LIMIT $limit
+        """
+        if accounts := db.read(query, limit=limit):
+            break
+    return accounts
 
 
 def unlabelled(db: Database, ids: list[str]) -> list[dict[str, Any]]:

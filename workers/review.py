@@ -7,7 +7,7 @@ from graph import review
 from graph.db import Database
 from graph.snapshot.files import Snapshot
 
-UNSURE = "The model gives it {:.0%}, and no account before it in the queue is much like it."
+UNSURE = "The model gives it {:.0%}, which is among its least sure scores."
 NO_MODEL = "No model has picked it: without one, the queue ranges from busy accounts to quiet ones."
 # Labels may be newer than the snapshot.
 SPARE = 100

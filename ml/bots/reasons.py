@@ -39,7 +39,7 @@ def shares(model: BotModel, area: Area) -> np.ndarray:
 
 
 def reasons(model: BotModel, area: Area) -> list[dict[str, Any]]:
-    """What moved the one seed's score most. A positive `effect` points to a bot."""
+    """What moved the one seed's score most. Each `effect` is against a typical account."""
     setup, own = model.setup, area.seeds.own[0]
     facts = [_fact(*known) for known in zip(setup.inputs, own, setup.typical, strict=True)]
     for name, row in area.seeds.links.items():
@@ -51,7 +51,7 @@ def reasons(model: BotModel, area: Area) -> list[dict[str, Any]]:
     return [
         {
             "input": names[place],
-            "text": f"{facts[place]}: points to a {'bot' if effects[place] > 0 else 'human'}",
+            "text": f"{facts[place]}: {'raises' if effects[place] > 0 else 'lowers'} the score",
             "effect": round(float(effects[place]), 3),
         }
         for place in _leading(effects, REASONS)

@@ -54,7 +54,7 @@ def test_from_labels_to_scores_reasons_review_and_new_accounts(db, cli, api, tab
     bot = tested.filter(label="bot").row(0, named=True)
     answer = asked(bot["user_id"]).json()
     assert answer["bot_score"] == pytest.approx(bot["bot_score"], abs=2e-6)
-    assert answer["reasons"][0]["text"].endswith("points to a bot")
+    assert answer["reasons"][0]["text"].endswith("raises the score")
     assert answer["reasons"][0]["text"] in cli("score-bots", "--user", bot["user_id"]).stdout
     assert "labelled bot" in answer["trained_on"]
     stub = asked("stub").json()
