@@ -33,17 +33,19 @@ def measure(work: str, where: Study, *args: object) -> None:
 
 
 def speed(edges: int = 1_000_000) -> None:
-    with tempfile.TemporaryDirectory() as name, study() as source, study() as target:
-        folder, users = Path(name), edges // 40
-        write_tables(simulate(users, 3 * users, 18 * users, 14 * users, seed=7), folder / "tables")
+    with tempfile.TemporaryDirectory() as name:
+        tables, file, users = Path(name, "tables"), Path(name, "file"), edges // 40
+        write_tables(simulate(users, 3 * users, 18 * users, 14 * users, seed=7), tables)
         print("| Work | Time | The command's CPU | Its peak memory |\n|---|---|---|---|")
-        measure("`load`, for comparison", source, "load", folder / "tables")
-        measure("`backup`", source, "backup", folder / "file")
-        measure("`restore` to an empty study", target, "restore", folder / "file")
-        measure("`restore` over itself", target, "restore", folder / "file", "--yes")
-        assert target.run("query", COUNTS) == source.run("query", COUNTS)
-        found = source.json("backup", folder / "file")
-        print("\n{nodes:,} nodes and {edges:,} edges take {bytes:,} bytes.".format(**found))
+        with study() as source:
+            measure("`load`, for comparison", source, "load", tables)
+            measure("`backup`", source, "backup", file)
+            counts, found = source.run("query", COUNTS), source.json("backup", file)
+        with study() as target:
+            measure("`restore` to an empty study", target, "restore", file)
+            measure("`restore` over itself", target, "restore", file, "--yes")
+            assert target.run("query", COUNTS) == counts
+    print("\n{nodes:,} nodes and {edges:,} edges take {bytes:,} bytes.".format(**found))
 
 
 def main() -> None:

@@ -54,8 +54,8 @@ def restore(
     report("Restoring the store")
     for name in backup.files:
         store.write_chunks(name, backup.chunks(name))
-    key = home.password("key")
-    environment.drop_kept(home)
-    home.keep({SECRET_KEY: key} | portable(manifest.settings))
-    environment.fill_in(home)
+    before = home.settings()
+    local = {name: before[name] for name in before.keys() - portable(before).keys()}
+    home.keep(local | {SECRET_KEY: before[SECRET_KEY]} | portable(manifest.settings))
+    environment.fill_in(home, before)
     writing.finish(db, manifest.migrations, manifest.job)

@@ -19,7 +19,7 @@ from graph.dump.reading import read_parts, still
 from ml.store import DRAFT, Store
 
 # Logins to a browser are for one address.
-LEFT_OUT = ("links/", "sessions/")
+LEFT_OUT = ("links", "sessions")
 
 
 def save(db: Database, home: Home, out: Path, job: str, report: Callable[[str], None]) -> Manifest:
@@ -70,11 +70,17 @@ def _add_store(store: Store, file: zipfile.ZipFile, manifest: Manifest) -> None:
     models = {card["id"] for card in store.cards()}
     manifest.models = len(models)
     for name in store.names():
-        folder, _, below = name.rpartition("/")[0].partition("/")
-        unfinished = folder == "models" and below and below.partition("/")[0] not in models
-        if not (unfinished or name.startswith(LEFT_OUT) or name.endswith((DRAFT, ".active"))):
+        if _is_carried(name, models):
             chunks = store.chunks(name)
             if first := next(chunks, None):
                 add(name, chain([first], chunks))
     for name, model in pointers.items():
         add(name, [model.encode()])
+
+
+def _is_carried(name: str, models: set[str]) -> bool:
+    steps = name.split("/")
+    unfinished = len(steps) > 2 and steps[0] == "models" and steps[1] not in models
+    # Such as this backup's own draft, if it is written into the store's folder.
+    hidden = any(step.startswith(".") for step in steps)
+    return not (unfinished or hidden or steps[0] in LEFT_OUT or name.endswith((DRAFT, ".active")))

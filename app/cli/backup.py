@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -26,6 +27,7 @@ def command(
     # After a typing error, an empty backup would replace a good one.
     if not home.exists and environment.is_local(home, "neo4j"):
         raise Problem(f"There is no study {home.name}; `flockgraph studies` lists them.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the draft is removed.
     db = servers.connect()
     with jobs.here(db, "backup", {}) as job, progress("Copying the graph") as show:
 

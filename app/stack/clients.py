@@ -40,7 +40,7 @@ def await_graph(home: Home) -> None:
     from graph.db import Database
     from graph.migrate import Restoring
 
-    db = Database()
+    db, before = Database(), home.settings()
     print("Waiting for Neo4j, its migrations and any restore.", file=sys.stderr, flush=True)
     while True:
         try:
@@ -51,7 +51,7 @@ def await_graph(home: Home) -> None:
         except (Unavailable, Restoring):
             time.sleep(0.5)
     db.close()
-    environment.fill_in(home)
+    environment.fill_in(home, before)
 
 
 def become(name: str, jobs: int | None = None, bind: str | None = None) -> NoReturn:
@@ -73,7 +73,6 @@ def become(name: str, jobs: int | None = None, bind: str | None = None) -> NoRet
     probes.require_neo4j(home, Database())
     probes.require_redis()
     probes.require_store()
-    environment.drop_kept(home)
     await_graph(home)
     os.environ["FLOCKGRAPH_HOME"] = str(home.path)
     os.chdir(home.path)

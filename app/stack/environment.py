@@ -1,6 +1,7 @@
 """Which servers a home uses, as the `FLOCKGRAPH_*` settings that the other packages read."""
 
 import os
+from collections.abc import Mapping
 
 from app.stack import processes
 from app.stack.home import SECRET_KEY, Home
@@ -47,12 +48,11 @@ def in_force(home: Home) -> dict[str, str]:
     return home.settings() | processes.settings(home) | given(home)
 
 
-def drop_kept(home: Home) -> None:
-    for name in os.environ.keys() - given(home).keys():
-        del os.environ[name]
-
-
-def fill_in(home: Home) -> None:
+def fill_in(home: Home, outdated: Mapping[str, str] = {}) -> None:
+    """Take the home's settings where there are none, or only its `outdated` ones."""
+    for name, value in outdated.items():
+        if os.environ.get(name) == value:
+            del os.environ[name]
     os.environ.update({k: value for k, value in home.settings().items() if not os.environ.get(k)})
 
 

@@ -7,13 +7,14 @@ import os
 import sys
 import time
 
-from app.stack import clients, neo4j_server, ports, processes, tools
+from app.stack import clients, environment, neo4j_server, ports, processes, tools
 from app.stack.home import Home, write_private
 from app.startup_time import skip_array_libraries
 from graph.errors import Problem
 
 
 def launch(home: Home, name: str) -> None:
+    environment.fill_in(home)
     # A killed gunicorn or Celery leaves its pool behind, holding the port or taking jobs.
     processes.end(processes.scan(home, name), patience=0)
     if name in ports.LISTENERS:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from neo4j.exceptions import ConstraintError
 
 from graph import changelog
 from graph.db import Database
@@ -23,6 +24,7 @@ _CANCEL = """
 """
 # A job notices within a second that it was cancelled, and then ends its step.
 _SETTLING_SECONDS = 3
+_DISTURBED = "Something else wrote to the graph meanwhile; stop it and restore again."
 
 
 def held(db: Database) -> dict[str, int]:
@@ -38,10 +40,10 @@ def begin(db: Database, job_id: str) -> None:
     """Set the mark, and end every job but the restore's own, wherever it runs."""
     db.write("MERGE (:Restoring)")
     query = """
-        MATCH (j:Job) WHERE j.id <> $id WITH j, j.state = 'running' AND j.on_worker AS running
-        DETACH DELETE j RETURN count(CASE WHEN running THEN 1 END) AS running
+        MATCH (j:Job) WHERE j.id <> $id WITH j, j.state = 'running' AND j.task <> 'restore' AS busy
+        DETACH DELETE j RETURN count(CASE WHEN busy THEN 1 END) AS busy
     """
-    if db.write(query, id=job_id)[0]["running"]:
+    if db.write(query, id=job_id)[0]["busy"]:
         time.sleep(_SETTLING_SECONDS)
 
 
@@ -90,7 +92,7 @@ def write_parts(
                     edges += _create(db, query, len(ids), columns)
                 report(done := done + len(ids))
     if db.read("MATCH ()-[x]->() RETURN count(x) AS edges")[0]["edges"] != edges:
-        raise NotReady("Something else wrote to the graph meanwhile; stop it and restore again.")
+        raise NotReady(_DISTURBED)
 
 
 def finish(db: Database, migrations: Collection[int], backup_job: str) -> None:
@@ -106,7 +108,10 @@ def _create(db: Database, query: str, rows: int, columns: dict[str, list[Any]]) 
     each = f"UNWIND range(0, $rows - 1) AS i {query}"
     # Never retried: after a lost commit message, that would double the edges.
     with db.session(write=True) as session:
-        return session.run(each, columns, rows=rows).value()[0]
+        try:
+            return session.run(each, columns, rows=rows).value()[0]
+        except ConstraintError as error:
+            raise NotReady(_DISTURBED) from error
 
 
 def _columns(groups: list[Group]) -> tuple[str, dict[str, list[Any]]]:

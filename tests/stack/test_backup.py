@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from app import tokens
 from app.backup import archive, saving
+from app.stack import processes
 from app.stack.home import Home
 from graph import changelog, jobs
 from graph.dump import writing
@@ -65,6 +66,9 @@ def test_a_study_moves_to_another_home(db, cli, visitor, tmp_path):
 
     put(db, follows=[("later", "a")])
     stale = tokens.issue(store_of(visitor), tokens.Role.admin)
+    home_of(visitor).create()
+    own = {"FLOCKGRAPH_NEO4J_PASSWORD": visitor.env.pop("FLOCKGRAPH_NEO4J_PASSWORD")}
+    home_of(visitor).keep(home_of(visitor).settings() | own | {"FLOCKGRAPH_KEEP_MODELS": "3"})
     store_of(visitor).write("notes/theirs.txt", b"not ours")
     assert "holds 3 users, 1 tweets" in visitor.fails("restore", file, input="y\n")
     keyboard, terminal = pty.openpty()
@@ -80,7 +84,7 @@ def test_a_study_moves_to_another_home(db, cli, visitor, tmp_path):
     store = store_of(visitor)
     assert (tokens.role_of(store, token), tokens.role_of(store, stale)) == ("writer", None)
     assert (store.read("keys/test"), store.read("notes/theirs.txt")) == (b"key", b"not ours")
-    assert home_of(visitor).settings() == {
+    assert home_of(visitor).settings() == own | {
         "FLOCKGRAPH_QUERY_ROWS": "7",
         "FLOCKGRAPH_SECRET_KEY": home_of(cli).password("key"),
         "FLOCKGRAPH_TEXT_BERT": "none",
@@ -90,13 +94,14 @@ def test_a_study_moves_to_another_home(db, cli, visitor, tmp_path):
     assert len(json.loads(rows)) == 7
 
 
-def test_a_running_home_serves_again_after_a_restore(db, cli, api, tmp_path):
+def test_a_running_home_serves_again_with_the_backup_s_settings(db, cli, api, tmp_path):
     put(db, follows=[("a", "b")])
-    cli("backup", tmp_path / "file")
+    Cli(cli.home, FLOCKGRAPH_KEEP_MODELS="11")("backup", tmp_path / "file")
     put(db, follows=[("b", "c")])
     cli("restore", tmp_path / "file", "--yes")
     reply = api["reader"].post("/query", json={"cypher": "MATCH (u:User) RETURN count(u)"})
     assert reply.json()["rows"] == [[2]]
+    assert processes.find(home_of(cli), "collector").environ()["FLOCKGRAPH_KEEP_MODELS"] == "11"
 
 
 def test_the_first_version_s_backup_and_models_still_open_after_an_interruption(db, visitor):

@@ -18,6 +18,8 @@ from ml.store import Store, new_card
 from tests.stack import s3
 from tests.support import Cli
 from workers import pruning
+from workers.forget import places
+from workers.forget.masking import Masker
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +78,13 @@ def test_a_login_link_works_once_and_pruning_removes_a_model(store, server):
     pruning.remove_model(server, store, gone)
     pruning.prune(server, store, 1, 0)
     assert {name.split("/")[1] for name in store.names("models")} == {kept["id"]}
+
+
+def test_forgetting_reaches_the_store_s_files(store):
+    store.write("files/a", b'["user_a", "user_b"]')
+    masker = Masker(lambda kind, ids: {"user_a"} & set(ids), [])
+    assert places.clean_store(store, masker) == 1
+    assert json.loads(store.read("files/a")) == ["user_b"]
 
 
 @pytest.mark.parametrize("text", [b"", b"{", b"[]", b'{"trained_at": "2024-01-01"}', b"\xff"])
