@@ -31,11 +31,11 @@ def command(home: Home, name: str, jobs: int | None = None, bind: str | None = N
             f"worker --hostname {name}-{os.getpid()}@%h --queues {queue} --pool {pool} "
             f"--concurrency {jobs or usual} --without-gossip --without-mingle --without-heartbeat"
         )
-    return [*PYTHON, "celery", "-A", "workers.app", *options.split(), "--loglevel", "INFO"]
+    return [*PYTHON, "celery", *f"--quiet -A workers.app {options} --loglevel INFO".split()]
 
 
-def await_graph(home: Home) -> None:
-    """Wait for Neo4j and for the end of any restore, then take the settings that the home keeps."""
+def await_graph(home: Home, *, needed: bool) -> None:
+    """Wait for Neo4j, if it is `needed`, and for any restore. Then take the home's settings."""
     from app.stack.probes import Broken, apply_migrations
     from graph.db import Database
     from graph.migrate import Restoring
@@ -48,8 +48,12 @@ def await_graph(home: Home) -> None:
             break
         except Broken:
             raise  # Retrying a wrong password at this pace would lock the account.
-        except (Unavailable, Restoring):
-            time.sleep(0.5)
+        except Unavailable:
+            if not needed:
+                break
+        except Restoring:
+            pass
+        time.sleep(0.5)
     db.close()
     environment.fill_in(home, before)
 
@@ -70,10 +74,13 @@ def become(name: str, jobs: int | None = None, bind: str | None = None) -> NoRet
         )
     home = servers.configure()
     WorkerSettings()
-    probes.require_neo4j(home, Database())
-    probes.require_redis()
     probes.require_store()
-    await_graph(home)
+    # While the servers are down, a web server can still predict from its snapshot.
+    db = Database()
+    if needed := name != "web" or not (db.settings.snapshot_dir / "CURRENT").exists():
+        probes.require_neo4j(home, db)
+        probes.require_redis()
+    await_graph(home, needed=needed)
     os.environ["FLOCKGRAPH_HOME"] = str(home.path)
     os.chdir(home.path)
     os.umask(0o077)

@@ -20,7 +20,8 @@ def launch(home: Home, name: str) -> None:
     if name in ports.LISTENERS:
         _await_port(home.port(name))
     if name in processes.CLIENTS:
-        clients.await_graph(home)
+        # A web server that comes back while Neo4j is down can still predict from the snapshot.
+        clients.await_graph(home, needed=name != "web" or not processes.recorded_pid(home, name))
     write_private(home.run / f"{name}.pid", str(os.getpid()))
     command = _command(home, name)
     os.execv(command[0], command)

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from app import tokens
@@ -136,6 +137,7 @@ def test_a_worker_elsewhere_trains_what_this_home_serves(db, borrowed, visitor, 
             rows = list(
                 csv.DictReader(io.StringIO(visitor("predict", tmp_path / "pairs.csv").stdout))
             )
+            assert "--concurrency 1 " in " ".join(psutil.Process(worker.pid).cmdline())
         finally:
             worker.terminate()
     assert worker.returncode == 0
@@ -144,6 +146,6 @@ def test_a_worker_elsewhere_trains_what_this_home_serves(db, borrowed, visitor, 
     assert (tmp_path / "far" / "snapshot" / "CURRENT").exists()
     assert not [*tmp_path.glob("*/store"), *tmp_path.glob("*/run/*.pid")]
     said = (tmp_path / "log").read_text()
-    assert "run_job" in said and "concurrency: 1" in said
+    assert "run_job" in said
     secrets = json.loads((Path(db.settings.snapshot_dir).parent / "secrets.json").read_text())
     assert not any(secret in said for secret in secrets.values())

@@ -9,7 +9,7 @@ import httpx
 import psutil
 import pytest
 
-from app.stack import ports, processes
+from app.stack import ports, probes, processes
 from app.stack.home import Home
 from tests.support import Cli, eventually
 
@@ -109,6 +109,21 @@ def test_a_second_up_changes_nothing_and_says_so(run, home):
     assert json.loads(done.stdout)["api_url"] == f"http://127.0.0.1:{home.port('web')}"
     assert "FLOCKGRAPH_NEO4J_HEAP takes effect after `flockgraph down`" in done.stderr
     assert processes.pids(home) == before
+
+
+def test_the_web_server_comes_back_while_neo4j_is_down(run, home):
+    java = processes.find(home, "neo4j")
+    conf = (home.path / "neo4j" / "conf").rename(home.path / "conf")
+    (home.path / "neo4j" / "conf").touch()  # Neo4j cannot start while this is in the way.
+    try:
+        processes.end([java, processes.find(home, "web")], patience=0)
+        eventually(lambda: probes.serves(home, "web"), 200)
+        assert not processes.find(home, "neo4j")
+    finally:
+        (home.path / "neo4j" / "conf").unlink()
+        conf.rename(home.path / "neo4j" / "conf")
+    eventually(lambda: processes.find(home, "neo4j"), 200)
+    run("up")
 
 
 def test_killed_servers_come_back_and_leave_no_pool_behind(run, home):
