@@ -21,6 +21,7 @@ FORMAT = 1
 # The ending of a file that is still being written.
 DRAFT = ".part"
 CHUNK = 2**23
+_ID = re.compile(r"[a-z0-9-]{1,99}")
 # Each task, and what to say while it has no model.
 UNTRAINED = {
     "engagement": "No engagement model is active yet; run `flockgraph train engagement` first.",
@@ -130,7 +131,8 @@ class Store:
             self.write(f"models/{card['id']}/{name}", data)
         digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
         card = card | {"format": FORMAT, "files": digests}
-        self.write(f"models/{card['id']}/card.json", json.dumps(card, indent=1).encode())
+        sealed = json.dumps(card | {"checksum": _checksum(card)}, indent=1)
+        self.write(f"models/{card['id']}/card.json", sealed.encode())
         return card | {"active": False}
 
     def model_files(self, card: Card) -> dict[str, bytes]:
@@ -158,10 +160,11 @@ class Store:
 
     def _card(self, model_id: str) -> Card | None:
         """None if it is absent or damaged, so that one bad file hides no other model."""
-        with suppress(ValueError, TypeError, KeyError):
+        with suppress(ValueError, TypeError, KeyError, AttributeError):
             card: Card = json.loads(self.read(f"models/{model_id}/card.json") or b"")
-            datetime.fromisoformat(card["trained_at"])
-            if card.keys() >= {"id", "task", "name", "format", "files"}:
+            checksum = card.pop("checksum", None)
+            # A newer card stays in the list, so that using it says to upgrade.
+            if card["format"] > FORMAT or checksum in (None, _checksum(card)):
                 return card
         return None
 
@@ -170,7 +173,7 @@ class Store:
         for card in self.cards():
             if name in (card["id"], card["name"]) and task in (None, card["task"]):
                 return card
-        stored = re.fullmatch(r"[a-z0-9-]{1,99}", name) and self.read(f"models/{name}/card.json")
+        stored = _ID.fullmatch(name) and self.read(f"models/{name}/card.json")
         if stored is not None and not self._card(name):
             raise _damaged(name)
         which = f"{task} model" if task else "model"
@@ -184,15 +187,21 @@ class Store:
     def active_models(self) -> dict[str, str]:
         """The active model's id for each task that has one."""
         ids = {task: self.read(f"models/{task}.active") for task in UNTRAINED}
-        return {task: found.decode() for task, found in ids.items() if found}
+        return {task: found.decode(errors="replace") for task, found in ids.items() if found}
 
     def model_id(self, task: str, name: str | None = None) -> str:
         """The id of the model with this id or kind, else of the task's active one."""
         if name:
             return str(self.find_model(name, task)["id"])
         if found := self.active_models().get(task):
+            if not _ID.fullmatch(found):
+                raise _damaged(repr(found[:40]))
             return found
         raise NotReady(UNTRAINED[task])
+
+
+def _checksum(card: Card) -> str:
+    return hashlib.sha256(json.dumps(card).encode()).hexdigest()
 
 
 def _damaged(model_id: str) -> NotReady:

@@ -85,7 +85,7 @@ def test_forgetting_reaches_the_store_s_files(store):
     store.write("files/a", b'["user_a", "user_b"]')
     masker = Masker(lambda kind, ids: {"user_a"} & set(ids), [])
     assert places.clean_store(store, masker) == 1
-    assert json.loads(store.read("files/a")) == ["user_b"]
+    assert json.loads(store.read("files/a")) == ["[forgotten]", "user_b"]
 
 
 @pytest.mark.parametrize("text", [b"", b"{", b"[]", b'{"trained_at": "2024-01-01"}', b"\xff"])
@@ -98,6 +98,18 @@ def test_a_damaged_card_hides_no_other_model(tmp_path, text):
         store.find_model(bad["id"])
     with pytest.raises(NotFound):
         store.find_model(good["id"], "bots")
+
+
+def test_a_changed_card_or_pointer_is_noticed(tmp_path):
+    store = Store(str(tmp_path))
+    card = store.save_model(new_card("bots", "prior", 1.5) | {"keys": {2: float("nan")}}, {})
+    assert len(store.cards()) == 1
+    name = f"models/{card['id']}/card.json"
+    store.write(name, store.read(name).replace(b'"seconds": 1.5', b'"seconds": 1.6'))
+    store.write("models/bots.active", b"\xff/")
+    for asked in (card["id"], None):
+        with pytest.raises(NotReady, match="damaged"):
+            store.model_id("bots", asked)
 
 
 def test_a_folder_s_files_are_private(tmp_path):

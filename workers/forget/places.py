@@ -52,7 +52,7 @@ def clean_store(store: Store, masker: Masker) -> int:
             cleaned = None
             with suppress(FileNotFoundError):
                 # Word vectors can be gigabytes, so the first byte decides.
-                if store.fs.cat_file(path, 0, 1) in (b"{", b"["):
+                if store.fs.cat_file(path, start=0, end=1) in (b"{", b"["):
                     cleaned = _document(store.fs.cat_file(path), masker)
         if cleaned:
             store.write(name, cleaned)
