@@ -10,7 +10,10 @@ KEPT = 2000
 
 def history(store: Store, card: Card) -> list[dict[str, Any]]:
     """Each measurement's `at`, `outcomes` and `metrics`, oldest first."""
-    entries: list[dict[str, Any]] = json.loads(store.read(_name(card)) or "[]")
+    try:
+        entries: list[dict[str, Any]] = json.loads(store.read(_name(card)) or "[]")
+    except ValueError:  # A damaged series starts anew.
+        return []
     return entries
 
 

@@ -29,7 +29,9 @@ class Due(NamedTuple):
 
 def due(db: Database, interval: int) -> Iterator[Due]:
     store = Store()
-    if not (active := store.active_models()):
+    cards = store.cards()
+    whole = {card["id"] for card in cards}
+    if not (active := {task: id for task, id in store.active_models().items() if id in whole}):
         return
     graph = graph_state(db).fingerprint()
     trainings = {task: jobs.latest(db, 10, f"train-{task}") for task in TRAININGS}
@@ -44,7 +46,7 @@ def due(db: Database, interval: int) -> Iterator[Due]:
 
     recent = jobs.latest(db, 1, "track")
     pause = min(interval or TRACKING_PAUSE, TRACKING_PAUSE)
-    newest = store.cards()[0]
+    newest = cards[0]
     measured = (recent and recent[0]["result"]) or newest
     if (
         measured["graph"] != graph

@@ -23,7 +23,7 @@ class Which(BaseModel):
 class Reason(BaseModel):
     input: str
     text: str
-    effect: float = Field(description="In log-odds; above 0 it points to a bot.")
+    effect: float = Field(description="In log-odds; above 0 it raises the score.")
 
 
 class Neighbour(BaseModel):

@@ -2,13 +2,12 @@
 
 import os
 import sys
-from importlib.util import find_spec
 
 import typer
 
 from app.cli.common import Study, add_commands, note
 from app.startup_time import skip_array_libraries
-from graph.errors import Problem
+from graph.errors import Problem, from_disk
 
 COMMANDS = (
     "demo",
@@ -57,7 +56,7 @@ def options(study: Study = None) -> None:
     """Load Twitter/X and Bluesky data into Neo4j, predict engagement and find bots."""
 
 
-add_commands(cli, "app.cli", [name for name in COMMANDS if find_spec(f"app.cli.{name}")])
+add_commands(cli, "app.cli", COMMANDS)
 
 
 def main() -> None:
@@ -66,16 +65,24 @@ def main() -> None:
         cli()
     except Problem as error:
         _fail(str(error))
-    except OSError as error:
-        where = f" ({os.fsdecode(error.filename)})" if error.filename else ""
-        _fail(f"{error.strerror or error}{where}.")
-    except ValueError as error:
-        from pydantic import ValidationError
-
-        if not (isinstance(error, ValidationError) and error.title.endswith("Settings")):
+    except Exception as error:
+        if not (message := _explained(error)):
             raise
+        _fail(message)
+
+
+def _explained(error: Exception) -> str | None:
+    from pydantic import ValidationError
+
+    if full := from_disk(error):
+        return str(full)
+    if isinstance(error, OSError):
+        where = f" ({os.fsdecode(error.filename)})" if error.filename else ""
+        return f"{error.strerror or error}{where}."
+    if isinstance(error, ValidationError) and error.title.endswith("Settings"):
         first = error.errors()[0]
-        _fail(f"FLOCKGRAPH_{str(first['loc'][0]).upper()} is not valid: {first['msg']}.")
+        return f"FLOCKGRAPH_{str(first['loc'][0]).upper()} is not valid: {first['msg']}."
+    return None
 
 
 def _fail(message: str) -> None:
