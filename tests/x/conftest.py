@@ -1,7 +1,9 @@
 import json
+import os
 import shutil
 
 import pytest
+from celery import Celery
 
 from app.cli.collecting import active
 from app.stack import processes
@@ -48,7 +50,7 @@ def add_token(inside, x):
 
 
 @pytest.fixture
-def flockgraph(cli, db, inside, x):
+def flockgraph(cli, db, inside):
     """The command, pointed at the simulator. `.collect(…)` returns a collection's result."""
     program = Cli(cli.home)
     program.collect = lambda *args: json.loads(program("collect", *args, "--json").stdout)
@@ -56,4 +58,6 @@ def flockgraph(cli, db, inside, x):
     for job in active(db):
         jobs.cancel(db, job["id"])
     # The next test empties the graph, which must not be written to by then.
-    eventually(lambda: not (x.streaming or shared_redis().keys("x:slot:*")), 60)
+    with Celery(broker=os.environ["FLOCKGRAPH_REDIS_URL"], set_as_current=False) as celery:
+        collector = celery.control.inspect(pattern="collector*", limit=1, timeout=10)
+        eventually(lambda: list((collector.active() or {}).values()) == [[]], 120)

@@ -42,6 +42,8 @@ def test_a_backfill_from_the_graphs_counts_meets_its_plan(flockgraph, db, x, add
     )
     assert stats["tweets"] == len(sample)
     assert stats["sampled_milliseconds"] == [657, 666]
+    shown = flockgraph("snowflake", "stats").stdout + flockgraph("collect", "status").stdout
+    assert "datacenter 13 %" in shown and "snowflake, 25% from 2023-11-14T22:20:00Z" in shown
 
 
 def test_live_guesses_follow_the_stream_through_an_outage(
