@@ -20,6 +20,12 @@ max-redirects = 0
 [dictionaries.ids]
 values = {ids}
 
+[dictionaries.queries]
+values = ["RETURN $a", "MATCH p = (:User)-->() RETURN p LIMIT 3", "RETURN 1 / 0", "RETURN 0.0 / 0"]
+
+[parameters]
+"body.cypher" = {{ dictionary = "queries", probability = 0.7 }}
+
 [generation.dictionaries]
 string = {{ dictionary = "ids", probability = 0.4 }}
 """

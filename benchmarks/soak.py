@@ -91,6 +91,8 @@ def main(seconds: int = 600) -> None:
         api.train_both()
         before = study.json("status")
         pids, load = before["pids"], clients(api)
+        for _, call in load.values():  # A process's first call loads its compiled code.
+            call(0).raise_for_status()
         threads = [threading.Thread(target=repeat, args=(name, *load[name])) for name in load]
         print(f"| MiB after | {' | '.join(pids)} |\n|---{'|---' * len(pids)}|")
         try:
@@ -101,7 +103,9 @@ def main(seconds: int = 600) -> None:
                 sizes = " | ".join(f"{mebibytes(pid):,.0f}" for pid in pids.values())
                 print(f"| {sample * seconds / SAMPLES:.0f} s | {sizes} |", flush=True)
                 if sample == SAMPLES // 2:
-                    api.post("/jobs", json=api.training(1)).raise_for_status()
+                    training = api.post("/jobs", json=api.training(1)).raise_for_status().json()
+            while not api.get(f"/jobs/{training['id']}").json()["finished_at"]:
+                time.sleep(1)
         finally:
             ended.set()
         for thread in threads:

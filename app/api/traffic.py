@@ -46,7 +46,8 @@ def register(app: Flask) -> None:
 
     @app.after_request
     def record(response: Response) -> Response:
-        seconds = time.perf_counter() - g.get("began", time.perf_counter())
+        now = time.perf_counter()
+        seconds = now - g.get("began", now)
         method, route = request.method, request.url_rule.rule if request.url_rule else _UNKNOWN[1]
         start = shared.row * shared.COUNTERS + starts.get((method, route), 0)
         with lock:

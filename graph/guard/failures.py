@@ -41,6 +41,8 @@ def explained(limits: Limits, cypher: str = "", added_lines: int = 0) -> Iterato
     except exceptions.DatabaseUnavailable:
         raise
     except exceptions.Neo4jError as error:
+        if (error.code or "").endswith("TransactionStartFailed"):
+            raise  # No query could run, so this one is not at fault.
         raise _problem(error, limits, cypher, added_lines) from error
     except exceptions.BrokenRecordError as error:
         raise Problem(

@@ -4,6 +4,7 @@ import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
+from graph import changelog
 from graph.db import Database
 from graph.errors import Unavailable
 from graph.snapshot.cache import SnapshotCache
@@ -13,6 +14,8 @@ from graph.snapshot.files import Snapshot
 CHECK_AFTER = 1
 MAX_LAG = 8
 SHORT_WAIT = 0.25
+# A Neo4j that hangs, as one short of memory does, counts as down after this long.
+SILENCE = 5
 
 
 class LiveSnapshot:
@@ -23,6 +26,7 @@ class LiveSnapshot:
         self._thread, self._lock = ThreadPoolExecutor(1), threading.Lock()
         self._pending: Future[None] | None = None
         self._fresh_at = -float("inf")
+        self._asked_at = float("inf")
 
     def get(self) -> Snapshot:
         """All that was written up to MAX_LAG ago; without Neo4j or room, what this host has."""
@@ -30,17 +34,22 @@ class LiveSnapshot:
         if arrived - self._fresh_at > CHECK_AFTER:
             pending, started = self._catch_up()
             wait([pending], SHORT_WAIT if started else 0)
-        while arrived - self._fresh_at > MAX_LAG:
-            self._catch_up()[0].result()
+        self._await(arrived - MAX_LAG)
         # Another process may have caught up further, or a damaged snapshot may need a new pull.
         return self.cache.stored() or self.cache.catch_up()
 
     def caught_up(self) -> Snapshot:
         """All that was written before this call, however long that takes."""
-        arrived = time.monotonic()
-        while self._fresh_at < arrived:
-            self._catch_up()[0].result()
+        self._await(time.monotonic())
         return self.get()
+
+    def _await(self, moment: float) -> None:
+        while self._fresh_at < moment:
+            if time.monotonic() - self._asked_at > SILENCE and self.cache.stored():
+                return
+            pending, _ = self._catch_up()
+            if wait([pending], SHORT_WAIT).done:
+                pending.result()
 
     def _catch_up(self) -> tuple[Future[None], bool]:
         with self._lock:
@@ -52,8 +61,16 @@ class LiveSnapshot:
     def _run(self) -> None:
         started = time.monotonic()
         try:
+            self._await_answer()
             self.cache.catch_up()
         except Unavailable:
             if not self.cache.stored():
                 raise
         self._fresh_at = started
+
+    def _await_answer(self) -> None:
+        self._asked_at = time.monotonic()
+        try:
+            changelog.position(self.cache.db)
+        finally:
+            self._asked_at = float("inf")

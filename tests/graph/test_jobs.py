@@ -39,6 +39,7 @@ def test_a_job_whose_process_died_is_run_again_and_then_failed(db):
     assert die(jobs.create(db, "load", {}, queued=False)) == "failed"
     job_id = jobs.create(db, "predict", {}, queued=True)
     assert [die(job_id), die(job_id)] == ["queued", "failed"]
+    assert "died in each of 2 attempts" in jobs.get(db, job_id)["error"]
 
 
 def test_a_cancelled_job_stops_at_its_next_step_and_stays_cancelled(db):
