@@ -233,7 +233,9 @@ def charge_stream(db: Database, id: str, cost: int, posts: int, newest: int, mar
     def work(tx: ManagedTransaction) -> int:
         _add(tx, id, {"spent": cost, "streamed": posts})
         query = f"""
-            {_LOCKED} SET c.margin = $margin, c.streamed_until = $newest
+            {_LOCKED} SET c.margin = $margin,
+                c.streamed_until = CASE WHEN $newest > c.streamed_until THEN $newest
+                    ELSE c.streamed_until END
             RETURN c.cap - c.spent - c.reserved
         """
         left: int = tx.run(query, id=id, margin=margin, newest=newest).value()[0]

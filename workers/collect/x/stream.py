@@ -78,7 +78,7 @@ class Follower:
                 self._stopping.wait(0 if self.ended else pause(status, failures))
                 failures += 1
         if not self._connected or (self._stopped_at and self.newest >= self._stopped_at):
-            self._book(0, 0, margin=0)
+            self._book(self._unread(), 0, margin=0)
 
     def stop(self) -> None:
         """What X has sent by now is paid for, so it is still read."""
@@ -90,12 +90,23 @@ class Follower:
         silent = not self._waiting and time.monotonic() > self._heard + PATIENCE_SECONDS
         return not (self.ended or silent) and self.newest < moment
 
+    def _unread(self) -> int:
+        """Twice the posts that X will have sent since the newest that was read, to be safe."""
+        if not len(self.ids):
+            return 0
+        rate = len(self.ids) / max(self.newest - int(snowflake.time_of(self.ids[0])), 1000)
+        return min(math.ceil(2 * rate * max(now() - self.newest, 0)), MARGIN_POSTS // 2)
+
     def _replay(self) -> dict[str, str]:
         minutes = math.ceil((now() - self.newest) / 60_000)
         return {"backfill_minutes": str(minutes)} if 0 < minutes <= REPLAY_MINUTES else {}
 
     def _connection(self, http: httpx2.Client, token: Credential) -> int | None:
         """Read until the line ends. Return the status of a refusal."""
+        # An attempt that has lost the job may have read on while this one waited for the line.
+        reached = ledger.state(self.db, ledger.LIVE)["streamed_until"]
+        if reached > max(self.newest, self.order.asked_at):
+            self._counted = self.newest = reached
         replay = self._replay()
         with http.stream(
             "GET", PATH, params=STREAM_FIELDS | replay, headers=client.bearer(token)
