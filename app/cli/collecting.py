@@ -1,12 +1,12 @@
 """What the collectors' commands share: starting a job, following it and finding it again."""
 
-import time
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.cli.common import note, progress
-from graph.errors import Problem, Unavailable
+from app.cli.common import note
+from app.cli.waiting import follow
+from graph.errors import Problem
 
 if TYPE_CHECKING:
     from graph.db import Database
@@ -26,7 +26,7 @@ def collect(
         note("`flockgraph collect status` shows it, and `flockgraph collect stop` ends it.")
         return {"job": job_id, "state": "queued"}
     try:
-        job = _follow(db, job_id)
+        job = follow(db, job_id, patience=float("inf"))
     except KeyboardInterrupt:
         job = jobs.cancel(db, job_id)
     if job["state"] == "failed":
@@ -44,17 +44,3 @@ def active(db: "Database") -> list[dict[str, Any]]:
     tasks = [task for task in RUNNERS if task.startswith(jobs.RESUMABLE)]
     found = [job for task in tasks for job in jobs.latest(db, 1000, task)]
     return [job for job in found if job["state"] not in jobs.FINISHED]
-
-
-def _follow(db: "Database", job_id: str) -> dict[str, Any]:
-    from graph import jobs
-
-    with progress(f"Job {job_id} is waiting for the collector") as report:
-        while True:
-            try:
-                if (job := jobs.get(db, job_id))["state"] in jobs.FINISHED:
-                    return job
-                report(job["progress"] or "")
-            except Unavailable:  # A collection outlives Neo4j's restarts, however long.
-                report("Waiting for Neo4j")
-            time.sleep(0.3)

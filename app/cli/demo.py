@@ -7,8 +7,8 @@ from pathlib import Path
 from shutil import which
 
 from app.cli.common import Study, progress
-from app.cli.fitting import run_on_worker
 from app.cli.reports import print_card
+from app.cli.waiting import run_on_worker
 from graph.errors import Problem
 
 PREFIX = "simulated-"

@@ -7,6 +7,7 @@ import typer
 from app.cli import fitting
 from app.cli.common import AsJson, Study, note, print_json, require_folder
 from app.cli.reports import print_comparison
+from app.cli.waiting import run_on_worker
 from graph.errors import Problem
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ def command(
     db, store, parameters = servers.connect("redis", "worker"), Store(), request.parameters()
     if outside is not None:
         parameters["outside"] = batch.stash(store, outside)
-    result = fitting.run_on_worker(db, request.task, parameters)
+    result = run_on_worker(db, request.task, parameters)
     found = json.loads(store.read(f"files/{result['details']}") or b"")
 
     (print_json if as_json else print_comparison)(found)

@@ -1,16 +1,14 @@
-"""What `train` and `evaluate` share: their options, and waiting for the worker."""
+"""What `train` and `evaluate` share: their options, and the request that those make."""
 
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
-from app.cli.common import assignments, note, progress
-from graph.errors import Problem, Unavailable
+from app.cli.common import assignments
+from graph.errors import Problem
 
 if TYPE_CHECKING:
-    from graph.db import Database
     from workers.requests import FitRequest
 
     Asked = TypeVar("Asked", bound=FitRequest)
@@ -56,33 +54,3 @@ def request(kind: type["Asked"], context: typer.Context, **fixed: Any) -> "Asked
         settings["glove"] = Store().keep(Path(given["glove"]).read_bytes())
     fields = {name: given[name] for name in kind.model_fields if given[name] is not None}
     return kind.model_validate(fields | {"settings": settings})
-
-
-def run_on_worker(db: "Database", task: str, parameters: dict[str, Any]) -> dict[str, Any]:
-    """Queue a job, show its progress and return its result."""
-    from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
-
-    from graph import jobs
-    from graph.db import WRITE_PATIENCE
-    from workers.app import submit
-
-    # The job outlives a restart of Neo4j, so the wait for it should too.
-    patiently = Retrying(
-        retry=retry_if_exception_type(Unavailable),
-        stop=stop_after_delay(WRITE_PATIENCE),
-        wait=wait_fixed(1),
-        reraise=True,
-    )
-    job_id, started = submit(db, task, parameters), time.monotonic()
-    try:
-        with progress(f"Job {job_id} is waiting for a worker") as report:
-            while (job := patiently(jobs.get, db, job_id))["state"] not in jobs.FINISHED:
-                report(job["progress"] or "")
-                time.sleep(min((time.monotonic() - started) / 20 + 0.01, 0.3))
-    except KeyboardInterrupt:
-        note(f"The job goes on in the worker; `flockgraph jobs {job_id}` shows it, or --cancel.")
-        raise
-    if job["state"] != "succeeded":
-        raise Problem(job["error"] or f"Job {job_id} was cancelled.")
-    result: dict[str, Any] = job["result"]
-    return result

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 
 from app.cli.common import AsJson, Study, note, print_json
-from app.cli.fitting import run_on_worker
+from app.cli.waiting import run_on_worker
 from graph.errors import Problem
 
 

@@ -5,7 +5,7 @@ import typer
 
 from app.cli.answers import Explain, Model, leading_reasons
 from app.cli.common import AsJson, Study, note, progress, require_folder
-from app.cli.fitting import run_on_worker
+from app.cli.waiting import run_on_worker
 from graph.errors import Problem
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import typer
 
 from app.cli.answers import Model
 from app.cli.common import AsJson, Study, note, print_json, print_table, progress, require_folder
-from app.cli.fitting import run_on_worker
+from app.cli.waiting import run_on_worker
 
 
 def command(

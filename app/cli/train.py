@@ -3,6 +3,7 @@ import typer
 from app.cli import fitting
 from app.cli.common import AsJson, Study, print_json
 from app.cli.reports import print_card
+from app.cli.waiting import run_on_worker
 
 command = typer.Typer(help="Train a model in a worker.", no_args_is_help=True)
 
@@ -56,5 +57,5 @@ def _train(task: str, context: typer.Context, as_json: bool) -> None:
 
     request = fitting.request(TRAININGS[task], context, task=f"train-{task}")
     db = servers.connect("redis", "worker")
-    card = fitting.run_on_worker(db, request.task, request.parameters())
+    card = run_on_worker(db, request.task, request.parameters())
     (print_json if as_json else print_card)(card)

@@ -5,7 +5,7 @@ import typer
 
 from app.cli.analyze.coordination import Limit, save_rows
 from app.cli.common import AsJson, Study, note, print_json, print_table, require_folder
-from app.cli.fitting import run_on_worker
+from app.cli.waiting import run_on_worker
 
 
 def command(

@@ -5,7 +5,7 @@ import typer
 
 from app.cli.answers import TEXT_WIDTH
 from app.cli.common import AsJson, Study, note, print_json, print_table, progress, require_folder
-from app.cli.fitting import run_on_worker
+from app.cli.waiting import run_on_worker
 from app.startup_time import skip_array_libraries
 from graph.errors import Problem
 

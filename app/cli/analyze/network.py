@@ -4,6 +4,7 @@ import typer
 
 from app.cli import fitting, networks
 from app.cli.common import AsJson, Study, print_json, print_table
+from app.cli.waiting import run_on_worker
 from graph.errors import Problem
 
 
@@ -29,7 +30,7 @@ def command(
         raise Problem(f"--resolution must be above 0 and at most {MAX_RESOLUTION}; 1 is usual.")
     asked = NetworkAnalysis(**networks.request_fields(context), seed=seed, resolution=resolution)
     db = servers.connect("redis", "worker")
-    found = fitting.run_on_worker(db, "analyze-network", asked.model_dump())
+    found = run_on_worker(db, "analyze-network", asked.model_dump())
     networks.note_left_out(found)
     (print_json if as_json else _show)(found)
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from app.cli.common import AsJson, Study, print_json, print_table
-from app.cli.fitting import run_on_worker
+from app.cli.waiting import run_on_worker
 from app.figures import Table, contents, figure, listing, percent
 
 _BARS = " ▁▂▃▄▅▆▇█"

@@ -78,7 +78,7 @@ class Follower:
                 self._stopping.wait(0 if self.ended else pause(status, failures))
                 failures += 1
         if not self._connected or (self._stopped_at and self.newest >= self._stopped_at):
-            self._book(self._unread(), 0, margin=0)
+            self._book(min(self._unread(), max(self._left, 0) // (self.price or 1)), 0, margin=0)
 
     def stop(self) -> None:
         """What X has sent by now is paid for, so it is still read."""
@@ -95,7 +95,7 @@ class Follower:
         if not len(self.ids):
             return 0
         rate = len(self.ids) / max(self.newest - int(snowflake.time_of(self.ids[0])), 1000)
-        return min(math.ceil(2 * rate * max(now() - self.newest, 0)), MARGIN_POSTS // 2)
+        return math.ceil(2 * rate * max(now() - self.newest, 0))
 
     def _replay(self) -> dict[str, str]:
         minutes = math.ceil((now() - self.newest) / 60_000)
@@ -158,7 +158,9 @@ class Follower:
         self.ids = ids[snowflake.time_of(ids) > oldest]
         self.newest = int(snowflake.time_of(self.ids).max(initial=self.newest))
         margin = MARGIN_POSTS * self.price
-        if self._book(billed(token, "streamed", posts), len(new), margin) < margin / 2:
+        self._book(billed(token, "streamed", posts), len(new), margin)
+        # A reader who has fallen behind already owes for more than it has seen.
+        if self._left < max(margin / 2, self._unread() * self.price):
             self.ended, self.capped = "the stream has reached the cap", True
         self._waiting, self._heard = [], time.monotonic()
 
@@ -170,6 +172,6 @@ class Follower:
                 counts.update(dict(zip(before["triplets"], before["counts"], strict=True)))
             windows.keep_sample(self.db, ledger.LIVE, start, start + self.window, counts)
 
-    def _book(self, billed: int, posts: int, margin: int) -> int:
+    def _book(self, billed: int, posts: int, margin: int) -> None:
         cost = billed * self.price
-        return ledger.charge_stream(self.db, ledger.LIVE, cost, posts, self.newest, margin)
+        self._left = ledger.charge_stream(self.db, ledger.LIVE, cost, posts, self.newest, margin)

@@ -1,0 +1,48 @@
+"""Wait for a worker's job, and show its progress."""
+
+import time
+from typing import TYPE_CHECKING, Any
+
+from app.cli.common import note, progress
+from graph.errors import Problem, Unavailable
+
+if TYPE_CHECKING:
+    from graph.db import Database
+
+
+def run_on_worker(db: "Database", task: str, parameters: dict[str, Any]) -> dict[str, Any]:
+    """Queue a job, show its progress and return its result."""
+    from graph.db import WRITE_PATIENCE
+    from workers.app import submit
+
+    job_id = submit(db, task, parameters)
+    try:
+        job = follow(db, job_id, WRITE_PATIENCE)
+    except KeyboardInterrupt:
+        note(f"The job goes on in the worker; `flockgraph jobs {job_id}` shows it, or --cancel.")
+        raise
+    if job["state"] != "succeeded":
+        raise Problem(job["error"] or f"Job {job_id} was cancelled.")
+    result: dict[str, Any] = job["result"]
+    return result
+
+
+def follow(db: "Database", job_id: str, patience: float) -> dict[str, Any]:
+    """Show a job's progress until it ends, through outages of Neo4j of up to `patience` seconds."""
+    from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
+
+    from graph import jobs
+
+    started = time.monotonic()
+    with progress(f"Job {job_id} is waiting for a worker") as report:
+        patiently = Retrying(
+            retry=retry_if_exception_type(Unavailable),
+            stop=stop_after_delay(patience),
+            wait=wait_fixed(1),
+            before_sleep=lambda _: report("Waiting for Neo4j"),
+            reraise=True,
+        )
+        while (job := patiently(jobs.get, db, job_id))["state"] not in jobs.FINISHED:
+            report(job["progress"] or "")
+            time.sleep(min((time.monotonic() - started) / 20 + 0.01, 0.3))
+    return job
