@@ -28,6 +28,7 @@ logging.getLogger("neo4j").addHandler(logging.NullHandler())
 WRITE_TIMEOUT = 300
 # Long enough for the supervisor to bring a crashed server back.
 WRITE_PATIENCE = 90
+DEADLOCKS = 50
 
 
 class Database:
@@ -114,4 +115,11 @@ class Database:
                 raise
 
         with self.session(write=True, patience=patience) as session:
+            # The loser of a deadlock has met no outage, so even an impatient caller tries again.
+            for _ in range(DEADLOCKS):
+                try:
+                    return session.execute_write(attempt)
+                except exceptions.TransientError as error:
+                    if "DeadlockDetected" not in (error.code or ""):
+                        raise
             return session.execute_write(attempt)

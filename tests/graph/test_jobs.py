@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import pytest
 
@@ -65,3 +66,23 @@ def test_an_attempt_that_was_taken_over_leaves_no_result(db):
         db.write("MATCH (j:Job) SET j.attempts = 2")
         run.result = {"stale": True}
     assert [(job["state"], job["result"]) for job in jobs.latest(db, 5)] == [("running", None)]
+
+
+def test_an_impatient_write_outlasts_a_deadlock(db):
+    ids = [jobs.create(db, "load", {}, queued=False) for _ in range(2)]
+    holding = {job_id: Event() for job_id in ids}
+
+    def cross(order):
+        def work(tx):
+            for job_id in order:
+                tx.run(
+                    "MATCH (j:Job {id: $id}) SET j.attempts = j.attempts + 1", id=job_id
+                ).consume()
+                holding[job_id].set()
+                holding[order[1]].wait(60)
+
+        db.transact(work, patience=0)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(cross, [ids, ids[::-1]]))
+    assert [jobs.get(db, job_id)["attempts"] for job_id in ids] == [2, 2]
