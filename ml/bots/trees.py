@@ -1,7 +1,6 @@
-"""What the LightGBM bot models share: boosters for each fold, on an account's aggregates."""
+"""What the LightGBM bot models share: a booster a fold, on an account's aggregates."""
 
 import json
-import re
 from abc import abstractmethod
 from itertools import compress
 
@@ -21,16 +20,13 @@ BINS = {"max_bin": 127, "min_data_in_bin": 1, "feature_pre_filter": False, "verb
 # own label would come back to it by two hops, and trees find it even in the gap that it leaves.
 PARTS = 10
 SCORING_ROWS = 50_000
-_AGED = re.compile(r"^(\w+:)?age$|^(?!feature_)\w+_per_day$")
 
 
 class BotTrees(BotModel):
     wants = ("edges",)
 
     @abstractmethod
-    def grow(
-        self, folds: Folds, data: list[lgb.Dataset], held_out: list[np.ndarray], fixed: dict
-    ) -> list[str]:
+    def grow(self, folds: Folds, data: list[lgb.Dataset], held_out: list[np.ndarray]) -> list[str]:
         """Each fold's booster as text, from its training rows and the inputs of its own."""
 
     def odds(self, sums: np.ndarray) -> np.ndarray:
@@ -61,18 +57,9 @@ class BotTrees(BotModel):
             return lgb.Dataset(values[fitted], folds.labels[fitted], params=BINS), values[~fitted]
 
         data, held_out = zip(*folds.each(prepared), strict=True)
-        # Trees learn the days on which a seller made its bots, which say nothing of later ones.
-        # So half of them do without the account's age.
-        ageless = [float(not _AGED.search(name)) for name in self.names]
-        views = [{}, *([{"feature_contri": ageless}] if 0 < sum(ageless) < len(ageless) else [])]
-        grown = (self.grow(folds, list(data), list(held_out), FIXED | view) for view in views)
-        self._keep([text for texts in grown for text in texts])
-        return folds.joined(
-            [
-                self.odds(np.array([f.log_odds(rows) for f in self.forests[fold :: folds.count]]))
-                for fold, rows in enumerate(held_out)
-            ]
-        )
+        self._keep(self.grow(folds, list(data), list(held_out)))
+        parts = zip(self.forests, held_out, strict=True)
+        return folds.joined([self.odds(forest.log_odds(rows)[None]) for forest, rows in parts])
 
     def raw(self, area: Area) -> np.ndarray:
         source, found = Aggregates(self.setup, area.around), []

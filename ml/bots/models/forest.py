@@ -6,7 +6,7 @@ from pydantic import Field
 from scipy.special import logit
 
 from ml.bots.model import Folds
-from ml.bots.trees import BotTrees
+from ml.bots.trees import FIXED, BotTrees
 from ml.catalogue import Settings
 
 
@@ -18,11 +18,9 @@ class Model(BotTrees):
     Settings = ForestSettings
     tuning_cost, scoring_cost = 1, 1.5
 
-    def grow(
-        self, folds: Folds, data: list[lgb.Dataset], held_out: list[np.ndarray], fixed: dict
-    ) -> list[str]:
+    def grow(self, folds: Folds, data: list[lgb.Dataset], held_out: list[np.ndarray]) -> list[str]:
         def fit(fold: int) -> str:
-            parameters = fixed | {
+            parameters = FIXED | {
                 "boosting": "rf",
                 "objective": "regression",  # So that a leaf holds its share of bots.
                 "num_leaves": 128,
@@ -37,9 +35,6 @@ class Model(BotTrees):
         return folds.each(fit)
 
     def odds(self, sums: np.ndarray) -> np.ndarray:
-        odds: np.ndarray = logit(sums.mean(axis=0).clip(0, 1) * 0.998 + 0.001)
+        trees = np.mean([len(forest.roots) for forest in self.forests])
+        odds: np.ndarray = logit((sums.mean(axis=0) / trees).clip(0, 1) * 0.998 + 0.001)
         return odds
-
-    def _keep(self, texts: list[str]) -> None:
-        super()._keep(texts)
-        self.forests = [f._replace(value=f.value / len(f.roots)) for f in self.forests]

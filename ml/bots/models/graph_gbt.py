@@ -24,14 +24,12 @@ class Model(BotTrees):
     Settings = GbtSettings
     tuning_cost = scoring_cost = 1
 
-    def grow(
-        self, folds: Folds, data: list[lgb.Dataset], held_out: list[np.ndarray], fixed: dict
-    ) -> list[str]:
+    def grow(self, folds: Folds, data: list[lgb.Dataset], held_out: list[np.ndarray]) -> list[str]:
         tried = {}
         for leaves, random in SHAPES:
             leaves = self.settings.leaves or leaves
             folds.report(f"trying {leaves} leaves")
-            parameters = fixed | {
+            parameters = FIXED | {
                 "objective": "binary",
                 "num_leaves": leaves,
                 "extra_trees": random,
@@ -47,8 +45,7 @@ class Model(BotTrees):
                 folds, [lgb.Booster(parameters, d) for d in data], held_out
             )
             tried[min(losses)] = texts
-            view = "" if fixed == FIXED else ", without age"
-            self.curves[f"{leaves} leaves{view}, per {STEP} trees"] = losses
+            self.curves[f"{leaves} leaves, per {STEP} trees"] = losses
         return tried[min(tried)]
 
     def _together(
