@@ -85,6 +85,7 @@ def train(
     """
     started = time.monotonic()
     candidates, deadline = ([plan.model], None) if plan.model else (MODELS.names(), plan.deadline())
+    MODELS.settings(candidates, plan.settings)  # A mistake shows before the long preparation.
     trials = trials_for(snapshot, plan, report)
     parts = trials.split
     trials.run(candidates, deadline, elsewhere)

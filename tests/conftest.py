@@ -1,4 +1,4 @@
-"""One real stack (Neo4j, Redis, worker, beat, gunicorn) serves the whole run."""
+"""One real stack (Neo4j, Redis, worker, beat, gunicorn) serves each of the run's processes."""
 
 import json
 import os

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+from tenacity import retry, stop_after_attempt, wait_fixed
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the research data is absent")
@@ -40,6 +41,8 @@ class Cli:
         return last
 
 
+# A scheduled job may be writing, and win a deadlock.
+@retry(stop=stop_after_attempt(5), wait=wait_fixed(1), reraise=True)
 def empty(db):
     with db.session(write=True) as session:
         session.run("MATCH ()-[r]->() CALL (r) { DELETE r } IN TRANSACTIONS").consume()

@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from importlib import import_module
-from importlib.util import find_spec
 
 from celery import Celery
 from celery.signals import setup_logging, worker_shutting_down
@@ -55,7 +54,7 @@ _tick = max(1, min(TICK_SECONDS, settings.retrain_interval / 1000 or TICK_SECOND
 _prune = max(TICK_SECONDS, min(PRUNE_SECONDS, settings.keep_jobs / 1000 or PRUNE_SECONDS))
 app = Celery("flockgraph", broker=settings.redis_url.get_secret_value())
 app.conf.update(
-    imports=["workers.collect.tasks"] if find_spec("workers.collect.tasks") else [],
+    imports=["workers.collect.tasks"],
     task_routes={
         "tick": {"queue": COLLECT},
         "prune": {"queue": COLLECT},

@@ -110,7 +110,8 @@ def test_tokens_and_roles(cli, api):
         for path, operations in anyone.get("/openapi.json").json()["paths"].items():
             for method in operations:
                 for headers in ({}, {"Authorization": "Bearer ../x"}, {"Authorization": "Basic ="}):
-                    reply = anyone.request(method, path.removeprefix("/api/v1"), headers=headers)
+                    route = path.removeprefix("/api/v1").replace("{number}", "1")
+                    reply = anyone.request(method, route, headers=headers)
                     problem(reply, 401)
     writing = {"pairs": [PAIR], "write_back": True}
     assert "writer" in problem(api["reader"].post("/predictions", json=writing), 403)

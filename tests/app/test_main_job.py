@@ -53,7 +53,7 @@ def test_the_model_is_reported_stored_and_described_in_the_graph(cli, server, ap
     )
     assert card["id"] in cli("models").stdout
     assert json.loads(cli("status", "--json").stdout)["models"] == {"engagement": card["id"]}
-    assert api["reader"].get(f"/models/{card['id']}").json() == card
+    assert api["reader"].get(f"/models/{card['id']}").json() == card | {"live": []}
     assert (card["id"], 0) in values(server, "MATCH (m:Model) RETURN m.id, m.seed")
     states = {job["task"]: job["state"] for job in json.loads(cli("jobs", "--json").stdout)}
     assert states["load"] == states["train-engagement"] == "succeeded"

@@ -1,9 +1,11 @@
 import json
 import os
 import shutil
+from contextlib import suppress
 
 import pytest
 from celery import Celery
+from redis import RedisError
 
 from app.cli.collecting import active
 from app.stack import processes
@@ -60,4 +62,9 @@ def flockgraph(cli, db, inside):
     # The next test empties the graph, which must not be written to by then.
     with Celery(broker=os.environ["FLOCKGRAPH_REDIS_URL"], set_as_current=False) as celery:
         collector = celery.control.inspect(pattern="collector*", limit=1, timeout=10)
-        eventually(lambda: list((collector.active() or {}).values()) == [[]], 120)
+
+        def is_idle():
+            with suppress(RedisError):  # A pooled connection may be from before a Redis was killed.
+                return list((collector.active() or {}).values()) == [[]]
+
+        eventually(is_idle, 120)
