@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 
 import httpx
 import pytest
@@ -59,12 +58,11 @@ def server(cli):
 
 
 @pytest.fixture
-def db(cli, server):
+def db(server):
     """The shared home, emptied of data, jobs and models."""
     from tests.support import empty
 
     empty(server)
-    shutil.rmtree(cli.home / "store" / "models", ignore_errors=True)
     return server
 
 

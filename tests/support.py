@@ -1,6 +1,7 @@
 """Helpers that tests share."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -44,6 +45,8 @@ class Cli:
 # A scheduled job may be writing, and win a deadlock.
 @retry(stop=stop_after_attempt(5), wait=wait_fixed(1), reraise=True)
 def empty(db):
+    """Models go too, or the schedule would score and track on the next test's graph."""
+    shutil.rmtree(db.settings.snapshot_dir.parent / "store" / "models", ignore_errors=True)
     with db.session(write=True) as session:
         session.run("MATCH ()-[r]->() CALL (r) { DELETE r } IN TRANSACTIONS").consume()
         session.run(

@@ -15,6 +15,7 @@ from ml.text.cache import cached
 from tests.graphs import put, snapshot_of, values
 from tests.support import eventually
 from workers.batch import fetch, stash
+from workers.forget.places import clean_store
 
 USER, POST, SINGLE = "918273645501", "918273645502", "918273645503"
 SECRETS = (USER, POST, SINGLE, "Secret_Name", "words that must go", "lonelytag")
@@ -134,3 +135,10 @@ def test_a_handle_is_never_taken_for_an_id_or_guessed_at(db):
     for name in ("once", "@twice"):
         with pytest.raises(Problem, match="give the id"):
             user_ids(db, [name])
+
+
+def test_a_damaged_table_goes_whole(tmp_path):
+    store = Store(str(tmp_path))
+    store.write("batches/cut.parquet", f"PAR1{USER}".encode())
+    assert clean_store(store, masker=None) == 1
+    assert store.read("batches/cut.parquet") is None

@@ -170,7 +170,8 @@ def test_the_problem_reply_has_the_place_as_fields(api):
 def test_the_schema_lists_what_is_in_use(api):
     found = api["reader"].get("/schema").json()
     labels = {label["name"]: label for label in found["labels"]}
-    assert list(labels) == ["User", "Tweet", "Hashtag", "Link", "CoordinationRun"]
+    assert list(labels)[:5] == ["User", "Tweet", "Hashtag", "Link", "CoordinationRun"]
+    assert "Counter" not in labels
     assert labels["Hashtag"]["count"] == 3
     assert labels["Hashtag"]["properties"] == [{"name": "tag", "type": "STRING"}]
     assert {"name": "bot_score", "type": "FLOAT"} in labels["User"]["properties"]

@@ -47,7 +47,12 @@ def clean_store(store: Store, masker: Masker) -> int:
         if name.startswith("models/"):
             continue
         if name.endswith(".parquet") and (data := store.read(name)):
-            cleaned = _table(data, masker, keep_rows=name.startswith(_POSITIONAL))
+            try:
+                cleaned = _table(data, masker, keep_rows=name.startswith(_POSITIONAL))
+            except pl.exceptions.PolarsError:  # It may hold any id, and is of use to nobody.
+                store.fs.rm_file(path)
+                changed += 1
+                continue
         else:
             cleaned = None
             with suppress(FileNotFoundError):
