@@ -304,4 +304,5 @@ def test_bot_scores_and_the_review_queue(page, server, log_in):
     press(page, "Human")
     expect(page.locator(".profile .tag")).to_have_text("human")
     log_in("reader")
-    assert visit(page, "/models").locator("button:enabled").count() == 0
+    # A chart has buttons too, once it is drawn.
+    assert visit(page, "/models").locator("form button:enabled").count() == 0
