@@ -2,17 +2,21 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 # The research sets are not part of the project. Without them, only simulated data is used.
 DATA = Path(os.environ.get("BENCH_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+# Edges of the simulated graphs.
+SIZES = [int(size) for size in os.environ.get("BENCH_EDGES", "1000000 10000000").split()]
+HEADER = "| Work | Peer | Peer's time | Ours | Ratio |\n|---|---|---|---|---|"
 
 
 @dataclass
@@ -26,6 +30,11 @@ class Study:
         }
         program = Path(sys.executable).with_name("flockgraph")
         return _run([program, *args], env | {"FLOCKGRAPH_HOME": str(self.folder / "home")})
+
+    def start(self) -> None:
+        """Start the servers, and let them finish starting."""
+        self.run("up")
+        time.sleep(3)
 
     def json(self, *args: object) -> dict:
         return json.loads(self.run(*args, "--json"))
@@ -47,10 +56,21 @@ def study() -> Iterator[Study]:
     with tempfile.TemporaryDirectory(prefix="flockgraph-bench-") as folder:
         scratch = Study(Path(folder))
         try:
-            scratch.run("up")
+            scratch.start()
             yield scratch
         finally:
             scratch.run("down")
+
+
+def kept(name: str, make: Callable[[Path], None]) -> Path:
+    """A folder that `make` fills once, and later runs find."""
+    folder = Path(__file__).with_name(".kept") / name
+    if not (folder / ".made").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        make(folder)
+        (folder / ".made").touch()
+    return folder
 
 
 def timed(work, *args: object) -> float:

@@ -20,6 +20,7 @@ FIELDS = {
     "Tweet": set(SCHEMAS["tweets"]) - _NOT_FIELDS,
     "Link": {"domain"},
 }
+TIMES = ("created_at", "observed_at")
 # A later, poorer record must not turn a reply into a post, so these ignore time.
 TIMELESS = {"type", "collected"}
 # `history` is a flat list of rows: a time, then these columns, with MISSING for no observation.

@@ -36,8 +36,9 @@ def migrate(db: Database) -> list[int]:
         for statement in known[version].read_text("utf-8").split(";\n"):
             if statement.strip():
                 db.write(statement)
+    if missing:
         db.write("CALL db.awaitIndexes()")
-        db.write("MERGE (:Migration {version: $version})", version=version)
+        db.write("UNWIND $missing AS n MERGE (:Migration {version: n})", missing=missing)
     return missing
 
 

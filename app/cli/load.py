@@ -86,16 +86,16 @@ def command(
         encoding=encoding,
         trust_ids=trust_ids,
     )
-    db = None
+    db = server = None
     if not dry_run:
         from app.stack import servers
 
-        db = servers.connect()
+        db, server = servers.connect(), servers.importer()
     show = (lambda summary: print_json(summary.as_dict())) if as_json else _print
     try:
         with progress("Reading") as report:
             target = None if dry_run and not rejects else partial(_rejects_file, rejects)
-            summary = load(db, paths, report=report, options=options, rejects=target)
+            summary = load(db, paths, report=report, options=options, rejects=target, server=server)
     except LoadFailed as error:
         if error.summary.rejects or error.summary.totals()["records"]:
             show(error.summary)

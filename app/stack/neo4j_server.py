@@ -3,12 +3,21 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
-from app.stack import tools
+from app.stack import exchange, tools
 from app.stack.home import Home, write_private
 from app.stack.ports import HOST
 from app.stack.settings import MIB, StackSettings
 
+ADMIN = "org.neo4j.cli.AdminTool"
+# Java's optimising compiler would otherwise take a core for code that runs only while starting.
+LATE_OPTIMISER = (
+    "-XX:Tier4InvocationThreshold=40000",
+    "-XX:Tier4MinInvocationThreshold=5000",
+    "-XX:Tier4CompileThreshold=100000",
+    "-XX:Tier4BackEdgeThreshold=300000",
+)
 FIXED = {
     "server.http.enabled": "false",
     # Nothing calls home.
@@ -42,30 +51,47 @@ def prepare(home: Home) -> list[str]:
     conf.mkdir(parents=True, exist_ok=True)
     write_private(conf / "neo4j.conf", "\n".join(f"{key}={value}" for key, value in values.items()))
 
-    # Java decodes file names by the locale.
-    os.environ.update(LC_ALL="C.UTF-8", NEO4J_HOME=str(root), NEO4J_CONF=str(conf))
-    java = [
+    exchange.complete(home)
+
+    os.environ.update(variables(root, conf))
+    if not (root / "data" / "dbms" / "auth.ini").exists():
+        # Through a pipe, the password stays out of the process list.
+        admin = subprocess.run(
+            [*java(), ADMIN, "dbms", "set-initial-password", "@/dev/stdin"],
+            input=home.password("neo4j").encode(),
+        )
+        if admin.returncode:
+            sys.exit(admin.returncode)  # The tool has said why.
+    return [
+        *java(),
+        # The first server to stop leaves its classes behind, which saves a third of each start.
+        "-XX:+AutoCreateSharedArchive",
+        "org.neo4j.server.CommunityEntryPoint",
+        f"--home-dir={root}",
+        f"--config-dir={conf}",
+        "--console-mode",
+    ]
+
+
+def java() -> list[str]:
+    heap, folder = StackSettings().neo4j_heap // MIB, tools.folder("neo4j")
+    # Java refuses its archive of classes if a jar's manifest names jars that come after it.
+    jars = sorted(folder.glob("lib/*.jar"), key=lambda jar: ("jaxb-runtime" in jar.name, jar.name))
+    return [
         str(tools.java_home() / "bin" / "java"),
-        *("-cp", str(tools.folder("neo4j") / "lib" / "*")),
+        *("-cp", os.pathsep.join(map(str, jars))),
         *(f"--add-opens=java.base/{p}=ALL-UNNAMED" for p in ("java.nio", "java.io", "sun.nio.ch")),
         "-XX:+UseParallelGC",
         # One expression can fill the heap and hang the server; ended, it is restarted.
         "-XX:+ExitOnOutOfMemoryError",
         f"-Xms{heap // 4}m",
         f"-Xmx{heap}m",
+        f"-XX:SharedArchiveFile={folder / 'classes.jsa'}",
+        "-Xlog:cds*=off",
+        *LATE_OPTIMISER,
     ]
-    if not (root / "data" / "dbms" / "auth.ini").exists():
-        # Through a pipe, the password stays out of the process list.
-        admin = subprocess.run(
-            [*java, "org.neo4j.cli.AdminTool", "dbms", "set-initial-password", "@/dev/stdin"],
-            input=home.password("neo4j").encode(),
-        )
-        if admin.returncode:
-            sys.exit(admin.returncode)  # The tool has said why.
-    return [
-        *java,
-        "org.neo4j.server.CommunityEntryPoint",
-        f"--home-dir={root}",
-        f"--config-dir={conf}",
-        "--console-mode",
-    ]
+
+
+def variables(root: Path, conf: Path) -> dict[str, str]:
+    # Java decodes file names by the locale.
+    return os.environ | {"LC_ALL": "C.UTF-8", "NEO4J_HOME": str(root), "NEO4J_CONF": str(conf)}

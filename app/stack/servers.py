@@ -6,6 +6,7 @@ from app.stack import environment
 from app.stack.home import Home
 
 if TYPE_CHECKING:
+    from app.stack.importer import Importer
     from graph.db import Database
 
 
@@ -35,3 +36,11 @@ def connect(*also: str) -> "Database":
     db = Database()
     startup.ensure(home, db, ("neo4j", *also))
     return db
+
+
+def importer() -> "Importer | None":
+    """None where Neo4j is someone else's to stop."""
+    from app.stack.importer import Importer
+
+    home = configure()
+    return Importer(home) if environment.is_local(home, "neo4j") else None

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Collection
 
-from app.stack import environment, probes, processes, supervisor, tools
+from app.stack import environment, exchange, probes, processes, supervisor, tools
 from app.stack.home import Home
 from graph.db import Database
 from graph.errors import Unavailable
@@ -20,6 +20,7 @@ PORT_LIMIT = 2
 
 def ensure(home: Home, db: Database, names: Collection[str]) -> None:
     """Return once the processes in `names`, or the existing servers in their place, serve."""
+    exchange.clear(home)
     local = environment.local_processes(home)
     if "redis" in names and "redis" not in local:
         probes.require_redis()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,7 @@ from graph.load.summary import FileSummary, LoadFailed, Summary
 # The Neo4j driver takes a second to import, which a dry run is spared.
 if TYPE_CHECKING:
     from graph.db import Database
+    from graph.offline import Server
 
 __all__ = ["LoadFailed", "Options", "Summary", "load"]
 
@@ -30,22 +31,27 @@ def load(
     report: Callable[[str], None] = lambda step: None,
     options: Options | None = None,
     rejects: Callable[[], Path] | None = None,
+    server: Server | None = None,
 ) -> Summary:
     """Load files, folders and archives; without `db`, only read them.
 
     `rejects` names the file for broken records, and is called once there is one. If a file fails
     or nothing is read, the other files are still loaded, and then LoadFailed is raised.
+    With its `server`, an empty graph may be filled by the offline importer.
     """
     for path in paths:
         if not isinstance(path, Input):
             inputs.require(path)
     summary, options = Summary(dry_run=db is None), options or Options()
-    with _job(db, paths, report, summary) as show, Rejects(summary, rejects) as rejected:
-        sink = None
-        if db:
+    with ExitStack() as stack:
+        show = stack.enter_context(_job(db, paths, report, summary))
+        rejected, sink = stack.enter_context(Rejects(summary, rejects)), None
+        if db and summary.job:
+            from graph.load.backlog import backlog
             from graph.load.sink import Sink
 
-            sink = Sink(db, options, rejected, show)
+            waiting = stack.enter_context(backlog(db, server, summary.job)) if server else None
+            sink = Sink(db, options, rejected, show, waiting)
         sources = (s for p in paths for s in ([p] if isinstance(p, Input) else inputs.find(p)))
         for file, reading, part in _parts(sources, options, summary):
             source = reading.source

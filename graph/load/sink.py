@@ -14,6 +14,7 @@ from graph.formats.parse import Part
 from graph.formats.reading import Options, Reading
 from graph.formats.text import FAULT, LINE, RECORD
 from graph.load import sources
+from graph.load.backlog import Backlog
 from graph.load.rejects import Rejects
 from graph.load.summary import FileSummary
 from graph.writer import write
@@ -39,9 +40,15 @@ class _Progress:
 
 class Sink:
     def __init__(
-        self, db: Database, options: Options, rejects: Rejects, show: Callable[[str], None]
+        self,
+        db: Database,
+        options: Options,
+        rejects: Rejects,
+        show: Callable[[str], None],
+        backlog: Backlog | None,
     ) -> None:
-        self.db, self.rejects, self.show = db, rejects, show
+        """With a `backlog`, nothing is written before all is read."""
+        self.db, self.rejects, self.show, self.backlog = db, rejects, show, backlog
         # Other options or another release may read other rows from the same bytes.
         self.key = hashlib.sha256(f"{version('flockgraph')} {options}".encode()).hexdigest()[:16]
         self.files: list[_Progress] = []
@@ -71,17 +78,30 @@ class Sink:
 
     def finish(self) -> None:
         self._flush()
+        if self.backlog:
+            for batch in self.backlog.unwritten(self.show):
+                self._write(batch)
+            self._record()
         sources.settle(self.db, [progress.reading.source.sha256 for progress in self.files])
 
     def _flush(self) -> None:
-        batch = Batch.concat(self.waiting)
+        batch, rows = Batch.concat(self.waiting), self.rows
         self.waiting, self.rows, self.bytes = [], 0, 0
+        if self.backlog:
+            self.backlog.add(batch, rows)
+        else:
+            self._write(batch)
+            self._record()
+
+    def _write(self, batch: Batch) -> None:
         if len(batch):
             written = write(
                 self.db, batch, lambda done, rows: self.show(f"Writing {done:,} of {rows:,} rows")
             )
             if written.conflicts.height:
                 self._refuse(batch.tables["tweets"], written.conflicts)
+
+    def _record(self) -> None:
         touched = [p for p in self.files[self.first_waiting :] if p.file.records]
         for progress in touched:
             if not progress.refused:

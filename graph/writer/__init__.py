@@ -1,19 +1,19 @@
 """The only way into the social graph. Batches commute and repeat: any order gives one graph."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
-from graph.batch import FEATURE_PREFIX, SCHEMAS, Batch
+from graph.batch import Batch
 from graph.db import Database
 from graph.errors import TooLarge
-from graph.schema import ACTION_EDGES, FLAGS
 from graph.writer.deletes import delete
 from graph.writer.edges import write_edges
 from graph.writer.nodes import write_labels, write_nodes
+from graph.writer.rows import last_labels, listed_edges, named_mentions, table
 from graph.writer.transaction import Transaction, transact
 from graph.writer.tweets import CONFLICTS, write_tweets
 from graph.writer.users import write_named, write_users
@@ -58,7 +58,7 @@ def write(
             progress(min(done, total), total)
         return results
 
-    deletes = _table(batch, "deletes")
+    deletes = table(batch, "deletes")
     while not all(run(deletes, NODE_ROWS, lambda tx, rows: delete(tx, rows, NODE_ROWS))):
         pass
     # One transaction looks each node up once, whichever tables name it.
@@ -79,21 +79,20 @@ def _merge_at_once(tx: Transaction, batch: Batch) -> Written:
 
 def _merge(batch: Batch, run: Callable[..., list[Any]]) -> Written:
     """`run(rows, size, work, *arguments)` gives `work` a transaction and the rows, in slices."""
-    run(_table(batch, "users").sort("id"), NODE_ROWS, write_users)
+    run(table(batch, "users").sort("id"), NODE_ROWS, write_users)
 
-    tweets = _table(batch, "tweets").sort("id", maintain_order=True)
+    tweets = table(batch, "tweets").sort("id", maintain_order=True)
     conflicts = pl.concat([pl.DataFrame(schema=CONFLICTS), *run(tweets, NODE_ROWS, write_tweets)])
     accepted = tweets.join(conflicts, on=["id", "author_id"], how="anti")
     refused = conflicts.join(accepted, on="id", how="anti").select(tweet_id="id")
 
     def entities(name: str) -> pl.DataFrame:
-        return _table(batch, name).join(refused, on="tweet_id", how="anti")
+        return table(batch, name).join(refused, on="tweet_id", how="anti")
 
     mentions = entities("mentions")
-    named = mentions.filter(pl.col("user_id").is_null()).drop_nulls("handle")
-    run(_folded(named, "handle"), EDGE_ROWS, write_named)
+    run(named_mentions(mentions), EDGE_ROWS, write_named)
     run(entities("links").sort("url"), NODE_ROWS, _write_links)
-    for edge_type, rows in _edges(batch, entities("tags"), mentions):
+    for edge_type, rows in listed_edges(batch, entities("tags"), mentions):
         # Sorted by the end with more nodes, most nodes are looked up and written only once.
         run(
             rows.sort(max("src", "dst", key=lambda end: rows[end].n_unique())),
@@ -102,42 +101,8 @@ def _merge(batch: Batch, run: Callable[..., list[Any]]) -> Written:
             edge_type,
         )
 
-    last = pl.all().drop_nulls().last()
-    run(_table(batch, "labels").group_by("user_id").agg(last), NODE_ROWS, write_labels)
+    run(last_labels(table(batch, "labels")), NODE_ROWS, write_labels)
     return Written(conflicts)
-
-
-def _table(batch: Batch, name: str) -> pl.DataFrame:
-    """A table's own columns, with times as epoch milliseconds."""
-    table = batch.table(name)
-    features = [c for c in table.columns if name == "users" and c.startswith(FEATURE_PREFIX)]
-    return table.select(
-        *SCHEMAS[name], *(table[c].cast(pl.Float64).fill_nan(None) for c in features)
-    ).with_columns(pl.col(pl.Datetime).cast(pl.Int64))
-
-
-def _edges(
-    batch: Batch, tags: pl.DataFrame, mentions: pl.DataFrame
-) -> Iterator[tuple[str, pl.DataFrame]]:
-    yield "TAGGED", _folded(tags, "tag")
-    yield "MENTIONS", mentions.select(src="tweet_id", dst="user_id").drop_nulls()
-    follows = _table(batch, "follows").rename({"follower_id": "src", "followed_id": "dst"})
-    yield "FOLLOWS", _flagged("FOLLOWS", follows)
-    engagements = _table(batch, "engagements").rename({"user_id": "src", "tweet_id": "dst"})
-    for action, edge_type in ACTION_EDGES.items():
-        yield edge_type, _flagged(edge_type, engagements.filter(action=action))
-
-
-def _flagged(edge_type: str, rows: pl.DataFrame) -> pl.DataFrame:
-    if edge_type not in FLAGS:
-        return rows
-    name, codes = FLAGS[edge_type]
-    return rows.with_columns(flag=pl.col(name).replace_strict(codes, default=0))
-
-
-def _folded(rows: pl.DataFrame, column: str) -> pl.DataFrame:
-    folded = pl.Series([text.casefold() for text in rows[column]], dtype=pl.String)
-    return pl.DataFrame({"src": rows["tweet_id"], "dst": folded})
 
 
 def _write_links(tx: Transaction, links: pl.DataFrame) -> None:

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from graph.schema import ENDS, FLAGS, TIMED_EDGES, flag_of, millis, moment
-from graph.writer.records import EDGES, PAIR, as_records, to_edges, to_records
+from graph.schema import ENDS, TIMED_EDGES, flag_of, millis, moment
+from graph.writer.records import EDGES, PAIR, as_records, properties, to_edges, to_records
 from graph.writer.transaction import TOMBSTONE_KINDS, Transaction
 
 STORED = pl.Schema({"edge": pl.Int64(), "streamed": pl.Boolean(), **EDGES})
@@ -45,10 +45,10 @@ def rewrite(tx: Transaction, edge_type: str, stored: pl.DataFrame, records: pl.D
     differs = (pl.col(name).ne_missing(pl.col(f"{name}_old")) for name in EDGES if name not in PAIR)
     changed = edges.filter(pl.any_horizontal(differs))
     if changed.height:
-        values, properties = _properties(edge_type, changed, keep_nulls=True)
+        values, entries = _parameters(edge_type, changed, keep_nulls=True)
         query = f"""
             UNWIND range(0, size($edge) - 1) AS i MATCH ()-[r]->() WHERE id(r) = $edge[i]
-            SET r += {{{", ".join(properties)}}}
+            SET r += {{{", ".join(entries)}}}
         """
         tx.one(query, edge=changed["edge"].to_list(), **values)
         tx.log_edges(edge_type, changed)
@@ -91,27 +91,23 @@ def _stored(tx: Transaction, edge_type: str, pairs: pl.DataFrame) -> pl.DataFram
 def _create(tx: Transaction, edge_type: str, edges: pl.DataFrame) -> None:
     if edges.is_empty():
         return
-    values, properties = _properties(edge_type, edges, keep_nulls=False)
+    values, entries = _parameters(edge_type, edges, keep_nulls=False)
     if tx.streamed and edge_type in TIMED_EDGES:  # The others expire with their tweet.
-        properties.append("streamed: true")
+        entries.append("streamed: true")
     query = f"""
         UNWIND range(0, size($src) - 1) AS i
         MATCH (a) WHERE id(a) = $src[i] MATCH (b) WHERE id(b) = $dst[i]
-        CREATE (a)-[:{edge_type} {{{", ".join(properties)}}}]->(b)
+        CREATE (a)-[:{edge_type} {{{", ".join(entries)}}}]->(b)
     """
     tx.one(query, src=edges["src_node"].to_list(), dst=edges["dst_node"].to_list(), **values)
     tx.log_edges(edge_type, edges)
 
 
-def _properties(
+def _parameters(
     edge_type: str, edges: pl.DataFrame, *, keep_nulls: bool
 ) -> tuple[dict[str, list], list[str]]:
     """The edges' properties as parameter lists, and the map entries that read row `i` of them."""
-    columns = [edges["at"], edges["records"], edges["record_times"]]
-    if edge_type in FLAGS:
-        name, codes = FLAGS[edge_type]
-        by_code = {code: value for value, code in codes.items()}
-        columns.append(edges["flag"].replace_strict(by_code, default=None).alias(name))
+    columns = properties(edge_type, edges)
     values = {c.name: c.to_list() for c in columns if keep_nulls or c.null_count() < len(c)}
     entries = (f"{name}: {moment('$at[i]') if name == 'at' else f'${name}[i]'}" for name in values)
     return values, list(entries)

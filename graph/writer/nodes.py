@@ -2,13 +2,12 @@
 
 import polars as pl
 
-from graph.fields import Properties, merge
+from graph.fields import TIMES, Properties, merge
 from graph.schema import KEYS, millis, moment
 from graph.writer.transaction import DELETED, TOMBSTONE_KINDS, Transaction
 
-_TIMES = ("created_at", "observed_at")
-_READ = ", ".join(f"{name}: {millis(f'n.{name}')}" for name in _TIMES)
-_SET = ", ".join(f"n.{name} = {moment(f'${name}[i]')}" for name in _TIMES)
+_READ = ", ".join(f"{name}: {millis(f'n.{name}')}" for name in TIMES)
+_SET = ", ".join(f"n.{name} = {moment(f'${name}[i]')}" for name in TIMES)
 
 
 def write_nodes(tx: Transaction, label: str, rows: pl.DataFrame) -> dict[str, Properties]:
@@ -60,7 +59,7 @@ def write_labels(tx: Transaction, labels: pl.DataFrame) -> None:
 
 def _store(tx: Transaction, by_key: dict[str, Properties], clause: str, **more: list) -> list[int]:
     nodes = list(by_key.values())
-    times = {name: [node.pop(name, None) for node in nodes] for name in _TIMES}
+    times = {name: [node.pop(name, None) for node in nodes] for name in TIMES}
     query = f"UNWIND range(0, size($nodes) - 1) AS i {clause}, {_SET} RETURN collect(id(n))"
     ids: list[int] = tx.one(query, nodes=nodes, **times, **more)[0]
     return ids

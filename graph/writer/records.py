@@ -8,7 +8,7 @@ ids in `records` and, with more than one record, their times in `record_times`: 
 
 import polars as pl
 
-from graph.schema import UNDATED
+from graph.schema import FLAGS, UNDATED
 
 PAIR = ["src", "dst"]
 RECORDS = pl.Schema(
@@ -44,9 +44,8 @@ def to_edges(records: pl.DataFrame) -> pl.DataFrame:
         [*PAIR, "record"], keep="first"
     )
     if earliest["record"].null_count() == earliest.height:
-        return (
-            earliest.with_columns(records=None, record_times=None).select(EDGES.names()).cast(EDGES)
-        )
+        lists = (pl.lit(None, EDGES[name]).alias(name) for name in ("records", "record_times"))
+        return earliest.with_columns(lists).select(EDGES.names())
     record = pl.col("record")
     return (
         earliest.sort("record", nulls_last=True)
@@ -78,3 +77,13 @@ def to_records(edges: pl.DataFrame) -> pl.DataFrame:
         )
     )
     return pl.concat([as_records(single), as_records(rest)])
+
+
+def properties(edge_type: str, edges: pl.DataFrame) -> pl.DataFrame:
+    """What Neo4j stores on each edge."""
+    stored = edges.select("at", "records", "record_times")
+    if edge_type not in FLAGS:
+        return stored
+    name, codes = FLAGS[edge_type]
+    by_code = {code: value for value, code in codes.items()}
+    return stored.with_columns(edges["flag"].replace_strict(by_code, default=None).alias(name))

@@ -5,10 +5,10 @@ import polars as pl
 from graph.writer.deletes import delete
 from graph.writer.edges import write_edges
 from graph.writer.nodes import write_nodes
+from graph.writer.rows import IS_STUB, answer_edges, observed_tweets
 from graph.writer.transaction import DELETED, Transaction
 
 CONFLICTS = pl.Schema({"id": pl.String, "author_id": pl.String, "known_author_id": pl.String})
-_TARGETS = {"reply_to_id": ("REPLY_TO", "REPLIED"), "quote_of_id": ("QUOTE_OF", "QUOTED")}
 
 
 def write_tweets(tx: Transaction, tweets: pl.DataFrame) -> pl.DataFrame:
@@ -29,16 +29,11 @@ def write_tweets(tx: Transaction, tweets: pl.DataFrame) -> pl.DataFrame:
         record = {"kind": pl.lit("record"), "was": pl.lit(None, pl.String)}
         delete(tx, orphans.select("id", user_id="author_id", **record), most=None)
 
-    # Most rows of a stream only name the post that was liked, and need no merging.
-    is_stub = pl.all_horizontal(pl.exclude("id", "author_id").is_null())
-    write_nodes(tx, "Tweet", tweets.filter(~is_stub).with_columns(type=_type()))
-    tx.adopt(tx.resolve("Tweet", tweets.filter(is_stub)["id"])["node"])
+    write_nodes(tx, "Tweet", observed_tweets(tweets))
+    tx.adopt(tx.resolve("Tweet", tweets.filter(IS_STUB)["id"])["node"])
     write_edges(tx, "POSTED", unattributed.select(src="author_id", dst="id"))
-    for column, (structure, action) in _TARGETS.items():
-        rows = tweets.drop_nulls(column)
-        write_edges(tx, structure, rows.select(src="id", dst=column))
-        acted = rows.select(src="author_id", dst=column, record="id", at="created_at")
-        write_edges(tx, action, acted.drop_nulls("src"))
+    for edge_type, rows in answer_edges(tweets):
+        write_edges(tx, edge_type, rows)
     return conflicts
 
 
@@ -55,18 +50,4 @@ def _with_known_author(tx: Transaction, tweets: pl.DataFrame) -> pl.DataFrame:
     first = pl.col("author_id").drop_nulls().first().over("id")
     return tweets.with_columns(
         known_author_id=pl.coalesce(stored, first), is_posted=stored.is_not_null()
-    )
-
-
-def _type() -> pl.Expr:
-    """A stub has no type: nothing says yet that it is not a reply."""
-    has_content = pl.any_horizontal(pl.col("collected", "text", "created_at").is_not_null())
-    return pl.coalesce(
-        "type",
-        pl.when(pl.col("reply_to_id").is_not_null())
-        .then(pl.lit("reply"))
-        .when(pl.col("quote_of_id").is_not_null())
-        .then(pl.lit("quote"))
-        .when(has_content)
-        .then(pl.lit("post")),
     )

@@ -1,0 +1,49 @@
+"""The batches of a first load, which wait until it is known whether they are worth an import."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from graph.batch import Batch
+from graph.db import Database
+from graph.offline import Server, bookkeeping, imported
+
+# Counted as the sink counts. For fewer rows, restarting Neo4j costs more than the importer saves.
+IMPORT_ROWS = 600_000
+
+
+class Backlog:
+    def __init__(self, db: Database, server: Server, folder: Path, job: str) -> None:
+        self.db, self.server, self.folder, self.job = db, server, folder, job
+        self.rows = 0
+        self._files: list[dict[str, Path]] = []
+
+    def add(self, batch: Batch, rows: int) -> None:
+        files = {name: self.folder / f"{len(self._files)}-{name}.arrow" for name in batch.tables}
+        for name, file in files.items():
+            batch.tables[name].write_ipc(file, compression="lz4")
+        self._files.append(files)
+        self.rows += rows
+
+    def unwritten(self, report: Callable[[str], None]) -> Iterator[Batch]:
+        """Import what can be, and yield the rest for the writer."""
+        is_imported = self.rows >= IMPORT_ROWS and imported(
+            self.db, self.server, self.folder, self._batches(), self.job, report
+        )
+        return self._batches("deletes" if is_imported else None)
+
+    def _batches(self, only: str | None = None) -> Iterator[Batch]:
+        for files in self._files:
+            yield Batch({n: pl.read_ipc(file) for n, file in files.items() if only in (None, n)})
+
+
+@contextmanager
+def backlog(db: Database, server: Server, job: str) -> Iterator[Backlog | None]:
+    """None unless the graph is empty, and no other job at work."""
+    if bookkeeping.read(db, job) is None:
+        yield None
+        return
+    with server.workplace() as folder:
+        yield Backlog(db, server, folder, job) if folder else None
