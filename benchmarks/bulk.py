@@ -5,6 +5,7 @@ from statistics import median
 
 import polars as pl
 
+from benchmarks.graphs import HUBS, to_hubs
 from benchmarks.harness import SIZES, kept, report, study, timed
 from graph.simulate import simulate
 
@@ -17,7 +18,9 @@ def retweets(edges: int, folder: Path) -> None:
     """FILES of simulated retweets in time order: `edges` of them, and then LATER twice."""
     size = edges + 2 * LATER
     tables = simulate(size // 6, size // 60, size * 2, follows=1, impressions=False, seed=7)
-    rows = tables["engagements"].unique(["user_id", "tweet_id"], maintain_order=True).sort("at")
+    rows = tables["engagements"].sort("at", maintain_order=True)
+    rows = rows.with_columns(to_hubs("tweet_id", rows["tweet_id"].unique().sort().head(HUBS)))
+    rows = rows.unique(["user_id", "tweet_id"], maintain_order=True)
     assert rows.height >= size
     rows = rows.with_columns(action=pl.lit("retweet"))
     parts = (rows[:edges], rows[edges : size - LATER], rows[size - LATER : size])

@@ -10,7 +10,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
+
+import msgspec
 
 # The research sets are not part of the project. Without them, only simulated data is used.
 DATA = Path(os.environ.get("BENCH_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
@@ -48,6 +52,21 @@ class Study:
 
     def login(self) -> dict[str, str]:
         return json.loads(self.run("credentials"))
+
+
+class Api:
+    """An admin's calls over one kept connection, with as little of a client as can be."""
+
+    def __init__(self, study: Study) -> None:
+        self.connection = HTTPConnection(urlsplit(study.json("status")["api_url"]).netloc)
+        self.headers = {"Authorization": f"Bearer {study.run('token', '--role', 'admin').strip()}"}
+
+    def post(self, path: str, body: dict) -> dict:
+        self.connection.request("POST", f"/api/v1{path}", msgspec.json.encode(body), self.headers)
+        reply = self.connection.getresponse()
+        answer = msgspec.json.decode(reply.read())
+        assert reply.status < 300, answer
+        return answer
 
 
 @contextmanager

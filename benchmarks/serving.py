@@ -1,88 +1,66 @@
 """A reader and 50 candidates over REST, against only their features in Cypher."""
 
-import json
+import time
 from datetime import UTC, datetime, timedelta
-from http.client import HTTPConnection
+from functools import partial
 from statistics import median
-from urllib.parse import urlsplit
 
 import polars as pl
 from neo4j import GraphDatabase
 
-from benchmarks.harness import DATA, Study, report, study, timed
+from benchmarks.feature_queries import QUERIES
+from benchmarks.harness import DATA, Api, Study, report, study, timed
 from graph.simulate import simulate, write_tables
+from ml.features.counters import WINDOWS
 
-WARM_UP, REQUESTS = 200, 300
-_HISTORY = """
-    MATCH (u:User {id: $user})
-    WITH u, COLLECT {
-        MATCH (u)-[r:RETWEETED]->(h) WHERE r.at < $at RETURN h ORDER BY r.at DESC LIMIT 50
-    } AS history
-"""
-_COUNTS = """
-    UNWIND $tweets AS id MATCH (t:Tweet {id: id})
-    CALL (t, known) {
-        MATCH (t)<-[r:RETWEETED]-(v) WHERE r.at < $at
-        RETURN count(*) AS engagements, count(CASE WHEN r.at >= $hour_ago THEN 1 END) AS recent,
-            sum(%s) AS overlap
-    }
-    RETURN id, engagements, recent, overlap
-"""
-# The overlap can be gathered from the reader's side or looked up from each candidate's.
-QUERIES = (
-    _HISTORY
-    + """WITH COLLECT {
-        UNWIND history AS h MATCH (h)<-[r:RETWEETED]-(v) WHERE r.at < $at RETURN DISTINCT id(v)
-    } AS known"""
-    + _COUNTS % "CASE WHEN id(v) IN known THEN 1 END",
-    _HISTORY
-    + "WITH history AS known"
-    + _COUNTS % "COUNT { (v)-[s:RETWEETED]->(h) WHERE h IN known AND s.at < $at }",
-)
+WARM_UP, REQUESTS, TURN = 300, 300, 100
+# A reader, their candidates and the time.
+Query = tuple[str, list[str], datetime]
 
 
 def main() -> None:
     with study() as scratch:
-        name, queries = _prepare(scratch)
-        api = HTTPConnection(urlsplit(scratch.json("status")["api_url"]).netloc)
-        headers = {"Authorization": f"Bearer {scratch.run('token').strip()}"}
-
-        def rest(user: str, tweets: list[str], at: datetime) -> None:
-            shared = {"user_id": user, "at": at.isoformat()}
-            pairs = [{"tweet_id": tweet, **shared} for tweet in tweets]
-            api.request(
-                "POST", "/api/v1/predictions", json.dumps({"pairs": pairs}).encode(), headers
-            )
-            assert len(json.load(api.getresponse())["predictions"]) == len(tweets)
-
-        login = scratch.login()
-        auth = (login["user"], login["password"])
-        with (
-            GraphDatabase.driver(
-                login["bolt_url"], auth=auth, notifications_min_severity="OFF"
-            ) as driver,
-            driver.session(database="neo4j") as session,
-        ):
-
-            def cypher(query: str):
-                def ask(user: str, tweets: list[str], at: datetime) -> None:
-                    hour_ago = at - timedelta(hours=1)
-                    rows = session.run(query, user=user, tweets=tweets, at=at, hour_ago=hour_ago)
-                    assert len(rows.values()) == len(tweets)
-
-                return ask
-
-            ours, *theirs = (
-                median([timed(ask, *query) for query in queries][WARM_UP:]) * 1000
-                for ask in (rest, *map(cypher, QUERIES))
-            )
-    report(
-        f"REST, 50 candidates, {name}", "only their features, in Cypher", min(theirs), ours, "ms"
-    )
+        name, queries, options = _prepare(scratch)
+        for model in (["--model", "graph-gbt"], []):
+            kind = scratch.json("train", "engagement", *model, *options)["name"]
+            compare(scratch, queries, f"{name}, `{kind}`{'' if model else ' (the default)'}")
 
 
-def _prepare(scratch: Study) -> tuple[str, list[tuple[str, list[str], datetime]]]:
-    """Load and train; return the data's name and a (reader, tweets, time) for each request."""
+def compare(scratch: Study, queries: list[Query], name: str) -> None:
+    api, login = Api(scratch), scratch.login()
+
+    def rest(user: str, tweets: list[str], at: datetime) -> None:
+        shared = {"user_id": user, "at": at.isoformat()}
+        answer = api.post("/predictions", {"pairs": [{"tweet_id": t, **shared} for t in tweets]})
+        assert len(answer["predictions"]) == len(tweets)
+
+    auth = (login["user"], login["password"])
+    with (
+        GraphDatabase.driver(login["bolt_url"], auth=auth, notifications_min_severity="OFF") as db,
+        db.session(database="neo4j") as session,
+    ):
+
+        def cypher(query: str, user: str, tweets: list[str], at: datetime) -> None:
+            since = [at - timedelta(milliseconds=span) for span in WINDOWS.values()]
+            rows = session.run(query, user=user, tweets=tweets, at=at, since=since)
+            assert len(rows.values()) == len(tweets)
+
+        # The sides take turns, so that a slow minute of the machine meets them alike.
+        sides = {text: partial(cypher, text) for ways in QUERIES.values() for text in ways}
+        sides["ours"] = rest
+        times = {side: [] for side in sides}
+        for first in range(0, len(queries), TURN):
+            for side, ask in sides.items():
+                time.sleep(0.5)  # Java goes on compiling for a moment after its turn.
+                times[side] += [timed(ask, *query) for query in queries[first : first + TURN]]
+    middle = {side: median(found[WARM_UP:]) * 1000 for side, found in times.items()}
+    for peer, ways in QUERIES.items():
+        theirs = min(middle[text] for text in ways)
+        report(f"REST, 50 candidates, {name}", f"{peer}, in Cypher", theirs, middle["ours"], "ms")
+
+
+def _prepare(scratch: Study) -> tuple[str, list[Query], list[str]]:
+    """Load, and return the data's name, the requests and the options for training."""
     folder = DATA / "url-shares-2010"
     if folder.is_dir():
         scratch.run("load", folder / "graph")
@@ -101,5 +79,4 @@ def _prepare(scratch: Study) -> tuple[str, list[tuple[str, list[str], datetime]]
         readers = acted.select("user_id", "at").tail(WARM_UP + REQUESTS).rows()
         name, options = "simulated", []
         found = [(u, tweets.sample(50, seed=n).to_list(), at) for n, (u, at) in enumerate(readers)]
-    scratch.run("train", "engagement", "--model", "graph-gbt", *options)
-    return name, [(u, t, at.astimezone(UTC)) for u, t, at in found[: WARM_UP + REQUESTS]]
+    return name, [(u, t, at.astimezone(UTC)) for u, t, at in found[: WARM_UP + REQUESTS]], options

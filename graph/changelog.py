@@ -32,13 +32,22 @@ class Position(NamedTuple):
     seq: int
 
 
-def lock(tx: ManagedTransaction) -> None:
+class Turn(NamedTuple):
+    """Names for this transaction, and for the last one that committed under the lock."""
+
+    own: str
+    previous: str | None
+
+
+def lock(tx: ManagedTransaction) -> Turn:
     """Take the writers' lock until commit. Only under it is "check, then create" safe."""
     query = """
-        MERGE (c:Counter {id: 'log'}) ON CREATE SET c.epoch = $epoch, c.seq = 0, c.rows = 0
+        MERGE (c:Counter {id: 'log'}) ON CREATE SET c.epoch = $own, c.seq = 0, c.rows = 0
         SET c.seq = c.seq + 0
+        WITH c, c.turn AS previous SET c.turn = $own RETURN previous
     """
-    tx.run(query, epoch=_epoch()).consume()
+    own = _epoch()
+    return Turn(own, tx.run(query, own=own).value()[0])
 
 
 def append(tx: ManagedTransaction, rows: pl.DataFrame) -> None:

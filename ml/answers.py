@@ -1,6 +1,6 @@
 """Ranked lists: a feed, tweets for a user, and an audience for a tweet or a draft."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +12,7 @@ from graph.errors import NotFound, Problem
 from graph.snapshot.files import Snapshot
 from ml.candidates import Past
 from ml.pairs import pick
-from ml.predictor import predict, records
+from ml.predictor import DIGITS, Columns, predict, records
 from ml.store import Store
 
 
@@ -28,9 +28,9 @@ class Ranker:
     limit: int | None = None
     explain: bool = False
 
-    def feed(self, user_id: str, tweet_ids: Sequence[str] | pl.Series) -> dict[str, Any]:
-        tweets = pl.Series("tweet_id", tweet_ids, pl.String).unique(maintain_order=True)
-        return self._ranked("tweets", tweets.to_frame().with_columns(user_id=pl.lit(user_id)))
+    def feed(self, user_id: str, tweet_ids: Iterable[str]) -> dict[str, Any]:
+        tweets = list(dict.fromkeys(tweet_ids))
+        return self._ranked("tweets", {"tweet_id": tweets}, user_id=user_id)
 
     def recommendations(self, user_id: str) -> dict[str, Any]:
         """For an unknown user, what suits a new one."""
@@ -54,8 +54,7 @@ class Ranker:
     def _audience(self, tweet: int, author: int, **columns: str | None) -> dict[str, Any]:
         found = self._past().audience_for(tweet, author)
         users = self.snapshot.user_ids.gather(found[self._active(found)])
-        fixed = {name: pl.lit(value, pl.String) for name, value in columns.items()}
-        return self._ranked("users", users.to_frame("user_id").with_columns(**fixed))
+        return self._ranked("users", {"user_id": users.to_list()}, **columns)
 
     def _active(self, users: np.ndarray) -> np.ndarray:
         """False for those that the platform has deactivated, suspended or taken down."""
@@ -68,22 +67,30 @@ class Ranker:
     def _past(self) -> Past:
         return Past(self.snapshot.arrays, self._moment())
 
-    def _ranked(self, name: str, asked: pl.DataFrame) -> dict[str, Any]:
+    def _ranked(self, name: str, listed: Columns, **fixed: str | None) -> dict[str, Any]:
+        """Polars is left out: in a server, its threads may be busy with the next snapshot."""
         if unknown := self.weights.keys() - set(ACTIONS):
             raise Problem(f"{min(unknown)[:40]!r} is no action; weigh {', '.join(ACTIONS)}.")
-        asked = asked.with_columns(at=pl.lit(self._moment(), pl.Int64))
+        (size,) = map(len, listed.values())
+        shared = {**fixed, "at": self._moment()}
+        asked = {**listed, **{column: [value] * size for column, value in shared.items()}}
         found = predict(self.store, self.snapshot, asked, self.model_id)
         weights = self.weights or dict.fromkeys(ACTIONS, 1)
         if not any(weights.get(action) for action in found.card["actions"]):
             learned = ", ".join(found.card["actions"])
             raise Problem(f"The model scores only {learned}; give one of those a weight.")
-        score = pl.sum_horizontal(pl.col(action) * weight for action, weight in weights.items())
-        rows = found.rows.with_columns(score=score.round(10)).with_row_index("place")
-        rows = rows.sort("score", descending=True, maintain_order=True).slice(0, self.limit)
+        score = np.zeros(size)
+        for action in found.card["actions"]:
+            score += np.array(found.columns[action]) * weights.get(action, 0)
+        score = score.round(DIGITS)
+        best = np.argsort(-score, kind="stable")[: self.limit].tolist()
+
+        def kept(columns: Columns) -> Columns:
+            return {column: [values[row] for row in best] for column, values in columns.items()}
+
         why = None
         if self.explain:
-            why = predict(
-                self.store, self.snapshot, asked[rows["place"]], self.model_id, explain=True
-            )
-        listed = records(rows.drop("place").to_dict(as_series=False), why.reasons if why else None)
-        return {"model": self.model_id, "calibrated": found.card["calibrated"], name: listed}
+            why = predict(self.store, self.snapshot, kept(asked), self.model_id, explain=True)
+        columns = kept({**found.columns, "score": score.tolist()})
+        rows = records(columns, why.reasons if why else None)
+        return {"model": self.model_id, "calibrated": found.card["calibrated"], name: rows}

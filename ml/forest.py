@@ -1,7 +1,7 @@
 """Score LightGBM's trees from flat arrays.
 
-LightGBM takes one row at a time down all trees, and mispredicts a branch at most nodes. Taking many
-rows down one tree without branching gives the same numbers in a third of the time.
+LightGBM takes one row at a time down all trees, and mispredicts a branch at most nodes. Putting
+each split to many rows at once has no branch, and gives the same numbers from vector instructions.
 """
 
 import re
@@ -13,80 +13,94 @@ from numba import njit
 _FIELDS = ("split_feature", "threshold", "decision_type", "left_child", "right_child", "leaf_value")
 # Bits of `decision_type`, from LightGBM's tree.h.
 _DEFAULT_LEFT, _NAN_IS_MISSING = 2, 8
-_BLOCK = 16
+_LANES = 64
+_LOWEST, _HIGHEST = np.int32(-(2**31)), np.int32(2**31 - 1)
 
 
 class Forest(NamedTuple):
-    """Nodes of all trees in one list. A leaf leads to itself.
+    """Tree k has the splits `start[k]:start[k + 1]`, each before its children.
 
-    `ways` is uint32 [nodes, 4]: the next node if the input is at most `threshold`, above it or NaN,
-    and then the input's column.
+    `splits` is int32 [splits, 4]: a row of `sources`, the threshold as by `_ordered`, and the left
+    and right child, where `~n` is the leaf with `value[n]`. `sources` is int32 [any, 2]: an input's
+    column, and the number that stands for its NaN. `roots` is each tree's first split or only leaf.
     """
 
     roots: np.ndarray
-    ways: np.ndarray
-    threshold: np.ndarray
+    start: np.ndarray
+    splits: np.ndarray
+    sources: np.ndarray
     value: np.ndarray
 
     @classmethod
     def parse(cls, text: str) -> "Forest":
         """Read a model without categorical splits from LightGBM's text format."""
-        roots, ways, thresholds, values = [0], [], [], []
-        lines = (re.findall(rf"^{name}=(.*)", text, re.MULTILINE) for name in _FIELDS)
-        for tree in zip(*lines, strict=True):
-            column, threshold, kind, left, right, leaves = (
-                np.array(f.split(), float) for f in tree
-            )
-            left, right = (
-                np.where(c < 0, len(column) - c - 1, c) + roots[-1] for c in (left, right)
-            )
-            # Where training saw no NaN, LightGBM takes one for zero.
-            bits = kind.astype(int)
-            nan_left = np.where(bits & _NAN_IS_MISSING, bits & _DEFAULT_LEFT, threshold >= 0)
-            own = roots[-1] + len(column) + np.arange(len(leaves))
-            ways += [
-                np.c_[left, right, np.where(nan_left, left, right), column],
-                np.c_[own, own, own, 0 * own],
-            ]
-            thresholds += [threshold, np.zeros_like(leaves)]
-            values += [np.zeros_like(threshold), leaves]
-            roots.append(own[-1] + 1)
-        flat = np.concatenate(ways).astype(np.uint32)
+        lines = [re.findall(rf"^{name}=(.*)", text, re.MULTILINE) for name in _FIELDS]
+        column, threshold, kind, left, right, value = (
+            np.array(" ".join(rows).split(), float) for rows in lines
+        )
+        sizes = np.array([len(row.split()) for row in lines[0]])
+        start = np.append(0, sizes.cumsum())
+        first_leaf = start[:-1] + np.arange(len(sizes))
+        tree = np.repeat(np.arange(len(sizes)), sizes)
+        left, right = (
+            np.where(child < 0, child - first_leaf[tree], child + start[tree])
+            for child in (left, right)
+        )
+        # Where training saw no NaN, LightGBM takes one for zero.
+        bits = kind.astype(int)
+        nan_left = np.where(bits & _NAN_IS_MISSING, bits & _DEFAULT_LEFT, threshold >= 0)
+        read = np.column_stack([column, np.where(nan_left, _LOWEST, _HIGHEST)]).astype(np.int32)
+        sources, source = np.unique(read, axis=0, return_inverse=True)
+        with np.errstate(over="ignore"):
+            single = threshold.astype(np.float32)
+        # Rounded down, a threshold divides single-precision inputs as it did before.
+        single = np.where(single > threshold, np.nextafter(single, np.float32(-np.inf)), single)
+        limit = _ordered((single + np.float32(0)).view(np.int32))
         return cls(
-            np.array(roots[:-1], np.uint32),
-            flat,
-            np.concatenate(thresholds),
-            np.concatenate(values),
+            np.where(sizes > 0, start[:-1], ~first_leaf).astype(np.int32),
+            start,
+            np.column_stack([source, limit, left, right]).astype(np.int32),
+            sources,
+            value,
         )
 
     def log_odds(self, inputs: np.ndarray) -> np.ndarray:
         """float64 [rows] from float32 [rows, columns]."""
-        return _walk(*self, np.ascontiguousarray(inputs))
+        return _sift(*self, np.ascontiguousarray(inputs, np.float32))
 
 
 @njit(cache=True, nogil=True)
-def _walk(
+def _ordered(bits: np.ndarray) -> np.ndarray:
+    """From a float's bits, a whole number that sorts as it does, with room for NaN at both ends."""
+    return bits ^ ((bits >> 31) & _HIGHEST)
+
+
+@njit(cache=True, nogil=True)
+def _sift(
     roots: np.ndarray,
-    ways: np.ndarray,
-    threshold: np.ndarray,
+    start: np.ndarray,
+    splits: np.ndarray,
+    sources: np.ndarray,
     value: np.ndarray,
     inputs: np.ndarray,
 ) -> np.ndarray:
-    total, nodes = np.zeros(len(inputs)), np.empty(_BLOCK, np.uint32)
-    for first in range(0, len(inputs), _BLOCK):
-        rows, sums = inputs[first : first + _BLOCK], total[first : first + _BLOCK]
-        for root in roots:
-            nodes[:] = root
-            moving = True
-            while moving:
-                moving = False
-                for i in range(len(rows)):
-                    node = nodes[i]
-                    x = rows[i, ways[node, 3]]
-                    nodes[i] = ways[
-                        node, np.uint64(x > threshold[node]) | np.uint64(x != x) << np.uint64(1)
-                    ]
-                    moving |= nodes[i] != node
+    total = np.zeros(len(inputs))
+    lanes, at = np.zeros((len(sources), _LANES), np.int32), np.empty(_LANES, np.int32)
+    for first in range(0, len(inputs), _LANES):
+        rows, sums = inputs[first : first + _LANES], total[first : first + _LANES]
+        for source in range(len(sources)):
+            column, missing = sources[source]
             for i in range(len(rows)):
-                sums[i] += value[nodes[i]]
+                x = np.float32(rows[i, column] + np.float32(0))  # No minus zero.
+                lanes[source, i] = missing if x != x else _ordered(x.view(np.int32))
+        for tree in range(len(roots)):
+            at[:] = roots[tree]
+            for split in range(start[tree], start[tree + 1]):
+                own, source = np.int32(split), np.uint32(splits[split, 0])
+                limit, left, right = splits[split, 1], splits[split, 2], splits[split, 3]
+                for i in range(_LANES):
+                    child = right if lanes[source, i] > limit else left
+                    at[i] = child if at[i] == own else at[i]
+            for i in range(len(rows)):
+                sums[i] += value[np.uint32(~at[i])]
     return total

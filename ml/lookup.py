@@ -20,10 +20,12 @@ def find(snapshot: Snapshot, label: str, ids: Sequence[str | None]) -> np.ndarra
         keys = snapshot.tables.nodes[label]["key"]
         lengths, joined = keys.str.len_bytes(), keys.str.join().cast(pl.Binary).item()
         known[label] = _pack(lengths.to_numpy(), joined)
+    if len(ids) > 1 and ids.count(ids[0]) == len(ids):  # One reader, many candidates.
+        return find(snapshot, label, ids[:1]).repeat(len(ids))
     # No text encodes to this byte.
     wanted = [b"\xff" if key is None else key.encode(errors="surrogatepass") for key in ids]
     rows = np.empty(len(ids), np.int32)
-    _search(known[label], _pack(list(map(len, wanted)), b"".join(wanted)), rows)
+    _search(*known[label], *_pack(list(map(len, wanted)), b"".join(wanted)), rows)
     return rows
 
 
@@ -34,7 +36,10 @@ def _pack(lengths: np.ndarray | list[int], joined: bytes) -> Index:
 
 
 @compiled
-def _search(keys: Index, wanted: Index, rows: np.ndarray) -> None:
+def _search(
+    start: np.ndarray, items: np.ndarray, asked: np.ndarray, texts: np.ndarray, rows: np.ndarray
+) -> None:
+    keys, wanted = Index(start, items), Index(asked, texts)  # Plain arrays are handed over sooner.
     size = len(keys.start) - 1
     for i in range(len(rows)):
         low, high, rows[i] = 0, size, size

@@ -4,9 +4,10 @@ import hashlib
 import json
 import re
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from io import FileIO
 from pathlib import Path
 from typing import Any
 
@@ -57,11 +58,13 @@ class Store:
             ) from error
         # fsspec's asynchronous backends are the object stores, where a file appears in one step.
         self._has_folders = not self.fs.async_impl
+        # Every request reads its token and the active model's id.
+        is_local = isinstance(self.fs, LocalFileSystem)
+        self._cat: Callable[[str], bytes] = _read_file if is_local else self.fs.cat_file
 
     def read(self, name: str) -> bytes | None:
         with _explained(), suppress(FileNotFoundError):
-            data: bytes = self.fs.cat_file(f"{self.root}/{name}")
-            return data
+            return self._cat(f"{self.root}/{name}")
         return None
 
     def chunks(self, name: str) -> Iterator[bytes]:
@@ -186,18 +189,25 @@ class Store:
 
     def active_models(self) -> dict[str, str]:
         """The active model's id for each task that has one."""
-        ids = {task: self.read(f"models/{task}.active") for task in UNTRAINED}
-        return {task: found.decode(errors="replace") for task, found in ids.items() if found}
+        return {task: found for task in UNTRAINED if (found := self._active(task))}
+
+    def _active(self, task: str) -> str:
+        return (self.read(f"models/{task}.active") or b"").decode(errors="replace")
 
     def model_id(self, task: str, name: str | None = None) -> str:
         """The id of the model with this id or kind, else of the task's active one."""
         if name:
             return str(self.find_model(name, task)["id"])
-        if found := self.active_models().get(task):
+        if found := self._active(task):
             if not _ID.fullmatch(found):
                 raise _damaged(repr(found[:40]))
             return found
         raise NotReady(UNTRAINED[task])
+
+
+def _read_file(path: str) -> bytes:
+    with FileIO(path) as file:
+        return file.readall()
 
 
 def _checksum(card: Card) -> str:

@@ -27,6 +27,6 @@ _HEADERS = {
 
 
 def secure(response: Response) -> Response:
-    for name, value in _HEADERS.items():
-        response.headers.setdefault(name, value)
+    own = {name.lower() for name in response.headers.keys()}  # noqa: SIM118 - it is no dict
+    response.headers.extend([item for item in _HEADERS.items() if item[0].lower() not in own])
     return response

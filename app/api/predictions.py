@@ -1,7 +1,8 @@
-from typing import Any
+from typing import Annotated, Any, NotRequired
 
 from flask import Response
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, with_config
+from typing_extensions import TypedDict
 
 from app.api.bodies import Draft, Prediction, Text
 from app.api.jobs import Job, accepted
@@ -21,19 +22,15 @@ INLINE_PAIRS = 1_000
 MAX_PAIRS = 500_000
 
 
-class Pair(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+# A plain dict is validated in a third of a model's time.
+@with_config(extra="forbid")
+class Pair(TypedDict):
     user_id: Text
-    tweet_id: Text | None = None
-    tweet: Draft | None = Field(None, description="A draft, in place of `tweet_id`.")
-    at: Text | None = Field(None, description="By default, just after the graph's newest event.")
-
-    @model_validator(mode="after")
-    def _one_tweet(self) -> "Pair":
-        if (self.tweet_id is None) == (self.tweet is None):
-            raise ValueError("give either tweet_id or a draft as tweet")
-        return self
+    tweet_id: NotRequired[Text | None]
+    tweet: NotRequired[Annotated[Draft | None, Field(description="In place of `tweet_id`.")]]
+    at: NotRequired[
+        Annotated[Text | None, Field(description="By default, just after the newest event.")]
+    ]
 
 
 class PredictionRequest(BaseModel):
@@ -94,20 +91,24 @@ def job_predictions(id: str) -> dict[str, Any]:
 
 
 def _columns(pairs: list[Pair]) -> Columns:
+    tweets, drafts = [pair.get("tweet_id") for pair in pairs], [pair.get("tweet") for pair in pairs]
+    spelled = [pair.get("at") for pair in pairs]
     times: dict[str | int | None, int | None] = {None: None}
-    for place, pair in enumerate(pairs):
-        if pair.at not in times:
+    for place, (tweet, draft, at) in enumerate(zip(tweets, drafts, spelled, strict=True)):
+        if (tweet is None) == (draft is None):
+            raise Problem(f"pairs[{place}] is not valid: give either tweet_id or a draft as tweet.")
+        if at not in times:
             try:
-                times[pair.at] = to_millis(parse_time(str(pair.at)))
+                times[at] = to_millis(parse_time(str(at)))
             except Problem as error:
                 raise Problem(f"pairs[{place}].at is not valid: {error}") from error
     columns: dict[str, list[Any]] = {
-        "user_id": [str(pair.user_id) for pair in pairs],
-        "tweet_id": [None if pair.tweet else str(pair.tweet_id) for pair in pairs],
-        "at": [times[pair.at] for pair in pairs],
+        "user_id": [str(pair["user_id"]) for pair in pairs],
+        "tweet_id": [None if tweet is None else str(tweet) for tweet in tweets],
+        "at": [times[at] for at in spelled],
     }
-    if None in columns["tweet_id"]:
-        columns["author_id"] = [pair.tweet and str(pair.tweet.author_id) for pair in pairs]
-        columns["text"] = [pair.tweet and pair.tweet.text for pair in pairs]
-        columns["lang"] = [pair.tweet and pair.tweet.lang for pair in pairs]
+    if None in tweets:
+        columns["author_id"] = [draft and str(draft.author_id) for draft in drafts]
+        columns["text"] = [draft and draft.text for draft in drafts]
+        columns["lang"] = [draft and draft.lang for draft in drafts]
     return columns

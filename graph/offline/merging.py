@@ -126,9 +126,9 @@ class _Keys:
 def _merged(label: str, observations: pl.DataFrame) -> Iterator[pl.DataFrame]:
     grouped = groupby(observations.sort("id").iter_rows(named=True), itemgetter("id"))
     nodes = (merge(label, {}, seen) | {"id": key} for key, seen in grouped)
-    types = dict.fromkeys(("id", "handle", "field_times"), pl.String)
-    types |= {"history": pl.List(pl.Int64), "observed_at": pl.Int64}
-    schema = {**observations.schema, **types}
+    schema = dict(observations.schema)
+    schema.update(handle=pl.String(), field_times=pl.String())
+    schema.update(history=pl.List(pl.Int64), observed_at=pl.Int64())
     while part := list(islice(nodes, SLICE)):
         frame = pl.DataFrame(part, schema)
         yield frame.with_columns(pl.col(name).cast(TIME) for name in TIMES if name in schema)

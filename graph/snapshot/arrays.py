@@ -125,10 +125,12 @@ class Arrays(NamedTuple):
 
 def index(keys: np.ndarray, items: np.ndarray, size: int) -> Index:
     """Group `items` by `keys` (below `size`), ascending within each key."""
-    start = np.zeros(size + 1, np.int32)
-    np.cumsum(np.bincount(keys, minlength=size), out=start[1:])
     # One vectorised sort of both in a single number is several times as quick as an argsort.
-    packed = keys.astype(np.int64) << 32 | items
+    packed = keys.astype(np.int64)
+    start = np.zeros(size + 1, np.int32)
+    np.cumsum(np.bincount(packed, minlength=size), out=start[1:])
+    packed <<= 32
+    packed |= items
     packed.sort()
     return Index(start, packed.astype(np.int32))
 

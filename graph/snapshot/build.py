@@ -1,5 +1,7 @@
 """Sort the tables by time and index them."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import polars as pl
 
@@ -23,24 +25,31 @@ from graph.snapshot.arrays import (
 from graph.snapshot.content import Vocabulary, stored_content
 from graph.snapshot.tables import Tables
 
+THREADS = 2
+
 
 def build(tables: Tables) -> Arrays:
     users, tweets = tables.nodes["User"], tables.nodes["Tweet"]
-    content = stored_content(tables)
-    events = _events(tables, content)
-    return Arrays(
-        events,
-        _tallies(tables, events, content),
-        _follows(tables.edges["FOLLOWS"], users.height + 1),
-        content,
-        np.append(users["created_at"].fill_null(UNDATED).to_numpy(), UNDATED),
-        _history(users["history"], len(HISTORY["User"]), undated=True),
+    # NumPy and Polars let go of the interpreter's lock while they sort.
+    with ThreadPoolExecutor(THREADS) as pool:
+        follows = pool.submit(_follows, tables.edges["FOLLOWS"], users.height + 1)
+        profiles = pool.submit(_history, users["history"], len(HISTORY["User"]), undated=True)
         # Undated, a tweet's counts could be its final ones, which give the outcome away.
-        _history(tweets["history"], len(HISTORY["Tweet"]), undated=False),
-    )
+        counts = pool.submit(_history, tweets["history"], len(HISTORY["Tweet"]), undated=False)
+        content = stored_content(tables)
+        events = _events(tables, content, pool)
+        return Arrays(
+            events,
+            _tallies(tables, events, content, pool),
+            follows.result(),
+            content,
+            np.append(users["created_at"].fill_null(UNDATED).to_numpy(), UNDATED),
+            profiles.result(),
+            counts.result(),
+        )
 
 
-def _events(tables: Tables, content: Content) -> Events:
+def _events(tables: Tables, content: Content, pool: ThreadPoolExecutor) -> Events:
     nobody, blank = tables.nodes["User"].height, tables.nodes["Tweet"].height
     posts = pl.DataFrame(
         {
@@ -54,61 +63,71 @@ def _events(tables: Tables, content: Content) -> Events:
         # An impression with an unknown outcome would drag every past rate down.
         edges = tables.edges[name].filter(pl.col("flag") >= 0)
         parts.append(edges.select("at", "src", "dst", kind=pl.lit(kind, pl.Int8)))
-    ordered = pl.concat(parts).filter(pl.col("at") != UNDATED).sort("at", "src", "dst", "kind")
+    ordered = _by_time(pl.concat(parts).filter(pl.col("at") != UNDATED))
     at, user, tweet, kinds = (column.to_numpy(writable=True) for column in ordered)
-    rows = np.flatnonzero((kinds != SHOWN) & (user != nobody))
-    return Events(
-        at,
-        user,
-        tweet,
-        kinds,
-        index(user[rows], rows, nobody + 1),
-        index(tweet[rows], rows, blank + 1),
-    )
+    rows = _rows((kinds != SHOWN) & (user != nobody))
+    of_user = pool.submit(lambda: index(user[rows], rows, nobody + 1))
+    of_tweet = index(tweet[rows], rows, blank + 1)
+    return Events(at, user, tweet, kinds, of_user.result(), of_tweet)
 
 
-def _tallies(tables: Tables, events: Events, content: Content) -> Tallies:
+def _by_time(rows: pl.DataFrame) -> pl.DataFrame:
+    """Sorted by all columns, which is twice as quick once the first is in order."""
+    return rows.sort("at").sort(pl.all())
+
+
+def _rows(mask: np.ndarray) -> np.ndarray:
+    return np.arange(len(mask), dtype=np.int32)[mask]
+
+
+def _tallies(tables: Tables, events: Events, content: Content, pool: ThreadPoolExecutor) -> Tallies:
     nobody, names = tables.nodes["User"].height, Vocabulary.of(tables)
-    every = np.arange(len(events.at))
+    every = np.arange(len(events.at), dtype=np.int32)
 
     def tally(keys: np.ndarray, rows: np.ndarray, size: int) -> Index:
         return index(keys * KINDS + events.kind[rows], rows, size * KINDS)
 
     def known(keys: np.ndarray, unknown: int, size: int) -> Index:
-        rows = np.flatnonzero(keys != unknown)
+        rows = _rows(keys != unknown)
         return tally(keys[rows], rows, size)
 
     def through(entities: Index, size: int) -> Index:
         rows, items = gathered(entities, events.tweet if size else every[:0])
         return tally(items, rows, size)
 
-    def by_reader(by_key: Index, keys: np.ndarray) -> Paired:
+    def with_readers(of_tweet: np.ndarray, unknown: int, size: int) -> tuple[Index, Paired]:
+        keys = of_tweet[events.tweet]
+        by_key = known(keys, unknown, size)
         # Grouping an index by reader keeps its order within each reader.
-        places = index(events.user[by_key.items], np.arange(len(by_key.items)), nobody + 1)
+        places = index(events.user[by_key.items], every[: len(by_key.items)], nobody + 1)
         rows = by_key.items[places.items]
-        return Paired(places.start, rows, keys[rows] * KINDS + events.kind[rows])
+        return by_key, Paired(places.start, rows, keys[rows] * KINDS + events.kind[rows])
 
-    authors, languages = content.author[events.tweet], content.language[events.tweet]
-    by_author = known(authors, nobody, nobody + 1)
-    by_language = known(languages, -1, len(names.languages))
+    authors = pool.submit(with_readers, content.author, nobody, nobody + 1)
+    languages = pool.submit(with_readers, content.language, -1, len(names.languages))
+    single = {
+        "everything": pool.submit(index, events.kind, every, KINDS),
+        "tweet": pool.submit(tally, events.tweet, every, len(content.author)),
+        "reader": pool.submit(known, events.user, nobody, nobody + 1),
+        "hashtag": pool.submit(through, content.hashtags, tables.nodes["Hashtag"].height),
+        "link": pool.submit(through, content.links, tables.nodes["Link"].height),
+        "domain": pool.submit(through, content.domains, len(names.domains)),
+    }
+    author, reader_author = authors.result()
+    language, reader_language = languages.result()
     return Tallies(
-        everything=index(events.kind, every, KINDS),
-        tweet=tally(events.tweet, every, len(content.author)),
-        reader=known(events.user, nobody, nobody + 1),
-        author=by_author,
-        hashtag=through(content.hashtags, tables.nodes["Hashtag"].height),
-        link=through(content.links, tables.nodes["Link"].height),
-        domain=through(content.domains, len(names.domains)),
-        language=by_language,
-        reader_author=by_reader(by_author, authors),
-        reader_language=by_reader(by_language, languages),
+        author=author,
+        language=language,
+        reader_author=reader_author,
+        reader_language=reader_language,
+        **{name: future.result() for name, future in single.items()},
     )
 
 
 def _follows(edges: pl.DataFrame, users: int) -> Follows:
     # A follow that was seen to be in place at a time is visible at that time too.
     visible = pl.when(pl.col("at") != UNDATED).then(pl.col("at") - pl.col("flag")).otherwise("at")
-    ordered = edges.select(visible.alias("at"), "src", "dst").sort("at", "src", "dst")
+    ordered = _by_time(edges.select(visible.alias("at"), "src", "dst"))
     at, src, dst = (column.to_numpy(writable=True) for column in ordered)
     rows = np.arange(len(at))
     of_dst = index(dst, rows, users)

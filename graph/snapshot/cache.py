@@ -1,8 +1,10 @@
 """Keep this host's snapshot in step with Neo4j. Its processes share one folder and one lock."""
 
+import os
 import secrets
 import shutil
 from collections.abc import Callable
+from io import FileIO
 from typing import NamedTuple
 
 from filelock import FileLock
@@ -73,8 +75,10 @@ class SnapshotCache:
             return snapshot
 
     def _current(self) -> Snapshot:
-        name = (self.folder / "CURRENT").read_text()
-        arrays = (self.folder / name / files.ARRAYS).stat()
+        # Every request comes by here, and pathlib would take three times as long.
+        with FileIO(f"{self.folder}/CURRENT") as pointer:
+            name = pointer.readall().decode()
+        arrays = os.stat(f"{self.folder}/{name}/{files.ARRAYS}")  # noqa: PTH116
         version, opened = _Version(name, arrays.st_mtime, arrays.st_size), self._open
         if opened is None or opened[0] != version:
             self._open = opened = (version, files.load(self.folder / name))

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, get_type_hints
 
@@ -15,10 +16,10 @@ from graph import clock
 from graph.changelog import Position
 from graph.schema import SOCIAL_EDGES, UNDATED
 from graph.snapshot.arrays import Arrays
-from graph.snapshot.tables import NODES, Tables, locate
+from graph.snapshot.tables import EDGES, NODES, Tables, completed, locate
 
 # Any other version is simply pulled again.
-FORMAT = 5
+FORMAT = 6
 # All arrays share one file, so that one look tells whether anything that is mapped has changed.
 ARRAYS, CHECKSUM = "arrays.bin", "checksum"
 ALIGNMENT = 64
@@ -68,11 +69,18 @@ class Snapshot:
 
 def save(snapshot: Snapshot, folder: Path) -> None:
     folder.mkdir()
-    for name, frame in (snapshot.tables.nodes | snapshot.tables.edges).items():
-        frame.rechunk().write_ipc(folder / f"{name}.arrow", record_batch_size=max(frame.height, 1))
+    for name, frame in snapshot.tables.nodes.items():
+        # Every process reads these into its own memory, and stubs leave most columns empty.
+        filled = frame.select(c for c in frame if c.name == "key" or c.null_count() < len(c))
+        filled.write_ipc(folder / f"{name}.arrow", record_batch_size=max(frame.height, 1))
+    edges = (
+        (f"{name}.{column.name}", column.to_numpy())
+        for name, frame in snapshot.tables.edges.items()
+        for column in frame
+    )
     layout = {}
     with (folder / ARRAYS).open("wb") as file:
-        for name, array in _flattened(snapshot.arrays, "arrays"):
+        for name, array in chain(_flattened(snapshot.arrays, "arrays"), edges):
             file.write(bytes(ALIGNMENT - file.tell() % ALIGNMENT))
             layout[name] = (array.shape, array.dtype.str, file.tell())
             file.write(array.data)
@@ -89,15 +97,14 @@ def load(folder: Path) -> Snapshot:
     if version != FORMAT:
         raise ValueError(f"snapshot format {version}")
 
-    def frames(names: Any) -> dict[str, pl.DataFrame]:
-        return {name: pl.read_ipc(folder / f"{name}.arrow") for name in names}
-
     # Copy-on-write, as numba would compile everything a second time for read-only arrays.
     mapped = np.memmap(folder / ARRAYS, mode="c")
     arrays = {
         name: np.ndarray(shape, kind, mapped, at) for name, (shape, kind, at) in layout.items()
     }
-    tables = Tables(frames(NODES), frames(SOCIAL_EDGES))
+    nodes = {name: completed(name, pl.read_ipc(folder / f"{name}.arrow")) for name in NODES}
+    edges = {name: pl.DataFrame({c: arrays[f"{name}.{c}"] for c in EDGES}) for name in SOCIAL_EDGES}
+    tables = Tables(nodes, edges)
     return Snapshot(State(Position(*position), counts), tables, _nested(Arrays, arrays, "arrays"))
 
 

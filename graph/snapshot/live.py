@@ -8,12 +8,14 @@ from graph import changelog
 from graph.db import Database
 from graph.errors import Unavailable
 from graph.snapshot.cache import SnapshotCache
-from graph.snapshot.files import Snapshot
+from graph.snapshot.files import Snapshot, State
 
 # Seconds. A request starts a catch-up after CHECK_AFTER, and waits for it in full after MAX_LAG.
 CHECK_AFTER = 1
 MAX_LAG = 8
 SHORT_WAIT = 0.25
+# While the graph keeps changing, as in a collection, catch-ups are this far apart and unawaited.
+BUSY_CHECK_AFTER = 4
 # A Neo4j that hangs, as one short of memory does, counts as down after this long.
 SILENCE = 5
 
@@ -27,13 +29,17 @@ class LiveSnapshot:
         self._pending: Future[None] | None = None
         self._fresh_at = -float("inf")
         self._asked_at = float("inf")
+        # How many catch-ups in a row have found a change.
+        self._changes = 0
+        self._state: State | None = None
 
     def get(self) -> Snapshot:
         """All that was written up to MAX_LAG ago; without Neo4j or room, what this host has."""
         arrived = time.monotonic()
-        if arrived - self._fresh_at > CHECK_AFTER:
+        is_busy = self._changes > 2
+        if arrived - self._fresh_at > (BUSY_CHECK_AFTER if is_busy else CHECK_AFTER):
             pending, started = self._catch_up()
-            wait([pending], SHORT_WAIT if started else 0)
+            wait([pending], SHORT_WAIT if started and not is_busy else 0)
         self._await(arrived - MAX_LAG)
         # Another process may have caught up further, or a damaged snapshot may need a new pull.
         return self.cache.stored() or self.cache.catch_up()
@@ -62,7 +68,8 @@ class LiveSnapshot:
         started = time.monotonic()
         try:
             self._await_answer()
-            self.cache.catch_up()
+            state = self.cache.catch_up().state
+            self._changes, self._state = (self._changes + 1) * (state != self._state), state
         except Unavailable:
             if not self.cache.stored():
                 raise

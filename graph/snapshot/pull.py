@@ -12,7 +12,15 @@ from graph.batch import FEATURE_PREFIX, MEDIA_COUNTS
 from graph.db import Database
 from graph.fields import HISTORY, MISSING
 from graph.schema import ENDS, FLAGS, KEYS, SOCIAL_EDGES, UNDATED, flag_of, millis
-from graph.snapshot.tables import EDGES, NODES, USER_SWITCHES, USER_TEXTS, Tables, renumbered
+from graph.snapshot.tables import (
+    EDGES,
+    NODES,
+    USER_SWITCHES,
+    USER_TEXTS,
+    Tables,
+    completed,
+    renumbered,
+)
 
 # Internal ids in one request, and requests under way at once.
 STEP = 100_000
@@ -74,14 +82,14 @@ def pull(db: Database) -> Tables:
         ]
 
         nodes, rows = {}, {}
-        for label, schema in NODES.items():
+        for label in NODES:
             parts = (part.result()[label] for part in node_parts if label in part.result())
-            empty = pl.DataFrame(schema={"node": pl.Int64, **schema})
-            found = pl.concat([empty, *parts]).sort("key").rechunk()
+            empty = pl.DataFrame(schema={"node": pl.Int64, "key": pl.String})
+            found = pl.concat([empty, *parts], how="diagonal").sort("key")
             # One row more, for nodes that are newer than this pull.
             rows[label] = np.full(last_node + 2, -1, np.int32)
             rows[label][found["node"].to_numpy()] = np.arange(found.height)
-            nodes[label] = found.drop("node")
+            nodes[label] = completed(label, found.drop("node").rechunk())
 
         edges = {name: [pl.DataFrame(schema=EDGES)] for name in SOCIAL_EDGES}
         for part in edge_parts:
@@ -98,7 +106,7 @@ def pull_nodes(db: Database, label: str, keys: pl.Series) -> pl.DataFrame:
     for first in range(0, len(keys), STEP):
         found = _nodes(db, match, keys=keys.slice(first, STEP).to_list())
         if label in found:
-            parts.append(found[label].drop("node"))
+            parts.append(completed(label, found[label].drop("node")))
     return pl.concat(parts)
 
 
@@ -140,7 +148,9 @@ def _nodes(db: Database, match: str, **parameters: Any) -> dict[str, pl.DataFram
         named = pl.DataFrame(
             {"node": ids, "key": keys}, {"node": pl.Int64, "key": schema.pop("key")}
         )
-        frames[name] = named.join(pl.DataFrame(rows, schema, orient="row"), on="node", how="left")
+        if rows:
+            named = named.join(pl.DataFrame(rows, schema, orient="row"), on="node", how="left")
+        frames[name] = named
     return frames
 
 

@@ -63,6 +63,11 @@ class Tables:
         return {name: frame.height for name, frame in (self.nodes | self.edges).items()}
 
 
+def completed(label: str, nodes: pl.DataFrame) -> pl.DataFrame:
+    """With every column of NODES. Those that are added take no memory."""
+    return nodes.match_to_schema(NODES[label], missing_columns="insert")
+
+
 def locate(keys: pl.Series, wanted: pl.Series) -> np.ndarray:
     """The row of each of `wanted` in the sorted `keys`, or `len(keys)` where it is absent."""
     absent = len(keys)

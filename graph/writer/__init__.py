@@ -14,6 +14,7 @@ from graph.writer.deletes import delete
 from graph.writer.edges import write_edges
 from graph.writer.nodes import write_labels, write_nodes
 from graph.writer.rows import last_labels, listed_edges, named_mentions, table
+from graph.writer.survey import Survey
 from graph.writer.transaction import Transaction, transact
 from graph.writer.tweets import CONFLICTS, write_tweets
 from graph.writer.users import write_named, write_users
@@ -93,13 +94,8 @@ def _merge(batch: Batch, run: Callable[..., list[Any]]) -> Written:
     run(named_mentions(mentions), EDGE_ROWS, write_named)
     run(entities("links").sort("url"), NODE_ROWS, _write_links)
     for edge_type, rows in listed_edges(batch, entities("tags"), mentions):
-        # Sorted by the end with more nodes, most nodes are looked up and written only once.
-        run(
-            rows.sort(max("src", "dst", key=lambda end: rows[end].n_unique())),
-            EDGE_ROWS,
-            write_edges,
-            edge_type,
-        )
+        survey = Survey(edge_type, rows)
+        run(survey.rows, EDGE_ROWS, survey.write)
 
     run(last_labels(table(batch, "labels")), NODE_ROWS, write_labels)
     return Written(conflicts)

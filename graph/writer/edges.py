@@ -9,8 +9,13 @@ from graph.writer.transaction import TOMBSTONE_KINDS, Transaction
 STORED = pl.Schema({"edge": pl.Int64(), "streamed": pl.Boolean(), **EDGES})
 
 
-def write_edges(tx: Transaction, edge_type: str, rows: pl.DataFrame) -> None:
-    """Merge records (see `records`) into the graph. Their ends become stubs where missing."""
+def write_edges(
+    tx: Transaction, edge_type: str, rows: pl.DataFrame, new: pl.DataFrame | None = None
+) -> None:
+    """Merge records (see `records`) into the graph. Their ends become stubs where missing.
+
+    `new` has pairs that are known to have no edge yet.
+    """
     if rows.is_empty():
         return
     src_label, dst_label = ENDS[edge_type]
@@ -28,7 +33,10 @@ def write_edges(tx: Transaction, edge_type: str, rows: pl.DataFrame) -> None:
     # A new node has no edges of this type, unless this transaction has written some.
     is_new = (pl.col("src_new") | pl.col("dst_new")) & (edge_type not in tx.written_edges)
     tx.written_edges.add(edge_type)
-    stored = _stored(tx, edge_type, edges.filter(~is_new))
+    doubtful = edges.filter(~is_new)
+    if new is not None:
+        doubtful = doubtful.join(new, on=PAIR, how="anti")
+    stored = _stored(tx, edge_type, doubtful)
     if stored.height:
         if not tx.streamed and (adopted := stored.filter("streamed")["edge"].to_list()):
             query = "UNWIND $edges AS edge MATCH ()-[r]->() WHERE id(r) = edge REMOVE r.streamed"

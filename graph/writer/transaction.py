@@ -30,7 +30,7 @@ class Transaction:
     """What a `streamed` one creates is marked so, and may expire until another write repeats it."""
 
     def __init__(self, tx: ManagedTransaction, streamed: bool) -> None:
-        self._tx, self.streamed = tx, streamed
+        self._tx, self.streamed, self.turn = tx, streamed, changelog.lock(tx)
         self.changes: list[pl.DataFrame] = []
         self.written_edges: set[str] = set()
         self._nodes: dict[str, dict[str, int]] = defaultdict(dict)
@@ -127,7 +127,6 @@ def transact(db: Database, work: Callable[..., T], *arguments: Any, streamed: bo
     """Run `work(transaction, *arguments)`, again if Neo4j restarts meanwhile."""
 
     def attempt(tx: ManagedTransaction) -> T:
-        changelog.lock(tx)
         transaction = Transaction(tx, streamed)
         result = work(transaction, *arguments)
         if transaction.changes:

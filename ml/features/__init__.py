@@ -13,11 +13,11 @@ import numpy as np
 from joblib import cpu_count
 
 from graph.snapshot.arrays import Arrays
-from ml.features import counters, overlap, standing
+from ml.features import overlap, row
 from ml.features.circle import HISTORY, Circle
 from ml.pairs import Pairs
 
-NAMES = counters.NAMES + standing.NAMES + overlap.NAMES
+NAMES = row.NAMES
 TWO_HOP = overlap.NAMES
 # These follow the graph's growth, so they would mostly tell a model the date.
 _DRIFTING = re.compile(
@@ -27,7 +27,6 @@ _DRIFTING = re.compile(
 # What our own models learn from.
 INPUTS = tuple(name for name in NAMES if not _DRIFTING.fullmatch(name))
 
-_STANDING, _OVERLAP = len(counters.NAMES), len(NAMES) - len(TWO_HOP)
 _CHUNK = 4096
 
 
@@ -35,21 +34,16 @@ def compute(
     arrays: Arrays, pairs: Pairs, names: Sequence[str] = NAMES, *, late_profiles: bool = False
 ) -> np.ndarray:
     """float32 [pairs, names], NaN where unknown. No row depends on another."""
-    columns, (counted, stands, overlaps) = _columns(tuple(names))
+    columns, wanted = _columns(tuple(names))
     out = np.empty((len(pairs), len(columns)), np.float32)
     # Neighbouring rows with the same time and reader share most of their work.
     order = np.lexsort((pairs.user, pairs.at))
 
     def fill(first: int) -> None:
         rows = order[first : first + _CHUNK]
-        inputs = pairs.columns(arrays, rows)
         block = np.zeros((len(rows), len(NAMES)), np.float32)
-        if counted:
-            counters.fill(*inputs, np.empty(len(counters.WINDOWS) + 1, np.int64), block)
-        if stands:
-            standing.fill(*inputs, late_profiles, block, _STANDING)
-        if overlaps:
-            overlap.fill(*inputs, Circle.scratch(), np.empty(HISTORY, np.int64), block, _OVERLAP)
+        scratch = Circle.scratch(), np.empty(HISTORY, np.int64)
+        row.fill(*pairs.columns(arrays, rows), wanted, late_profiles, *scratch, block)
         out[rows] = block.take(columns, axis=1)
 
     if len(pairs) <= _CHUNK:
@@ -61,7 +55,7 @@ def compute(
 
 
 @cache
-def _columns(names: tuple[str, ...]) -> tuple[np.ndarray, list[bool]]:
+def _columns(names: tuple[str, ...]) -> tuple[np.ndarray, tuple[bool, ...]]:
     """The names' columns, and whether each of the three routines has any of them."""
-    needed = [not set(names).isdisjoint(part.NAMES) for part in (counters, standing, overlap)]
+    needed = tuple(not set(names).isdisjoint(part.NAMES) for part in row.PARTS)
     return np.array([NAMES.index(name) for name in names], np.intp), needed

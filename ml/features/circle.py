@@ -23,7 +23,8 @@ class Circle(NamedTuple):
     """`event`, `tweet` and `size` (of its audience) describe the reader's tweets, newest first.
 
     The rest is a hash table from a user to the bits of the tweets that they acted on (`shared`),
-    and of those on which they acted before the reader did (`ahead`).
+    and of those on which they acted before the reader did (`ahead`). It uses the slots up to
+    `last[0]`, as few as will do, which then stay in the processor's cache.
     """
 
     event: np.ndarray
@@ -32,6 +33,7 @@ class Circle(NamedTuple):
     user: np.ndarray
     shared: np.ndarray
     ahead: np.ndarray
+    last: np.ndarray
 
     @classmethod
     def scratch(cls) -> "Circle":
@@ -39,7 +41,7 @@ class Circle(NamedTuple):
         if not hasattr(_threads, "circle"):
             history = (np.empty(HISTORY, np.int32) for _ in range(3))
             table = (np.empty(_SLOTS, dtype) for dtype in (np.int32, np.int64, np.int64))
-            _threads.circle = cls(*history, *table)
+            _threads.circle = cls(*history, *table, np.empty(1, np.int64))
         circle: Circle = _threads.circle
         return circle
 
@@ -48,17 +50,21 @@ class Circle(NamedTuple):
 def gather(events: Events, reader: int, cut: int, circle: Circle) -> int:
     """Fill `circle` from the events below row `cut`, and return the number of its tweets."""
     first, end = latest(events.of_user, reader, cut, HISTORY)
-    if first == end:
-        return 0
-    circle.user[:] = _FREE
-    found = 0
+    found = people = 0
     for place in range(end - 1, first - 1, -1):
         own = events.of_user.items[place]
         tweet = events.tweet[own]
-        if position(circle, found, tweet) >= 0:
-            continue
-        circle.event[found], circle.tweet[found] = own, tweet
-        circle.size[found] = count(events.of_tweet, tweet, cut)
+        if position(circle, found, tweet) < 0:
+            circle.event[found], circle.tweet[found] = own, tweet
+            circle.size[found] = count(events.of_tweet, tweet, cut)
+            people += min(circle.size[found], AUDIENCE)
+            found += 1
+    slots = 64
+    while slots < min(4 * people, _SLOTS):
+        slots *= 2
+    circle.last[0], circle.user[:slots] = slots - 1, _FREE
+    for place in range(found):
+        own, tweet = circle.event[place], circle.tweet[place]
         low, high = latest(events.of_tweet, tweet, cut, AUDIENCE)
         for other in events.of_tweet.items[low:high]:
             user = events.user[other]
@@ -67,10 +73,9 @@ def gather(events: Events, reader: int, cut: int, circle: Circle) -> int:
             slot = _slot(circle, user)
             if circle.user[slot] == _FREE:
                 circle.user[slot], circle.shared[slot], circle.ahead[slot] = user, 0, 0
-            circle.shared[slot] |= 1 << found
+            circle.shared[slot] |= 1 << place
             if events.at[other] < events.at[own]:
-                circle.ahead[slot] |= 1 << found
-        found += 1
+                circle.ahead[slot] |= 1 << place
     return found
 
 
@@ -102,7 +107,7 @@ def ties(circle: Circle, user: int, bits: int) -> tuple[int, int]:
 
 @compiled
 def _slot(circle: Circle, user: int) -> int:
-    slot = (wide(user) * 2654435761 >> 12) & (_SLOTS - 1)
+    slot = (wide(user) * 2654435761 >> 12) & circle.last[0]
     while circle.user[slot] != _FREE and circle.user[slot] != user:
-        slot = (slot + 1) & (_SLOTS - 1)
+        slot = (slot + 1) & circle.last[0]
     return slot

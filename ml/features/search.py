@@ -1,11 +1,18 @@
 """Searches that the compiled routines share."""
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
-from numba import njit
+from numba import config, njit
 
 from graph.snapshot.arrays import Events, Follows, History, Index
+
+# numba would keep a routine's code even after one that it calls from another file has changed.
+_HERE = Path(__file__).parent
+_VERSION = zlib.crc32(b"".join(file.read_bytes() for file in sorted(_HERE.glob("*.py"))))
+config.CACHE_DIR = str(Path(config.CACHE_DIR or _HERE / "__pycache__", f"{_VERSION:x}"))
 
 # These routines allocate nothing, so they can do without numba's reference counts, which would
 # otherwise cost an atomic operation per array at every call.

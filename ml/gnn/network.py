@@ -2,15 +2,13 @@
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.data import HeteroData
 from torch_geometric.nn import MessagePassing
 from torch_geometric.utils import scatter, softmax
 
+from ml.gnn.batches import Batch
 from ml.gnn.encoding import WIDTH
-from ml.gnn.sampler import ACTED, REV_ACTED
 
 MESSAGE = 32
-SIDES = (ACTED, REV_ACTED)
 
 
 class NeighbourAttention(MessagePassing):
@@ -22,13 +20,13 @@ class NeighbourAttention(MessagePassing):
         self.query = nn.Linear(hidden, MESSAGE)
         self.project = nn.Linear(2 * MESSAGE, hidden)
 
-    def forward(self, seeds: Tensor, edge_index: Tensor, edge_attr: Tensor, sources: int) -> Tensor:
+    def forward(self, seeds: Tensor, edge_index: Tensor, edge_attr: Tensor) -> Tensor:
         """seeds [pairs, hidden]; edge_index [2, edges], to the seed; edge_attr [edges, WIDTH]."""
         pooled = self.propagate(
             edge_index,
             query=(None, self.query(seeds)),
             edge_attr=edge_attr,
-            size=(sources, len(seeds)),
+            size=(len(edge_attr), len(seeds)),
         )
         out: Tensor = self.project(pooled)
         return out
@@ -70,11 +68,11 @@ class Network(nn.Module):
             (squashed - self.mean).square().nanmean(dim=0).sqrt().nan_to_num().clamp(min=0.1)
         )
 
-    def forward(self, batch: HeteroData) -> Tensor:
+    def forward(self, batch: Batch) -> Tensor:
         """Logits [pairs, actions], from `pair_attr` [pairs, features] and both `edge_attr`."""
         return self._logits(batch, *self._inputs(batch))
 
-    def attributions(self, batch: HeteroData) -> Tensor:
+    def attributions(self, batch: Batch) -> Tensor:
         """[actions, pairs, features + 2]: gradient times input; the last two sum neighbours."""
         standard, missing, *described = self._inputs(batch)
         inputs = [tensor.requires_grad_() for tensor in (standard, *described)]
@@ -85,27 +83,27 @@ class Network(nn.Module):
                 slope * tensor.detach() for slope, tensor in zip(slopes, inputs, strict=True)
             )
             summed = [
-                scatter(side.sum(dim=1), batch[edge_type].edge_index[1], 0, len(own))
-                for side, edge_type in zip(sides, SIDES, strict=True)
+                scatter(shares.sum(dim=1), side.edge_index[1], 0, len(own))
+                for shares, side in zip(sides, batch.sides, strict=True)
             ]
             found.append(torch.column_stack([own, *summed]))
         return torch.stack(found)
 
-    def _inputs(self, batch: HeteroData) -> list[Tensor]:
+    def _inputs(self, batch: Batch) -> list[Tensor]:
         values = batch.pair_attr.to(self.mean.dtype)
         standard = ((_squashed(values) - self.mean) / self.scale).clamp(-6, 6).nan_to_num()
-        parts = (standard, values.isnan(), *(batch[edge_type].edge_attr for edge_type in SIDES))
+        parts = (standard, values.isnan(), *(side.edge_attr for side in batch.sides))
         return [part.to(values.dtype) for part in parts]
 
     def _logits(
-        self, batch: HeteroData, standard: Tensor, missing: Tensor, *described: Tensor
+        self, batch: Batch, standard: Tensor, missing: Tensor, *described: Tensor
     ) -> Tensor:
         seeds = self.embed(torch.cat([standard, missing], dim=1))
         views = [seeds]
         for layer, side, attributes in zip(
-            (self.engagers, self.history), SIDES, described, strict=True
+            (self.engagers, self.history), batch.sides, described, strict=True
         ):
-            views.append(layer(seeds, batch[side].edge_index, attributes, batch[side[0]].num_nodes))
+            views.append(layer(seeds, side.edge_index, attributes))
         logits: Tensor = self.heads(self.mix(torch.cat(views, dim=1)))
         return logits
 

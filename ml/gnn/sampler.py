@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numba import njit
 from torch_geometric.data import HeteroData
 from torch_geometric.loader import LinkLoader
 from torch_geometric.sampler import (
@@ -19,8 +20,8 @@ from torch_geometric.sampler import (
 )
 from torch_geometric.typing import EdgeType
 
-from graph.snapshot.arrays import Arrays
-from ml.features.search import latest_rows
+from graph.snapshot.arrays import Arrays, Index
+from ml.features.search import latest
 from ml.pairs import Pairs
 
 # "acted" is any engagement, or posting. Its `e_id` is a row of `Arrays.events`.
@@ -29,6 +30,7 @@ REV_ACTED = ("tweet", "rev_acted", "user")
 # Their `e_id` is a row of `Arrays.follows`.
 FOLLOWS = ("user", "follows", "user")
 REV_FOLLOWS = ("user", "rev_follows", "user")
+_NONE = np.empty(0, np.int64)
 
 
 class TemporalSampler(BaseSampler):
@@ -64,7 +66,7 @@ class TemporalSampler(BaseSampler):
         return LinkLoader(self.skeleton(), self, (ACTED, ends), edge_label_time=times, **options)
 
     def sample_from_nodes(self, index: NodeSamplerInput, **kwargs: Any) -> HeteroSamplerOutput:
-        out = self._sample({index.input_type: index.node.numpy()}, index.time)
+        out = self.sample({index.input_type: index.node.numpy()}, _times(index.time))
         out.metadata = (index.input_id, index.time)
         return out
 
@@ -73,40 +75,73 @@ class TemporalSampler(BaseSampler):
     ) -> HeteroSamplerOutput:
         if neg_sampling is not None or index.input_type != ACTED:
             raise ValueError("Seeds are (user, tweet) pairs, with their negatives among them.")
-        out = self._sample({"user": index.row.numpy(), "tweet": index.col.numpy()}, index.time)
+        ends = {"user": index.row.numpy(), "tweet": index.col.numpy()}
+        out = self.sample(ends, _times(index.time))
         seeds = torch.arange(len(index.row)).expand(2, -1)
         out.metadata = (index.input_id, seeds, index.label, index.time)
         return out
 
-    def _sample(
-        self, seeds: dict[str, np.ndarray], time: torch.Tensor | None
-    ) -> HeteroSamplerOutput:
-        if time is None:
-            raise ValueError("Every seed needs a time.")
-        times, none = time.numpy(), np.empty(0, np.int64)
-        node = {kind: seeds.get(kind, none) for kind in ("user", "tweet")}
-        batch = {kind: np.arange(len(found)) for kind, found in node.items()}
-        row, col, edge = (dict.fromkeys(self.fanouts, none) for _ in range(3))
+    def sample(self, seeds: dict[str, np.ndarray], times: np.ndarray) -> HeteroSamplerOutput:
+        """`seeds` has, for one node type or both, an int64 node for each of `times`."""
+        cuts = {name: np.searchsorted(self.relations[name][1], times) for name in self.fanouts}
+        # Each of these gets a part for every step.
+        node = {kind: [seeds[kind]] if kind in seeds else [] for kind in ("user", "tweet")}
+        batch = {kind: [np.arange(len(part)) for part in parts] for kind, parts in node.items()}
+        by_type: list[dict[EdgeType, list]] = [{t: [] for t in self.fanouts} for _ in range(3)]
+        row, col, edge = by_type
         done = dict.fromkeys(node, 0)
         for hop in range(max(map(len, self.fanouts.values()))):
-            frontier = {kind: slice(done[kind], len(found)) for kind, found in node.items()}
+            known = {kind: len(parts) for kind, parts in node.items()}
             for edge_type, counts in self.fanouts.items():
-                if hop >= len(counts):
-                    continue
                 source, _, target = edge_type
-                index, clock, neighbour = self.relations[edge_type]
-                span = frontier[target]
-                cuts = np.searchsorted(clock, times)[batch[target][span]]
-                rows, owner = latest_rows(index, node[target][span], cuts, counts[hop])
-                owner += span.start
-                row[edge_type] = np.append(row[edge_type], len(node[source]) + np.arange(len(rows)))
-                col[edge_type] = np.append(col[edge_type], owner)
-                edge[edge_type] = np.append(edge[edge_type], rows)
-                batch[source] = np.append(batch[source], batch[target][owner])
-                node[source] = np.append(node[source], neighbour[rows])
-            done = {kind: span.stop for kind, span in frontier.items()}
+                index, _, neighbour = self.relations[edge_type]
+                for part in range(done[target], known[target] if hop < len(counts) else 0):
+                    places = sum(map(len, node[source])), sum(map(len, node[target][:part]))
+                    asked = node[target][part], batch[target][part], cuts[edge_type], counts[hop]
+                    found = _step(index, neighbour, *asked, *places)
+                    outputs = node[source], batch[source], row[edge_type], col[edge_type]
+                    for parts, values in zip((*outputs, edge[edge_type]), found, strict=True):
+                        parts.append(values)
+            done = known
         return HeteroSamplerOutput(*map(_tensors, (node, row, col, edge, batch)))
 
 
-def _tensors(arrays: dict[Any, np.ndarray]) -> dict[Any, torch.Tensor]:
-    return {key: torch.from_numpy(array) for key, array in arrays.items()}
+@njit(cache=True, nogil=True)
+def _step(
+    index: Index,
+    neighbour: np.ndarray,
+    nodes: np.ndarray,
+    seeds: np.ndarray,
+    cuts: np.ndarray,
+    most: int,
+    first_source: int,
+    first_target: int,
+) -> np.ndarray:
+    """[5, edges]: the neighbour, its seed, the places of the edge's two ends, and its row."""
+    spans = np.empty((len(nodes), 2), np.int64)
+    for i in range(len(nodes)):
+        spans[i, 0], spans[i, 1] = latest(index, nodes[i], cuts[seeds[i]], most)
+    out = np.empty((5, (spans[:, 1] - spans[:, 0]).sum()), np.int64)
+    found = 0
+    for i in range(len(nodes)):
+        for place in range(spans[i, 1] - 1, spans[i, 0] - 1, -1):
+            out[1, found], out[2, found] = seeds[i], first_source + found
+            out[3, found], out[4, found] = first_target + i, index.items[place]
+            found += 1
+    # On their own, these scattered reads overlap.
+    for edge in range(found):
+        out[0, edge] = neighbour[out[4, edge]]
+    return out
+
+
+def _times(time: torch.Tensor | None) -> np.ndarray:
+    if time is None:
+        raise ValueError("Every seed needs a time.")
+    return time.numpy()
+
+
+def _tensors(parts: dict[Any, list[np.ndarray]]) -> dict[Any, torch.Tensor]:
+    return {
+        key: torch.from_numpy(found[0] if len(found) == 1 else np.concatenate([_NONE, *found]))
+        for key, found in parts.items()
+    }

@@ -9,7 +9,7 @@ from torch_geometric.utils import softmax
 from graph.snapshot.files import Snapshot
 from ml import features
 from ml.features.circle import HISTORY
-from ml.gnn.batches import batcher
+from ml.gnn.batches import batcher, latest
 from ml.gnn.network import Network
 from ml.model import Effects, Tuning
 from ml.neural import VALIDATION_ROWS, Batcher, NeuralModel, NeuralSettings
@@ -49,7 +49,7 @@ class Model(NeuralModel):
     def batcher(self, snapshot: Snapshot, pairs: Pairs) -> Batcher:
         given, values = self.settings, self.features(snapshot, pairs, self.state["features"])
         fanouts = (given.engagers, given.history) if given.message_passing else (0, 0)
-        return batcher(snapshot.arrays, pairs, values, *fanouts)
+        return batcher(snapshot.arrays, pairs, values, latest(snapshot.arrays, pairs, *fanouts))
 
     def loss(self, outputs: Tensor, labels: Tensor, query: Tensor) -> Tensor:
         """Against sampled tweets the order is what counts; the rest keeps readers comparable."""

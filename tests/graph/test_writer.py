@@ -8,7 +8,7 @@ import graph.writer
 from graph.counts import social_counts
 from graph.errors import Problem
 from graph.migrate import migrate
-from tests.graphs import DAY, any_row, dump, ms, put, put_rows, values, when
+from tests.graphs import DAY, any_row, batch, dump, ms, put, put_rows, values, when
 from tests.support import empty
 
 
@@ -149,3 +149,23 @@ def test_migrations_apply_once_and_a_newer_graph_is_refused(db):
             migrate(db)
     finally:
         db.write("MATCH (m:Migration {version: 999}) DELETE m")
+
+
+@pytest.mark.parametrize("disturbed", [False, True])
+def test_a_write_in_slices_doubles_no_edge(db, monkeypatch, disturbed):
+    """New, small and large targets; pairs that are stored, repeated or overtaken."""
+    stored = [(f"u{n}", "hub", "like", 9) for n in range(60)] + [("u1", "small", "like", 9)]
+    rows = [(f"u{n}", t, "like", 5) for n in range(6) for t in ("hub", "small", "new")]
+    rows += [("u2", "new", "like", 3)] * 5
+    put(db, engagements=stored + rows)
+    expected = dump(db)
+    empty(db)
+    put(db, engagements=stored)
+
+    def overtake(done, total):
+        if disturbed and done == 8:
+            put(db, engagements=[("u5", "new", "like", 7)])
+
+    monkeypatch.setattr(graph.writer, "EDGE_ROWS", 4)
+    graph.writer.write(db, batch(engagements=rows), overtake)
+    assert dump(db) == expected
