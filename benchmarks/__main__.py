@@ -3,8 +3,12 @@
 import sys
 from importlib import import_module
 
+from benchmarks.harness import HEADER
+
+RATIOS = ("bulk", "counters", "sampling", "serving")
 NAMES = (
-    *("bulk", "serving", "formats", "coordination", "summary", "export", "pages"),
+    *("scale", *RATIOS, "contention", "commands"),
+    *("formats", "coordination", "summary", "export", "pages"),
     *("bluesky", "snowflake", "accuracy", "recsys", "edge_sage", "bots"),
     *("machines", "faults", "soak"),
 )
@@ -13,6 +17,6 @@ for name in sys.argv[1:] or NAMES:
     if name not in NAMES:
         sys.exit(f"There is no benchmark {name!r}; choose from {', '.join(NAMES)}.")
     print(f"\n## {name}\n", flush=True)
-    if name in ("bulk", "serving"):
-        print("| Work | Peer | Peer's time | Ours | Ratio |\n|---|---|---|---|---|")
+    if name in RATIOS:
+        print(HEADER)
     import_module(f"benchmarks.{name}").main()

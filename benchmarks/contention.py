@@ -46,7 +46,7 @@ def measure(scratch: Study) -> None:
     try:
         options = ("--url", address.get(), "--min-free", "100MB", "--background")
         jobs = [
-            scratch.json("collect", "bluesky", *options)["id"],
+            scratch.json("collect", "bluesky", *options)["job"],
             api.post("/jobs", {"task": "train-engagement", "activate": False})["id"],
         ]
         time.sleep(3)
@@ -58,9 +58,9 @@ def measure(scratch: Study) -> None:
             scratch.run("jobs", job, "--cancel")
     finally:
         stream.kill()
-    print("| Server | Calls | Median | 95th percentile | 99th |\n|---|---|---|---|---|")
+    print("| Server | Calls | Median | 95th percentile | 99th | Longest |\n" + "|---" * 6 + "|")
     for name, times in (("idle", idle), ("collecting and retraining", busy)):
-        cells = " | ".join(f"{ms:.1f} ms" for ms in np.percentile(times, (50, 95, 99)) * 1000)
+        cells = " | ".join(f"{ms:.1f} ms" for ms in np.percentile(times, (50, 95, 99, 100)) * 1000)
         print(f"| {name} | {len(times):,} | {cells} |")
     print(f"\nThe 95th percentile is {np.percentile(busy, 95) / np.percentile(idle, 95):.1f}×.")
 

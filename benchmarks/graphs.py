@@ -3,11 +3,14 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from benchmarks.harness import DATA, SIZES, Study, kept, study
 from graph.simulate import simulate, write_tables
 from graph.snapshot import files
+from graph.snapshot.arrays import Arrays
+from ml.pairs import Pairs
 
 HUBS = 5
 
@@ -56,4 +59,12 @@ def snapshot(folder: Path, loaded: Study | None = None) -> Path:
             scratch.run("load", folder)
             copy(scratch, target)
 
-    return kept(f"snapshot-{files.FORMAT}-{folder.parent.name}-{folder.name}", make)
+    return kept(f"snapshot-{files.FORMAT}-{folder.parent.name.strip('.')}-{folder.name}", make)
+
+
+def pairs(arrays: Arrays, rows: int) -> Pairs:
+    """Readers at the time of an event of theirs, with another event's tweet from about then."""
+    events, random = arrays.events, np.random.default_rng(0)
+    own = random.choice(events.of_user.items, rows)
+    other = np.maximum(own - random.integers(0, 10_000, rows), 0)
+    return Pairs(events.user[own], events.tweet[other], events.at[own])

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
@@ -62,7 +63,10 @@ class Api:
         self.headers = {"Authorization": f"Bearer {study.run('token', '--role', 'admin').strip()}"}
 
     def post(self, path: str, body: dict) -> dict:
-        self.connection.request("POST", f"/api/v1{path}", msgspec.json.encode(body), self.headers)
+        return self.call("POST", path, msgspec.json.encode(body))
+
+    def call(self, method: str, path: str, body: bytes | None = None) -> dict:
+        self.connection.request(method, f"/api/v1{path}", body, self.headers)
         reply = self.connection.getresponse()
         answer = msgspec.json.decode(reply.read())
         assert reply.status < 300, answer
@@ -96,6 +100,12 @@ def timed(work, *args: object) -> float:
     started = time.perf_counter()
     work(*args)
     return time.perf_counter() - started
+
+
+def best(work: Callable[[], Any], rounds: int = 2) -> tuple[float, Any]:
+    """The shortest of a few runs, and what `work` returned."""
+    results = []
+    return min(timed(lambda: results.append(work())) for _ in range(rounds)), results[-1]
 
 
 def report(work: str, peer: str, theirs: float, ours: float, unit: str = "s") -> None:

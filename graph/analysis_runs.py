@@ -10,8 +10,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from neo4j import ManagedTransaction
-
 from graph.db import Database
 from graph.errors import NotFound, NotReady, Unavailable
 from graph.jobs import Run
@@ -109,11 +107,6 @@ class Analysis:
 
 
 def _locked(db: Database, query: str, **parameters: Any) -> list[Any]:
-    """The first column of a write under the writers' lock, so that none deadlock or cross."""
     from graph import changelog  # Brings Polars, which readers of a run do without.
 
-    def work(tx: ManagedTransaction) -> list[Any]:
-        changelog.lock(tx)
-        return tx.run(query, parameters).value()
-
-    return db.transact(work)
+    return changelog.locked(db, query, **parameters)

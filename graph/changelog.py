@@ -2,12 +2,12 @@
 
 import io
 import secrets
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 from neo4j import ManagedTransaction
 
-from graph.db import Database
+from graph.db import WRITE_PATIENCE, Database
 
 # A row is a node to read again (`kind` is its label, `src` its key) or an edge as it now stands.
 ROWS = pl.Schema(
@@ -48,6 +48,16 @@ def lock(tx: ManagedTransaction) -> Turn:
     """
     own = _epoch()
     return Turn(own, tx.run(query, own=own).value()[0])
+
+
+def locked(db: Database, query: str, patience: float = WRITE_PATIENCE, /, **values: Any) -> list:
+    """The first column of a write under the writers' lock, so that none deadlock or cross."""
+
+    def work(tx: ManagedTransaction) -> list:
+        lock(tx)
+        return tx.run(query, values).value()
+
+    return db.transact(work, patience)
 
 
 def append(tx: ManagedTransaction, rows: pl.DataFrame) -> None:

@@ -37,7 +37,7 @@ FLAGS: dict[str, tuple[str, dict[bool | str, int]]] = {
 
 # In epoch milliseconds, an unknown time: older than any other, with room to subtract from.
 UNDATED = -(2**62)
-DAY = 86_400_000
+MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
 
 
 def millis(value: str) -> str:

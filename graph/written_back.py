@@ -1,11 +1,9 @@
 """What models leave on the graph. None of it is logged or pulled, so none becomes a feature."""
 
 import json
-from functools import partial
 from typing import Any
 
 import polars as pl
-from neo4j import ManagedTransaction
 
 from graph import changelog
 from graph.batch import ACTIONS
@@ -80,10 +78,5 @@ def _in_parts(
     db: Database, query: str, rows: pl.DataFrame, patience: float = WRITE_PATIENCE, **fixed: Any
 ) -> int:
     """Run `query` with the columns of `rows` as lists, and add up the counts that it returns."""
-
-    def work(tx: ManagedTransaction, part: pl.DataFrame) -> int:
-        changelog.lock(tx)  # One writer at a time cannot deadlock on hubs.
-        count: int = tx.run(query, part.to_dict(as_series=False), **fixed).value()[0]
-        return count
-
-    return sum(db.transact(partial(work, part=part), patience) for part in rows.iter_slices(ROWS))
+    parts = (part.to_dict(as_series=False) for part in rows.iter_slices(ROWS))
+    return sum(changelog.locked(db, query, patience, **part, **fixed)[0] for part in parts)

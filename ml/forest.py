@@ -96,10 +96,10 @@ def _sift(
         for tree in range(len(roots)):
             at[:] = roots[tree]
             for split in range(start[tree], start[tree + 1]):
-                own, source = np.int32(split), np.uint32(splits[split, 0])
+                own, lane = np.int32(split), np.uint32(splits[split, 0])
                 limit, left, right = splits[split, 1], splits[split, 2], splits[split, 3]
                 for i in range(_LANES):
-                    child = right if lanes[source, i] > limit else left
+                    child = right if lanes[lane, i] > limit else left
                     at[i] = child if at[i] == own else at[i]
             for i in range(len(rows)):
                 sums[i] += value[np.uint32(~at[i])]

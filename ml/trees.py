@@ -2,7 +2,7 @@
 
 import json
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
 from typing import Any, ClassVar, TypeVar
@@ -54,6 +54,15 @@ def dataset(values: np.ndarray, examples: Examples, action: int, **options: Any)
         options["init_score"] = options["init_score"][rows].copy()
     params = {"max_bin": 63, "feature_pre_filter": False, "verbosity": -1}
     return lgb.Dataset(values[rows], labels, params=params, **options)
+
+
+def importance(boosters: list[lgb.Booster], names: Sequence[str]) -> dict[str, tuple[int, float]]:
+    """How often each input splits, and the loss that this saves."""
+    splits, gains = (
+        np.sum([booster.feature_importance(kind) for booster in boosters], axis=0).tolist()
+        for kind in ("split", "gain")
+    )
+    return dict(zip(names, zip(splits, gains, strict=True), strict=True))
 
 
 def side_by_side(fit: Callable[[int, int], T], actions: tuple[int, ...], rows: int) -> list[T]:
@@ -163,16 +172,10 @@ class TreeModel(EngagementModel):
         return Effects(self.names, values, self._leant(np.array(shares).mean(axis=1)[:, :, :-1]))
 
     def importance(self) -> dict[str, dict[str, tuple[int, float]]]:
-        found = {}
-        for action, bags in zip(self.setup.actions, self.boosters, strict=True):
-            splits, gains = (
-                np.sum([booster.feature_importance(kind) for booster in bags], axis=0).tolist()
-                for kind in ("split", "gain")
-            )
-            found[ACTIONS[action]] = dict(
-                zip(self.names, zip(splits, gains, strict=True), strict=True)
-            )
-        return found
+        return {
+            ACTIONS[action]: importance(bags, self.names)
+            for action, bags in zip(self.setup.actions, self.boosters, strict=True)
+        }
 
     def dump(self) -> Files:
         state = {"inputs": self.names, "choices": self.choices, "leaning": self.leaning.tolist()}
@@ -216,8 +219,11 @@ class TreeModel(EngagementModel):
         boosters = dict(zip(first, found, strict=True))
         self.leaning = np.zeros((len(actions), len(actions) + 1))
 
+        rest = tuple(action for action in actions if action not in first)
+        forests = [Forest.parse(bags[0].model_to_string()) for bags in found] if rest else []
+
         def led(inputs: np.ndarray) -> np.ndarray:
-            odds = (Forest.parse(bags[0].model_to_string()).log_odds(inputs) for bags in found)
+            odds = (forest.log_odds(inputs) for forest in forests)
             return np.column_stack([*odds, np.ones(len(inputs))])
 
         def follow(action: int, threads: int) -> list[lgb.Booster]:
@@ -227,7 +233,7 @@ class TreeModel(EngagementModel):
             self.leaning[actions.index(action), [*map(actions.index, first), -1]] = weights
             return fit(action, threads, lambda inputs: led(inputs) @ weights)
 
-        if rest := tuple(action for action in actions if action not in first):
+        if rest:
             boosters |= zip(rest, side_by_side(follow, rest, rows), strict=True)
         self._keep([boosters[action] for action in actions])
 

@@ -8,7 +8,7 @@ from graph import changelog, clock, jobs
 from graph.db import Database
 from graph.formats.times import parse_time
 from graph.snapshot.cache import graph_state
-from ml.store import Store
+from ml.store import Card, Store
 from workers.requests import TRAININGS, Request
 
 # The store's note of which model wrote the graph's bot scores, and how far into the log.
@@ -40,30 +40,35 @@ def due(db: Database, interval: int) -> Iterator[Due]:
     # One training at a time leaves the worker's other place to scoring and to users' jobs.
     busy = any(map(_unfinished, [restores, *trainings.values()]))
     for task in active if interval and not busy else ():
-        if request := _retraining(store, task, trainings[task] + restores, interval, graph):
+        own = [card for card in cards if card["task"] == task]
+        if request := _retraining(own, active[task], trainings[task] + restores, interval, graph):
             yield Due(request.task, request.parameters(), _after(trainings[task], active[task]))
             break
+    yield from _tracking(db, cards[0], interval, graph)
+    if "bots" in active:
+        yield from _scoring(db, store, active["bots"], trainings["bots"])
 
+
+def _tracking(db: Database, newest: Card, interval: int, graph: str) -> Iterator[Due]:
     recent = jobs.latest(db, 1, "track")
     pause = min(interval or TRACKING_PAUSE, TRACKING_PAUSE)
-    newest = cards[0]
     measured = (recent and recent[0]["result"]) or newest
-    if (
-        measured["graph"] != graph
-        and _rested(recent, pause)
-        and _since(newest["trained_at"]) >= pause
-    ):
+    rested = _rested(recent, pause) and _since(newest["trained_at"]) >= pause
+    if rested and measured["graph"] != graph:
         yield Due("track", {}, _after(recent, graph))
 
+
+def _scoring(db: Database, store: Store, model_id: str, trainings: list[Job]) -> Iterator[Due]:
     recent = jobs.latest(db, 10, "score-bots")
-    if "bots" in active and _rested(recent, SCORING_PAUSE):
-        last = last_scoring(store)
-        if last and last["active"] == active["bots"]:
-            needed = changelog.Position(*last["position"]) != changelog.position(db)
-        else:  # A training writes the scores of the model that it activates.
-            needed = not _unfinished(trainings["bots"])
-        if needed:
-            yield Due("score-bots", {"model": None}, _after(recent, active["bots"]))
+    if not _rested(recent, SCORING_PAUSE):
+        return
+    last = last_scoring(store)
+    if last and last["active"] == model_id:
+        needed = changelog.Position(*last["position"]) != changelog.position(db)
+    else:  # A training writes the scores of the model that it activates.
+        needed = not _unfinished(trainings)
+    if needed:
+        yield Due("score-bots", {"model": None}, _after(recent, model_id))
 
 
 def last_scoring(store: Store) -> dict[str, Any] | None:
@@ -72,15 +77,15 @@ def last_scoring(store: Store) -> dict[str, Any] | None:
 
 
 def _retraining(
-    store: Store, task: str, recent: list[Job], interval: int, graph: str
+    cards: list[Card], active: str, recent: list[Job], interval: int, graph: str
 ) -> Request | None:
     """The active model's training again, once `interval` has passed and the graph has changed."""
-    newest = next(card for card in store.cards() if card["task"] == task)
+    newest, task = cards[0], cards[0]["task"]
     # A failed training counts too, or it would be tried again at every tick.
     times = [newest["trained_at"], *(job["finished_at"] for job in recent)]
     if min(map(_since, times)) < interval or newest["graph"] == graph:
         return None
-    kind, asked = TRAININGS[task], store.find_model(store.model_id(task))["request"]
+    kind, asked = TRAININGS[task], next(card["request"] for card in cards if card["id"] == active)
     kept = {name: value for name, value in asked.items() if name in kind.model_fields}
     return kind.model_validate(kept | {"task": f"train-{task}", "until": None, "activate": True})
 

@@ -12,6 +12,9 @@ from app.stack.home import Home, write_private
 from app.startup_time import skip_array_libraries
 from graph.errors import Problem
 
+# Jobs give way to requests.
+BACKGROUND = 5
+
 
 def launch(home: Home, name: str) -> None:
     environment.fill_in(home)
@@ -34,6 +37,7 @@ def _command(home: Home, name: str) -> list[str]:
         return _redis(home)
     if name == "web":
         return clients.command(home, name)
+    os.nice(BACKGROUND)
     # Celery writes this file once it has imported our code, which is the sign of being ready.
     ready = f"run/{name}-ready.pid"
     (home.path / ready).unlink(missing_ok=True)

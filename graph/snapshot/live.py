@@ -15,7 +15,7 @@ CHECK_AFTER = 1
 MAX_LAG = 8
 SHORT_WAIT = 0.25
 # While the graph keeps changing, as in a collection, catch-ups are this far apart and unawaited.
-BUSY_CHECK_AFTER = 4
+BUSY_CHECK_AFTER = 3
 # A Neo4j that hangs, as one short of memory does, counts as down after this long.
 SILENCE = 5
 

@@ -1,8 +1,9 @@
 """Read the social graph out of Neo4j as a few long lists, since records are what costs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -149,9 +150,27 @@ def _nodes(db: Database, match: str, **parameters: Any) -> dict[str, pl.DataFram
             {"node": ids, "key": keys}, {"node": pl.Int64, "key": schema.pop("key")}
         )
         if rows:
-            named = named.join(pl.DataFrame(rows, schema, orient="row"), on="node", how="left")
+            named = named.join(_frame(rows, schema), on="node", how="left")
         frames[name] = named
     return frames
+
+
+def _frame(rows: list[list[Any]], schema: pl.Schema) -> pl.DataFrame:
+    columns = zip(schema.items(), zip(*rows, strict=True), strict=True)
+    return pl.DataFrame({name: _column(values, dtype) for (name, dtype), values in columns})
+
+
+def _column(values: Sequence[Any], dtype: pl.DataType) -> pl.Series:
+    if not isinstance(dtype, pl.List):
+        return pl.Series(values, dtype=dtype)
+    # Polars would make a series of each list; cutting up a single one is many times as quick.
+    flat = pl.Series(list(chain.from_iterable(filter(None, values))), dtype=dtype.inner)
+    sizes = pl.Series([None if value is None else len(value) for value in values], dtype=pl.Int64)
+    size = pl.col("size").fill_null(0)
+    cut = pl.lit(flat.implode()).first().list.slice(size.cum_sum() - size, size)
+    return (
+        sizes.to_frame("size").select(pl.when(pl.col("size").is_not_null()).then(cut)).to_series()
+    )
 
 
 def _edges(db: Database, first: int) -> dict[str, pl.DataFrame]:

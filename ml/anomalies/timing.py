@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graph.schema import DAY
+from graph.schema import DAY, HOUR
 from graph.snapshot.files import Snapshot
 
-HOUR = DAY // 24
 # A shorter gap lies within one sitting, where people are regular too.
 SHORTEST_GAP = 30_000
 # Gaps are alike if the longest is at most this many times the shortest.

@@ -13,6 +13,7 @@ from ml.bots.model import BotModel, Folds
 from ml.catalogue import Files
 from ml.encodings import varying
 from ml.forest import Forest
+from ml.trees import importance
 
 FIXED = {"deterministic": True, "force_col_wise": True, "verbosity": -1, "num_threads": 1}
 BINS = {"max_bin": 127, "min_data_in_bin": 1, "feature_pre_filter": False, "verbosity": -1}
@@ -72,12 +73,7 @@ class BotTrees(BotModel):
         return np.concatenate(found)
 
     def importance(self) -> dict[str, dict[str, tuple[int, float]]]:
-        boosters = [lgb.Booster(model_str=text) for text in self.texts]
-        splits, gains = (
-            np.sum([booster.feature_importance(kind) for booster in boosters], axis=0).tolist()
-            for kind in ("split", "gain")
-        )
-        return {"bot": dict(zip(self.names, zip(splits, gains, strict=True), strict=True))}
+        return {"bot": importance([lgb.Booster(model_str=t) for t in self.texts], self.names)}
 
     def dump_fits(self) -> Files:
         fill = [None if np.isnan(value) else value for value in self.fill.tolist()]

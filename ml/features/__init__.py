@@ -27,24 +27,24 @@ _DRIFTING = re.compile(
 # What our own models learn from.
 INPUTS = tuple(name for name in NAMES if not _DRIFTING.fullmatch(name))
 
-_CHUNK = 4096
+# Pairs for a thread at a time, and as many as fit the processor's cache.
+_CHUNK, _BLOCK = 4096, 256
 
 
 def compute(
     arrays: Arrays, pairs: Pairs, names: Sequence[str] = NAMES, *, late_profiles: bool = False
 ) -> np.ndarray:
     """float32 [pairs, names], NaN where unknown. No row depends on another."""
-    columns, wanted = _columns(tuple(names))
+    columns, needed = _columns(tuple(names))
     out = np.empty((len(pairs), len(columns)), np.float32)
     # Neighbouring rows with the same time and reader share most of their work.
-    order = np.lexsort((pairs.user, pairs.at))
+    order = np.argsort(pairs.at << 16 | pairs.user.astype(np.uint16))
 
     def fill(first: int) -> None:
         rows = order[first : first + _CHUNK]
-        block = np.zeros((len(rows), len(NAMES)), np.float32)
-        scratch = Circle.scratch(), np.empty(HISTORY, np.int64)
-        row.fill(*pairs.columns(arrays, rows), wanted, late_profiles, *scratch, block)
-        out[rows] = block.take(columns, axis=1)
+        block = np.empty((min(len(rows), _BLOCK) or 1, len(NAMES)), np.float32)
+        scratch = Circle.scratch(), np.empty(HISTORY, np.int64), block
+        row.fill(*pairs.columns(arrays, rows), needed, late_profiles, *scratch, rows, columns, out)
 
     if len(pairs) <= _CHUNK:
         fill(0)
@@ -55,7 +55,5 @@ def compute(
 
 
 @cache
-def _columns(names: tuple[str, ...]) -> tuple[np.ndarray, tuple[bool, ...]]:
-    """The names' columns, and whether each of the three routines has any of them."""
-    needed = tuple(not set(names).isdisjoint(part.NAMES) for part in row.PARTS)
-    return np.array([NAMES.index(name) for name in names], np.intp), needed
+def _columns(names: tuple[str, ...]) -> tuple[np.ndarray, tuple[int, bool, bool]]:
+    return np.array([NAMES.index(name) for name in names], np.uint32), row.needs(names)

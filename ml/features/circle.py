@@ -39,9 +39,9 @@ class Circle(NamedTuple):
     def scratch(cls) -> "Circle":
         """This thread's own, since touching fresh pages would cost more than filling them."""
         if not hasattr(_threads, "circle"):
-            history = (np.empty(HISTORY, np.int32) for _ in range(3))
-            table = (np.empty(_SLOTS, dtype) for dtype in (np.int32, np.int64, np.int64))
-            _threads.circle = cls(*history, *table, np.empty(1, np.int64))
+            sizes = (*[HISTORY] * 3, *[_SLOTS] * 3, 1)
+            dtypes = (*[np.int32] * 4, *[np.int64] * 3)
+            _threads.circle = cls(*map(np.empty, sizes, dtypes))
         circle: Circle = _threads.circle
         return circle
 

@@ -1,11 +1,13 @@
 """How often things happened before `at`: per tweet, reader, author, pair, hashtag and so on."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from graph.batch import ACTIONS
-from graph.schema import DAY
+from graph.schema import DAY, HOUR, MINUTE
 from graph.snapshot.arrays import KINDS, POSTED, SHOWN, Arrays, Content, Index, Paired
-from ml.features.search import HOUR, MINUTE, below, compiled
+from ml.features.search import below, compiled, onward
 
 WINDOWS = {"10m": 10 * MINUTE, "1h": HOUR, "6h": 6 * HOUR, "1d": DAY, "7d": 7 * DAY}
 _SPANS = tuple(WINDOWS.values())
@@ -44,6 +46,16 @@ _RECENT, _TOTAL, _PER_POST, _SINCE, _RATES = (
     )
 )
 _LIFTS = _BLOCK.index("like_lift")
+_RELATIVE = 1 << len(KEYS)
+
+
+def needs(names: Iterable[str]) -> int:
+    """For `fill`: a bit for each of KEYS that `names` read, and one for rates and lifts."""
+    bits = 0
+    for name in set(names).intersection(NAMES):
+        key, column = divmod(NAMES.index(name), _WIDTH)
+        bits |= 1 << key | (_RELATIVE | 1 if column >= _RATES else 0)
+    return bits
 
 
 @compiled
@@ -54,44 +66,58 @@ def fill(
     tweets: np.ndarray,
     nodes: np.ndarray,
     times: np.ndarray,
+    needed: int,
     cuts: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Write NAMES to the zeroed `out`. `cuts` is scratch space for a row a window, and one more."""
+    """Write the `needed` NAMES to the zeroed `out`. `cuts` is scratch space for a row a window."""
     tallies, clock = arrays.tallies, arrays.events.at
     for i in range(len(users)):
         user, tweet, at, row = users[i], tweets[i], times[i], out[i]
-        author = content.author[tweet]
-        for block in range(len(KEYS)):
-            row[block * _WIDTH + _SINCE] = np.nan
+        author, language = content.author[tweet], content.language[tweet]
         same_time = i > 0 and at == times[i - 1]
+        if i == 0 or at < times[i - 1]:
+            cuts[:] = 0
         if not same_time:
-            cuts[0] = below(clock, 0, len(clock), at)
+            cuts[0] = onward(clock, cuts[0], at)
             for window in range(len(_SPANS)):
-                cuts[window + 1] = below(clock, 0, cuts[window], at - _SPANS[window])
+                cuts[window + 1] = onward(clock, cuts[window + 1], at - _SPANS[window])
 
-        # Candidates come many to a reader and time, and then share these two blocks.
-        if same_time:
-            _copy(out[i - 1], row, 0)
-        else:
-            _add_key(tallies.everything, 0, clock, at, cuts, row, 0)
-        if same_time and user == users[i - 1]:
-            _copy(out[i - 1], row, 2 * _WIDTH)
-        else:
-            _add_key(tallies.reader, user, clock, at, cuts, row, 2 * _WIDTH)
-        _add_key(tallies.tweet, nodes[i], clock, at, cuts, row, _WIDTH)
-        _add_key(tallies.author, author, clock, at, cuts, row, 3 * _WIDTH)
-        _add_pair(tallies.reader_author, user, author, clock, at, cuts, row, 4 * _WIDTH)
-        _add_pair(tallies.reader_author, author, user, clock, at, cuts, row, 5 * _WIDTH)
-        _add_all(tallies.hashtag, content.hashtags, tweet, clock, at, cuts, row, 6 * _WIDTH)
-        _add_all(tallies.domain, content.domains, tweet, clock, at, cuts, row, 7 * _WIDTH)
-        _add_all(tallies.link, content.links, tweet, clock, at, cuts, row, 9 * _WIDTH)
-        language = content.language[tweet]
-        if language >= 0:
-            _add_key(tallies.language, language, clock, at, cuts, row, 8 * _WIDTH)
-            _add_pair(tallies.reader_language, user, language, clock, at, cuts, row, 10 * _WIDTH)
-        for block in range(len(KEYS)):
-            _derive(row, block * _WIDTH)
+        for key in range(len(KEYS)):
+            if not needed >> key & 1:
+                continue
+            base = key * _WIDTH
+            # Candidates come many to a reader and time, and then share two blocks.
+            if same_time and (key == 0 or (key == 2 and user == users[i - 1])):
+                _copy(out[i - 1], row, base)
+                continue
+            row[base + _SINCE] = np.nan
+            if key == 0:
+                _add_key(tallies.everything, 0, clock, at, cuts, row, base)
+            elif key == 1:
+                _add_key(tallies.tweet, nodes[i], clock, at, cuts, row, base)
+            elif key == 2:
+                _add_key(tallies.reader, user, clock, at, cuts, row, base)
+            elif key == 3:
+                _add_key(tallies.author, author, clock, at, cuts, row, base)
+            elif key == 4:
+                _add_pair(tallies.reader_author, user, author, clock, at, cuts, row, base)
+            elif key == 5:
+                _add_pair(tallies.reader_author, author, user, clock, at, cuts, row, base)
+            elif key == 6:
+                _add_all(tallies.hashtag, content.hashtags, tweet, clock, at, cuts, row, base)
+            elif key == 7:
+                _add_all(tallies.domain, content.domains, tweet, clock, at, cuts, row, base)
+            elif key == 8 and language >= 0:
+                _add_key(tallies.language, language, clock, at, cuts, row, base)
+            elif key == 9:
+                _add_all(tallies.link, content.links, tweet, clock, at, cuts, row, base)
+            elif key == 10 and language >= 0:
+                _add_pair(tallies.reader_language, user, language, clock, at, cuts, row, base)
+            posts = row[base + POSTED]
+            row[base + _PER_POST] = row[base + _TOTAL] / posts if posts else np.nan
+            if needed & _RELATIVE:
+                _relate(row, base)
 
 
 @compiled
@@ -174,9 +200,8 @@ def _add(
 
 
 @compiled
-def _derive(row: np.ndarray, base: int) -> None:
-    posts, shown = row[base + POSTED], row[base + SHOWN]
-    row[base + _PER_POST] = row[base + _TOTAL] / posts if posts else np.nan
+def _relate(row: np.ndarray, base: int) -> None:
+    shown = row[base + SHOWN]
     for action in range(SHOWN):
         if not row[SHOWN]:
             rate = np.nan

@@ -3,10 +3,10 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from graph.schema import UNDATED
+from graph.schema import HOUR, UNDATED
 from graph.snapshot.arrays import Arrays, Content
 from ml.features.circle import Circle, gather, others, ties
-from ml.features.search import HOUR, below, compiled, count, follows_by, latest, shared
+from ml.features.search import below, compiled, count, follows_by, latest, shared
 from ml.features.standing import AUDIENCE
 
 NAMES = (

@@ -21,9 +21,6 @@ compiled = njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
 # Index arithmetic in 64 bits, whatever the array that a number came from.
 wide: Callable[[int], int] = np.int64  # type: ignore[assignment]
 
-MINUTE = 60_000
-HOUR = 60 * MINUTE
-
 
 @compiled
 def below(values: np.ndarray, low: int, high: int, limit: int) -> int:
@@ -31,13 +28,22 @@ def below(values: np.ndarray, low: int, high: int, limit: int) -> int:
     low, high = wide(low), wide(high)
     if low == high or values[high - 1] < limit:
         return high
-    while low < high:
-        middle = (low + high) >> 1
-        if values[middle] < limit:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    # Without a branch to mispredict. Unsigned places spare numba its check for negative ones.
+    place, size = np.uint64(low), np.uint64(high - low)
+    while size > 1:
+        half = size >> np.uint64(1)
+        place += half * np.uint64(values[place + half - np.uint64(1)] < limit)
+        size -= half
+    return wide(int(place))
+
+
+@compiled
+def onward(values: np.ndarray, low: int, limit: int) -> int:
+    """`below` in all that follows `low`, for an answer that is likely to be near it."""
+    step = 4
+    while low + step < len(values) and values[low + step] < limit:
+        low, step = low + step, step * 4
+    return below(values, low, min(low + step, len(values)), limit)
 
 
 @compiled

@@ -3,11 +3,9 @@
 import numpy as np
 
 from graph.fields import HISTORY
-from graph.schema import DAY, UNDATED
+from graph.schema import DAY, HOUR, MINUTE, UNDATED
 from graph.snapshot.arrays import FACTS, KINDS, POSTED, Arrays, Content, History, Index
 from ml.features.search import (
-    HOUR,
-    MINUTE,
     below,
     compiled,
     count,

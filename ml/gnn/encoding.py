@@ -7,11 +7,11 @@ engager says how many of the reader's tweets they share, and such a tweet how ma
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from graph.schema import UNDATED
+from graph.schema import MINUTE, UNDATED
 from graph.snapshot.arrays import KINDS, Arrays, Content
 from ml.features.circle import Circle, gather, others, position, ties
 from ml.features.overlap import strength
-from ml.features.search import MINUTE, below, compiled, count, follows_by, latest, shared
+from ml.features.search import below, compiled, count, follows_by, latest, shared
 from ml.features.standing import AUDIENCE
 
 # Columns: the event's kind, one-hot, then its age by the clock, in graph events and in rank.

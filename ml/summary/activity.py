@@ -6,11 +6,11 @@ import polars as pl
 
 from graph.batch import ACTIONS
 from graph.clock import iso
-from graph.schema import ACTION_EDGES, DAY
+from graph.schema import ACTION_EDGES, DAY, HOUR, MINUTE
 from ml.summary.frames import IS_ENGAGEMENT, Frames
 
 MAX_POINTS = 1000
-MINUTE, HOUR, WEEK = DAY // 1440, DAY // 24, 7 * DAY
+WEEK = 7 * DAY
 # Each step with the most points that it is used for. By the minute, more would be noise.
 STEPS = (
     ("minute", MINUTE, 360),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ml.summary.activity import HOUR
+from graph.schema import HOUR
 from ml.summary.frames import TOP, Frames
 
 # Two weeks by the hour, which shows the peaks at whole days.

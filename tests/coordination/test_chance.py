@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom
 
-from graph.planting import Ring, plant_rings, plant_viral_post
 from graph.simulate import simulate
 from ml.coordination import matches
 from ml.coordination.network import find_network
 from ml.coordination.search import Search
 from ml.coordination.weighing import EXACT_HITS, _tail
 from tests.coordination.offline import snapshot_from
+from tests.coordination.planting import Ring, plant_rings, plant_viral_post
 from tests.graphs import DAY, batch
 
 RINGS = [
