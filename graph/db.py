@@ -46,6 +46,8 @@ class Database:
                 self.settings.neo4j_uri,
                 auth=(self.settings.neo4j_user, self.settings.neo4j_password.get_secret_value()),
                 connection_timeout=5,
+                # Or the first call after a restart, such as an import's, would meet a dead socket.
+                liveness_check_timeout=2,
                 notifications_min_severity=NotificationMinimumSeverity.OFF,
                 telemetry_disabled=True,
             )

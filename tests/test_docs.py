@@ -40,6 +40,26 @@ def test_commands_and_options():
     assert missing(words_of(typer.main.get_command(program))) == []
 
 
+def test_every_command_is_in_the_index():
+    index = (ROOT / "docs" / "commands.md").read_text()
+    assert [
+        name for name in typer.main.get_command(program).commands if f"`{name}`" not in index
+    ] == []
+
+
+def test_examples_name_real_commands_and_options():
+    scripts = "".join(re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL))
+    examples = re.findall(r"(?:^|&& )flockgraph ([^#&\n]*)", scripts, re.MULTILINE)
+    assert len(examples) > 60
+    for example in examples:
+        command, words = typer.main.get_command(program), example.split()
+        while words and words[0] in getattr(command, "commands", {}):
+            command = command.commands[words.pop(0)]
+        known = {name for option in command.params for name in option.opts + option.secondary_opts}
+        assert len(words) < len(example.split()), example
+        assert {word for word in words if word.startswith("--")} <= known, example
+
+
 def test_settings():
     for path in ROOT.glob("[agmw]*/**/*.py"):
         if "(BaseSettings)" in path.read_text():

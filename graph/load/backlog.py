@@ -29,8 +29,10 @@ class Backlog:
 
     def unwritten(self, report: Callable[[str], None]) -> Iterator[Batch]:
         """Import what can be, and yield the rest for the writer."""
-        is_imported = self.rows >= IMPORT_ROWS and imported(
-            self.db, self.server, self.folder, self._batches(), self.job, report
+        is_imported = (
+            self.rows >= IMPORT_ROWS
+            and not bookkeeping.has_other_indexes(self.db)
+            and imported(self.db, self.server, self.folder, self._batches(), self.job, report)
         )
         return self._batches("deletes" if is_imported else None)
 

@@ -2,15 +2,18 @@
 
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import polars as pl
-from neo4j.exceptions import DriverError
+from neo4j import Session, Transaction
+from neo4j.exceptions import DriverError, TransientError
 from neo4j.time import DateTime
+from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
 from graph.db import Database
 from graph.jobs import GRACE_SECONDS
+from graph.migrate import scripts
 from graph.offline.csv_files import CsvFiles
 
 Nodes = list[tuple[str, dict[str, Any]]]
@@ -41,6 +44,13 @@ def read(db: Database, job: str) -> Nodes | None:
     return [tuple(node) for node in rows[0]["nodes"]] if rows else None
 
 
+def has_other_indexes(db: Database) -> bool:
+    """Whether the owner has added any, which the migrations would not make again."""
+    words = {word for script in scripts().values() for word in script.read_text("utf-8").split()}
+    rows = db.read("SHOW INDEXES YIELD name, type WHERE type <> 'LOOKUP'")
+    return any(row["name"] not in words for row in rows)
+
+
 def write(nodes: Nodes, files: CsvFiles) -> None:
     # Without its constraint, two writers could each make a counter.
     counter = {"id": "log", "epoch": secrets.token_hex(8), "seq": 0, "rows": 0}
@@ -58,13 +68,23 @@ def frozen(db: Database) -> Iterator[None]:
 
     Dropping a constraint locks its label, and the drop is never committed.
     """
-    names = [row["name"] for row in db.read("SHOW CONSTRAINTS YIELD name")]
     with db.session(write=True) as session:
-        tx = session.begin_transaction()
-        for name in names:
-            tx.run("DROP CONSTRAINT $name", name=name).consume()
+        tx = _locking(session)
         try:
             yield
         finally:
             with suppress(DriverError):  # The server has ended, if all went well.
                 tx.rollback()
+
+
+# Any other transaction with two labels may win a deadlock.
+@retry(retry=retry_if_exception_type(TransientError), stop=stop_after_attempt(20), reraise=True)
+def _locking(session: Session) -> Transaction:
+    names = session.run("SHOW CONSTRAINTS YIELD name").value()
+    with ExitStack() as failure:
+        tx = session.begin_transaction()
+        failure.callback(tx.close)
+        for name in names:
+            tx.run("DROP CONSTRAINT $name", name=name).consume()
+        failure.pop_all()
+    return tx

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from graph import changelog
 from graph.counts import social_counts
-from graph.snapshot import pull
+from graph.snapshot import live, pull
 from graph.snapshot.cache import SnapshotCache
 from tests.graphs import any_row, features_at, put, put_rows
 from tests.support import empty
@@ -106,3 +106,18 @@ def test_a_damaged_snapshot_is_pulled_again(db, cache, name):
     damaged.unlink()
     damaged.write_bytes(b"junk")
     assert SnapshotCache(db).catch_up().user_ids.to_list() == ["u"]
+
+
+def test_requests_stop_waiting_for_a_graph_that_keeps_changing(db, monkeypatch):
+    waits, source = [], live.LiveSnapshot(db)
+    for name in ("CHECK_AFTER", "BUSY_CHECK_AFTER", "MAX_LAG"):
+        monkeypatch.setattr(live, name, 600)
+    for number in range(4):
+        put(db, follows=[("a", f"b{number}")])
+        assert len(source.caught_up().user_ids) == number + 2
+    monkeypatch.setattr(live, "BUSY_CHECK_AFTER", 0)
+    monkeypatch.setattr(live, "wait", lambda pending, seconds: waits.append(seconds))
+    source.get()
+    assert waits == [0]
+    monkeypatch.undo()
+    source.caught_up()

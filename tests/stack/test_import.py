@@ -132,6 +132,15 @@ def test_a_write_that_comes_first_is_kept(cli, db, importer):
     assert (values(db, "MATCH (u:User) RETURN u.id"), neo4j_pid(cli)) == ([("b",)], before)
 
 
+def test_an_index_of_the_owners_is_kept(db, importer):
+    db.write("CREATE INDEX by_language FOR (t:Tweet) ON (t.lang)")
+    try:
+        write_all(db, importer, [batch(follows=[("a", "b")])])
+        assert db.read("SHOW INDEXES YIELD name WHERE name = 'by_language'")
+    finally:
+        db.write("DROP INDEX by_language IF EXISTS")
+
+
 def test_another_job_at_work_keeps_its_server(db, importer):
     with jobs.here(db, "export", {}), backlog.backlog(db, importer, "ours") as waiting:
         assert waiting is None
@@ -145,7 +154,7 @@ def test_no_write_is_acknowledged_while_the_bookkeeping_is_read(db):
     assert len(db.read("SHOW CONSTRAINTS")) > 10
 
 
-def test_a_killed_import_loses_nothing_and_runs_again(cli, db, tmp_path):
+def test_a_killed_import_loses_nothing_and_runs_again(cli, db, api, tmp_path):
     def counts():
         try:
             return social_counts(db)
@@ -163,7 +172,9 @@ def test_a_killed_import_loses_nothing_and_runs_again(cli, db, tmp_path):
     assert not any(eventually(counts, 120).values())
     assert json.loads(cli("query", "mine", "--json").stdout) == [{"users": 0}]
 
+    api["reader"].get("/jobs")
     assert "Importing" in cli("load", file).stderr
+    assert api["reader"].get("/jobs").status_code == 200
     assert counts()["FOLLOWS"] == len(rows)
     assert json.loads(cli("query", "mine", "--json").stdout) == [{"users": 1600}]
     assert values(db, "MATCH (s:Source) RETURN s.follows") == [(len(rows),)]
