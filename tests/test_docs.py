@@ -49,7 +49,7 @@ def test_every_command_is_in_the_index():
 
 def test_examples_name_real_commands_and_options():
     scripts = "".join(re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL))
-    examples = re.findall(r"(?:^|&& )flockgraph ([^#&\n]*)", scripts, re.MULTILINE)
+    examples = re.findall(r"(?:^|&& )flockgraph ([^#&'\n]*)", scripts, re.MULTILINE)
     assert len(examples) > 60
     for example in examples:
         command, words = typer.main.get_command(program), example.split()
