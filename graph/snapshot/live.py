@@ -1,5 +1,7 @@
 """A snapshot for a server: fresh enough for every request, without asking Neo4j for each."""
 
+import os
+import sys
 import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -25,7 +27,7 @@ class LiveSnapshot:
 
     def __init__(self, db: Database) -> None:
         self.cache = SnapshotCache(db)
-        self._thread, self._lock = ThreadPoolExecutor(1), threading.Lock()
+        self._thread, self._lock = ThreadPoolExecutor(1, initializer=_give_way), threading.Lock()
         self._pending: Future[None] | None = None
         self._fresh_at = -float("inf")
         self._asked_at = float("inf")
@@ -81,3 +83,9 @@ class LiveSnapshot:
             changelog.position(self.cache.db)
         finally:
             self._asked_at = float("inf")
+
+
+def _give_way() -> None:
+    """Requests go before a catch-up. Only on Linux is a priority a thread's own."""
+    if sys.platform == "linux":
+        os.nice(5)
