@@ -8,14 +8,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-from app.stack.downloads import from_conda
+from app.stack import conda
 from benchmarks import graphs
 from benchmarks.harness import kept
 
 
 def main() -> None:
     specs = ["python {}.{}.*".format(*sys.version_info), "pyg-lib", "pytorch * cpu*"]
-    folder = kept("pyg-lib", lambda to: from_conda(specs, to / "env", to / "downloads"))
+    folder = kept("pyg-lib", lambda to: conda.install(specs, to / "env", to / "downloads"))
     start = (
         f"import site, sys; site.addsitedir({site.getsitepackages()[0]!r}); "
         "from benchmarks.sampling_sides import compare; compare(*sys.argv[1:])"

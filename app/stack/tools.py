@@ -62,9 +62,10 @@ def install(tools: Iterable[str]) -> None:
 
 
 def _fetch(tool: str, target: Path, downloads: Path) -> None:
-    from app.stack.downloads import from_conda, neo4j_jars
+    from app.stack import conda, maven
 
     if tool == "neo4j":
-        neo4j_jars(NEO4J_VERSION, folder("java") / "bin" / "mvn", java_home(), target, downloads)
+        mvn = folder("java") / "bin" / "mvn"
+        maven.neo4j_jars(NEO4J_VERSION, mvn, java_home(), target, downloads)
     else:
-        from_conda(CONDA_SPECS[tool], target, downloads)
+        conda.install(CONDA_SPECS[tool], target, downloads)

@@ -1,5 +1,8 @@
 """The cache's bookkeeping. The real downloads run when the first test starts a home."""
 
+import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -53,3 +56,16 @@ def test_a_cache_that_is_no_folder_is_named(cache):
     cache.touch()
     with pytest.raises(Problem, match="set FLOCKGRAPH_CACHE"):
         tools.install(["redis"])
+
+
+def test_rattler_stays_out_of_the_commands_own_process(cache, closed_port):
+    """Its threads can abort an interpreter that is shutting down."""
+    script = (
+        "import sys; from app.stack import tools\n"
+        "try: tools.install(['redis'])\n"
+        "except Exception as error: print('rattler' in sys.modules, error)"
+    )
+    proxy = f"http://127.0.0.1:{closed_port}"
+    env = os.environ | {"HTTPS_PROXY": proxy, "https_proxy": proxy, "NO_PROXY": "", "no_proxy": ""}
+    printed = subprocess.check_output([sys.executable, "-c", script], env=env, text=True)
+    assert printed.startswith("False Could not install redis-8 from conda-forge (Connection")

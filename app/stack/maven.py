@@ -1,6 +1,5 @@
-"""Fetch programs from conda-forge, and Neo4j's jars through Maven."""
+"""Fetch Neo4j's jars through Maven."""
 
-import asyncio
 import os
 import ssl
 import subprocess
@@ -8,7 +7,6 @@ import tempfile
 import warnings
 from pathlib import Path
 
-import rattler
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, pkcs12
 from rich.console import Console
@@ -34,27 +32,6 @@ POM = """\
 COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 # Java reads no certificate from a store without a password. The certificates are public.
 STORE_PASSWORD = "certificates"
-
-
-def from_conda(specs: list[str], target: Path, downloads: Path) -> None:
-    async def fetch() -> None:
-        client = rattler.Client.default_client()
-        records = await rattler.solve(
-            ["conda-forge"],
-            specs,
-            gateway=rattler.Gateway(cache_dir=downloads / "index", client=client),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        await rattler.install(records, target, cache_dir=downloads / "packages", client=client)
-
-    try:
-        asyncio.run(fetch())
-    except Exception as error:  # rattler's many errors share no base class.
-        reason = str(error).strip().rpartition("\n")[2].removeprefix("Caused by:").strip(" .")
-        raise Unavailable(
-            f"Could not install {target.name} from conda-forge ({reason}); check the network, "
-            f"HTTPS_PROXY and the free space in {target.parent}, then try again."
-        ) from error
 
 
 def neo4j_jars(version: str, maven: Path, java_home: Path, target: Path, downloads: Path) -> None:
