@@ -39,8 +39,8 @@ def connect(*also: str) -> "Database":
 
 
 def importer() -> "Importer | None":
-    """None where Neo4j is someone else's to stop."""
+    """For after `connect`. None where Neo4j is someone else's to stop."""
     from app.stack.importer import Importer
 
-    home = configure()
+    home = Home.find()
     return Importer(home) if environment.is_local(home, "neo4j") else None

@@ -28,7 +28,7 @@ class Backlog:
         self.rows += rows
 
     def unwritten(self, report: Callable[[str], None]) -> Iterator[Batch]:
-        """Import what can be, and yield the rest for the writer."""
+        """Import what can be, and yield what is left of each batch for the writer."""
         is_imported = (
             self.rows >= IMPORT_ROWS
             and not bookkeeping.has_other_indexes(self.db)

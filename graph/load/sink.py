@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -38,6 +38,13 @@ class _Progress:
     refused: int = 0
 
 
+class _Place(NamedTuple):
+    """So many files are begun, and so many records of the last are read."""
+
+    files: int
+    records: int
+
+
 class Sink:
     def __init__(
         self,
@@ -53,6 +60,8 @@ class Sink:
         self.key = hashlib.sha256(f"{version('flockgraph')} {options}".encode()).hexdigest()[:16]
         self.files: list[_Progress] = []
         self.waiting: list[Batch] = []
+        # How far the reading had come at the end of each batch in the backlog.
+        self.places: list[_Place] = []
         self.rows = self.bytes = self.first_waiting = 0
 
     def add(self, file: FileSummary, reading: Reading, part: Part) -> None:
@@ -79,35 +88,34 @@ class Sink:
     def finish(self) -> None:
         self._flush()
         if self.backlog:
-            for batch in self.backlog.unwritten(self.show):
-                self._write(batch)
-            self._record()
+            for batch, place in zip(self.backlog.unwritten(self.show), self.places, strict=True):
+                self._write(batch, place)
         sources.settle(self.db, [progress.reading.source.sha256 for progress in self.files])
 
     def _flush(self) -> None:
         batch, rows = Batch.concat(self.waiting), self.rows
         self.waiting, self.rows, self.bytes = [], 0, 0
+        place = _Place(len(self.files), self.files[-1].read if self.files else 0)
         if self.backlog:
             self.backlog.add(batch, rows)
+            self.places.append(place)
         else:
-            self._write(batch)
-            self._record()
+            self._write(batch, place)
 
-    def _write(self, batch: Batch) -> None:
+    def _write(self, batch: Batch, place: _Place) -> None:
         if len(batch):
             written = write(
                 self.db, batch, lambda done, rows: self.show(f"Writing {done:,} of {rows:,} rows")
             )
             if written.conflicts.height:
                 self._refuse(batch.tables["tweets"], written.conflicts)
-
-    def _record(self) -> None:
-        touched = [p for p in self.files[self.first_waiting :] if p.file.records]
+        touched = [p for p in self.files[self.first_waiting : place.files] if p.file.records]
         for progress in touched:
             if not progress.refused:
-                progress.safe = max(progress.read, progress.written_before)
+                read = place.records if progress is self.files[place.files - 1] else progress.read
+                progress.safe = max(read, progress.written_before)
         sources.record(self.db, [self._source(progress) for progress in touched])
-        self.first_waiting = max(len(self.files) - 1, 0)
+        self.first_waiting = max(place.files - 1, 0)
 
     def _refuse(self, tweets: pl.DataFrame, conflicts: pl.DataFrame) -> None:
         reason = pl.format(

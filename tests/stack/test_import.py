@@ -16,10 +16,11 @@ from app.stack.home import Home
 from graph import jobs, migrate
 from graph.counts import social_counts
 from graph.errors import Unavailable
-from graph.load import backlog, load
+from graph.load import backlog, load, sink
 from graph.offline import bookkeeping
 from graph.simulate import simulate, write_tables
 from graph.writer import write
+from tests.formats.support import lines, v1_post
 from tests.graphs import any_row, batch, dump, put, values
 from tests.support import empty, eventually
 
@@ -43,6 +44,7 @@ NAMES = (*IDS, "follower_id", "followed_id", "screen_name", "handle")
 def importer(cli, db, monkeypatch):
     monkeypatch.setattr(os, "environ", os.environ | cli.env)
     monkeypatch.setattr(backlog, "IMPORT_ROWS", 1)
+    servers.configure()
     return servers.importer()
 
 
@@ -197,3 +199,24 @@ def test_an_exchange_that_was_cut_off_is_completed(tmp_path, moved):
     exchange.complete(home)
     left = [path.name for path in (tmp_path / "neo4j").rglob("*") if path.is_file()]
     assert left == ["new", "new"]
+
+
+def test_a_first_load_that_was_left_to_the_writer_resumes(db, importer, tmp_path, monkeypatch):
+    monkeypatch.setattr(backlog, "IMPORT_ROWS", 1000)
+    monkeypatch.setattr(sink, "BATCH_ROWS", 1)
+    monkeypatch.setattr("graph.formats.rows.PART_ROWS", 4)
+    file = tmp_path / "posts.jsonl"
+    file.write_text(lines(*(v1_post(n, n) for n in range(1, 11))))
+    written = []
+
+    def write_two(db, batch, progress):
+        if len(written) == 2:
+            raise KeyboardInterrupt
+        written.append(batch.tables["tweets"].height)
+        return write(db, batch, progress)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(sink, "write", write_two)
+        load(db, [file], server=importer)
+    assert 0 < load(db, [file], server=importer).files[0].resumed == sum(written) < 10
+    assert social_counts(db)["POSTED"] == 10
