@@ -39,15 +39,20 @@ class Turn(NamedTuple):
     previous: str | None
 
 
+def new_counter() -> dict[str, Any]:
+    """The properties of the one `Counter` node, for a log that has nothing yet."""
+    return {"id": "log", "epoch": _epoch(), "seq": 0, "rows": 0}
+
+
 def lock(tx: ManagedTransaction) -> Turn:
     """Take the writers' lock until commit. Only under it is "check, then create" safe."""
     query = """
-        MERGE (c:Counter {id: 'log'}) ON CREATE SET c.epoch = $own, c.seq = 0, c.rows = 0
+        MERGE (c:Counter {id: 'log'}) ON CREATE SET c = $new
         SET c.seq = c.seq + 0
         WITH c, c.turn AS previous SET c.turn = $own RETURN previous
     """
     own = _epoch()
-    return Turn(own, tx.run(query, own=own).value()[0])
+    return Turn(own, tx.run(query, own=own, new=new_counter()).value()[0])
 
 
 def locked(db: Database, query: str, patience: float = WRITE_PATIENCE, /, **values: Any) -> list:

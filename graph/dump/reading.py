@@ -3,16 +3,15 @@
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any, cast
 
-from neo4j import ManagedTransaction, Session, Transaction
-from neo4j.exceptions import TransientError
-from tenacity import retry, retry_if_exception_type, stop_after_attempt
+from neo4j import ManagedTransaction, Transaction
 
 from graph import changelog
 from graph.db import Database
 from graph.dump.parts import LOCAL_LABELS, MAKERS, Group
+from graph.held import holding
 
 # Internal ids in a part, which a restore writes as one transaction.
 NODE_STEP, EDGE_STEP = 10_000, 25_000
@@ -52,23 +51,16 @@ _QUERIES = {
 @contextmanager
 def still(db: Database) -> Iterator[None]:
     """Make writers wait. Neo4j has no snapshot to read from, only what is committed just then."""
-    with db.session(write=True) as session, _locked(session) as tx:
+    with db.session(write=True) as session, holding(session, _lock) as tx:
         yield
         tx.run("RETURN 1").consume()  # Fails if the locks were lost meanwhile.
         tx.rollback()
 
 
-# Neo4j breaks a tie between two that ask for a lock at once by failing one of them.
-@retry(retry=retry_if_exception_type(TransientError), stop=stop_after_attempt(100), reraise=True)
-def _locked(session: Session) -> Transaction:
-    with ExitStack() as failure:
-        tx = session.begin_transaction(timeout=0)
-        failure.callback(tx.close)
-        changelog.lock(cast(ManagedTransaction, tx))
-        # A ledger's cursor, money and requests change together, under a lock of their own.
-        tx.run("MATCH (c:XCollection) SET c.spent = c.spent + 0").consume()
-        failure.pop_all()
-    return tx
+def _lock(tx: Transaction) -> None:
+    changelog.lock(cast(ManagedTransaction, tx))
+    # A ledger's cursor, money and requests change together, under a lock of their own.
+    tx.run("MATCH (c:XCollection) SET c.spent = c.spent + 0").consume()
 
 
 def read_parts(db: Database) -> Iterator[list[Group]]:

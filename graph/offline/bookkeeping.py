@@ -1,17 +1,18 @@
 """The few nodes of a graph without data, which an import must carry over."""
 
-import secrets
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import polars as pl
-from neo4j import Session, Transaction
-from neo4j.exceptions import DriverError, TransientError
+from neo4j import Transaction
+from neo4j.exceptions import DriverError
 from neo4j.time import DateTime
-from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
+from graph import changelog
 from graph.db import Database
+from graph.held import holding
 from graph.jobs import GRACE_SECONDS
 from graph.migrate import scripts
 from graph.offline.csv_files import CsvFiles
@@ -52,10 +53,9 @@ def has_other_indexes(db: Database) -> bool:
 
 
 def write(nodes: Nodes, files: CsvFiles) -> None:
-    # Without its constraint, two writers could each make a counter.
-    counter = {"id": "log", "epoch": secrets.token_hex(8), "seq": 0, "rows": 0}
     alike: dict[tuple, list[dict[str, Any]]] = {}
-    for label, values in [*nodes, ("Counter", counter)]:
+    # Without its constraint, two writers could each make a counter.
+    for label, values in [*nodes, ("Counter", changelog.new_counter())]:
         plain = {k: v.to_native() if isinstance(v, DateTime) else v for k, v in values.items()}
         alike.setdefault((label, *((k, type(v)) for k, v in plain.items())), []).append(plain)
     for (label, *_), rows in alike.items():
@@ -69,7 +69,8 @@ def frozen(db: Database) -> Iterator[None]:
     Dropping a constraint locks its label, and the drop is never committed.
     """
     with db.session(write=True) as session:
-        tx = _locking(session)
+        names = session.run("SHOW CONSTRAINTS YIELD name").value()
+        tx = holding(session, partial(_drop_constraints, names))
         try:
             yield
         finally:
@@ -77,14 +78,6 @@ def frozen(db: Database) -> Iterator[None]:
                 tx.rollback()
 
 
-# Any other transaction with two labels may win a deadlock.
-@retry(retry=retry_if_exception_type(TransientError), stop=stop_after_attempt(20), reraise=True)
-def _locking(session: Session) -> Transaction:
-    names = session.run("SHOW CONSTRAINTS YIELD name").value()
-    with ExitStack() as failure:
-        tx = session.begin_transaction()
-        failure.callback(tx.close)
-        for name in names:
-            tx.run("DROP CONSTRAINT $name", name=name).consume()
-        failure.pop_all()
-    return tx
+def _drop_constraints(names: list[str], tx: Transaction) -> None:
+    for name in names:
+        tx.run("DROP CONSTRAINT $name", name=name).consume()
