@@ -134,3 +134,8 @@ class Batch:
             for name, frame in batch.tables.items():
                 parts.setdefault(name, []).append(frame)
         return cls({name: pl.concat(p, how="diagonal_relaxed") for name, p in parts.items()})
+
+
+def filled(rows: pl.DataFrame) -> list[pl.Series]:
+    """The columns that hold any observation."""
+    return [column for column in rows if column.null_count() < rows.height]

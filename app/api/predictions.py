@@ -22,7 +22,7 @@ INLINE_PAIRS = 1_000
 MAX_PAIRS = 500_000
 
 
-# A plain dict is validated in a third of a model's time.
+# A plain dict is validated sooner than a model.
 @with_config(extra="forbid")
 class Pair(TypedDict):
     user_id: Text

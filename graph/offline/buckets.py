@@ -6,6 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
+from graph.batch import filled
+
 BUCKETS = 256
 # About how much is read back at a time.
 PART_BYTES = 48 << 20
@@ -18,7 +20,7 @@ class Buckets:
         self._pieces: list[list[tuple[int, int]]] = [[] for _ in range(BUCKETS)]
 
     def add(self, rows: pl.DataFrame) -> None:
-        rows = rows.select(column for column in rows if column.null_count() < rows.height)
+        rows = rows.select(filled(rows))
         if rows.is_empty():
             return
         rows = rows.with_columns(_bucket=pl.col(self.key).hash() % BUCKETS)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
+from graph.batch import filled
+
 # Between the items of a list.
 SEPARATOR = "\x1f"
 # The importer needs a whole field in its buffer.
@@ -55,9 +57,8 @@ class CsvFiles:
     def _write(self, option: str, keys: list[pl.Series], properties: pl.DataFrame) -> None:
         if keys[0].is_empty():
             return
-        filled = (column for column in properties if column.null_count() < len(column))
         name = f"{len(self._sources)}.csv"
-        fields = pl.DataFrame([*keys, *map(_field, filled)])
+        fields = pl.DataFrame([*keys, *map(_field, filled(properties))])
         texts = fields.select(pl.col(pl.String))
         self._has_lines |= any(text.str.contains(r"[\r\n]").any() for text in texts)
         fields.write_csv(

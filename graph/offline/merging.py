@@ -60,11 +60,13 @@ class Merger:
             holders = named.join(handles, on="dst", suffix="_user")
             self._add_edges("MENTIONS", holders.select("src", dst="src_user"))
 
-        numbers = {}
+        numbers, labelled = {}, rows.last_labels(pl.concat(self.labels)).rename({"user_id": "id"})
         for label, key in KEYS.items():
             parts = []
             for nodes in self._nodes(label):
                 tick()
+                if label == "User" and labelled.height:
+                    nodes = nodes.join(labelled, on="id", how="left", maintain_order="left")
                 added = files.add_nodes(label, nodes.rename({"id": key}))
                 parts.append(pl.DataFrame({"key": nodes["id"], "node": added}))
             numbers[label] = pl.concat(parts, rechunk=True)
@@ -92,19 +94,12 @@ class Merger:
 
     def _nodes(self, label: str) -> Iterator[pl.DataFrame]:
         """Frames of `id` and the other properties: the observed nodes, and then the stubs."""
-        labels = rows.last_labels(pl.concat(self.labels)).rename({"user_id": "id"})
-
-        def labelled(nodes: pl.DataFrame) -> pl.DataFrame:
-            if label != "User" or labels.is_empty():
-                return nodes
-            return nodes.join(labels, on="id", how="left", maintain_order="left")
-
         done = [pl.DataFrame(schema={"id": pl.String})]
         for part in self.observed[label].parts():
             done.append(part.select("id").unique())
-            yield from map(labelled, _merged(label, part))
+            yield from _merged(label, part)
         stubs = self.keys[label].all().to_frame("id").join(pl.concat(done), on="id", how="anti")
-        yield labelled(stubs.sort("id"))
+        yield stubs.sort("id")
 
 
 class _Keys:

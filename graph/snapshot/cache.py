@@ -75,7 +75,7 @@ class SnapshotCache:
             return snapshot
 
     def _current(self) -> Snapshot:
-        # Every request comes by here, and pathlib would take three times as long.
+        # Every request comes by here, and pathlib is slower.
         with FileIO(f"{self.folder}/CURRENT") as pointer:
             name = pointer.readall().decode()
         arrays = os.stat(f"{self.folder}/{name}/{files.ARRAYS}")  # noqa: PTH116

@@ -13,6 +13,7 @@ import polars as pl
 import xxhash
 
 from graph import clock
+from graph.batch import filled
 from graph.changelog import Position
 from graph.schema import SOCIAL_EDGES, UNDATED
 from graph.snapshot.arrays import Arrays
@@ -71,8 +72,8 @@ def save(snapshot: Snapshot, folder: Path) -> None:
     folder.mkdir()
     for name, frame in snapshot.tables.nodes.items():
         # Every process reads these into its own memory, and stubs leave most columns empty.
-        filled = frame.select(c for c in frame if c.name == "key" or c.null_count() < len(c))
-        filled.write_ipc(folder / f"{name}.arrow", record_batch_size=max(frame.height, 1))
+        kept = frame.select("key", *filled(frame.drop("key")))
+        kept.write_ipc(folder / f"{name}.arrow", record_batch_size=max(frame.height, 1))
     edges = (
         (f"{name}.{column.name}", column.to_numpy())
         for name, frame in snapshot.tables.edges.items()

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from graph.batch import filled
 from graph.schema import ENDS, TIMED_EDGES, flag_of, millis, moment
 from graph.writer.records import EDGES, PAIR, as_records, properties, to_edges, to_records
 from graph.writer.transaction import TOMBSTONE_KINDS, Transaction
@@ -116,6 +117,6 @@ def _parameters(
 ) -> tuple[dict[str, list], list[str]]:
     """The edges' properties as parameter lists, and the map entries that read row `i` of them."""
     columns = properties(edge_type, edges)
-    values = {c.name: c.to_list() for c in columns if keep_nulls or c.null_count() < len(c)}
+    values = {c.name: c.to_list() for c in (columns if keep_nulls else filled(columns))}
     entries = (f"{name}: {moment('$at[i]') if name == 'at' else f'${name}[i]'}" for name in values)
     return values, list(entries)

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from graph.batch import filled
 from graph.fields import TIMES, Properties, merge
 from graph.schema import KEYS, millis, moment
 from graph.writer.transaction import DELETED, TOMBSTONE_KINDS, Transaction
@@ -14,9 +15,8 @@ def write_nodes(tx: Transaction, label: str, rows: pl.DataFrame) -> dict[str, Pr
     """Merge observations, keyed by `id`, and return what was stored before for each key."""
     if rows.is_empty():
         return {}
-    filled = [column.name for column in rows if column.null_count() < rows.height]
     observations: dict[str, list[Properties]] = {}
-    for row in rows.select(filled).iter_rows(named=True):
+    for row in rows.select(filled(rows)).iter_rows(named=True):
         observations.setdefault(row["id"], []).append(row)
     key, nodes = KEYS[label], tx.find(label, observations)
     stored = {}

@@ -39,9 +39,15 @@ class Circle(NamedTuple):
     def scratch(cls) -> "Circle":
         """This thread's own, since touching fresh pages would cost more than filling them."""
         if not hasattr(_threads, "circle"):
-            sizes = (*[HISTORY] * 3, *[_SLOTS] * 3, 1)
-            dtypes = (*[np.int32] * 4, *[np.int64] * 3)
-            _threads.circle = cls(*map(np.empty, sizes, dtypes))
+            _threads.circle = cls(
+                event=np.empty(HISTORY, np.int32),
+                tweet=np.empty(HISTORY, np.int32),
+                size=np.empty(HISTORY, np.int32),
+                user=np.empty(_SLOTS, np.int32),
+                shared=np.empty(_SLOTS, np.int64),
+                ahead=np.empty(_SLOTS, np.int64),
+                last=np.empty(1, np.int64),
+            )
         circle: Circle = _threads.circle
         return circle
 

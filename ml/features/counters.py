@@ -20,6 +20,8 @@ KEYS = (
     *("graph", "tweet", "reader", "author", "pair", "reverse"),
     *("hashtag", "domain", "language", "link", "reader_language"),
 )
+_GRAPH, _TWEET, _READER, _AUTHOR, _PAIR, _REVERSE = range(6)
+_HASHTAG, _DOMAIN, _LANGUAGE, _LINK, _READER_LANGUAGE = range(6, len(KEYS))
 _BLOCK = (
     *(f"{action}_count" for action in ACTIONS),
     "impressions",
@@ -88,31 +90,31 @@ def fill(
                 continue
             base = key * _WIDTH
             # Candidates come many to a reader and time, and then share two blocks.
-            if same_time and (key == 0 or (key == 2 and user == users[i - 1])):
+            if same_time and (key == _GRAPH or (key == _READER and user == users[i - 1])):
                 _copy(out[i - 1], row, base)
                 continue
             row[base + _SINCE] = np.nan
-            if key == 0:
+            if key == _GRAPH:
                 _add_key(tallies.everything, 0, clock, at, cuts, row, base)
-            elif key == 1:
+            elif key == _TWEET:
                 _add_key(tallies.tweet, nodes[i], clock, at, cuts, row, base)
-            elif key == 2:
+            elif key == _READER:
                 _add_key(tallies.reader, user, clock, at, cuts, row, base)
-            elif key == 3:
+            elif key == _AUTHOR:
                 _add_key(tallies.author, author, clock, at, cuts, row, base)
-            elif key == 4:
+            elif key == _PAIR:
                 _add_pair(tallies.reader_author, user, author, clock, at, cuts, row, base)
-            elif key == 5:
+            elif key == _REVERSE:
                 _add_pair(tallies.reader_author, author, user, clock, at, cuts, row, base)
-            elif key == 6:
+            elif key == _HASHTAG:
                 _add_all(tallies.hashtag, content.hashtags, tweet, clock, at, cuts, row, base)
-            elif key == 7:
+            elif key == _DOMAIN:
                 _add_all(tallies.domain, content.domains, tweet, clock, at, cuts, row, base)
-            elif key == 8 and language >= 0:
+            elif key == _LANGUAGE and language >= 0:
                 _add_key(tallies.language, language, clock, at, cuts, row, base)
-            elif key == 9:
+            elif key == _LINK:
                 _add_all(tallies.link, content.links, tweet, clock, at, cuts, row, base)
-            elif key == 10 and language >= 0:
+            elif key == _READER_LANGUAGE and language >= 0:
                 _add_pair(tallies.reader_language, user, language, clock, at, cuts, row, base)
             posts = row[base + POSTED]
             row[base + _PER_POST] = row[base + _TOTAL] / posts if posts else np.nan

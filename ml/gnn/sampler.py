@@ -43,12 +43,12 @@ class TemporalSampler(BaseSampler):
     def __init__(self, arrays: Arrays, fanouts: Mapping[EdgeType, Sequence[int]]) -> None:
         events, follows = arrays.events, arrays.follows
         self.arrays, self.fanouts = arrays, fanouts
-        # For each type: its rows by target, and their times and sources.
+        # For each type: its rows by target, and their sources.
         self.relations = {
-            ACTED: (events.of_tweet, events.at, events.user),
-            REV_ACTED: (events.of_user, events.at, events.tweet),
-            FOLLOWS: (follows.of_dst, follows.at, follows.src),
-            REV_FOLLOWS: (follows.of_src, follows.at, follows.dst),
+            ACTED: (events.of_tweet, events.user),
+            REV_ACTED: (events.of_user, events.tweet),
+            FOLLOWS: (follows.of_dst, follows.src),
+            REV_FOLLOWS: (follows.of_src, follows.dst),
         }
 
     def skeleton(self) -> HeteroData:
@@ -83,7 +83,9 @@ class TemporalSampler(BaseSampler):
 
     def sample(self, seeds: dict[str, np.ndarray], times: np.ndarray) -> HeteroSamplerOutput:
         """`seeds` has, for one node type or both, an int64 node for each of `times`."""
-        cuts = {name: np.searchsorted(self.relations[name][1], times) for name in self.fanouts}
+        events = np.searchsorted(self.arrays.events.at, times)
+        follows = np.searchsorted(self.arrays.follows.at, times)
+        cuts = {ACTED: events, REV_ACTED: events, FOLLOWS: follows, REV_FOLLOWS: follows}
         # Each of these gets a part for every step.
         node = {kind: [seeds[kind]] if kind in seeds else [] for kind in ("user", "tweet")}
         batch = {kind: [np.arange(len(part)) for part in parts] for kind, parts in node.items()}
@@ -94,7 +96,7 @@ class TemporalSampler(BaseSampler):
             known = {kind: len(parts) for kind, parts in node.items()}
             for edge_type, counts in self.fanouts.items():
                 source, _, target = edge_type
-                index, _, neighbour = self.relations[edge_type]
+                index, neighbour = self.relations[edge_type]
                 for part in range(done[target], known[target] if hop < len(counts) else 0):
                     places = sum(map(len, node[source])), sum(map(len, node[target][:part]))
                     asked = node[target][part], batch[target][part], cuts[edge_type], counts[hop]
