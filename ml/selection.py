@@ -14,8 +14,8 @@ from ml.metrics import Metrics, headline
 
 # Its time is the measure of every other model's, so it is always tried.
 YARDSTICK = "graph-gbt"
-# A lead of fewer standard errors than this is a tie.
-NOISE = 0.5
+# In standard errors: a smaller lead than the first is a tie, and one beyond the second is clear.
+NOISE, CLEAR = 0.5, 2
 
 Model = TypeVar("Model", bound=Candidate)
 
@@ -155,5 +155,5 @@ class Trials(ABC, Generic[Model]):
         return None
 
 
-def within_noise(lead: np.ndarray) -> bool:
-    return not len(lead) or bool(lead.mean() <= NOISE * lead.std() / np.sqrt(len(lead)))
+def within_noise(lead: np.ndarray, errors: float = NOISE) -> bool:
+    return not len(lead) or bool(lead.mean() <= errors * lead.std() / np.sqrt(len(lead)))

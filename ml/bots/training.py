@@ -3,7 +3,7 @@
 import hashlib
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -28,8 +28,10 @@ from ml.challenge import verdict
 from ml.encodings import varying
 from ml.metrics import Metrics, entropy
 from ml.plan import Plan
-from ml.selection import Elsewhere, Trials
+from ml.selection import CLEAR, Elsewhere, Trials, within_noise
 from ml.store import Card, new_card
+
+STACK = "stack"
 
 
 class BotTrials(Trials[BotModel]):
@@ -61,6 +63,17 @@ class BotTrials(Trials[BotModel]):
     def judged(self, model: BotModel) -> tuple[Metrics, np.ndarray]:
         judged = self.pool.labels, expit(model.held_out)
         return measure(*judged), by_account(*judged)
+
+    def best(self, names: Sequence[str]) -> str:
+        """The stack, unless nothing was learned or the usual choice is clearly ahead of it.
+
+        Folds reward luck where labels are few, and hide how a model does on newer accounts.
+        """
+        usual = super().best(names)
+        if usual in MODELS.baselines or STACK not in names or STACK not in self.done:
+            return usual
+        lead = self.done[usual].by_query - self.done[STACK].by_query
+        return STACK if within_noise(lead, CLEAR) else usual
 
     def digest(self) -> str:
         known = json.dumps([digests(self.snapshot, self.pool.users), asdict(self.setup)]).encode()

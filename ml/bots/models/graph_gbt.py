@@ -1,5 +1,7 @@
 """Boosted trees on an account's profile, its behaviour and its neighbours' aggregates."""
 
+from typing import Any
+
 import lightgbm as lgb
 import numpy as np
 from pydantic import Field
@@ -8,9 +10,18 @@ from ml.blending import log_loss
 from ml.bots.model import Folds
 from ml.bots.trees import FIXED, BotTrees
 from ml.catalogue import Settings
+from ml.selection import CLEAR, within_noise
 
-# Leaves, and whether thresholds are drawn at random, which suits few or noisy labels.
-SHAPES = ((6, False), (24, True))
+# Random thresholds suit few or noisy labels, and carry over better to accounts newer than those
+# labelled. Folds cannot show that, so the plain shape has to lead clearly.
+RANDOM = {
+    "num_leaves": 24,
+    "extra_trees": True,
+    "feature_fraction": 0.5,
+    "feature_fraction_bynode": 0.2,
+    "min_data_in_leaf": 5,
+}
+PLAIN = {"num_leaves": 6, "feature_fraction": 0.3, "min_data_in_leaf": 20}
 STEP, PATIENCE = 10, 5
 
 
@@ -25,34 +36,39 @@ class Model(BotTrees):
     tuning_cost = scoring_cost = 1
 
     def grow(self, folds: Folds, data: list[lgb.Dataset], held_out: list[np.ndarray]) -> list[str]:
-        tried = {}
-        for leaves, random in SHAPES:
-            leaves = self.settings.leaves or leaves
-            folds.report(f"trying {leaves} leaves")
-            parameters = FIXED | {
+        def grown(name: str, shape: dict[str, Any]) -> tuple[np.ndarray, list[str]]:
+            folds.report(f"trying {name} thresholds")
+            parameters = {
+                **FIXED,
+                **shape,
                 "objective": "binary",
-                "num_leaves": leaves,
-                "extra_trees": random,
+                "num_leaves": self.settings.leaves or shape["num_leaves"],
                 "learning_rate": self.settings.learning_rate,
-                "min_data_in_leaf": int(np.clip(len(folds.labels) // 40, 2, 20)),
-                "feature_fraction": 0.3,
+                "min_data_in_leaf": min(max(len(folds.labels) // 40, 2), shape["min_data_in_leaf"]),
                 "bagging_fraction": 0.8,
                 "bagging_freq": 1,
                 "lambda_l2": 3,
                 "seed": self.setup.seed,
             }
-            losses, texts = self._together(
-                folds, [lgb.Booster(parameters, d) for d in data], held_out
-            )
-            tried[min(losses)] = texts
-            self.curves[f"{leaves} leaves, per {STEP} trees"] = losses
-        return tried[min(tried)]
+            losses = self.curves[f"{name} thresholds, per {STEP} trees"] = []
+            boosters = [lgb.Booster(parameters, rows) for rows in data]
+            return self._together(folds, boosters, held_out, losses)
+
+        random_loss, random = grown("random", RANDOM)
+        plain_loss, plain = grown("best", PLAIN)
+        return random if within_noise(random_loss - plain_loss, CLEAR) else plain
 
     def _together(
-        self, folds: Folds, boosters: list[lgb.Booster], held_out: list[np.ndarray]
-    ) -> tuple[list[float], list[str]]:
-        """Grow the folds in step, so that all labels choose one number of trees."""
-        losses: list[float] = []
+        self,
+        folds: Folds,
+        boosters: list[lgb.Booster],
+        held_out: list[np.ndarray],
+        losses: list[float],
+    ) -> tuple[np.ndarray, list[str]]:
+        """Grow the folds in step, so that all labels choose one number of trees.
+
+        Returns each account's loss at that number, and the boosters. Fills the curve `losses`.
+        """
         odds, most = np.zeros(len(folds.labels)), self.settings.rounds
 
         def advance(fold: int) -> np.ndarray:
@@ -69,6 +85,8 @@ class Model(BotTrees):
 
         while STEP * len(losses) < most and len(losses) - np.argmin(losses or 0) <= PATIENCE:
             odds += folds.joined(folds.each(advance))
-            losses.append(float(log_loss(folds.labels, odds).mean()))
-        rounds = STEP * (int(np.argmin(losses)) + 1)
-        return losses, [booster.model_to_string(rounds) for booster in boosters]
+            by_account = log_loss(folds.labels, odds)
+            if by_account.mean() < min(losses, default=np.inf):
+                least, rounds = by_account, STEP * (len(losses) + 1)
+            losses.append(float(by_account.mean()))
+        return least, [booster.model_to_string(rounds) for booster in boosters]
