@@ -11,8 +11,9 @@ from graph.errors import NotReady
 from graph.simulate import START
 from ml.bots import detector, reasons
 from ml.bots.models import MODELS
-from ml.bots.training import train
+from ml.bots.training import train, trials_for
 from ml.plan import Plan
+from ml.selection import Trial
 from ml.store import Store
 from tests.bots.changes import changed, everyone, plan, without_profiles
 from tests.graphs import put, snapshot_of
@@ -149,3 +150,17 @@ def test_too_few_labels_point_to_the_analyses_that_need_none(graph):
     few = changed(graph, label=pl.when(pl.col("label") == "human").then("label"))
     with pytest.raises(NotReady, match=r"found 0 and \d+;.*analyze coordination"):
         train(few, plan("graph-gbt"))
+
+
+@pytest.mark.parametrize(
+    ("leader", "lead", "kept"),
+    [("graph-gbt", 1, "stack"), ("graph-gbt", 3, "graph-gbt"), ("prior", 1, "prior")],
+)
+def test_the_stack_is_kept_unless_another_is_clearly_ahead(graph, leader, lead, kept):
+    """`lead` is in standard errors."""
+    trials, noise = trials_for(graph, Plan(), print), np.tile([-10.0, 10], 50)
+    for name in ("prior", "graph-gbt", "stack"):
+        parts = noise + lead if name == leader else np.zeros(100) - (name != "stack")
+        model = MODELS.kind(name)(trials.setup, {})
+        trials.done[name] = Trial(model, 0, {"overall": {"rce": parts.mean()}}, parts)
+    assert trials.best(list(trials.done)) == kept
