@@ -1,5 +1,7 @@
 """The `flockgraph` command. A new command is a module with a `command` function or Typer app."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -61,6 +63,7 @@ add_commands(cli, "app.cli", COMMANDS)
 
 def main() -> None:
     skip_array_libraries(keep_numpy=True)
+    atexit.register(gc.freeze)  # Or a short command spends a tenth of its time on Python's exit.
     try:
         cli()
     except Problem as error:
