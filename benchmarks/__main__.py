@@ -9,7 +9,7 @@ RATIOS = ("bulk", "counters", "sampling", "serving")
 NAMES = (
     *("scale", *RATIOS, "contention", "commands"),
     *("formats", "coordination", "summary", "export", "pages"),
-    *("bluesky", "snowflake", "accuracy", "recsys", "edge_sage", "bots"),
+    *("bluesky", "snowflake", "accuracy", "recsys", "edge_sage", "bots", "bot_choice"),
     *("machines", "faults", "soak"),
 )
 

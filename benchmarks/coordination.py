@@ -53,8 +53,7 @@ def against_toolkit(data: Path) -> None:
         prepared = timed(toolkit, "preprocess", messages)
         loaded = timed(ours.run, "load", data) + timed(ours.run, "refresh")
         report("`load` and `refresh`, once", "its `preprocess`", prepared, loaded)
-        cache = folder / "home" / "snapshot"
-        snapshot = files.load(cache / (cache / "CURRENT").read_text())
+        snapshot = files.load(ours.snapshot_folder())
 
         theirs = ["compute", "co_retweet", "--time_window", WINDOW]
         own = ["analyze", "coordination", "--kind", "retweet", "--no-discount", "--window", WINDOW]

@@ -49,8 +49,7 @@ def snapshot(folder: Path, loaded: Study | None = None) -> Path:
 
     def copy(scratch: Study, target: Path) -> None:
         scratch.run("refresh")
-        source = scratch.folder / "home" / "snapshot"
-        shutil.copytree(source / (source / "CURRENT").read_text(), target, dirs_exist_ok=True)
+        shutil.copytree(scratch.snapshot_folder(), target, dirs_exist_ok=True)
 
     def make(target: Path) -> None:
         if loaded:

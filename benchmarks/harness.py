@@ -44,6 +44,10 @@ class Study:
     def json(self, *args: object) -> dict:
         return json.loads(self.run(*args, "--json"))
 
+    def snapshot_folder(self) -> Path:
+        cache = self.folder / "home" / "snapshot"
+        return cache / (cache / "CURRENT").read_text()
+
     def recipe(self, login: dict[str, str], *args: object) -> str:
         """Run one of `recipes` as a program of its own."""
         script = Path(__file__).with_name("recipes.py")
