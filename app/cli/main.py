@@ -63,7 +63,9 @@ add_commands(cli, "app.cli", COMMANDS)
 
 def main() -> None:
     skip_array_libraries(keep_numpy=True)
-    atexit.register(gc.freeze)  # Or a short command spends a tenth of its time on Python's exit.
+    # Full collections, during imports and at the exit, would take a fifth of a short command.
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
+    atexit.register(gc.freeze)
     try:
         cli()
     except Problem as error:
