@@ -2,12 +2,11 @@
 
 import json
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-import lightgbm as lgb
 import numpy as np
 from joblib import cpu_count
 from scipy.special import expit
@@ -20,6 +19,9 @@ from ml.forest import Forest
 from ml.model import Effects, EngagementModel, Fitting, Tuning
 from ml.pairs import Pairs
 
+if TYPE_CHECKING:
+    import lightgbm as lgb
+
 T = TypeVar("T")
 Parameters = dict[str, Any]
 # From inputs to the log-odds that trees start from, or None for the base rate.
@@ -31,38 +33,6 @@ THREAD_ROWS = 100_000
 SCORING_ROWS = 4096
 # The summed validation loss that a larger candidate must save. Less is chance.
 EVIDENCE = 2
-
-
-def grow(
-    parameters: Parameters, data: lgb.Dataset, rounds: int, check: lgb.Dataset | None = None
-) -> tuple[lgb.Booster, list[float]]:
-    """A booster, and with `check` its loss after each round, stopping once that no longer falls."""
-    fixed = {"objective": "binary", "deterministic": True, "force_col_wise": True, "verbosity": -1}
-    if check is None:
-        return lgb.train(fixed | parameters, data, rounds), []
-    log: dict[str, Any] = {}
-    callbacks: list[Callable] = [lgb.early_stopping(25, verbose=False), lgb.record_evaluation(log)]
-    booster = lgb.train(fixed | parameters, data, rounds, [check], callbacks=callbacks)
-    return booster, log["valid_0"]["binary_logloss"]
-
-
-def dataset(values: np.ndarray, examples: Examples, action: int, **options: Any) -> lgb.Dataset:
-    rows, labels = examples.answers(action)
-    if not len(labels):  # LightGBM needs rows even where this part of the data is silent.
-        rows, labels = slice(None), np.zeros(len(examples))
-    if options.get("init_score") is not None:
-        options["init_score"] = options["init_score"][rows].copy()
-    params = {"max_bin": 63, "feature_pre_filter": False, "verbosity": -1}
-    return lgb.Dataset(values[rows], labels, params=params, **options)
-
-
-def importance(boosters: list[lgb.Booster], names: Sequence[str]) -> dict[str, tuple[int, float]]:
-    """How often each input splits, and the loss that this saves."""
-    splits, gains = (
-        np.sum([booster.feature_importance(kind) for booster in boosters], axis=0).tolist()
-        for kind in ("split", "gain")
-    )
-    return dict(zip(names, zip(splits, gains, strict=True), strict=True))
 
 
 def side_by_side(fit: Callable[[int, int], T], actions: tuple[int, ...], rows: int) -> list[T]:
@@ -83,6 +53,8 @@ class TreeModel(EngagementModel):
     bags: ClassVar[int] = 1
     early_stopping: ClassVar[bool] = True
     names: tuple[str, ...]
+    # Made from `texts` when reasons are first asked for.
+    boosters: list[list["lgb.Booster"]]
 
     @abstractmethod
     def prepare(self, fitting: Fitting, examples: Examples) -> None:
@@ -107,12 +79,14 @@ class TreeModel(EngagementModel):
         pass
 
     def tune(self, tuning: Tuning) -> None:
+        from ml.boosting import dataset, grow
+
         train = tuning.train.sample(TUNING_ROWS, self.setup.seed)
         valid = tuning.valid.sample(TUNING_ROWS // 3, self.setup.seed)
         values = self._training_inputs(tuning, train)
         held_out = self.inputs(tuning.snapshot, valid.pairs)
 
-        def search(action: int, threads: int, start: Start) -> list[lgb.Booster]:
+        def search(action: int, threads: int, start: Start) -> list[str]:
             data = dataset(values, train, action, init_score=start(values))
             check = (
                 dataset(held_out, valid, action, reference=data, init_score=start(held_out))
@@ -133,15 +107,17 @@ class TreeModel(EngagementModel):
                     {"parameters": candidate, "rounds": booster.current_iteration()},
                 )
             self.choices[self.setup.actions.index(action)] = choice
-            return [best, *self._bags(choice, data, threads, first=1)]
+            return [best.model_to_string(), *self._bags(choice, data, threads, first=1)]
 
         self.choices: list[Parameters] = [{} for _ in self.setup.actions]
         self._fit(search, values, train)
 
     def refit(self, fitting: Fitting, examples: Examples) -> None:
+        from ml.boosting import dataset
+
         values = self._training_inputs(fitting, examples)
 
-        def fit(action: int, threads: int, start: Start) -> list[lgb.Booster]:
+        def fit(action: int, threads: int, start: Start) -> list[str]:
             choice = self.choices[self.setup.actions.index(action)]
             fitting.report(f"growing {choice['rounds']} trees for {ACTIONS[action]}")
             data = dataset(values, examples, action, init_score=start(values))
@@ -167,14 +143,19 @@ class TreeModel(EngagementModel):
             return np.concatenate(list(pool.map(part, parts)))
 
     def effects(self, snapshot: Snapshot, pairs: Pairs) -> Effects:
+        from ml.boosting import parsed
+
         values = self.inputs(snapshot, pairs)
+        self.boosters = self.boosters or list(map(parsed, self.texts))
         shares = [[b.predict(values, pred_contrib=True) for b in bags] for bags in self.boosters]
         return Effects(self.names, values, self._leant(np.array(shares).mean(axis=1)[:, :, :-1]))
 
     def importance(self) -> dict[str, dict[str, tuple[int, float]]]:
+        from ml.boosting import importance
+
         return {
             ACTIONS[action]: importance(bags, self.names)
-            for action, bags in zip(self.setup.actions, self.boosters, strict=True)
+            for action, bags in zip(self.setup.actions, self.texts, strict=True)
         }
 
     def dump(self) -> Files:
@@ -183,9 +164,9 @@ class TreeModel(EngagementModel):
             "choices.json": json.dumps(state).encode(),
             **nested("inputs", self.dump_inputs()),
             **{
-                f"{ACTIONS[action]}-{bag}.txt": booster.model_to_string().encode()
-                for action, bags in zip(self.setup.actions, self.boosters, strict=True)
-                for bag, booster in enumerate(bags)
+                f"{ACTIONS[action]}-{bag}.txt": text.encode()
+                for action, bags in zip(self.setup.actions, self.texts, strict=True)
+                for bag, text in enumerate(bags)
             },
         }
 
@@ -194,15 +175,16 @@ class TreeModel(EngagementModel):
         self.names, self.choices = tuple(stored["inputs"]), stored["choices"]
         self.leaning = np.array(stored["leaning"])
         self.restore_inputs(within(files, "inputs"))
-        texts = [
-            [files[f"{ACTIONS[a]}-{bag}.txt"] for bag in range(self.bags)]
-            for a in self.setup.actions
-        ]
-        self._keep([[lgb.Booster(model_str=text.decode()) for text in bags] for bags in texts])
+        self._keep(
+            [
+                [files[f"{ACTIONS[action]}-{bag}.txt"].decode() for bag in range(self.bags)]
+                for action in self.setup.actions
+            ]
+        )
 
     def _fit(
         self,
-        fit: Callable[[int, int, Start], list[lgb.Booster]],
+        fit: Callable[[int, int, Start], list[str]],
         values: np.ndarray,
         examples: Examples,
     ) -> None:
@@ -220,13 +202,13 @@ class TreeModel(EngagementModel):
         self.leaning = np.zeros((len(actions), len(actions) + 1))
 
         rest = tuple(action for action in actions if action not in first)
-        forests = [Forest.parse(bags[0].model_to_string()) for bags in found] if rest else []
+        forests = [Forest.parse(bags[0]) for bags in found] if rest else []
 
         def led(inputs: np.ndarray) -> np.ndarray:
             odds = (forest.log_odds(inputs) for forest in forests)
             return np.column_stack([*odds, np.ones(len(inputs))])
 
-        def follow(action: int, threads: int) -> list[lgb.Booster]:
+        def follow(action: int, threads: int) -> list[str]:
             known, labels = examples.answers(action)
             line = LogisticRegression().fit(led(values)[known, :-1], labels)
             weights = np.append(line.coef_, line.intercept_)
@@ -242,22 +224,21 @@ class TreeModel(EngagementModel):
         leant: np.ndarray = odds + (self.leaning[:, :-1, None, None] * odds).sum(axis=1)
         return leant
 
-    def _keep(self, boosters: list[list[lgb.Booster]]) -> None:
-        self.boosters = boosters
-        self.forests = [[Forest.parse(b.model_to_string()) for b in bags] for bags in boosters]
+    def _keep(self, texts: list[list[str]]) -> None:
+        self.texts = texts
+        self.forests = [[Forest.parse(text) for text in bags] for bags in texts]
+        self.boosters = []
 
     def _training_inputs(self, fitting: Fitting, examples: Examples) -> np.ndarray:
         fitting.report(f"computing features for {len(examples):,} rows")
         self.prepare(fitting, examples)
         return self.inputs(fitting.snapshot, examples.pairs)
 
-    def _bags(
-        self, choice: Parameters, data: lgb.Dataset, threads: int, first: int
-    ) -> list[lgb.Booster]:
-        return [
-            grow(self._seeded(choice["parameters"], bag, threads), data, choice["rounds"])[0]
-            for bag in range(first, self.bags)
-        ]
+    def _bags(self, choice: Parameters, data: "lgb.Dataset", threads: int, first: int) -> list[str]:
+        from ml.boosting import grow
+
+        seeded = (self._seeded(choice["parameters"], n, threads) for n in range(first, self.bags))
+        return [grow(own, data, choice["rounds"])[0].model_to_string() for own in seeded]
 
     def _seeded(self, parameters: Parameters, bag: int, threads: int) -> Parameters:
         seed = (self.setup.seed + bag) % 2**31

@@ -7,13 +7,13 @@ from itertools import compress
 import lightgbm as lgb
 import numpy as np
 
+from ml.boosting import importance
 from ml.bots.aggregates import Aggregates
 from ml.bots.area import Area
 from ml.bots.model import BotModel, Folds
 from ml.catalogue import Files
 from ml.encodings import varying
 from ml.forest import Forest
-from ml.trees import importance
 
 FIXED = {"deterministic": True, "force_col_wise": True, "verbosity": -1, "num_threads": 1}
 BINS = {"max_bin": 127, "min_data_in_bin": 1, "feature_pre_filter": False, "verbosity": -1}
@@ -73,7 +73,7 @@ class BotTrees(BotModel):
         return np.concatenate(found)
 
     def importance(self) -> dict[str, dict[str, tuple[int, float]]]:
-        return {"bot": importance([lgb.Booster(model_str=t) for t in self.texts], self.names)}
+        return {"bot": importance(self.texts, self.names)}
 
     def dump_fits(self) -> Files:
         fill = [None if np.isnan(value) else value for value in self.fill.tolist()]

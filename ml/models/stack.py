@@ -16,6 +16,7 @@ from graph.batch import ACTIONS
 from graph.snapshot.files import Snapshot
 from ml import features
 from ml.blending import blend
+from ml.boosting import dataset, grow
 from ml.catalogue import Files, nested, within
 from ml.examples import Examples
 from ml.forest import Forest
@@ -24,7 +25,7 @@ from ml.models import MODELS
 from ml.pairs import Pairs
 from ml.text import encoders
 from ml.text.model import AFFINITY, TextModel
-from ml.trees import dataset, grow, side_by_side
+from ml.trees import side_by_side
 
 # With the share that each starts from. The first is the base rate, which the others move from, and
 # the last helps where behaviour drifts.

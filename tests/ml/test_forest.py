@@ -1,10 +1,13 @@
+import subprocess
+import sys
+
 import lightgbm as lgb
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ml.boosting import grow
 from ml.forest import Forest
-from ml.trees import grow
 
 
 @settings(max_examples=20)
@@ -23,3 +26,8 @@ def test_scores_equal_lightgbms(seed, leaves, least):
     np.testing.assert_array_equal(
         Forest.parse(booster.model_to_string()).log_odds(inputs), expected
     )
+
+
+def test_scoring_does_without_lightgbm():
+    code = "import sys, ml.answers, ml.models.graph_gbt; print('lightgbm' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
