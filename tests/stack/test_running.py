@@ -1,6 +1,7 @@
 """One awkward home, beside the shared one, through crashes, stops and damage."""
 
 import json
+import shutil
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -112,17 +113,17 @@ def test_a_second_up_changes_nothing_and_says_so(run, home):
 
 
 def test_the_web_server_comes_back_while_neo4j_is_down(run, home):
-    java = processes.find(home, "neo4j")
-    conf = (home.path / "neo4j" / "conf").rename(home.path / "conf")
-    (home.path / "neo4j" / "conf").touch()  # Neo4j cannot start while this is in the way.
+    conf = home.path / "neo4j" / "conf"
+    shutil.rmtree(conf)  # Each start writes it anew, and fails while a file is in the way.
+    conf.touch()
     try:
-        processes.end([java, processes.find(home, "web")], patience=0)
+        processes.end([processes.find(home, name) for name in ("neo4j", "web")], patience=0)
         eventually(lambda: probes.serves(home, "web"), 200)
-        assert not processes.find(home, "neo4j")
+        # Neo4j's process is no sign, since each failing start has one for a moment.
+        assert ports.is_free(home.port("neo4j"))
     finally:
-        (home.path / "neo4j" / "conf").unlink()
-        conf.rename(home.path / "neo4j" / "conf")
-    eventually(lambda: processes.find(home, "neo4j"), 200)
+        conf.unlink()
+    eventually(lambda: not ports.is_free(home.port("neo4j")), 200)
     run("up")
 
 
