@@ -50,25 +50,23 @@ class Model(BotTrees):
                 "lambda_l2": 3,
                 "seed": self.setup.seed,
             }
-            losses = self.curves[f"{name} thresholds, per {STEP} trees"] = []
             boosters = [lgb.Booster(parameters, rows) for rows in data]
-            return self._together(folds, boosters, held_out, losses)
+            curve, least, texts = self._together(folds, boosters, held_out)
+            self.curves[f"{name} thresholds, per {STEP} trees"] = curve
+            return least, texts
 
         random_loss, random = grown("random", RANDOM)
         plain_loss, plain = grown("best", PLAIN)
         return random if within_noise(random_loss - plain_loss, CLEAR) else plain
 
     def _together(
-        self,
-        folds: Folds,
-        boosters: list[lgb.Booster],
-        held_out: list[np.ndarray],
-        losses: list[float],
-    ) -> tuple[np.ndarray, list[str]]:
+        self, folds: Folds, boosters: list[lgb.Booster], held_out: list[np.ndarray]
+    ) -> tuple[list[float], np.ndarray, list[str]]:
         """Grow the folds in step, so that all labels choose one number of trees.
 
-        Returns each account's loss at that number, and the boosters. Fills the curve `losses`.
+        Returns the curve of mean losses, and at that number each account's loss and the boosters.
         """
+        losses: list[float] = []
         odds, most = np.zeros(len(folds.labels)), self.settings.rounds
 
         def advance(fold: int) -> np.ndarray:
@@ -89,4 +87,4 @@ class Model(BotTrees):
             if by_account.mean() < min(losses, default=np.inf):
                 least, rounds = by_account, STEP * (len(losses) + 1)
             losses.append(float(by_account.mean()))
-        return least, [booster.model_to_string(rounds) for booster in boosters]
+        return losses, least, [booster.model_to_string(rounds) for booster in boosters]
