@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from graph.batch import ACTIONS
+from graph.batch import ACTIONS, filled
 from graph.errors import NotReady, Problem
 from graph.snapshot.files import Snapshot
 from ml import features
@@ -100,7 +100,7 @@ def evaluate(
 
 def _aligned(rows: pl.DataFrame, outside: pl.DataFrame) -> np.ndarray:
     keys = ["user_id", "tweet_id", *([] if outside["at"].has_nulls() else ["at"])]
-    given = [action for action in ACTIONS if outside[action].null_count() < outside.height]
+    given = [column.name for column in filled(outside.select(ACTIONS))]
     found = rows.select(keys).join(
         outside.select(*keys, *ACTIONS).unique(keys, keep="last"),
         on=keys,

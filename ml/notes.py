@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graph.batch import ACTIONS
+from graph.batch import ACTIONS, filled
 from graph.schema import UNDATED
 from graph.snapshot.arrays import Arrays
 from graph.snapshot.files import Snapshot
@@ -16,7 +16,7 @@ def lacking(snapshot: Snapshot, model: EngagementModel) -> list[str]:
     """The kinds of input that the model is built around and this graph does not have."""
     tweets = snapshot.tables.nodes["Tweet"]
     has = {
-        "text": any(tweets[name].null_count() < tweets.height for name in ("text", "tokens")),
+        "text": bool(filled(tweets.select("text", "tokens"))),
         "profiles": len(snapshot.arrays.profiles.at) > 0,
         "hashtags": snapshot.tables.nodes["Hashtag"].height > 0,
         "impressions": model.setup.calibrated,
