@@ -1,4 +1,4 @@
-"""The calls to LightGBM that models share. It is slow to import, and scoring does without it."""
+"""The calls to LightGBM that models share. It is slow to import, so `ml.trees` puts this off."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -198,7 +198,7 @@ class TreeModel(EngagementModel):
         found = side_by_side(
             lambda action, threads: fit(action, threads, lambda _: None), first, rows
         )
-        boosters = dict(zip(first, found, strict=True))
+        texts = dict(zip(first, found, strict=True))
         self.leaning = np.zeros((len(actions), len(actions) + 1))
 
         rest = tuple(action for action in actions if action not in first)
@@ -216,8 +216,8 @@ class TreeModel(EngagementModel):
             return fit(action, threads, lambda inputs: led(inputs) @ weights)
 
         if rest:
-            boosters |= zip(rest, side_by_side(follow, rest, rows), strict=True)
-        self._keep([boosters[action] for action in actions])
+            texts |= zip(rest, side_by_side(follow, rest, rows), strict=True)
+        self._keep([texts[action] for action in actions])
 
     def _leant(self, odds: np.ndarray) -> np.ndarray:
         """Add the leaders' share to `odds` [actions, any, any]."""
