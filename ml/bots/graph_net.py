@@ -39,11 +39,11 @@ class GraphNet(BotNet):
     def batch(
         self, area: Area, device: torch.device, dtype: torch.dtype
     ) -> tuple[Tensor, Tensor, list[Tensor]]:
-        nodes = self.standard(area.around.values)
+        nodes = self.scaling.standard(area.around.values)
 
         def first_round(rows: Rows) -> Tensor:
             averages = (np.nan_to_num(means(v, nodes[: rows.nodes])) for v in self.views(rows))
-            values = np.hstack([self.standard(rows.own), *averages])
+            values = np.hstack([self.scaling.standard(rows.own), *averages])
             return torch.tensor(values, device=device, dtype=dtype)
 
         def adjacency(links: csr_array) -> Tensor:

@@ -98,9 +98,11 @@ class BotModel(Candidate):
         pass
 
     def tune(self, folds: Folds) -> None:
-        odds = self.fit(folds)
+        self.calibrate(self.fit(folds), folds.labels)
+
+    def calibrate(self, odds: np.ndarray, labels: np.ndarray) -> None:
         terms = np.column_stack([odds - self.base, np.full(len(odds), 1.0 - self.anchored)])
-        self.line = blend(self.base, terms, folds.labels, np.array([1.0, 0]), 2, free=1).tolist()
+        self.line = blend(self.base, terms, labels, np.array([1.0, 0]), 2, free=1).tolist()
         self.held_out = self._calibrated(odds)
 
     def log_odds(self, area: Area) -> np.ndarray:

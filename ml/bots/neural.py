@@ -14,8 +14,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from ml.blending import log_loss
 from ml.bots.area import Area
-from ml.bots.inputs import is_given, squashed
+from ml.bots.inputs import is_given
 from ml.bots.model import BotModel, Folds
+from ml.bots.scaling import Scaling
 from ml.catalogue import Files, Settings
 from ml.devices import choose
 
@@ -36,7 +37,6 @@ class BotNet(BotModel):
     as_published: ClassVar[bool] = True
     weight_decay: ClassVar[float] = 0.01
     wants: ClassVar[tuple[str, ...]] = ("profiles",)
-    state: dict[str, Any]
 
     @abstractmethod
     def build(self, width: int) -> nn.Module:
@@ -44,13 +44,6 @@ class BotNet(BotModel):
 
     @abstractmethod
     def batch(self, area: Area, device: torch.device, dtype: torch.dtype) -> tuple[Any, ...]: ...
-
-    def standard(self, values: np.ndarray) -> np.ndarray:
-        """Standardised logarithms, 0 where unknown, and a flag for each input that can be so."""
-        state = self.state
-        scaled = (squashed(values[:, state["columns"]]) - state["mean"]) / state["scale"]
-        gaps = np.isnan(values[:, state["gaps"]])
-        return np.hstack([np.nan_to_num(scaled.clip(-6, 6)), gaps], dtype=np.float32)
 
     def fit(self, folds: Folds) -> np.ndarray:
         self._prepare(folds.area.seeds.own)
@@ -95,29 +88,22 @@ class BotNet(BotModel):
 
     def dump_fits(self) -> Files:
         return {
-            "state.json": json.dumps(self.state).encode(),
+            "state.json": json.dumps(self.scaling._asdict()).encode(),
             "weights.safetensors": safetensors.torch.save(self.weights),
         }
 
     def restore_fits(self, files: Files) -> None:
-        self.state = json.loads(files["state.json"])
+        self.scaling = Scaling(**json.loads(files["state.json"]))
         self._keep(safetensors.torch.load(files["weights.safetensors"]))
 
     def _prepare(self, values: np.ndarray) -> None:
         names = self.setup.inputs
         published = [n for n, name in enumerate(names) if name in THESIS_INPUTS or is_given(name)]
         columns = published if self.as_published and published else list(range(len(names)))
-        logs = squashed(values[:, columns]).astype(np.float64)
-        self.state = {
-            "columns": columns,
-            "mean": np.nanmean(logs, axis=0).tolist(),
-            "scale": np.nanstd(logs, axis=0).clip(1e-3).tolist(),
-            "gaps": [column for column in columns if np.isnan(values[:, column]).any()],
-        }
+        self.scaling = Scaling.fitted(values, columns)
 
     def _networks(self, count: int) -> nn.ModuleList:
-        width = len(self.state["columns"]) + len(self.state["gaps"])
-        return nn.ModuleList(self.build(width) for _ in range(count))
+        return nn.ModuleList(self.build(self.scaling.width) for _ in range(count))
 
     def _keep(self, weights: dict[str, Tensor]) -> None:
         self.weights = {name: tensor.cpu() for name, tensor in weights.items()}

@@ -10,7 +10,7 @@ from graph.snapshot.tables import Tables
 from ml.bots.models import MODELS
 from ml.plan import Plan
 
-_QUICK = {"epochs": 20, "hidden": 16, "rounds": 40, "trees": 20}
+_QUICK = {"epochs": 20, "hidden": 16, "rounds": 40, "trees": 20, "waves": 64}
 
 
 def plan(name, **options):

@@ -90,7 +90,7 @@ def test_profiles_alone_will_do(graph, name):
     card, _ = train(changed(graph, edges=lambda _, rows: rows.clear()), plan(name))
     assert card["data"]["relations"] == []
     assert auc(card) == 0.5 if name in ("prior", "belief-propagation") else auc(card) > 0.8
-    assert ("edges" in card["lacked"]) == (name not in ("prior", "mlp"))
+    assert ("edges" in card["lacked"]) == (name not in ("prior", "mlp", "svm"))
 
 
 @pytest.mark.parametrize("kind", ["graph-gbt", "sage", "relational-gnn"])
@@ -134,6 +134,22 @@ def test_given_features_count(graph, kind):
     given = changed(bare, feature_names=["feature_x"], feature_values=pl.concat_list(hint))
     card, _ = train(given, plan(kind))
     assert (card["data"]["inputs"], auc(card)) == (["feature_x"], 1)
+
+
+def test_the_svm_finds_a_ring_of_values_and_a_cut_keeps_the_rare_kind(graph, monkeypatch):
+    """No straight line parts bots, who are in the middle, from humans, who are around them."""
+    monkeypatch.setattr("ml.bots.models.svm.FITTED_ROWS", 40)
+    points = np.random.default_rng(0).normal(0, 0.3, (400, 2))
+    inner = np.hypot(*points.T) < 0.15
+    given = changed(
+        without_profiles(graph, edges=lambda _, rows: rows.clear()),
+        label=pl.Series(np.where(inner, "bot", "human")),
+        feature_names=["feature_x", "feature_y"],
+        feature_values=pl.Series(points.tolist()),
+    )
+    card, found = train(given, plan("svm"))
+    assert auc(card) > 0.95
+    assert found.scores(given, everyone(given)).mean() == pytest.approx(inner.mean(), abs=0.04)
 
 
 def test_labels_that_mean_nothing_are_not_learned(graph):

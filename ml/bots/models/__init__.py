@@ -3,5 +3,7 @@
 from ml.catalogue import Catalogue
 
 MODELS = Catalogue(
-    __name__, baselines=("prior",), likeliest=("graph-gbt", "forest", "relational-gnn", "stack")
+    __name__,
+    baselines=("prior",),
+    likeliest=("graph-gbt", "forest", "relational-gnn", "svm", "stack"),
 )

@@ -16,4 +16,4 @@ class Model(BotNet):
         return nn.Sequential(*layers, nn.Linear(hidden, 1), nn.Flatten(0))
 
     def batch(self, area: Area, device: torch.device, dtype: torch.dtype) -> tuple[Tensor]:
-        return (torch.tensor(self.standard(area.seeds.own), device=device, dtype=dtype),)
+        return (torch.tensor(self.scaling.standard(area.seeds.own), device=device, dtype=dtype),)

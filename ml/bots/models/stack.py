@@ -15,7 +15,7 @@ PULL = 20
 
 
 class Model(BotModel):
-    members = ("graph-gbt", "forest", "relational-gnn")
+    members = ("graph-gbt", "forest", "relational-gnn", "svm")
     tuning_cost, scoring_cost = 0.01, 6
     wants = ("edges",)
 
