@@ -1,9 +1,11 @@
 """The trees' inputs: an account's own, and summaries of its neighbours' at one and two hops."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.sparse import csr_array
 
-from ml.bots.area import Area, Around, means
+from ml.bots.area import Around, Rows, means
 from ml.bots.inputs import is_given, squashed
 from ml.bots.model import Setup
 
@@ -40,33 +42,38 @@ class Aggregates:
             *(f"{kind}:bots" for kind in [*relations, "mean", "two_hops"]),
         ]
 
-    def plain(self, area: Area) -> np.ndarray:
-        seeds = area.seeds
+    def plain(self, seeds: Rows) -> np.ndarray:
         if not seeds.links:
             return seeds.own
-        mean = means(seeds.any_link, self.near)
-        spread = np.sqrt((means(seeds.any_link, self.near**2) - mean**2).clip(0))
+        linked, seeds = seeds.linked(), seeds.narrowed()
+        near = self.near[linked]
+        mean = means(seeds.any_link, near)
+        spread = np.sqrt((means(seeds.any_link, near**2) - mean**2).clip(0))
         return np.hstack(
             [
                 seeds.own,
-                *(means(links, self.near) for links in seeds.links.values()),
+                *(means(links, near) for links in seeds.links.values()),
                 *(mean, spread, squashed(seeds.own[:, self.columns]) - mean),
-                means(seeds.any_link, self.beyond),
+                means(seeds.any_link, self.beyond[linked]),
             ]
         )
 
-    def labelled(self, area: Area, labels: np.ndarray) -> np.ndarray:
-        """The share of bots among the neighbours, by `labels` for the snapshot's users."""
-        seeds, near = area.seeds, self.around.near
-        if not seeds.links:
-            return seeds.own[:, :0]
+    def labelled(self, labels: np.ndarray) -> Callable[[Rows], np.ndarray]:
+        """Gives seeds the share of bots among their neighbours, by the snapshot users' `labels`."""
         known = labels[self.around.users]
+        is_bot, is_known = np.nan_to_num(known), np.isfinite(known).astype(float)
 
         def share(links: csr_array) -> np.ndarray:
-            among = known[: links.shape[1]]
-            bots, count = links @ np.nan_to_num(among), links @ np.isfinite(among).astype(float)
+            bots, count = (links @ among[: links.shape[1]] for among in (is_bot, is_known))
             smooth = (bots + SMOOTHING * self.setup.base_rate) / (count + SMOOTHING)
             return np.where(count > 0, smooth, np.nan).astype(np.float32)
 
-        far = means(seeds.any_link, share(near.any_link)[:, None])
-        return np.column_stack([*map(share, (*seeds.links.values(), seeds.any_link)), far])
+        beyond = share(self.around.near.any_link)
+
+        def shares(seeds: Rows) -> np.ndarray:
+            if not seeds.links:
+                return seeds.own[:, :0]
+            far = means(seeds.narrowed().any_link, beyond[seeds.linked(), None])
+            return np.column_stack([*map(share, (*seeds.links.values(), seeds.any_link)), far])
+
+        return shares

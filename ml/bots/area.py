@@ -1,6 +1,6 @@
 """Some accounts with two rings of neighbours: all that a bot model sees."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +10,9 @@ from scipy.sparse import csr_array
 from graph.snapshot.files import Snapshot
 from ml.bots import inputs
 from ml.bots.ties import latest, ties
+
+# Accounts that a model takes at once, which bounds its memory.
+PART = 4096
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,25 @@ class Rows:
     @cached_property
     def any_link(self) -> csr_array:
         return sum(self.links.values(), csr_array((len(self), self.nodes), dtype=np.float32))
+
+    def parts(self) -> Iterator["Rows"]:
+        return (self[first : first + PART] for first in range(0, len(self), PART))
+
+    def linked(self) -> np.ndarray:
+        """The nodes that any of these rows links to, ascending."""
+        return np.unique(np.hstack([np.empty(0, int), *(m.indices for m in self.links.values())]))
+
+    def narrowed(self) -> "Rows":
+        """With only the `linked` nodes, so that work on a few rows need not touch the others."""
+        linked = self.linked()
+        links = {
+            name: csr_array(
+                (old.data, np.searchsorted(linked, old.indices), old.indptr),
+                (len(self), len(linked)),
+            )
+            for name, old in self.links.items()
+        }
+        return Rows(self.own, links, len(linked))
 
 
 @dataclass(frozen=True)

@@ -43,14 +43,14 @@ class BotNet(BotModel):
         """A network from the values of `batch` to the seeds' log-odds."""
 
     @abstractmethod
-    def batch(self, area: Area, device: torch.device, dtype: torch.dtype) -> tuple[Any, ...]: ...
+    def batch(self, area: Area, device: torch.device) -> tuple[Any, ...]: ...
 
     def fit(self, folds: Folds) -> np.ndarray:
         self._prepare(folds.area.seeds.own)
         device = choose(folds.device)
         torch.manual_seed(self.setup.seed)
         networks = self._networks(folds.count).to(device)
-        batch = self.batch(folds.area, device, torch.float32)
+        batch = self.batch(folds.area, device)
         labels, fold = (torch.tensor(x, device=device) for x in (folds.labels, folds.fold))
         optimiser = torch.optim.AdamW(
             networks.parameters(),
@@ -70,7 +70,9 @@ class BotNet(BotModel):
                         odds[fitted], labels[fitted].float()
                     ).backward()
                 optimiser.step()
-            odds = _outputs(networks, batch)[folds.fold, np.arange(len(folds.fold))]
+            with torch.no_grad():
+                outputs = torch.stack([network(*batch) for network in networks.eval()])
+            odds = outputs.double().cpu().numpy()[folds.fold, np.arange(len(folds.fold))]
             losses.append(float(log_loss(folds.labels, odds).mean()))
             folds.report(f"epoch {epoch + STEP}, validation loss {losses[-1]:.4f}")
             if len(losses) == 1 or losses[-1] < min(losses[:-1]):
@@ -79,12 +81,6 @@ class BotNet(BotModel):
                 break
         self._keep(weights)
         return held_out
-
-    def raw(self, area: Area) -> np.ndarray:
-        odds: np.ndarray = _outputs(
-            self.networks, self.batch(area, torch.device("cpu"), torch.float64)
-        )
-        return odds.mean(axis=0)
 
     def dump_fits(self) -> Files:
         return {
@@ -110,10 +106,4 @@ class BotNet(BotModel):
         self.networks = self._networks(len({name.partition(".")[0] for name in weights}))
         self.networks.load_state_dict(self.weights)
         # In single precision, the last digits of a score depend on the rest of its batch.
-        self.networks.double()
-
-
-@torch.no_grad()
-def _outputs(networks: nn.ModuleList, batch: tuple[Any, ...]) -> np.ndarray:
-    """float64 [networks, seeds]"""
-    return torch.stack([network(*batch) for network in networks.eval()]).double().cpu().numpy()
+        self.networks.double().eval()

@@ -20,7 +20,6 @@ BINS = {"max_bin": 127, "min_data_in_bin": 1, "feature_pre_filter": False, "verb
 # A fold's rows are cut into this many parts, each of which sees only the others' labels. A row's
 # own label would come back to it by two hops, and trees find it even in the gap that it leaves.
 PARTS = 10
-SCORING_ROWS = 50_000
 
 
 class BotTrees(BotModel):
@@ -37,9 +36,9 @@ class BotTrees(BotModel):
 
     def fit(self, folds: Folds) -> np.ndarray:
         area, source = folds.area, Aggregates(self.setup, folds.area.around)
-        plain = source.plain(area)
+        plain = source.plain(area.seeds)
         part = np.random.default_rng(self.setup.seed).permutation(len(plain)) % PARTS
-        whole = np.hstack([plain, source.labelled(area, area.around.labels)])
+        whole = np.hstack([plain, source.labelled(area.around.labels)(area.seeds)])
         kept = varying(whole)
         self.names = list(compress(source.names(), kept))
         # LightGBM would take a gap for a zero where training had none.
@@ -52,7 +51,7 @@ class BotTrees(BotModel):
                 *((fitted & (part == p), fitted & (part != p)) for p in range(PARTS)),
             ]
             for rows, known in groups if self.setup.relations else ():
-                shares = source.labelled(area[np.flatnonzero(rows)], folds.labels_of(known))
+                shares = source.labelled(folds.labels_of(known))(area.seeds[np.flatnonzero(rows)])
                 values[rows, plain.shape[1] :] = shares
             values = self._filled(values[:, kept])
             return lgb.Dataset(values[fitted], folds.labels[fitted], params=BINS), values[~fitted]
@@ -65,9 +64,9 @@ class BotTrees(BotModel):
     def raw(self, area: Area) -> np.ndarray:
         source, found = Aggregates(self.setup, area.around), []
         columns = list(map(source.names().index, self.names))
-        for first in range(0, len(area.users), SCORING_ROWS):
-            part = area[first : first + SCORING_ROWS]
-            values = np.hstack([source.plain(part), source.labelled(part, area.around.labels)])
+        labelled = source.labelled(area.around.labels)
+        for part in area.seeds.parts():
+            values = np.hstack([source.plain(part), labelled(part)])
             values = self._filled(values[:, columns])
             found.append(self.odds(np.array([f.log_odds(values) for f in self.forests])))
         return np.concatenate(found)

@@ -5,6 +5,7 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 import pytest
+import torch
 
 from graph.clock import to_millis
 from graph.errors import NotReady
@@ -54,6 +55,23 @@ def test_a_stored_model_scores_alike_whatever_the_batch(graph, trained, tmp_path
         np.testing.assert_allclose(stored.scores(graph, users), whole[users], atol=2e-6)
     assert all(file.endswith((".json", ".txt", ".safetensors")) for file in found.dump())
     assert not any(b'"%s"' % graph.user_ids[5].encode() in data for data in found.dump().values())
+
+
+def test_scoring_in_parts_changes_no_score(graph, trained, monkeypatch):
+    whole = trained[1].scores(graph, everyone(graph))
+    monkeypatch.setattr("ml.bots.area.PART", 37)
+    np.testing.assert_allclose(trained[1].scores(graph, everyone(graph)), whole, atol=2e-6)
+
+
+@pytest.mark.parametrize("kind", ["sage", "relational-gnn"])
+def test_a_network_scores_as_it_was_trained(graph, kind):
+    """Training takes the whole area at once, and scoring takes it in parts."""
+    found = train(graph, plan(kind))[1]
+    model, area = found.model, found.area(graph, everyone(graph)[::3])
+    seeds, near, views = model.batch(area, torch.device("cpu"))
+    batch = seeds.double(), near.double(), [view.double() for view in views]
+    at_once = torch.stack([network(*batch) for network in model.networks]).mean(dim=0)
+    np.testing.assert_allclose(model.raw(area), at_once.detach(), atol=1e-6)
 
 
 def test_neither_test_labels_nor_later_events_change_the_fit(graph, name, trained):

@@ -1,9 +1,10 @@
 """The thesis's baseline: two hidden layers on six profile inputs."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ml.bots.area import Area
+from ml.bots.area import Area, Rows
 from ml.bots.neural import BotNet
 
 
@@ -15,5 +16,14 @@ class Model(BotNet):
         layers = (nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU())
         return nn.Sequential(*layers, nn.Linear(hidden, 1), nn.Flatten(0))
 
-    def batch(self, area: Area, device: torch.device, dtype: torch.dtype) -> tuple[Tensor]:
-        return (torch.tensor(self.scaling.standard(area.seeds.own), device=device, dtype=dtype),)
+    def batch(self, area: Area, device: torch.device) -> tuple[Tensor]:
+        return (self._inputs(area.seeds).to(device),)
+
+    @torch.no_grad()
+    def raw(self, area: Area) -> np.ndarray:
+        parts = (self._inputs(part).double() for part in area.seeds.parts())
+        odds = [torch.stack([network(part) for network in self.networks]) for part in parts]
+        return torch.hstack(odds).mean(dim=0).numpy()
+
+    def _inputs(self, rows: Rows) -> Tensor:
+        return torch.from_numpy(self.scaling.standard(rows.own))

@@ -5,14 +5,14 @@ from torch import Tensor, nn
 from torch_geometric.nn import SAGEConv
 
 from ml.bots.area import Rows
-from ml.bots.graph_net import GraphNet
+from ml.bots.graph_net import GraphNet, Rounds
 
 DROPOUT = 0.2
 # Messages are narrower than nodes, since sending them is most of the work.
 NARROWING = 4
 
 
-class Network(nn.Module):
+class Network(Rounds):
     def __init__(self, width: int, hidden: int, relations: int) -> None:
         super().__init__()
         message = hidden // NARROWING
@@ -27,10 +27,8 @@ class Network(nn.Module):
         self.second = nn.Sequential(nn.LayerNorm(hidden), nn.ReLU())
         self.head = nn.Sequential(nn.Dropout(DROPOUT), nn.Linear(hidden, 1), nn.Flatten(0))
 
-    def forward(self, seeds: Tensor, near: Tensor, views: list[Tensor]) -> Tensor:
-        """seeds [seeds, inputs] and near [nodes, inputs]; each view is sparse [seeds, nodes]."""
-        own = self.first(seeds)
-        total, others = self.own(own), self.first(near) if views else None
+    def onward(self, own: Tensor, others: Tensor, views: list[Tensor]) -> Tensor:
+        total = self.own(own)
         for send, receive, edges in zip(self.send, self.receive, views, strict=True):
             total = total + receive((send(others), None), edges)
         odds: Tensor = self.head(own + self.second(total))

@@ -5,18 +5,18 @@ from torch import Tensor, nn
 from torch_geometric.nn import SAGEConv
 
 from ml.bots.area import Rows
-from ml.bots.graph_net import GraphNet
+from ml.bots.graph_net import GraphNet, Rounds
 
 
-class Network(nn.Module):
+class Network(Rounds):
     def __init__(self, width: int, hidden: int) -> None:
         super().__init__()
         self.first = nn.Sequential(nn.Linear(2 * width, hidden), nn.ReLU())
         self.second = SAGEConv(hidden, hidden, "sum")  # Of weights that add up to 1.
         self.head = nn.Sequential(nn.ReLU(), nn.Linear(hidden, 1), nn.Flatten(0))
 
-    def forward(self, seeds: Tensor, near: Tensor, views: list[Tensor]) -> Tensor:
-        odds: Tensor = self.head(self.second((self.first(near), self.first(seeds)), views[0]))
+    def onward(self, own: Tensor, others: Tensor, views: list[Tensor]) -> Tensor:
+        odds: Tensor = self.head(self.second((others, own), views[0]))
         return odds
 
 

@@ -21,8 +21,6 @@ from ml.catalogue import Files, Settings
 COSTS = (0.1, 1, 10)
 # The most bots in a fit, and the most humans. liblinear copies them, at 16 bytes a wave.
 FITTED_ROWS = 5000
-# Few enough for their waves to stay in the processor's cache.
-SCORING_ROWS = 256
 
 
 class SvmSettings(Settings):
@@ -68,9 +66,9 @@ class Model(BotModel):
         return margins
 
     def raw(self, area: Area) -> np.ndarray:
-        values, fits = self.scaling.standard(area.seeds.own), len(self.arrays["offsets"])
-        margins: np.ndarray = np.mean([self._margins(values, k) for k in range(fits)], axis=0)
-        return margins
+        parts = (self.scaling.standard(part.own) for part in area.seeds.parts())
+        fits = range(len(self.arrays["offsets"]))
+        return np.hstack([np.mean([self._margins(p, k) for k in fits], axis=0) for p in parts])
 
     def dump_fits(self) -> Files:
         return {
@@ -89,7 +87,5 @@ class Model(BotModel):
         return waves
 
     def _margins(self, values: np.ndarray, fold: int) -> np.ndarray:
-        parts = np.split(values, range(SCORING_ROWS, len(values), SCORING_ROWS))
-        sums = [self._waves(part, fold) @ self.arrays["weights"][fold] for part in parts]
-        margins: np.ndarray = np.concatenate(sums) + self.arrays["offsets"][fold]
-        return margins
+        margins: np.ndarray = self._waves(values, fold) @ self.arrays["weights"][fold]
+        return margins + float(self.arrays["offsets"][fold])
