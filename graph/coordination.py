@@ -99,7 +99,7 @@ def edges(
     run = _run_with(db, run_id, group)
     after, last = 0, run["edges"]
     if group is not None:
-        query = "MATCH (g:CoordinationGroup {run: $run, number: $number}) RETURN g"
+        query = "MATCH (g:CoordinationGroup {run: $run, number: $number}) RETURN g {.*}"
         node = db.read(query, run=run["id"], number=group)[0]["g"]
         after, last = node["edges_before"], node["edges_before"] + node["edges"]
     if user_id is None:

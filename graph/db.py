@@ -11,6 +11,7 @@ from neo4j import (
     GraphDatabase,
     ManagedTransaction,
     NotificationMinimumSeverity,
+    Result,
     Session,
     exceptions,
     unit_of_work,
@@ -95,11 +96,11 @@ class Database:
 
     def read(self, cypher: str, **parameters: Any) -> list[dict[str, Any]]:
         with self.session() as session:
-            return session.execute_read(lambda tx: tx.run(cypher, parameters).data())
+            return session.execute_read(lambda tx: _rows(tx.run(cypher, parameters)))
 
     def write(self, cypher: str, **parameters: Any) -> list[dict[str, Any]]:
         """Run a statement that is safe to repeat: a lost commit message makes it run again."""
-        return self.transact(lambda tx: tx.run(cypher, parameters).data())
+        return self.transact(lambda tx: _rows(tx.run(cypher, parameters)))
 
     def transact(
         self, work: Callable[[ManagedTransaction], T], patience: float = WRITE_PATIENCE
@@ -125,3 +126,9 @@ class Database:
                     if "DeadlockDetected" not in (error.code or ""):
                         raise
             return session.execute_write(attempt)
+
+
+def _rows(result: Result) -> list[dict[str, Any]]:
+    """Unlike `Result.data`, this does not copy each list and byte string item by item."""
+    names = result.keys()
+    return [dict(zip(names, record, strict=True)) for record in result]

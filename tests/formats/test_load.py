@@ -59,7 +59,7 @@ def test_a_source_has_its_query_and_no_path(db, save, tmp_path):
             }
         }
     ]
-    assert tmp_path.name not in str(db.read("MATCH (n) RETURN n"))
+    assert tmp_path.name not in str(db.read("MATCH (n) RETURN n {.*}"))
 
 
 def test_a_known_tweet_with_another_author_is_reported(db, save):
@@ -90,11 +90,11 @@ def test_an_interrupted_load_resumes(db, save, monkeypatch):
         load(db, paths, report=interrupt)
     assert db.read("MATCH (t:Tweet) RETURN count(t) AS n") == [{"n": 6}]
     assert [file.resumed for file in load(db, paths).files] == [4, 2]
-    resumed = contents(db), db.read("MATCH (s:Source) RETURN s ORDER BY s.name")
+    resumed = contents(db), db.read("MATCH (s:Source) RETURN s {.*} ORDER BY s.name")
     assert [file.resumed for file in load(db, paths).files] == [0, 0]
     empty(db)
     load(db, paths)
-    assert (contents(db), db.read("MATCH (s:Source) RETURN s ORDER BY s.name")) == resumed
+    assert (contents(db), db.read("MATCH (s:Source) RETURN s {.*} ORDER BY s.name")) == resumed
 
 
 def test_loading_labels_again_applies_them_again(db, save):

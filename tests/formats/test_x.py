@@ -526,7 +526,7 @@ def test_an_archive_loads_without_its_private_parts(db, tmp_path):
     }
     keys = db.read("MATCH (n:User|Link|Hashtag) RETURN coalesce(n.id, n.url, n.tag) AS key")
     assert {row["key"] for row in keys} == {"7", "8", "whole"}
-    assert "SECRET" not in str(db.read("MATCH (n) RETURN n"))
+    assert "SECRET" not in str(db.read("MATCH (n) RETURN n {.*}"))
 
 
 def test_an_archive_file_with_no_entries(read):
