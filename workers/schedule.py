@@ -14,7 +14,9 @@ from workers.requests import TRAININGS, Request
 # The store's note of which model wrote the graph's bot scores, and how far into the log.
 SCORED = "models/bots.scored"
 # Milliseconds from one scheduled job to the next.
-SCORING_PAUSE, TRACKING_PAUSE, FAILURE_PAUSE = 10_000, 3_600_000, 300_000
+TRACKING_PAUSE, FAILURE_PAUSE = 3_600_000, 300_000
+# From start to start, so that a long scoring adds no pause to what new accounts wait.
+SCORING_PERIOD = 15_000
 
 Job = dict[str, Any]
 
@@ -60,7 +62,7 @@ def _tracking(db: Database, newest: Card, interval: int, graph: str) -> Iterator
 
 def _scoring(db: Database, store: Store, model_id: str, trainings: list[Job]) -> Iterator[Due]:
     recent = jobs.latest(db, 10, "score-bots")
-    if not _rested(recent, SCORING_PAUSE):
+    if not _rested(recent, 0) or (recent and _since(recent[0]["created_at"]) < SCORING_PERIOD):
         return
     last = last_scoring(store)
     if last and last["active"] == model_id:

@@ -34,4 +34,5 @@ class Scaling(NamedTuple):
         """Standardised logarithms, 0 where unknown, and a flag for each input that can be so."""
         scaled = (squashed(values[:, self.columns]) - self.mean) / self.scale
         gaps = np.isnan(values[:, self.gaps])
-        return np.hstack([np.nan_to_num(scaled.clip(-6, 6)), gaps], dtype=np.float32)
+        # Picking columns leaves them in column order, which every sparse product would copy.
+        return np.hstack([np.nan_to_num(scaled.clip(-6, 6)), gaps]).astype(np.float32, order="C")
