@@ -10,6 +10,7 @@ NAMES = (
     *("scale", *RATIOS, "contention", "commands"),
     *("formats", "coordination", "summary", "export", "pages"),
     *("bluesky", "snowflake", "accuracy", "recsys", "edge_sage", "bots", "bot_choice"),
+    "bot_schedule",
     *("machines", "faults", "soak"),
 )
 

@@ -1,4 +1,4 @@
-"""Why `train bots` prefers the stack: the usual choice against it, without any test account."""
+"""Why `train bots` prefers the stack, and why that has the `svm`, without any test account."""
 
 from collections.abc import Iterator
 
@@ -11,9 +11,9 @@ from graph.snapshot.files import Snapshot
 from ml.bots.labels import Labelled
 from ml.bots.metrics import measure
 from ml.bots.models import MODELS
-from ml.bots.training import BotTrials, accounts
+from ml.bots.training import STACK, BotTrials, accounts
 from ml.plan import Plan
-from ml.selection import Trials
+from ml.selection import Trial, Trials
 
 # A seed, and masks of the accounts to learn from and to score.
 Round = tuple[int, np.ndarray, np.ndarray]
@@ -36,8 +36,22 @@ def few(snapshot: Snapshot, pool: Labelled) -> Iterator[Round]:
         yield seed, drawn, ~drawn
 
 
+def candidates(trials: BotTrials) -> Iterator[str]:
+    """The usual choice, ours if the stack had no `svm`, and ours."""
+    names = MODELS.names()
+    trials.run(names, None)
+    yield Trials.best(trials, names)
+    whole, (fewer, folds) = trials.done[STACK], trials.prepared(STACK, {}, False)
+    vars(fewer)["members"] = tuple(name for name in fewer.members if name != "svm")
+    fewer.tune(folds)
+    trials.done[STACK] = Trial(fewer, 0, *trials.judged(fewer))
+    yield trials.best([name for name in names if name != "svm"])
+    trials.done[STACK] = whole
+    yield trials.best(names)
+
+
 def main() -> None:
-    print("| Check | Usual choice: AUC | accuracy | Ours: AUC | accuracy |\n|---|---|---|---|---|")
+    print("| AUC, accuracy, RCE | Usual choice | Ours without `svm` | Ours |\n|---|---|---|---|")
     for name, tables, rounds in (("cresci-2015", "*", newer), ("tolokers", "[lu]*", few)):
         if not (paths := list((DATA / name / "graph").glob(tables))):
             continue
@@ -45,13 +59,13 @@ def main() -> None:
             scratch.run("load", *paths)
             scratch.run("refresh")
             snapshot = files.load(scratch.snapshot_folder())
-            pool, names, found = accounts(snapshot, Plan())[1], MODELS.names(), []
+            pool, found = accounts(snapshot, Plan())[1], []
             for seed, known, scored in rounds(snapshot, pool):
                 trials = BotTrials(snapshot, Plan(seed=seed), pool.where(known), lambda _: None)
-                trials.run(names, None)
-                for kept in (Trials.best(trials, names), trials.best(names)):
+                for kept in candidates(trials):
                     scores = trials.scores(kept, pool.users[scored])
                     figures = measure(pool.labels[scored], scores)["overall"]
-                    found += [figures["auc"], figures["accuracy"]]
-        means = " | ".join(f"{mean:.4f}" for mean in np.reshape(found, (-1, 4)).mean(axis=0))
-        print(f"| {rounds.__name__}, `{name}` | {means} |", flush=True)
+                    found += [figures["auc"], 100 * figures["accuracy"], figures["rce"]]
+        means = np.reshape(found, (-1, 3, 3)).mean(axis=0)
+        cells = " | ".join("{:.4f}, {:.2f}, {:.1f}".format(*row) for row in means)
+        print(f"| {rounds.__name__}, `{name}` | {cells} |", flush=True)
