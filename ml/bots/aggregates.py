@@ -45,7 +45,7 @@ class Aggregates:
     def plain(self, seeds: Rows) -> np.ndarray:
         if not seeds.links:
             return seeds.own
-        linked, seeds = seeds.linked(), seeds.narrowed()
+        linked, seeds = seeds.linked, seeds.narrowed()
         near = self.near[linked]
         mean = means(seeds.any_link, near)
         spread = np.sqrt((means(seeds.any_link, near**2) - mean**2).clip(0))
@@ -73,7 +73,7 @@ class Aggregates:
         def shares(seeds: Rows) -> np.ndarray:
             if not seeds.links:
                 return seeds.own[:, :0]
-            far = means(seeds.narrowed().any_link, beyond[seeds.linked(), None])
+            far = means(seeds.narrowed().any_link, beyond[seeds.linked, None])
             return np.column_stack([*map(share, (*seeds.links.values(), seeds.any_link)), far])
 
         return shares

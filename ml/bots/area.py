@@ -37,13 +37,14 @@ class Rows:
     def parts(self) -> Iterator["Rows"]:
         return (self[first : first + PART] for first in range(0, len(self), PART))
 
+    @cached_property
     def linked(self) -> np.ndarray:
         """The nodes that any of these rows links to, ascending."""
         return np.unique(np.hstack([np.empty(0, int), *(m.indices for m in self.links.values())]))
 
     def narrowed(self) -> "Rows":
         """With only the `linked` nodes, so that work on a few rows need not touch the others."""
-        linked = self.linked()
+        linked = self.linked
         links = {
             name: csr_array(
                 (old.data, np.searchsorted(linked, old.indices), old.indptr),

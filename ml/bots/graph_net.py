@@ -61,7 +61,7 @@ class GraphNet(BotNet):
     def raw(self, area: Area) -> np.ndarray:
         """Part by part, since all averaged inputs at once would take 10 kB an account."""
         nodes, networks = self._nodes(area), cast(list[Rounds], self.networks)
-        linked = area.seeds.linked()
+        linked = area.seeds.linked
 
         def first_round(rows: Rows) -> list[Tensor]:
             inputs = self._averaged(rows, nodes).double()
@@ -74,7 +74,7 @@ class GraphNet(BotNet):
 
         found = []
         for part in area.seeds.parts():
-            places = np.searchsorted(linked, part.linked())
+            places = np.searchsorted(linked, part.linked)
             views = [_adjacency(links).double() for links in self.views(part.narrowed())]
             fits = zip(networks, first_round(part), near, strict=True)
             odds = [net.onward(own, others[places].double(), views) for net, own, others in fits]

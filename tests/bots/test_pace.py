@@ -18,7 +18,7 @@ from workers.schedule import _scoring
 def test_narrowed_rows_keep_every_link_and_no_other_node(counts):
     rows = Rows(np.zeros((3, 1)), dict(zip("ab", map(csr_array, counts), strict=True)), 9)
     used = counts.any(axis=(0, 1))
-    assert rows.linked().tolist() == np.flatnonzero(used).tolist()
+    assert rows.linked.tolist() == np.flatnonzero(used).tolist()
     narrow = [links.toarray() for links in rows.narrowed().links.values()]
     np.testing.assert_array_equal(narrow, counts[..., used])
 
