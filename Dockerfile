@@ -1,4 +1,4 @@
-FROM python:3.12-slim
+FROM python:3.15-slim
 
 # LightGBM needs OpenMP.
 RUN apt-get update \

@@ -19,7 +19,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.bench
+bench: .venv/.dev
 	$(BIN)/python -m benchmarks
 
 $(BIN)/uv:
@@ -30,6 +30,6 @@ $(BIN)/uv:
 	$(INSTALL) -e .
 	touch $@
 
-.venv/.dev .venv/.bench: .venv/.%: pyproject.toml | $(BIN)/uv
-	$(INSTALL) -e '.[$*]'
+.venv/.dev: pyproject.toml | $(BIN)/uv
+	$(INSTALL) -e '.[dev]'
 	touch $@

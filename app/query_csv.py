@@ -4,6 +4,10 @@ import io
 import json
 from typing import Any
 
+lazy import polars as pl
+
+lazy from app.export.csv_file import write_csv
+
 
 def cell_text(value: Any) -> str:
     if value is None:
@@ -12,10 +16,6 @@ def cell_text(value: Any) -> str:
 
 
 def spreadsheet(columns: list[str], rows: list[list[Any]]) -> bytes:
-    import polars as pl
-
-    from app.export.csv_file import write_csv
-
     def column(name: str, values: list[Any]) -> pl.Series:
         """Whole numbers stay numbers, however long: only text is taken for an id."""
         if all(value is None or type(value) is int for value in values):

@@ -25,7 +25,7 @@ class Role(StrEnum):
     writer = "writer"
     admin = "admin"
 
-    def covers(self, needed: "Role") -> bool:
+    def covers(self, needed: Role) -> bool:
         roles = list(Role)
         return roles.index(self) >= roles.index(needed)
 

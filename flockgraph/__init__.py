@@ -4,14 +4,11 @@
 >>> study.query("MATCH (u:User) RETURN u.id, u.pagerank LIMIT 5")
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from flockgraph.errors import Error
-    from flockgraph.objects import Hashtag, Link, Tweet, User
-    from flockgraph.pyg import before, read_graph, split_rows
-    from flockgraph.study import Study, connect
+from flockgraph import pyg_compat  # noqa: F401
+from flockgraph.errors import Error
+lazy from flockgraph.objects import Hashtag, Link, Tweet, User
+lazy from flockgraph.pyg import before, read_graph, split_rows
+lazy from flockgraph.study import Study, connect
 
 __all__ = [
     "Error",
@@ -25,25 +22,3 @@ __all__ = [
     "read_graph",
     "split_rows",
 ]
-
-_MODULES = {
-    "Error": "errors",
-    **dict.fromkeys(("Hashtag", "Link", "Tweet", "User"), "objects"),
-    **dict.fromkeys(("before", "read_graph", "split_rows"), "pyg"),
-    **dict.fromkeys(("Study", "connect"), "study"),
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'flockgraph' has no attribute {name!r}")
-    try:
-        return getattr(import_module(f"flockgraph.{_MODULES[name]}"), name)
-    except ModuleNotFoundError as error:
-        raise ImportError(
-            f"flockgraph.{name} needs {error.name}; install flockgraph[notebook]."
-        ) from error
-
-
-def __dir__() -> list[str]:
-    return __all__

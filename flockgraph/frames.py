@@ -5,6 +5,8 @@ from datetime import date
 from typing import Any
 
 import pandas as pd
+lazy from neo4j import READ_ACCESS, exceptions
+lazy from neo4j.time import DateTime
 
 from flockgraph.errors import Error
 
@@ -55,9 +57,6 @@ def from_reply(reply: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def over_bolt(driver: Any, cypher: str, parameters: dict[str, Any]) -> pd.DataFrame:
-    from neo4j import READ_ACCESS, exceptions
-    from neo4j.time import DateTime
-
     try:
         with driver.session(default_access_mode=READ_ACCESS, fetch_size=-1) as session:
             result = session.run(cypher, parameters)

@@ -1,6 +1,9 @@
 """py2neo classes for the social graph. Related objects load when first asked for."""
 
-from py2neo.ogm import Model, Property, RelatedFrom, RelatedTo
+from flockgraph.errors import notebook_extra
+
+with notebook_extra():
+    from py2neo.ogm import Model, Property, RelatedFrom, RelatedTo
 
 
 class User(Model):

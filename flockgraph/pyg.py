@@ -3,12 +3,14 @@
 import json
 import os
 
-import pandas as pd
 import torch
 from safetensors import SafetensorError, safe_open
 from torch_geometric.data import HeteroData
 
-from flockgraph.errors import Error
+from flockgraph.errors import Error, notebook_extra
+
+with notebook_extra():
+    import pandas as pd
 
 FORMAT = 1
 UNDATED = -(2**62)

@@ -5,20 +5,20 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 from urllib.parse import quote
 
 import httpx2
-import pandas as pd
+lazy from neo4j import GraphDatabase
+lazy from py2neo.ogm import ModelMatch, Repository
 
-from flockgraph import frames
-from flockgraph.errors import Error
+from flockgraph.errors import Error, notebook_extra
 from flockgraph.local import Local
+lazy from flockgraph import frames
+lazy from flockgraph.objects import Tweet, User
 
-if TYPE_CHECKING:
-    from py2neo.ogm import ModelMatch, Repository
-
-    from flockgraph.objects import Tweet, User
+with notebook_extra():
+    import pandas as pd
 
 # The most that the server scores without a job.
 PAIRS_A_CALL = 1_000
@@ -35,7 +35,7 @@ def connect(
     token: str | None = None,
     bolt: Mapping[str, str] | None = None,
     role: Literal["reader", "writer", "admin"] = "reader",
-) -> "Study":
+) -> Study:
     """Connect to a study of this machine, starting it if need be, or to a server by `url`.
 
     Without a name it is the study that the command line would use. A server needs a `token`, and
@@ -174,36 +174,30 @@ class Study:
         return dict(self._local.run("export", f"--out={os.fspath(out)}", *arguments, "--json"))
 
     @cached_property
-    def repository(self) -> "Repository":
+    def repository(self) -> Repository:
         """py2neo's way to the objects; its `graph` takes anything else."""
-        from py2neo.ogm import Repository
-
         login = self._login
         repository = Repository(login["bolt_url"], auth=(login["user"], login["password"]))
         self._open.callback(repository.graph.service.connector.close)
         return repository
 
     @property
-    def users(self) -> "ModelMatch":
+    def users(self) -> ModelMatch:
         """All users, to narrow with `.where(verified=True)`, `.order_by(…)` and `.limit(…)`."""
-        from flockgraph.objects import User
-
         return self.repository.match(User)
 
     @property
-    def tweets(self) -> "ModelMatch":
-        from flockgraph.objects import Tweet
-
+    def tweets(self) -> ModelMatch:
         return self.repository.match(Tweet)
 
-    def user(self, id_or_handle: str | int) -> "User":
+    def user(self, id_or_handle: str | int) -> User:
         key = str(id_or_handle)
         for wanted in ({"id": key}, {"handle": key.removeprefix("@").casefold()}):
             if (found := self.users.where(**wanted).first()) is not None:
                 return found
         raise Error(f"There is no user with the id or handle {key!r}.")
 
-    def tweet(self, id: str | int) -> "Tweet":
+    def tweet(self, id: str | int) -> Tweet:
         if (found := self.tweets.where(id=str(id)).first()) is None:
             raise Error(f"There is no tweet {str(id)!r}.")
         return found
@@ -220,8 +214,6 @@ class Study:
 
     @cached_property
     def _driver(self) -> Any:
-        from neo4j import GraphDatabase
-
         login = self._login
         auth = (login["user"], login["password"])
         driver = GraphDatabase.driver(

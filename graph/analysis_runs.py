@@ -8,14 +8,14 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import polars as pl
 
 from graph.db import Database
 from graph.errors import NotFound, NotReady, Unavailable
 from graph.jobs import Run
-
-if TYPE_CHECKING:
-    import polars as pl
+lazy from graph import changelog
 
 LATEST = "latest"
 # Rows in one transaction, and in one reply when all of a run is read.
@@ -64,7 +64,7 @@ class Analysis:
     @contextmanager
     def writing(
         self, db: Database, job: Run, summary: dict[str, Any]
-    ) -> Iterator[Callable[[str, "pl.DataFrame"], None]]:
+    ) -> Iterator[Callable[[str, pl.DataFrame], None]]:
         """Store the job's run, in place of any with the same parameters. It shows only if whole.
 
         Yields a function that runs Cypher for each row `i` of a frame, with `run` as the node.
@@ -73,7 +73,7 @@ class Analysis:
         own = f"MATCH (run:{self.label} {{id: $run, attempt: $attempt}})"
         mark: dict[str, Any] = {"run": job.id, "attempt": job.attempt}
 
-        def write(cypher: str, rows: "pl.DataFrame") -> None:
+        def write(cypher: str, rows: pl.DataFrame) -> None:
             each = f"UNWIND range(0, size(${rows.columns[0]}) - 1) AS i"
             for part in rows.iter_slices(ROWS):
                 job.report("Writing to the graph")
@@ -107,6 +107,4 @@ class Analysis:
 
 
 def _locked(db: Database, query: str, **parameters: Any) -> list[Any]:
-    from graph import changelog  # Brings Polars, which readers of a run do without.
-
     return changelog.locked(db, query, **parameters)

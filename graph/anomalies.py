@@ -1,13 +1,12 @@
 """The ranking of `analyze anomalies` on the graph. Each run takes the place of the last."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import polars as pl
 
 from graph.analysis_runs import LATEST, PAGE, Analysis
 from graph.db import Database
 from graph.jobs import Run
-
-if TYPE_CHECKING:
-    import polars as pl
 
 TASK = "analyze-anomalies"
 _RUNS = Analysis("anomalies", "AnomalyRun", ("()-[x:RANKED_IN {run: $run}]->() WHERE x.rank > 0",))
@@ -18,9 +17,7 @@ _RANKED = """
 _ACCOUNT = "RETURN u.id AS user_id, u.screen_name AS screen_name, properties(e) AS found"
 
 
-def write_ranking(
-    db: Database, job: Run, accounts: "pl.DataFrame", summary: dict[str, Any]
-) -> None:
+def write_ranking(db: Database, job: Run, accounts: pl.DataFrame, summary: dict[str, Any]) -> None:
     """`accounts` are in order, and each column beside `user_id` becomes a property."""
     accounts = accounts.with_row_index("rank", 1)
     properties = ", ".join(f"{name}: ${name}[i]" for name in accounts.columns if name != "user_id")
@@ -41,10 +38,8 @@ def ranking(db: Database, limit: int = 50, offset: int = 0) -> dict[str, Any]:
     return {"run": run["id"], **described, "accounts": [_account(row, run) for row in rows]}
 
 
-def all_accounts(db: Database) -> "pl.DataFrame":
+def all_accounts(db: Database) -> pl.DataFrame:
     """The whole of the newest ranking, with a column for each value and each count."""
-    import polars as pl
-
     run = _RUNS.get(db, LATEST)
     schema = {"e.rank": int, "u.id": str, "u.screen_name": str, "e.score": float}
     for name in run["signs"]:

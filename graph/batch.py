@@ -128,7 +128,7 @@ class Batch:
         )
 
     @classmethod
-    def concat(cls, batches: Iterable["Batch"]) -> "Batch":
+    def concat(cls, batches: Iterable[Batch]) -> Batch:
         parts: dict[str, list[pl.DataFrame]] = {}
         for batch in batches:
             for name, frame in batch.tables.items():

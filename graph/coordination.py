@@ -3,15 +3,14 @@
 Edges and members are ranked within a run, group by group, so any page is one range of an index.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import polars as pl
 
 from graph.analysis_runs import PAGE, Analysis
 from graph.db import Database
 from graph.errors import NotFound
 from graph.jobs import Run
-
-if TYPE_CHECKING:
-    import polars as pl
 
 TASK = "analyze-coordination"
 _RUNS = Analysis(
@@ -41,9 +40,9 @@ _RANKED_EDGES = """
 def write_run(
     db: Database,
     job: Run,
-    edges: "pl.DataFrame",
-    members: "pl.DataFrame",
-    groups: "pl.DataFrame",
+    edges: pl.DataFrame,
+    members: pl.DataFrame,
+    groups: pl.DataFrame,
     summary: dict[str, Any],
 ) -> None:
     """The frames are sorted by group, with the columns that the Cypher below reads."""

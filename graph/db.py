@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from neo4j import (
     READ_ACCESS,
@@ -19,8 +19,6 @@ from neo4j import (
 
 from graph.errors import Down, Problem, TooLarge, Unavailable
 from graph.settings import GraphSettings
-
-T = TypeVar("T")
 
 # Or the driver prints each dropped connection and retry on stderr.
 logging.getLogger("neo4j").addHandler(logging.NullHandler())
@@ -102,7 +100,7 @@ class Database:
         """Run a statement that is safe to repeat: a lost commit message makes it run again."""
         return self.transact(lambda tx: _rows(tx.run(cypher, parameters)))
 
-    def transact(
+    def transact[T](
         self, work: Callable[[ManagedTransaction], T], patience: float = WRITE_PATIENCE
     ) -> T:
         @unit_of_work(timeout=WRITE_TIMEOUT)

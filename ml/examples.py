@@ -27,7 +27,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.pairs)
 
-    def __getitem__(self, kept: np.ndarray) -> "Examples":
+    def __getitem__(self, kept: np.ndarray) -> Examples:
         rows = np.flatnonzero(kept)
         return Examples(self.pairs[rows], self.labels[rows], self.query[rows])
 
@@ -42,7 +42,7 @@ class Examples:
         known = (~np.isnan(self.labels)).sum(axis=0)
         return np.clip(np.nansum(self.labels, axis=0) / np.maximum(known, 1), 1e-6, 1 - 1e-6)
 
-    def sample(self, rows: int, seed: int) -> "Examples":
+    def sample(self, rows: int, seed: int) -> Examples:
         """Whole queries at random, about `rows` rows of them."""
         if len(self) <= rows:
             return self

@@ -32,7 +32,7 @@ class Forest(NamedTuple):
     value: np.ndarray
 
     @classmethod
-    def parse(cls, text: str) -> "Forest":
+    def parse(cls, text: str) -> Forest:
         """Read a model without categorical splits from LightGBM's text format."""
         lines = [re.findall(rf"^{name}=(.*)", text, re.MULTILINE) for name in _FIELDS]
         column, threshold, kind, left, right, value = (

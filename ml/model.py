@@ -41,7 +41,7 @@ class Tuning(Fitting):
 
     train: Examples
     valid: Examples
-    tuned: Callable[[str], "EngagementModel"]
+    tuned: Callable[[str], EngagementModel]
     budgeted: bool
 
 

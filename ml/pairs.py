@@ -32,7 +32,7 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.user)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Pairs":
+    def __getitem__(self, rows: np.ndarray | slice) -> Pairs:
 
         ids = None if self.ids is None else self.ids[rows]
         return replace(

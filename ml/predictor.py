@@ -18,6 +18,7 @@ from ml.models import MODELS
 from ml.pairs import Drafts, Pairs
 from ml.reasons import reasons
 from ml.store import Card, Store
+lazy from graph.formats.entities import from_text
 
 # `at` is epoch milliseconds, null for the present. A draft has no `tweet_id`, but the last three.
 REQUEST = pl.Schema(
@@ -120,8 +121,6 @@ def records(columns: Columns, why: Reasons | None = None) -> list[dict[str, Any]
 
 def _drafts(snapshot: Snapshot, rows: pl.DataFrame, pairs: Pairs) -> Pairs:
     """Each distinct draft is read once, and scored as if it were posted at `at`."""
-    from graph.formats.entities import from_text
-
     described = rows.select("author_id", "text", "lang", created_at=pairs.at)
     table = described.unique(maintain_order=True).with_row_index("id")
     places = described.join(table, on=described.columns, nulls_equal=True, maintain_order="left")[

@@ -4,7 +4,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -17,11 +17,9 @@ YARDSTICK = "graph-gbt"
 # In standard errors: a smaller lead than the first is a tie, and one beyond the second is clear.
 NOISE, CLEAR = 0.5, 2
 
-Model = TypeVar("Model", bound=Candidate)
-
 
 @dataclass
-class Trial(Generic[Model]):
+class Trial[Model: Candidate]:
     """`seconds` is the model's own tuning, without that of the models it builds on."""
 
     model: Model
@@ -42,7 +40,7 @@ class Elsewhere(Protocol):
         """Wait for a taken model's `handed_over` and its seconds; None if they do not come."""
 
 
-class Trials(ABC, Generic[Model]):
+class Trials[Model: Candidate](ABC):
     """Tunes each model once, and keeps the reason for each that it passes over."""
 
     catalogue: Catalogue

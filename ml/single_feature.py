@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 from scipy.special import expit, logit
+lazy from sklearn.linear_model import LogisticRegression
 
 from graph.snapshot.files import Snapshot
 from ml.catalogue import Files
@@ -22,8 +23,6 @@ class SingleFeatureModel(EngagementModel):
     scoring_cost = 0.2
 
     def refit(self, fitting: Fitting, examples: Examples) -> None:
-        from sklearn.linear_model import LogisticRegression
-
         examples = examples.sample(MAX_ROWS, self.setup.seed)
         values, lines = self._values(fitting.snapshot, examples.pairs), []
         for action in self.setup.actions:

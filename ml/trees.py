@@ -5,11 +5,13 @@ from abc import abstractmethod
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 from joblib import cpu_count
 from scipy.special import expit
+lazy import lightgbm as lgb
+lazy from sklearn.linear_model import LogisticRegression
 
 from graph.batch import ACTIONS
 from graph.snapshot.files import Snapshot
@@ -18,11 +20,8 @@ from ml.examples import Examples
 from ml.forest import Forest
 from ml.model import Effects, EngagementModel, Fitting, Tuning
 from ml.pairs import Pairs
+lazy from ml.boosting import dataset, grow, importance, parsed
 
-if TYPE_CHECKING:
-    import lightgbm as lgb
-
-T = TypeVar("T")
 Parameters = dict[str, Any]
 # From inputs to the log-odds that trees start from, or None for the base rate.
 Start = Callable[[np.ndarray], np.ndarray | None]
@@ -35,7 +34,7 @@ SCORING_ROWS = 4096
 EVIDENCE = 2
 
 
-def side_by_side(fit: Callable[[int, int], T], actions: tuple[int, ...], rows: int) -> list[T]:
+def side_by_side[T](fit: Callable[[int, int], T], actions: tuple[int, ...], rows: int) -> list[T]:
     """Call `fit(action, threads)` for each action.
 
     One booster's threads wait for each other at every split, and crawl on a busy machine.
@@ -54,7 +53,7 @@ class TreeModel(EngagementModel):
     early_stopping: ClassVar[bool] = True
     names: tuple[str, ...]
     # Made from `texts` when reasons are first asked for.
-    boosters: list[list["lgb.Booster"]]
+    boosters: list[list[lgb.Booster]]
 
     @abstractmethod
     def prepare(self, fitting: Fitting, examples: Examples) -> None:
@@ -79,8 +78,6 @@ class TreeModel(EngagementModel):
         pass
 
     def tune(self, tuning: Tuning) -> None:
-        from ml.boosting import dataset, grow
-
         train = tuning.train.sample(TUNING_ROWS, self.setup.seed)
         valid = tuning.valid.sample(TUNING_ROWS // 3, self.setup.seed)
         values = self._training_inputs(tuning, train)
@@ -113,8 +110,6 @@ class TreeModel(EngagementModel):
         self._fit(search, values, train)
 
     def refit(self, fitting: Fitting, examples: Examples) -> None:
-        from ml.boosting import dataset
-
         values = self._training_inputs(fitting, examples)
 
         def fit(action: int, threads: int, start: Start) -> list[str]:
@@ -143,16 +138,12 @@ class TreeModel(EngagementModel):
             return np.concatenate(list(pool.map(part, parts)))
 
     def effects(self, snapshot: Snapshot, pairs: Pairs) -> Effects:
-        from ml.boosting import parsed
-
         values = self.inputs(snapshot, pairs)
         self.boosters = self.boosters or list(map(parsed, self.texts))
         shares = [[b.predict(values, pred_contrib=True) for b in bags] for bags in self.boosters]
         return Effects(self.names, values, self._leant(np.array(shares).mean(axis=1)[:, :, :-1]))
 
     def importance(self) -> dict[str, dict[str, tuple[int, float]]]:
-        from ml.boosting import importance
-
         return {
             ACTIONS[action]: importance(bags, self.names)
             for action, bags in zip(self.setup.actions, self.texts, strict=True)
@@ -192,8 +183,6 @@ class TreeModel(EngagementModel):
 
         That is [actions, actions + 1]: each action's weights on the others, and an intercept.
         """
-        from sklearn.linear_model import LogisticRegression
-
         actions, first, rows = self.setup.actions, self.leaders(examples), len(examples)
         found = side_by_side(
             lambda action, threads: fit(action, threads, lambda _: None), first, rows
@@ -234,9 +223,7 @@ class TreeModel(EngagementModel):
         self.prepare(fitting, examples)
         return self.inputs(fitting.snapshot, examples.pairs)
 
-    def _bags(self, choice: Parameters, data: "lgb.Dataset", threads: int, first: int) -> list[str]:
-        from ml.boosting import grow
-
+    def _bags(self, choice: Parameters, data: lgb.Dataset, threads: int, first: int) -> list[str]:
         seeded = (self._seeded(choice["parameters"], n, threads) for n in range(first, self.bags))
         return [grow(own, data, choice["rounds"])[0].model_to_string() for own in seeded]
 

@@ -20,6 +20,9 @@ from graph.db import Database
 from graph.errors import Down, Problem, Unavailable
 from workers import logs
 from workers.settings import WorkerSettings
+lazy from ml.store import Store
+lazy from workers import pruning
+lazy from workers.schedule import due
 
 # A job's task, and the module whose `run(db, job)` does it.
 RUNNERS = {
@@ -109,8 +112,6 @@ def _through_outages(db: Database, run: jobs.Run) -> dict:
 
 @app.task(name="tick")
 def tick() -> None:
-    from workers.schedule import due
-
     with closing(Database()) as db, suppress(Unavailable):
         for job_id in jobs.recover(db, jobs.GRACE_SECONDS):
             _send(job_id, jobs.get(db, job_id)["task"])
@@ -120,9 +121,6 @@ def tick() -> None:
 
 @app.task(name="prune")
 def prune() -> None:
-    from ml.store import Store
-    from workers import pruning
-
     with closing(Database()) as db, suppress(Unavailable):
         pruning.prune(db, Store(), settings.keep_models, settings.keep_jobs)
 

@@ -14,6 +14,7 @@ from graph.written_back import write_predictions
 from ml.catalogue import Report
 from ml.predictor import Predictions, predict
 from ml.store import Store
+lazy from workers.sharing import Parts, has_company
 
 TASK = "predict"
 # With several workers, a batch is shared out in parts of this many pairs.
@@ -47,8 +48,6 @@ def fetch(store: Store, key: str) -> pl.DataFrame:
 
 
 def run(db: Database, job: Run) -> dict[str, Any]:
-    from workers.sharing import Parts, has_company  # Celery is slow to import for a command.
-
     store, parameters = Store(), job.parameters
     asked = fetch(store, parameters["batch"])
     if asked.height <= PART_PAIRS or not has_company():

@@ -6,6 +6,7 @@ from typing import Any
 from graph import review
 from graph.db import Database
 from graph.snapshot.files import Snapshot
+lazy from ml.bots.review import to_start_with
 
 UNSURE = "The model gives it {:.0%}, which is among its least sure scores."
 NO_MODEL = "No model has picked it: without one, the queue ranges from busy accounts to quiet ones."
@@ -18,8 +19,6 @@ def queue(db: Database, snapshot: Callable[[], Snapshot], limit: int) -> dict[st
         models = [account.pop("model") for account in accounts]
         why = (UNSURE.format(account["bot_score"] or 0) for account in accounts)
         return {"model": models[0], "accounts": [a | {"why": next(why)} for a in accounts]}
-    from ml.bots.review import to_start_with
-
     graph = snapshot()
     ids = graph.user_ids[to_start_with(graph, limit + SPARE)].to_list()
     accounts = review.unlabelled(db, ids)[:limit]

@@ -8,6 +8,10 @@ from app.api.routing import route
 from app.api.state import state
 from app.tokens import Role
 from graph.errors import NotFound, Problem
+lazy from graph.formats.parse import from_records
+lazy from graph.writer import write
+lazy from ml.bots.answers import explained
+lazy from workers.review import queue
 
 MAX_LABELS = 100_000
 
@@ -95,8 +99,6 @@ class Queue(BaseModel):
 @route("GET", "/users/<path:id>/bot-score", Role.reader, query=Which, replies={200: BotScore})
 def bot_score(id: str, query: Which) -> dict[str, Any]:
     """Score an account now, with the reasons and the neighbours that weighed most."""
-    from ml.bots.answers import explained
-
     app = state()
     model_id = app.store.model_id("bots", query.model)
     with suppress(NotFound):
@@ -109,9 +111,6 @@ def bot_score(id: str, query: Which) -> dict[str, Any]:
 @route("POST", "/labels", Role.writer, body=Labels, replies={200: Labelled})
 def post_labels(body: Labels) -> dict[str, int]:
     """Label accounts as bot or human. The last label for an account wins."""
-    from graph.formats.parse import from_records
-    from graph.writer import write
-
     rows = (label.model_dump() | {"user_id": str(label.user_id)} for label in body.labels)
     part = from_records(rows, lambda row, found: found.add("labels", **row))
     if part.rejects.height:
@@ -124,6 +123,4 @@ def post_labels(body: Labels) -> dict[str, int]:
 @route("GET", "/review", Role.reader, query=Page, replies={200: Queue})
 def review_queue(query: Page) -> dict[str, Any]:
     """List the unlabelled accounts whose label would teach the model most."""
-    from workers.review import queue
-
     return queue(state().db, state().snapshot.get, query.limit)

@@ -6,6 +6,9 @@ from app.api.routing import route
 from app.api.state import state
 from app.tokens import Role
 from graph.errors import Problem
+lazy from graph.forgetting import user_ids
+lazy from graph.formats.removals import checked
+lazy from workers.forget import TASK, prepare
 
 
 class ForgetRequest(BaseModel):
@@ -19,10 +22,6 @@ class ForgetRequest(BaseModel):
 @route("POST", "/forget", Role.admin, body=ForgetRequest, replies={202: Job})
 def forget(body: ForgetRequest) -> Response:
     """Remove users or tweets for good, with all that was derived from them."""
-    from graph.forgetting import user_ids
-    from graph.formats.removals import checked
-    from workers.forget import TASK, prepare
-
     if not (body.users or body.tweets or body.deleted):
         raise Problem("Say what to forget, in `users` or `tweets`.")
     users = user_ids(state().db, checked(body.users, "users"))

@@ -4,9 +4,16 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from flask import Response
+lazy from prometheus_client import Metric, generate_latest
+lazy from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+)
+lazy from prometheus_client.utils import floatToGoString
 
 from app import tokens
 from app.api import traffic
@@ -16,20 +23,16 @@ from graph import jobs
 from graph.errors import Problem, Unavailable
 from graph.schema import SOCIAL_LABELS
 from ml import live
-
-if TYPE_CHECKING:
-    from prometheus_client import Metric
+lazy from graph.snapshot.cache import graph_state
 
 
 def metrics() -> Response:
-    from prometheus_client import generate_latest
-
     authenticate()
     return Response(generate_latest(_Study()), content_type="text/plain; version=0.0.4")
 
 
 class _Study:
-    def collect(self) -> Iterator["Metric"]:
+    def collect(self) -> Iterator[Metric]:
         yield from _requests()
         up = False
         with suppress(Unavailable):
@@ -45,10 +48,7 @@ class _Study:
         yield _gauge("tokens_suspended", "Tokens that are suspended.", "", {(): suspended})
 
 
-def _requests() -> Iterator["Metric"]:
-    from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily
-    from prometheus_client.utils import floatToGoString
-
+def _requests() -> Iterator[Metric]:
     labels = ["method", "route"]
     counts = CounterMetricFamily(
         "flockgraph_requests", "Requests answered.", labels=[*labels, "status"]
@@ -62,9 +62,7 @@ def _requests() -> Iterator["Metric"]:
     yield from (counts, times)
 
 
-def _graph() -> Iterator["Metric"]:
-    from graph.snapshot.cache import graph_state
-
+def _graph() -> Iterator[Metric]:
     db = state().db
     position, counts = graph_state(db)
     nodes = {(name,): count for name, count in counts.items() if name in SOCIAL_LABELS}
@@ -77,7 +75,7 @@ def _graph() -> Iterator["Metric"]:
     yield _gauge("snapshot_lag_changes", "Writes that the snapshot lacks.", "", {(): max(lag, 0)})
 
 
-def _models() -> Iterator["Metric"]:
+def _models() -> Iterator[Metric]:
     store = state().store
     active, trained, quality, outcomes = {}, {}, {}, {}
     for task, model_id in store.active_models().items():
@@ -97,9 +95,7 @@ def _models() -> Iterator["Metric"]:
     yield _gauge("model_live_outcomes", "What that measurement rests on.", "task model", outcomes)
 
 
-def _gauge(name: str, meaning: str, labels: str, values: dict[Any, Any]) -> "Metric":
-    from prometheus_client.core import GaugeMetricFamily
-
+def _gauge(name: str, meaning: str, labels: str, values: dict[Any, Any]) -> Metric:
     family = GaugeMetricFamily(f"flockgraph_{name}", meaning, labels=labels.split())
     for key, value in values.items():
         family.add_metric(key, value)

@@ -1,8 +1,7 @@
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from flask import Response
 from pydantic import BaseModel, ConfigDict, Field, with_config
-from typing_extensions import TypedDict
 
 from app.api.bodies import Draft, Prediction, Text
 from app.api.jobs import Job, accepted

@@ -8,6 +8,7 @@ from app.api.state import state
 from app.query_csv import spreadsheet
 from app.tokens import Role
 from graph.guard import network_of, run_query
+lazy from graph.outline import outline
 
 
 class Asked(BaseModel):
@@ -65,8 +66,6 @@ def query(body: Query) -> dict[str, Any] | Response:
 @route("GET", "/schema", Role.reader, replies={200: Outline})
 def schema() -> dict[str, Any]:
     """List the graph's labels and edge types, with their counts and properties."""
-    from graph.outline import outline
-
     return outline(state().db)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from flask import Response, g, request
 from pydantic import BaseModel, ValidationError
@@ -18,8 +18,6 @@ from graph.errors import Problem
 
 PREFIX = "/api/v1"
 MAX_JSON_BYTES = 64 * 2**20
-
-View = TypeVar("View", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,9 @@ class Route:
 ROUTES: list[Route] = []
 
 
-def route(method: str, path: str, role: Role, **details: Any) -> Callable[[View], View]:
+def route[View: Callable[..., Any]](
+    method: str, path: str, role: Role, **details: Any
+) -> Callable[[View], View]:
     def register(view: View) -> View:
         ROUTES.append(Route(view, method, path, role, **details))
         return view

@@ -8,7 +8,7 @@ import mmap
 WORKERS, RATE_SLOTS, COUNTERS = 64, 2**16, 2**14
 
 
-def _doubles(count: int) -> "memoryview[float]":
+def _doubles(count: int) -> memoryview[float]:
     return memoryview(mmap.mmap(-1, 8 * count)).cast("d")
 
 

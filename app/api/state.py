@@ -1,16 +1,13 @@
 """What a web process keeps between requests."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from flask import current_app
 
 from app.api.settings import WebSettings
 from graph.db import Database
 from ml.store import Store
-
-if TYPE_CHECKING:
-    from graph.snapshot.live import LiveSnapshot
+lazy from graph.snapshot.live import LiveSnapshot
 
 # Seconds. Writes that waited for Neo4j would take every thread from the predictions.
 PATIENCE = 1
@@ -23,9 +20,7 @@ class State:
         self.store = Store()
 
     @cached_property
-    def snapshot(self) -> "LiveSnapshot":
-        from graph.snapshot.live import LiveSnapshot
-
+    def snapshot(self) -> LiveSnapshot:
         return LiveSnapshot(self.db)
 
 

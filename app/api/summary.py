@@ -1,5 +1,5 @@
 from functools import cache
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from flask import Response
 from pydantic import BaseModel, Field, RootModel
@@ -7,9 +7,8 @@ from pydantic import BaseModel, Field, RootModel
 from app.api.routing import route
 from app.api.state import State, state
 from app.tokens import Role
-
-if TYPE_CHECKING:
-    from workers.summary import LiveSummary
+lazy from app.methods import facts, markdown
+lazy from workers.summary import LiveSummary
 
 
 class Overview(BaseModel):
@@ -35,14 +34,10 @@ def summary() -> dict[str, Any]:
 @route("GET", "/methods", Role.reader, query=Wording, replies={200: Methods})
 def methods(query: Wording) -> dict[str, Any] | Response:
     """State the sources, counts, coverage, parameters, seeds and versions that a paper needs."""
-    from app.methods import facts, markdown
-
     found = facts(state().db, state().store)
     return found if query.format == "json" else Response(markdown(found), mimetype="text/markdown")
 
 
 @cache
-def _live(process: State) -> "LiveSummary":
-    from workers.summary import LiveSummary
-
+def _live(process: State) -> LiveSummary:
     return LiveSummary(process.db, process.store)

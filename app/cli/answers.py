@@ -1,15 +1,22 @@
 """What `rank`, `recommend` and `audience` share."""
 
 import math
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+lazy import polars as pl
 
 from app.cli.common import assignments, note, print_json, print_table, progress
 from graph.errors import Problem
-
-if TYPE_CHECKING:
-    from ml.answers import Ranker
+lazy from app.stack import servers
+lazy from graph.batch import ACTIONS
+lazy from graph.clock import to_millis
+lazy from graph.formats.times import parse_time
+lazy from graph.snapshot.cache import SnapshotCache
+lazy from ml.answers import Ranker
+lazy from ml.notes import RANKS_ONLY
+lazy from ml.pairs import pick
+lazy from ml.store import Store
 
 Model = Annotated[
     str | None, typer.Option(metavar="NAME", help="A model's id, or a kind for its newest.")
@@ -28,14 +35,7 @@ TEXT_WIDTH = 80
 
 def ranker(
     model: str | None, at: str | None, weights: list[str] | None, limit: int | None, explain: bool
-) -> "Ranker":
-    from app.stack import servers
-    from graph.clock import to_millis
-    from graph.formats.times import parse_time
-    from graph.snapshot.cache import SnapshotCache
-    from ml.answers import Ranker
-    from ml.store import Store
-
+) -> Ranker:
     given = {action: _number(text) for action, text in assignments(weights, "--weight").items()}
     moment = None if at is None else to_millis(parse_time(at))
     servers.configure()
@@ -46,13 +46,7 @@ def ranker(
     return Ranker(store, snapshot, model_id, moment, given, limit, explain)
 
 
-def show(found: dict[str, Any], source: "Ranker", as_json: bool) -> None:
-    import polars as pl
-
-    from graph.batch import ACTIONS
-    from ml.notes import RANKS_ONLY
-    from ml.pairs import pick
-
+def show(found: dict[str, Any], source: Ranker, as_json: bool) -> None:
     if as_json:
         print_json(found)
         return

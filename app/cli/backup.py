@@ -6,6 +6,11 @@ import typer
 
 from app.cli.common import AsJson, Study, print_json, progress, require_folder
 from graph.errors import Problem
+lazy from app.backup import archive
+lazy from app.backup.saving import save
+lazy from app.stack import environment, servers
+lazy from app.stack.home import Home
+lazy from graph import jobs
 
 
 def command(
@@ -14,12 +19,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Write the graph, models, tokens and settings to one file, which holds secrets."""
-    from app.backup import archive
-    from app.backup.saving import save
-    from app.stack import environment, servers
-    from app.stack.home import Home
-    from graph import jobs
-
     require_folder(file, "file")
     if file.exists() and not archive.is_replaceable(file):
         raise Problem(f"{file} exists and is no backup; remove it or name another file.")

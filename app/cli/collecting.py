@@ -1,26 +1,23 @@
 """What the collectors' commands share: starting a job, following it and finding it again."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from app.cli.common import note
 from app.cli.waiting import follow
 from graph.errors import Problem
-
-if TYPE_CHECKING:
-    from graph.db import Database
+lazy from graph import jobs
+lazy from graph.db import Database
+lazy from workers.app import RUNNERS, submit
 
 Background = Annotated[bool, typer.Option("--background", help="Return at once and let it run.")]
 
 
 def collect(
-    db: "Database", task: str, parameters: dict[str, Any], *, background: bool
+    db: Database, task: str, parameters: dict[str, Any], *, background: bool
 ) -> dict[str, Any]:
     """Queue a collection, and return its `job`, `state` and any result. Ctrl-C stops it."""
-    from graph import jobs
-    from workers.app import submit
-
     job_id = submit(db, task, parameters)
     if background:
         note("`flockgraph collect status` shows it, and `flockgraph collect stop` ends it.")
@@ -36,11 +33,8 @@ def collect(
     return {"job": job_id, "state": job["state"], **(job["result"] or {})}
 
 
-def active(db: "Database") -> list[dict[str, Any]]:
+def active(db: Database) -> list[dict[str, Any]]:
     """The collections that are queued or running, newest first."""
-    from graph import jobs
-    from workers.app import RUNNERS
-
     tasks = [task for task in RUNNERS if task.startswith(jobs.RESUMABLE)]
     found = [job for task in tasks for job in jobs.latest(db, 1000, task)]
     return [job for job in found if job["state"] not in jobs.FINISHED]

@@ -11,6 +11,10 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+lazy from rich import box
+lazy from rich.console import Console
+lazy from rich.table import Column, Table
+lazy from rich.text import Text
 
 from graph.errors import Problem
 
@@ -46,11 +50,6 @@ def print_json(value: Any) -> None:
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Print cells as plain text. Piped output is never wrapped, so it can be searched."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
     headers = (Column(Text(_printable(name)), overflow="fold") for name in columns)
     table = Table(*headers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
@@ -66,9 +65,6 @@ def note(message: str) -> None:
 def progress(first: str) -> Iterator[Callable[[str], None]]:
     """Yield a function that shows the current step: a spinner on a terminal, else a line each."""
     if sys.stderr.isatty():
-        from rich.console import Console
-        from rich.text import Text
-
         with Console(stderr=True).status(Text(first)) as status:
             yield lambda step: status.update(Text(step))
         return

@@ -6,10 +6,20 @@ import tempfile
 from pathlib import Path
 from shutil import which
 
+lazy import polars as pl
+
 from app.cli.common import Study, progress
 from app.cli.reports import print_card
 from app.cli.waiting import run_on_worker
 from graph.errors import Problem
+lazy from app import tokens
+lazy from app.stack import servers
+lazy from graph.counts import social_counts, source_names
+lazy from graph.load import load
+lazy from graph.simulate import simulate
+lazy from ml.store import Store
+lazy from workers import batch
+lazy from workers.requests import TrainBotsRequest, TrainRequest
 
 PREFIX = "simulated-"
 READERS, TWEETS = 50, 40
@@ -23,17 +33,6 @@ def command(study: Study = None) -> None:
     """Load a small simulated network, train on it and write predictions back."""
     if not (os.environ.get("FLOCKGRAPH_HOME") or os.environ.get("FLOCKGRAPH_STUDY")):
         os.environ["FLOCKGRAPH_STUDY"] = "demo"
-    import polars as pl
-
-    from app import tokens
-    from app.stack import servers
-    from graph.counts import social_counts, source_names
-    from graph.load import load
-    from graph.simulate import simulate
-    from ml.store import Store
-    from workers import batch
-    from workers.requests import TrainBotsRequest, TrainRequest
-
     db = servers.connect("redis", "worker", "web")
     names = source_names(db)
     if any(social_counts(db).values()) and not (names and all(n.startswith(PREFIX) for n in names)):

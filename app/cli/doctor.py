@@ -1,16 +1,15 @@
+lazy from dataclasses import asdict, astuple
+
 from app.cli.common import AsJson, Study, print_json, print_table
 from app.startup_time import skip_array_libraries
 from graph.errors import Problem
+lazy from app.stack.checkup import examine
+lazy from app.stack.home import Home
 
 
 def command(study: Study = None, as_json: AsJson = False) -> None:
     """Check this machine and the study's servers, and name the cure for each fault."""
-    from dataclasses import asdict, astuple
-
     skip_array_libraries()
-    from app.stack.checkup import examine
-    from app.stack.home import Home
-
     findings = examine(Home.find())
     failed = [finding for finding in findings if finding.result == "failed"]
     if as_json:

@@ -1,13 +1,12 @@
+lazy from contextlib import nullcontext
+
 from app.cli.common import Study
+lazy from app.stack import supervisor
+lazy from app.stack.home import Home
 
 
 def command(study: Study = None) -> None:
     """Stop the study's servers. Its data stays."""
-    from contextlib import nullcontext
-
-    from app.stack import supervisor
-    from app.stack.home import Home
-
     home = Home.find()
     # Without its folder a home may still have processes, if it was deleted under them.
     with supervisor.lock(home) if home.run.is_dir() else nullcontext():

@@ -1,17 +1,25 @@
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
+lazy import polars as pl
 
 from app.cli import fitting
 from app.cli.common import AsJson, Study, note, print_json, require_folder
 from app.cli.reports import print_comparison
 from app.cli.waiting import run_on_worker
 from graph.errors import Problem
-
-if TYPE_CHECKING:
-    import polars as pl
+lazy from app import report as html
+lazy from app.cli.pairs import read_pairs, write_rows
+lazy from app.stack import servers
+lazy from graph.batch import ACTIONS
+lazy from graph.clock import iso
+lazy from graph.formats.cells import parse_ids, parse_numbers
+lazy from graph.formats.whole_table import read_table
+lazy from ml.store import Store
+lazy from workers import batch
+lazy from workers.requests import EvaluateBotsRequest, EvaluateRequest
 
 
 def _file(help: str) -> Any:
@@ -51,14 +59,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Train models on one split and compare them on its test rows. None is stored."""
-    from app import report as html
-    from app.cli.pairs import write_rows
-    from app.stack import servers
-    from graph.clock import iso
-    from ml.store import Store
-    from workers import batch
-    from workers.requests import EvaluateBotsRequest, EvaluateRequest
-
     require_folder(report, "--report")
     require_folder(rows, "--rows")
     # To list the rows or to judge outside scores, the baselines are company enough.
@@ -91,12 +91,7 @@ def command(
     note(f"The report is in {report}")
 
 
-def _pair_scores(path: Path) -> "pl.DataFrame":
-    import polars as pl
-
-    from app.cli.pairs import read_pairs
-    from graph.batch import ACTIONS
-
+def _pair_scores(path: Path) -> pl.DataFrame:
     table, asked = read_pairs(path, ACTIONS)
     if not any(action in table.columns for action in ACTIONS):
         raise Problem(f"{path} has no scores; give it a column like, retweet, reply or quote.")
@@ -106,19 +101,12 @@ def _pair_scores(path: Path) -> "pl.DataFrame":
     return asked
 
 
-def _bot_scores(path: Path) -> "pl.DataFrame":
-    import polars as pl
-
-    from graph.formats.cells import parse_ids
-    from graph.formats.whole_table import read_table
-
+def _bot_scores(path: Path) -> pl.DataFrame:
     table = read_table(path, ("user_id", "bot_score"), ())
     return pl.DataFrame([parse_ids(table["user_id"]), _chances(table["bot_score"])])
 
 
-def _chances(cells: "pl.Series") -> "pl.Series":
-    from graph.formats.cells import parse_numbers
-
+def _chances(cells: pl.Series) -> pl.Series:
     scores = parse_numbers(cells)
     if (outside := ~scores.is_between(0, 1)).any():
         row = outside.arg_true()[0]

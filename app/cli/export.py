@@ -1,15 +1,22 @@
 import signal
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from app.cli import fitting, networks, results
 from app.cli.common import AsJson, Study, assignments, note, print_json, progress, require_folder
 from graph.errors import Problem
-
-if TYPE_CHECKING:
-    from app.export.exports import Export
+lazy from app.export.exports import Export
+lazy from app.export.files import draft_of
+lazy from app.export.pseudonyms import study_key
+lazy from app.stack import servers
+lazy from graph import jobs
+lazy from graph.export.privacy import Privacy
+lazy from graph.export.query_table import Query
+lazy from graph.guard import Limits, typed_parameters
+lazy from workers.network_requests import NetworkRequest
+lazy from workers.requests import EngagementRequest
 
 _DRAWN, _TABULAR = ("gexf", "graphml"), ("csv", "parquet")
 # Each kind of export: its name in messages, its extensions, and the options that only some take.
@@ -80,13 +87,6 @@ def command(
     kind, asked = _chosen(context, format)
     require_folder(out, "--out")
 
-    from app.export.exports import Export
-    from app.export.files import draft_of
-    from app.export.pseudonyms import study_key
-    from app.stack import servers
-    from graph import jobs
-    from graph.export.privacy import Privacy
-
     db = servers.connect()
     privacy = Privacy(ids_only, pseudonymize, study_key() if ids_only or pseudonymize else b"")
     recorded = {"kind": kind, "format": format, "ids_only": ids_only, "pseudonymize": pseudonymize}
@@ -145,13 +145,8 @@ def _chosen(context: typer.Context, format: str) -> tuple[str, dict[str, Any]]:
 
 
 def _run(
-    export: "Export", kind: str, asked: dict[str, Any], context: typer.Context
+    export: Export, kind: str, asked: dict[str, Any], context: typer.Context
 ) -> dict[str, Any]:
-    from graph.export.query_table import Query
-    from graph.guard import Limits, typed_parameters
-    from workers.network_requests import NetworkRequest
-    from workers.requests import EngagementRequest
-
     if kind == "table":
         return export.table(asked["table"])
     if kind == "tables":

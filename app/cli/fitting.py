@@ -1,17 +1,15 @@
 """What `train` and `evaluate` share: their options, and the request that those make."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import typer
 
 from app.cli.common import assignments
 from graph.errors import Problem
-
-if TYPE_CHECKING:
-    from workers.requests import FitRequest
-
-    Asked = TypeVar("Asked", bound=FitRequest)
+lazy from app.stack import servers
+lazy from ml.store import Store
+lazy from workers.requests import FitRequest
 
 
 def _text(metavar: str, help: str) -> Any:
@@ -37,11 +35,8 @@ Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where PyTo
 Glove = Annotated[Path | None, _text("FILE", "Word vectors for edge-sage, in GloVe's text format.")]
 
 
-def request(kind: type["Asked"], context: typer.Context, **fixed: Any) -> "Asked":
+def request[Asked: FitRequest](kind: type[Asked], context: typer.Context, **fixed: Any) -> Asked:
     """A request from the command's options of the same names. A GloVe file goes into the store."""
-    from app.stack import servers
-    from ml.store import Store
-
     given = context.params | fixed
     for name in ("glove", "live", "outcome_window"):
         if given.get(name) and "live" not in kind.model_fields:

@@ -6,6 +6,11 @@ import typer
 from app.cli.common import AsJson, Study, note, print_json
 from app.cli.waiting import run_on_worker
 from graph.errors import Problem
+lazy from app.stack import servers
+lazy from graph import forgetting
+lazy from graph.formats.removals import checked, listed
+lazy from ml.store import Store
+lazy from workers import forget
 
 
 def _file(what: str) -> Any:
@@ -38,12 +43,6 @@ def command(
     """
     if not (user or tweet or users or tweets or deleted):
         raise Problem("Say what to forget, with --user, --tweet, --users, --tweets or --deleted.")
-
-    from app.stack import servers
-    from graph import forgetting
-    from graph.formats.removals import checked, listed
-    from ml.store import Store
-    from workers import forget
 
     names = checked([*(user or ()), *(listed(users, "users", trust_ids) if users else ())], "users")
     posts = [*(tweet or ()), *(listed(tweets, "posts", trust_ids) if tweets else ())]

@@ -5,6 +5,8 @@ import typer
 from app.cli.common import AsJson, Study, print_json, print_table
 from app.startup_time import skip_array_libraries
 from graph.errors import Problem
+lazy from app.stack import servers
+lazy from graph import jobs
 
 
 def command(
@@ -18,9 +20,6 @@ def command(
 ) -> None:
     """List loads, trainings, analyses and collections, newest first; or cancel one."""
     skip_array_libraries()
-    from app.stack import servers
-    from graph import jobs
-
     if cancel and not job_id:
         raise Problem("--cancel needs a job's id; `flockgraph jobs` lists them.")
     db = servers.connect()

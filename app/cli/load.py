@@ -1,15 +1,15 @@
 import time
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from app.cli.common import AsJson, Study, note, print_json, print_table, progress, require_folder
 from graph.errors import Problem
-
-if TYPE_CHECKING:
-    from graph.load import Summary
+lazy from app.stack import servers
+lazy from graph.formats import inputs
+lazy from graph.load import LoadFailed, Options, Summary, load
 
 SHOWN_REJECTS = 5
 
@@ -66,9 +66,6 @@ def command(
 
     Loading again is harmless, and resumes a load that was interrupted.
     """
-    from graph.formats import inputs
-    from graph.load import LoadFailed, Options, load
-
     for path in paths:
         inputs.require(path)
     if rejects:
@@ -88,8 +85,6 @@ def command(
     )
     db = server = None
     if not dry_run:
-        from app.stack import servers
-
         db, server = servers.connect(), servers.importer()
     show = (lambda summary: print_json(summary.as_dict())) if as_json else _print
     try:
@@ -112,15 +107,13 @@ def _require_free(rejects: Path) -> None:
 
 
 def _rejects_file(chosen: Path | None) -> Path:
-    from app.stack import servers
-
     if chosen:
         return chosen
     name = f"rejects-{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() % 10**6}.csv"
     return servers.configure().log("load").with_name(name)
 
 
-def _print(summary: "Summary") -> None:
+def _print(summary: Summary) -> None:
     def listed(counts: dict[str, int]) -> str:
         return ", ".join(f"{count:,} {name}" for name, count in counts.items())
 

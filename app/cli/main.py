@@ -6,6 +6,7 @@ import os
 import sys
 
 import typer
+lazy from pydantic import ValidationError
 
 from app.cli.common import Study, add_commands, note
 from app.startup_time import skip_array_libraries
@@ -77,8 +78,6 @@ def main() -> None:
 
 
 def _explained(error: Exception) -> str | None:
-    from pydantic import ValidationError
-
     if full := from_disk(error):
         return str(full)
     if isinstance(error, OSError):

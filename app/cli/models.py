@@ -1,13 +1,14 @@
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from app.cli.common import AsJson, Study, note, print_json, print_table
 from app.cli.reports import headline, print_card
 from graph.errors import Problem
-
-if TYPE_CHECKING:
-    from ml.store import Store
+lazy from app.stack import servers
+lazy from ml.live import with_history
+lazy from ml.store import Store
+lazy from workers.pruning import remove_model
 
 command = typer.Typer()
 Name = Annotated[str, typer.Argument(help="A model's id, or a kind for its newest.")]
@@ -43,8 +44,6 @@ def listing(context: typer.Context, study: Study = None, as_json: AsJson = False
 @command.command()
 def show(name: Name, study: Study = None, as_json: AsJson = False) -> None:
     """Show what a model was trained on and how it did."""
-    from ml.live import with_history
-
     store = _store()
     (print_json if as_json else print_card)(with_history(store, store.find_model(name)))
 
@@ -66,9 +65,6 @@ def remove(
     study: Study = None,
 ) -> None:
     """Delete a stored model that is not in use."""
-    from app.stack import servers
-    from workers.pruning import remove_model
-
     store = _store()
     if (card := store.find_model(model_id))["id"] != model_id:
         raise Problem(f"Name the model to remove by its id, such as {card['id']}.")
@@ -76,9 +72,6 @@ def remove(
     print(f"Removed {model_id}.")
 
 
-def _store() -> "Store":
-    from app.stack import servers
-    from ml.store import Store
-
+def _store() -> Store:
     servers.configure()
     return Store()

@@ -1,15 +1,21 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy import polars as pl
 
 from app.cli.answers import Explain, Model, leading_reasons
 from app.cli.common import AsJson, Study, note, progress, require_folder
 from app.cli.waiting import run_on_worker
 from graph.errors import Problem
-
-if TYPE_CHECKING:
-    import polars as pl
+lazy from app.cli.pairs import read_pairs, write_rows
+lazy from app.stack import servers
+lazy from graph import jobs
+lazy from graph.batch import ACTIONS
+lazy from graph.clock import iso
+lazy from ml.notes import RANKS_ONLY
+lazy from ml.store import Store
+lazy from workers import batch
 
 # More pairs than this go to a worker, where the job outlives this command.
 LOCAL_PAIRS = 250_000
@@ -32,15 +38,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Add like, retweet, reply and quote scores to a table of readers and tweets."""
-    import polars as pl
-
-    from app.cli.pairs import read_pairs, write_rows
-    from app.stack import servers
-    from graph import jobs
-    from ml.notes import RANKS_ONLY
-    from ml.store import Store
-    from workers import batch
-
     table, asked = read_pairs(pairs)
     require_folder(out, "--out")
     if explain and table.height > EXPLAINED_PAIRS:
@@ -62,7 +59,7 @@ def command(
 
     rows = _joined(table, scores)
     if reasons is not None:
-        texts = map(leading_reasons, scores.to_dicts(), reasons)
+        texts = map(leading_reasons, scores.to_dicts(), reasons, strict=True)
         rows = rows.with_columns(reasons=pl.Series(["; ".join(t) for t in texts], dtype=pl.String))
     write_rows(rows, out, as_json=as_json)
     if write_back:
@@ -73,13 +70,8 @@ def command(
         note(RANKS_ONLY)
 
 
-def _joined(table: "pl.DataFrame", scores: "pl.DataFrame") -> "pl.DataFrame":
+def _joined(table: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
     """The input with its scores, and with the default `at` where it gave none."""
-    import polars as pl
-
-    from graph.batch import ACTIONS
-    from graph.clock import iso
-
     given = table.get_column(
         "at", default=pl.repeat(None, table.height, dtype=pl.String, eager=True)
     )

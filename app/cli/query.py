@@ -6,6 +6,9 @@ from app.cli import results
 from app.cli.common import AsJson, Study, assignments
 from app.cli.results import Format
 from app.startup_time import skip_array_libraries
+lazy from app.stack import servers
+lazy from graph.guard import typed_parameters
+lazy from graph.saved import is_name
 
 
 def command(
@@ -21,10 +24,6 @@ def command(
 ) -> None:
     """Run a read-only Cypher query, or a saved one by its name."""
     skip_array_libraries()
-    from app.stack import servers
-    from graph.guard import typed_parameters
-    from graph.saved import is_name
-
     typed, named = assignments(param, "--param"), is_name(cypher)
     if named:
         db = servers.connect()

@@ -1,11 +1,10 @@
 from app.cli.common import AsJson, Study, print_json, progress
+lazy from app.stack import servers
+lazy from graph.snapshot.cache import SnapshotCache
 
 
 def command(study: Study = None, as_json: AsJson = False) -> None:
     """Pull the whole graph into this host's snapshot, with any edits made directly over Bolt."""
-    from app.stack import servers
-    from graph.snapshot.cache import SnapshotCache
-
     cache = SnapshotCache(servers.connect())
     with progress("") as report:
         tables = cache.refresh(report).tables

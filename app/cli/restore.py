@@ -1,14 +1,18 @@
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy from filelock import FileLock, Timeout
 
 from app.cli.common import AsJson, Study, note, print_json, progress
 from graph.errors import NotReady, Problem
-
-if TYPE_CHECKING:
-    from graph.db import Database
+lazy from app.backup import archive, restoring
+lazy from app.stack import environment, processes, servers
+lazy from graph import jobs
+lazy from graph.db import Database
+lazy from graph.dump.writing import held
+lazy from graph.migrate import Restoring
 
 
 def command(
@@ -20,14 +24,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Replace the study's graph, models, tokens and settings with those of a backup."""
-    from filelock import FileLock, Timeout
-
-    from app.backup import archive, restoring
-    from app.stack import environment, processes, servers
-    from graph import jobs
-    from graph.db import Database
-    from graph.migrate import Restoring
-
     note("Checking the backup")
     with archive.opened(file) as backup:
         home, manifest = servers.configure(), backup.manifest
@@ -65,9 +61,7 @@ def command(
         print(f"Restored {manifest.contents()}, as {manifest.study} was at {manifest.created_at}.")
 
 
-def _confirm(db: "Database", name: str) -> None:
-    from graph.dump.writing import held
-
+def _confirm(db: Database, name: str) -> None:
     found = held(db)
     if not found["nodes"]:
         return

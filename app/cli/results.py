@@ -3,7 +3,7 @@
 import csv
 import sys
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -11,9 +11,11 @@ from app.cli.common import note, print_json, print_table
 from app.cli.spreadsheet import inert
 from app.query_csv import cell_text
 from graph.errors import Problem
-
-if TYPE_CHECKING:
-    from graph.db import Database
+lazy from graph import saved
+lazy from graph.db import Database
+lazy from graph.guard import Limits, run_query, typed_parameters
+lazy from graph.guard.network import caption
+lazy from graph.guard.values import JsonNode
 
 
 class Format(StrEnum):
@@ -51,11 +53,8 @@ def cypher_from(argument: str) -> str:
         raise Problem("The query on stdin is not UTF-8; save it in that encoding.") from error
 
 
-def saved_statement(db: "Database", name: str, typed: dict[str, str]) -> tuple[str, dict[str, Any]]:
+def saved_statement(db: Database, name: str, typed: dict[str, str]) -> tuple[str, dict[str, Any]]:
     """A saved query's Cypher and parameters. Says which nodes stand in for those left out."""
-    from graph import saved
-    from graph.guard import typed_parameters
-
     query = saved.find(db, name)
     declared = {p.name for p in query.parameters if p.type != "any"}
     guessed = {key: text for key, text in typed.items() if key not in declared}
@@ -71,7 +70,7 @@ def saved_statement(db: "Database", name: str, typed: dict[str, str]) -> tuple[s
 
 
 def print_rows(
-    db: "Database",
+    db: Database,
     cypher: str,
     parameters: dict[str, Any],
     format: Format,
@@ -81,10 +80,6 @@ def print_rows(
     captions: bool = False,
 ) -> None:
     """With `captions`, a table shows a node by its name rather than in full."""
-    from graph.guard import Limits, run_query
-    from graph.guard.network import caption
-    from graph.guard.values import JsonNode
-
     limits = Limits.with_defaults(
         rows=10_000 if format is Format.table else 1_000_000, bytes=1_000_000_000
     )

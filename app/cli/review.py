@@ -3,6 +3,9 @@ from typing import Annotated
 import typer
 
 from app.cli.common import AsJson, Study, note, print_json, print_table
+lazy from app.stack import servers
+lazy from graph.snapshot.cache import SnapshotCache
+lazy from workers.review import queue
 
 
 def command(
@@ -11,10 +14,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """List the unlabelled accounts whose label would teach the bot model most."""
-    from app.stack import servers
-    from graph.snapshot.cache import SnapshotCache
-    from workers.review import queue
-
     db = servers.connect()
     found = queue(db, SnapshotCache(db).catch_up, limit)
     if as_json:

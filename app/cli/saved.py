@@ -1,15 +1,17 @@
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
+lazy from pydantic import ValidationError
 
 from app.cli import results
 from app.cli.common import AsJson, Study, assignments, print_json, print_table
 from app.cli.results import Format
 from app.startup_time import skip_array_libraries
 from graph.errors import Problem
-
-if TYPE_CHECKING:
-    from graph.db import Database
+lazy from app.stack import servers
+lazy from graph import saved
+lazy from graph.db import Database
+lazy from graph.guard import typed_parameters
 
 command = typer.Typer()
 Name = Annotated[str, typer.Argument(help="The query's name.")]
@@ -21,8 +23,6 @@ def listing(context: typer.Context, study: Study = None, as_json: AsJson = False
     skip_array_libraries()
     if context.invoked_subcommand:
         return
-    from graph import saved
-
     queries = saved.listed(_db())
     if as_json:
         print_json([query.model_dump() for query in queries])
@@ -36,8 +36,6 @@ def listing(context: typer.Context, study: Study = None, as_json: AsJson = False
 @command.command()
 def show(name: Name, study: Study = None, as_json: AsJson = False) -> None:
     """Show a query's description, parameters and Cypher."""
-    from graph import saved
-
     query = saved.find(_db(), name)
     if as_json:
         print_json(query.model_dump())
@@ -85,10 +83,6 @@ def save(
     study: Study = None,
 ) -> None:
     """Save a query of your own, or replace it."""
-    from pydantic import ValidationError
-
-    from graph import saved
-
     cypher = results.cypher_from(cypher)
     fields = {"cypher": cypher, "title": title, "description": description, "view": view}
     declared = [_declared(cypher, item) for item in param or ()]
@@ -107,8 +101,6 @@ def save(
 @command.command()
 def delete(name: Name, study: Study = None, as_json: AsJson = False) -> None:
     """Delete a query of your own."""
-    from graph import saved
-
     query = saved.delete(_db(), name)
     if as_json:
         print_json(query.model_dump())
@@ -118,15 +110,11 @@ def delete(name: Name, study: Study = None, as_json: AsJson = False) -> None:
 
 def _declared(cypher: str, item: str) -> dict[str, Any]:
     """Without a type, the default is read as a value of `query --param` is."""
-    from graph.guard import typed_parameters
-
     key, _, text = item.partition("=")
     name, _, kind = key.partition(":")
     default = text if kind else typed_parameters(cypher, {key: text})[name]
     return {"name": name, "type": kind or "any", "default": default if text else None}
 
 
-def _db() -> "Database":
-    from app.stack import servers
-
+def _db() -> Database:
     return servers.connect()

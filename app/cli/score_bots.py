@@ -6,6 +6,12 @@ import typer
 from app.cli.answers import Model
 from app.cli.common import AsJson, Study, note, print_json, print_table, progress, require_folder
 from app.cli.waiting import run_on_worker
+lazy from app.cli.pairs import write_rows
+lazy from app.stack import servers
+lazy from graph.snapshot.cache import SnapshotCache
+lazy from ml.bots.answers import explained
+lazy from ml.store import Store
+lazy from workers.batch import fetch
 
 
 def command(
@@ -20,18 +26,12 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Give every user a bot score, print them as CSV and write them to the graph."""
-    from app.stack import servers
-    from ml.store import Store
-
     require_folder(out, "--out")
     servers.configure()
     store = Store()
     model_id = store.model_id("bots", model)
     if user is not None:
         return _explain(user, model_id, as_json)
-    from app.cli.pairs import write_rows
-    from workers.batch import fetch
-
     result = run_on_worker(servers.connect("redis", "worker"), "score-bots", {"model": model_id})
     write_rows(fetch(store, result["batch"]), out, as_json=as_json)
     note(f"Wrote bot_score for {result['scored']:,} accounts with {model_id}.")
@@ -41,11 +41,6 @@ def command(
 
 
 def _explain(user: str, model_id: str, as_json: bool) -> None:
-    from app.stack import servers
-    from graph.snapshot.cache import SnapshotCache
-    from ml.bots.answers import explained
-    from ml.store import Store
-
     with progress("") as report:
         snapshot = SnapshotCache(servers.connect()).catch_up(report)
     found = explained(Store(), snapshot, user, model_id)

@@ -1,11 +1,13 @@
 import tempfile
 from pathlib import Path
 from typing import Annotated
+lazy from zipfile import ZIP_DEFLATED, ZipFile
 
 import typer
 
 from app.cli.common import AsJson, print_json, require_folder
 from graph.errors import Problem
+lazy from graph.simulate import simulate, write_tables
 
 
 def command(
@@ -15,10 +17,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Write a simulated network to try things on, as a zip of the five input tables."""
-    from zipfile import ZIP_DEFLATED, ZipFile
-
-    from graph.simulate import simulate, write_tables
-
     require_folder(file, "file")
     if file.exists():
         raise Problem(f"{file} exists already; remove it or name another file.")

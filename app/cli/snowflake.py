@@ -6,6 +6,12 @@ from app.cli.common import AsJson, Study, note, print_json, print_table
 from app.cli.x_jobs import post_id
 from graph.clock import parse_span, to_millis
 from graph.errors import Problem
+lazy from app.stack import servers
+lazy from graph.formats.times import parse_time
+lazy from graph.x import windows
+lazy from workers.collect.x import snowflake
+lazy from workers.collect.x.samples import graph_ids
+lazy from workers.collect.x.stats import stats as id_stats
 
 command = typer.Typer(help="Explain X's ids: one, or all in the graph.", no_args_is_help=True)
 
@@ -20,8 +26,6 @@ def decode(
     as_json: AsJson = False,
 ) -> None:
     """Show when an id was made, and by which of X's servers."""
-    from workers.collect.x import snowflake
-
     found = snowflake.decode(post_id(id))
     if as_json:
         return print_json(found)
@@ -41,18 +45,12 @@ def stats(
     as_json: AsJson = False,
 ) -> None:
     """Show how the graph's posts spread over triplets, servers, datacenters and milliseconds."""
-    from app.stack import servers
-    from graph.formats.times import parse_time
-    from graph.x import windows
-    from workers.collect.x.samples import graph_ids
-    from workers.collect.x.stats import stats
-
     step = parse_span(interval) if interval else None
     if step == 0:
         raise Problem("--interval must be longer than nothing, such as 10m.")
     start, end = (to_millis(parse_time(time)) if time else 0 for time in (since, until))
     db = servers.connect()
-    found = stats(graph_ids(db, start, end), step)
+    found = id_stats(graph_ids(db, start, end), step)
     if windows.latest(db, 1):
         note("Guessed posts are among these, so the triplets that were tried weigh too much.")
     if as_json:

@@ -5,6 +5,12 @@ from typing import Any
 from app.cli.common import AsJson, Study, print_json, print_table
 from app.startup_time import skip_array_libraries
 from graph.errors import Unavailable
+lazy from app.stack import environment, processes
+lazy from app.stack.home import Home
+lazy from graph import health
+lazy from graph.counts import social_counts
+lazy from graph.db import Database
+lazy from ml.store import Store
 
 
 def command(study: Study = None, as_json: AsJson = False) -> None:
@@ -26,10 +32,6 @@ def command(study: Study = None, as_json: AsJson = False) -> None:
 
 
 def _status() -> dict[str, Any]:
-    from app.stack import environment, processes
-    from app.stack.home import Home
-    from ml.store import Store
-
     home = Home.find()
     environment.export(home)
     pids = processes.pids(home)
@@ -47,10 +49,6 @@ def _status() -> dict[str, Any]:
 
 
 def _counts() -> dict[str, int]:
-    from graph import health
-    from graph.counts import social_counts
-    from graph.db import Database
-
     db = Database()
     with suppress(Unavailable, health.Unusable), health.diagnosed(db):
         return social_counts(db)

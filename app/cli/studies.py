@@ -1,12 +1,11 @@
 from app.cli.common import AsJson, Study, print_json, print_table
+lazy from app.stack import processes
+lazy from app.stack.home import Home
+lazy from app.stack.settings import readable
 
 
 def command(study: Study = None, as_json: AsJson = False) -> None:
     """List the studies with their folders, states and sizes."""
-    from app.stack import processes
-    from app.stack.home import Home
-    from app.stack.settings import readable
-
     homes, current = Home.studies(), Home.find()
     if current.exists and all(home.path != current.path for home in homes):
         homes.append(current)

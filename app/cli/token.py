@@ -4,6 +4,9 @@ import typer
 
 from app.cli.common import AsJson, Study, print_json, print_table
 from graph.errors import Problem
+lazy from app import tokens
+lazy from app.stack import servers
+lazy from ml.store import Store
 
 
 def command(
@@ -28,10 +31,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Print a new API token, which cannot be shown again; or list, revoke or resume tokens."""
-    from app import tokens
-    from app.stack import servers
-    from ml.store import Store
-
     if sum([bool(role or name or rate), listing, revoke is not None, resume is not None]) > 1:
         raise Problem("Make a token, --list, --revoke or --resume, but only one at a time.")
     servers.configure()

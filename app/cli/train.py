@@ -4,6 +4,8 @@ from app.cli import fitting
 from app.cli.common import AsJson, Study, print_json
 from app.cli.reports import print_card
 from app.cli.waiting import run_on_worker
+lazy from app.stack import servers
+lazy from workers.requests import TRAININGS
 
 command = typer.Typer(help="Train a model in a worker.", no_args_is_help=True)
 
@@ -52,9 +54,6 @@ def bots(
 
 
 def _train(task: str, context: typer.Context, as_json: bool) -> None:
-    from app.stack import servers
-    from workers.requests import TRAININGS
-
     request = fitting.request(TRAININGS[task], context, task=f"train-{task}")
     db = servers.connect("redis", "worker")
     card = run_on_worker(db, request.task, request.parameters())

@@ -5,6 +5,9 @@ import typer
 from app.cli.common import AsJson, Study, note, print_json
 from app.startup_time import skip_array_libraries
 from graph.errors import Problem
+lazy from app import tokens
+lazy from app.stack import clients, environment, processes, servers
+lazy from ml.store import Store
 
 
 def command(
@@ -19,10 +22,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Start the study's servers and print their addresses, with a link into the workbench."""
-    from app import tokens
-    from app.stack import clients, environment, processes, servers
-    from ml.store import Store
-
     skip_array_libraries()
     if bind and only != "web":
         raise Problem("--bind goes with --only web; a study's own ports are in its ports.json.")

@@ -1,20 +1,19 @@
 """Wait for a worker's job, and show its progress."""
 
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from app.cli.common import note, progress
 from graph.errors import Problem, Unavailable
+lazy from graph import jobs
+lazy from graph.db import WRITE_PATIENCE, Database
+lazy from workers.app import submit
 
-if TYPE_CHECKING:
-    from graph.db import Database
 
-
-def run_on_worker(db: "Database", task: str, parameters: dict[str, Any]) -> dict[str, Any]:
+def run_on_worker(db: Database, task: str, parameters: dict[str, Any]) -> dict[str, Any]:
     """Queue a job, show its progress and return its result."""
-    from graph.db import WRITE_PATIENCE
-    from workers.app import submit
-
     job_id = submit(db, task, parameters)
     try:
         job = follow(db, job_id, WRITE_PATIENCE)
@@ -27,12 +26,8 @@ def run_on_worker(db: "Database", task: str, parameters: dict[str, Any]) -> dict
     return result
 
 
-def follow(db: "Database", job_id: str, patience: float) -> dict[str, Any]:
+def follow(db: Database, job_id: str, patience: float) -> dict[str, Any]:
     """Show a job's progress until it ends, through outages of Neo4j of up to `patience` seconds."""
-    from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
-
-    from graph import jobs
-
     started = time.monotonic()
     with progress(f"Job {job_id} is waiting for a worker") as report:
         patiently = Retrying(

@@ -4,6 +4,7 @@ import typer
 
 from app.cli.common import Study
 from app.startup_time import skip_array_libraries
+lazy from app.stack import clients
 
 
 def command(
@@ -22,7 +23,5 @@ def command(
     Name the study's servers and store in FLOCKGRAPH_NEO4J_URI, FLOCKGRAPH_NEO4J_PASSWORD,
     FLOCKGRAPH_REDIS_URL and FLOCKGRAPH_STORE.
     """
-    from app.stack import clients
-
     skip_array_libraries()
     clients.become("worker" if queue == "jobs" else "collector", jobs)

@@ -6,10 +6,16 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+lazy import polars as pl
 
 from app.cli.collecting import collect
 from app.cli.common import note, print_json, print_table
 from graph.errors import Problem
+lazy from app.stack import servers
+lazy from graph.formats.id_lists import read_ids
+lazy from graph.x import ledger
+lazy from workers.collect.x.order import TASK, Order, keep
+lazy from workers.collect.x.settings import XSettings
 
 MaxSpend = Annotated[
     float | None,
@@ -61,8 +67,6 @@ def user_id(text: str, handles: bool) -> str:
 
 def fetch(command: str, context: typer.Context, endpoints: list[str]) -> None:
     """Run a command that fetches by id. Its options have the names of an `Order`'s fields."""
-    import polars as pl
-
     given, of_users = context.params, command in ("users", "follows")
     columns = _USER_COLUMNS + _HANDLE_COLUMNS if of_users else _POST_COLUMNS
     ids = [
@@ -76,8 +80,6 @@ def fetch(command: str, context: typer.Context, endpoints: list[str]) -> None:
 
 def expanded(item: str, columns: tuple[str, ...], trust_ids: bool) -> list[str]:
     """The ids in the file that an argument names, or else the argument."""
-    from graph.formats.id_lists import read_ids
-
     if not (item == "-" or (len(item) < 4096 and Path(item).exists())):
         return [item]
     first, *rest = found = read_ids(item, columns, trust_ids)
@@ -91,18 +93,12 @@ def expanded(item: str, columns: tuple[str, ...], trust_ids: bool) -> list[str]:
 
 def start(given: dict[str, Any], table: Any, **fields: Any) -> None:
     """Check an order made of the options `given`, a table and more fields; run it and report."""
-    from app.stack import servers
-    from graph.x import ledger
-    from workers.collect.x.settings import XSettings
-
     if not (given["max_spend"] and 0 < given["max_spend"] < 1e12):
         raise Problem("X bills for every item, so say the most to spend with --max-spend DOLLARS.")
     settings = XSettings()
     if fields["command"] == "snowflake":
         settings.require("guessing")
     servers.configure()
-    from workers.collect.x.order import TASK, Order, keep
-
     options = {name: given[name] for name in Order.model_fields.keys() & given.keys()}
     order = Order(**options | fields, settings=settings)
     order.check()

@@ -21,6 +21,7 @@ from graph.snapshot.cache import SnapshotCache
 from workers.network_requests import NetworkRequest
 from workers.plans import plan_for
 from workers.requests import EngagementRequest
+lazy from ml.gnn.bundle import write_bundle
 
 _DRAWINGS = {"gexf": write_gexf, "graphml": write_graphml}
 
@@ -65,9 +66,6 @@ class Export:
         return {"rows": sum(rows.values()), "tables": rows}
 
     def subgraph(self, asked: EngagementRequest) -> dict[str, Any]:
-        # It brings PyTorch and numba, which take longer to import than other exports run.
-        from ml.gnn.bundle import write_bundle
-
         snapshot = SnapshotCache(self.db).catch_up(self.report)
         self.report("Cutting the subgraph and its rows")
         plan = plan_for(self.db, snapshot, asked.parameters())

@@ -46,7 +46,10 @@ def result() -> dict[str, Any]:
     ]
     return found | {
         "seconds": time.monotonic() - started,
-        "shown": [list(map(pieces, found["columns"], row)) for row in found["rows"][:SHOWN_ROWS]],
+        "shown": [
+            list(map(pieces, found["columns"], row, strict=True))
+            for row in found["rows"][:SHOWN_ROWS]
+        ],
         "view": definition.view if nodes else "table",
         "network": drawn | {"nodes": nodes, "edges": edges},
     }

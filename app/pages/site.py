@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache, wraps
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from flask import Blueprint, g, redirect, render_template, request, send_file, url_for
 from pydantic import BaseModel
@@ -24,11 +24,10 @@ _PLOTLY = distribution("plotly")
 _PLOTLY_FILE = Path(str(_PLOTLY.locate_file("plotly/package_data/plotly.min.js")))
 _YEAR = 365 * 86_400
 
-View = TypeVar("View", bound=Callable[..., Any])
-Model = TypeVar("Model", bound=BaseModel)
 
-
-def page(path: str, template: str = "", method: str = "GET") -> Callable[[View], View]:
+def page[View: Callable[..., Any]](
+    path: str, template: str = "", method: str = "GET"
+) -> Callable[[View], View]:
     """The view returns the template's values, or a response. Any role may look at any page."""
 
     def register(view: View) -> View:
@@ -48,7 +47,7 @@ def page(path: str, template: str = "", method: str = "GET") -> Callable[[View],
     return register
 
 
-def asked(model: type[Model], **defaults: Any) -> Model:
+def asked[Model: BaseModel](model: type[Model], **defaults: Any) -> Model:
     """The address's parameters for a REST function, checked as REST checks them."""
     given = {k: v for k, v in request.args.items() if v and k in model.model_fields}
     found: Model = validated(model.model_validate, defaults | given)

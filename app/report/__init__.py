@@ -3,6 +3,9 @@
 from importlib.resources import files
 from typing import NamedTuple
 
+lazy from jinja2 import Environment
+lazy from plotly.offline import get_plotlyjs
+
 from app.report import bots, charts, tables
 from app.report.tables import Found, Table
 
@@ -35,9 +38,6 @@ def comparison(found: Found) -> Comparison:
 
 
 def render(found: Found) -> str:
-    from jinja2 import Environment
-    from plotly.offline import get_plotlyjs
-
     page = Environment(autoescape=True).from_string(
         files(__name__).joinpath("page.html").read_text("utf-8")
     )

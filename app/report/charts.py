@@ -3,6 +3,8 @@
 from itertools import cycle
 from typing import Any
 
+lazy from plotly.colors import qualitative
+
 from app.report.tables import Found, ordered
 
 Chart = dict[str, Any]
@@ -46,8 +48,6 @@ def of(found: Found) -> dict[str, list[Chart]]:
 
 def lines(found: Found, action: str, x: str, y: str) -> list[Chart]:
     """Each model's curve, in a colour that is its own throughout the report."""
-    from plotly.colors import qualitative
-
     colours = dict(zip(found["models"], cycle(qualitative.Bold)))
     curves = {n: r["curves"][action] for n, r in ordered(found).items() if action in r["curves"]}
     return [line(name, c[x], c[y], color=colours[name]) for name, c in curves.items()]

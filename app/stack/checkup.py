@@ -12,6 +12,7 @@ from graph import health
 from graph.db import Database
 from graph.errors import Problem
 from graph.migrate import require_whole
+lazy from ml.store import Store
 
 
 @dataclass(frozen=True)
@@ -143,8 +144,6 @@ def _redis(home: Home) -> str:
 
 
 def _store() -> str:
-    from ml.store import Store
-
     return f"{len(Store().cards())} models"
 
 

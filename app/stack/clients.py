@@ -8,6 +8,11 @@ from typing import NoReturn
 from app.stack import environment, ports, processes, servers
 from app.stack.home import Home
 from graph.errors import Problem, Unavailable
+lazy from app.stack import probes
+lazy from app.stack.probes import Broken, apply_migrations
+lazy from graph.db import Database
+lazy from graph.migrate import Restoring
+lazy from workers.settings import WorkerSettings
 
 PYTHON = (sys.executable, "-P", "-m")
 # Each worker's queue and pool, and how many jobs it does at a time.
@@ -36,10 +41,6 @@ def command(home: Home, name: str, jobs: int | None = None, bind: str | None = N
 
 def await_graph(home: Home, *, needed: bool) -> None:
     """Wait for Neo4j, if it is `needed`, and for any restore. Then take the home's settings."""
-    from app.stack.probes import Broken, apply_migrations
-    from graph.db import Database
-    from graph.migrate import Restoring
-
     db, before = Database(), home.settings()
     print("Waiting for Neo4j, its migrations and any restore.", file=sys.stderr, flush=True)
     while True:
@@ -60,10 +61,6 @@ def await_graph(home: Home, *, needed: bool) -> None:
 
 def become(name: str, jobs: int | None = None, bind: str | None = None) -> NoReturn:
     """Turn this command into one process of a study whose servers are running."""
-    from app.stack import probes
-    from graph.db import Database
-    from workers.settings import WorkerSettings
-
     # With a store of its own, a worker would keep its models where nobody finds them.
     shared = (*environment.ADDRESSES.values(), "FLOCKGRAPH_STORE")
     lacking = [variable for variable in shared if not os.environ.get(variable)]

@@ -10,6 +10,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+lazy import rattler
+
 from graph.errors import Unavailable
 
 
@@ -29,8 +31,6 @@ def install(specs: list[str], target: Path, downloads: Path) -> None:
 
 
 async def _fetch(specs: list[str], target: Path, downloads: Path) -> None:
-    import rattler
-
     # The pipe closes with a killed caller, whose lock on the folder is then gone.
     asyncio.get_running_loop().add_reader(sys.stdin, os._exit, 1)
     client = rattler.Client.default_client()

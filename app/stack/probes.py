@@ -10,9 +10,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
+lazy from http.client import HTTPConnection, HTTPException
 
 import psutil
 from filelock import FileLock
+lazy import redis
 
 from app.stack import environment, ports, processes
 from app.stack.home import Home
@@ -21,6 +23,7 @@ from graph import health
 from graph.db import Database
 from graph.errors import Unavailable
 from graph.migrate import migrate, require_whole
+lazy from ml.store import Store
 
 TITLES = {
     "neo4j": "Neo4j",
@@ -104,8 +107,6 @@ def apply_migrations(home: Home, db: Database) -> None:
 
 
 def require_redis() -> None:
-    import redis
-
     variable = environment.ADDRESSES["redis"]
     try:
         client = redis.Redis.from_url(
@@ -128,8 +129,6 @@ def require_redis() -> None:
 
 def require_store() -> str:
     """Write to the store, since reading a bucket that does not exist only finds nothing."""
-    from ml.store import Store
-
     store, name = Store(), f"probe-{secrets.token_hex(4)}"
     store.write(name, b"")
     store.remove(name)
@@ -195,8 +194,6 @@ def _certificate_fault(uri: str) -> str | None:
 
 
 def _is_healthy(port: int) -> bool:
-    from http.client import HTTPConnection, HTTPException
-
     with (
         suppress(OSError, HTTPException),
         closing(HTTPConnection(ports.HOST, port, timeout=5)) as connection,

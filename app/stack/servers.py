@@ -1,13 +1,10 @@
 """What commands call to reach a study's servers."""
 
-from typing import TYPE_CHECKING
-
 from app.stack import environment
 from app.stack.home import Home
-
-if TYPE_CHECKING:
-    from app.stack.importer import Importer
-    from graph.db import Database
+lazy from app.stack import startup
+lazy from app.stack.importer import Importer
+lazy from graph.db import Database
 
 
 def configure() -> Home:
@@ -23,24 +20,18 @@ def api_url() -> str:
     return environment.api_url(configure())
 
 
-def connect(*also: str) -> "Database":
+def connect(*also: str) -> Database:
     """Return the migrated database, once it and the processes in `also` serve.
 
     A stopped home starts as a whole, but only those are waited for.
     """
-    # The driver is slow to import, and callers of `configure` have no use for it.
-    from app.stack import startup
-    from graph.db import Database
-
     home = configure()
     db = Database()
     startup.ensure(home, db, ("neo4j", *also))
     return db
 
 
-def importer() -> "Importer | None":
+def importer() -> Importer | None:
     """For after `connect`. None where Neo4j is someone else's to stop."""
-    from app.stack.importer import Importer
-
     home = Home.find()
     return Importer(home) if environment.is_local(home, "neo4j") else None

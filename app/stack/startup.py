@@ -9,6 +9,7 @@ from app.stack import environment, exchange, probes, processes, supervisor, tool
 from app.stack.home import Home
 from graph.db import Database
 from graph.errors import Unavailable
+lazy from workers.settings import WorkerSettings
 
 # Seconds. After a crash, Neo4j replays its transaction log before it answers.
 START_LIMIT = 600
@@ -49,8 +50,6 @@ def ensure(home: Home, db: Database, names: Collection[str]) -> None:
 
 
 def _start(home: Home, local: list[str], wanted: list[str]) -> None:
-    from workers.settings import WorkerSettings
-
     # A bad value gets its own message here; in the worker it would only be a crash.
     WorkerSettings()
     supervisor.stop(home)  # A killed supervisor leaves its children running.

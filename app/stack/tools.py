@@ -11,11 +11,12 @@ from filelock import FileLock
 
 from app.stack.settings import StackSettings
 from graph.errors import Problem
+lazy from app.stack import conda, maven
 
-NEO4J_VERSION = "5.26.30"
+NEO4J_VERSION = "2026.10.2"
 # A folder is named for what it holds, so that versions of flockgraph can share a cache.
-FOLDERS = {"java": "openjdk-21", "neo4j": f"neo4j-{NEO4J_VERSION}", "redis": "redis-8"}
-CONDA_SPECS = {"java": ["openjdk 21.*", "maven 3.9.*"], "redis": ["redis-server 8.*"]}
+FOLDERS = {"java": "openjdk-25", "neo4j": f"neo4j-{NEO4J_VERSION}", "redis": "redis-8.8"}
+CONDA_SPECS = {"java": ["openjdk 25.*", "maven"], "redis": ["redis-server >=8.8,<9"]}
 NEEDS = {"neo4j": ("java", "neo4j"), "redis": ("redis",)}
 # Written last: a folder without it is what an interrupted install left.
 DONE = ".installed"
@@ -62,8 +63,6 @@ def install(tools: Iterable[str]) -> None:
 
 
 def _fetch(tool: str, target: Path, downloads: Path) -> None:
-    from app.stack import conda, maven
-
     if tool == "neo4j":
         mvn = folder("java") / "bin" / "mvn"
         maven.neo4j_jars(NEO4J_VERSION, mvn, java_home(), target, downloads)

@@ -37,7 +37,9 @@ class UserNetwork:
         for part in users.iter_slices(NODE_ROWS):
             with self.db.session() as session:
                 rows = session.run(_USERS, ids=part["real"].to_list()).value()[0]
-            values = pl.DataFrame(list(map(column, _ATTRIBUTES, zip(*rows, strict=True))))
+            values = pl.DataFrame(
+                list(map(column, _ATTRIBUTES, zip(*rows, strict=True), strict=True))
+            )
             yield labelled(part["id"], self.privacy.frame(values))
 
     def edges(self) -> Iterator[pl.DataFrame]:

@@ -120,7 +120,7 @@ class QueryNetwork:
         times = (found[n].cast(TIME) for n in _TIMES if n in found and found[n].count())
         return self.privacy.frame(found.with_columns(times))
 
-    def _fetched(self, query: str, ids: "_Distinct") -> Iterator[list[Any]]:
+    def _fetched(self, query: str, ids: _Distinct) -> Iterator[list[Any]]:
         for part in ids.sorted().to_frame().iter_slices(ROWS):
             with self.query.db.session() as session:
                 rows = session.run(query, ids=part.to_series().to_list()).value()[0]

@@ -123,7 +123,7 @@ def table_frames(db: Database, name: str, privacy: Privacy) -> Iterator[pl.DataF
         with db.session() as session:
             rows = session.run(query, first=first, step=STEP, features=features).value()[0]
         columns = zip(*rows, strict=True) if rows else [()] * len(schema)
-        frame = pl.DataFrame(list(map(_series, schema, schema.values(), columns)))
+        frame = pl.DataFrame(list(map(_series, schema, schema.values(), columns, strict=True)))
         shown = privacy.frame(frame)
         # Neo4j's order follows the real ids, which pseudonyms must not give away.
         shown = shown.sort(shown.columns[:2])

@@ -14,6 +14,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -21,11 +22,6 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from graph.errors import NotFound, Problem, TooLarge
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 # Real collections shrink up to 30 times. Below FREE_BYTES, any ratio passes.
 MAX_RATIO = 200
@@ -66,7 +62,7 @@ class Input:
     size: int
     room: int
     # Finds a file of the same folder by name.
-    beside: Callable[[str], "Input | None"] = lambda name: None
+    beside: Callable[[str], Input | None] = lambda name: None
     # Whether the user named this very file, rather than a folder or archive that holds it.
     named: bool = True
     on_disk: Path | None = None

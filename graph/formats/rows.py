@@ -51,7 +51,7 @@ class Rows:
         self.seen: Any = None
 
     def read(
-        self, records: Iterable[tuple[int, Any]], read: Callable[[Any, "Rows"], object]
+        self, records: Iterable[tuple[int, Any]], read: Callable[[Any, Rows], object]
     ) -> Iterator[Tables]:
         """Apply `read` to each (line, record). A record that is a string says why it is broken."""
         for self.line, record in records:
@@ -63,7 +63,7 @@ class Rows:
                 yield self._drain()
         yield self._drain()
 
-    def each(self, items: Iterable[Any] | None, read: Callable[[Any, "Rows"], object]) -> None:
+    def each(self, items: Iterable[Any] | None, read: Callable[[Any, Rows], object]) -> None:
         """Make each item a record of its own, so that a broken one does not cost its page."""
         outer = self.record
         for item in items or ():
@@ -74,7 +74,7 @@ class Rows:
                 self._reject(str(error), self)
             except KeyError as error:
                 self._reject(f"the field {error} is missing", self)
-            except (TypeError, AttributeError, ValueError, IndexError, RecursionError):
+            except TypeError, AttributeError, ValueError, IndexError, RecursionError:
                 self._reject("a field holds a value of the wrong kind", self)
         self.record = outer
 
@@ -172,7 +172,7 @@ class Rows:
             )
 
     @staticmethod
-    def _reject(reason: str, rows: "Rows") -> None:
+    def _reject(reason: str, rows: Rows) -> None:
         rows.add(FAULTS, **{FAULT: reason})
 
     def _drain(self) -> Tables:

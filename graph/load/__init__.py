@@ -1,11 +1,8 @@
 """Load files into the graph. The command, the demo and REST all call `load`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from graph.errors import Problem, TooLarge
 from graph.formats import inputs
@@ -15,12 +12,13 @@ from graph.formats.readers.own_tables import LAYOUTS
 from graph.formats.reading import Options, Reading, Unknown
 from graph.load.rejects import Rejects
 from graph.load.summary import FileSummary, LoadFailed, Summary
+lazy from graph import jobs
+lazy from graph.db import Database
+lazy from graph.load.backlog import backlog
+lazy from graph.load.sink import Sink
+lazy from graph.offline import Server
 
 # The Neo4j driver takes a second to import, which a dry run is spared.
-if TYPE_CHECKING:
-    from graph.db import Database
-    from graph.offline import Server
-
 __all__ = ["LoadFailed", "Options", "Summary", "load"]
 
 
@@ -47,9 +45,6 @@ def load(
         show = stack.enter_context(_job(db, paths, report, summary))
         rejected, sink = stack.enter_context(Rejects(summary, rejects)), None
         if db and summary.job:
-            from graph.load.backlog import backlog
-            from graph.load.sink import Sink
-
             waiting = stack.enter_context(backlog(db, server, summary.job)) if server else None
             sink = Sink(db, options, rejected, show, waiting)
         sources = (s for p in paths for s in ([p] if isinstance(p, Input) else inputs.find(p)))
@@ -106,8 +101,6 @@ def _job(
     if db is None:
         yield report
         return
-    from graph import jobs
-
     names = [(p if isinstance(p, Input) else Path(p)).name for p in paths[:20]]
     with jobs.here(db, "load", {"files": names}) as run:
 

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 
 from graph.errors import Problem
 from graph.guard import parameter_names
+lazy from graph.formats.times import parse_time
 
 Kind = Literal[
     "user", "tweet", "hashtag", "link", "text", "integer", "number", "boolean", "time", "any"
@@ -40,8 +41,6 @@ class Parameter(BaseModel):
                 f"The parameter {self.name} takes {wanted}, not {str(value)[:40]!r}."
             ) from error
         if self.type == "time":
-            from graph.formats.times import parse_time  # Brings in Polars, which is slow to load.
-
             return parse_time(typed)
         return typed
 

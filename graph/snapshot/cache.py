@@ -47,7 +47,7 @@ class SnapshotCache:
         """The newest snapshot on this host, without asking Neo4j. None if absent or damaged."""
         try:
             return self._current()
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
 
     def written_at(self) -> float | None:

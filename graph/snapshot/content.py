@@ -18,7 +18,7 @@ class Vocabulary(NamedTuple):
     domains: pl.Series
 
     @classmethod
-    def of(cls, tables: Tables) -> "Vocabulary":
+    def of(cls, tables: Tables) -> Vocabulary:
         names = (tables.nodes["Tweet"]["lang"], tables.nodes["Link"]["domain"])
         return cls(*(column.drop_nulls().unique().sort() for column in names))
 

@@ -4,7 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 from neo4j import ManagedTransaction
@@ -12,8 +12,6 @@ from neo4j import ManagedTransaction
 from graph import changelog
 from graph.db import Database
 from graph.schema import KEYS, SOCIAL_EDGES, SOCIAL_LABELS
-
-T = TypeVar("T")
 
 # Tweets and the records behind edges share one kind, as a platform's delete does not say which.
 TOMBSTONE_KINDS = {"User": "user", "Tweet": "record"}
@@ -123,7 +121,7 @@ class Transaction:
             self.one(query, nodes=old)
 
 
-def transact(db: Database, work: Callable[..., T], *arguments: Any, streamed: bool = False) -> T:
+def transact[T](db: Database, work: Callable[..., T], *arguments: Any, streamed: bool = False) -> T:
     """Run `work(transaction, *arguments)`, again if Neo4j restarts meanwhile."""
 
     def attempt(tx: ManagedTransaction) -> T:

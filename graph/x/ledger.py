@@ -12,7 +12,7 @@ from typing import Any
 
 from neo4j import ManagedTransaction
 
-from graph.db import Database, T
+from graph.db import Database
 from graph.errors import NotReady
 from graph.x import windows
 
@@ -271,7 +271,7 @@ def halt(db: Database, id: str, job: str, reason: str) -> None:
     db.write(query, id=id, job=job, reason=reason)
 
 
-def _in_turn(db: Database, work: Callable[[ManagedTransaction], T]) -> T:
+def _in_turn[T](db: Database, work: Callable[[ManagedTransaction], T]) -> T:
     """Threads wait here, as Neo4j takes a queue at one lock for a deadlock and backs off."""
     with _turn:
         return db.transact(work)

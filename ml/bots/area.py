@@ -26,7 +26,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.own)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Rows":
+    def __getitem__(self, rows: np.ndarray | slice) -> Rows:
         links = {name: matrix[rows] for name, matrix in self.links.items()}
         return Rows(self.own[rows], links, self.nodes)
 
@@ -34,7 +34,7 @@ class Rows:
     def any_link(self) -> csr_array:
         return sum(self.links.values(), csr_array((len(self), self.nodes), dtype=np.float32))
 
-    def parts(self) -> Iterator["Rows"]:
+    def parts(self) -> Iterator[Rows]:
         return (self[first : first + PART] for first in range(0, len(self), PART))
 
     @cached_property
@@ -42,7 +42,7 @@ class Rows:
         """The nodes that any of these rows links to, ascending."""
         return np.unique(np.hstack([np.empty(0, int), *(m.indices for m in self.links.values())]))
 
-    def narrowed(self) -> "Rows":
+    def narrowed(self) -> Rows:
         """With only the `linked` nodes, so that work on a few rows need not touch the others."""
         linked = self.linked
         links = {
@@ -83,7 +83,7 @@ class Area:
     seeds: Rows
     around: Around
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Area":
+    def __getitem__(self, rows: np.ndarray | slice) -> Area:
         return replace(self, users=self.users[rows], seeds=self.seeds[rows])
 
 

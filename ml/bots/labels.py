@@ -23,7 +23,7 @@ class Labelled(NamedTuple):
     labels: np.ndarray
     groups: np.ndarray
 
-    def where(self, kept: np.ndarray) -> "Labelled":
+    def where(self, kept: np.ndarray) -> Labelled:
         return Labelled(*(column[kept] for column in self))
 
     def counts(self) -> dict[str, int]:

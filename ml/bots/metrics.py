@@ -1,6 +1,7 @@
 """How good bot scores are. An account is called a bot from a score of one half."""
 
 import numpy as np
+lazy from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
 from ml.curves import CALIBRATION_BINS
 from ml.metrics import Metrics, entropy
@@ -10,8 +11,6 @@ THRESHOLD = 0.5
 
 def measure(labels: np.ndarray, scores: np.ndarray) -> Metrics:
     """Figures under `overall`; none unless there are both bots and humans."""
-    from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
-
     if not 0 < labels.sum() < len(labels):
         return {}
     called = (scores >= THRESHOLD) * 1.0

@@ -9,7 +9,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 from joblib import cpu_count
@@ -19,7 +19,6 @@ from ml.blending import blend
 from ml.bots.area import Area
 from ml.catalogue import Candidate, Files, Report, nested, within
 
-T = TypeVar("T")
 # No score claims more than one chance in this many of being wrong.
 SUREST = 1e4
 
@@ -50,13 +49,13 @@ class Folds:
     fold: np.ndarray
     device: str
     report: Report
-    tuned: Callable[[str], "BotModel"]
+    tuned: Callable[[str], BotModel]
 
     @property
     def count(self) -> int:
         return int(self.fold.max()) + 1
 
-    def each(self, work: Callable[[int], T]) -> list[T]:
+    def each[T](self, work: Callable[[int], T]) -> list[T]:
         """Call `work` for each fold, side by side."""
         with ThreadPoolExecutor(cpu_count()) as pool:
             return list(pool.map(work, range(self.count)))

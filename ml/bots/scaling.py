@@ -17,7 +17,7 @@ class Scaling(NamedTuple):
     gaps: list[int]
 
     @classmethod
-    def fitted(cls, values: np.ndarray, columns: Sequence[int]) -> "Scaling":
+    def fitted(cls, values: np.ndarray, columns: Sequence[int]) -> Scaling:
         logs = squashed(values[:, columns]).astype(np.float64)
         return cls(
             list(columns),

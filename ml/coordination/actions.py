@@ -10,6 +10,7 @@ from graph.formats.times import parse_time
 from graph.snapshot.arrays import FACTS, POSTED, gathered
 from graph.snapshot.files import Snapshot
 from ml.coordination.search import Search
+lazy from ml.coordination.texts import worded
 
 MIN_HASHTAGS = 2
 
@@ -41,8 +42,6 @@ def actions(
         return found[places].with_columns(item=links)
     if kind == "hashtags":
         return _sequences(snapshot, found)
-    from ml.coordination.texts import worded  # Only texts need numba, which is slow to import.
-
     return worded(found, snapshot.tables.nodes["Tweet"]["text"].gather(found["post"]))
 
 

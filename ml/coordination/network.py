@@ -13,6 +13,9 @@ from ml.coordination.actions import actions
 from ml.coordination.groups import grouped
 from ml.coordination.matches import CROWD, TOO_MANY, by_item, candidates, indexed, repeaters
 from ml.coordination.search import Search
+lazy from ml.coordination import chance
+lazy from ml.coordination.texts import originals
+lazy from ml.coordination.weighing import setting_of, weigh
 
 MAX_EDGES = 5_000_000
 _EDGES = pl.Schema({"a": pl.Int64, "b": pl.Int64, "weight": pl.Int64, "expected": pl.Float64})
@@ -51,15 +54,11 @@ def _pairs(
     if not repeaters(found, search.min_weight).any():
         return pl.DataFrame(schema=_EDGES)
     if kind == "text":
-        from ml.coordination.texts import originals
-
         found = found.with_columns(item=originals(found["item"], search.similarity))
     elif kind == "hashtags":
         found = found.with_columns(pl.col("item").rank("dense"))
     if not search.discount:
         return _undirected(_counted_pairs(found, search.millis, search.min_weight), heartbeat)
-    from ml.coordination import chance  # Plain counting does without numba, and its start-up.
-
     weighed = chance.weighed_pairs(by_item(found), search.millis, search.min_weight)
     possible = (part.filter(pl.col("luck") <= chance.FALSE_SHARE * MAX_EDGES) for part in weighed)
     return chance.significant(_undirected(possible, heartbeat))
@@ -83,8 +82,6 @@ def _counted_pairs(found: pl.DataFrame, window: int, least: int) -> Iterator[pl.
     skipped[spared["index"].to_numpy()] = True
     needed = least - np.bincount(acts.user[skipped], minlength=len(acts.rows.start) - 1)
     if spared.height:
-        from ml.coordination.weighing import setting_of, weigh
-
         setting = setting_of(acts, window, skipped)
     for a, b, weight in candidates(acts, skipped, needed):
         if spared.height:

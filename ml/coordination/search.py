@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from graph.clock import iso, parse_span, to_millis
 from graph.errors import Problem
+lazy from graph.formats.times import parse_time
 
 Kind = Literal["retweet", "link", "hashtags", "reply", "text"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -17,9 +18,6 @@ def _seconds(window: Any) -> Any:
 
 
 def _time(text: str) -> str:
-    # Polars comes with it, which the command otherwise does without.
-    from graph.formats.times import parse_time
-
     return iso(to_millis(parse_time(text)))
 
 

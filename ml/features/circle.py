@@ -36,7 +36,7 @@ class Circle(NamedTuple):
     last: np.ndarray
 
     @classmethod
-    def scratch(cls) -> "Circle":
+    def scratch(cls) -> Circle:
         """This thread's own, since touching fresh pages would cost more than filling them."""
         if not hasattr(_threads, "circle"):
             _threads.circle = cls(

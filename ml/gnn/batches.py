@@ -31,7 +31,7 @@ class Batch(NamedTuple):
     pair_attr: Tensor
     sides: list[Side]
 
-    def to(self, device: torch.device) -> "Batch":
+    def to(self, device: torch.device) -> Batch:
         sides = [Side(*(part.to(device) for part in side)) for side in self.sides]
         return Batch(self.pair_attr.to(device), sides)
 

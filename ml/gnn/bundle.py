@@ -87,7 +87,7 @@ def write_bundle(snapshot: Snapshot, plan: Plan, privacy: Privacy, path: Path) -
     save_file(tensors, path, {"flockgraph": json.dumps(about)})
     return {
         "nodes": sum(map(len, nodes.values())),
-        "edges": sum(t.shape[1] for name, t in tensors.items() if name.endswith("/edge_index")),
+        "edges": sum(len(t.T) for name, t in tensors.items() if name.endswith("/edge_index")),
         "splits": {name: len(part) for name, part in rows.items()},
         "notes": notes,
     }

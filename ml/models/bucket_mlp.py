@@ -66,7 +66,7 @@ class Model(NeuralModel):
         return Network(len(self.setup.actions))
 
     def batcher(self, snapshot: Snapshot, pairs: Pairs) -> Batcher:
-        numbers = map(bucketed, self._numbers(snapshot, pairs).T, self.state["edges"])
+        numbers = map(bucketed, self._numbers(snapshot, pairs).T, self.state["edges"], strict=True)
         categories = np.nan_to_num(
             self.features(snapshot, pairs, CATEGORIES).clip(0, 4), nan=BUCKETS
         )

@@ -54,7 +54,7 @@ class Layer(NamedTuple):
     forest: Forest
 
     @classmethod
-    def of(cls, weights: Sequence[float] | np.ndarray, trees: str) -> "Layer":
+    def of(cls, weights: Sequence[float] | np.ndarray, trees: str) -> Layer:
         return cls(np.array(weights), trees, Forest.parse(trees))
 
 

@@ -9,6 +9,7 @@ import polars as pl
 import safetensors.torch
 import torch
 from torch import nn
+lazy from transformers import AutoModel, AutoTokenizer
 
 from graph.batch import ACTIONS
 from ml.catalogue import Files
@@ -43,8 +44,6 @@ class TunedBert(Embedder):
 
     def __init__(self, name: str, device: str = "cpu") -> None:
         with loading("The BERT model"):
-            from transformers import AutoModel, AutoTokenizer
-
             self.tokenizer = AutoTokenizer.from_pretrained(name)
             self.network = Network(AutoModel.from_pretrained(name))
         self.name, self.device = name, choose(device)

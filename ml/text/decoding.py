@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import polars as pl
+lazy from transformers import AutoTokenizer
 
 from graph.errors import NotReady
 from ml.settings import MULTILINGUAL_BERT
@@ -40,6 +41,4 @@ def _decoded(tokens: list[int]) -> str:
 @cache
 def _tokenizer() -> Any:
     with loading("Multilingual BERT's tokenizer, which reads RecSys token ids,"):
-        from transformers import AutoTokenizer
-
         return AutoTokenizer.from_pretrained(MULTILINGUAL_BERT)

@@ -4,12 +4,16 @@ from importlib.util import find_spec
 
 import numpy as np
 import polars as pl
+lazy from joblib import cpu_count
 
 from ml.examples import Examples
 from ml.model import Fitting, Tuning
 from ml.settings import TextSettings
 from ml.text.tfidf import ReducedTfidf
 from ml.text.vectors import Embedder, texts_of, training_texts
+lazy from ml.devices import choose
+lazy from ml.text.bert import TunedBert
+lazy from ml.text.sentences import SentenceEncoder
 
 MIN_TEXTS = 50
 BERT_TEXTS = 3_200
@@ -25,8 +29,6 @@ def sentence_embedder(fitting: Fitting, examples: Examples, width: int, seed: in
     """The sentence encoder if there is one, else tf-idf."""
     texts = training_texts(fitting.snapshot, examples.pairs)
     if name := _usable(TextSettings().text_encoder):
-        from ml.text.sentences import SentenceEncoder
-
         fitting.report(f"encoding {texts.height:,} texts")
         return SentenceEncoder.fit(name, texts, width, fitting.device)
     return ReducedTfidf.fit(texts, width, seed)
@@ -43,8 +45,6 @@ def fine_tuned_bert(tuning: Tuning, seed: int) -> Embedder | None:
     name = _bert(tuning)
     if not (name and has_text(tuning, tuning.train)):
         return None
-    from ml.text.bert import TunedBert
-
     pairs, labels = tuning.train.pairs, np.nan_to_num(tuning.train.labels)
     earlier = pairs.at <= np.median(pairs.at)
     rows = pl.DataFrame(labels[earlier]).with_columns(tweet=pairs.tweet[earlier])
@@ -83,8 +83,4 @@ def _texts(tuning: Tuning) -> int:
 
 
 def _cores(fitting: Fitting) -> int:
-    from joblib import cpu_count
-
-    from ml.devices import choose
-
     return GPU_CORES if choose(fitting.device).type == "cuda" else int(cpu_count())

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 import safetensors.numpy
+lazy from sentence_transformers import SentenceTransformer
 
 from ml.catalogue import Files
 from ml.devices import all_cores, choose
@@ -60,6 +61,4 @@ def _encoded(name: str, texts: pl.DataFrame, device: str) -> np.ndarray:
 @lru_cache(maxsize=1)
 def _model(name: str, device: str) -> Any:
     with loading("The sentence encoder"):
-        from sentence_transformers import SentenceTransformer
-
         return SentenceTransformer(name, device=str(choose(device)))

@@ -68,4 +68,4 @@ def test_rattler_stays_out_of_the_commands_own_process(cache, closed_port):
     proxy = f"http://127.0.0.1:{closed_port}"
     env = os.environ | {"HTTPS_PROXY": proxy, "https_proxy": proxy, "NO_PROXY": "", "no_proxy": ""}
     printed = subprocess.check_output([sys.executable, "-c", script], env=env, text=True)
-    assert printed.startswith("False Could not install redis-8 from conda-forge (Connection")
+    assert printed.startswith("False Could not install redis-8.8 from conda-forge (Connection")

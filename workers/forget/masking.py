@@ -8,13 +8,12 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
 MASK = "[forgotten]"
 SHORTEST = 6
-T = TypeVar("T")
 Kinds = tuple[str, ...]
 # Whether a text is a deleted id of one of these kinds.
 Test = Callable[[str, Kinds], bool]
@@ -54,7 +53,7 @@ class Masker:
         gone = self._applied(lambda test: [v for v in values if _is_gone(v, kinds, test)])
         return column.is_in(gone).fill_null(False)
 
-    def _applied(self, work: Callable[[Test], T]) -> T:
+    def _applied[T](self, work: Callable[[Test], T]) -> T:
         """Run `work` once to learn what it asks, so that the graph can be asked all at once."""
         asked: dict[str, set[str]] = {kind: set() for kind in (*_EITHER, "handle")}
 

@@ -6,6 +6,8 @@ import typer
 from app.cli.analyze.coordination import Limit, save_rows
 from app.cli.common import AsJson, Study, note, print_json, print_table, require_folder
 from app.cli.waiting import run_on_worker
+lazy from app.stack import servers
+lazy from graph import anomalies
 
 
 def command(
@@ -18,9 +20,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Rank accounts by signs of automation that need no labels."""
-    from app.stack import servers
-    from graph import anomalies
-
     require_folder(out, "--out")
     db = servers.connect("redis", "worker")
     run_on_worker(db, anomalies.TASK, {})

@@ -1,19 +1,24 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+lazy import polars as pl
+lazy from pydantic import ValidationError
 
 from app.cli.answers import TEXT_WIDTH
 from app.cli.common import AsJson, Study, note, print_json, print_table, progress, require_folder
 from app.cli.waiting import run_on_worker
 from app.startup_time import skip_array_libraries
 from graph.errors import Problem
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from graph.db import Database
-    from ml.coordination.search import Search
+lazy from app.cli.pairs import write_rows
+lazy from app.stack import servers
+lazy from graph import coordination
+lazy from graph.coordination import TASK, edge_columns
+lazy from graph.db import Database
+lazy from graph.snapshot.cache import SnapshotCache
+lazy from ml.coordination.search import KINDS, Search
+lazy from workers.coordination import evidence as pair_evidence
+lazy from workers.coordination import preview
 
 command = typer.Typer(invoke_without_command=True)
 
@@ -58,17 +63,12 @@ def find(
     if context.invoked_subcommand:
         return
     skip_array_libraries(keep_numpy=bool(out or since or until or not write))
-    from app.stack import servers
-    from graph.coordination import TASK
-
     require_folder(out, "--out")
     search = _search(context.params)
     if write:
         db = servers.connect("redis", "worker")
         _show(db, run_on_worker(db, TASK, search.model_dump())["run"], limit, out, as_json)
         return
-    from workers.coordination import preview
-
     with progress("") as report:
         run, groups, edges = preview(servers.connect(), search, limit, report)
     if out:
@@ -79,9 +79,6 @@ def find(
 @command.command()
 def runs(study: Study = None, as_json: AsJson = False) -> None:
     """List the runs, newest first."""
-    from app.stack import servers
-    from graph import coordination
-
     found = coordination.runs(servers.connect())
     if as_json:
         print_json(found)
@@ -105,9 +102,6 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show a run's groups again, or one of them whole."""
-    from app.stack import servers
-    from graph import coordination
-
     require_folder(out, "--out")
     db = servers.connect()
     if group is None:
@@ -135,12 +129,8 @@ def evidence(
     as_json: AsJson = False,
 ) -> None:
     """Show the posts behind the edges between two accounts."""
-    from app.stack import servers
-    from graph.snapshot.cache import SnapshotCache
-    from workers import coordination
-
     db = servers.connect()
-    found = coordination.evidence(db, SnapshotCache(db).catch_up(), run, source, target, limit)
+    found = pair_evidence(db, SnapshotCache(db).catch_up(), run, source, target, limit)
     if as_json:
         print_json(found)
         return
@@ -167,9 +157,6 @@ def evidence(
 @command.command()
 def remove(run: RunId, study: Study = None, as_json: AsJson = False) -> None:
     """Remove a run with its edges and groups."""
-    from app.stack import servers
-    from graph import coordination
-
     removed = coordination.remove_run(servers.connect(), run)
     if as_json:
         print_json(removed)
@@ -177,11 +164,7 @@ def remove(run: RunId, study: Study = None, as_json: AsJson = False) -> None:
         print(f"Removed run {removed['id']} and its {removed['edges']:,} edges.")
 
 
-def _search(given: dict[str, Any]) -> "Search":
-    from pydantic import ValidationError
-
-    from ml.coordination.search import KINDS, Search
-
+def _search(given: dict[str, Any]) -> Search:
     kinds = [kind.strip().lower() for item in given["kinds"] or KINDS for kind in item.split(",")]
     try:
         return Search(**{name: given[name] for name in Search.model_fields} | {"kinds": kinds})
@@ -191,9 +174,7 @@ def _search(given: dict[str, Any]) -> "Search":
         raise Problem(f"--{option} is not valid: {first['msg']}.") from error
 
 
-def _show(db: "Database", run_id: str, limit: int, out: Path | None, as_json: bool) -> None:
-    from graph import coordination
-
+def _show(db: Database, run_id: str, limit: int, out: Path | None, as_json: bool) -> None:
     run = coordination.get_run(db, run_id)
     _save(db, run["id"], out)
     _print_run(run, coordination.groups(db, run["id"], limit), as_json)
@@ -232,19 +213,13 @@ def _print_rows(columns: tuple[str, ...], rows: list[dict[str, Any]]) -> None:
     print_table(columns, ([row[name] for name in columns] for row in rows))
 
 
-def _save(db: "Database", run_id: str, out: Path | None, group: int | None = None) -> None:
+def _save(db: Database, run_id: str, out: Path | None, group: int | None = None) -> None:
     if out:
-        import polars as pl
-
-        from graph.coordination import edge_columns
-
         edges = pl.DataFrame(edge_columns(db, run_id))
         save_rows(edges if group is None else edges.filter(group=group), out)
 
 
-def save_rows(rows: "pl.DataFrame", out: Path) -> None:
-    from app.cli.pairs import write_rows
-
+def save_rows(rows: pl.DataFrame, out: Path) -> None:
     write_rows(rows, out, as_json=out.suffix.lower() == ".json")
 
 

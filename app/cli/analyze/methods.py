@@ -5,6 +5,9 @@ from typing import Annotated
 import typer
 
 from app.cli.common import AsJson, Study, note, progress, require_folder
+lazy from app.methods import facts, markdown
+lazy from app.stack import servers
+lazy from ml.store import Store
 
 
 def command(
@@ -15,10 +18,6 @@ def command(
     study: Study = None,
 ) -> None:
     """Write what a paper must state about the data and methods, as Markdown."""
-    from app.methods import facts, markdown
-    from app.stack import servers
-    from ml.store import Store
-
     require_folder(out, "--out")
     db = servers.connect()
     with progress("Gathering the study's facts"):

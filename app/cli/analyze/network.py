@@ -6,6 +6,8 @@ from app.cli import fitting, networks
 from app.cli.common import AsJson, Study, print_json, print_table
 from app.cli.waiting import run_on_worker
 from graph.errors import Problem
+lazy from app.stack import servers
+lazy from workers.network_requests import MAX_RESOLUTION, NetworkAnalysis
 
 
 def command(
@@ -23,9 +25,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Find PageRank and communities in a network between users, and write them back."""
-    from app.stack import servers
-    from workers.network_requests import MAX_RESOLUTION, NetworkAnalysis
-
     if not 0 < resolution <= MAX_RESOLUTION:
         raise Problem(f"--resolution must be above 0 and at most {MAX_RESOLUTION}; 1 is usual.")
     asked = NetworkAnalysis(**networks.request_fields(context), seed=seed, resolution=resolution)

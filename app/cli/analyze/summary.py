@@ -7,6 +7,9 @@ import typer
 from app.cli.common import AsJson, Study, print_json, print_table
 from app.cli.waiting import run_on_worker
 from app.figures import Table, contents, figure, listing, percent
+lazy from app.stack import servers
+lazy from ml.store import Store
+lazy from workers.kept_summary import TASK, kept
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _SERIES = ("hits", "context", "authors", "readers", "like", "retweet", "reply", "quote", "shown")
@@ -21,10 +24,6 @@ def command(
     study: Study = None,
 ) -> None:
     """Describe what is in the graph: counts, activity, topics, accounts and bots."""
-    from app.stack import servers
-    from ml.store import Store
-    from workers.kept_summary import TASK, kept
-
     run_on_worker(servers.connect("redis", "worker"), TASK, {})
     summary = kept(Store())["summary"]
     if as_json:

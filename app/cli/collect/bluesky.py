@@ -2,17 +2,24 @@ import re
 import time
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+lazy from pydantic import ByteSize, TypeAdapter, ValidationError
 
 from app.cli.collecting import Background, collect
 from app.cli.common import AsJson, Study, note, print_json
 from graph import clock
 from graph.errors import Problem
-
-if TYPE_CHECKING:
-    from graph.db import Database
+lazy from app.stack import servers
+lazy from graph import jobs
+lazy from graph.db import Database
+lazy from graph.formats.id_lists import read_ids
+lazy from graph.formats.times import parse_time
+lazy from workers.collect.bluesky import disk
+lazy from workers.collect.bluesky.accounts import dids
+lazy from workers.collect.bluesky.disk import size
+lazy from workers.collect.bluesky.request import TASK, BlueskySettings, Request, stream_address
 
 MAX_WORDS = 1000
 # How long `--background` waits to see whether the address answers.
@@ -69,10 +76,6 @@ def command(
     Every engagement with a kept post is kept too. With none of these and no --reader, the whole
     network is kept. Repeat an option to give several values.
     """
-    from app.stack import servers
-    from workers.collect.bluesky import disk
-    from workers.collect.bluesky.request import TASK, BlueskySettings, Request, stream_address
-
     settings = BlueskySettings()
     api_url = api_url or settings.bluesky_api_url
     request = Request(
@@ -107,10 +110,8 @@ def command(
         print(f"Job {result['job']} is {result['state']}.")
 
 
-def _started(db: "Database", job_id: str) -> dict[str, Any]:
+def _started(db: Database, job_id: str) -> dict[str, Any]:
     """Wait for the first connection, so that a wrong address does not go unnoticed."""
-    from graph import jobs
-
     deadline = time.monotonic() + START_SECONDS
     while (job := jobs.get(db, job_id))["state"] not in jobs.FINISHED:
         is_connected = job["progress"] and not job["progress"].startswith("Connecting")
@@ -124,8 +125,6 @@ def _started(db: "Database", job_id: str) -> dict[str, Any]:
 
 
 def _print(result: dict[str, Any]) -> None:
-    from workers.collect.bluesky.disk import size
-
     for gap in result["gaps"]:
         note(f"Jetstream no longer had the events from {gap.replace('/', ' to ')}.")
     if result["paused"]:
@@ -137,9 +136,6 @@ def _print(result: dict[str, Any]) -> None:
 
 
 def _dids(names: Many, file: Path | None, api_url: str | None) -> list[str]:
-    from graph.formats.id_lists import read_ids
-    from workers.collect.bluesky.accounts import dids
-
     listed = read_ids(file, ("did", "user_id", "id", "handle", "screen_name")) if file else []
     return dids([*(part for name in names or () for part in name.split(",")), *listed], api_url)
 
@@ -170,8 +166,6 @@ def _share(text: str | None) -> float | None:
 
 
 def _time(text: str | None) -> int | None:
-    from graph.formats.times import parse_time
-
     if text is None:
         return None
     millis = clock.now() if text.lower() == "now" else clock.to_millis(parse_time(text))
@@ -193,8 +187,6 @@ def _span(text: str | None, option: str) -> int | None:
 
 
 def _size(text: str) -> int:
-    from pydantic import ByteSize, TypeAdapter, ValidationError
-
     try:
         return int(TypeAdapter(ByteSize).validate_python(text))
     except ValidationError:

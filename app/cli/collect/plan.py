@@ -4,6 +4,11 @@ import typer
 
 from app.cli import x_jobs
 from app.cli.common import AsJson, Study, print_json
+lazy from app.stack import servers
+lazy from workers.collect.x.endpoints import worst_cost
+lazy from workers.collect.x.samples import Samples
+lazy from workers.collect.x.settings import XSettings
+lazy from workers.collect.x.shares import plan, read_shares
 
 
 def command(
@@ -19,18 +24,8 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Work out the tokens and the money that a live share of X takes. Calls nothing."""
-    from workers.collect.x.endpoints import worst_cost
-    from workers.collect.x.settings import XSettings
-    from workers.collect.x.shares import plan, read_shares
-
     x_jobs.percent(coverage)
-    if shares:
-        table = read_shares(shares)
-    else:
-        from app.stack import servers
-        from workers.collect.x.samples import Samples
-
-        table = Samples.of(servers.connect()).shares()
+    table = read_shares(shares) if shares else Samples.of(servers.connect()).shares()
     settings, tweets = XSettings(), round(coverage / 100 * tweets_per_second * 86_400)
     found = plan(table, coverage, requests_per_window) | {
         "tweets_per_day": tweets,

@@ -1,12 +1,16 @@
 from typing import Annotated
 
 import typer
+lazy import polars as pl
 
 from app.cli import x_jobs
 from app.cli.collecting import Background
 from app.cli.common import AsJson, Study
 from graph.clock import iso, now, parse_span, to_millis
 from graph.errors import Problem
+lazy from graph.formats.times import parse_time
+lazy from workers.collect.x import snowflake
+lazy from workers.collect.x.shares import read_shares
 
 
 def command(
@@ -40,10 +44,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Collect a share of all posts on X by guessing their ids, live or for a past period."""
-    import polars as pl
-
-    from workers.collect.x.shares import read_shares
-
     x_jobs.percent(coverage)
     if since or until:
         if span or not (since and until and coverage):
@@ -60,9 +60,6 @@ def command(
 
 
 def _period(since: str, until: str) -> dict[str, int | None]:
-    from graph.formats.times import parse_time
-    from workers.collect.x import snowflake
-
     start, end = to_millis(parse_time(since)), to_millis(parse_time(until))
     if start >= end:
         raise Problem("--from must be before --to.")

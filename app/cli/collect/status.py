@@ -1,15 +1,14 @@
 from app.cli.collecting import active
 from app.cli.common import AsJson, Study, print_json, print_table
 from app.cli.x_jobs import dollars, print_windows
+lazy from app.stack import servers
+lazy from graph.x import ledger, windows
 
 WINDOWS = 12
 
 
 def command(study: Study = None, as_json: AsJson = False) -> None:
     """Show the running collectors, what each collection from X has cost, and its coverage."""
-    from app.stack import servers
-    from graph.x import ledger, windows
-
     db = servers.connect()
     jobs = [{key: job[key] for key in ("id", "task", "state", "progress")} for job in active(db)]
     collections = [ledger.described(state) for state in ledger.collections(db)]

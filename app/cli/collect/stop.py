@@ -6,6 +6,8 @@ import typer
 from app.cli.collecting import active
 from app.cli.common import AsJson, Study, print_json
 from graph.errors import NotFound, NotReady
+lazy from app.stack import servers
+lazy from graph import jobs
 
 
 def command(
@@ -15,9 +17,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Stop collecting. Calls under way are still stored, and a command resumes if repeated."""
-    from app.stack import servers
-    from graph import jobs
-
     db, stopped = servers.connect(), []
     for job in active(db):
         if job_id in (None, job["id"]) and (not platform or job["task"] == f"collect-{platform}"):

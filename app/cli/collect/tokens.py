@@ -5,15 +5,15 @@ import json
 import re
 import sys
 import time
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from app.cli.common import AsJson, Study, print_json, print_table
 from graph.errors import NotFound, Problem
-
-if TYPE_CHECKING:
-    from workers.collect.x.vault import Vault
+lazy from app.stack import servers
+lazy from workers.collect.x.settings import XSettings
+lazy from workers.collect.x.vault import Credential, Vault
 
 command = typer.Typer(help="Add, list and remove tokens for X.", no_args_is_help=True)
 
@@ -31,9 +31,6 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Store a token of your own, typed or piped in: bare, or as the JSON that OAuth 2 gave."""
-    from workers.collect.x.settings import XSettings
-    from workers.collect.x.vault import Credential
-
     if sys.stdin.isatty():
         text = getpass.getpass("Token (not shown): ")
     else:
@@ -83,10 +80,7 @@ def remove(
         print(f"Removed the token {id}.")
 
 
-def _vault() -> "Vault":
-    from app.stack import servers
-    from workers.collect.x.vault import Vault
-
+def _vault() -> Vault:
     servers.configure()
     return Vault()
 
@@ -100,7 +94,7 @@ def _parsed(text: str) -> dict[str, Any]:
             fields = {"kind": "user"} | {key: given[key] for key in _FIELDS if given.get(key)}
             if "expires_in" in given:
                 fields["expires_at"] = time.time() + float(given["expires_in"])
-        except (ValueError, TypeError, RecursionError):
+        except ValueError, TypeError, RecursionError:
             raise Problem("That is not the JSON of a token; pipe in what X answered.") from None
     else:
         fields["access_token"] = re.sub(r"(?i)^bearer\s+", "", text.strip("\"'"))

@@ -95,7 +95,7 @@ def _list(column: str, name: str, cell: str) -> list[Any]:
     except ValueError:
         try:  # With --no-json-encode-lists, they are as Python prints them.
             items = ast.literal_eval(cell[:_MAX_PRINTED])
-        except (ValueError, SyntaxError, MemoryError):
+        except ValueError, SyntaxError, MemoryError:
             raise Broken(f"{column} is not a JSON list") from None
     if name not in _SIGNS:
         return items

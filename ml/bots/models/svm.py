@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 from pydantic import Field
 from threadpoolctl import threadpool_limits
+lazy from sklearn.svm import LinearSVC
 
 from ml.blending import log_loss
 from ml.bots.area import Area
@@ -33,8 +34,6 @@ class Model(BotModel):
     wants = ("profiles",)
 
     def fit(self, folds: Folds) -> np.ndarray:
-        from sklearn.svm import LinearSVC  # Slow to import, and scoring does without.
-
         own, random = folds.area.seeds.own, np.random.default_rng(self.setup.seed)
         self.scaling = Scaling.fitted(own, range(own.shape[1]))
         values, shape = self.scaling.standard(own), (folds.count, self.settings.waves)

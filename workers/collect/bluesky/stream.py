@@ -134,7 +134,7 @@ class Stream:
                 if (at := _time(record.get("payload") or record)) is not None:
                     found.events.append(record)
                     found.times.append(at)
-            except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
+            except ValueError, TypeError, AttributeError, OverflowError, RecursionError:
                 found.unreadable += 1
         if not found.times:
             return found

@@ -62,7 +62,7 @@ class Downloader:
             except Later as later:
                 pause, note = later.seconds, later.note
                 outcome.delay = int(1000 * min(pause, _LONGEST_PAUSE))
-            except (RedisError, Unavailable):
+            except RedisError, Unavailable:
                 pause = 1
             except Problem as problem:
                 ledger.halt(self.db, self.order.collection, self.job, str(problem))

@@ -17,6 +17,7 @@ from workers.collect.x.feeds import Backfill, Listed, Live
 from workers.collect.x.order import Order
 from workers.collect.x.settings import micros
 from workers.collect.x.stream import Follower
+lazy from workers.forget import erase
 
 TICK_SECONDS = 0.25
 RESULT_WINDOWS = 144
@@ -44,8 +45,6 @@ def run(db: Database, job: Run) -> dict[str, Any]:
 def _erase(db: Database, order: Order) -> None:
     """Clear what was derived from purged posts and users, however the job ends."""
     if ledger.state(db, order.collection)["purged"]:
-        from workers.forget import erase
-
         erase(db)
 
 

@@ -117,5 +117,5 @@ def _said(response: httpx2.Response) -> tuple[int, int] | None:
         sent = parsedate_to_datetime(headers["date"]).timestamp()
         ends = max(int(headers["x-rate-limit-reset"]) - sent, 1)
         return 0 if refused else int(headers["x-rate-limit-remaining"]), int(ends * 1000)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return (0, _PAUSE_MS) if refused else None

@@ -34,7 +34,7 @@ def session(api_url: str, client_id: str, secret: str, **options: Any) -> Iterat
             yield client
     except OAuthError:
         raise Refused("X did not accept the sign-in; start again.") from None
-    except (httpx2.HTTPError, ValueError):
+    except httpx2.HTTPError, ValueError:
         raise Unavailable("X is not answering; try again later.") from None
 
 
