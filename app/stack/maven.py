@@ -14,6 +14,8 @@ from rich.progress import Progress
 
 from graph.errors import Unavailable
 
+MAVEN_VERSION = "3.10.3"
+# Parquet is only an input format of Neo4j's importer, which is given CSV.
 POM = """\
 <project>
   <modelVersion>4.0.0</modelVersion>
@@ -25,39 +27,52 @@ POM = """\
       <groupId>org.neo4j</groupId>
       <artifactId>neo4j</artifactId>
       <version>{version}</version>
+      <exclusions>
+        <exclusion>
+          <groupId>blue.strategic.parquet</groupId>
+          <artifactId>parquet-floor</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
   </dependencies>
 </project>
 """
-COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
+PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0"
+UNPACK_MAVEN = (
+    f"{PLUGIN}:unpack",
+    f"-Dartifact=org.apache.maven:apache-maven:{MAVEN_VERSION}:tar.gz:bin",
+    "-DoutputDirectory=maven",
+)
+COPY_JARS = (f"{PLUGIN}:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=lib")
 # Java reads no certificate from a store without a password. The certificates are public.
 STORE_PASSWORD = "certificates"
 
 
 def neo4j_jars(version: str, maven: Path, java_home: Path, target: Path, downloads: Path) -> None:
-    """Put the server's jars in `target/lib`. Maven reads the user's settings, mirrors included."""
+    """Put the server's jars in `target/lib`. Maven reads the user's settings, mirrors included.
+
+    `maven` is conda-forge's, which lags behind, so it only fetches the current Maven.
+    """
     log = downloads / "maven.log"
     # A folder of its own, because the Maven of a killed install may still be writing to the last.
     with tempfile.TemporaryDirectory(dir=downloads) as scratch:
         work = Path(scratch)
         (work / "pom.xml").write_text(POM.format(version=version))
-        command = [
-            str(maven),
+        options = [
             "--batch-mode",
             "--strict-checksums",
             "--update-snapshots",  # Otherwise Maven remembers a failed download for a day.
             f"-Dmaven.repo.local={downloads / 'maven'}",
             *_trust_options(work / "certificates.p12"),
-            "-DincludeScope=runtime",
-            "-DoutputDirectory=lib",
-            COPY_JARS,
         ]
         environment = os.environ | {"JAVA_HOME": str(java_home), "LC_ALL": "C.UTF-8"}
-        if _run_maven(command, work, environment, log):
-            raise Unavailable(
-                f"Could not download Neo4j {version} with Maven; read {log}, check the network "
-                "and any proxy or mirror in ~/.m2/settings.xml, then try again."
-            )
+        current = work / "maven" / f"apache-maven-{MAVEN_VERSION}" / "bin" / "mvn"
+        for program, goal in ((maven, UNPACK_MAVEN), (current, COPY_JARS)):
+            if _run_maven([str(program), *options, *goal], work, environment, log):
+                raise Unavailable(
+                    f"Could not download Neo4j {version} with Maven; read {log}, check the network "
+                    "and any proxy or mirror in ~/.m2/settings.xml, then try again."
+                )
         target.mkdir()
         (work / "lib").rename(target / "lib")
 

@@ -23,6 +23,10 @@ FIXED = {
     # Nothing calls home.
     "dbms.usage_report.enabled": "false",
     "server.bolt.telemetry.enabled": "false",
+    "client.allow_telemetry": "false",
+    "dbms.fleet_manager.enabled": "false",
+    # Otherwise the server announces itself to the local network.
+    "server.fleet_discovery.enabled": "false",
     # LOAD CSV reaches neither files nor the network.
     "dbms.security.allow_csv_import_from_file_urls": "false",
     "internal.dbms.cypher_ip_blocklist": "0.0.0.0/0,::/0",
@@ -31,7 +35,7 @@ FIXED = {
     "db.tx_log.rotation.retention_policy": "2 files",
     "db.lock.acquisition.timeout": "5m",
     # Otherwise every stop idles for ten seconds.
-    "internal.dbms.bolt.netty_server_shutdown_quiet_period": "0",
+    "internal.dbms.bolt.netty_server_shutdown_quiet_period_duration": "0s",
 }
 
 
@@ -66,7 +70,7 @@ def prepare(home: Home) -> list[str]:
         *java(),
         # The first server to stop leaves its classes behind, which saves a third of each start.
         "-XX:+AutoCreateSharedArchive",
-        "org.neo4j.server.CommunityEntryPoint",
+        "org.neo4j.server.Neo4jCommunity",
         f"--home-dir={root}",
         f"--config-dir={conf}",
         "--console-mode",
@@ -81,6 +85,8 @@ def java() -> list[str]:
         str(tools.java_home() / "bin" / "java"),
         *("-cp", os.pathsep.join(map(str, jars))),
         *(f"--add-opens=java.base/{p}=ALL-UNNAMED" for p in ("java.nio", "java.io", "sun.nio.ch")),
+        "--enable-native-access=ALL-UNNAMED",
+        "--sun-misc-unsafe-memory-access=allow",
         "-XX:+UseParallelGC",
         # One expression can fill the heap and hang the server; ended, it is restarted.
         "-XX:+ExitOnOutOfMemoryError",
