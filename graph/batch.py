@@ -100,11 +100,30 @@ SCHEMAS: dict[str, pl.Schema] = {
     ),
     # `kind` is "user", or "record" for a tweet or an edge's record. `user_id` is the record's
     # owner; without it the writer has to search every edge. `was` narrows the search further:
-    # "post", "follow", "like" or "retweet".
+    # "post", "follow", "like" or "retweet". A row whose `user_id` is not the owner deletes nothing.
+    # A `reversible` delete bars no id, and spares what its user did after `at`.
     "deletes": pl.Schema(
-        {"kind": pl.String(), "id": pl.String(), "user_id": pl.String(), "was": pl.String()}
+        {
+            "kind": pl.String(),
+            "id": pl.String(),
+            "user_id": pl.String(),
+            "was": pl.String(),
+            "reversible": pl.Boolean(),
+            "at": TIME,
+        }
     ),
 }
+# The columns that name the users whom a row puts into the graph.
+USER_COLUMNS = {
+    "users": ("id",),
+    "tweets": ("author_id",),
+    "mentions": ("user_id",),
+    "follows": ("follower_id", "followed_id"),
+    "engagements": ("user_id",),
+    "labels": ("user_id",),
+}
+# In a batch of several files, the number of each row's file.
+FILE = "_file"
 
 
 @dataclass

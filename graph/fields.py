@@ -36,7 +36,7 @@ def merge(label: str, stored: Properties, observations: Iterable[Properties]) ->
     best = {
         name: (UNDATED if name in TIMELESS else times.get(name, newest), value)
         for name, value in stored.items()
-        if value is not None and (name in FIELDS[label] or name.startswith(FEATURE_PREFIX))
+        if value is not None and is_field(label, name)
     }
     columns = HISTORY[label]
     history = list(stored.get("history") or _implied(columns, stored))
@@ -61,6 +61,21 @@ def merge(label: str, stored: Properties, observations: Iterable[Properties]) ->
     if "screen_name" in merged:
         merged["handle"] = merged["screen_name"].casefold()
     return merged
+
+
+def observed_after(label: str, stored: Properties, at: int) -> list[Properties]:
+    """The fields of a stored node that were last seen after `at`, each as an observation."""
+    times = json.loads(stored.get("field_times") or "{}")
+    return [
+        {"id": stored["id"], "observed_at": seen, name: value}
+        for name, value in stored.items()
+        if is_field(label, name) and (seen := times.get(name, _time(stored))) > at
+    ]
+
+
+def is_field(label: str, name: str) -> bool:
+    """Whether the property is one that files give, rather than one that is derived."""
+    return name in FIELDS[label] or name.startswith(FEATURE_PREFIX)
 
 
 def _time(properties: Mapping[str, Any]) -> int:

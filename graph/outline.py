@@ -11,6 +11,7 @@ BOOKKEEPING = (
     "Counter",
     "Change",
     "Tombstone",
+    "Notice",
     "Migration",
     "SavedQuery",
     "Cursor",

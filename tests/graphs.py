@@ -154,5 +154,6 @@ any_row = st.one_of(
         outcome=_maybe("known", "unknown"),
     ),
     _table("deletes", kind=st.just("record"), id=st.sampled_from(["r1", "r2", "a1", "b1"]))
+    | _table("deletes", kind=st.just("record"), id=_TWEETS, user_id=_USERS)
     | _table("deletes", kind=st.just("user"), id=st.just("b")),
 )

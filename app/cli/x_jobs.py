@@ -27,7 +27,7 @@ Ids = Annotated[
 Again = Annotated[bool, typer.Option("--again", help="Start over, with the cap counted anew.")]
 Workers = Annotated[int, typer.Option(min=1, max=256, help="How many calls may run at once.")]
 Profiles = Annotated[bool, typer.Option(help="Also fetch each post's author, which X bills.")]
-Purge = Annotated[bool, typer.Option(help="Delete for good what X no longer shows.")]
+Purge = Annotated[bool, typer.Option(help="Remove from the graph what X no longer shows.")]
 TrustIds = Annotated[bool, typer.Option("--trust-ids", help="Take ids that look rounded.")]
 Limit = Annotated[int | None, typer.Option(min=1, max=10**9, help="The most users of each list.")]
 SharesFile = Annotated[

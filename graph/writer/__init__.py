@@ -1,8 +1,12 @@
-"""The only way into the social graph. Batches commute and repeat: any order gives one graph."""
+"""The only way into the social graph. Batches commute and repeat: any order gives one graph.
+
+The exception is a reversible delete, after which any row may bring its account or post back.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -10,14 +14,15 @@ import polars as pl
 from graph.batch import Batch
 from graph.db import Database
 from graph.errors import TooLarge
-from graph.writer.deletes import delete
 from graph.writer.edges import write_edges
 from graph.writer.nodes import write_labels, write_nodes
+from graph.writer.notices import delete_if_owned
 from graph.writer.rows import last_labels, listed_edges, named_mentions, table
 from graph.writer.survey import Survey
-from graph.writer.transaction import Transaction, transact
+from graph.writer.transaction import Effects, Transaction, transact
 from graph.writer.tweets import CONFLICTS, write_tweets
 from graph.writer.users import write_named, write_users
+from graph.writer.withdrawals import records_since, withdraw
 
 # Rows in one transaction.
 EDGE_ROWS = 50_000
@@ -26,9 +31,10 @@ NODE_ROWS = 10_000
 
 @dataclass
 class Written:
-    """`conflicts` holds the tweet rows that were refused for naming another author."""
+    """`conflicts` holds the tweet rows that were refused for the author that they name."""
 
     conflicts: pl.DataFrame
+    effects: Effects
 
 
 def write(
@@ -37,19 +43,28 @@ def write(
     progress: Callable[[int, int], None] = lambda done, rows: None,
     *,
     streamed: bool = False,
+    may_delete: bool = True,
 ) -> Written:
     """Merge `batch` into the graph, calling `progress(rows done, rows)` after each transaction.
 
-    What only `streamed` batches have brought can expire; see `graph.writer.expiry`.
+    What only `streamed` batches have brought can expire; see `graph.writer.expiry`. For
+    `may_delete`, see `write_tweets`; such a batch must have no deletes.
     """
-    done, total = 0, len(batch)
+    done, total, effects = 0, len(batch), Effects()
+
+    def commit[T](work: Callable[..., T], *arguments: Any) -> T:
+        result, its_effects = transact(
+            db, lambda tx: (work(tx, *arguments), tx.effects), streamed=streamed
+        )
+        effects.update(its_effects)
+        return result
 
     def run(rows: pl.DataFrame, size: int, work: Callable[..., Any], *arguments: Any) -> list[Any]:
         nonlocal done
         results: list[Any] = []
         while rows.height:
             try:
-                results.append(transact(db, work, *arguments, rows.head(size), streamed=streamed))
+                results.append(commit(work, *arguments, rows.head(size)))
             except TooLarge:
                 if size == 1:
                     raise
@@ -59,31 +74,47 @@ def write(
             progress(min(done, total), total)
         return results
 
+    def run_deletes(work: Callable[..., bool], rows: pl.DataFrame) -> None:
+        while not all(run(rows, NODE_ROWS, partial(work, most=NODE_ROWS))):
+            pass
+
+    def merge(part: Batch) -> pl.DataFrame:
+        # One transaction looks each node up once, whichever tables name it.
+        if 0 < len(part) <= EDGE_ROWS:
+            with suppress(TooLarge):
+                conflicts = commit(_merge_at_once, part, may_delete)
+                progress(total, total)
+                return conflicts
+        return _merge(part, may_delete, run)
+
     deletes = table(batch, "deletes")
-    while not all(run(deletes, NODE_ROWS, lambda tx, rows: delete(tx, rows, NODE_ROWS))):
-        pass
-    # One transaction looks each node up once, whichever tables name it.
-    if 0 < total - deletes.height <= EDGE_ROWS:
-        with suppress(TooLarge):
-            written = transact(db, _merge_at_once, batch, streamed=streamed)
-            progress(total, total)
-            return written
-    return _merge(batch, run)
+    run_deletes(delete_if_owned, deletes.remove("reversible"))
+    conflicts = merge(Batch({n: rows for n, rows in batch.tables.items() if n != "deletes"}))
+    # These come last, since nothing would keep the batch's own rows out afterwards.
+    if (reversible := deletes.filter("reversible")).height:
+        run_deletes(withdraw, reversible)
+        if len(later := records_since(batch, batch.table("deletes").filter("reversible"))):
+            merge(later)
+    return Written(conflicts, effects)
 
 
-def _merge_at_once(tx: Transaction, batch: Batch) -> Written:
+def _merge_at_once(tx: Transaction, batch: Batch, may_delete: bool) -> pl.DataFrame:
     def run(rows: pl.DataFrame, _: int, work: Callable[..., Any], *arguments: Any) -> list[Any]:
         return [work(tx, *arguments, rows)] if rows.height else []
 
-    return _merge(batch, run)
+    return _merge(batch, may_delete, run)
 
 
-def _merge(batch: Batch, run: Callable[..., list[Any]]) -> Written:
-    """`run(rows, size, work, *arguments)` gives `work` a transaction and the rows, in slices."""
+def _merge(batch: Batch, may_delete: bool, run: Callable[..., list[Any]]) -> pl.DataFrame:
+    """Write all tables but the deletes, and return the conflicts.
+
+    `run(rows, size, work, *arguments)` gives `work` a transaction and the rows, in slices.
+    """
     run(table(batch, "users").sort("id"), NODE_ROWS, write_users)
 
     tweets = table(batch, "tweets").sort("id", maintain_order=True)
-    conflicts = pl.concat([pl.DataFrame(schema=CONFLICTS), *run(tweets, NODE_ROWS, write_tweets)])
+    refusals = run(tweets, NODE_ROWS, write_tweets, may_delete)
+    conflicts = pl.concat([pl.DataFrame(schema=CONFLICTS), *refusals])
     accepted = tweets.join(conflicts, on=["id", "author_id"], how="anti")
     refused = conflicts.join(accepted, on="id", how="anti").select(tweet_id="id")
 
@@ -98,7 +129,7 @@ def _merge(batch: Batch, run: Callable[..., list[Any]]) -> Written:
         run(survey.rows, EDGE_ROWS, survey.write)
 
     run(last_labels(table(batch, "labels")), NODE_ROWS, write_labels)
-    return Written(conflicts)
+    return conflicts
 
 
 def _write_links(tx: Transaction, links: pl.DataFrame) -> None:

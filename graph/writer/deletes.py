@@ -1,6 +1,7 @@
 """Delete users, tweets and the records behind edges, leaving hashed tombstones."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 import polars as pl
 
@@ -26,14 +27,52 @@ _BEHIND = {
 
 
 def delete(tx: Transaction, deletes: pl.DataFrame, most: int | None) -> bool:
-    """Apply `deletes`. False means that a hub had over `most` edges, and asks for a repeat."""
+    """Apply `deletes` and bar their ids. False asks for a repeat, as from `remove`."""
+    if deletes.is_empty():
+        return True
     users = deletes.filter(kind="user")["id"].unique().to_list()
-    owners = _owners(tx, users, deletes.filter(kind="record"))
-    hashes = [tombstone("user", user) for user in users] + [tombstone("record", r) for r in owners]
-    tx.one("UNWIND $hashes AS hash MERGE (:Tombstone {hash: hash})", hashes=hashes)
-    tx.has_tombstones = True
+    owners = owners_of(tx, users, deletes.filter(kind="record"))
+    mark(tx, "Tombstone", hashes_of("user", users) | hashes_of("record", owners))
+    tx.effects.barred["user"].update(users)
+    tx.effects.barred["record"].update(owners)
+    return remove(tx, users, owners, dict(deletes.select("id", "was").iter_rows()), most)
+
+
+def delete_records(tx: Transaction, records: pl.DataFrame) -> None:
+    """Delete records (`id`, `user_id`) for good, however many edges they have."""
+    delete(tx, records.with_columns(kind=pl.lit("record"), was=pl.lit(None, pl.String)), most=None)
+
+
+def hashes_of(kind: str, ids: Iterable[str]) -> dict[str, str]:
+    """The ids by the hash that stands for each once it is deleted."""
+    return {tombstone(kind, id): id for id in ids}
+
+
+def mark(tx: Transaction, label: str, ids_by_hash: dict[str, str]) -> None:
+    """Give each hash a `Tombstone` or a `Notice` node."""
+    query = f"""
+        UNWIND $hashes AS hash WITH hash WHERE NOT EXISTS {{ (:{label} {{hash: hash}}) }}
+        CREATE (:{label} {{hash: hash}}) RETURN collect(hash)
+    """
+    if ids_by_hash:
+        fresh = tx.one(query, hashes=sorted(ids_by_hash))[0]
+        tx.effects.add_keys("deletes", map(ids_by_hash.__getitem__, fresh))
+        tx.has_marks[label] = True
+
+
+def remove(
+    tx: Transaction,
+    users: list[str],
+    owners: dict[str, str | None],
+    was: dict[str, str],
+    most: int | None,
+) -> bool:
+    """Take `users` and the records in `owners` out of the graph; `was` says what records were.
+
+    False means that a hub had over `most` edges, and asks for a repeat.
+    """
     tx.drop_lookups()
-    _drop_records(tx, owners, dict(deletes.select("id", "was").iter_rows()))
+    _drop_records(tx, owners, was)
 
     doomed = {"users": users, "records": list(owners)}
     # These edges go last: a repeat needs them to find a user's tweets, and those their entities.
@@ -53,11 +92,12 @@ def delete(tx: Transaction, deletes: pl.DataFrame, most: int | None) -> bool:
     gone_users, gone_tweets, entities = tx.one(query, **doomed)
     tx.log_nodes("User", gone_users)
     tx.log_nodes("Tweet", gone_tweets)
+    tx.effects.removed.update(users=len(gone_users), tweets=len(gone_tweets))
     drop_orphans(tx, list({entity for group in entities for entity in group}))
     return True
 
 
-def _owners(tx: Transaction, users: list[str], records: pl.DataFrame) -> dict[str, str | None]:
+def owners_of(tx: Transaction, users: list[str], records: pl.DataFrame) -> dict[str, str | None]:
     """Every record to delete, the tweets of `users` included, with its owner where known."""
     query = """
         CALL () {

@@ -110,6 +110,7 @@ def _create(tx: Transaction, edge_type: str, edges: pl.DataFrame) -> None:
     """
     tx.one(query, src=edges["src_node"].to_list(), dst=edges["dst_node"].to_list(), **values)
     tx.log_edges(edge_type, edges)
+    tx.effects.added.append((edge_type, edges.select(PAIR)))
 
 
 def _parameters(

@@ -3,7 +3,7 @@
 import polars as pl
 
 from graph.batch import filled
-from graph.fields import TIMES, Properties, merge
+from graph.fields import TIMES, Properties, is_field, merge
 from graph.schema import KEYS, millis, moment
 from graph.writer.transaction import DELETED, TOMBSTONE_KINDS, Transaction
 
@@ -26,7 +26,7 @@ def write_nodes(tx: Transaction, label: str, rows: pl.DataFrame) -> dict[str, Pr
         tx.adopt(nodes[name] for name, node in stored.items() if "streamed" in node)
 
     mark = {"streamed": True} if tx.streamed and label in TOMBSTONE_KINDS else {}
-    new, changed = {}, {}
+    new, changed, filled_in = {}, {}, []
     for name, node in nodes.items():
         if node == DELETED:
             continue
@@ -36,6 +36,9 @@ def write_nodes(tx: Transaction, label: str, rows: pl.DataFrame) -> dict[str, Pr
             new[name] = {field: v for field, v in merged.items() if v is not None} | mark
         elif any(old.get(field) != value for field, value in merged.items()):
             changed[name] = merged
+            if any(is_field(label, field) and old.get(field) is None for field in merged):
+                filled_in.append(name)
+    tx.effects.add_keys(label, filled_in)
     if new:
         tx.made(label, list(new), _store(tx, new, f"CREATE (n:{label}) SET n = $nodes[i]"))
     if changed:
@@ -50,10 +53,14 @@ def write_labels(tx: Transaction, labels: pl.DataFrame) -> None:
     labels = labels.join(tx.resolve("User", labels["user_id"]), left_on="user_id", right_on="key")
     query = """
         UNWIND $rows AS row MATCH (n) WHERE id(n) = row[0]
+        WITH n, row, [n.label, n.split, n.group] AS old
         SET n.label = coalesce(row[1], n.label), n.split = coalesce(row[2], n.split),
             n.group = coalesce(row[3], n.group), n.streamed = null
+        WITH n, row, old WHERE any(i IN [0, 1, 2] WHERE row[i + 1] <> coalesce(old[i], ''))
+        RETURN collect(n.id)
     """
-    tx.one(query, rows=labels.select("node", "label", "split", "group").rows())
+    changed = tx.one(query, rows=labels.select("node", "label", "split", "group").rows())[0]
+    tx.effects.add_keys("labels", changed)
     tx.log_nodes("User", labels["user_id"])
 
 

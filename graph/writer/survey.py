@@ -7,6 +7,7 @@ import polars as pl
 
 from graph.schema import ENDS, KEYS
 from graph.writer.edges import write_edges
+from graph.writer.notices import apply_waiting
 from graph.writer.records import PAIR
 from graph.writer.transaction import Transaction
 
@@ -32,6 +33,8 @@ class Survey:
             self._new = None
         self._next = (tx.turn.own, first + rows.height)
         new = None if self._new is None else rows.filter(self._new.slice(first, rows.height))
+        if "record" in rows.columns:
+            apply_waiting(tx, rows.select(id="record", user_id="src"))
         write_edges(tx, self.edge_type, rows, new)
 
     def _survey(self, tx: Transaction) -> pl.Series:

@@ -1,9 +1,9 @@
 """One writer transaction: it holds the lock, finds or creates nodes, and logs what it changed."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -16,6 +16,7 @@ from graph.schema import KEYS, SOCIAL_EDGES, SOCIAL_LABELS
 # Tweets and the records behind edges share one kind, as a platform's delete does not say which.
 TOMBSTONE_KINDS = {"User": "user", "Tweet": "record"}
 TOMBSTONES = "UNWIND $keys AS hash MATCH (:Tombstone {hash: hash}) RETURN collect(hash)"
+NOTICES = "UNWIND $keys AS hash MATCH (:Notice {hash: hash}) RETURN collect(hash)"
 ABSENT, DELETED = -1, -2
 _RESOLVED = pl.Schema({"key": pl.String, "node": pl.Int64, "new": pl.Boolean})
 
@@ -24,11 +25,35 @@ def tombstone(kind: str, key: str) -> str:
     return hashlib.sha256(f"{kind}:{key}".encode()).hexdigest()
 
 
+@dataclass
+class Effects:
+    """What writes did to the graph."""
+
+    # The keys of what the graph lacked, by label or edge type, or under "labels" or "deletes".
+    added: list[tuple[str, pl.DataFrame]] = field(default_factory=list)
+    # The ids that were found to have a tombstone, or were given one, by its kind.
+    barred: dict[str, set[str]] = field(default_factory=lambda: {"user": set(), "record": set()})
+    # How many "users" and "tweets" left the graph.
+    removed: Counter[str] = field(default_factory=Counter)
+
+    def add_keys(self, kind: str, keys: Iterable[str]) -> None:
+        self.added.append((kind, pl.Series("key", list(keys), pl.String).to_frame()))
+
+    def update(self, other: Effects) -> None:
+        self.added += other.added
+        self.removed += other.removed
+        for kind, ids in other.barred.items():
+            self.barred[kind] |= ids
+
+
 class Transaction:
     """What a `streamed` one creates is marked so, and may expire until another write repeats it."""
 
     def __init__(self, tx: ManagedTransaction, streamed: bool) -> None:
         self._tx, self.streamed, self.turn = tx, streamed, changelog.lock(tx)
+        self.effects = Effects()
+        # Whether the graph has any `Tombstone`, or any `Notice`, where that was asked already.
+        self.has_marks: dict[str, bool] = {}
         self.changes: list[pl.DataFrame] = []
         self.written_edges: set[str] = set()
         self._nodes: dict[str, dict[str, int]] = defaultdict(dict)
@@ -57,18 +82,24 @@ class Transaction:
                 )
             )
 
-    @cached_property
-    def has_tombstones(self) -> bool:
-        return bool(self.one("MATCH (t:Tombstone) RETURN count(t)")[0])
+    def has(self, label: str) -> bool:
+        if label not in self.has_marks:
+            self.has_marks[label] = bool(self.one(f"MATCH (n:{label}) RETURN count(n)")[0])
+        return self.has_marks[label]
+
+    def marked(self, label: str, hashes: Iterable[str]) -> list[str]:
+        """Those of `hashes` that a `Tombstone`, or a `Notice`, has."""
+        query = {"Tombstone": TOMBSTONES, "Notice": NOTICES}[label]
+        return self.one(query, keys=keys)[0] if (keys := sorted(hashes)) else []
 
     def deleted(self, kind: str | None, keys: Iterable[str]) -> set[str]:
         """Those of `keys` that have a tombstone of this kind."""
-        if kind is None or not self.has_tombstones:
+        if kind is None or not self.has("Tombstone"):
             return set()
         by_hash = {tombstone(kind, key): key for key in keys}
-        if not by_hash:
-            return set()
-        return {by_hash[found] for found in self.one(TOMBSTONES, keys=sorted(by_hash))[0]}
+        barred = {by_hash[hashed] for hashed in self.marked("Tombstone", by_hash)}
+        self.effects.barred[kind] |= barred
+        return barred
 
     def find(self, label: str, keys: Iterable[str]) -> dict[str, int]:
         """The internal id of each key, or ABSENT or DELETED. A key is looked up only once.
@@ -91,6 +122,7 @@ class Transaction:
         self._nodes[label].update(zip(keys, nodes, strict=True))
         self._new.update(nodes)
         self.log_nodes(label, keys)
+        self.effects.add_keys(label, keys)
 
     def drop_lookups(self) -> None:
         """After a delete, what `find` remembers is no longer true."""

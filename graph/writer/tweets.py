@@ -2,36 +2,49 @@
 
 import polars as pl
 
-from graph.writer.deletes import delete
+from graph.writer.deletes import delete_records
 from graph.writer.edges import write_edges
 from graph.writer.nodes import write_nodes
+from graph.writer.notices import IS_OWN_ADDRESS, apply_waiting
 from graph.writer.rows import IS_STUB, answer_edges, observed_tweets
 from graph.writer.transaction import DELETED, Transaction
 
 CONFLICTS = pl.Schema({"id": pl.String, "author_id": pl.String, "known_author_id": pl.String})
 
 
-def write_tweets(tx: Transaction, tweets: pl.DataFrame) -> pl.DataFrame:
-    """Write all rows but those that give a tweet a second author, which are returned."""
+def write_tweets(tx: Transaction, may_delete: bool, tweets: pl.DataFrame) -> pl.DataFrame:
+    """Write all rows but those that give a tweet a second author, which are returned.
+
+    Unless it `may_delete`, so is a row that gives a stored tweet a forgotten author. That one has
+    no `known_author_id`.
+    """
     tweets = _with_known_author(tx, tweets)
     disputed = (pl.col("author_id") != pl.col("known_author_id")).fill_null(False)
     conflicts = tweets.filter(disputed).select(CONFLICTS.names())
     tweets = tweets.filter(~disputed).drop("known_author_id")
-    unattributed = tweets.filter(~pl.col("is_posted")).drop_nulls("author_id")
+    claims = tweets.filter(~pl.col("is_posted")).select("id", user_id="author_id").drop_nulls()
     tweets = tweets.drop("is_posted")
     if tweets.is_empty():
         return conflicts
 
     # Deleting a user deletes their tweets, also those whose authorship arrives afterwards.
-    authors = tx.find("User", unattributed["author_id"].to_list())
+    authors = tx.find("User", claims["user_id"].to_list())
     if dead := [author for author, node in authors.items() if node == DELETED]:
-        orphans = unattributed.filter(pl.col("author_id").is_in(dead))
-        record = {"kind": pl.lit("record"), "was": pl.lit(None, pl.String)}
-        delete(tx, orphans.select("id", user_id="author_id", **record), most=None)
+        orphans = claims.filter(pl.col("user_id").is_in(dead))
+        if not may_delete:
+            stored = [id for id, node in tx.find("Tweet", orphans["id"]).items() if node >= 0]
+            spared = orphans.filter(pl.col("id").is_in(stored) & ~IS_OWN_ADDRESS)
+            refused = spared.select("id", author_id="user_id")
+            conflicts = pl.concat([conflicts, refused], how="diagonal")
+            tweets, claims, orphans = (
+                rows.join(spared, on="id", how="anti") for rows in (tweets, claims, orphans)
+            )
+        delete_records(tx, orphans)
+    apply_waiting(tx, claims)
 
     write_nodes(tx, "Tweet", observed_tweets(tweets))
     tx.adopt(tx.resolve("Tweet", tweets.filter(IS_STUB)["id"])["node"])
-    write_edges(tx, "POSTED", unattributed.select(src="author_id", dst="id"))
+    write_edges(tx, "POSTED", claims.select(src="user_id", dst="id"))
     for edge_type, rows in answer_edges(tweets):
         write_edges(tx, edge_type, rows)
     return conflicts

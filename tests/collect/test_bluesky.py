@@ -117,9 +117,9 @@ def test_deletes_removals_and_broken_events(db):
         sim.commit(C, "feed.like", "1"),
         {"raw": "{cut"},
         sim.commit(A, "feed.like", "3", {"subject": 7}),
+        like(A, "4", uri(B, "1")),
         sim.account(B, "deleted"),
         sim.account(C, "takendown"),
-        like(A, "4", uri(B, "1")),
     ]
     with Jetstream(timed(events, NOW - HOUR)) as server:
         collect(db, server, accounts=[A, B])
@@ -130,6 +130,9 @@ def test_deletes_removals_and_broken_events(db):
         (A, None),
         (C, "takendown"),
     ]
+    with Jetstream(timed([post(B, "2", "back")], NOW - HOUR + 60 * SECOND)) as server:
+        collect(db, server, accounts=[A, B])
+    assert texts(db) == {"stays", "back"}
 
 
 def test_no_record_can_stop_a_collection(db):

@@ -74,6 +74,10 @@ def test_what_x_no_longer_shows_is_deleted_unless_kept(flockgraph, db, x, add_to
     assert flockgraph.collect("hydrate", *ids, "--max-spend", 1, "--again")["purged"] == 4
     assert stored_posts(db) == set(ids[4:])
 
+    x.world.gone, x.world.withheld, x.world.protected = {}, set(), set()
+    flockgraph.collect("hydrate", *ids, "--max-spend", 1, "--again")
+    assert stored_posts(db) == set(ids[1:])
+
 
 def test_users_and_their_lists(flockgraph, db, x):
     post = some_posts(x, 1)[0]

@@ -208,14 +208,16 @@ def _is_compliance(record: x.Object) -> bool:
 def _comply(record: x.Object, rows: Rows) -> None:
     listed = rows.reading.options.compliance
     if listed and record["action"] == "delete" and record["reason"] != "scrub_geo":
-        rows.add("deletes", kind="user" if listed == "users" else "record", id=record["id"])
+        kind = "user" if listed == "users" else "record"
+        is_final = kind == "record" and record["reason"] == "deleted"
+        rows.add("deletes", kind=kind, id=record["id"], reversible=not is_final)
         return
     rows.ignore("compliance notices")
     rows.reading.notes.add(
         "Notices about locations change nothing, since none are stored."
         if listed
-        else "Compliance notices do not say whether they list posts or users. To delete those "
-        "for good, load the file again with --compliance posts or --compliance users."
+        else "Compliance notices do not say whether they list posts or users. To remove those, "
+        "load the file again with --compliance posts or --compliance users."
     )
 
 

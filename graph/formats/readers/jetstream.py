@@ -33,7 +33,8 @@ def read(record: Object, rows: Rows) -> None:
     elif (handle := (event.get("identity") or {}).get("handle")) and handle != "handle.invalid":
         rows.user(event["did"], screen_name=handle)
     elif (event.get("account") or {}).get("status") == "deleted":
-        rows.add("deletes", kind="user", id=event["did"])
+        # An account's deletion is often reverted.
+        rows.add("deletes", kind="user", id=event["did"], reversible=True, at=rows.seen)
     else:
         rows.ignore("other events")
 

@@ -7,7 +7,7 @@ from unicodedata import normalize
 import polars as pl
 
 from graph import streams
-from graph.batch import SCHEMAS, Batch
+from graph.batch import SCHEMAS, USER_COLUMNS, Batch
 from graph.db import Database
 from graph.formats.readers.jetstream import LANGUAGES
 from graph.formats.text import LINE
@@ -128,11 +128,5 @@ def _only(batch: Batch, lines: pl.Series) -> Batch:
 
 
 def _users(batch: Batch) -> pl.Series:
-    columns = {
-        "users": ["id"],
-        "tweets": ["author_id"],
-        "mentions": ["user_id"],
-        "engagements": ["user_id"],
-        "follows": ["follower_id", "followed_id"],
-    }
-    return pl.concat(batch.table(name)[c] for name in columns for c in columns[name]).drop_nulls()
+    named = (batch.table(name)[c] for name, columns in USER_COLUMNS.items() for c in columns)
+    return pl.concat(named).drop_nulls()

@@ -1,6 +1,7 @@
 """Put X's answers into the graph, through the reader and the writer that `load` uses."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +18,8 @@ from workers.collect.x.client import kind_of
 
 Object = dict[str, Any]
 # Deleted or never made; protected; suspended. No other error says anything about its item.
-_GONE = ("resource-not-found", "not-authorized-for-resource", "resource-unavailable")
+_DELETED = "resource-not-found"
+_GONE = (_DELETED, "not-authorized-for-resource", "resource-unavailable")
 # Neo4j takes a queue at one lock for a deadlock, and its retries can starve the stream.
 _writing = threading.Lock()
 
@@ -40,10 +42,17 @@ class Answer:
 
     def errors(self, gone: bool) -> set[str]:
         """The ids or handles that are missing for being gone, or else for any other error."""
+        return self._missing(lambda kind: (kind in _GONE) == gone)
+
+    def deleted(self) -> set[str]:
+        """Those of the ids that are gone for being deleted, rather than hidden."""
+        return self._missing(lambda kind: kind == _DELETED)
+
+    def _missing(self, is_wanted: Callable[[str], bool]) -> set[str]:
         return {
             str(error.get("resource_id") or error.get("value")).lower()
             for error in self.body.get("errors") or ()
-            if (kind_of(error) in _GONE) == gone and not error.get("field")
+            if is_wanted(kind_of(error)) and not error.get("field")
         } - self.returned
 
     def hides(self, item: Object) -> bool:
@@ -69,9 +78,14 @@ def store(db: Database, answers: list[Answer]) -> int:
         return part.rejects.height + write(db, part.batch).conflicts.height
 
 
-def purge(db: Database, ids: set[str], *, users: bool) -> set[str]:
-    """Delete those of these users or posts that are stored, for good, and return them."""
+def purge(db: Database, ids: set[str], deleted: set[str], *, users: bool) -> set[str]:
+    """Remove those of these users or posts that are stored, and return them.
+
+    Only posts among `deleted` go for good. X also reports a deactivated account as deleted.
+    """
     if doomed := stored(db, "User" if users else "Tweet", list(ids)):
-        deletes = pl.DataFrame({"id": doomed, "kind": "user" if users else "record"})
+        reversible = [users or id not in deleted for id in doomed]
+        kind = "user" if users else "record"
+        deletes = pl.DataFrame({"id": doomed, "kind": kind, "reversible": reversible})
         write(db, Batch({"deletes": deletes}))
     return set(doomed)

@@ -185,6 +185,8 @@ class Downloader:
             if self.order.purge and outcome.request.endpoint in gone:
                 named = answer.errors(gone=True) | {i["id"] for i in answer.data if answer.hides(i)}
                 gone[outcome.request.endpoint] |= named & set(outcome.request.ids)
+        deleted = {id for _, answer in got for id in answer.deleted()}
         return sum(
-            len(answers.purge(self.db, ids, users=name == "users")) for name, ids in gone.items()
+            len(answers.purge(self.db, ids, deleted, users=name == "users"))
+            for name, ids in gone.items()
         )

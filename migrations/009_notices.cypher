@@ -1,0 +1,1 @@
+CREATE CONSTRAINT notice_hash IF NOT EXISTS FOR (n:Notice) REQUIRE n.hash IS UNIQUE;
