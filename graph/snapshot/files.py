@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, get_type_hints
@@ -15,9 +16,10 @@ import xxhash
 from graph import clock
 from graph.batch import filled
 from graph.changelog import Position
-from graph.schema import SOCIAL_EDGES, UNDATED
+from graph.schema import DAY, SOCIAL_EDGES, UNDATED
 from graph.snapshot.arrays import Arrays
 from graph.snapshot.tables import EDGES, NODES, Tables, completed, locate
+from graph.strays import newest_before, strays_from
 
 # Any other version is simply pulled again.
 FORMAT = 6
@@ -59,13 +61,17 @@ class Snapshot:
         return locate(self.tweet_ids, ids)
 
     def present(self) -> int:
-        """Just after the newest event, ignoring those still in the future; now if there is none."""
-        now = clock.now()
-        newest = UNDATED
-        for times in (self.arrays.events.at, self.arrays.follows.at):
-            if past := np.searchsorted(times, now, side="right"):
-                newest = max(newest, int(times[past - 1]))
-        return now if newest == UNDATED else newest + 1
+        """Just after the newest event that is no stray; now if there is none."""
+        now, times = clock.now(), (self.arrays.events.at, self.arrays.follows.at)
+        if (today := now // DAY) not in self._strays_from:
+            self._strays_from[today] = strays_from(*times, until=(today + 1) * DAY - 1)
+        newest = newest_before(*times, until=min(self._strays_from[today], now + 1))
+        return now if newest is None or newest == UNDATED else newest + 1
+
+    @cached_property
+    def _strays_from(self) -> dict[int, int]:
+        """Remembered by the day of asking, since requests ask often."""
+        return {}
 
 
 def save(snapshot: Snapshot, folder: Path) -> None:

@@ -7,6 +7,7 @@ from graph.clock import now
 from graph.fields import HISTORY
 from graph.schema import DAY, UNDATED
 from graph.snapshot.files import Snapshot
+from graph.strays import newest_before, strays_from
 
 _COUNTS = {
     "followers": "followers",
@@ -83,10 +84,11 @@ def compute(snapshot: Snapshot, users: np.ndarray, names: list[str], epoch: int)
 
 
 def newest_time(snapshot: Snapshot, until: int | None = None) -> int:
-    """The graph's newest event, observation or account before `until` or now; 0 without any."""
-    arrays, present = snapshot.arrays, now() if until is None else until
-    times = (arrays.events.at, arrays.follows.at, arrays.profiles.at, arrays.user_created_at)
-    return max(int(at.max(where=at < present, initial=0)) for at in times)
+    """The newest event, observation or account before `until` or now that is no stray, or 0."""
+    arrays, until = snapshot.arrays, now() if until is None else until
+    of_accounts = np.sort(np.append(arrays.profiles.at, arrays.user_created_at))
+    times = (arrays.events.at, arrays.follows.at, of_accounts)
+    return max(newest_before(*times, until=min(strays_from(*times, until=until), until)) or 0, 0)
 
 
 def _fields(snapshot: Snapshot, users: np.ndarray, epoch: int) -> pl.DataFrame:
