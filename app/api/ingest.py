@@ -5,16 +5,17 @@ from io import BytesIO
 from pathlib import Path, PureWindowsPath
 from typing import IO, Any, Literal
 
-from flask import request
+from flask import g, request
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from app.api.routing import MAX_JSON_BYTES, route, validated
+from app.api.routing import MAX_JSON_BYTES, require, route, validated
 from app.api.state import state
 from app.tokens import Role
 from graph.errors import Problem
 from graph.formats import inputs
 from graph.formats.readers import own_tables
-from graph.load import Options, load
+from graph.load import LoadFailed, Options, load
+from graph.load.summary import NEEDS_ADMIN
 
 MAX_UPLOAD_BYTES = 256 * 2**20
 
@@ -26,7 +27,7 @@ _HELP = {
     "owner": "For an X archive without account.js: its owner's id.",
     "label": "For a Cresci users.csv: the label of all its users.",
     "edges": "For an edge list: what a source is to its target.",
-    "compliance": "For an X compliance file: what it lists, in order to delete them.",
+    "compliance": "For an X compliance file: what it lists, for an admin to remove them.",
     "dates": "Which way round 01/02/2024 is.",
     "encoding": "For files without a byte-order mark.",
     "trust_ids": "Take long ids that end in zeros as exact.",
@@ -61,7 +62,12 @@ class IngestResult(BaseModel):
     job: str | None
     dry_run: bool
     records: int
+    new: int | None = Field(description="Records that the graph lacked. Null in a dry run.")
+    known: int | None = Field(description="Records that the graph had already.")
+    barred: int | None = Field(description="Records that were deleted or forgotten for good.")
     rejected: int
+    strays: int = Field(description="Events dated in the future, or long after all others.")
+    removed: dict[str, int] = Field(description="The `users` and `tweets` that deletes took.")
     counts: dict[str, int]
     files: list[dict[str, Any]]
     skipped: list[str]
@@ -85,7 +91,10 @@ _BODIES = {
     openapi={"requestBody": {"required": True, "content": _BODIES}},
 )
 def ingest(query: Any) -> IngestResult:
-    """Load files of any known format, sent as a form or as the body, or JSON rows of a table."""
+    """Load files of any known format, sent as a form or as the body, or JSON rows of a table.
+
+    Only an admin's delete notices are applied. A writer's are rejected.
+    """
     request.max_content_length = MAX_UPLOAD_BYTES
     options = Options(**query.model_dump(exclude={"name", "dry_run"}))
     with ExitStack() as stack:
@@ -100,7 +109,13 @@ def ingest(query: Any) -> IngestResult:
             # The parts of an X archive need each other.
             uploads.append(replace(upload, beside=by_name.get))
             by_name[upload.name] = upload
-        summary = load(None if query.dry_run else state().db, uploads, options=options)
+        db = None if query.dry_run else state().db
+        try:
+            summary = load(db, uploads, options=options, may_delete=g.role.covers(Role.admin))
+        except LoadFailed as failure:
+            if NEEDS_ADMIN in str(failure):
+                require(Role.admin)
+            raise
     return IngestResult(**summary.as_dict())
 
 

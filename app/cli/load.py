@@ -43,7 +43,7 @@ def command(
     ] = None,
     compliance: Annotated[
         Literal["posts", "users"] | None,
-        typer.Option(help="What an X compliance file lists, in order to delete them."),
+        typer.Option(help="What an X compliance file lists, in order to remove them."),
     ] = None,
     dates: Annotated[
         Literal["day-first", "month-first"] | None, typer.Option(help="How to read 01/02/2024.")
@@ -117,11 +117,18 @@ def _print(summary: Summary) -> None:
     def listed(counts: dict[str, int]) -> str:
         return ", ".join(f"{count:,} {name}" for name, count in counts.items())
 
+    report = summary.as_dict()
+    counted = ["records", *(() if summary.dry_run else ("new", "known", "barred")), "rejected"]
     print_table(
-        ("file", "format", "records", "rejected", "holds"),
+        ("file", "format", *counted, "holds"),
         (
-            (f.path, f.format, f"{f.records:,}", f"{f.rejected:,}", listed(f.counts) or f.error)
-            for f in summary.files
+            (
+                f["path"],
+                f["format"],
+                *(f"{f[n]:,}" for n in counted),
+                listed(f["counts"]) or f["error"],
+            )
+            for f in report["files"]
         ),
     )
     remarks = []
@@ -138,8 +145,23 @@ def _print(summary: Summary) -> None:
         remarks.append("Rejected {file} line {line}: {reason}.".format(**reject))
     for remark in remarks:
         note("".join(c if c.isprintable() else repr(c)[1:-1] for c in remark))
-    totals = summary.totals()
-    rejected = f"; {totals['rejected']:,} rejected" if totals["rejected"] else ""
+    meanings = {
+        "known": "already known",
+        "barred": "barred as deleted or forgotten",
+        "rejected": "rejected",
+    }
+    others = "".join(
+        f"; {report[name]:,} {text}" for name, text in meanings.items() if report[name]
+    )
     where = f", listed in {summary.rejects_file}" if summary.rejects_file else ""
-    verb = "Dry run: would load" if summary.dry_run else "Loaded"
-    print(f"{verb} {totals['records']:,} records{rejected}{where}.")
+    if "deletes" in report["counts"] and not summary.dry_run:
+        print(
+            "The delete notices removed {users:,} users and {tweets:,} tweets.".format(
+                **report["removed"]
+            )
+        )
+    if summary.dry_run:
+        print(f"Dry run: would load {report['records']:,} records{others}{where}.")
+    else:
+        new = "new " if report["new"] < report["records"] else ""
+        print(f"Loaded {report['new']:,} {new}records{others}{where}.")

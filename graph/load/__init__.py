@@ -4,14 +4,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import polars as pl
+
+from graph.batch import Batch
 from graph.errors import Problem, TooLarge
 from graph.formats import inputs
 from graph.formats.inputs import Doubtful, Input
 from graph.formats.parse import Part, parts
 from graph.formats.readers.own_tables import LAYOUTS
 from graph.formats.reading import Options, Reading, Unknown
+from graph.formats.text import FAULT, LINE, RECORD
 from graph.load.rejects import Rejects
-from graph.load.summary import FileSummary, LoadFailed, Summary
+from graph.load.summary import NEEDS_ADMIN, FileSummary, LoadFailed, Summary
+from graph.load.timeline import Timeline
 lazy from graph import jobs
 lazy from graph.db import Database
 lazy from graph.load.backlog import backlog
@@ -30,35 +35,53 @@ def load(
     options: Options | None = None,
     rejects: Callable[[], Path] | None = None,
     server: Server | None = None,
+    may_delete: bool = True,
 ) -> Summary:
     """Load files, folders and archives; without `db`, only read them.
 
     `rejects` names the file for broken records, and is called once there is one. If a file fails
     or nothing is read, the other files are still loaded, and then LoadFailed is raised.
-    With its `server`, an empty graph may be filled by the offline importer.
+    With its `server`, an empty graph may be filled by the offline importer. Unless the load
+    `may_delete`, its delete notices are rejected.
     """
     for path in paths:
         if not isinstance(path, Input):
             inputs.require(path)
     summary, options = Summary(dry_run=db is None), options or Options()
+    timeline = Timeline()
     with ExitStack() as stack:
         show = stack.enter_context(_job(db, paths, report, summary))
         rejected, sink = stack.enter_context(Rejects(summary, rejects)), None
         if db and summary.job:
             waiting = stack.enter_context(backlog(db, server, summary.job)) if server else None
-            sink = Sink(db, options, rejected, show, waiting)
+            sink = Sink(db, options, rejected, show, waiting, may_delete)
         sources = (s for p in paths for s in ([p] if isinstance(p, Input) else inputs.find(p)))
         for file, reading, part in _parts(sources, options, summary):
             source = reading.source
             show(f"Reading {source.name!r}: {source.position * 100 // source.size}%")
+            if not may_delete:
+                part = _without_deletes(part)
             file.count(part)
+            timeline.add(file, part.batch)
             rejected.add(file, part.rejects)
             if sink:
                 sink.add(file, reading, part)
         if sink:
             sink.finish()
+            summary.removed = sink.removed
+        timeline.note_strays(db, is_repeat=not summary.totals()["new"])
         summary.require_success()
     return summary
+
+
+def _without_deletes(part: Part) -> Part:
+    """The part with its delete notices rejected. Each is a record of its own."""
+    tables = dict(part.batch.tables)
+    if (deletes := tables.pop("deletes", None)) is None:
+        return part
+    reason = pl.lit(f"it is a delete notice, and {NEEDS_ADMIN}").alias(FAULT)
+    rejects = pl.concat([part.rejects, deletes.select(LINE, RECORD, reason)]).sort(RECORD)
+    return Part(Batch(tables), part.records - deletes.height, rejects)
 
 
 def _parts(

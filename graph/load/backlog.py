@@ -17,7 +17,7 @@ IMPORT_ROWS = 600_000
 class Backlog:
     def __init__(self, db: Database, server: Server, folder: Path, job: str) -> None:
         self.db, self.server, self.folder, self.job = db, server, folder, job
-        self.rows = 0
+        self.rows, self.is_imported = 0, False
         self._files: list[dict[str, Path]] = []
 
     def add(self, batch: Batch, rows: int) -> None:
@@ -29,14 +29,14 @@ class Backlog:
 
     def unwritten(self, report: Callable[[str], None]) -> Iterator[Batch]:
         """Import what can be, and yield what is left of each batch for the writer."""
-        is_imported = (
+        self.is_imported = (
             self.rows >= IMPORT_ROWS
             and not bookkeeping.has_other_indexes(self.db)
-            and imported(self.db, self.server, self.folder, self._batches(), self.job, report)
+            and imported(self.db, self.server, self.folder, self.batches(), self.job, report)
         )
-        return self._batches("deletes" if is_imported else None)
+        return self.batches("deletes" if self.is_imported else None)
 
-    def _batches(self, only: str | None = None) -> Iterator[Batch]:
+    def batches(self, only: str | None = None) -> Iterator[Batch]:
         for files in self._files:
             yield Batch({n: pl.read_ipc(file) for n, file in files.items() if only in (None, n)})
 

@@ -1,6 +1,7 @@
 """Gather parts into large batches, write them, and note after each how far every file has come."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -8,22 +9,24 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from graph.batch import Batch
+from graph.batch import FILE, Batch
 from graph.db import Database
 from graph.formats.parse import Part
 from graph.formats.reading import Options, Reading
 from graph.formats.text import FAULT, LINE, RECORD
-from graph.load import sources
+from graph.load import sources, tally
 from graph.load.backlog import Backlog
 from graph.load.rejects import Rejects
-from graph.load.summary import FileSummary
-from graph.writer import write
+from graph.load.summary import NEEDS_ADMIN, FileSummary
+from graph.offline.buckets import Buckets
+from graph.writer import Written, write
+from graph.writer.transaction import Effects
+from graph.writer.withdrawals import records_since
 
 # A batch is written once it has this many edge rows. A profile or post counts as ten.
 BATCH_ROWS = 1_000_000
 BATCH_BYTES = 128 << 20
 BATCH_PARTS = 500
-_FILE = "_file"
 
 
 @dataclass
@@ -53,16 +56,21 @@ class Sink:
         rejects: Rejects,
         show: Callable[[str], None],
         backlog: Backlog | None,
+        may_delete: bool,
     ) -> None:
         """With a `backlog`, nothing is written before all is read."""
         self.db, self.rejects, self.show, self.backlog = db, rejects, show, backlog
         # Other options or another release may read other rows from the same bytes.
-        self.key = hashlib.sha256(f"{version('flockgraph')} {options}".encode()).hexdigest()[:16]
+        how = f"{version('flockgraph')} {options} {may_delete}"
+        self.key, self.may_delete = hashlib.sha256(how.encode()).hexdigest()[:16], may_delete
         self.files: list[_Progress] = []
         self.waiting: list[Batch] = []
         # How far the reading had come at the end of each batch in the backlog.
         self.places: list[_Place] = []
         self.rows = self.bytes = self.first_waiting = 0
+        # Reversible deletes bar nothing, so they wait until every file of the load is written.
+        self.withdrawals, self.since_withdrawals = Batch(), list[Batch]()
+        self.removed = Counter[str]()
 
     def add(self, file: FileSummary, reading: Reading, part: Part) -> None:
         if not self.files or self.files[-1].file is not file:
@@ -70,16 +78,12 @@ class Sink:
             self.files.append(_Progress(file, reading, done))
         progress = self.files[-1]
         progress.read += part.records + part.rejects.height
+        batch = self._set_withdrawals_aside(tally.with_subjects(part.batch, len(self.files) - 1))
         if progress.read <= progress.written_before:
             file.resumed += part.records
             return
-        tables = part.batch.tables
-        if "tweets" in tables:
-            tables["tweets"] = tables["tweets"].with_columns(
-                pl.lit(len(self.files) - 1).alias(_FILE)
-            )
-        self.waiting.append(part.batch)
-        for name, frame in tables.items():
+        self.waiting.append(batch)
+        for name, frame in batch.tables.items():
             self.rows += frame.height * (10 if name in ("users", "tweets") else 1)
             self.bytes += int(frame.estimated_size())
         if self.rows >= BATCH_ROWS or self.bytes >= BATCH_BYTES or len(self.waiting) >= BATCH_PARTS:
@@ -88,9 +92,20 @@ class Sink:
     def finish(self) -> None:
         self._flush()
         if self.backlog:
-            for batch, place in zip(self.backlog.unwritten(self.show), self.places, strict=True):
-                self._write(batch, place)
+            self._write_backlog(self.backlog)
+        if len(self.withdrawals):
+            written = self._write(Batch.concat([self.withdrawals, *self.since_withdrawals]))
+            self._count(tally.subjects(self.withdrawals, {}), written.effects)
         sources.settle(self.db, [progress.reading.source.sha256 for progress in self.files])
+
+    def _set_withdrawals_aside(self, batch: Batch) -> Batch:
+        """The batch without its reversible deletes, which are kept for `finish`."""
+        if (reversible := batch.table("deletes").filter("reversible")).height:
+            self.withdrawals = Batch.concat([self.withdrawals, Batch({"deletes": reversible})])
+            batch.tables["deletes"] = batch.tables["deletes"].remove("reversible")
+        if len(self.withdrawals):
+            self.since_withdrawals.append(records_since(batch, self.withdrawals.table("deletes")))
+        return batch
 
     def _flush(self) -> None:
         batch, rows = Batch.concat(self.waiting), self.rows
@@ -100,15 +115,57 @@ class Sink:
             self.backlog.add(batch, rows)
             self.places.append(place)
         else:
-            self._write(batch, place)
+            self._write_and_count(batch, place)
 
-    def _write(self, batch: Batch, place: _Place) -> None:
+    def _write_backlog(self, backlog: Backlog) -> None:
+        unwritten = zip(backlog.unwritten(self.show), self.places, strict=True)
+        if not backlog.is_imported:
+            for batch, place in unwritten:
+                self._write_and_count(batch, place)
+            return
+        # The graph was empty, so all is new but repeats and what the load's own deletes bar.
+        effects, keys = Effects(), Buckets(backlog.folder / "subjects", "key")
+        for (deletes, place), batch in zip(unwritten, backlog.batches(), strict=True):
+            effects.update(self._write(deletes).effects)
+            keys.add(self._unbarred(tally.subjects(batch, effects.barred)).select(FILE, "key"))
+            self._note_progress(place)
+        for subjects in keys.parts():
+            self._count_new(subjects)
+
+    def _write_and_count(self, batch: Batch, place: _Place) -> None:
         if len(batch):
-            written = write(
-                self.db, batch, lambda done, rows: self.show(f"Writing {done:,} of {rows:,} rows")
-            )
+            written = self._write(batch)
+            subjects = tally.subjects(batch, written.effects.barred)
             if written.conflicts.height:
-                self._refuse(batch.tables["tweets"], written.conflicts)
+                refused = self._refuse(batch.tables["tweets"], written.conflicts)
+                subjects = subjects.join(refused, on=[FILE, RECORD], how="anti")
+            self._count(subjects, written.effects)
+        self._note_progress(place)
+
+    def _write(self, batch: Batch) -> Written:
+        def show(done: int, rows: int) -> None:
+            self.show(f"Writing {done:,} of {rows:,} rows")
+
+        written = write(self.db, batch, show, may_delete=self.may_delete)
+        self.removed += written.effects.removed
+        return written
+
+    def _count(self, subjects: pl.DataFrame, effects: Effects) -> None:
+        self._count_new(tally.added(self._unbarred(subjects), effects))
+
+    def _unbarred(self, subjects: pl.DataFrame) -> pl.DataFrame:
+        """Count the barred subjects for their files, and return the others."""
+        for number, count in subjects.filter("barred")[FILE].value_counts().iter_rows():
+            self.files[number].file.barred += count
+        return subjects.remove("barred")
+
+    def _count_new(self, subjects: pl.DataFrame) -> None:
+        """A subject that comes twice is new for the first file that has it."""
+        firsts = subjects.group_by("key").agg(pl.col(FILE).min())
+        for number, count in firsts[FILE].value_counts().iter_rows():
+            self.files[number].file.new += count
+
+    def _note_progress(self, place: _Place) -> None:
         touched = [p for p in self.files[self.first_waiting : place.files] if p.file.records]
         for progress in touched:
             if not progress.refused:
@@ -117,19 +174,25 @@ class Sink:
         sources.record(self.db, [self._source(progress) for progress in touched])
         self.first_waiting = max(place.files - 1, 0)
 
-    def _refuse(self, tweets: pl.DataFrame, conflicts: pl.DataFrame) -> None:
-        reason = pl.format(
+    def _refuse(self, tweets: pl.DataFrame, conflicts: pl.DataFrame) -> pl.DataFrame:
+        """Reject the records of these conflicts, and return a row for each."""
+        two_authors = pl.format(
             "tweet {} has the author {} here but {} in the graph; "
             "if these are two studies, load this one with --study NAME",
             *("id", "author_id", "known_author_id"),
         )
+        forgotten = pl.format(
+            f"tweet {{}} would go with its forgotten author, and {NEEDS_ADMIN}", "id"
+        )
+        reason = pl.coalesce(two_authors, forgotten)
         refused = tweets.join(conflicts, on=["id", "author_id"]).sort(RECORD, "id")
-        refused = refused.unique([_FILE, RECORD], keep="first", maintain_order=True)
-        for (place,), rows in refused.partition_by(_FILE, as_dict=True).items():
+        refused = refused.unique([FILE, RECORD], keep="first", maintain_order=True)
+        for (place,), rows in refused.partition_by(FILE, as_dict=True).items():
             progress = self.files[place]
             progress.refused += rows.height
             progress.file.records -= rows.height
             self.rejects.add(progress.file, rows.select(LINE, RECORD, reason.alias(FAULT)))
+        return refused
 
     def _source(self, progress: _Progress) -> dict[str, Any]:
         file, reading = progress.file, progress.reading

@@ -11,6 +11,7 @@ from graph.errors import Problem
 from graph.formats.parse import Part
 from graph.formats.reading import Reading
 
+NEEDS_ADMIN = "deleting needs the role admin"
 _SKIPPED = "skipped"
 _PLURALS = {
     "like": "likes",
@@ -23,13 +24,20 @@ _PLURALS = {
 
 @dataclass(eq=False)
 class FileSummary:
-    """`counts` are what the file holds, whether or not the graph had it already."""
+    """`records` and `counts` are what the file holds, whether or not the graph had it already.
+
+    Of the records, some are `new` to the graph, some `barred` by a tombstone, and the rest known.
+    """
 
     path: str
     sha256: str | None = None
     format: str = ""
     records: int = 0
+    new: int = 0
+    barred: int = 0
     rejected: int = 0
+    # Events dated in the future, or long after all others.
+    strays: int = 0
     counts: Counter[str] = field(default_factory=Counter)
     ignored: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -72,6 +80,8 @@ class Summary:
     dry_run: bool
     job: str | None = None
     files: list[FileSummary] = field(default_factory=list)
+    # How many "users" and "tweets" the load's deletes took out of the graph.
+    removed: Counter[str] = field(default_factory=Counter)
     # Files of no known format in a folder or archive.
     skipped: list[str] = field(default_factory=list)
     # The first few: `file`, `line`, `record` and `reason`. `rejects_file` has them all.
@@ -83,15 +93,26 @@ class Summary:
         file.format, file.notes = _SKIPPED, [f"Skipped. {reason}"]
         self.files.append(file)
 
+    def outcomes(self, *files: FileSummary) -> dict[str, int | None]:
+        """How many of the files' records are new, known and barred. A dry run cannot tell."""
+        new, barred = sum(file.new for file in files), sum(file.barred for file in files)
+        known = sum(file.records for file in files) - new - barred
+        counts: dict[str, int | None] = {"new": new, "known": known, "barred": barred}
+        return dict.fromkeys(counts) if self.dry_run else counts
+
     def totals(self) -> dict[str, Any]:
         return {
             "records": sum(file.records for file in self.files),
+            **self.outcomes(*self.files),
             "rejected": sum(file.rejected for file in self.files),
+            "strays": sum(file.strays for file in self.files),
+            "removed": {name: self.removed[name] for name in ("users", "tweets")},
             "counts": dict(sum((file.counts for file in self.files), Counter[str]())),
         }
 
     def as_dict(self) -> dict[str, Any]:
-        return self.totals() | vars(self) | {"files": [vars(file) for file in self.files]}
+        files = [vars(file) | self.outcomes(file) for file in self.files]
+        return vars(self) | self.totals() | {"files": files}
 
     def require_success(self) -> None:
         """Messages go into the job's record, so they name files but no folders."""

@@ -15,6 +15,7 @@ from graph.writer.nodes import write_nodes
 from graph.writer.records import PAIR, to_records
 from graph.writer.transaction import Transaction
 
+_TIMED = "|".join(TIMED_EDGES)
 _ACCOUNTS = "UNWIND $accounts AS row MATCH (u:User {id: row[0]}) WITH u, row, row[1] AS at"
 
 
@@ -27,10 +28,10 @@ def withdraw(tx: Transaction, deletes: pl.DataFrame, most: int | None) -> bool:
     mark(tx, "Notice", hashes_of("user", accounts["id"]) | hashes_of("record", records["id"]))
     returned = _returned(tx, accounts.drop_nulls().rows())
     users = list(set(accounts["id"]) - {user for user, _ in returned})
-    owners = owners_of(tx, users, records)
+    owners = owners_of(tx, users, records) | _trim(tx, returned)
     # The posts that go with their author.
     mark(tx, "Notice", hashes_of("record", owners))
-    return remove(tx, users, owners | _trim(tx, returned), {}, most)
+    return remove(tx, users, owners, {}, most)
 
 
 def last_withdrawals(deletes: pl.DataFrame) -> pl.DataFrame:
@@ -48,7 +49,7 @@ def records_since(batch: Batch, deletes: pl.DataFrame) -> Batch:
     left = last_withdrawals(deletes).drop_nulls()
     if left.is_empty():
         return Batch()
-    record = pl.struct(f"^({FILE}|{RECORD})$").alias("record")
+    record = pl.struct(f"^({FILE}|{RECORD})$").hash().alias("record")
     tables = {name: batch.table(name) for name, rows in batch.tables.items() if rows.height}
     named = [
         rows.select(record, id=column, seen=pl.coalesce("^(observed_at|at)$", pl.lit(None, TIME)))
@@ -58,12 +59,12 @@ def records_since(batch: Batch, deletes: pl.DataFrame) -> Batch:
     if not named:
         return Batch()
     spans = pl.concat(named).join(left, on="id", how="left").group_by("record").max()
-    later = spans.filter(pl.col("seen") > pl.col("at"))
+    later = spans.filter(pl.col("seen") > pl.col("at"))["record"].implode()
     return Batch(
         {
             name: kept
             for name, rows in tables.items()
-            if (kept := rows.join(later, left_on=record, right_on="record", how="semi")).height
+            if (kept := rows.filter(record.is_in(later))).height
         }
     )
 
@@ -74,7 +75,7 @@ def _returned(tx: Transaction, accounts: list[tuple[str, int]]) -> list[list]:
         {_ACCOUNTS} WHERE {millis("u.observed_at")} > at
             OR EXISTS {{ (u)-[:POSTED]->(t) WHERE {millis("t.observed_at")} > at }}
             OR EXISTS {{
-                (u)-[r:{"|".join(TIMED_EDGES)}]->()
+                (u)-[r:{_TIMED}]->()
                 WHERE {millis("r.at")} > at OR any(time IN r.record_times WHERE time > at)
             }}
         RETURN collect(row)
@@ -86,6 +87,23 @@ def _trim(tx: Transaction, accounts: list[list]) -> dict[str, str | None]:
     """Drop these accounts' older edges and profile fields. Return their older posts' authors."""
     if not accounts:
         return {}
+    times = ", ".join(f"{name}: {millis(f'u.{name}')}" for name in TIMES)
+    query = f"""
+        {_ACCOUNTS} WITH u, at, u {{.*, {times}}} AS profile,
+            COLLECT {{
+                MATCH (u)-[:POSTED]->(t)
+                // A stub is as old as the first engagement with it.
+                WHERE {millis("t.observed_at")} <= at OR t.observed_at IS NULL
+                    AND EXISTS {{ (t)<-[r:{_TIMED}]-() WHERE {millis("r.at")} <= at }}
+                RETURN [t.id, u.id]
+            }} AS posts
+        SET u = {{id: u.id, streamed: u.streamed}}
+        RETURN collect([profile, at]), collect(posts)
+    """
+    profiles, posts = tx.one(query, accounts=accounts)
+    tx.log_nodes("User", [user for user, _ in accounts])
+    newer = [seen for profile, at in profiles for seen in observed_after("User", profile, at)]
+    write_nodes(tx, "User", pl.DataFrame(newer, infer_schema_length=None))
     left_at = pl.max_horizontal(pl.col(PAIR).replace_strict(dict(accounts), default=None))
     for edge_type in TIMED_EDGES:
         query = f"""
@@ -95,15 +113,4 @@ def _trim(tx: Transaction, accounts: list[list]) -> dict[str, str | None]:
         if rows := tx.one(query, accounts=accounts)[0]:
             stored = pl.DataFrame(rows, schema=STORED, orient="row")
             rewrite(tx, edge_type, stored, to_records(stored).remove(pl.col("at") <= left_at))
-    times = ", ".join(f"{name}: {millis(f'u.{name}')}" for name in TIMES)
-    query = f"""
-        {_ACCOUNTS} WITH u, at, u {{.*, {times}}} AS profile,
-            [(u)-[:POSTED]->(t) WHERE {millis("t.observed_at")} <= at | [t.id, u.id]] AS posts
-        SET u = {{id: u.id, streamed: u.streamed}}
-        RETURN collect([profile, at]), collect(posts)
-    """
-    profiles, posts = tx.one(query, accounts=accounts)
-    tx.log_nodes("User", [user for user, _ in accounts])
-    newer = [seen for profile, at in profiles for seen in observed_after("User", profile, at)]
-    write_nodes(tx, "User", pl.DataFrame(newer, infer_schema_length=None))
     return dict(post for group in posts for post in group)

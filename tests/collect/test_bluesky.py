@@ -44,7 +44,9 @@ def collect(db, server, path=V1, **options):
 
 
 def social(db):
-    kept = (row for row in dump(db) if not row.startswith(("['Cursor']", "['Source']")))
+    kept = (
+        row for row in dump(db) if not row.startswith(("['Cursor']", "['Source']", "['Notice']"))
+    )
     return sorted(
         r.replace(", ('streamed', True)", "").replace("('streamed', True), ", "") for r in kept
     )

@@ -1,5 +1,7 @@
 """A new study in a real browser: logging in, empty states and the first upload."""
 
+import re
+
 from playwright.sync_api import expect
 
 from app import tokens
@@ -77,6 +79,8 @@ def test_upload(db, page):
     expect(panel(page, "Loaded")).to_be_visible()
     expect(panel(page, "Rejected")).to_contain_text("teatime")
     assert db.read("MATCH (t:Tweet) RETURN t.text AS text") == [{"text": JAPANESE}]
+    upload(table)
+    expect(panel(page, "Loaded")).to_contain_text(re.compile(r"New\s*0\s*Already known\s*1"))
 
 
 def test_a_job_shows_its_progress_and_can_be_cancelled(db, page):

@@ -16,7 +16,7 @@ from app.stack.home import Home
 from graph import jobs, migrate
 from graph.counts import social_counts
 from graph.errors import Unavailable
-from graph.load import backlog, load, sink
+from graph.load import Options, backlog, load, sink
 from graph.offline import bookkeeping
 from graph.simulate import simulate, write_tables
 from graph.writer import write
@@ -105,6 +105,26 @@ def test_both_ways_give_one_graph(cli, db, importer, tmp_path):
         ("1960-08-15T20:26:40.125Z",)
     ]
     assert values(db, "MATCH (c:Counter) RETURN count(c)") == [(1,)]
+
+
+def test_the_importer_counts_as_the_writer_does(cli, db, importer, tmp_path, monkeypatch):
+    monkeypatch.setattr(sink, "BATCH_ROWS", 1)
+    notice = {"delete": {"status": {"id_str": "3", "user_id_str": "7"}}}
+    (tmp_path / "a").write_text(lines(v1_post(1, 7), v1_post(1, 7), v1_post(2, 8), notice))
+    (tmp_path / "b").write_text(lines(v1_post(1, 7), v1_post(3, 7), v1_post(4, 7)))
+    (tmp_path / "0").write_text(lines({"id": "8", "action": "delete", "reason": "suspended"}))
+    before = neo4j_pid(cli)
+    for server in (None, importer):
+        empty(db)
+        summary = load(db, [tmp_path], options=Options(compliance="users"), server=server)
+        counts = [tuple(summary.outcomes(file).values()) for file in summary.files]
+        assert counts == [(1, 0, 0), (3, 1, 0), (1, 1, 1)]
+        assert values(db, "MATCH (n:User|Tweet) RETURN n.id ORDER BY n.id") == [
+            ("1",),
+            ("4",),
+            ("7",),
+        ]
+    assert neo4j_pid(cli) != before
 
 
 @pytest.mark.parametrize(
@@ -209,7 +229,7 @@ def test_a_first_load_that_was_left_to_the_writer_resumes(db, importer, tmp_path
     file.write_text(lines(*(v1_post(n, n) for n in range(1, 11))))
     written = []
 
-    def write_two(db, batch, progress):
+    def write_two(db, batch, progress, may_delete):
         if len(written) == 2:
             raise KeyboardInterrupt
         written.append(batch.tables["tweets"].height)
