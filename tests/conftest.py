@@ -53,6 +53,8 @@ def server(cli):
             snapshot_dir=cli.home / "snapshot",
         )
     )
+    # As on an outside server. The homes that tests make for themselves keep Cypher 5.
+    db.driver.execute_query("ALTER DATABASE neo4j SET DEFAULT LANGUAGE CYPHER 25")
     yield db
     db.close()
 

@@ -13,6 +13,7 @@ _ESCAPE = re.compile(r"\\\\|\\u([0-9a-fA-F]{4})?")
 _TOKEN = re.compile(
     r"""
       (?P<comment> //[^\r\n]* | /\*.*?\*/ )
+    | (?P<interpolated> [sS]['"] )
     | (?P<string> '(?:[^'\\]|\\.)*+' | "(?:[^"\\]|\\.)*+" )
     | (?P<quoted> `(?:[^`]|``)*+` )
     | (?P<unclosed> ['"`] | /\* )
@@ -23,6 +24,11 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+# The text of an interpolated string, with its closing quote or the brace of its next expression.
+_PIECE = {
+    "'": re.compile(r"(?:[^'{\\]|\\.)*+['{]", re.DOTALL),
+    '"': re.compile(r'(?:[^"{\\]|\\.)*+["{]', re.DOTALL),
+}
 _UNCLOSED = {"'": "string", '"': "string", "`": "name in backticks", "/*": "comment"}
 
 
@@ -50,18 +56,43 @@ class Token(NamedTuple):
 
 
 def tokenize(cypher: str) -> list[Token]:
+    """The query's tokens, without comments.
+
+    An interpolated string of Cypher 25, `s"a{x}b"`, gives a string for each piece of text, and the
+    braces and tokens of each expression between them.
+    """
     # Neo4j decodes \uXXXX everywhere before it reads anything, so an escape can end a string.
     text = _ESCAPE.sub(_decode, cypher)
-    tokens = []
-    for match in _TOKEN.finditer(text):
-        kind, value = str(match.lastgroup), match[0]
-        if kind == "unclosed":
-            message = f"The {_UNCLOSED[value]} that starts at {{}} is never closed."
-            raise _fault(message, place_of(cypher, match.start()))
-        if kind == "quoted":
-            value = value[1:-1].replace("``", "`")
-        if kind != "comment":
-            tokens.append(Token(kind, value, match.start()))
+    tokens: list[Token] = []
+    # For each open brace, the opening of the interpolated string that goes on after it, if any.
+    braces: list[Token | None] = []
+    position = 0
+    while match := _TOKEN.search(text, position):
+        token, position = Token(str(match.lastgroup), match[0], match.start()), match.end()
+        opening = None
+        if token.kind == "unclosed":
+            raise _unclosed(cypher, token.text, token.start)
+        if token.kind == "interpolated":
+            opening = token
+        elif token.kind == "quoted":
+            tokens.append(token._replace(text=token.text[1:-1].replace("``", "`")))
+        elif token.kind != "comment":
+            tokens.append(token)
+        if token.code == "{":
+            braces.append(None)
+        elif token.code == "}" and braces:
+            opening = braces.pop()
+        if opening:
+            quote = opening.text[-1]
+            if not (piece := _PIECE[quote].match(text, position)):
+                raise _unclosed(cypher, quote, opening.start)
+            tokens.append(Token("string", piece[0][:-1], position))
+            position = piece.end()
+            if piece[0].endswith("{"):
+                tokens.append(Token("symbol", "{", position - 1))
+                braces.append(opening)
+    if opening := next(filter(None, braces), None):
+        raise _unclosed(cypher, opening.text[-1], opening.start)
     return tokens
 
 
@@ -71,6 +102,11 @@ def place_of(cypher: str, start: int) -> tuple[int, int]:
         if escape[1] and escape.start() < start:
             start += len(escape[0]) - 1
     return _place(cypher[:start])
+
+
+def _unclosed(cypher: str, delimiter: str, start: int) -> Located:
+    message = f"The {_UNCLOSED[delimiter]} that starts at {{}} is never closed."
+    return _fault(message, place_of(cypher, start))
 
 
 def _decode(match: re.Match[str]) -> str:

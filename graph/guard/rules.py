@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from graph.errors import Problem, TooLarge
 from graph.guard.lexer import Located, Token, place_of, tokenize
@@ -31,34 +31,44 @@ NAMESPACES = (
     "duration",
     "point",
     "vector.similarity",
+    "coll",
+    "string",
+    "uuid",
 )
+# In the order in which they are tried, so that a query means the same on every server.
+LANGUAGES = ("5", "25")
 
-_READS = {"MATCH", "OPTIONAL", "WITH", "UNWIND", "RETURN", "CALL"}
+_READS = {"MATCH", "OPTIONAL", "WITH", "UNWIND", "RETURN", "CALL", "LET", "FOR", "FILTER", "WHEN"}
 _WRITES = {"CREATE", "INSERT", "MERGE", "SET", "REMOVE", "DELETE", "DETACH", "NODETACH", "FOREACH"}
-# What can follow a variable, property or label that happens to be named `call`.
+# What can follow a variable, property or label that happens to be named `call`, `show` or `use`.
 _KEYWORDS = (
     _READS
     | _WRITES
     | {"AND", "OR", "XOR", "NOT", "IS", "IN", "CONTAINS", "STARTS", "ENDS", "AS", "WHERE", "FROM"}
-    | {"WHEN", "THEN", "ELSE", "END", "ORDER", "ASC", "ASCENDING", "DESC", "DESCENDING"}
-    | {"SKIP", "OFFSET", "LIMIT", "UNION", "USING", "FINISH"}
+    | {"THEN", "ELSE", "END", "ORDER", "ASC", "ASCENDING", "DESC", "DESCENDING"}
+    | {"SKIP", "OFFSET", "LIMIT", "UNION", "USING", "FINISH", "NEXT", "GROUP", "SEARCH"}
 )
 _NO_FILES = "Queries cannot read files or URLs with LOAD CSV; use `flockgraph load`."
 _NO_ADMIN = "Queries cannot see or manage the server; use the login from `flockgraph credentials`."
-# Two bare words that stand side by side in no other clause.
-_REFUSED_PAIRS = {
-    ("LOAD", "CSV"): _NO_FILES,
-    **{
-        (verb, noun): _NO_ADMIN
-        for verb in ("SHOW", "TERMINATE")
-        for noun in ("SETTING", "SETTINGS", "TRANSACTION", "TRANSACTIONS")
-    },
+# Words that open a clause when a name follows them, and are otherwise names themselves.
+_REFUSED_CLAUSES = {
+    "LOAD": _NO_FILES,
+    "SHOW": _NO_ADMIN,
+    "TERMINATE": _NO_ADMIN,
+    "USE": "Queries read the study's own database; leave out USE.",
 }
 _END = Token("symbol", "")
 
 
-def check(cypher: str, parameters: Mapping[str, Any], limits: Limits) -> bool:
-    """Raise a Problem for a query that may not run. Return whether it starts with EXPLAIN."""
+class Options(NamedTuple):
+    """What stands before a query's first clause."""
+
+    explain: bool
+    language: str | None  # the number after CYPHER
+
+
+def check(cypher: str, parameters: Mapping[str, Any], limits: Limits) -> Options:
+    """Return the options of a query that may run, and raise a Problem for any other."""
     if len(cypher) > limits.length:
         raise TooLarge(
             f"The query is longer than {limits.length:,} characters; pass long lists as parameters."
@@ -66,8 +76,7 @@ def check(cypher: str, parameters: Mapping[str, Any], limits: Limits) -> bool:
     tokens = tokenize(cypher)
     if tokens and tokens[-1].code == ";":
         tokens.pop()
-    explain = bool(tokens) and tokens[0].code == "EXPLAIN"
-    tokens = [*tokens[explain:], _END]
+    options, tokens = _split_options([*tokens, _END])
 
     try:
         _check_clauses(tokens)
@@ -78,16 +87,31 @@ def check(cypher: str, parameters: Mapping[str, Any], limits: Limits) -> bool:
         token, message = refusal.args
         raise Located(message, *place_of(cypher, token.start)) from None
     _check_ranges(tokens, parameters, limits.range)
-    return explain
+    return options
 
 
 class _Refused(Exception):
     """Takes the token at fault and the message."""
 
 
+def _split_options(tokens: list[Token]) -> tuple[Options, list[Token]]:
+    """EXPLAIN and CYPHER 5 or 25, in either order, and the tokens after them."""
+    explain, language = False, None
+    while True:
+        if tokens[0].code == "EXPLAIN" and not explain:
+            explain, tokens = True, tokens[1:]
+        elif tokens[0].code == "CYPHER" and tokens[1].text in LANGUAGES and not language:
+            language, tokens = tokens[1].text, tokens[2:]
+        else:
+            return Options(explain, language), tokens
+
+
 def _check_clauses(tokens: list[Token]) -> None:
     for token, following in pairwise(tokens):
-        if message := _REFUSED_PAIRS.get((token.code, following.code)):
+        opens_clause = (
+            following.code not in _KEYWORDS if following.is_name else following.code == "("
+        )
+        if opens_clause and (message := _REFUSED_CLAUSES.get(token.code)):
             raise _Refused(token, message)
         if token.code == ";":
             raise _Refused(token, "Send one statement at a time, or join them with UNION.")
@@ -100,11 +124,11 @@ def _check_start(first: Token) -> None:
         raise _Refused(first, READ_ONLY)
     if first.code == "PROFILE":
         raise _Refused(first, "PROFILE is not available; use EXPLAIN to see the plan.")
-    if first.code not in _READS:
+    if first.code not in _READS and first.code != "{":
         raise _Refused(
             first,
-            "Queries are read-only and start with MATCH, OPTIONAL MATCH, WITH, UNWIND, RETURN, "
-            f"CALL or EXPLAIN, not {first.text[:40]!r}.",
+            "Queries are read-only and start with a clause such as MATCH, WITH, UNWIND, LET, "
+            f"CALL or RETURN, not {first.text[:40]!r}.",
         )
 
 
@@ -148,8 +172,11 @@ def _check_ranges(tokens: list[Token], parameters: Mapping[str, Any], limit: int
         if not (token.is_name and token.text.lower() == "range" and following.code == "("):
             continue
         arguments, end = _constants(tokens, index + 2, parameters)
-        # UNWIND makes rows one at a time, and those the time limit does stop.
-        unwound = tokens[index - 1].code == "UNWIND" and tokens[end].code == "AS"
+        # UNWIND and FOR make rows one at a time, and those the time limit does stop.
+        before = [earlier.code for earlier in tokens[max(index - 3, 0) : index]]
+        unwound = (before[-1:] == ["UNWIND"] and tokens[end].code == "AS") or (
+            before[::2] == ["FOR", "IN"] and tokens[end].code in _READS
+        )
         if len(arguments) in (2, 3) and not unwound:
             first, last, step = [*arguments, 1][:3]
             if step and (last - first) // step >= limit:

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from neo4j import ResultSummary, Transaction
+from neo4j import Transaction
+from neo4j.exceptions import CypherSyntaxError
 
 from graph.db import Database
 from graph.errors import Problem, TooLarge, Unavailable
@@ -24,6 +25,7 @@ from graph.guard.wire import Overflow, Wire
 QUEUE_PATIENCE = 5
 # Seconds for which a query that Neo4j fails to stop keeps its turn, so that such cannot pile up.
 LINGER = 60
+FIRST_WITH_CYPHER_25 = (2025, 6)
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -68,7 +70,7 @@ def run_query(
 ) -> Result:
     """Return the rows of a read-only query, or raise a Problem. `convert` makes a value JSON."""
     limits, parameters = limits or Limits(), dict(parameters or {})
-    plan_only = vetted(cypher, parameters, limits)
+    options = vetted(cypher, parameters, limits)
 
     outcome: Future[Result] = Future()
     asker = suspects.witness()
@@ -76,7 +78,7 @@ def run_query(
     def work() -> None:
         try:
             with suspects.watched(db, asker, cypher, parameters):
-                result = _read(db, cypher, parameters, limits, plan_only, convert)
+                result = _read(db, cypher, parameters, limits, options, convert)
             outcome.set_result(result)
         except Exception as error:
             outcome.set_exception(error)
@@ -95,27 +97,46 @@ def run_query(
 def check_query(db: Database, cypher: str) -> None:
     """Raise the Problem that running the query would, as far as that shows without running it."""
     limits = Limits()
-    plan_only = vetted(cypher, {}, limits)
-    with transaction(db, limits.timeout) as (tx, _):
-        planned(tx, cypher, {}, limits, plan_only)
+    with planned(db, cypher, {}, limits, vetted(cypher, {}, limits)):
+        pass
 
 
-def vetted(cypher: str, parameters: Mapping[str, Any], limits: Limits) -> bool:
-    """Apply the rules that need no server. Return whether the query starts with EXPLAIN."""
+def vetted(cypher: str, parameters: Mapping[str, Any], limits: Limits) -> rules.Options:
+    """Apply the rules that need no server, and return the query's options."""
     check_text(cypher, "The query")
     check_parameters(parameters, limits.nesting)
     return rules.check(cypher, parameters, limits)
 
 
+class Planned(NamedTuple):
+    """An open transaction in which Neo4j has classed `statement` as read-only."""
+
+    tx: Transaction
+    wire: Wire
+    statement: str  # the query, with its language named
+    plan: dict[str, Any]
+
+
+@contextmanager
 def planned(
-    tx: Transaction, cypher: str, parameters: dict[str, Any], limits: Limits, plan_only: bool
-) -> ResultSummary:
-    """The plan of a query that Neo4j classes as read-only."""
-    with explained(limits, cypher, added_lines=not plan_only):
-        summary = tx.run(cypher if plan_only else f"EXPLAIN\n{cypher}", parameters).consume()
-    if summary.query_type != "r":
-        raise Problem(rules.READ_ONLY)
-    return summary
+    db: Database, cypher: str, parameters: dict[str, Any], limits: Limits, options: rules.Options
+) -> Iterator[Planned]:
+    """Plan a vetted query in the language that it names, or else in the first that accepts it."""
+    prefixes = [""] if options.language else [f"CYPHER {number}\n" for number in rules.LANGUAGES]
+    for prefix in prefixes:
+        with transaction(db, limits.timeout) as (tx, wire):
+            added = prefix + ("" if options.explain else "EXPLAIN\n")
+            with explained(limits, cypher, added.count("\n")):
+                try:
+                    summary = tx.run(added + cypher, parameters).consume()
+                except CypherSyntaxError:
+                    if prefix == prefixes[-1] or wire.server_version() < FIRST_WITH_CYPHER_25:
+                        raise
+                    continue
+            if summary.query_type != "r":
+                raise Problem(rules.READ_ONLY)
+            yield Planned(tx, wire, prefix + cypher, summary.plan or {})
+            return
 
 
 def _read(
@@ -123,7 +144,7 @@ def _read(
     cypher: str,
     parameters: dict[str, Any],
     limits: Limits,
-    plan_only: bool,
+    options: rules.Options,
     convert: Callable[[Any], Any],
 ) -> Result:
     deadline = time.monotonic() + limits.timeout
@@ -140,18 +161,16 @@ def _read(
                 raise Overflow
             result.rows.append(row)
 
-    with transaction(db, limits.timeout) as (tx, wire):
-        summary = planned(tx, cypher, parameters, limits, plan_only)
-
+    with planned(db, cypher, parameters, limits, options) as (tx, wire, statement, plan):
         # Bolt can take up to three times the bytes of JSON, as it does for a list of 0.0.
         wire.allowance = 3 * limits.bytes + 2**16
         try:
             with explained(limits):
-                if plan_only:
+                if options.explain:
                     result.columns = ["operator", "details", "estimated_rows"]
-                    keep(_plan_rows(summary.plan or {}))
+                    keep(_plan_rows(plan))
                 else:
-                    records = tx.run(cypher, parameters)
+                    records = tx.run(statement, parameters)
                     result.columns = list(records.keys())
                     keep(records)
         except Overflow:

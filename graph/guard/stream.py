@@ -10,7 +10,7 @@ from graph.db import Database
 from graph.errors import Problem, TooLarge
 from graph.guard.failures import explained
 from graph.guard.limits import Limits
-from graph.guard.run import planned, transaction, vetted
+from graph.guard.run import planned, vetted
 from graph.guard.wire import Overflow, Wire
 
 CHUNK_ROWS = 20_000
@@ -26,13 +26,12 @@ def stream_query(
     Its transaction stays open for the block, so Neo4j reuses none of the internal ids in the rows.
     """
     parameters = dict(parameters)
-    if vetted(cypher, parameters, limits):
+    options = vetted(cypher, parameters, limits)
+    if options.explain:
         raise Problem("A plan cannot be exported; run EXPLAIN with `flockgraph query`.")
-    with transaction(db, limits.timeout) as (tx, wire):
-        planned(tx, cypher, parameters, limits, plan_only=False)
-        with explained(limits):
-            result = tx.run(cypher, parameters)
-            yield list(result.keys()), _chunks(result, wire, limits)
+    with planned(db, cypher, parameters, limits, options) as query, explained(limits):
+        result = query.tx.run(query.statement, parameters)
+        yield list(result.keys()), _chunks(result, query.wire, limits)
 
 
 def _chunks(result: Result, wire: Wire, limits: Limits) -> Iterator[list[Record]]:

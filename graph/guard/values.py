@@ -8,6 +8,7 @@ from typing import Any
 from neo4j.graph import Node, Path, Relationship
 from neo4j.spatial import Point
 from neo4j.time import Date, DateTime, Duration, Time
+from neo4j.vector import Vector
 
 _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 # The driver pads fractions of a second to nine digits.
@@ -60,7 +61,9 @@ def to_json(value: Any) -> Any:
             return {"srid": value.srid, **dict(zip("xyz", map(to_json, value), strict=False))}
         case bytes() | bytearray():
             return base64.b64encode(value).decode()
-    # Types of newer servers, such as vectors.
+        case Vector():
+            return to_json(value.to_native())
+    # A UUID, or a type of a newer server.
     return str(value)
 
 

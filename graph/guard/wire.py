@@ -6,6 +6,7 @@ reach for its socket.
 """
 
 import math
+import re
 from typing import Any
 
 from neo4j import Transaction
@@ -30,6 +31,10 @@ class Wire:
         if self.allowance < 0:
             raise Overflow
         return received
+
+    def server_version(self) -> tuple[int, ...]:
+        """The first two numbers of Neo4j's version, such as (5, 26) or (2026, 10)."""
+        return tuple(map(int, re.findall(r"[/.](\d+)", self._connection.server_info.agent)[:2]))
 
     def close(self) -> None:
         """Hang up, which makes Neo4j end the transaction and roll it back."""

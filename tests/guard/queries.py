@@ -24,6 +24,20 @@ HONEST = [
     "UNWIND range(1, 2000000000) AS n RETURN n LIMIT 1",
     "RETURN\u00a01\u2003AS größe",
     "EXPLAIN MATCH (u:User) RETURN u",
+    "WITH 1 AS show, 2 AS use, 3 AS load WHERE show IN [use, load] RETURN show AS terminate",
+    # Only Cypher 5 accepts this name.
+    "WITH 1 AS a$ RETURN a$",
+    # Only Cypher 25 accepts these.
+    "LET show = 1 FILTER show > 0 RETURN show NEXT LET call = show FOR n IN [call] RETURN n",
+    "FOR n IN range(1, 2000000000) RETURN n LIMIT 1",
+    "FILTER true RETURN coll.sort([2, 1]), string.join(['a'], '')",
+    "RETURN uuid.mostSignificantBits(uuid())",
+    "WHEN true THEN RETURN 1 AS a ELSE RETURN 2 AS a",
+    "{ RETURN 1 AS a UNION RETURN 2 AS a } UNION ALL RETURN 3 AS a",
+    "LET a = 1 RETURN s\"LOAD CSV {a}; \\{ CALL a.b() \\} { s'{ {b: '}'}.b }' }\" AS text",
+    "CYPHER 25 EXPLAIN RETURN 1",
+    "EXPLAIN CYPHER 5 RETURN 1",
+    "cypher 25 LET a = 1 RETURN a",
 ]
 
 # Only Neo4j's plan shows these to be writes.
@@ -35,6 +49,8 @@ WRITES = [
     "MATCH (u:User) FOREACH (x IN [1] | REMOVE u:User) RETURN u",
     "RETURN 1 AS a UNION INSERT (:User {id: 'new'}) RETURN 1 AS a",
     "EXPLAIN MATCH (u:User) DELETE u",
+    "LET id = 'new' RETURN id NEXT CREATE (:User {id: id})",
+    "WHEN true THEN CREATE (:User {id: 'new'})",
 ]
 
 # Ways to spell LOAD CSV.

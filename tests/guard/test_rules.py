@@ -1,6 +1,7 @@
 """What the guard decides without a server."""
 
 import json
+import re
 from contextlib import suppress
 
 import pytest
@@ -19,7 +20,7 @@ LIMITS = Limits()
 
 @pytest.mark.parametrize("cypher", HONEST)
 def test_honest_queries_pass(cypher):
-    assert check(cypher, {}, LIMITS) == cypher.startswith("EXPLAIN")
+    assert check(cypher, {}, LIMITS).explain == ("EXPLAIN" in cypher)
 
 
 @pytest.mark.parametrize(
@@ -29,8 +30,24 @@ def test_honest_queries_pass(cypher):
         (" // nothing\n;", "empty"),
         ("CREATE (n)", "read-only"),
         ("DROP CONSTRAINT user_id", "read-only"),
-        ("USE system MATCH (n) RETURN n", "not 'USE'"),
-        ("SHOW USERS", "not 'SHOW'"),
+        ("USE system MATCH (n) RETURN n", "leave out USE"),
+        ("{ USE other MATCH (n) RETURN n }", "leave out USE"),
+        ("WHEN true THEN USE (`other`) MATCH (n) RETURN n", "leave out USE"),
+        ("CYPHER 25 runtime=slotted RETURN 1", "not 'runtime'"),
+        ("CYPHER 25 PROFILE RETURN 1", "use EXPLAIN"),
+        ("CYPHER", "not 'CYPHER'"),
+        ("WITH 1 AS a SHOW PROCEDURES YIELD name RETURN name", "cannot see or manage"),
+        ("RETURN 1 AS a NEXT SHOW/**/DATABASES YIELD name RETURN name", "cannot see or manage"),
+        ("LET show = 1 SHOW ALL FUNCTIONS YIELD name RETURN name", "cannot see or manage"),
+        ('RETURN s"{COLLECT { CALL dbms.listConfig() YIELD name RETURN name }}"', "listConfig"),
+        ("RETURN S'\\'{ s\"{ {a: '}'}.a }{ apoc.x() }\" }'", "function 'apoc.x'"),
+        ('RETURN s"\\u007b size(range(1, 2000000000)) }"', "range"),
+        ('RETURN s"{ \'"\' }" AS a NEXT SHOW INDEXES // "', "cannot see or manage"),
+        ('RETURN 1,\n s"a{ 1 // }"', "string that starts at line 2, column 2"),
+        ('RETURN s"a{1}b', "never closed"),
+        ("RETURN " + 's"{' * 51 + "1" + '}"' * 51, "over 50 deep"),
+        ("FOR n IN range(1, $big) + [0] RETURN n", "range"),
+        ("SHOW USERS", "cannot see or manage"),
         ("EXPLAIN PROFILE RETURN 1", "use EXPLAIN"),
         ("WITH 1 AS a SHOW SETTINGS", "cannot see or manage"),
         ("TERMINATE TRANSACTIONS 'a'", "cannot see or manage"),
@@ -72,11 +89,26 @@ def test_any_text_is_only_data_in_a_string_or_comment(parts):
         assert [token.text for token in tokenize(cypher)] == ["RETURN", string]
 
 
+@given(
+    st.lists(st.text(st.sampled_from([*"'\"`\\{}/*;s ", "x"])), min_size=1), st.sampled_from("'\"")
+)
+def test_only_the_expressions_of_an_interpolated_string_are_code(texts, quote):
+    escaped = (re.sub(r"[\\{}'\"]", r"\\\g<0>", text) for text in texts)
+    tokens = tokenize(f"s{quote}{'{n}'.join(escaped)}{quote}")
+    assert "".join(token.code for token in tokens) == "{N}" * (len(texts) - 1)
+
+
 @settings(max_examples=300)
-@given(st.lists(st.sampled_from([*"()-*,$.1a;`", "range(", "CALL", "UNWIND", "``", "1.5"])))
+@given(
+    st.lists(
+        st.sampled_from(
+            [*"()-*,$.1a;`", "range(", "s'", "'", "{", "}", "CALL", "UNWIND", "``", "1.5"]
+        )
+    )
+)
 def test_any_fragment_passes_or_is_a_problem(parts):
     with suppress(Problem):
-        assert check("RETURN " + " ".join(parts), {"a": 2, "": 3}, LIMITS) is False
+        assert check("RETURN " + " ".join(parts), {"a": 2, "": 3}, LIMITS) == (False, None)
 
 
 @pytest.mark.parametrize(

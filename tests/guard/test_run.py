@@ -18,7 +18,8 @@ CONTENTS = "MATCH (n:User|Tweet) RETURN labels(n), properties(n) ORDER BY n.id"
 
 
 def is_running(db, cypher):
-    return {"currentQuery": cypher} in db.read("SHOW TRANSACTIONS YIELD currentQuery")
+    running = db.read("SHOW TRANSACTIONS YIELD currentQuery")
+    return {"currentQuery": f"CYPHER 5\n{cypher}"} in running
 
 
 @pytest.mark.parametrize("cypher", HONEST)
@@ -26,6 +27,17 @@ def test_honest_queries_run(graph, cypher):
     result = run_query(graph, cypher)
     assert result.columns
     assert json.loads(json.dumps(result.rows, allow_nan=False)) == result.rows
+
+
+def test_a_query_of_both_languages_is_cypher_5_unless_it_says_otherwise(graph):
+    cypher = "WITH 1 AS x RETURN COLLECT { MATCH (n:Absent) WITH count(n) AS c RETURN c + x }"
+    assert run_query(graph, cypher).rows == [[[]]]
+    assert run_query(graph, f"CYPHER 25 {cypher}").rows == [[[1]]]
+
+
+def test_a_mistake_in_cypher_25_is_found_where_it_is(graph):
+    with pytest.raises(Problem, match="line 2, column 8: Variable `b` not defined"):
+        run_query(graph, "LET a = 1\nRETURN b")
 
 
 @pytest.mark.parametrize("cypher", WRITES)
@@ -49,7 +61,7 @@ def test_the_refused_spellings_are_real(graph, load):
 
 
 def test_the_server_alone_refuses_files_and_urls(graph, tmp_path, monkeypatch):
-    monkeypatch.setattr(rules, "_REFUSED_PAIRS", {})
+    monkeypatch.setattr(rules, "_REFUSED_CLAUSES", {})
     (file := tmp_path / "private.csv").write_text("private\n")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         for url in (file.as_uri(), f"http://127.0.0.1:{listener.getsockname()[1]}/"):
@@ -71,6 +83,8 @@ def test_the_server_alone_refuses_files_and_urls(graph, tmp_path, monkeypatch):
         ("point({longitude: 1, latitude: 2})", {"srid": 4326, "x": 1.0, "y": 2.0}),
         ("[0.0 / 0, 1.0 / 0, -1.0 / 0, null]", ["NaN", "Infinity", "-Infinity", None]),
         ("$bytes", "AP8="),
+        ("vector([1.5, 2], 2, FLOAT)", [1.5, 2.0]),
+        ("uuid(0, 255)", "00000000-0000-0000-0000-0000000000ff"),
     ],
 )
 def test_values_become_json(graph, expression, value):
