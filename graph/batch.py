@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import polars as pl
+lazy import numpy as np
 
 TIME = pl.Datetime("ms", "UTC")
 ACTIONS = ("like", "retweet", "reply", "quote")
@@ -153,6 +154,12 @@ class Batch:
             for name, frame in batch.tables.items():
                 parts.setdefault(name, []).append(frame)
         return cls({name: pl.concat(p, how="diagonal_relaxed") for name, p in parts.items()})
+
+
+def repeated(hashes: pl.Series) -> pl.Series:
+    """As `is_duplicated`, and several times as quick where few are."""
+    ordered = np.sort(hashes.to_numpy())
+    return hashes.is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).implode())
 
 
 def filled(rows: pl.DataFrame) -> list[pl.Series]:

@@ -124,7 +124,7 @@ class Sink:
                 self._write_and_count(batch, place)
             return
         # The graph was empty, so all is new but repeats and what the load's own deletes bar.
-        effects, keys = Effects(), Buckets(backlog.folder / "subjects", "key")
+        effects, keys = Effects(), Buckets(backlog.folder / "subjects", "key", count=16)
         for (deletes, place), batch in zip(unwritten, backlog.batches(), strict=True):
             effects.update(self._write(deletes).effects)
             keys.add(self._unbarred(tally.subjects(batch, effects.barred)).select(FILE, "key"))
@@ -160,9 +160,7 @@ class Sink:
         return subjects.remove("barred")
 
     def _count_new(self, subjects: pl.DataFrame) -> None:
-        """A subject that comes twice is new for the first file that has it."""
-        firsts = subjects.group_by("key").agg(pl.col(FILE).min())
-        for number, count in firsts[FILE].value_counts().iter_rows():
+        for number, count in tally.first_files(subjects).value_counts().iter_rows():
             self.files[number].file.new += count
 
     def _note_progress(self, place: _Place) -> None:

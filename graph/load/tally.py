@@ -9,7 +9,7 @@ from operator import xor
 
 import polars as pl
 
-from graph.batch import FILE, USER_COLUMNS, Batch
+from graph.batch import FILE, USER_COLUMNS, Batch, repeated
 from graph.formats.text import RECORD
 from graph.schema import ACTION_EDGES
 from graph.writer.transaction import Effects
@@ -77,7 +77,15 @@ def added(subjects: pl.DataFrame, effects: Effects) -> pl.DataFrame:
         for kind, rows in effects.added
         if rows.height
     ]
-    return subjects.join(pl.concat([subjects.select("key").clear(), *keys]), on="key", how="semi")
+    lacked = pl.concat([subjects.select("key").clear(), *keys])["key"]
+    return subjects.filter(pl.col("key").is_in(lacked.implode()))
+
+
+def first_files(subjects: pl.DataFrame) -> pl.Series:
+    """For each distinct subject, the first FILE that has it."""
+    is_repeated = repeated(subjects["key"])
+    firsts = subjects.filter(is_repeated).group_by("key").agg(pl.col(FILE).min())
+    return pl.concat([subjects[FILE].filter(~is_repeated), firsts[FILE]])
 
 
 def _hashed(*parts: pl.Expr) -> pl.Expr:

@@ -14,16 +14,16 @@ PART_BYTES = 48 << 20
 
 
 class Buckets:
-    def __init__(self, file: Path, key: str) -> None:
-        self.file, self.key = file, key
+    def __init__(self, file: Path, key: str, count: int = BUCKETS) -> None:
+        self.file, self.key, self.count = file, key, count
         # For each bucket: where its pieces lie in the file.
-        self._pieces: list[list[tuple[int, int]]] = [[] for _ in range(BUCKETS)]
+        self._pieces: list[list[tuple[int, int]]] = [[] for _ in range(count)]
 
     def add(self, rows: pl.DataFrame) -> None:
         rows = rows.select(filled(rows))
         if rows.is_empty():
             return
-        rows = rows.with_columns(_bucket=pl.col(self.key).hash() % BUCKETS)
+        rows = rows.with_columns(_bucket=pl.col(self.key).hash() % self.count)
         pieces = rows.partition_by("_bucket", as_dict=True, include_key=False)
         with self.file.open("ab") as file:
             for (bucket,), piece in pieces.items():
@@ -36,7 +36,7 @@ class Buckets:
         waiting: list[tuple[int, int]] = []
         for bucket, pieces in enumerate(self._pieces, 1):
             waiting += pieces
-            if waiting and (bucket == BUCKETS or sum(size for _, size in waiting) > PART_BYTES):
+            if waiting and (bucket == self.count or sum(size for _, size in waiting) > PART_BYTES):
                 yield self._read(waiting)
                 waiting = []
 

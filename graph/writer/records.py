@@ -8,6 +8,7 @@ ids in `records` and, with more than one record, their times in `record_times`: 
 
 import polars as pl
 
+from graph.batch import repeated
 from graph.schema import FLAGS, UNDATED
 
 PAIR = ["src", "dst"]
@@ -40,8 +41,13 @@ def as_records(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def to_edges(records: pl.DataFrame) -> pl.DataFrame:
-    earliest = records.sort(["at", "flag"], descending=[False, True], nulls_last=True).unique(
-        [*PAIR, "record"], keep="first"
+    # Most pairs come once, and need no sorting.
+    is_repeated = repeated(records.select(PAIR).hash_rows())
+    rivals = records.filter(is_repeated).sort(
+        ["at", "flag"], descending=[False, True], nulls_last=True
+    )
+    earliest = pl.concat(
+        [records.filter(~is_repeated), rivals.unique([*PAIR, "record"], keep="first")]
     )
     if earliest["record"].null_count() == earliest.height:
         lists = (pl.lit(None, EDGES[name]).alias(name) for name in ("records", "record_times"))
