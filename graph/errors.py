@@ -2,8 +2,20 @@
 
 import errno
 import os
+import re
+import textwrap
 
 _NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
+# Our own messages hold no secret, but a library may quote an address or a request.
+_SECRETS = re.compile(
+    r"""
+    (?<=\?)[^\s"'=?]*=[^\s"']*  # a query string, as with a login's or OAuth's code
+    | (?<=://)[^\s/]*(?=@)  # a login in an address
+    | \bfg_[\w-]{20,} | (?<=[Bb]earer\ )[^\s"']+  # a token
+    """,
+    re.VERBOSE,
+)
+_FOLDERS = re.compile(r"(?<![\w:/.])(?:~|\.{1,2})?/(?:[^/\s'\"][^/'\"\n]*/)+")
 
 
 class Problem(Exception):
@@ -42,3 +54,20 @@ def from_disk(error: BaseException) -> Unavailable | None:
         if reason in str(error):
             return Unavailable(f"The disk is full ({reason}); free some space, then try again.")
     return None
+
+
+def without_secrets(text: str) -> str:
+    """The text with `***` for tokens, query strings and logins in addresses."""
+    return _SECRETS.sub("***", text)
+
+
+def without_folders(text: str) -> str:
+    """The text with only the last part of each path, for what every reader of the graph sees."""
+    return _FOLDERS.sub("", text)
+
+
+def cause_of(error: BaseException) -> str:
+    """An unexpected exception's class and message, in one short line that any reader may see."""
+    message = without_folders(without_secrets(str(error)[:2000]))
+    message = textwrap.shorten(message, 200, placeholder=" …").rstrip(".")
+    return ": ".join(filter(None, (type(error).__name__, message)))

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-import re
+import os
 import secrets
 import threading
 import time
@@ -14,7 +14,15 @@ from typing import Any
 from neo4j import ManagedTransaction
 
 from graph.db import WRITE_PATIENCE, Database
-from graph.errors import NotFound, NotReady, Problem, Unavailable, from_disk
+from graph.errors import (
+    NotFound,
+    NotReady,
+    Problem,
+    Unavailable,
+    cause_of,
+    from_disk,
+    without_folders,
+)
 
 # A running job renews its lease every second, so one that lets it lapse has lost its process.
 LEASE_SECONDS = 30
@@ -30,8 +38,6 @@ _FIELDS = """
        created_at: toString(j.created_at), started_at: toString(j.started_at),
        finished_at: toString(j.finished_at)} AS job
 """
-# Every reader of the graph sees a job's error, so it keeps only the last part of any path.
-_FOLDERS = re.compile(r"(?<![\w:/.])(?:~|\.{1,2})?/(?:[^/\s'\"][^/'\"\n]*/)+")
 
 
 # Only the attempt that holds the lease may change its job. The SET takes the node's lock first.
@@ -139,7 +145,7 @@ def running(db: Database, job: dict[str, Any]) -> Iterator[Run]:
         yield run
     except BaseException as error:
         with suppress(Unavailable):  # The lapsed lease will fail the job instead.
-            _finish(db, run, "failed", None, _explain(error), patience=0)
+            _finish(db, run, "failed", None, _explain(error, run), patience=0)
         raise
     else:
         _finish(db, run, "succeeded", json.dumps(run.result), None, WRITE_PATIENCE)
@@ -162,7 +168,7 @@ def abandon(db: Database, job_id: str, error: Problem) -> None:
     query = """
         MATCH (j:Job {id: $id}) SET j.state = 'failed', j.error = $error, j.finished_at = datetime()
     """
-    db.transact(lambda tx: tx.run(query, id=job_id, error=_explain(error)).consume(), patience=0)
+    db.transact(lambda tx: tx.run(query, id=job_id, error=str(error)).consume(), patience=0)
 
 
 def cancel(db: Database, job_id: str) -> dict[str, Any]:
@@ -274,14 +280,18 @@ def _finish(
     db.transact(lambda tx: tx.run(query, values, error=error).consume(), patience)
 
 
-def _explain(error: BaseException) -> str:
+def _explain(error: BaseException, run: Run) -> str:
     if isinstance(error, Problem):
-        return _FOLDERS.sub("", str(error))
+        return without_folders(str(error))
     if full := from_disk(error):
         return str(full)
     if isinstance(error, KeyboardInterrupt | SystemExit):
         return "The job was interrupted; run it again."
-    return f"The job failed with {type(error).__name__}; the study's logs folder has the details."
+    step = f' at "{without_folders(run.progress)}"' if run.progress else ""
+    # supervisord names each of its processes, and sends its output to a log of that name.
+    process = os.environ.get("SUPERVISOR_PROCESS_NAME")
+    log = f"logs/{process}.log in the study's home" if process else "the output of its process"
+    return f"The job {run.task} failed{step} ({cause_of(error)}); the traceback is in {log}."
 
 
 def _decoded(job: dict[str, Any]) -> dict[str, Any]:

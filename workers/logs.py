@@ -2,21 +2,11 @@
 
 import json
 import logging
-import re
 from logging.config import dictConfig
 from typing import Any
 
 from graph.clock import iso
-
-# Our own lines hold no secret, but a library may quote an address or a request.
-_SECRETS = re.compile(
-    r"""
-    (?<=\?)[^\s"'=?]*=[^\s"']*  # a query string, as with a login's or OAuth's code
-    | (?<=://)[^\s/]*(?=@)  # a login in an address
-    | \bfg_[\w-]{20,} | (?<=[Bb]earer\ )[^\s"']+  # a token
-    """,
-    re.VERBOSE,
-)
+from graph.errors import without_secrets
 
 
 class JsonFormatter(logging.Formatter):
@@ -26,11 +16,11 @@ class JsonFormatter(logging.Formatter):
             "level": record.levelname.lower(),
             "logger": record.name,
             "pid": record.process,
-            "message": _SECRETS.sub("***", record.getMessage()),
+            "message": without_secrets(record.getMessage()),
             **getattr(record, "fields", {}),
         }
         if record.exc_info:
-            line["exception"] = _SECRETS.sub("***", self.formatException(record.exc_info))
+            line["exception"] = without_secrets(self.formatException(record.exc_info))
         return json.dumps(line)
 
 

@@ -19,13 +19,16 @@ def test_of_many_deliveries_one_gets_the_job(db):
     [
         (Problem("/home/some one/data/a.csv has no id."), "a.csv has no id."),
         (
-            KeyError("/secret/path"),
-            "The job failed with KeyError; the study's logs folder has the details.",
+            TypeError("no /secret/path at\nredis://:password@host."),
+            'The job load failed at "Reading a.csv" (TypeError: no path at redis://***@host); '
+            "the traceback is in logs/worker.log in the study's home.",
         ),
     ],
 )
-def test_a_stored_error_holds_no_path(db, error, stored):
-    with pytest.raises(type(error)), jobs.here(db, "load", {}):
+def test_a_stored_error_names_its_cause_but_no_path(db, error, stored, monkeypatch):
+    monkeypatch.setenv("SUPERVISOR_PROCESS_NAME", "worker")
+    with pytest.raises(type(error)), jobs.here(db, "load", {}) as run:
+        run.report("Reading /data/a.csv")
         raise error
     assert [(job["state"], job["error"]) for job in jobs.latest(db, 5)] == [("failed", stored)]
 
