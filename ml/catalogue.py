@@ -98,10 +98,13 @@ class Catalogue:
         """Import only the model asked for, since some bring torch with them."""
         return import_module(f"{self.package}.{self.checked(name).replace('-', '_')}").Model
 
+    def with_members(self, name: str) -> dict[str, Any]:
+        """The classes of the models that `name` builds on, then its own, by name."""
+        return {needed: self.kind(needed) for needed in (*self.kind(name).members, name)}
+
     def settings(self, names: Sequence[str], given: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
         """Share `--set` options out to the named models and their members, members first."""
-        used = [needed for name in names for needed in (*self.kind(name).members, name)]
-        known = {name: self.kind(name).Settings for name in used}
+        known = {n: kind.Settings for name in names for n, kind in self.with_members(name).items()}
         options = sorted({option for kind in known.values() for option in kind.model_fields})
         if unknown := sorted(given.keys() - options):
             offer = f"choose from {', '.join(options)}" if options else "this model has none"

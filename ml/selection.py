@@ -1,14 +1,16 @@
 """Tune candidates within a time budget, and choose one on validation data."""
 
+import logging
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 
-from graph.errors import NotReady
+from graph.errors import NotReady, Problem, cause_of, from_disk
 from ml.catalogue import Candidate, Catalogue, Files, Report
 from ml.metrics import Metrics, headline
 
@@ -16,6 +18,8 @@ from ml.metrics import Metrics, headline
 YARDSTICK = "graph-gbt"
 # In standard errors: a smaller lead than the first is a tie, and one beyond the second is clear.
 NOISE, CLEAR = 0.5, 2
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -41,7 +45,7 @@ class Elsewhere(Protocol):
 
 
 class Trials[Model: Candidate](ABC):
-    """Tunes each model once, and keeps the reason for each that it passes over."""
+    """Tunes each model once, and keeps the reason for each that it leaves out."""
 
     catalogue: Catalogue
     # The time kept back for what follows the choice, by the yardstick's measure.
@@ -51,6 +55,7 @@ class Trials[Model: Candidate](ABC):
         self.settings, self.report = settings, report
         self.done: dict[str, Trial[Model]] = {}
         self.skipped: dict[str, str] = {}
+        self.faults: dict[str, Exception] = {}
 
     @abstractmethod
     def prepared(self, name: str, settings: Mapping[str, Any], budgeted: bool) -> tuple[Model, Any]:
@@ -68,7 +73,11 @@ class Trials[Model: Candidate](ABC):
         self, names: Sequence[str], deadline: float | None, elsewhere: Elsewhere | None = None
     ) -> None:
         """Tune the baselines, and those of `names` that fit before the monotonic `deadline`."""
-        settings = self.catalogue.settings(names, self.settings)
+        for name in names:
+            with self.isolated(name):
+                self.catalogue.with_members(name)
+        importable = [name for name in names if name not in self.skipped]
+        settings = self.catalogue.settings(importable or names, self.settings)
         wanted = list(dict.fromkeys([*self.catalogue.baselines, *settings]))
         own = [name for name in wanted if name not in self.catalogue.baselines][:1]
         if elsewhere:
@@ -81,11 +90,27 @@ class Trials[Model: Candidate](ABC):
             if elsewhere and (elsewhere.is_taken(name) or set(needs) & set(waiting)):
                 waiting.append(name)
             else:
-                self._try(name, settings.get(name, {}), deadline)
+                with self.isolated(name):
+                    self._try(name, settings.get(name, {}), deadline)
         for name in waiting:
-            self._try(name, settings[name], deadline, elsewhere)
-        if not any(name in self.done for name in names):
-            raise NotReady(f"{names[0]} cannot apply to this graph: {self.skipped[names[0]]}.")
+            with self.isolated(name):
+                self._try(name, settings[name], deadline, elsewhere)
+        self._require_any(names)
+
+    @contextmanager
+    def isolated(self, name: str) -> Iterator[None]:
+        """Let a fault in the block cost only this model, which is left out with the cause.
+
+        Bad input, a cancelled job and a full disk are no fault of a model, and end the selection.
+        """
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, Problem) or from_disk(error):
+                raise
+            log.exception("model %s failed", name)
+            self.done.pop(name, None)
+            self.skipped[name], self.faults[name] = f"it failed with {cause_of(error)}", error
 
     def tune_alone(self, name: str, budgeted: bool) -> tuple[Model, float]:
         """One model without members for another worker's selection, and its seconds."""
@@ -106,6 +131,7 @@ class Trials[Model: Candidate](ABC):
 
     def best(self, names: Sequence[str]) -> str:
         """The quickest to score of those within noise of the best, query by query."""
+        self._require_any(names)
         tried = {name: self.done[name] for name in names if name in self.done}
         top = max(tried.values(), key=lambda trial: headline(trial.validation))
         tied = [
@@ -114,6 +140,16 @@ class Trials[Model: Candidate](ABC):
         return min(
             tied, key=lambda n: (tried[n].model.scoring_cost, -headline(tried[n].validation))
         )
+
+    def _require_any(self, names: Sequence[str]) -> None:
+        """Raise what stopped the first of `names`, unless one of them is tuned."""
+        if any(name in self.done for name in names):
+            return
+        for name in (names[0], *self.catalogue.kind(names[0]).members):
+            if name in self.faults:
+                self.report(f"Training {name}")
+                raise self.faults[name]
+        raise NotReady(f"{names[0]} cannot apply to this graph: {self.skipped[names[0]]}.")
 
     def _try(
         self,
@@ -125,7 +161,7 @@ class Trials[Model: Candidate](ABC):
         model, tuning = self.prepared(name, settings, deadline is not None)
         if found := elsewhere and elsewhere.tuned(name, deadline):
             model.take_over(found[0])
-            self.done[name] = Trial(model, found[1], *self.judged(model))
+            self._keep(name, model, found[1])
             return
         if reason := model.obstacle(tuning) or self._too_slow(model, tuning, deadline):
             self.skipped[name] = reason
@@ -139,7 +175,13 @@ class Trials[Model: Candidate](ABC):
                 raise
             self.skipped[name] = str(error).removesuffix(".")
         else:
-            self.done[name] = Trial(model, time.monotonic() - started, *self.judged(model))
+            self._keep(name, model, time.monotonic() - started)
+
+    def _keep(self, name: str, model: Model, seconds: float) -> None:
+        validation, by_query = self.judged(model)
+        if np.isnan(headline(validation)):
+            raise FloatingPointError("its scores are not numbers")
+        self.done[name] = Trial(model, seconds, validation, by_query)
 
     def _too_slow(self, model: Model, tuning: Any, deadline: float | None) -> str | None:
         if lacking := [name for name in model.members if name in self.skipped]:

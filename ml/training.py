@@ -59,11 +59,12 @@ class EngagementTrials(Trials[EngagementModel]):
         scores = {}
         for name in names:
             trial, started = self.done[name], time.monotonic()
-            if not self.split.held_out:
-                trial.model.refit(self.fitting(name), self.split.everything)
-                trial.seconds += time.monotonic() - started
-            self.report(f"Testing {name}")
-            scores[name] = trial.model.predict(self.snapshot, test.pairs)
+            with self.isolated(name):
+                if not self.split.held_out:
+                    trial.model.refit(self.fitting(name), self.split.everything)
+                    trial.seconds += time.monotonic() - started
+                self.report(f"Testing {name}")
+                scores[name] = trial.model.predict(self.snapshot, test.pairs)
         return scores
 
 
@@ -85,15 +86,23 @@ def train(
     """
     started = time.monotonic()
     candidates, deadline = ([plan.model], None) if plan.model else (MODELS.names(), plan.deadline())
-    MODELS.settings(candidates, plan.settings)  # A mistake shows before the long preparation.
+    if plan.settings:  # A mistake in them shows before the long preparation.
+        MODELS.settings(candidates, plan.settings)
     trials = trials_for(snapshot, plan, report)
     parts = trials.split
     trials.run(candidates, deadline, elsewhere)
-    best = trials.best(candidates)
-    model, test = trials.done[best].model, parts.test()
-    scores = trials.tested(dict.fromkeys([*MODELS.baselines, best]), test)
-    if parts.held_out:
-        model.refit(trials.fitting(best), parts.everything)
+    test = parts.test()
+    scores = trials.tested([name for name in MODELS.baselines if name in trials.done], test)
+    while True:  # A winner that fails in its test or refit gives way to the next best.
+        best = trials.best(candidates)
+        model = trials.done[best].model
+        scores |= trials.tested({best} - scores.keys(), test)
+        if parts.held_out and best in trials.done:
+            with trials.isolated(best):
+                model.refit(trials.fitting(best), parts.everything)
+        if best in trials.done:
+            break
+        scores.pop(best, None)
     results = {name: measure(test, found, parts.setup.calibrated) for name, found in scores.items()}
 
     rows = {"fitted": len(parts.everything), "validation": len(parts.judged), "test": len(test)}

@@ -58,7 +58,7 @@ def period(found: Found) -> str:
 
 def remarks(found: Found) -> list[str]:
     """The notes of a card or a comparison, after the models that it left out."""
-    skipped = (f"{name} was not tried: {reason}." for name, reason in found["skipped"].items())
+    skipped = (f"{name} was left out: {reason}." for name, reason in found["skipped"].items())
     return [*skipped, *found["notes"]]
 
 

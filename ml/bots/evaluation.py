@@ -75,7 +75,8 @@ def evaluate(
     candidates = list(names) or MODELS.names()
     deadline = None if names else plan.deadline(1 / (len(rounds) + len(groups)))
     scores: dict[str, list[np.ndarray]] = {}
-    chosen, results, skipped = [], {}, {}
+    skipped: dict[str, str] = {}
+    chosen, results = [], {}
     for number, one in enumerate([*rounds, *groups], 1):
         lead = f"Run {number} of {len(rounds) + len(groups)}"
         trials = BotTrials(
@@ -85,12 +86,17 @@ def evaluate(
             lambda step, lead=lead: report(f"{lead}: {step}"),  # type: ignore[misc]
         )
         trials.run(candidates, deadline)
-        if number == 1:  # The first run settles which models fit the budget.
-            candidates = [n for n in trials.done if n in (*MODELS.baselines, *candidates)]
-            deadline, skipped = None, trials.skipped
+        shown = [name for name in trials.done if name in (*MODELS.baselines, *candidates)]
+        found = trials.tested(shown, one.test.users)
+        chosen.append(trials.best(shown))
+        # The first run settles which models fit the budget, and one that fails in any run is out.
+        candidates, deadline = list(found), None
+        skipped |= trials.skipped
+        if number == 1:
             results = {name: _details(trials, name) for name in candidates}
-        found = {name: trials.scores(name, one.test.users) for name in candidates}
-        chosen.append(trials.best(candidates))
+        for name in trials.skipped:
+            scores.pop(name, None)
+            results.pop(name, None)
         if not names:
             found[DEFAULT] = found[chosen[-1]]
         if theirs is not None and one.group is None:
@@ -117,7 +123,7 @@ def evaluate(
             "rows": {"test": rows.height},
             "groups": {one.group: len(one.test.users) for one in groups},
         },
-        "best": Counter(chosen[: len(rounds)]).most_common(1)[0][0],
+        "best": max(candidates, key=chosen[: len(rounds)].count),
         "chosen": chosen[: len(rounds)],
         "models": results,
         "skipped": skipped,

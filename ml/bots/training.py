@@ -3,7 +3,7 @@
 import hashlib
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -88,6 +88,15 @@ class BotTrials(Trials[BotModel]):
         found = self.detector(name).scores(self.snapshot, users)
         return np.nan_to_num(found, nan=self.setup.base_rate)
 
+    def tested(self, names: Iterable[str], users: np.ndarray) -> dict[str, np.ndarray]:
+        """The scores for `users` of each tuned model among `names` that does not fail on them."""
+        scores = {}
+        for name in (name for name in names if name in self.done):
+            self.report(f"Testing {name}")
+            with self.isolated(name):
+                scores[name] = self.scores(name, users)
+        return scores
+
 
 def accounts(snapshot: Snapshot, plan: Plan) -> tuple[Snapshot, Labelled, Labelled]:
     """The graph before `plan.until`, and its labelled accounts to learn from and to test on.
@@ -124,10 +133,11 @@ def train(
     snapshot, pool, test = accounts(snapshot, plan)
     trials = BotTrials(snapshot, plan, pool, report)
     trials.run(candidates, deadline, elsewhere)
-    best = trials.best(candidates)
-    report(f"Testing {best}")
-    tested = dict.fromkeys([*MODELS.baselines, best])
-    results = {name: measure(test.labels, trials.scores(name, test.users)) for name in tested}
+    scores = trials.tested(MODELS.baselines, test.users)
+    # A winner that fails in its test gives way to the next best.
+    while (best := trials.best(candidates)) not in scores:
+        scores |= trials.tested([best], test.users)
+    results = {name: measure(test.labels, values) for name, values in scores.items()}
     model = trials.done[best].model
     card = new_card("bots", best, time.monotonic() - started) | {
         "calibrated": True,

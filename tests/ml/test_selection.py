@@ -1,5 +1,7 @@
 """Choosing among models, and comparing them."""
 
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,6 +9,10 @@ import pytest
 from app import report
 from graph.errors import NotReady, Problem
 from ml import features
+from ml.bots.evaluation import evaluate as evaluate_bots
+from ml.bots.models import MODELS as BOT_MODELS
+from ml.bots.training import train as train_bots
+from ml.catalogue import Catalogue
 from ml.evaluation import evaluate
 from ml.metrics import headline
 from ml.models import MODELS
@@ -93,3 +99,51 @@ def test_every_feature_has_words():
     assert [name for name in features.INPUTS if "_" in describe(name)] == []
     assert describe("pair_reply_count") == "earlier replies by the reader on this author's tweets"
     assert describe("hashtag_engagements_1h").endswith("with these hashtags in the last hour")
+
+
+def breaking(monkeypatch, catalogue, name, method):
+    def fail(*_, **__):
+        raise TypeError("an argument is missing")
+
+    monkeypatch.setattr(catalogue.kind(name), method, fail)
+
+
+@pytest.fixture
+def few_models(monkeypatch):
+    monkeypatch.setattr(Catalogue, "names", lambda self: [*self.baselines, "graph-gbt"])
+
+
+@pytest.mark.parametrize("method", ["__init__", "tune", "refit"])
+def test_a_failing_candidate_gives_way_to_the_best_of_the_others(
+    world, monkeypatch, few_models, method
+):
+    plan = Plan(until=UNTIL, settings=quick("graph-gbt"))
+    winner = train(world.whole, plan)[0]["name"]
+    breaking(monkeypatch, MODELS, winner, method)
+    card, _ = train(world.whole, plan)
+    assert card["name"] != winner
+    assert winner not in card["metrics"]["test"]
+    remark = f"{winner} was left out: it failed with TypeError: an argument is missing."
+    assert remark in report.tables.remarks(card)
+    with pytest.raises(TypeError, match="an argument is missing"):
+        train(world.whole, Plan(winner, until=UNTIL, settings=quick(winner)))
+
+
+def test_a_candidate_that_cannot_be_imported_is_left_out(world, monkeypatch, few_models):
+    monkeypatch.setitem(sys.modules, "ml.models.graph_gbt", None)
+    card, _ = train(world.whole, Plan())
+    assert card["name"] in MODELS.baselines
+    assert "failed with ModuleNotFoundError" in card["skipped"]["graph-gbt"]
+
+
+@pytest.mark.parametrize("method", ["fit", "raw"])
+def test_a_failing_bot_model_is_left_out(world, monkeypatch, few_models, method):
+    breaking(monkeypatch, BOT_MODELS, "graph-gbt", method)
+    plan = Plan(settings={"rounds": 8})
+    comparison, _ = evaluate_bots(world.whole, plan, runs=1)
+    assert "graph-gbt" not in comparison["models"]
+    card, _ = train_bots(world.whole, plan)
+    for outcome in (card, comparison):
+        assert outcome["skipped"] == {
+            "graph-gbt": "it failed with TypeError: an argument is missing"
+        }
