@@ -6,13 +6,14 @@ python examples/karate.py karate.svg
 import sys
 from pathlib import Path
 
+import flockgraph  # Before PyTorch Geometric, which it adapts to Python 3.15.
+
+# isort: split
 import networkx as nx
 import torch
 from torch import Tensor, nn
 from torch_geometric.nn import GCNConv
 from torch_geometric.utils import to_undirected
-
-import flockgraph
 
 EPOCHS = 200
 # The instructor and the club's president, who fell out.

@@ -7,13 +7,14 @@ flockgraph evaluate --predictions scores.csv
 
 import sys
 
+import flockgraph  # Before PyTorch Geometric, which it adapts to Python 3.15.
+
+# isort: split
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 from torch_geometric.nn import HeteroConv, SAGEConv
 from torch_geometric.transforms import ToUndirected
-
-import flockgraph
 
 WIDTH = 32
 EPOCHS = 60

@@ -1,6 +1,7 @@
 """Helpers that tests share."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -29,7 +30,7 @@ class Cli:
             text=True,
             **options,
         )
-        assert "Traceback" not in done.stderr, done.stderr
+        assert not re.search(r"Traceback|\wWarning: |nanobind", done.stderr), done.stderr
         assert not check or done.returncode == 0, done.stderr
         return done
 

@@ -46,14 +46,14 @@ def command(study: Study = None) -> None:
             table.write_parquet(Path(folder, f"{PREFIX}{name}.parquet"))
         load(db, [folder], report=report)
 
-    request = TrainRequest(task="train-engagement", model="graph-gbt")
+    request = TrainRequest(task="train-engagement")
     card = run_on_worker(db, request.task, request.parameters())
     readers = tables["users"].select(user_id="id").head(READERS)
     newest = tables["tweets"].sort("created_at").select(tweet_id="id").tail(TWEETS)
     pairs = readers.join(newest, how="cross").with_columns(at=pl.lit(None, pl.Int64))
     done = run_on_worker(db, batch.TASK, batch.prepare(Store(), pairs, card["id"], write_back=True))
 
-    bots = TrainBotsRequest(task="train-bots", model="graph-gbt")
+    bots = TrainBotsRequest(task="train-bots")
     detector = run_on_worker(db, bots.task, bots.parameters())
 
     print_card(card)

@@ -8,7 +8,7 @@ lazy from app.stack.home import Home
 
 
 def command(study: Study = None, as_json: AsJson = False) -> None:
-    """Check this machine and the study's servers, and name the cure for each fault."""
+    """Check this machine, the servers and each kind of model, and name each fault's cure."""
     skip_array_libraries()
     findings = examine(Home.find())
     failed = [finding for finding in findings if finding.result == "failed"]

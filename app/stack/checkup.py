@@ -1,6 +1,7 @@
 """The checks of `doctor`. They start nothing and change nothing."""
 
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -10,9 +11,12 @@ from app.stack.home import Home
 from app.stack.settings import GIB, StackSettings, machine_memory, readable
 from graph import health
 from graph.db import Database
-from graph.errors import Problem
+from graph.errors import Problem, cause_of
 from graph.migrate import require_whole
+from ml import trial_fits
 lazy from ml.store import Store
+
+LEAST_ACCURACY = 0.9
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,10 @@ def examine(home: Home) -> list[Finding]:
         "store": _store,
         "api": partial(_api, home),
     }
-    return findings + [_run(name, check) for name, check in checks.items()]
+    # In a process of their own, as in a worker: a library may crash, and a command hides pandas.
+    with ProcessPoolExecutor(1) as pool:
+        checks |= {kind: partial(_fit, pool, kind) for kind in trial_fits.FITS}
+        return findings + [_run(name, check) for name, check in checks.items()]
 
 
 def _run(name: str, check: Callable[[], str]) -> Finding:
@@ -152,6 +159,18 @@ def _api(home: Home) -> str:
         raise Skipped("runs elsewhere")
     _require_service(home, "web")
     return environment.api_url(home)
+
+
+def _fit(pool: ProcessPoolExecutor, kind: str) -> str:
+    try:
+        if (accuracy := pool.submit(trial_fits.accuracy, kind).result()) < LEAST_ACCURACY:
+            raise ArithmeticError(f"its accuracy is {accuracy:.0%}")
+    except Exception as error:
+        raise Problem(
+            f"A tiny fit of the kind {kind!r} failed ({cause_of(error)}), so training would leave "
+            "such models out; install flockgraph again in a new environment."
+        ) from error
+    return "fits"
 
 
 def _require_process(home: Home, name: str) -> None:
