@@ -15,6 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from benchmarks.harness import peer_python
+
 PAGES = 500
 RUNS = 3
 SIZES = (200 * 10**6, 2000 * 10**6)
@@ -30,22 +32,21 @@ class Run:
     output: str
 
 
-def run(command: str, *arguments: str | Path) -> Run:
+def run(command: Path, *arguments: str | Path) -> Run:
     start = time.perf_counter()
-    line = [Path(sys.executable).with_name(command), *arguments]
     with subprocess.Popen(
-        line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        [command, *arguments], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
     ) as child:
         output = child.stdout.read() if child.stdout else ""
         _, status, usage = os.wait4(child.pid, 0)
     if status:
-        raise SystemExit(f"{command} failed; install the bench extra.")
+        raise SystemExit(f"{command} failed.")
     peak = usage.ru_maxrss / (10**6 if sys.platform == "darwin" else 10**3)
     return Run(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak, output)
 
 
 def dry_run(path: Path) -> Run:
-    return run("flockgraph", "load", "--dry-run", "--json", path)
+    return run(Path(sys.executable).with_name("flockgraph"), "load", "--dry-run", "--json", path)
 
 
 def pages() -> Iterator[dict[str, Any]]:
@@ -126,8 +127,10 @@ def speed(folder: Path) -> None:
         file.writelines(
             json.dumps(page) + "\n" for _, page in zip(range(PAGES), pages(), strict=False)
         )
+    # twarc-csv fails with pandas 3, and pandas 2 has no build for Python 3.15.
+    python = peer_python("twarc-csv", ["python 3.14.*"], ["twarc-csv", "pandas<3"])
     # `twarc2 csv` without twarc2 itself, which no longer starts with a current setuptools.
-    command = ("python", "-c", "from twarc_csv import csv; csv()")
+    command = (python, "-c", "from twarc_csv import csv; csv()")
     theirs = (*command, "--hide-progress", str(path), str(converted))
     runs = [(dry_run(path), run(*theirs)) for _ in range(RUNS)]
     ours, other = (min(side, key=lambda one: one.seconds) for side in zip(*runs, strict=True))

@@ -17,6 +17,8 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from app.stack import conda
+
 # The research sets are not part of the project. Without them, only simulated data is used.
 DATA = Path(os.environ.get("BENCH_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 # Edges of the simulated graphs.
@@ -98,6 +100,17 @@ def kept(name: str, make: Callable[[Path], None]) -> Path:
         make(folder)
         (folder / ".made").touch()
     return folder
+
+
+def peer_python(name: str, conda_specs: list[str], requirements: list[str]) -> Path:
+    """The interpreter of a peer's own environment, for one that cannot run beside flockgraph."""
+
+    def make(folder: Path) -> None:
+        conda.install([*conda_specs, "pip"], folder / "env", folder / "downloads")
+        pip = [folder / "env" / "bin" / "python", "-m", "pip", "install", *requirements]
+        _run(pip, dict(os.environ))
+
+    return kept(name, make) / "env" / "bin" / "python"
 
 
 def timed(work, *args: object) -> float:
