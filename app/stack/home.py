@@ -21,7 +21,8 @@ from graph.errors import Problem
 # Celery and gunicorn import from the folder that they run in, which is the home.
 PACKAGES = ("app", "workers", "ml", "graph")
 # Of the home's layout. The graph, models, snapshots and backups have versions of their own.
-FORMAT = 1
+# 1 has the store of Neo4j 5.26, and 2 that of Neo4j 2026, which 5.26 cannot open.
+FORMAT = 2
 SECRET_KEY = "FLOCKGRAPH_SECRET_KEY"
 
 
@@ -74,16 +75,19 @@ class Home:
         """The variables that the home keeps, for where the environment leaves them out."""
         if not self.exists:
             return {}
-        file = self.path / "settings.json"
-        try:
-            kept = json.loads(file.read_bytes()) if file.exists() else {}
-            newer = kept.pop("format", FORMAT) > FORMAT
-        except (ValueError, TypeError, AttributeError) as error:
-            raise Problem(f"{file} must be a JSON object of settings; correct it.") from error
-        if newer:
-            raise Problem(f"{self.path} was made by a newer flockgraph; upgrade to use it.")
+        kept = self._settings_file()
         ours = {name: str(value) for name, value in kept.items() if name.startswith("FLOCKGRAPH_")}
         return ours | {SECRET_KEY: self.password("key")}
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether an earlier version of flockgraph was the last to start this home."""
+        return bool(self._settings_file()["format"] < FORMAT)
+
+    def mark_current(self) -> None:
+        """Raise the home's format, so that earlier versions refuse it."""
+        kept = self._settings_file() | {"format": FORMAT}
+        write_private(self.path / "settings.json", json.dumps(kept, indent=2))
 
     def keep(self, settings: dict[str, str]) -> None:
         """Replace what `settings` returns."""
@@ -134,6 +138,17 @@ class Home:
             self.path.chmod(0o700)
         except OSError as error:
             raise Problem(f"{self.path} cannot be a home ({error.strerror}); {cure}.") from error
+
+    def _settings_file(self) -> dict[str, Any]:
+        file = self.path / "settings.json"
+        try:
+            kept = {"format": FORMAT} | (json.loads(file.read_bytes()) if file.exists() else {})
+            newer = kept["format"] > FORMAT
+        except (ValueError, TypeError) as error:
+            raise Problem(f"{file} must be a JSON object of settings; correct it.") from error
+        if newer:
+            raise Problem(f"{self.path} was made by a newer flockgraph; upgrade to use it.")
+        return kept
 
     def _entry(self, file: str, key: str) -> Any:
         try:

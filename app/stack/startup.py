@@ -21,6 +21,7 @@ PORT_LIMIT = 2
 
 def ensure(home: Home, db: Database, names: Collection[str]) -> None:
     """Return once the processes in `names`, or the existing servers in their place, serve."""
+    _upgrade(home)
     exchange.clear(home)
     local = environment.local_processes(home)
     if "redis" in names and "redis" not in local:
@@ -47,6 +48,16 @@ def ensure(home: Home, db: Database, names: Collection[str]) -> None:
             if fresh:  # Leave the home as it was found, so that the next try is a clean one.
                 supervisor.stop(home)
             raise
+
+
+def _upgrade(home: Home) -> None:
+    """Stop what an earlier version left running. Neo4j upgrades its own store as it starts."""
+    if home.is_outdated:
+        with supervisor.lock(home):
+            if home.is_outdated:  # Another command may have been first.
+                print(f"Upgrading the study {home.name}.", file=sys.stderr)
+                supervisor.stop(home)
+                home.mark_current()
 
 
 def _start(home: Home, local: list[str], wanted: list[str]) -> None:

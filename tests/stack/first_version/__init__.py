@@ -1,6 +1,8 @@
-"""A backup of simulated data by the first version, and what its two models said then.
+"""What commit 64438f8 stored for simulated data. Later versions must open it as it is.
 
-`python -m tests.stack.first_version` made both files. Later versions must open them as they are.
+BACKUP is a backup, and EXPECTED what `answers` gave for it. KILLED_HOME is a home, without its logs
+and caches, whose processes were killed after a load and the training of two tree models and two
+networks. KILLED_HOME_ANSWERS has its counts, a token, and each model's scores over REST.
 """
 
 from pathlib import Path
@@ -13,6 +15,9 @@ from ml.predictor import predict
 from tests.graphs import snapshot_of
 
 BACKUP, EXPECTED = (Path(__file__).with_name(name) for name in ("study.backup", "expected.json"))
+KILLED_HOME, KILLED_HOME_ANSWERS = (
+    Path(__file__).with_name(f"killed_home.{ending}") for ending in ("tar.xz", "json")
+)
 ROWS = 20
 
 
