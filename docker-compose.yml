@@ -37,7 +37,7 @@ x-celery-answers: &celery-answers
 
 services:
   neo4j:
-    image: neo4j:5.26-community
+    image: neo4j:2026.10-community
     restart: unless-stopped
     stop_grace_period: 2m
     environment:
@@ -48,6 +48,9 @@ services:
       NEO4J_server_http_enabled: "false"
       NEO4J_server_bolt_telemetry_enabled: "false"
       NEO4J_dbms_usage__report_enabled: "false"
+      NEO4J_client_allow__telemetry: "false"
+      NEO4J_dbms_fleet__manager_enabled: "false"
+      NEO4J_server_fleet__discovery_enabled: "false"
       NEO4J_dbms_security_allow__csv__import__from__file__urls: "false"
       NEO4J_internal_dbms_cypher__ip__blocklist: 0.0.0.0/0,::/0
       NEO4J_db_tx__log_rotation_retention__policy: 2 files
@@ -61,7 +64,7 @@ services:
         - NEO4J_USERNAME=neo4j NEO4J_PASSWORD="$${NEO4J_AUTH#*/}" cypher-shell 'RETURN 1'
 
   redis:
-    image: redis:8
+    image: redis:8.8
     user: redis
     restart: unless-stopped
     environment:
