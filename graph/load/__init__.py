@@ -19,7 +19,7 @@ from graph.load.summary import NEEDS_ADMIN, FileSummary, LoadFailed, Summary
 from graph.load.timeline import Timeline
 lazy from graph import jobs
 lazy from graph.db import Database
-lazy from graph.load.backlog import backlog
+lazy from graph.load.backlog import open_backlog
 lazy from graph.load.sink import Sink
 lazy from graph.offline import Server
 
@@ -53,7 +53,7 @@ def load(
         show = stack.enter_context(_job(db, paths, report, summary))
         rejected, sink = stack.enter_context(Rejects(summary, rejects)), None
         if db and summary.job:
-            waiting = stack.enter_context(backlog(db, server, summary.job)) if server else None
+            waiting = stack.enter_context(open_backlog(db, server, summary.job)) if server else None
             sink = Sink(db, options, rejected, show, waiting, may_delete)
         sources = (s for p in paths for s in ([p] if isinstance(p, Input) else inputs.find(p)))
         for file, reading, part in _parts(sources, options, summary):

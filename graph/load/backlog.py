@@ -42,7 +42,7 @@ class Backlog:
 
 
 @contextmanager
-def backlog(db: Database, server: Server, job: str) -> Iterator[Backlog | None]:
+def open_backlog(db: Database, server: Server, job: str) -> Iterator[Backlog | None]:
     """None unless the graph is empty, and no other job at work."""
     if bookkeeping.read(db, job) is None:
         yield None

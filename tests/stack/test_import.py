@@ -78,7 +78,7 @@ def awkward_rows():
 
 
 def write_all(db, importer, batches):
-    with jobs.here(db, "load", {}) as job, backlog.backlog(db, importer, job.id) as waiting:
+    with jobs.here(db, "load", {}) as job, backlog.open_backlog(db, importer, job.id) as waiting:
         for part in batches:
             waiting.add(part, len(part))
         for part in waiting.unwritten(job.report):
@@ -104,7 +104,7 @@ def test_both_ways_give_one_graph(cli, db, importer, tmp_path):
     assert values(db, "MATCH (t:Tweet {id: 'k1'}) RETURN toString(t.created_at)") == [
         ("1960-08-15T20:26:40.125Z",)
     ]
-    assert values(db, "MATCH (c:Counter) RETURN count(c)") == [(1,)]
+    assert values(db, "MATCH (c:Counter {id: 'log'}) RETURN count(c)") == [(1,)]
 
 
 def test_the_importer_counts_as_the_writer_does(cli, db, importer, tmp_path, monkeypatch):
@@ -146,7 +146,7 @@ def test_what_the_importer_would_get_wrong_is_left_to_the_writer(cli, db, import
 
 def test_a_write_that_comes_first_is_kept(cli, db, importer):
     before = neo4j_pid(cli)
-    with jobs.here(db, "load", {}) as job, backlog.backlog(db, importer, job.id) as waiting:
+    with jobs.here(db, "load", {}) as job, backlog.open_backlog(db, importer, job.id) as waiting:
         waiting.add(batch(follows=[("a", "b")]), 1)
         put(db, deletes=[("user", "a")])
         for part in waiting.unwritten(job.report):
@@ -164,7 +164,7 @@ def test_an_index_of_the_owners_is_kept(db, importer):
 
 
 def test_another_job_at_work_keeps_its_server(db, importer):
-    with jobs.here(db, "export", {}), backlog.backlog(db, importer, "ours") as waiting:
+    with jobs.here(db, "export", {}), backlog.open_backlog(db, importer, "ours") as waiting:
         assert waiting is None
 
 
