@@ -330,6 +330,8 @@ def test_notices_delete(read):
     notices = lines(*({"id": r, "action": "delete", "reason": r} for r in ("deleted", "scrub_geo")))
     assert len(read(notices).batch) == 0 and "--compliance" in read(notices).notes
     assert read(notices, compliance="users")("deletes", "kind", "id") == {("user", "deleted")}
+    retyped = lines(*({"id": a, "action": a, "reason": "Deleted"} for a in ("Delete ", "keep")))
+    assert read(retyped, compliance="posts")("deletes", "id", "reversible") == {("Delete", False)}
 
 
 def test_zeeschuimer_reads_old_captures_and_names_other_platforms(read):

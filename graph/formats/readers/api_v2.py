@@ -207,9 +207,12 @@ def _is_compliance(record: x.Object) -> bool:
 
 def _comply(record: x.Object, rows: Rows) -> None:
     listed = rows.reading.options.compliance
-    if listed and record["action"] == "delete" and record["reason"] != "scrub_geo":
+    action, reason = (str(record[key]).strip().lower() for key in ("action", "reason"))
+    if listed and reason != "scrub_geo":
+        if action != "delete":
+            raise Broken(f"action {action[:60]!r} is not delete")
         kind = "user" if listed == "users" else "record"
-        is_final = kind == "record" and record["reason"] == "deleted"
+        is_final = kind == "record" and reason == "deleted"
         rows.add("deletes", kind=kind, id=record["id"], reversible=not is_final)
         return
     rows.ignore("compliance notices")
