@@ -7,6 +7,7 @@ lazy import polars as pl
 from graph.analysis_runs import LATEST, PAGE, Analysis
 from graph.db import Database
 from graph.jobs import Run
+lazy from graph.handles import id_of
 
 TASK = "analyze-anomalies"
 _RUNS = Analysis("anomalies", "AnomalyRun", ("()-[x:RANKED_IN {run: $run}]->() WHERE x.rank > 0",))
@@ -59,6 +60,7 @@ def account(db: Database, user_id: str) -> dict[str, Any] | None:
         MATCH (u:User {{id: $user}}) WITH u SKIP 0
         MATCH (u)-[e:RANKED_IN]->() WHERE e.run + '' = $run {_ACCOUNT}
     """
+    user_id = id_of(db, user_id)
     for run in _RUNS.runs(db)[:1]:
         for row in db.read(query, user=user_id, run=run["id"]):
             return _account(row, run)

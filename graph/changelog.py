@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import polars as pl
 from neo4j import ManagedTransaction
 
-from graph.db import WRITE_PATIENCE, Database
+from graph.db import OWN_COMMITS, WRITE_PATIENCE, Database
 
 # A row is a node to read again (`kind` is its label, `src` its key) or an edge as it now stands.
 ROWS = pl.Schema(
@@ -26,10 +26,14 @@ KEPT_ROWS = 1_000_000
 
 
 class Position(NamedTuple):
-    """A new `epoch` marks another database, or one that was emptied or restored."""
+    """A new `epoch` marks another database, or one that was emptied or restored.
+
+    `edits` counts how often `graph.edits` has noticed changes that the log lacks.
+    """
 
     epoch: str
     seq: int
+    edits: int = 0
 
 
 class Turn(NamedTuple):
@@ -97,13 +101,17 @@ def _epoch() -> str:
 
 
 def position(db: Database) -> Position:
-    rows = db.read("MATCH (c:Counter {id: 'log'}) RETURN c.epoch AS epoch, c.seq AS seq")
-    return Position(**rows[0]) if rows else Position("", 0)
+    query = f"""
+        OPTIONAL MATCH (log:Counter {{id: 'log'}}) OPTIONAL MATCH {OWN_COMMITS}
+        RETURN coalesce(log.epoch, '') AS epoch, coalesce(log.seq, 0) AS seq,
+            coalesce(c.edits, 0) AS edits
+    """
+    return Position(**db.read(query)[0])
 
 
 def between(db: Database, start: Position, end: Position, most: int) -> pl.DataFrame | None:
-    """The last word on all that changed after `start`; None if pruned or over `most` rows."""
-    if start.epoch != end.epoch or start.seq >= end.seq:
+    """The last word on all that changed after `start`; None if unlogged or over `most` rows."""
+    if (start.epoch, start.edits) != (end.epoch, end.edits) or start.seq >= end.seq:
         return None
     query = """
         MATCH (c:Change) WHERE $start < c.seq <= $end

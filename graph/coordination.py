@@ -11,6 +11,7 @@ from graph.analysis_runs import PAGE, Analysis
 from graph.db import Database
 from graph.errors import NotFound
 from graph.jobs import Run
+lazy from graph.handles import id_of
 
 TASK = "analyze-coordination"
 _RUNS = Analysis(
@@ -113,7 +114,7 @@ def edges(
         WITH e, startNode(e) AS a, endNode(e) AS b RETURN {_EDGE_COLUMNS}
     """
     page = {"offset": offset, "limit": limit}
-    return db.read(query, run=run["id"], user=user_id, after=after, last=last, **page)
+    return db.read(query, run=run["id"], user=id_of(db, user_id), after=after, last=last, **page)
 
 
 def edge_columns(db: Database, run_id: str) -> dict[str, list[Any]]:

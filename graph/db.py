@@ -28,6 +28,8 @@ WRITE_TIMEOUT = 300
 # Long enough for the supervisor to bring a crashed server back.
 WRITE_PATIENCE = 90
 DEADLOCKS = 50
+# The node on which our commits are counted, so that `graph.edits` can tell those of others.
+OWN_COMMITS = "(c:Counter {id: 'commits'})"
 
 
 class Database:
@@ -98,11 +100,30 @@ class Database:
 
     def write(self, cypher: str, **parameters: Any) -> list[dict[str, Any]]:
         """Run a statement that is safe to repeat: a lost commit message makes it run again."""
-        return self.transact(lambda tx: _rows(tx.run(cypher, parameters)))
+
+        def work(tx: ManagedTransaction) -> list[dict[str, Any]]:
+            result = tx.run(cypher, parameters)
+            rows = _rows(result)
+            # A transaction that changes the schema cannot also write data.
+            if result.consume().query_type != "s":
+                _count_commit(tx)
+            return rows
+
+        return self._retried(work, WRITE_PATIENCE)
 
     def transact[T](
         self, work: Callable[[ManagedTransaction], T], patience: float = WRITE_PATIENCE
     ) -> T:
+        """Run `work` in a write transaction, again if Neo4j is back within `patience` seconds."""
+
+        def counted(tx: ManagedTransaction) -> T:
+            outcome = work(tx)
+            _count_commit(tx)
+            return outcome
+
+        return self._retried(counted, patience)
+
+    def _retried[T](self, work: Callable[[ManagedTransaction], T], patience: float) -> T:
         @unit_of_work(timeout=WRITE_TIMEOUT)
         def attempt(tx: ManagedTransaction) -> T:
             try:
@@ -124,6 +145,11 @@ class Database:
                     if "DeadlockDetected" not in (error.code or ""):
                         raise
             return session.execute_write(attempt)
+
+
+def _count_commit(tx: ManagedTransaction) -> None:
+    """The last statement of a transaction, so that the counter is locked only while it commits."""
+    tx.run(f"MATCH {OWN_COMMITS} SET c.own = c.own + 1").consume()
 
 
 def _rows(result: Result) -> list[dict[str, Any]]:

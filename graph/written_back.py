@@ -8,16 +8,19 @@ import polars as pl
 from graph import changelog
 from graph.batch import ACTIONS
 from graph.db import WRITE_PATIENCE, Database
-from graph.schema import moment
+from graph.schema import millis, moment
 
 ROWS = 10_000
-_PREDICTED = f"""
+_PAIR = """
     UNWIND range(0, size($user_id) - 1) AS i
-    MATCH (u:User {{id: $user_id[i]}}), (t:Tweet {{id: $tweet_id[i]}})
-    MERGE (u)-[p:PREDICTED]->(t)
+    MATCH (u:User {id: $user_id[i]}), (t:Tweet {id: $tweet_id[i]})
+"""
+_SCORES = f"""
     SET p = {{model: $model, at: {moment("$at[i]")}, {", ".join(f"{a}: ${a}[i]" for a in ACTIONS)}}}
     RETURN count(*)
 """
+_OUTDATED = f"{_PAIR} MATCH (u)-[p:PREDICTED]->(t) WHERE p.model <> $model"
+_IS_SCORED = pl.any_horizontal(pl.col(ACTIONS).is_not_null())
 
 
 def write_predictions(
@@ -25,15 +28,44 @@ def write_predictions(
 ) -> int:
     """Replace each pair's PREDICTED edge, and count those written. Unknown ids make no node.
 
-    `scores` has `user_id`, `tweet_id`, `at` and the actions. A repeated pair keeps its latest `at`.
+    `scores` has `user_id`, `tweet_id`, `at` and the actions. A repeated pair keeps its latest `at`,
+    and a row without a score leaves the edge as it is.
     """
     latest = (
         scores.select("user_id", "tweet_id", "at", *ACTIONS)
-        .drop_nulls("tweet_id")
+        .filter(_IS_SCORED, pl.col("tweet_id").is_not_null())
         .sort("tweet_id", "user_id", "at")
         .unique(["user_id", "tweet_id"], keep="last", maintain_order=True)
     )
-    return _in_parts(db, _PREDICTED, latest, patience, model=model_id)
+    query = f"{_PAIR} MERGE (u)-[p:PREDICTED]->(t) {_SCORES}"
+    return _in_parts(db, query, latest, patience, model=model_id)
+
+
+def has_predictions(db: Database) -> bool:
+    return bool(db.read("MATCH ()-[p:PREDICTED]->() RETURN count(p) AS edges")[0]["edges"])
+
+
+def outdated_predictions(db: Database, model_id: str, limit: int) -> dict[str, list[Any]]:
+    """The columns `user_id`, `tweet_id` and `at` of up to `limit` edges that other models wrote."""
+    query = f"""
+        MATCH (u:User)-[p:PREDICTED]->(t:Tweet)
+        WHERE p.model <> $model AND u.id IS :: STRING NOT NULL AND t.id IS :: STRING NOT NULL
+        WITH u, p, t LIMIT $limit
+        RETURN collect(u.id) AS user_id, collect(t.id) AS tweet_id,
+            [at IN collect([{millis("p.at")}]) | at[0]] AS at
+    """
+    return db.read(query, model=model_id, limit=limit)[0]
+
+
+def renew_predictions(db: Database, model_id: str, scores: pl.DataFrame) -> int:
+    """Put `scores` on the edges that other models wrote, and count those. One without a score goes.
+
+    An edge that this model has written meanwhile may be for a later time, so it stays.
+    """
+    scores = scores.select("user_id", "tweet_id", "at", *ACTIONS)
+    unscored = scores.filter(~_IS_SCORED)
+    _in_parts(db, f"{_OUTDATED} DELETE p RETURN count(*)", unscored, model=model_id)
+    return _in_parts(db, f"{_OUTDATED} {_SCORES}", scores.filter(_IS_SCORED), model=model_id)
 
 
 def write_user_values(db: Database, values: pl.DataFrame, *, replace: bool = True) -> int:

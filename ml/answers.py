@@ -1,5 +1,6 @@
 """Ranked lists: a feed, tweets for a user, and an audience for a tweet or a draft."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,13 +13,16 @@ from graph.errors import NotFound, Problem
 from graph.snapshot.files import Snapshot
 from ml.candidates import Past
 from ml.pairs import pick
-from ml.predictor import DIGITS, Columns, predict, records
+from ml.predictor import DIGITS, Columns, default_times, named_users, predict, records, too_early
 from ml.store import Store
 
 
 @dataclass(frozen=True)
 class Ranker:
-    """Orders rows by `score`: the actions' scores summed by `weights`, 1 each by default."""
+    """Orders rows by `score`: the actions' scores summed by `weights`, 1 each by default.
+
+    A user may be named by id or by handle.
+    """
 
     store: Store
     snapshot: Snapshot
@@ -29,14 +33,20 @@ class Ranker:
     explain: bool = False
 
     def feed(self, user_id: str, tweet_ids: Iterable[str]) -> dict[str, Any]:
+        """Tweets that were posted after `at` come last, without a score."""
+        (user_id,), _ = named_users(self.snapshot, [user_id])
         tweets = list(dict.fromkeys(tweet_ids))
-        return self._ranked("tweets", {"tweet_id": tweets}, user_id=user_id)
+        return self._ranked("tweets", {"tweet_id": tweets}, user_id=user_id, at=self.at)
 
     def recommendations(self, user_id: str) -> dict[str, Any]:
-        """For an unknown user, what suits a new one."""
-        user = self.snapshot.users(pl.Series([user_id]))[0]
-        tweets = self._past().tweets_for(user)
-        tweets = tweets[self._active(self.snapshot.arrays.content.author[tweets])]
+        """For an unknown id, what suits a new user."""
+        (user_id,), (user,) = named_users(self.snapshot, [user_id])
+        at = self.snapshot.present() if self.at is None else self.at
+        content, tweets = (
+            self.snapshot.arrays.content,
+            Past(self.snapshot.arrays, at).tweets_for(user),
+        )
+        tweets = tweets[self._active(content.author[tweets]) & (content.created_at[tweets] <= at)]
         return self.feed(user_id, self.snapshot.tweet_ids.gather(tweets))
 
     def audience(self, tweet_id: str) -> dict[str, Any]:
@@ -46,33 +56,30 @@ class Ranker:
         return self._audience(tweet, self.snapshot.arrays.content.author[tweet], tweet_id=tweet_id)
 
     def draft_audience(self, author_id: str, text: str, lang: str | None) -> dict[str, Any]:
-        author, blank = self.snapshot.users(pl.Series([author_id]))[0], len(self.snapshot.tweet_ids)
+        (author_id,), (author,) = named_users(self.snapshot, [author_id])
+        blank = len(self.snapshot.tweet_ids)
         return self._audience(
             blank, author, tweet_id=None, author_id=author_id, text=text, lang=lang
         )
 
     def _audience(self, tweet: int, author: int, **columns: str | None) -> dict[str, Any]:
-        found = self._past().audience_for(tweet, author)
-        users = self.snapshot.user_ids.gather(found[self._active(found)])
-        return self._ranked("users", {"user_id": users.to_list()}, **columns)
+        at = int(default_times(self.snapshot, np.array(tweet))) if self.at is None else self.at
+        if at < (created_at := int(self.snapshot.arrays.content.created_at[tweet])):
+            raise Problem(too_early(created_at))
+        candidates = Past(self.snapshot.arrays, at).audience_for(tweet, author)
+        users = self.snapshot.user_ids.gather(candidates[self._active(candidates)])
+        return self._ranked("users", {"user_id": users.to_list()}, at=at, **columns)
 
     def _active(self, users: np.ndarray) -> np.ndarray:
         """False for those that the platform has deactivated, suspended or taken down."""
         status = pick(self.snapshot.tables.nodes["User"]["account_status"], users)
         return (status.fill_null("active") == "active").to_numpy()
 
-    def _moment(self) -> int:
-        return self.snapshot.present() if self.at is None else self.at
-
-    def _past(self) -> Past:
-        return Past(self.snapshot.arrays, self._moment())
-
-    def _ranked(self, name: str, listed: Columns, **fixed: str | None) -> dict[str, Any]:
+    def _ranked(self, name: str, listed: Columns, **shared: str | int | None) -> dict[str, Any]:
         """Polars is left out: in a server, its threads may be busy with the next snapshot."""
         if unknown := self.weights.keys() - set(ACTIONS):
             raise Problem(f"{min(unknown)[:40]!r} is no action; weigh {', '.join(ACTIONS)}.")
         (size,) = map(len, listed.values())
-        shared = {**fixed, "at": self._moment()}
         asked = {**listed, **{column: [value] * size for column, value in shared.items()}}
         found = predict(self.store, self.snapshot, asked, self.model_id)
         weights = self.weights or dict.fromkeys(ACTIONS, 1)
@@ -81,7 +88,7 @@ class Ranker:
             raise Problem(f"The model scores only {learned}; give one of those a weight.")
         score = np.zeros(size)
         for action in found.card["actions"]:
-            score += np.array(found.columns[action]) * weights.get(action, 0)
+            score += np.array(found.columns[action], float) * weights.get(action, 0)
         score = score.round(DIGITS)
         best = np.argsort(-score, kind="stable")[: self.limit].tolist()
 
@@ -91,6 +98,7 @@ class Ranker:
         why = None
         if self.explain:
             why = predict(self.store, self.snapshot, kept(asked), self.model_id, explain=True)
-        columns = kept({**found.columns, "score": score.tolist()})
+        sums = [None if math.isnan(value) else value for value in score.tolist()]
+        columns = kept({**found.columns, "score": sums})
         rows = records(columns, why.reasons if why else None)
         return {"model": self.model_id, "calibrated": found.card["calibrated"], name: rows}

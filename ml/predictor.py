@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from graph.batch import ACTIONS, Batch
-from graph.clock import iso
+from graph.clock import iso, now
+from graph.handles import ids_of_handles
 from graph.snapshot.content import draft_content
 from graph.snapshot.files import Snapshot
 from ml.lookup import find
@@ -20,6 +21,7 @@ from ml.reasons import reasons
 from ml.store import Card, Store
 lazy from graph.formats.entities import from_text
 
+# A user is an id or a handle.
 # `at` is epoch milliseconds, null for the present. A draft has no `tweet_id`, but the last three.
 REQUEST = pl.Schema(
     {
@@ -38,6 +40,8 @@ ANSWER = pl.Schema(
         "at": pl.Int64,
         **dict.fromkeys(ACTIONS, pl.Float64),
         "cold_start": pl.Boolean,
+        # Why a pair has no score.
+        "note": pl.String,
     }
 )
 DIGITS = 10
@@ -72,11 +76,11 @@ def predict(
     """Score `asked`, which has the columns of REQUEST, the last three only if it has drafts."""
     card, model = load(store, model_id)
     given = asked.to_dict(as_series=False) if isinstance(asked, pl.DataFrame) else asked
-    user_ids, tweet_ids, times = given["user_id"], given["tweet_id"], given["at"]
+    (user_ids, users), tweet_ids = named_users(snapshot, given["user_id"]), given["tweet_id"]
+    tweets, times = find(snapshot, "Tweet", tweet_ids), given["at"]
     if None in times:
-        present = snapshot.present()
-        times = [present if at is None else at for at in times]
-    users, tweets = find(snapshot, "User", user_ids), find(snapshot, "Tweet", tweet_ids)
+        defaults = default_times(snapshot, tweets).tolist()
+        times = [default if at is None else at for at, default in zip(times, defaults, strict=True)]
     ids = np.array([user_ids, tweet_ids], object).T
     every = Pairs(users, tweets, np.array(times, np.int64), ids=ids)
     nobody = len(snapshot.arrays.user_created_at) - 1
@@ -103,7 +107,35 @@ def predict(
     for action, column in zip(ACTIONS, scores.round(DIGITS).T, strict=True):
         columns[action] = column.tolist() if action in card["actions"] else [None] * len(every)
     columns["cold_start"] = (cold | (users == nobody)).tolist()
+    columns["note"] = [None] * len(every)
+    created = snapshot.arrays.content.created_at[tweets]
+    for place in np.flatnonzero(every.at < created).tolist():
+        columns["note"][place] = too_early(int(created[place]))
+        for column in (*(columns[action] for action in ACTIONS), *([why] if explain else [])):
+            column[place] = None
     return Predictions(card, columns, why if explain else None)
+
+
+def named_users(snapshot: Snapshot, names: list[str]) -> tuple[list[str], np.ndarray]:
+    """The ids of users who are named by id or handle, and their numbers in the snapshot."""
+    users = find(snapshot, "User", names)
+    nobody = len(snapshot.arrays.user_created_at) - 1
+    unknown = (names[place] for place in np.flatnonzero(users == nobody).tolist())
+    if holders := ids_of_handles(snapshot.tables.nodes["User"], dict.fromkeys(unknown)):
+        names = [holders.get(name, name) for name in names]
+        users = find(snapshot, "User", names)
+    return names, users
+
+
+def default_times(snapshot: Snapshot, tweets: np.ndarray) -> np.ndarray:
+    """`at` for each tweet: the graph's present, or just after the tweet if it is a past stray."""
+    created, present = snapshot.arrays.content.created_at[tweets], snapshot.present()
+    return np.where((present <= created) & (created <= now()), created + 1, present)
+
+
+def too_early(created_at: int) -> str:
+    """Why a pair whose `at` precedes its tweet has no score."""
+    return f"There is no score for a time before the tweet was posted, at {iso(created_at)}."
 
 
 def as_frame(asked: Columns) -> pl.DataFrame:
@@ -111,17 +143,23 @@ def as_frame(asked: Columns) -> pl.DataFrame:
 
 
 def records(columns: Columns, why: Reasons | None = None) -> list[dict[str, Any]]:
-    """Predictions as they are sent, with `at` in ISO 8601."""
+    """Predictions as they are sent, with `at` in ISO 8601, and `note` only where there is one."""
     spelled = {at: iso(at) for at in set(columns["at"])}
     sent = {**columns, "at": [spelled[at] for at in columns["at"]]}
+    notes = sent.pop("note", [])
     if why is not None:
         sent["reasons"] = list(why)
-    return [dict(zip(sent, row, strict=True)) for row in zip(*sent.values(), strict=True)]
+    rows = [dict(zip(sent, row, strict=True)) for row in zip(*sent.values(), strict=True)]
+    for row, note in zip(rows, notes, strict=False):
+        if note:
+            row["note"] = note
+    return rows
 
 
 def _drafts(snapshot: Snapshot, rows: pl.DataFrame, pairs: Pairs) -> Pairs:
     """Each distinct draft is read once, and scored as if it were posted at `at`."""
-    described = rows.select("author_id", "text", "lang", created_at=pairs.at)
+    authors = pl.Series("author_id", named_users(snapshot, rows["author_id"].to_list())[0])
+    described = rows.select(authors, "text", "lang", created_at=pairs.at)
     table = described.unique(maintain_order=True).with_row_index("id")
     places = described.join(table, on=described.columns, nulls_equal=True, maintain_order="left")[
         "id"

@@ -22,6 +22,7 @@ FORMAT = 1
 # The ending of a file that is still being written.
 DRAFT = ".part"
 CHUNK = 2**23
+KEPT_ACTIVATIONS = 20
 _ID = re.compile(r"[a-z0-9-]{1,99}")
 # Each task, and what to say while it has no model.
 UNTRAINED = {
@@ -184,8 +185,29 @@ class Store:
 
     def activate(self, card: Card) -> Card:
         self.model_files(card)  # Refuses a model that could not be served.
-        self.write(f"models/{card['task']}.active", card["id"].encode())
+        task = card["task"]
+        replaced = self._active(task)
+        self.write(f"models/{task}.active", card["id"].encode())
+        if replaced and replaced != card["id"]:
+            history = [[replaced, now()], *self._replaced(task)][:KEPT_ACTIVATIONS]
+            self.write(f"models/{task}.replaced", json.dumps(history).encode())
         return card | {"active": True}
+
+    def previous_model(self, task: str) -> str | None:
+        """The id of the stored model that was last active before the present one."""
+        active, earlier = self._active(task), (model for model, _ in self._replaced(task))
+        return next((model for model in earlier if model != active and self._card(model)), None)
+
+    def replaced_at(self, task: str) -> str | None:
+        """When the active model took over from another, if the store has a record of that."""
+        return next((iso(at) for _, at in self._replaced(task)), None)
+
+    def _replaced(self, task: str) -> list[tuple[str, int]]:
+        """The models that were once active, each with the time at which it ended; latest first."""
+        with suppress(ValueError, TypeError):  # An absent or damaged record starts anew.
+            history = json.loads(self.read(f"models/{task}.replaced") or b"")
+            return [(str(model), int(at)) for model, at in history]
+        return []
 
     def active_models(self) -> dict[str, str]:
         """The active model's id for each task that has one."""

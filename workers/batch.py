@@ -12,8 +12,9 @@ from graph.jobs import Run
 from graph.snapshot.cache import SnapshotCache
 from graph.written_back import write_predictions
 from ml.catalogue import Report
-from ml.predictor import Predictions, predict
+from ml.predictor import Predictions, default_times, predict
 from ml.store import Store
+lazy from workers import rescoring
 lazy from workers.sharing import Parts, has_company
 
 TASK = "predict"
@@ -49,13 +50,16 @@ def fetch(store: Store, key: str) -> pl.DataFrame:
 
 def run(db: Database, job: Run) -> dict[str, Any]:
     store, parameters = Store(), job.parameters
+    if parameters.get("scheduled"):
+        return rescoring.run(db, job)
     asked = fetch(store, parameters["batch"])
     if asked.height <= PART_PAIRS or not has_company():
         found, result = score(db, store, asked, parameters, job.report)
         return result | {"batch": stash(store, found.rows)}
 
-    present = SnapshotCache(db).catch_up(job.report).present()
-    slices = asked.with_columns(pl.col("at").fill_null(present)).iter_slices(PART_PAIRS)
+    snapshot = SnapshotCache(db).catch_up(job.report)
+    defaults = pl.Series(default_times(snapshot, snapshot.tweets(asked["tweet_id"])))
+    slices = asked.with_columns(pl.col("at").fill_null(defaults)).iter_slices(PART_PAIRS)
     pairs = {f"part {number}": rows for number, rows in enumerate(slices, 1)}
     offers = {n: prepare(store, p, parameters["model"], write_back=False) for n, p in pairs.items()}
     scored = {}

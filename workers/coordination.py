@@ -8,6 +8,7 @@ import polars as pl
 from graph import coordination
 from graph.db import Database
 from graph.errors import NotFound
+from graph.handles import id_of
 from graph.jobs import Run
 from graph.snapshot.cache import SnapshotCache
 from graph.snapshot.files import Snapshot
@@ -44,11 +45,12 @@ def evidence(
 ) -> dict[str, Any]:
     """Each edge of a run between two users, with up to `limit` of the matches behind it."""
     found = coordination.get_run(db, run_id)
+    source, target = id_of(db, source), id_of(db, target)
     edges = coordination.between(db, found["id"], source, target)
     if not edges:
         raise NotFound(
             f"Run {found['id']} has no edge between {source[:80]!r} and {target[:80]!r}; "
-            "give the ids of two users that it links."
+            "name two users that it links."
         )
     search = Search(**found["parameters"])
     for edge in edges:

@@ -26,8 +26,9 @@ def prune(db: Database, store: Store, models: int, age: int) -> None:
     for task in {card["task"] for card in cards}:
         scheduled = [c for c in cards if c["task"] == task and c["request"].get("scheduled")]
         for card in scheduled[models:]:
-            with suppress(Problem):
-                remove_model(db, store, card)
+            if card["id"] != store.previous_model(task):  # Rolling back needs that one.
+                with suppress(Problem):
+                    remove_model(db, store, card)
     age = age or now()  # `off`
     jobs.prune(db, age, KEPT_JOBS)
     named = set(re.findall(r"[0-9a-f]{64}", json.dumps([cards, jobs.latest(db, 1_000_000)])))

@@ -1,4 +1,4 @@
-"""Decide which jobs are due: retraining, measuring live quality, and scoring new accounts."""
+"""Decide which jobs are due: retraining, measuring live quality, and renewing scores."""
 
 import json
 from collections.abc import Iterator
@@ -8,11 +8,14 @@ from graph import changelog, clock, jobs
 from graph.db import Database
 from graph.formats.times import parse_time
 from graph.snapshot.cache import graph_state
+from graph.written_back import has_predictions
 from ml.store import Card, Store
 from workers.requests import TRAININGS, Request
 
 # The store's note of which model wrote the graph's bot scores, and how far into the log.
 SCORED = "models/bots.scored"
+# The store's note of the activation for which the PREDICTED edges were last scored again.
+RESCORED = "models/engagement.scored"
 # Milliseconds from one scheduled job to the next.
 TRACKING_PAUSE, FAILURE_PAUSE = 3_600_000, 300_000
 # From start to start, so that a long scoring adds no pause to what new accounts wait.
@@ -48,7 +51,11 @@ def due(db: Database, interval: int) -> Iterator[Due]:
             break
     yield from _tracking(db, cards[0], interval, graph)
     if "bots" in active:
-        yield from _scoring(db, store, active["bots"], trainings["bots"])
+        card = next(card for card in cards if card["id"] == active["bots"])
+        own_training = [job for job in trainings["bots"] if job["id"] == card["job"]]
+        yield from _scoring(db, store, card["id"], own_training)
+    if "engagement" in active:
+        yield from _rescoring(db, store, active["engagement"])
 
 
 def _tracking(db: Database, newest: Card, interval: int, graph: str) -> Iterator[Due]:
@@ -71,6 +78,23 @@ def _scoring(db: Database, store: Store, model_id: str, trainings: list[Job]) ->
         needed = not _unfinished(trainings)
     if needed:
         yield Due("score-bots", {"model": None}, _after(recent, model_id))
+
+
+def _rescoring(db: Database, store: Store, model_id: str) -> Iterator[Due]:
+    activated = store.replaced_at("engagement")
+    if not activated or store.read(RESCORED) == activated.encode():
+        return
+    recent = jobs.latest(db, 100, "predict")
+    own = [job for job in recent if job["parameters"].get("activated") == activated]
+    # A batch of the model before may have edges still to write.
+    others = [job for job in recent if job["parameters"]["model"] != model_id]
+    if _unfinished([job for job in others if job["parameters"]["write_back"]]):
+        return
+    if not has_predictions(db):
+        store.write(RESCORED, activated.encode())
+    elif _rested(own, 0):
+        parameters = {"model": model_id, "write_back": True, "activated": activated}
+        yield Due("predict", parameters, _after(own, activated))
 
 
 def last_scoring(store: Store) -> dict[str, Any] | None:

@@ -40,4 +40,5 @@ class Prediction(BaseModel):
     reply: float | None
     quote: float | None
     cold_start: bool = Field(description="The reader, tweet or draft's author is not in the graph.")
+    note: str | None = Field(None, description="Only where there is no score: the reason.")
     reasons: dict[str, list[dict[str, Any]]] | None = None

@@ -9,6 +9,7 @@ from app.api.state import state
 from app.tokens import Role
 from graph.errors import NotFound, Problem
 lazy from graph.formats.parse import from_records
+lazy from graph.handles import stored_ids_of_handles
 lazy from graph.writer import write
 lazy from ml.bots.answers import explained
 lazy from workers.review import queue
@@ -111,7 +112,12 @@ def bot_score(id: str, query: Which) -> dict[str, Any]:
 @route("POST", "/labels", Role.writer, body=Labels, replies={200: Labelled})
 def post_labels(body: Labels) -> dict[str, int]:
     """Label accounts as bot or human. The last label for an account wins."""
-    rows = (label.model_dump() | {"user_id": str(label.user_id)} for label in body.labels)
+    names = [str(label.user_id).strip() for label in body.labels]
+    ids = stored_ids_of_handles(state().db, names)
+    rows = (
+        label.model_dump() | {"user_id": ids.get(name, name)}
+        for label, name in zip(body.labels, names, strict=True)
+    )
     part = from_records(rows, lambda row, found: found.add("labels", **row))
     if part.rejects.height:
         place, _, fault = part.rejects.row(0)

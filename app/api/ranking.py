@@ -55,7 +55,7 @@ class DraftAudience(Options):
 
 
 class Ranked(Prediction):
-    score: float
+    score: float | None
 
 
 class RankedTweets(BaseModel):

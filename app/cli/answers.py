@@ -63,8 +63,8 @@ def show(found: dict[str, Any], source: Ranker, as_json: bool) -> None:
         (
             [
                 row[key],
-                *(f"{row[column]:.4f}" for column in scored),
-                " ".join((name or "").split())[:TEXT_WIDTH],
+                *("" if "note" in row else f"{row[column]:.4f}" for column in scored),
+                row.get("note") or " ".join((name or "").split())[:TEXT_WIDTH],
                 *(["\n".join(leading_reasons(row, row["reasons"]))] if source.explain else []),
             ]
             for row, name in zip(rows, names, strict=True)

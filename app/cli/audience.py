@@ -12,7 +12,9 @@ def command(
     draft: Annotated[
         str | None, typer.Option(metavar="TEXT", help="A tweet not yet posted.")
     ] = None,
-    author: Annotated[str | None, typer.Option(metavar="ID", help="The draft's author.")] = None,
+    author: Annotated[
+        str | None, typer.Option(metavar="USER", help="The draft's author, by id or @handle.")
+    ] = None,
     lang: Annotated[str | None, typer.Option(metavar="CODE", help="The draft's language.")] = None,
     limit: Limit = 20,
     weights: Weights = None,

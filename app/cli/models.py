@@ -19,19 +19,21 @@ def listing(context: typer.Context, study: Study = None, as_json: AsJson = False
     """List the trained models, newest first; or show, activate or remove one."""
     if context.invoked_subcommand:
         return
-    cards = _store().cards()
+    store = _store()
+    cards = store.cards()
     if as_json:
         print_json(cards)
     elif not cards:
         note("There are no models yet; `flockgraph train` makes one.")
     else:
+        previous = set(map(store.previous_model, store.active_models()))
         print_table(
             ("id", "task", "active", "trained", "data until", "test"),
             (
                 (
                     card["id"],
                     card["task"],
-                    "yes" if card["active"] else "",
+                    "yes" if card["active"] else "before" if card["id"] in previous else "",
                     card["trained_at"][:19] + "Z",
                     card["data"]["until"],
                     headline((card["metrics"]["test"] or {}).get(card["name"])),

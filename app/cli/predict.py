@@ -57,7 +57,7 @@ def command(
             found, result = batch.score(db, store, asked, parameters, show, explain=explain)
             job.result, scores, reasons = result, found.rows, found.reasons
 
-    rows = _joined(table, scores)
+    rows = _joined(table, asked, scores)
     if reasons is not None:
         texts = map(leading_reasons, scores.to_dicts(), reasons, strict=True)
         rows = rows.with_columns(reasons=pl.Series(["; ".join(t) for t in texts], dtype=pl.String))
@@ -66,18 +66,26 @@ def command(
         note(f"Wrote {result['written']:,} PREDICTED edges.")
     if cold := scores["cold_start"].sum():
         note(f"{cold:,} rows name a user or tweet that is not in the graph, and are cold starts.")
+    if unscored := scores["note"].count():
+        note(f"{unscored:,} rows have no score, as their `at` precedes the tweet; see `note`.")
     if not result["calibrated"]:
         note(RANKS_ONLY)
 
 
-def _joined(table: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
-    """The input with its scores, and with the default `at` where it gave none."""
+def _joined(table: pl.DataFrame, asked: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
+    """The input with its scores, ids for its handles, and the default `at` where it gave none."""
     given = table.get_column(
         "at", default=pl.repeat(None, table.height, dtype=pl.String, eager=True)
     )
     blank = given.is_null() | given.str.strip_chars().is_in(["", "NA"])
-    default = iso(scores["at"].filter(blank)[0]) if blank.any() else None
+    spelled = {at: iso(at) for at in scores["at"].filter(blank).unique()}
+    defaults = scores["at"].replace_strict(spelled, default=None, return_dtype=pl.String)
+    added = [*ACTIONS, *(["note"] if scores["note"].count() else [])]
     # A column such as `like` may hold the true outcomes, which must not be lost.
-    kept = table.rename({name: f"{name}_input" for name in ACTIONS if name in table.columns})
-    at = pl.when(blank).then(pl.lit(default, pl.String)).otherwise(given).alias("at")
-    return kept.with_columns(at, *scores.select(ACTIONS))
+    kept = table.rename({name: f"{name}_input" for name in added if name in table.columns})
+    is_handle = asked["user_id"] != scores["user_id"]
+    return kept.with_columns(
+        pl.when(is_handle).then(scores["user_id"]).otherwise("user_id").alias("user_id"),
+        pl.when(blank).then(defaults).otherwise(given).alias("at"),
+        *scores.select(added),
+    )

@@ -7,7 +7,7 @@ from app.cli.common import AsJson, Study
 
 
 def command(
-    user_id: Annotated[str, typer.Argument(help="The reader's id.")],
+    user_id: Annotated[str, typer.Argument(help="The reader's id or @handle.")],
     tweet_ids: Annotated[list[str], typer.Argument(help="The tweets to order.")],
     limit: Limit = None,
     weights: Weights = None,

@@ -7,7 +7,7 @@ from app.cli.common import AsJson, Study
 
 
 def command(
-    user_id: Annotated[str, typer.Argument(help="The reader's id.")],
+    user_id: Annotated[str, typer.Argument(help="The reader's id or @handle.")],
     limit: Limit = 20,
     weights: Weights = None,
     explain: Explain = False,

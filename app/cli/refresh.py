@@ -4,7 +4,7 @@ lazy from graph.snapshot.cache import SnapshotCache
 
 
 def command(study: Study = None, as_json: AsJson = False) -> None:
-    """Pull the whole graph into this host's snapshot, with any edits made directly over Bolt."""
+    """Pull the whole graph into this host's snapshot again."""
     cache = SnapshotCache(servers.connect())
     with progress("") as report:
         tables = cache.refresh(report).tables

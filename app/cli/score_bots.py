@@ -20,7 +20,8 @@ def command(
         Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write here, not to stdout.")
     ] = None,
     user: Annotated[
-        str | None, typer.Option(metavar="ID", help="Explain this account's score; write nothing.")
+        str | None,
+        typer.Option(metavar="USER", help="Explain this account's score; write nothing."),
     ] = None,
     study: Study = None,
     as_json: AsJson = False,

@@ -12,6 +12,7 @@ from app.api.state import state
 from app.pages import charts
 from app.pages.site import asked, page
 from graph.browse import cards
+from graph.handles import id_of
 
 Values = dict[str, Any]
 
@@ -41,7 +42,7 @@ def activity() -> Values:
 
 @page("/parts/neighbourhood", "parts/neighbourhood.html")
 def neighbourhood() -> Values:
-    user_id = request.args["id"]
+    user_id = id_of(state().db, request.args["id"])
     found = api.user_neighbourhood(user_id, asked(api.Few, limit=8))
     return {
         "found": found,

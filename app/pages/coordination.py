@@ -42,7 +42,7 @@ def group(run_id: str, number: int) -> dict[str, Any]:
 def edge_evidence() -> dict[str, Any]:
     app, (run_id, source, target) = state(), (request.args[k] for k in ("run", "source", "target"))
     found = evidence(app.db, app.snapshot.get(), run_id, source, target, limit=20)
-    return found | {"users": cards_of("User", [source, target])}
+    return found | {"users": cards_of("User", [found["source"], found["target"]])}
 
 
 @page("/parts/signs", "parts/signs.html")

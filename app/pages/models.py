@@ -1,4 +1,3 @@
-from itertools import pairwise
 from typing import Any
 
 from app.api import models as api
@@ -30,7 +29,7 @@ def models() -> dict[str, Any]:
         own = [card for card in cards if card["task"] == task]
         tasks[task] = {
             "cards": own,
-            "previous": _previous(own),
+            "previous": state().store.previous_model(task),
             "charts": _over_time(own),
             "comparisons": jobs.latest(state().db, REPORTS, f"evaluate-{task}"),
             "train": fields(TRAININGS[task], model=kinds.names()),
@@ -52,11 +51,6 @@ def _headline(card: Card) -> dict[str, Any]:
     }
     name = next((name for name in HEADLINES if any(name in p for p in parts.values())), "")
     return {"name": name} | {part: figures.get(name) for part, figures in parts.items()}
-
-
-def _previous(cards: list[Card]) -> Card | None:
-    """What rolling back activates: the model trained before the active one."""
-    return next((old for new, old in pairwise(cards) if new["active"]), None)
 
 
 def _over_time(cards: list[Card]) -> dict[str, charts.Chart]:

@@ -9,6 +9,7 @@ import polars as pl
 from graph.batch import ACTIONS
 from graph.clock import iso
 from graph.errors import NotFound
+from graph.handles import id_of
 from graph.schema import ACTION_EDGES, UNDATED
 from graph.snapshot.arrays import Index
 from graph.snapshot.files import Snapshot
@@ -20,6 +21,8 @@ Rows = Sequence[int] | np.ndarray | pl.Series
 
 def row_of(snapshot: Snapshot, label: str, node_id: str) -> int:
     keys = snapshot.tables.nodes[label]["key"]
+    if label == "User":
+        node_id = id_of(snapshot.tables.nodes[label], node_id)
     row = int(locate(keys, pl.Series([node_id]))[0])
     if row == len(keys):
         raise NotFound(

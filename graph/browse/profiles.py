@@ -5,6 +5,7 @@ from typing import Any
 from graph.db import Database
 from graph.errors import NotFound
 from graph.guard.values import to_json
+from graph.handles import id_of
 from graph.schema import ACTION_EDGES
 
 _BOOKKEEPING = ("history", "field_times", "streamed")
@@ -28,7 +29,7 @@ _AROUND_TWEET = f"""
 
 
 def user(db: Database, user_id: str) -> dict[str, Any]:
-    return _node(db, "User", user_id, _USER_DEGREES)
+    return _node(db, "User", id_of(db, user_id), _USER_DEGREES)
 
 
 def tweet(db: Database, tweet_id: str) -> dict[str, Any]:

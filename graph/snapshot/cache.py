@@ -12,6 +12,7 @@ from filelock import FileLock
 from graph import changelog
 from graph.counts import social_counts
 from graph.db import Database
+from graph.edits import notice_edits
 from graph.errors import from_disk
 from graph.snapshot import files
 from graph.snapshot.build import build
@@ -25,7 +26,8 @@ NAME_BYTES = 6
 
 
 def graph_state(db: Database) -> State:
-    """Where Neo4j stands now."""
+    """Where Neo4j stands now, with any edits over Bolt noticed."""
+    notice_edits(db)
     return State(changelog.position(db), social_counts(db))
 
 
@@ -68,7 +70,7 @@ class SnapshotCache:
             return self._pull(now, report)
 
     def refresh(self, report: Callable[[str], None] = lambda step: None) -> Snapshot:
-        """Pull everything again, which brings in edits made over Bolt, and keep nothing older."""
+        """Pull everything again, and keep nothing older."""
         with self._lock():
             snapshot = self._pull(graph_state(self.db), report)
             self._clear()

@@ -22,7 +22,7 @@ from graph.snapshot.tables import EDGES, NODES, Tables, completed, locate
 from graph.strays import newest_before, strays_from
 
 # Any other version is simply pulled again.
-FORMAT = 6
+FORMAT = 7
 # All arrays share one file, so that one look tells whether anything that is mapped has changed.
 ARRAYS, CHECKSUM = "arrays.bin", "checksum"
 ALIGNMENT = 64

@@ -29,9 +29,17 @@ THREADS = 3
 
 
 def _history(label: str) -> str:
+    """Cypher for a node's observations. A property edited over Bolt corrects the newest."""
     counts = (f"coalesce(toIntegerOrNull(n.{name}), {MISSING})" for name in HISTORY[label])
     at = f"coalesce({millis('n.observed_at')}, {UNDATED})"
-    return f"coalesce(n.history, [{at}, {', '.join(counts)}])"
+    newest, width = [at, *counts], len(HISTORY[label]) + 1
+    corrected = (
+        f"CASE n.history[{place - width}] WHEN {MISSING} THEN {MISSING} ELSE {value} END"
+        for place, value in enumerate(newest)
+    )
+    return f"""CASE WHEN n.history IS NULL THEN [{", ".join(newest)}]
+        WHEN n.history[-{width}] = {at} THEN n.history[..-{width}] + [{", ".join(corrected)}]
+        ELSE n.history END"""
 
 
 _FEATURES = f"name IN keys(n) WHERE name STARTS WITH '{FEATURE_PREFIX}'"

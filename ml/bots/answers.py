@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from graph.errors import NotFound
+from graph.handles import id_of
 from graph.snapshot.files import Snapshot
 from ml.bots.detector import load
 from ml.bots.notes import CAVEAT, trained_on
@@ -21,6 +22,7 @@ FITTED = "The model was trained on this account's label, so the score is no test
 
 def explained(store: Store, snapshot: Snapshot, user_id: str, model_id: str) -> dict[str, Any]:
     card, detector = load(store, model_id)
+    user_id = id_of(snapshot.tables.nodes["User"], user_id)
     users = snapshot.users(pl.Series([user_id]))
     if users[0] == len(snapshot.user_ids):
         raise NotFound(f"There is no user {user_id!r} in the graph; load or collect it first.")

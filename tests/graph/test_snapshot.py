@@ -1,14 +1,19 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from graph import changelog
+from graph import changelog, edits, jobs
+from graph.batch import ACTIONS
 from graph.counts import social_counts
 from graph.snapshot import live, pull
-from graph.snapshot.cache import SnapshotCache
-from tests.graphs import any_row, features_at, put, put_rows
-from tests.support import empty
+from graph.snapshot.cache import SnapshotCache, graph_state
+from graph.written_back import write_predictions
+from tests.graphs import DAY, any_row, features_at, put, put_rows
+from tests.support import empty, eventually
 
 
 def leaves(value):
@@ -32,7 +37,15 @@ def cache(db):
 @given(st.lists(st.lists(any_row, min_size=4, max_size=10), min_size=3, max_size=3))
 def test_following_the_log_equals_a_full_pull(db, cache, batches):
     empty(db)
-    put(db, users=[("first",)])
+    # Every property is there from the start, as Neo4j's commit for a new name passes for an edit.
+    first = {"screen_name": "first", "followers_count": 0, "following_count": 0, "verified": True}
+    tweet = {"text": "", "lang": "en", "collected": True, "like_count": 0, "type": "post"}
+    put(
+        db,
+        users=[{"id": "first", "observed_at": 0, "feature_x": 0.5, **first}],
+        tweets=[{"id": "first", **tweet}],
+        links=[("first", "url", "domain")],
+    )
     cache.catch_up()
     for rows in batches:
         put_rows(db, rows)
@@ -59,15 +72,57 @@ def test_a_repeated_load_changes_nothing(db, cache):
     assert cache.catch_up() is before
 
 
-def test_bolt_writes_arrive_when_counts_disagree_or_with_refresh(db, cache):
-    put(db, users=[{"id": "u", "followers_count": 1}], tweets=[("t", "v")])
+def over_bolt(db, cypher):
+    """Write as a user's own tool does."""
+    db.driver.execute_query(cypher)
+
+
+def test_edits_over_bolt_arrive_unasked(db, cache):
+    seen = [{"id": "u", "observed_at": day * DAY, "followers_count": 1} for day in (-2, -1)]
+    put(db, users=seen, tweets=[("t", "v")])
     cache.catch_up()
-    db.write("MATCH (u {id: 'u'}), (t {id: 't'}) CREATE (u)-[:LIKED {at: datetime('2024')}]->(t)")
+    over_bolt(
+        db, "MATCH (u:User {id: 'u'}), (t:Tweet) CREATE (u)-[:LIKED {at: datetime('2024')}]->(t)"
+    )
     put(db, users=[("logged too",)])
     assert features_at(db, "u", "t", 5)["tweet_like_count"] == 1
-    db.write("MATCH (u {id: 'u'}) SET u.followers_count = 8")
-    cache.refresh()
+    over_bolt(db, "MATCH ()-[r:LIKED]->() SET r.at = datetime('2025')")
+    put(db, users=[("logged after",)])
+    assert features_at(db, "u", "t", 5)["tweet_like_count"] == 0
+    over_bolt(db, "MATCH (u {id: 'u'}) SET u.followers_count = 8")
     assert features_at(db, "u", "t", 5)["reader_profile_followers_count"] == 8
+    assert features_at(db, "u", "t", -DAY - 1)["reader_profile_followers_count"] == 1
+
+
+def test_our_own_commits_never_pass_for_edits_and_hide_none(db, cache):
+    put(db, users=[("first",)], engagements=[("u", "t", "like", 1)])
+    before = cache.catch_up().state.position.edits
+    scores = pl.DataFrame({"user_id": "u", "tweet_id": "t", "at": 2} | dict.fromkeys(ACTIONS, 0.5))
+
+    def work(number):
+        with jobs.here(db, "load", {}):
+            put(db, engagements=[(f"u{number}", "t", "like", number)])
+            write_predictions(db, "model", scores)
+
+    with ThreadPoolExecutor(3) as pool:
+        busy = [pool.submit(work, number) for number in range(24)]
+        while not all(future.done() for future in busy):
+            assert graph_state(db).position.edits == before
+        busy += [pool.submit(work, number) for number in range(24, 30)]
+        over_bolt(db, "MATCH (t:Tweet) SET t.created_at = datetime('2020')")
+    assert [future.result() for future in busy] == [None] * 30
+    assert cache.catch_up().state.position.edits == before + 1
+    assert not caught_up(cache)[1]
+
+
+def test_a_stream_of_edits_to_a_large_graph_is_noticed_once_a_pause(db, monkeypatch):
+    monkeypatch.setattr(edits, "PAUSE_PER_EDGE", 2000)
+    put(db, engagements=[("u", "t", "like", 1)])
+    before = graph_state(db).position.edits
+    for year in (2020, 2021, 2022):
+        over_bolt(db, f"MATCH (t:Tweet) SET t.created_at = datetime('{year}')")
+        assert graph_state(db).position.edits == before + 1
+    eventually(lambda: graph_state(db).position.edits == before + 2, 20)
 
 
 def test_odd_bolt_writes_are_passed_over_with_one_pull(db, cache):

@@ -244,6 +244,7 @@ def test_training_rolling_back_and_predicting(page, store):
     older, newer = (train(page, "Train engagement", kind) for kind in kinds)
     assert store.active_models()["engagement"] == newer
     expect(visit(page, "/models").locator(".chart .trace")).to_have_count(2)
+    expect(page.locator("form", has_text="Roll back")).to_contain_text(older)
     press(page, "Roll back")
     expect(page.locator("tr", has_text=older)).to_contain_text("active")
 

@@ -100,7 +100,7 @@ def test_a_stream_that_is_behind_is_read_to_its_end(flockgraph, db, x, add_token
     flockgraph.collect("snowflake", "--max-spend", 500, *options, "--background")
     eventually(lambda: stored_posts(db), 60)
     with db.session(write=True) as session, session.begin_transaction() as blocker:
-        blocker.run("MATCH (c:Counter) SET c.seq = c.seq + 0").consume()
+        blocker.run("MATCH (c:Counter {id: 'log'}) SET c.seq = c.seq + 0").consume()
         before = len(x.paid_posts)
         eventually(lambda: len(x.paid_posts) > before + 20, 60)
         paid = x.paid_posts

@@ -121,8 +121,8 @@ def show(
 
 @command.command()
 def evidence(
-    source: Annotated[str, typer.Argument(metavar="USER_ID")],
-    target: Annotated[str, typer.Argument(metavar="USER_ID")],
+    source: Annotated[str, typer.Argument(metavar="USER")],
+    target: Annotated[str, typer.Argument(metavar="USER")],
     run: Annotated[str, typer.Option("--run", metavar="RUN", help="A run's id.")] = "latest",
     limit: Limit = 20,
     study: Study = None,
