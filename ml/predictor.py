@@ -111,8 +111,10 @@ def predict(
     created = snapshot.arrays.content.created_at[tweets]
     for place in np.flatnonzero(every.at < created).tolist():
         columns["note"][place] = too_early(int(created[place]))
-        for column in (*(columns[action] for action in ACTIONS), *([why] if explain else [])):
-            column[place] = None
+        for action in ACTIONS:
+            columns[action][place] = None
+        if explain:
+            why[place] = None
     return Predictions(card, columns, why if explain else None)
 
 

@@ -2,10 +2,12 @@
 
 import io
 import json
+import re
 
 import polars as pl
 import pytest
 
+from graph import jobs
 from graph.batch import Batch
 from graph.writer import write
 from tests.graphs import values
@@ -59,7 +61,8 @@ def test_from_labels_to_scores_reasons_review_and_new_accounts(db, cli, api, tab
     assert "labelled bot" in answer["trained_on"]
     stub = asked("stub").json()
     assert (stub["bot_score"], stub["known"], "stub" in stub["note"]) == (None, False, True)
-    assert asked("nobody").status_code == 404
+    assert asked("nobody").status_code == asked("@nobody").status_code == 404
+    assert asked("@" + tables["users"].filter(id=bot["user_id"])["screen_name"][0]).json() == answer
 
     queue = api["reader"].get("/review", params={"limit": 5}).json()
     first = queue["accounts"][0]
@@ -83,6 +86,19 @@ def test_from_labels_to_scores_reasons_review_and_new_accounts(db, cli, api, tab
     assert "5 folds" in shown.stdout
     assert "<h2>ROC" in page.read_text()
     assert "not for bots" in cli.fails("evaluate", "bots", "--split", "time")
+
+
+def test_an_activated_model_scores_everyone_without_waiting_for_a_training(db, cli, api, tables):
+    write(db, Batch(tables))
+    older, newer = (
+        json.loads(cli("train", "bots", "--model", "prior", "--json").stdout)["id"] for _ in "12"
+    )
+    scored_by = "MATCH (u:User) WHERE u.bot_score >= 0 RETURN DISTINCT u.bot_model"
+    assert values(db, scored_by) == [(newer,)]
+    with jobs.here(db, "train-bots", {}):
+        api["admin"].post(f"/models/{older}/activate").raise_for_status()
+        eventually(lambda: values(db, scored_by) == [(older,)], 90)
+    assert re.search(f"{newer} +bots +before", cli("models").stdout)
 
 
 @needs_shared
