@@ -1,5 +1,6 @@
 """Between DataFrames and what REST and Bolt carry."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any
@@ -53,6 +54,9 @@ def from_reply(reply: Mapping[str, Any]) -> pd.DataFrame:
             f"The result is cut off after {len(reply['rows']):,} rows; narrow the query, "
             "or write all of it to a file with `flockgraph export`."
         )
+    if name := reply.get("cut_by"):
+        rows = len(reply["rows"])
+        warnings.warn(f"The query stops at {rows:,} rows; pass {name}= for more.", stacklevel=3)
     return _frame(reply["rows"], reply["columns"])
 
 

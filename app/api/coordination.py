@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 from flask import Response
@@ -65,6 +66,7 @@ class Group(BaseModel):
 
 class Groups(BaseModel):
     groups: list[Group]
+    truncated: bool = Field(description="More follow, from a higher `offset`.")
 
 
 class Strength(BaseModel):
@@ -81,6 +83,7 @@ class CoordinationEdge(Strength):
 
 class CoordinationEdges(BaseModel):
     edges: list[CoordinationEdge]
+    truncated: bool = Field(description="More follow, from a higher `offset`.")
 
 
 class MatchedPost(BaseModel):
@@ -135,7 +138,7 @@ def remove_coordination_run(id: str) -> dict[str, Any]:
 @route("GET", f"{RUN}/groups", Role.reader, query=Slice, replies={200: Groups})
 def list_coordination_groups(id: str, query: Slice) -> dict[str, Any]:
     """List a run's groups, largest first, each with its ten heaviest members."""
-    return {"groups": coordination.groups(state().db, id, **query.model_dump())}
+    return _page("groups", coordination.groups, id, query)
 
 
 @route("GET", f"{RUN}/groups/<int:number>", Role.reader, query=Slice, replies={200: Group})
@@ -147,10 +150,16 @@ def get_coordination_group(id: str, number: int, query: Slice) -> dict[str, Any]
 @route("GET", f"{RUN}/edges", Role.reader, query=EdgeQuery, replies={200: CoordinationEdges})
 def list_coordination_edges(id: str, query: EdgeQuery) -> dict[str, Any]:
     """List the edges of a run, a group or a user: by group, and heaviest first."""
-    return {"edges": coordination.edges(state().db, id, **query.model_dump())}
+    return _page("edges", coordination.edges, id, query)
 
 
 @route("GET", f"{RUN}/evidence", Role.reader, query=EvidenceQuery, replies={200: Evidence})
 def get_coordination_evidence(id: str, query: EvidenceQuery) -> dict[str, Any]:
     """Show the posts behind the edges between two users."""
     return evidence(state().db, state().snapshot.get(), id, **query.model_dump())
+
+
+def _page(name: str, fetch: Callable[..., list[Any]], run_id: str, query: Slice) -> dict[str, Any]:
+    """A page of a run's rows under `name`, and whether more follow."""
+    rows = fetch(state().db, run_id, **query.model_dump() | {"limit": query.limit + 1})
+    return {name: rows[: query.limit], "truncated": len(rows) > query.limit}

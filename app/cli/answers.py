@@ -64,7 +64,7 @@ def show(found: dict[str, Any], source: Ranker, as_json: bool) -> None:
             [
                 row[key],
                 *("" if "note" in row else f"{row[column]:.4f}" for column in scored),
-                row.get("note") or " ".join((name or "").split())[:TEXT_WIDTH],
+                row.get("note") or one_line(name),
                 *(["\n".join(leading_reasons(row, row["reasons"]))] if source.explain else []),
             ]
             for row, name in zip(rows, names, strict=True)
@@ -74,6 +74,12 @@ def show(found: dict[str, Any], source: Ranker, as_json: bool) -> None:
         note("A user or tweet here is not in the graph, so its scores are a cold start.")
     if not found["calibrated"]:
         note(RANKS_ONLY)
+
+
+def one_line(text: str | None) -> str:
+    """A text for a table's cell, with an ellipsis if it had to be cut."""
+    line = " ".join((text or "").split())
+    return line if len(line) <= TEXT_WIDTH else f"{line[: TEXT_WIDTH - 1]}…"
 
 
 def leading_reasons(scores: dict[str, Any], reasons: dict[str, Any] | None) -> list[str]:

@@ -96,6 +96,8 @@ def test_routes(ring, api):
     run = f"{RUNS}/{run_id}"
     assert reader.get(RUNS).json()["runs"] == [reader.get(run).json()]
     assert reader.get(f"{run}/groups").json()["groups"][0]["kinds"] == ["reply", "retweet", "text"]
+    cut = [reader.get(f"{run}/{part}?limit=1").json()["truncated"] for part in ("groups", "edges")]
+    assert cut == [False, True]
     page = reader.get(f"{run}/groups/1", params={"offset": 2}).json()["members"]
     assert page == [{"user_id": C, "screen_name": None, "weight": 12}]
     for asked in ({"user_id": C}, {"offset": 3}, {"group": 1, "offset": 3, "limit": 2}):

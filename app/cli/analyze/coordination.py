@@ -5,7 +5,7 @@ import typer
 lazy import polars as pl
 lazy from pydantic import ValidationError
 
-from app.cli.answers import TEXT_WIDTH
+from app.cli.answers import one_line
 from app.cli.common import AsJson, Study, note, print_json, print_table, progress, require_folder
 from app.cli.waiting import run_on_worker
 from app.startup_time import skip_array_libraries
@@ -117,6 +117,7 @@ def show(
     print()
     _print_rows(("source", "target", "kind", "weight", "expected"), edges)
     note(f"Group {group} has {found['size']:,} accounts and {found['edges']:,} edges.")
+    _note_cut(limit, max(found["size"], found["edges"]))
 
 
 @command.command()
@@ -142,7 +143,7 @@ def evidence(
                 found[side],
                 match[side]["at"],
                 match[side]["tweet_id"],
-                " ".join((match[side]["text"] or "").split())[:TEXT_WIDTH],
+                one_line(match[side]["text"]),
             )
             for edge in found["edges"]
             for match in edge["matches"]
@@ -152,6 +153,7 @@ def evidence(
     for edge in found["edges"]:
         chance = "" if edge["expected"] is None else f", where chance gives {edge['expected']:g}"
         note(f"By {edge['kind']}: weight {edge['weight']:,}{chance}.")
+        _note_cut(len(edge["matches"]), edge["total"])
 
 
 @command.command()
@@ -198,10 +200,16 @@ def _print_run(run: dict[str, Any], groups: list[dict[str, Any]], as_json: bool)
         f"Groups: {run['groups']:,}. Accounts: {run['accounts']:,}. Edges: {run['edges']:,}. "
         f"Run: {run['id'] or 'not stored'}."
     )
+    _note_cut(len(groups), run["groups"])
     if absent := [kind for kind, counts in run["kinds"].items() if not counts["actions"]]:
         note(f"There were no dated actions to match by {', '.join(absent)}.")
     if groups and run["id"]:
-        note("`flockgraph analyze coordination evidence USER_ID USER_ID` shows a pair's posts.")
+        note("`flockgraph analyze coordination evidence USER USER` shows a pair's posts.")
+
+
+def _note_cut(listed: int, total: int) -> None:
+    if listed < total:
+        note(f"Only the first {listed:,} of {total:,} are listed; raise --limit for more.")
 
 
 def _members(group: dict[str, Any]) -> str:
