@@ -11,4 +11,4 @@ import warnings
 typing._eval_type.__defaults__ = ((),)  # type: ignore[attr-defined]
 
 # PyTorch Geometric draws this on import, and users can do nothing about it.
-warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")
+warnings.filterwarnings("ignore", "`torch.jit.script` is (deprecated|not supported)")

@@ -66,7 +66,7 @@ def main() -> None:
     skip_array_libraries(keep_numpy=True)
     # Full collections, during imports and at the exit, would take a fifth of a short command.
     gc.set_threshold(*gc.get_threshold()[:2], 100)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     try:
         cli()
     except Problem as error:
@@ -75,6 +75,12 @@ def main() -> None:
         if not (message := _explained(error)):
             raise
         _fail(message)
+
+
+def _skip_last_collection() -> None:
+    # torch brings extensions that report whatever is left uncollected as a leak.
+    if "torch" not in sys.modules:
+        gc.freeze()
 
 
 def _explained(error: Exception) -> str | None:

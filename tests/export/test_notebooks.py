@@ -1,6 +1,7 @@
 """The import package, against a running study with a simulated network."""
 
 import json
+import re
 import runpy
 import shutil
 import subprocess
@@ -103,6 +104,11 @@ def test_objects(study, remote):
         remote.user(A)
 
 
+def test_an_export_takes_its_options_as_keywords(study, tmp_path):
+    written = study.export(tmp_path / "n.csv", network="follow", min_weight=1, ids_only=True)
+    assert written["rows"] == len(pd.read_csv(tmp_path / "n.csv")) > 0
+
+
 def test_failures_to_connect(study, monkeypatch, tmp_path):
     with pytest.raises(flockgraph.Error, match="token is not known"):
         flockgraph.connect(url=study.url, token="fg_wrong")
@@ -133,7 +139,9 @@ def test_predictions_and_bot_scores(study, remote, server, cli, tables):
 
 def test_the_example_is_scored_on_the_rows_of_its_export(study, cli, tmp_path):
     export, scores, rows = (tmp_path / name for name in ("g.safetensors", "s.csv", "r.csv"))
-    written = study.export(export, seed=3)
+    done = cli("export", "--out", export, "--seed", 3, "--json")
+    assert not re.search("warning|leaked", done.stderr, re.IGNORECASE)  # From torch, at the exit.
+    written = json.loads(done.stdout)
     runpy.run_path(EXAMPLE)["main"](export, scores)
     judged = cli("evaluate", "--seed", 3, "--predictions", scores, "--rows", rows, "--json")
     found = json.loads(judged.stdout)
