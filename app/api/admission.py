@@ -1,7 +1,8 @@
-"""Whether a caller may go on: it is not suspended, and within its rate."""
+"""Whether a caller may go on: it is not suspended, it is within its rate, and its turn has come."""
 
 import math
 import time
+from contextlib import ExitStack
 from zlib import crc32
 
 from flask import g, request
@@ -9,6 +10,7 @@ from werkzeug.exceptions import Forbidden, TooManyRequests
 
 from app.api import shared
 from app.api.state import state
+from app.api.turns import turn
 from app.tokens import Holder, Role
 
 MINUTE = 60
@@ -22,7 +24,16 @@ def admit(holder: Holder) -> Role:
             f"This token was suspended at {holder.suspended_at}, when its query overwhelmed Neo4j; "
             f"the study's owner lifts that with `flockgraph token --resume {holder.id}`."
         )
+    if "turn" not in g:
+        g.turn = ExitStack()
+        g.turn.enter_context(turn(holder.id))
     return holder.role
+
+
+def dismiss(_: BaseException | None) -> None:
+    """End the turn of a request that was admitted."""
+    if "turn" in g:
+        g.turn.close()
 
 
 def admit_stranger() -> None:

@@ -5,7 +5,7 @@ from http import HTTPStatus
 
 from flask import Flask, Response, current_app, request
 from pydantic import BaseModel, Field
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import ClientDisconnected, HTTPException
 
 from app.api.routing import PREFIX, reply
 from graph.errors import Problem, from_disk
@@ -57,6 +57,8 @@ def _explained(error: Exception) -> tuple[int, str]:
         current_app.logger.exception("Unhandled error", exc_info=error)
         return 500, "The server failed unexpectedly; its log has the details."
     limit = (request.max_content_length or 0) // 2**20
+    if isinstance(error, ClientDisconnected):
+        return 400, "The request's body broke off, so nothing was done; send it again."
     ours = {
         404: f"There is no such route; {PREFIX}/openapi.json lists them.",
         405: f"This route does not take {request.method}; {PREFIX}/openapi.json says what it does.",

@@ -21,6 +21,7 @@ def create_app() -> Flask:
     suspects.witness = blame.witness
     errors.register(app, pages.failure)
     app.after_request(headers.secure)
+    app.teardown_request(admission.dismiss)
     for module in pkgutil.iter_modules(api.__path__):
         import_module(f"app.api.{module.name}")
     for route in ROUTES:

@@ -7,8 +7,8 @@ from app.api.settings import WebSettings
 from workers import logs
 
 workers = 2
-worker_class = "gthread"
-threads = 8
+worker_class = "app.api.connections.Worker"
+sendfile = False  # It would bypass the worker's watch on slow clients.
 keepalive = 30
 timeout = 120
 graceful_timeout = 2
