@@ -32,6 +32,10 @@ _KINDS = {
         ("since", "until", "scope", "seed", "live", "outcome_window", "late_profiles"),
     ),
 }
+_STILL_IDENTIFIABLE = (
+    "This is not anonymous: the shape of a network can still identify an account, and so can the "
+    "gaps between its times."
+)
 
 
 def command(
@@ -74,7 +78,7 @@ def command(
         bool, typer.Option("--ids-only", help="Only ids, what links them, labels and scores.")
     ] = False,
     pseudonymize: Annotated[
-        bool, typer.Option("--pseudonymize", help="Hash ids; drop names, text and links.")
+        bool, typer.Option("--pseudonymize", help="Hash ids, shift times, coarsen profiles.")
     ] = False,
     spreadsheet: Annotated[
         bool, typer.Option("--spreadsheet", help="Guard a CSV's long ids and its UTF-8 for Excel.")
@@ -104,6 +108,8 @@ def command(
 
         export = Export(db, draft, format, privacy, spreadsheet, report)
         job.result = found = _run(export, kind, asked, context)
+        if pseudonymize:
+            found["notes"] = [*found.get("notes", ()), _STILL_IDENTIFIABLE]
 
     networks.note_left_out(found)
     for remark in found.get("notes", ()):

@@ -23,6 +23,7 @@ from workers.plans import plan_for
 from workers.requests import EngagementRequest
 lazy from ml.gnn.bundle import write_bundle
 
+type Frames = Iterable[pl.DataFrame]
 _DRAWINGS = {"gexf": write_gexf, "graphml": write_graphml}
 
 
@@ -42,15 +43,17 @@ class Export:
         found = asked.build(self.db, snapshot)
         frames = UserNetwork(self.db, snapshot, found, self.privacy)
         if self.format in _DRAWINGS:
-            return found.facts() | self._drawing(frames, directed=found.directed)
+            return found.facts() | self._drawing(frames.nodes(), frames.edges(), found.directed)
         # By `kind`, `load` knows that these are not follows.
         edges = (part.with_columns(kind=pl.lit(found.kind)) for part in frames.edges())
         return found.facts() | self._table(edges)
 
     def query(self, query: Query) -> dict[str, Any]:
+        reordered = self.privacy.reordered
         if self.format in _DRAWINGS:
-            return self._drawing(QueryNetwork(query), directed=True)
-        return self._table(query.rows())
+            network = QueryNetwork(query)
+            return self._drawing(reordered(network.nodes()), reordered(network.edges()), True)
+        return self._table(reordered(query.rows()))
 
     def table(self, name: str) -> dict[str, Any]:
         return self._table(table_frames(self.db, name, self.privacy))
@@ -69,17 +72,17 @@ class Export:
         snapshot = SnapshotCache(self.db).catch_up(self.report)
         self.report("Cutting the subgraph and its rows")
         plan = plan_for(self.db, snapshot, asked.parameters())
-        return write_bundle(snapshot, plan, self.privacy, self.draft)
+        return write_bundle(self.db, snapshot, plan, self.privacy, self.draft)
 
-    def _drawing(self, frames: UserNetwork | QueryNetwork, *, directed: bool) -> dict[str, Any]:
-        edges = self._spool(frames.edges(), "edges")
-        nodes = self._spool(frames.nodes(), "nodes")
+    def _drawing(self, node_rows: Frames, edge_rows: Frames, directed: bool) -> dict[str, Any]:
+        edges = self._spool(edge_rows, "edges")
+        nodes = self._spool(node_rows, "nodes")
         self.report("Writing the file")
         with self.draft.open("wb") as file:
             _DRAWINGS[self.format](nodes, edges, file, directed=directed)
         return {"nodes": nodes.rows, "edges": edges.rows}
 
-    def _table(self, frames: Iterable[pl.DataFrame]) -> dict[str, Any]:
+    def _table(self, frames: Frames) -> dict[str, Any]:
         rows = self._spool(frames, "rows")
         self.report("Writing the file")
         with self.draft.open("wb") as file:
@@ -89,7 +92,7 @@ class Export:
                 write_csv(rows, file, spreadsheet=self.spreadsheet)
         return {"rows": rows.rows}
 
-    def _spool(self, frames: Iterable[pl.DataFrame], what: str) -> Spool:
+    def _spool(self, frames: Frames, what: str) -> Spool:
         def counted(rows: int) -> None:
             self.report(
                 f"Reading {what}" + (f": over {rows // 10**6:,} million" if rows > 10**6 else "")

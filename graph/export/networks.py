@@ -5,7 +5,9 @@ from collections.abc import Iterator
 import polars as pl
 
 from graph.db import Database
+from graph.export.anonymity import anonymous
 from graph.export.privacy import Privacy
+from graph.export.tables import coarse_profiles
 from graph.export.values import column
 from graph.network import Network
 from graph.snapshot.files import Snapshot
@@ -34,13 +36,17 @@ class UserNetwork:
 
     def nodes(self) -> Iterator[pl.DataFrame]:
         users = pl.DataFrame({"id": self.shown, "real": self.real}).sort("id")
+        if self.privacy.coarsens:
+            traits = coarse_profiles(self.db, self.privacy, users["id"])
+            # A network may hold only some of a cohort.
+            users = users.hstack(anonymous(traits.select(n for n in _ATTRIBUTES if n in traits)))
         for part in users.iter_slices(NODE_ROWS):
             with self.db.session() as session:
                 rows = session.run(_USERS, ids=part["real"].to_list()).value()[0]
             values = pl.DataFrame(
                 list(map(column, _ATTRIBUTES, zip(*rows, strict=True), strict=True))
             )
-            yield labelled(part["id"], self.privacy.frame(values))
+            yield labelled(part["id"], self.privacy.frame(values)).hstack(part[:, 2:].get_columns())
 
     def edges(self) -> Iterator[pl.DataFrame]:
         edges, rank = self.network.edges, self.shown.rank("ordinal")

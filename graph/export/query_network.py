@@ -9,6 +9,7 @@ from neo4j.graph import Node, Path, Relationship
 from graph.batch import TIME
 from graph.errors import Problem
 from graph.export.networks import labelled
+from graph.export.privacy import TIMES
 from graph.export.query_table import Query, label_of
 from graph.export.values import properties
 from graph.guard.stream import stream_query
@@ -18,8 +19,7 @@ ROWS = 10_000
 _ENDS = ("source", "target")
 _KEY = "toString(coalesce({0}.id, {0}.tag, {0}.url, {0}.handle, id({0})))"
 # The driver would spend most of an export on making its own objects of these.
-_TIMES = ("at", "created_at", "observed_at")
-_PROPERTIES = ", ".join([".*", *(f"{name}: {millis(f'n.{name}')}" for name in _TIMES)])
+_PROPERTIES = ", ".join([".*", *(f"{name}: {millis(f'n.{name}')}" for name in TIMES)])
 _RELATIONSHIPS = f"""
     UNWIND $ids AS id MATCH (a)-[n]->(b) WHERE id(n) = id
     RETURN collect([[id(a), labels(a), {_KEY.format("a")}], [id(b), labels(b), {_KEY.format("b")}],
@@ -117,7 +117,7 @@ class QueryNetwork:
 
     def _attributes(self, values: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
         found = properties(values)
-        times = (found[n].cast(TIME) for n in _TIMES if n in found and found[n].count())
+        times = (found[n].cast(TIME) for n in TIMES if n in found and found[n].count())
         return self.privacy.frame(found.with_columns(times))
 
     def _fetched(self, query: str, ids: _Distinct) -> Iterator[list[Any]]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import polars as pl
@@ -10,7 +11,7 @@ from neo4j.graph import Node, Relationship
 
 from graph.db import Database
 from graph.errors import Problem
-from graph.export.privacy import Privacy
+from graph.export.privacy import Privacy, is_trait
 from graph.export.values import column, kinds, properties
 from graph.guard.lexer import tokenize
 from graph.guard.limits import Limits
@@ -20,6 +21,7 @@ from graph.schema import SOCIAL_LABELS
 _NOT_AN_ID = """
     UNWIND $values AS value WITH value
     WHERE NOT EXISTS { (:User {id: value}) } AND NOT EXISTS { (:Tweet {id: value}) }
+        AND NOT ($names AND (EXISTS { (:Hashtag {tag: value}) } OR EXISTS { (:Link {url: value}) }))
     RETURN true AS found LIMIT 1
 """
 
@@ -64,13 +66,16 @@ class Query:
 
     def cleared(self, values: pl.Series) -> pl.Series:
         """What may be shown of a computed column. Any text or number could be a name or an id."""
-        if not self.privacy or values.dtype in (pl.Null, pl.Boolean):
+        hashes = self.privacy.pseudonymize
+        if not self.privacy or values.dtype == pl.Null:
+            return values
+        if values.dtype == pl.Boolean and not hashes:  # A flag may be true of one account alone.
             return values
         if values.dtype == pl.Int64 and values.name in counted(self.cypher):
             return values
         if values.dtype == pl.String:
             distinct = values.drop_nulls().unique().to_list()
-            if not self.db.read(_NOT_AN_ID, values=distinct):
+            if not self.db.read(_NOT_AN_ID, values=distinct, names=hashes):
                 return self.privacy.ids(values)
         raise Problem(
             f"The column {values.name[:60]!r} cannot be made safe for {self.privacy.option}; "
@@ -84,7 +89,9 @@ class Query:
                 f"A {label} node cannot be made safe for {self.privacy.option}; "
                 f"return only nodes of {', '.join(SOCIAL_LABELS)}."
             )
-        return {"link": values.get("url")} if self.privacy and label == "Link" else dict(values)
+        if self.privacy and label == "Link":
+            return {"link": values.get("url")}
+        return {k: v for k, v in values.items() if not (self.privacy and is_trait(k, label))}
 
     def _described(self, entity: Node | Relationship | None) -> dict[str, Any]:
         if isinstance(entity, Node):
@@ -105,7 +112,8 @@ def counted(cypher: str) -> set[str]:
             outline.append(token)
         depth += token.code in ("(", "[", "{")
     codes = [token.code for token in outline]
-    if "UNION" in codes:
+    # Another branch may give the column, and a WHEN outside CASE makes branches.
+    if {"UNION", "NEXT"} & {*codes} or "WHEN" in takewhile("CASE".__ne__, codes):
         return set()
     last = max((place for place, code in enumerate(codes) if code == "RETURN"), default=len(codes))
     return {

@@ -1,7 +1,7 @@
 """The five input tables, with the further columns that `load` needs to rebuild the graph."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,7 +10,8 @@ import polars as pl
 
 from graph.batch import FEATURE_PREFIX, SCHEMAS, TIME
 from graph.db import Database
-from graph.export.privacy import Privacy
+from graph.export.anonymity import anonymous
+from graph.export.privacy import Privacy, is_trait
 from graph.formats.readers.exported import marked
 from graph.schema import ACTION_EDGES, millis
 
@@ -51,6 +52,7 @@ def _linked(edge: str, value: str) -> str:
     return f"COLLECT {{ MATCH (n){edge}(x) RETURN x.{value} ORDER BY x.{value} }}"
 
 
+_LABELS = {"users": "User", "tweets": "Tweet"}
 _OBSERVATIONS = {"field_times": pl.String, "history": NUMBERS}
 _RECORDS = {"records": TEXTS, "record_times": NUMBERS}
 _ACTIONS = " ".join(f"WHEN '{edge}' THEN '{action}'" for action, edge in ACTION_EDGES.items())
@@ -103,6 +105,33 @@ TABLES = {
 
 
 def table_frames(db: Database, name: str, privacy: Privacy) -> Iterator[pl.DataFrame]:
+    """The rows of one of TABLES, as `privacy` lets them be shown."""
+    frames: Iterable[pl.DataFrame]
+    if privacy.pseudonymize and name in _LABELS:
+        rows = _coarsened(db, name, privacy)
+        frames = rows.iter_slices(STEP) if rows.height else [rows]
+    else:
+        frames = _fetched(db, name, privacy)
+    return (frame if privacy.ids_only else marked(frame) for frame in frames)
+
+
+def coarse_profiles(db: Database, privacy: Privacy, pseudonyms: pl.Series) -> pl.DataFrame:
+    """The traits that the pseudonymized users table shows for these users, in their order.
+
+    Other exports start from these, or joining two would narrow a cohort down.
+    """
+    users = _coarsened(db, "users", privacy)
+    users = pseudonyms.to_frame("id").join(users, "id", "left", maintain_order="left")
+    return users.select(name for name in users.columns if is_trait(name, "User"))
+
+
+def _coarsened(db: Database, name: str, privacy: Privacy) -> pl.DataFrame:
+    rows = pl.concat(_fetched(db, name, privacy)).sort("id")
+    traits = rows.select(column for column in rows.columns if is_trait(column, _LABELS[name]))
+    return rows.with_columns(*anonymous(traits))
+
+
+def _fetched(db: Database, name: str, privacy: Privacy) -> Iterator[pl.DataFrame]:
     table = TABLES[name]
     features = _features(db) if name == "users" else []
     schema = table.columns | dict.fromkeys(features, pl.Float64)
@@ -124,10 +153,11 @@ def table_frames(db: Database, name: str, privacy: Privacy) -> Iterator[pl.DataF
             rows = session.run(query, first=first, step=STEP, features=features).value()[0]
         columns = zip(*rows, strict=True) if rows else [()] * len(schema)
         frame = pl.DataFrame(list(map(_series, schema, schema.values(), columns, strict=True)))
-        shown = privacy.frame(frame)
+        if privacy and name == "users":
+            frame = frame.drop("handles")  # They would tell who was renamed, and how often.
+        shown = privacy.frame(frame, traits=True)
         # Neo4j's order follows the real ids, which pseudonyms must not give away.
-        shown = shown.sort(shown.columns[:2])
-        return shown if privacy.ids_only else marked(shown)
+        return shown.sort(shown.columns[:2])
 
     last = db.read(f"MATCH {table.pattern} RETURN coalesce(max(id(n)), 0) AS id")[0]["id"]
     firsts = range(0, last + 1, STEP)

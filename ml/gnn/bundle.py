@@ -14,8 +14,11 @@ from torch_geometric.data import HeteroData
 
 from graph.batch import ACTIONS
 from graph.clock import to_millis
+from graph.db import Database
 from graph.errors import NotReady
+from graph.export.anonymity import anonymous, typical
 from graph.export.privacy import Privacy
+from graph.export.tables import coarse_profiles
 from graph.formats.times import parse_time
 from graph.schema import ENDS, SOCIAL_EDGES
 from graph.snapshot.arrays import FACTS
@@ -32,7 +35,9 @@ FORMAT = 1
 SPLITS = ("train", "val", "test")
 
 
-def write_bundle(snapshot: Snapshot, plan: Plan, privacy: Privacy, path: Path) -> dict[str, Any]:
+def write_bundle(
+    db: Database, snapshot: Snapshot, plan: Plan, privacy: Privacy, path: Path
+) -> dict[str, Any]:
     """Write the file and return its counts. A graph with too little to learn from has no rows."""
     if not len(snapshot.user_ids):
         raise NotReady("The graph is empty; run `flockgraph load` first.")
@@ -74,6 +79,11 @@ def write_bundle(snapshot: Snapshot, plan: Plan, privacy: Privacy, path: Path) -
             snapshot.arrays, profiles, READER, late_profiles=plan.late_profiles
         )
         tensors["tweet/x"] = content.facts[nodes["Tweet"]]
+        if privacy.pseudonymize:
+            pseudonyms = privacy.ids(snapshot.user_ids.gather(users))
+            cohort = coarse_profiles(db, privacy, pseudonyms).hash_rows()
+            tensors["user/x"] = _anonymous(tensors["user/x"], cohort)
+            tensors["tweet/x"] = _anonymous(tensors["tweet/x"])
         about["features"] = {"user": [n.removeprefix("reader_") for n in READER], "tweet": FACTS}
     for name, part in rows.items():
         ends = [place["User"][part.pairs.user], place["Tweet"][part.pairs.tweet]]
@@ -83,6 +93,8 @@ def write_bundle(snapshot: Snapshot, plan: Plan, privacy: Privacy, path: Path) -
             f"splits/{name}/edge_label_time": part.pairs.at,
             f"splits/{name}/query": part.query,
         }
+    tensors |= {name: privacy.millis(t) for name, t in tensors.items() if name.endswith("time")}
+    about["starts"] = {name: start + privacy.offset for name, start in about["starts"].items()}
     tensors = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
     save_file(tensors, path, {"flockgraph": json.dumps(about)})
     return {
@@ -91,6 +103,14 @@ def write_bundle(snapshot: Snapshot, plan: Plan, privacy: Privacy, path: Path) -
         "splits": {name: len(part) for name, part in rows.items()},
         "notes": notes,
     }
+
+
+def _anonymous(x: np.ndarray, cohort: pl.Series | None = None) -> np.ndarray:
+    """Features [nodes, columns] that no node has to itself, and that all of a `cohort` share."""
+    frame = pl.from_numpy(x, orient="row").fill_nan(None)
+    if cohort is not None and len(frame):
+        frame = typical(frame, cohort)
+    return anonymous(frame).to_numpy().astype(np.float32)
 
 
 def _kept(snapshot: Snapshot, plan: Plan, rows: dict[str, Examples]) -> dict[str, np.ndarray]:

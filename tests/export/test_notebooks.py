@@ -163,7 +163,7 @@ def edges_of(data, edge_type):
 
 
 def test_the_graph_ends_before_the_test(study, server, tables, tmp_path):
-    write_bundle(snapshot_of(server), Plan(), Privacy(), tmp_path / "g")
+    write_bundle(server, snapshot_of(server), Plan(), Privacy(), tmp_path / "g")
     data, whole = (flockgraph.read_graph(tmp_path / "g", whole=whole) for whole in (False, True))
     assert data.validate()
     liked = ("user", "liked", "tweet")
@@ -184,10 +184,19 @@ def test_the_graph_ends_before_the_test(study, server, tables, tmp_path):
 def test_a_scope_keeps_its_negatives_also_under_pseudonyms(study, server, tmp_path):
     snapshot, privacy = snapshot_of(server), Privacy(pseudonymize=True, key=KEY)
     plan = Plan(readers=snapshot.users(snapshot.user_ids[::4]))
-    write_bundle(snapshot, plan, privacy, tmp_path / "g")
+    write_bundle(server, snapshot, plan, privacy, tmp_path / "g")
     data = flockgraph.read_graph(tmp_path / "g", whole=True)
     assert data["tweet"].num_nodes < len(snapshot.tweet_ids)
     assert data["user"].ids == sorted(data["user"].ids)
     wanted = privacy.frame(split(snapshot, plan).test().pairs.named(snapshot))
-    assert flockgraph.split_rows(data).to_numpy()[:, :2].tolist() == wanted.to_numpy().tolist()
+    assert (
+        flockgraph.split_rows(data).to_numpy()[:, :2].tolist() == wanted[:, :2].to_numpy().tolist()
+    )
+    test_times = split(snapshot, plan).test().pairs.at
+    assert (data.splits["test"]["edge_label_time"].numpy() == test_times + privacy.offset).all()
+    assert 0 <= test_times.min() + privacy.offset - data.starts["test"] < 30 * 86_400_000
+    for label in ("user", "tweet"):
+        _, alike = data[label].x.nan_to_num(-1).unique(dim=0, return_counts=True)
+        assert alike.min() >= 5
+        assert len(alike) > 3
     assert (data["tweet"].author[data.splits["test"]["edge_label_index"][1]] >= 0).all()

@@ -9,7 +9,7 @@ from graph.export.privacy import Privacy
 from graph.export.query_table import counted
 from ml.gnn.bundle import write_bundle
 from ml.plan import Plan
-from tests.export.support import IDS, KEY, T1, WORDS, A, B, C, export, read, weights
+from tests.export.support import IDS, KEY, T1, T2, WORDS, A, B, C, export, read, weights
 from tests.graphs import snapshot_of
 
 EVERYTHING = "MATCH p = (a:User|Tweet)-[r]->(b:User|Tweet|Hashtag|Link)"
@@ -56,11 +56,11 @@ def test_nothing_leaks(world, tmp_path, name, options):
 
 def test_nothing_leaks_through_a_subgraph(world, tmp_path):
     out, snapshot = tmp_path / "g.safetensors", snapshot_of(world)
-    write_bundle(snapshot, Plan(), Privacy(), out)
+    write_bundle(world, snapshot, Plan(), Privacy(), out)
     assert {A, "rain", "example.org"} <= set(leaks(out, WORDS + IDS))
-    write_bundle(snapshot, Plan(), Privacy(pseudonymize=True, key=KEY), out)
+    write_bundle(world, snapshot, Plan(), Privacy(pseudonymize=True, key=KEY), out)
     assert leaks(out, WORDS + IDS) == []
-    write_bundle(snapshot, Plan(), Privacy(ids_only=True, key=KEY), out)
+    write_bundle(world, snapshot, Plan(), Privacy(ids_only=True, key=KEY), out)
     assert leaks(out, (*WORDS, "user/x")) == []
 
 
@@ -74,6 +74,25 @@ def test_pseudonyms_keep_the_structure_but_not_the_order(world, tmp_path):
         (b, 2),
         (a, 3),
     ]
+
+
+def test_a_flag_is_no_way_round_the_cohorts(world, tmp_path):
+    query = "MATCH (u:User) RETURN u.id AS id, u.verified AS verified"
+    with pytest.raises(Problem, match="cannot be made safe"):
+        export(world, tmp_path / "q.csv", query=query, pseudonymize=True)
+    assert export(world, tmp_path / "q.csv", query=query, ids_only=True)[0]["verified"] == "true"
+
+
+def test_hashtags_links_and_mentions_are_hashed_alike_everywhere(world, tmp_path):
+    tweets = export(world, tmp_path / "t.parquet", table="tweets", pseudonymize=True)
+    by_id = tweets.rows_by_key("id", named=True, unique=True)
+    first, second = by_id[pseudonym(T1)], by_id[pseudonym(T2)]
+    assert (second["hashtags"], second["mentions"]) == ([pseudonym("rain")], [pseudonym(B)])
+    assert first["links"] == [pseudonym("https://example.org/page")]
+    assert first["domains"] == [pseudonym("example.org")]
+    query = "MATCH (:Tweet {id: $id})-[:TAGGED]->(h) RETURN h, h.tag AS tag"
+    options = {"query": query, "parameters": {"id": T2}, "pseudonymize": True}
+    assert export(world, tmp_path / "q.parquet", **options).rows() == [(pseudonym("rain"),) * 2]
 
 
 def test_ids_only_tables(world, tmp_path):
@@ -111,6 +130,9 @@ def test_what_cannot_be_made_safe_is_refused(world, tmp_path, option, returned):
         ("MATCH (u) RETURN DISTINCT count(u) AS a, u, COUNT { (u)--() } AS `b c`", {"a", "b c"}),
         ("MATCH (u) WITH u, count(*) AS n RETURN u.x AS n", set()),
         ("CALL () { RETURN count(*) AS n } RETURN 5 AS n", set()),
+        ("WHEN true THEN MATCH (u) RETURN u.x AS n ELSE RETURN count(*) AS n", set()),
+        ("RETURN count(*) AS n NEXT { MATCH (u) RETURN u.x AS n }", set()),
+        ("MATCH (u) WHERE CASE WHEN u.x THEN true END RETURN count(*) AS n", {"n"}),
         ("RETURN 2 * count(*) AS n, ', count(*) AS n' AS m // , count(*) AS m", set()),
     ],
 )
@@ -119,7 +141,8 @@ def test_only_plain_counts_are_trusted(query, expected):
 
 
 def test_a_study_keeps_its_own_key(world, cli, tmp_path, monkeypatch):
-    cli("export", "--table", "labels", "--pseudonymize", "--out", tmp_path / "l.csv")
+    done = cli("export", "--table", "labels", "--pseudonymize", "--out", tmp_path / "l.csv")
+    assert "shape of a network can still identify" in done.stderr
     monkeypatch.setenv("FLOCKGRAPH_STORE", str(cli.home / "store"))
     key = study_key()
     expected = Privacy(pseudonymize=True, key=key).ids(pl.Series([B, C])).sort().to_list()
