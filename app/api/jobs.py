@@ -33,6 +33,7 @@ class Job(BaseModel):
 
 class Jobs(BaseModel):
     jobs: list[Job]
+    total: int = Field(description="The jobs on record, of which these are the newest.")
 
 
 class JobRequest(RootModel):
@@ -63,7 +64,8 @@ def start_job(body: JobRequest) -> Response:
 @route("GET", "/jobs", Role.reader, query=Page, replies={200: Jobs})
 def list_jobs(query: Page) -> dict[str, Any]:
     """List jobs, newest first."""
-    return {"jobs": jobs.latest(state().db, query.limit)}
+    db = state().db
+    return {"jobs": jobs.latest(db, query.limit), "total": sum(jobs.counts(db).values())}
 
 
 @route("GET", "/jobs/<id>", Role.reader, replies={200: Job})

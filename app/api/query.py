@@ -7,7 +7,7 @@ from app.api.routing import route
 from app.api.state import state
 from app.query_csv import spreadsheet
 from app.tokens import Role
-from graph.guard import network_of, run_query
+from graph.guard import Result, network_of, run_query
 lazy from graph.outline import outline
 
 
@@ -60,7 +60,7 @@ class Outline(BaseModel):
 @route("POST", "/query", Role.reader, body=Query, replies={200: QueryResult})
 def query(body: Query) -> dict[str, Any] | Response:
     """Run a read-only Cypher query."""
-    return answer(body, "query", body.cypher, body.parameters)
+    return answer(body, "query", run_query(state().db, body.cypher, body.parameters))
 
 
 @route("GET", "/schema", Role.reader, replies={200: Outline})
@@ -70,17 +70,19 @@ def schema() -> dict[str, Any]:
 
 
 def answer(
-    asked: Asked, name: str, cypher: str, values: dict[str, Any] | None, **more: Any
+    asked: Asked, name: str, result: Result, cut_by: str | None = None, **more: Any
 ) -> dict[str, Any] | Response:
     """The rows as the file `name`.csv, or as JSON with the fields of `more`."""
-    db = state().db
-    result = run_query(db, cypher, values)
     if asked.format == "csv":
         headers = {
             "Content-Disposition": f'attachment; filename="{name}.csv"',
-            "X-Truncated": str(result.truncated).lower(),
+            "X-Truncated": str(result.truncated or bool(cut_by)).lower(),
         }
         return Response(
             spreadsheet(result.columns, result.rows), mimetype="text/csv", headers=headers
         )
-    return vars(result) | more | ({"network": network_of(db, result)} if asked.network else {})
+    if cut_by:
+        more["cut_by"] = cut_by
+    if asked.network:
+        more["network"] = network_of(state().db, result)
+    return vars(result) | more

@@ -1,13 +1,14 @@
 from typing import Any
 
 from flask import Response
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.query import Asked, QueryResult, answer
 from app.api.routing import route
 from app.api.state import state
 from app.tokens import Role
 from graph import saved
+from graph.guard import Limits, run_query
 from graph.saved import Definition, SavedQuery
 
 
@@ -17,6 +18,13 @@ class SavedQueries(BaseModel):
 
 class SavedResult(QueryResult):
     parameters: dict[str, Any]
+    cut_by: str | None = Field(None, description="The parameter whose default ended the rows.")
+
+
+class Saving(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    replace: bool = Field(False, description="Replace another query of that name.")
 
 
 @route("GET", "/saved", Role.reader, replies={200: SavedQueries})
@@ -31,10 +39,12 @@ def get_saved(name: str) -> SavedQuery:
     return saved.find(state().db, name)
 
 
-@route("PUT", "/saved/<name>", Role.writer, body=Definition, replies={200: SavedQuery})
-def put_saved(name: str, body: Definition) -> SavedQuery:
-    """Save a query, or replace it."""
-    return saved.save(state().db, name, body)
+@route(
+    "PUT", "/saved/<name>", Role.writer, body=Definition, query=Saving, replies={200: SavedQuery}
+)
+def put_saved(name: str, body: Definition, query: Saving) -> SavedQuery:
+    """Save a query. A name that another has gives 409, unless `replace` is true."""
+    return saved.save(state().db, name, body, replace=query.replace)
 
 
 @route("DELETE", "/saved/<name>", Role.writer, replies={200: SavedQuery})
@@ -46,7 +56,14 @@ def delete_saved(name: str) -> SavedQuery:
 @route("POST", "/saved/<name>/run", Role.reader, body=Asked, replies={200: SavedResult})
 def run_saved(name: str, body: Asked) -> dict[str, Any] | Response:
     """Run a saved query. The reply has the `parameters` that it ran with."""
+    return saved_answer(body, saved.find(state().db, name))
+
+
+def saved_answer(
+    asked: Asked, query: SavedQuery, limits: Limits | None = None
+) -> dict[str, Any] | Response:
     db = state().db
-    query = saved.find(db, name)
-    values = saved.bind(db, query, body.parameters or {})
-    return answer(body, query.name, query.cypher, values, parameters=values)
+    values = saved.bind(db, query, asked.parameters or {})
+    result = run_query(db, query.cypher, values, limits)
+    cut_by = saved.cut_by(query, values, len(result.rows))
+    return answer(asked, query.name, result, cut_by, parameters=values)

@@ -15,6 +15,7 @@ lazy from graph import jobs
 lazy from graph.export.privacy import Privacy
 lazy from graph.export.query_table import Query
 lazy from graph.guard import Limits, typed_parameters
+lazy from graph.saved import default_limits
 lazy from workers.network_requests import NetworkRequest
 lazy from workers.requests import EngagementRequest
 
@@ -32,6 +33,7 @@ _KINDS = {
         ("since", "until", "scope", "seed", "live", "outcome_window", "late_profiles"),
     ),
 }
+_NO_LIMIT = 2_000_000_000
 _STILL_IDENTIFIABLE = (
     "This is not anonymous: the shape of a network can still identify an account, and so can the "
     "gaps between its times."
@@ -165,7 +167,10 @@ def _run(
     limits.timeout = asked.get("timeout", limits.timeout)
     typed = assignments(asked.get("param"), "--param")
     if kind == "saved":
-        cypher, parameters = results.saved_statement(export.db, asked["saved"], typed)
+        query, parameters = results.saved_statement(export.db, asked["saved"], typed)
+        # An export is whole, but for a limit that was asked for.
+        unasked = set(default_limits(query, parameters)) - typed.keys()
+        cypher, parameters = query.cypher, parameters | dict.fromkeys(unasked, _NO_LIMIT)
     else:
         cypher = results.cypher_from(asked["query"])
         parameters = typed_parameters(cypher, typed)

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli.common import AsJson, Study, print_json, print_table
+from app.cli.common import AsJson, Study, note, print_json, print_table
 from app.startup_time import skip_array_libraries
 from graph.errors import Problem
 lazy from app.stack import servers
@@ -39,3 +39,5 @@ def command(
                 for job in jobs.latest(db, limit)
             ),
         )
+    if not job_id and (total := sum(jobs.counts(db).values())) > limit:
+        note(f"These are the newest {limit:,} of {total:,} jobs; raise --limit for more.")

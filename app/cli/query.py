@@ -8,7 +8,7 @@ from app.cli.results import Format
 from app.startup_time import skip_array_libraries
 lazy from app.stack import servers
 lazy from graph.guard import typed_parameters
-lazy from graph.saved import is_name
+lazy from graph.saved import SavedQuery, is_name
 
 
 def command(
@@ -24,13 +24,14 @@ def command(
 ) -> None:
     """Run a read-only Cypher query, or a saved one by its name."""
     skip_array_libraries()
-    typed, named = assignments(param, "--param"), is_name(cypher)
-    if named:
+    typed = assignments(param, "--param")
+    query: SavedQuery | str
+    if is_name(cypher):
         db = servers.connect()
-        cypher, parameters = results.saved_statement(db, cypher, typed)
+        query, parameters = results.saved_statement(db, cypher, typed)
     else:
-        cypher = results.cypher_from(cypher)
-        parameters = typed_parameters(cypher, typed)
+        query = results.cypher_from(cypher)
+        parameters = typed_parameters(query, typed)
         db = servers.connect()
     format = Format.json if as_json else format
-    results.print_rows(db, cypher, parameters, format, limit, timeout, captions=named)
+    results.print_rows(db, query, parameters, format, limit, timeout)

@@ -53,8 +53,10 @@ def cypher_from(argument: str) -> str:
         raise Problem("The query on stdin is not UTF-8; save it in that encoding.") from error
 
 
-def saved_statement(db: Database, name: str, typed: dict[str, str]) -> tuple[str, dict[str, Any]]:
-    """A saved query's Cypher and parameters. Says which nodes stand in for those left out."""
+def saved_statement(
+    db: Database, name: str, typed: dict[str, str]
+) -> tuple[saved.SavedQuery, dict[str, Any]]:
+    """A saved query and its parameters. Says which nodes stand in for those left out."""
     query = saved.find(db, name)
     declared = {p.name for p in query.parameters if p.type != "any"}
     guessed = {key: text for key, text in typed.items() if key not in declared}
@@ -66,20 +68,19 @@ def saved_statement(db: Database, name: str, typed: dict[str, str]) -> tuple[str
                 f"Using the busiest {parameter.type}, {values[parameter.name]!r}; "
                 f"--param {parameter.name}=… names another."
             )
-    return query.cypher, values
+    return query, values
 
 
 def print_rows(
     db: Database,
-    cypher: str,
+    query: saved.SavedQuery | str,
     parameters: dict[str, Any],
     format: Format,
     limit: int | None,
     timeout: float | None,
-    *,
-    captions: bool = False,
 ) -> None:
-    """With `captions`, a table shows a node by its name rather than in full."""
+    """Run a saved query or Cypher. A saved one's table shows a node by its name, not in full."""
+    cypher, captions = (query, False) if isinstance(query, str) else (query.cypher, True)
     limits = Limits.with_defaults(
         rows=10_000 if format is Format.table else 1_000_000, bytes=1_000_000_000
     )
@@ -101,3 +102,5 @@ def print_rows(
     if result.truncated:
         cure = "--limit" if len(result.rows) == limits.rows else "FLOCKGRAPH_QUERY_BYTES"
         note(f"The result is truncated after {len(result.rows):,} rows; raise {cure} for more.")
+    elif not isinstance(query, str) and (name := saved.cut_by(query, parameters, len(result.rows))):
+        note(f"The query stops at {len(result.rows):,} rows; --param {name}=… allows more.")

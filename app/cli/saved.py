@@ -61,9 +61,9 @@ def run(
 ) -> None:
     """Run a saved query."""
     db = _db()
-    cypher, parameters = results.saved_statement(db, name, assignments(param, "--param"))
+    query, parameters = results.saved_statement(db, name, assignments(param, "--param"))
     format = Format.json if as_json else format
-    results.print_rows(db, cypher, parameters, format, limit, timeout, captions=True)
+    results.print_rows(db, query, parameters, format, limit, timeout)
 
 
 @command.command()
@@ -79,10 +79,13 @@ def save(
     view: Annotated[
         Literal["table", "network"], typer.Option(help="How the workbench shows the result.")
     ] = "table",
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace the query of that name, for everyone.")
+    ] = False,
     as_json: AsJson = False,
     study: Study = None,
 ) -> None:
-    """Save a query of your own, or replace it."""
+    """Save a query of your own."""
     cypher = results.cypher_from(cypher)
     fields = {"cypher": cypher, "title": title, "description": description, "view": view}
     declared = [_declared(cypher, item) for item in param or ()]
@@ -91,7 +94,7 @@ def save(
     except ValidationError as error:
         first = error.errors()[0]
         raise Problem(f"The {first['loc'][-1]} is not valid: {first['msg']}.") from error
-    query = saved.save(_db(), name, definition)
+    query = saved.save(_db(), name, definition, replace=replace)
     if as_json:
         print_json(query.model_dump())
     else:

@@ -8,14 +8,14 @@ from werkzeug import Response
 
 from app.api import query as api
 from app.api.routing import json_body, reply
-from app.api.saved import get_saved, list_saved
-from app.api.state import state
+from app.api.saved import get_saved, list_saved, saved_answer
 from app.pages.cells import address, pieces
 from app.pages.site import asked, page
 from graph import saved
+from graph.guard import Limits
 from graph.saved.query import Kind
 
-SHOWN_ROWS = 500
+SHOWN_ROWS, DOWNLOAD_ROWS = 500, 1_000_000
 
 
 @page("/query", "query.html")
@@ -57,16 +57,19 @@ def result() -> dict[str, Any]:
 
 @page("/parts/download", method="POST")
 def download() -> Response:
-    _, found = _run(asked(api.Asked))
+    limits = Limits.with_defaults(rows=DOWNLOAD_ROWS)
+    _, found = _run(api.Asked(format=asked(api.Asked).format), limits)
     if isinstance(found, Response):
         return found
-    return reply([dict(zip(found["columns"], row, strict=True)) for row in found["rows"]])
+    response = reply([dict(zip(found["columns"], row, strict=True)) for row in found["rows"]])
+    response.headers["X-Truncated"] = str(found["truncated"] or "cut_by" in found).lower()
+    return response
 
 
-def _run(options: api.Asked) -> tuple[saved.Definition, Any]:
+def _run(options: api.Asked, limits: Limits | None = None) -> tuple[saved.Definition, Any]:
     definition = json_body(saved.Definition)
-    values = saved.bind(state().db, saved.SavedQuery(name="query", **vars(definition)), {})
-    return definition, api.answer(options, "query", definition.cypher, values, parameters=values)
+    query = saved.SavedQuery(name="query", **vars(definition))
+    return definition, saved_answer(options, query, limits)
 
 
 def _kind(node: dict[str, Any]) -> str | None:

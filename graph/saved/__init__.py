@@ -2,6 +2,7 @@
 
 from graph.saved.arguments import bind
 from graph.saved.catalogue import delete, find, is_name, library, listed, save
+from graph.saved.cuts import cut_by, default_limits
 from graph.saved.query import Definition, Parameter, SavedQuery
 
 __all__ = [
@@ -9,6 +10,8 @@ __all__ = [
     "Parameter",
     "SavedQuery",
     "bind",
+    "cut_by",
+    "default_limits",
     "delete",
     "find",
     "is_name",

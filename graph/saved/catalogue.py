@@ -51,8 +51,11 @@ def find(db: Database, name: str) -> SavedQuery:
     raise NotFound(f"There is no saved query {name[:64]!r}; {cure}")
 
 
-def save(db: Database, name: str, definition: Definition) -> SavedQuery:
-    """Create or replace a query, once the guard and Neo4j's planner have accepted it."""
+def save(db: Database, name: str, definition: Definition, *, replace: bool = False) -> SavedQuery:
+    """Store a query that the guard and Neo4j's planner accept.
+
+    Another query of that name is kept, and an error raised, unless `replace` is true.
+    """
     if not is_name(name):
         raise Problem(
             f"{name[:70]!r} is no name for a query; use up to 64 lower-case letters, digits, "
@@ -65,8 +68,17 @@ def save(db: Database, name: str, definition: Definition) -> SavedQuery:
     query = SavedQuery(name=name, **fields)
     for parameter in query.parameters:
         parameter.read(parameter.default)
-    statement = "MERGE (q:SavedQuery {name: $name}) SET q.definition = $json"
-    db.write(statement, name=name, json=query.model_dump_json())
+    statement = """
+        MERGE (q:SavedQuery {name: $name}) ON CREATE SET q.definition = $json
+        FOREACH (_ IN CASE WHEN $replace THEN [1] ELSE [] END | SET q.definition = $json)
+        RETURN q.definition AS json
+    """
+    [stored] = db.write(statement, name=name, json=query.model_dump_json(), replace=replace)
+    if stored["json"] != query.model_dump_json():
+        raise NotReady(
+            f"Another query is saved as {name}; choose a different name, or replace it for "
+            "everyone with --replace or ?replace=true."
+        )
     return query
 
 

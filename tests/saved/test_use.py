@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from graph import saved
+from graph import jobs, saved
 from graph.errors import Problem
 from graph.guard import Located, network, network_of, run_query
 
@@ -25,10 +25,14 @@ def test_a_query_runs_by_name_from_both_commands(cli):
 
 def test_own_queries_on_the_command_line(cli, api):
     cli("saved", "save", "fans", "-", "--param", "who:user", "--param", "n=2", input=FANS)
+    assert "--replace" in cli.fails("saved", "save", "fans", "RETURN 1")
     assert "fans" in cli("saved").stdout
     assert FANS in cli("saved", "show", "fans").stdout
     done = cli("query", "fans", "--param", "who=user_b", "--format", "csv")
     assert done.stdout.split() == ["id", "1", "4"]
+    assert "stops at 2 rows; --param n=" in done.stderr
+    cli("saved", "save", "fans", "RETURN 1", "--replace")
+    assert api["reader"].get("/saved/fans").json()["cypher"] == "RETURN 1"
     cli("saved", "delete", "fans")
     assert api["reader"].get("/saved/fans").status_code == 404
 
@@ -40,7 +44,10 @@ def test_own_queries_over_rest(api):
     assert [(p["name"], p["type"]) for p in first["parameters"]] == [("who", "any"), ("n", "any")]
 
     typed = [{"name": "who", "type": "user"}, {"name": "n", "type": "integer", "default": 1}]
-    writer.put("/saved/fans", json={"cypher": FANS, "title": "Fans", "parameters": typed})
+    other = {"cypher": FANS, "title": "Fans", "parameters": typed}
+    assert writer.put("/saved/fans", json=other).status_code == 409
+    assert writer.put("/saved/fans", json={"cypher": FANS}).json() == first  # A repeat is safe.
+    writer.put("/saved/fans?replace=true", json=other)
     own = [q for q in reader.get("/saved").json()["queries"] if not q["library"]]
     assert [query["title"] for query in own] == ["Fans"]
     assert reader.post(
@@ -50,6 +57,7 @@ def test_own_queries_over_rest(api):
         "rows": [["1"]],
         "truncated": False,
         "parameters": {"who": "2", "n": 1},
+        "cut_by": "n",
     }
     assert reader.delete("/saved/fans").status_code == 403
     assert writer.delete("/saved/fans").json()["title"] == "Fans"
@@ -93,6 +101,33 @@ def test_what_cannot_be_saved(api, name, body, status, cause):
 def test_bad_arguments_name_their_cause(graph, name, given, cause):
     with pytest.raises(Problem, match=cause):
         saved.bind(graph, saved.find(graph, name), given)
+
+
+def test_an_export_has_only_the_limits_that_were_asked_for(graph, cli, tmp_path):
+    cypher = "UNWIND range(1, 30) AS n WITH n LIMIT $sample RETURN n ORDER BY n LIMIT $limit"
+    defaults = [{"name": name, "default": 20} for name in ("sample", "limit")]
+    saved.save(graph, "some", saved.Definition(cypher=cypher, parameters=defaults))
+    export = ("export", "--saved", "some", "--out", tmp_path / "q.csv")
+    assert "Wrote 30 rows" in cli(*export).stdout
+    assert "Wrote 20 rows" in cli(*export, "--param", "limit=20").stdout
+    saved.delete(graph, "some")
+
+
+def test_every_limit_of_the_library_is_known():
+    for query in saved.library().values():
+        defaults = {parameter.name: parameter.default for parameter in query.parameters}
+        assert {*saved.default_limits(query, defaults)} == {"limit", "edges", "sample"} & {
+            *defaults
+        }
+
+
+def test_a_list_of_jobs_says_how_many_there_are(graph, cli, api):
+    for _ in range(2):
+        with jobs.here(graph, "export", {}):
+            pass
+    listed = api["reader"].get("/jobs?limit=1").json()
+    assert listed["total"] > len(listed["jobs"]) == 1
+    assert "the newest 1 of" in cli("jobs", "--limit", 1, "--json").stderr
 
 
 def test_accounts_that_are_left_out_differ(graph):

@@ -26,6 +26,8 @@ def command(
     found = anomalies.ranking(db, limit)
     if out:
         save_rows(anomalies.all_accounts(db), out)
+    elif found["flagged"] > limit:
+        note(f"Listing the first {limit:,} accounts; --limit lists more, and --out writes all.")
     if as_json:
         print_json(found)
         return

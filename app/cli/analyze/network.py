@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from app.cli import fitting, networks
-from app.cli.common import AsJson, Study, print_json, print_table
+from app.cli.common import AsJson, Study, note, print_json, print_table
 from app.cli.waiting import run_on_worker
 from graph.errors import Problem
 lazy from app.stack import servers
@@ -59,3 +59,5 @@ def _show(found: dict[str, Any]) -> None:
             for group in found["communities"]
         ),
     )
+    if len(found["top_users"]) < found["users"]:
+        note("These are the leaders; `flockgraph export --table users` has every user's values.")

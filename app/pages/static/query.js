@@ -49,11 +49,11 @@ for (const button of form.querySelectorAll("[data-download]")) {
   const format = button.dataset.download;
   button.onclick = () => form.reportValidity() && ask(`/parts/download?format=${format}`, async (reply) => {
     const href = URL.createObjectURL(await reply.blob());
-    element("a", { href, download: `${opened?.name ?? "query"}.${format}` }).click();
+    // The file outlives this page's message, so its name says it too.
+    const isCut = reply.headers.get("X-Truncated") === "true";
+    element("a", { href, download: `${opened?.name ?? "query"}${isCut ? "-truncated" : ""}.${format}` }).click();
     URL.revokeObjectURL(href);
-    if (reply.headers.get("X-Truncated") === "true") {
-      throw new Error("The download stops at the limit of rows; “flockgraph export --query” has none.");
-    }
+    if (isCut) throw new Error("The download stops at a limit; “flockgraph export” writes every row.");
   });
 }
 
@@ -63,7 +63,15 @@ dialog.onsubmit = (event) => {
   event.preventDefault();
   attempt(event.target, async () => {
     const { name, ...about } = valuesOf(event.target);
-    await call("PUT", `/api/v1/saved/${name}`, { ...editor.get(), ...about, view: view() });
+    const save = (replace) => call("PUT", `/api/v1/saved/${name}?replace=${replace}`, { ...editor.get(), ...about, view: view() });
+    try {
+      await save(false);
+    } catch (error) {
+      const taken = error.status === 409 && await (await call("GET", `/api/v1/saved/${name}`)).json();
+      if (!taken || taken.library) throw error;
+      if (!confirm(`Replace “${taken.title}”, which is saved as ${name}, for everyone?`)) return;
+      await save(true);
+    }
     location.assign(`/query?saved=${name}`);
   });
 };
