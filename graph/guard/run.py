@@ -13,17 +13,16 @@ from neo4j import Transaction
 from neo4j.exceptions import CypherSyntaxError
 
 from graph.db import Database
-from graph.errors import Problem, TooLarge, Unavailable
+from graph.errors import Problem, TooLarge
 from graph.guard import rules, suspects
 from graph.guard.failures import explained, timed_out
 from graph.guard.limits import Limits
 from graph.guard.parameters import check_parameters, check_text
+from graph.guard.slots import Slots
 from graph.guard.values import to_json
 from graph.guard.wire import Overflow, Wire
 
-# Seconds to wait for a turn: enough for a burst of quick queries to pass.
-QUEUE_PATIENCE = 5
-# Seconds for which a query that Neo4j fails to stop keeps its turn, so that such cannot pile up.
+# Seconds for which a query that Neo4j fails to stop keeps its slot, so that such cannot pile up.
 LINGER = 60
 FIRST_WITH_CYPHER_25 = (2025, 6)
 
@@ -37,27 +36,7 @@ class Result:
     truncated: bool = False
 
 
-class _Turns:
-    """Counts the queries running in this process, those whose caller gave up included."""
-
-    def __init__(self) -> None:
-        self.running = 0
-        self.changed = threading.Condition()
-
-    def take(self, limits: Limits) -> None:
-        with self.changed:
-            patience = min(QUEUE_PATIENCE, limits.timeout)
-            if not self.changed.wait_for(lambda: self.running < limits.concurrency, patience):
-                raise Unavailable("Too many queries are running; try again in a moment.")
-            self.running += 1
-
-    def give_back(self) -> None:
-        with self.changed:
-            self.running -= 1
-            self.changed.notify_all()
-
-
-_turns = _Turns()
+_slots = Slots()
 
 
 def run_query(
@@ -83,10 +62,10 @@ def run_query(
         except Exception as error:
             outcome.set_exception(error)
         finally:
-            _turns.give_back()
+            _slots.give_back(asker.id)
 
     # Neo4j looks at the clock only between rows, so the caller waits on a clock of its own.
-    _turns.take(limits)
+    _slots.take(asker.id, limits)
     threading.Thread(target=work, name="query", daemon=True).start()
     try:
         return outcome.result(limits.timeout)

@@ -9,16 +9,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from graph.db import Database
+from graph.errors import NotReady
 from graph.guard.failures import Interrupted
 
 # Seconds: notes this close together are of one crash, and older ones than KEPT are forgotten.
-SAME_CRASH, KEPT = 3, 86_400
+SAME_CRASH, KEPT = 3, 3_600
+OWNER = "owner"
 
 
 class Asker(NamedTuple):
     """Who runs a query, and what to call, in the query's thread, if Neo4j dies under it."""
 
-    id: str = "owner"
+    id: str = OWNER
     interrupted: Callable[[], None] = lambda: None
 
 
@@ -36,7 +38,13 @@ _harmless: deque[str] = deque(maxlen=10_000)
 
 @contextmanager
 def watched(db: Database, asker: Asker, *query: object) -> Iterator[None]:
+    """Note the query if Neo4j dies under it, and refuse a token's that was noted in two crashes."""
     digest = hashlib.sha256(ascii(query).encode()).hexdigest()[:16]
+    times = [note.at for note in _notes(db) if note[1:] == (asker.id, digest)]
+    if times and max(times) - min(times) > SAME_CRASH and asker.id != OWNER:
+        raise NotReady(
+            "Neo4j has stopped twice while this query ran; make it smaller, or wait an hour."
+        )
     try:
         yield
     except Interrupted:
@@ -49,29 +57,18 @@ def watched(db: Database, asker: Asker, *query: object) -> Iterator[None]:
     _harmless.append(digest)
 
 
-def notes(db: Database) -> list[Note]:
-    found = []
+def askers_at(db: Database, at: float) -> set[str]:
+    """Those who had a query running in the crash at that time."""
+    return {note.asker for note in _notes(db) if abs(note.at - at) <= SAME_CRASH}
+
+
+def _notes(db: Database) -> Iterator[Note]:
     for file in _folder(db).glob("*-*-*"):
         at, asker, query = file.name.split("-")
         if float(at) < time.time() - KEPT:
             file.unlink(missing_ok=True)
         else:
-            found.append(Note(float(at), asker, query))
-    return found
-
-
-def culprit(noted: list[Note], at: float, out_of_memory: bool) -> str | None:
-    """The one asker whom the evidence singles out for the crash at that time, if there is one.
-
-    Being alone is enough if Neo4j is known to have run out of memory. Otherwise it takes being
-    the only one whose query was also running at an earlier crash.
-    """
-    present = {note[1:] for note in noted if abs(note.at - at) <= SAME_CRASH}
-    askers = {asker for asker, _ in present}
-    if not (out_of_memory and len(askers) == 1):
-        earlier = {note[1:] for note in noted if note.at < at - SAME_CRASH}
-        askers = {asker for asker, _ in present & earlier}
-    return askers.pop() if len(askers) == 1 else None
+            yield Note(float(at), asker, query)
 
 
 def _folder(db: Database) -> Path:

@@ -1,18 +1,26 @@
 import json
 import logging
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from app import tokens
 from app.api.routing import MAX_JSON_BYTES
-from graph.guard.suspects import Note, culprit
+from graph.db import Database
+from graph.errors import Problem, Unavailable
+from graph.guard import Interrupted, Limits, suspects
+from graph.guard.slots import Slots
 from ml.store import Store
 from tests.support import eventually
 from workers.logs import JsonFormatter
 
 # A connection of its own for each call, so that calls reach both of gunicorn's workers.
 ALONE = {"Connection": "close"}
+ENDLESS = "UNWIND range(1, 900000000000) AS n RETURN count(n)"
+RUNNING = """
+    SHOW TRANSACTIONS YIELD transactionId AS id, currentQuery WHERE currentQuery ENDS WITH $query
+"""
 
 
 def test_tokens_are_listed_without_secrets_and_revoked(cli, api, token):
@@ -80,17 +88,50 @@ def test_a_secret_that_a_library_quotes_is_masked(message):
     assert json.loads(line)["message"].startswith(message[:8])
 
 
-@pytest.mark.parametrize(
-    ("notes", "out_of_memory", "blamed"),
-    [
-        ([(100, "a", "q")], True, "a"),
-        ([(100, "a", "q")], False, None),
-        ([(100, "a", "q"), (101, "b", "r")], True, None),
-        ([(100, "a", "q"), (101, "b", "r"), (20, "b", "r")], True, "b"),
-        ([(100, "a", "q"), (101, "b", "r"), (20, "b", "r"), (20, "a", "q")], True, None),
-        ([(100, "a", "q"), (20, "a", "q")], False, "a"),
-        ([(100, "a", "q"), (20, "a", "other")], False, None),
-    ],
-)
-def test_only_an_asker_that_is_singled_out_is_blamed(notes, out_of_memory, blamed):
-    assert culprit([Note(*note) for note in notes], 100, out_of_memory) == blamed
+def test_a_query_that_ran_in_two_crashes_is_refused_to_its_token_alone(
+    server, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(suspects, "SAME_CRASH", 0.01)
+    db = Database(server.settings.model_copy(update={"snapshot_dir": tmp_path}))
+
+    def run(asker, query):
+        with pytest.raises(Problem) as caught, suspects.watched(db, suspects.Asker(asker), query):
+            time.sleep(0.02)
+            raise Interrupted
+        return caught.value.status
+
+    assert [run("a", "q") for _ in range(3)] == [503, 503, 409]
+    assert [run("b", "q"), run("a", "other")] == [503, 503]
+    assert [run(suspects.OWNER, "q") for _ in range(3)] == [503] * 3
+
+
+def test_a_token_with_heavy_queries_takes_nobodys_slot(api, server, token):
+    def ask(cypher, header):
+        return api["reader"].post("/query", json={"cypher": cypher}, headers=header).status_code
+
+    def end_them():
+        for row in server.read(RUNNING, query=ENDLESS):
+            server.read("TERMINATE TRANSACTIONS $id", id=row["id"])
+
+    greedy, modest = token()[1] | ALONE, token()[1] | ALONE
+    with ThreadPoolExecutor(24) as pool:
+        heavy = [pool.submit(ask, ENDLESS, greedy) for _ in range(24)]
+        try:
+            eventually(lambda: any(query.done() for query in heavy), 60)
+            assert [ask("RETURN 1", modest) for _ in range(6)] == [200] * 6
+            assert 503 in {query.result() for query in heavy if query.done()}
+        finally:
+            eventually(lambda: end_them() or all(query.done() for query in heavy), 90)
+
+
+def test_a_freed_slot_goes_to_whoever_has_fewest():
+    slots, limits = Slots(), Limits(concurrency=4, timeout=1)
+    for asker in "aaaab":
+        slots.take(asker, limits)
+    with ThreadPoolExecutor() as pool:
+        first, second = (pool.submit(slots.take, asker, limits) for asker in "ab")
+        time.sleep(0.2)
+        assert not (first.done() or second.done())
+        slots.give_back("a")
+        slots.give_back("a")
+    assert (type(first.exception()), second.exception()) == (Unavailable, None)

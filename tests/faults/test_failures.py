@@ -8,8 +8,10 @@ import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from app.stack import crashes
 from benchmarks.fuzz import fuzz
 from graph import jobs
+from graph.errors import Down
 from graph.snapshot.live import LiveSnapshot
 from ml import live
 from ml.store import Store
@@ -42,7 +44,7 @@ def metrics(study):
 
 
 def is_running(db, cypher):
-    query = "SHOW TRANSACTIONS YIELD currentQuery WHERE currentQuery = $text"
+    query = "SHOW TRANSACTIONS YIELD currentQuery WHERE currentQuery ENDS WITH $text"
     return db.read(query, text=cypher)
 
 
@@ -195,6 +197,21 @@ def test_the_token_whose_query_ends_neo4j_is_suspended_and_no_other(cli, study, 
     cli("token", "--resume", guilty_id)
     assert study.get("/models", headers=guilty).status_code == 200
     await_neo4j(study)
+
+
+def test_no_token_is_suspended_for_a_query_over_bolt(cli, study, server, token):
+    _, innocent = token()
+    with ThreadPoolExecutor(1) as pool:
+        slow = pool.submit(study.post, "/query", json={"cypher": SLOW}, headers=innocent)
+        eventually(lambda: is_running(server, SLOW), 60)
+        with pytest.raises(Down):
+            server.read(GREEDY, doublings=28)
+        assert slow.result().status_code == 503
+    assert study.get("/models", headers=innocent).status_code == 200
+    await_neo4j(study)
+    report = (cli.home / "run" / crashes.REPORT).read_text()
+    assert "OutOfMemory" in report
+    assert "Environment Variables" not in report
 
 
 def test_a_lease_that_lapsed_in_an_outage_is_left_to_its_living_process(server):
