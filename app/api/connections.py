@@ -2,17 +2,22 @@
 
 gunicorn's threaded worker reads and writes in a few threads, which as many slow clients fill, and
 lingers over each closing socket in its main loop. Its event-driven workers would run predictions in
-the loop or add a hop to each. So here every request has a thread, which is cheap while it waits.
+the loop or add a hop to each. So here the main loop collects each request's head and any short
+body, and the request then gets a thread of its own.
 """
 
+import re
 import resource
+import selectors
 import socket
+import sys
 import threading
 import time
 from collections import Counter
 from collections.abc import Buffer, Callable
 from concurrent.futures import Executor, Future
 from contextlib import suppress
+from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
@@ -22,7 +27,12 @@ from gunicorn.workers.gthread import TConn, ThreadWorker
 CONNECTIONS = 1024
 # Seconds for a client to send anything, or to take a PIECE of its reply.
 PATIENCE, PIECE = 60, 2**18
-IDLE_THREADS = 8
+# Bytes of a request that the main loop collects.
+COLLECTED = 2**16
+IDLE_THREADS, CROWD = 8, 32
+
+_END_OF_HEAD = re.compile(rb"\n\r?\n")
+_LENGTH = re.compile(rb"\ncontent-length:[ \t]*(\d{1,18})")
 
 
 class Client(socket.socket):
@@ -68,10 +78,29 @@ class Worker(ThreadWorker):
         super().accept(listener)
 
     def enqueue_req(self, conn: TConn) -> None:
+        """Take what has arrived, and either start the request or wait for more."""
         if not conn.initialized:
-            conn.sock, conn.data_ready = Client(fileno=conn.sock.detach()), True
-        conn.sock.caller = None
-        super().enqueue_req(conn)
+            conn.sock = Client(fileno=conn.sock.detach())
+            conn.init()
+        conn.sock.caller, unreader = None, conn.parser.unreader
+        data, has_left = unreader.take_buffered(), False
+        try:
+            if not _can_start(data):
+                data += (more := conn.sock.recv(COLLECTED, socket.MSG_DONTWAIT))
+                has_left = not more
+        except OSError as error:
+            has_left = not isinstance(error, BlockingIOError)
+        unreader.unread(data)
+        if has_left:
+            self.nr_conns -= 1
+            conn.close()
+        elif _can_start(data):
+            super().enqueue_req(conn)
+        else:
+            conn.timeout = time.monotonic() + PATIENCE
+            self.pending_conns.append(conn)
+            resume = partial(self.on_pending_socket_readable, conn)
+            self.poller.register(conn.sock, selectors.EVENT_READ, resume)
 
     def handle(self, conn: TConn) -> bool:
         if not (kept_alive := super().handle(conn)):
@@ -86,6 +115,11 @@ class Worker(ThreadWorker):
 
     def murder_pending(self) -> None:
         """Hang up on clients that have stalled. gunicorn calls this in each round of its loop."""
+        super().murder_pending()
+        # A request lets go of the interpreter often, and would wait 5 ms each time for a catch-up.
+        # But each thread that wants it wakes at this interval, which a crowd cannot afford.
+        threads = self.nr_conns - len(self.keepalived_conns) - len(self.pending_conns)
+        sys.setswitchinterval(0.0003 if threads < CROWD else 0.005)
         if (now := time.monotonic()) > self.next_sweep:
             self.next_sweep = now + 1
             for client, since in awaited.copy().items():
@@ -96,8 +130,9 @@ class Worker(ThreadWorker):
         """Hang up on the stalest connection of the caller who has the most, or on an idle one."""
         clients = list(awaited.copy())
         callers = [client.caller for client in clients]
-        if len(self.keepalived_conns) > len(clients):
-            _hang_up(self.keepalived_conns[0].sock)
+        threadless = max(self.keepalived_conns, self.pending_conns, key=len)
+        if len(threadless) > len(clients):
+            _hang_up(threadless[0].sock)
         elif clients:
             [(greediest, _)] = Counter(callers).most_common(1)
             stalest = clients[callers.index(greediest)]
@@ -130,6 +165,15 @@ class _Threads(Executor):
             if len(self._idle) >= IDLE_THREADS:
                 return
             self._idle.append(inbox)
+
+
+def _can_start(request: bytes) -> bool:
+    """Whether the head has come, and any short body. This only times the parsing, by gunicorn."""
+    if not (end := _END_OF_HEAD.search(request)):
+        return len(request) >= COLLECTED
+    head = request[: end.end()].lower()
+    size = len(head) + (int(length[1]) if (length := _LENGTH.search(head)) else 0)
+    return len(request) >= size or size > COLLECTED or b"\nexpect:" in head
 
 
 def _room() -> int:

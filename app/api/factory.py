@@ -1,5 +1,4 @@
 import pkgutil
-import sys
 from importlib import import_module
 
 from flask import Flask, request
@@ -12,8 +11,6 @@ from graph.guard import suspects
 
 
 def create_app() -> Flask:
-    # A request lets go of the interpreter often, and would wait 5 ms each time for a catch-up.
-    sys.setswitchinterval(0.0003)
     app = Flask("flockgraph", static_folder=None, root_path=api.__path__[0])
     app.extensions["flockgraph"] = State()
     app.url_map.merge_slashes = False  # Bluesky's ids start with at://.

@@ -4,6 +4,7 @@ import resource
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, contextmanager
 
 import httpx
@@ -41,6 +42,16 @@ def login(client):
     return f"Authorization: {client.headers['Authorization']}\r\n"
 
 
+def test_a_request_may_come_in_pieces_or_behind_another(api):
+    body = '{"cypher": "RETURN 7"}'
+    request = f"{POST.format(login=login(api['reader']))}Content-Length: {len(body)}\r\n\r\n{body}"
+    with stalled(api["reader"].base_url.port, [request + request[:9]]) as [client]:
+        for piece in (request[9:-5], request[-5:] + STALLS["no hanging up"]):
+            time.sleep(0.1)
+            client.sendall(piece.encode())
+        assert client.makefile("rb").read().count(b" 200 OK") == 3
+
+
 def test_stalled_clients_keep_nobody_waiting(api):
     reader = api["reader"]
     counts = dict.fromkeys(STALLS, 100) | {"half a head": 1000, "no reading": 20}
@@ -58,7 +69,7 @@ def test_stalled_clients_keep_nobody_waiting(api):
         assert api["writer"].post("/query", json=large, timeout=20).json()["rows"] == [[SMALL_BODY]]
 
 
-@pytest.mark.parametrize("rows", [3, SMALL_BODY // 4])
+@pytest.mark.parametrize("rows", [SMALL_BODY // 20, SMALL_BODY // 4])
 def test_an_upload_that_breaks_off_loads_nothing(db, api, rows):
     body = "id\n" + "".join(f"user_{n}\n" for n in range(rows))
     head = f"POST /api/v1/ingest?name=users.csv HTTP/1.1\r\nHost: x\r\n{login(api['writer'])}"
@@ -93,7 +104,8 @@ def test_a_full_server_hangs_up_on_the_greediest_and_later_on_all_who_stall(tmp_
             pass_fds=[listener.fileno()],
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128)),
         )
-    ask = "POST /{} HTTP/1.0\r\nContent-Length: 4\r\n\r\nsl"
+    ask = "POST /{} HTTP/1.1\r\nHost: x\r\nConnection: close\r\nContent-Length: 4\r\n"
+    ask += "Expect: 100-continue\r\n\r\nsl"
     try:
         with httpx.Client(
             base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60
@@ -101,12 +113,14 @@ def test_a_full_server_hangs_up_on_the_greediest_and_later_on_all_who_stall(tmp_
             assert other.post("/other", content="up").text == "up"
             with (
                 stalled(port, [ask.format("modest")]) as [modest],
-                stalled(port, [ask.format("greedy")] * 300) as greedy,
+                stalled(port, [ask.format("greedy")] * 150) as greedy,
+                stalled(port, [STALLS["half a head"]] * 150) as nameless,
             ):
                 assert other.post("/other", content="served", timeout=2).text == "served"
                 modest.sendall(b"ow")
-                assert modest.makefile("rb").read().endswith(b"slow")
-                assert greedy[-1].recv(1) == b""
+                assert b"slow" in modest.makefile("rb").read()
+                assert b"slow" not in greedy[-1].makefile("rb").read()
+                assert nameless[-1].recv(1) == b""
     finally:
         server.terminate()
         server.wait()
