@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from graph.clock import iso, now, parse_span
 from graph.errors import NotFound
 from ml.store import Store
+from workers import revocations
 
 FORMAT = 1
 LINK_LIFE = parse_span("1h")
@@ -57,15 +58,19 @@ def role_of(store: Store, token: str) -> Role | None:
     return holder.role if holder else None
 
 
+def records(store: Store) -> dict[str, dict[str, Any]]:
+    """Every readable token's record, by its file's name."""
+    return {name: record for name in _names(store, "tokens") if (record := _record(store, name))}
+
+
 def listed(store: Store) -> list[dict[str, Any]]:
     """Every token's `id` and SHOWN, oldest first."""
-    records = {name: _record(store, name) for name in _names(store, "tokens")}
-    rows = [{"id": _id(n), **{k: r.get(k) for k in SHOWN}} for n, r in records.items() if r]
+    rows = [{"id": _id(n), **{k: r.get(k) for k in SHOWN}} for n, r in records(store).items()]
     return sorted(rows, key=lambda row: datetime.fromisoformat(row["created_at"]))
 
 
 def revoke(store: Store, token_id: str) -> None:
-    store.remove(_found(store, token_id))
+    revocations.revoke(store, _found(store, token_id))
 
 
 def suspend(store: Store, token_id: str, suspended: bool = True) -> None:

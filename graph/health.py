@@ -1,6 +1,7 @@
 """Questions about the Neo4j server itself."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from neo4j import exceptions
@@ -35,6 +36,20 @@ def diagnosed(db: Database) -> Iterator[None]:
         if reason := _lasting(db, cause):
             raise Unusable(reason.strip().splitlines()[0].rstrip(".")) from error
         raise
+
+
+def await_answer(db: Database, is_alive: Callable[[], bool] = lambda: True) -> None:
+    """Wait for a server that is starting, unless its process ends or ten minutes pass."""
+    deadline = time.monotonic() + 600
+    while True:
+        try:
+            with diagnosed(db):
+                db.read("MATCH (m:Migration) RETURN count(m)")
+            return
+        except Unavailable:
+            if not is_alive() or time.monotonic() > deadline:
+                raise
+        time.sleep(0.1)
 
 
 def version(db: Database) -> str:

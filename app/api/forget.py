@@ -6,7 +6,7 @@ from app.api.routing import route
 from app.api.state import state
 from app.tokens import Role
 from graph.errors import Problem
-lazy from graph.forgetting import user_ids
+lazy from graph.forgetting import NOBODY, Ids, user_ids
 lazy from graph.formats.removals import checked
 lazy from workers.forget import TASK, prepare
 
@@ -21,8 +21,12 @@ class ForgetRequest(BaseModel):
 
 @route("POST", "/forget", Role.admin, body=ForgetRequest, replies={202: Job})
 def forget(body: ForgetRequest) -> Response:
-    """Remove users or tweets for good, with all that was derived from them."""
+    """Remove users or tweets for good, with all that was derived from them.
+
+    The job restarts a study's own Neo4j on new files. Until then, asking for it answers 503.
+    """
     if not (body.users or body.tweets or body.deleted):
         raise Problem("Say what to forget, in `users` or `tweets`.")
     users = user_ids(state().db, checked(body.users, "users"))
-    return accepted(TASK, prepare(state().store, users, checked(body.tweets, "posts")))
+    barred = Ids(users, checked(body.tweets, "posts"))
+    return accepted(TASK, prepare(state().store, barred, NOBODY))

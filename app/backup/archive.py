@@ -1,27 +1,38 @@
-"""The backup file: a zip of `graph/N` parts, `store/NAME` files and `manifest.json`."""
+"""The backup file: a zip of `graph/N` parts, `store/NAME` files and `manifest.json`.
+
+It holds X tokens and their key only if it is encrypted as a whole.
+"""
 
 import os
+import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 import msgspec
+from cryptography.exceptions import InvalidTag
 
+from app.backup import encryption
+from app.stack.home import SECRET_KEY
 from graph.dump import parts
 from graph.errors import Problem
 from graph.migrate import scripts
 from ml.store import CHUNK
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, GRAPH, STORE = "manifest.json", "graph/", "store/"
+X_TOKENS = "x-tokens/"
+# The settings that give access to X.
+SECRETS = frozenset((SECRET_KEY, "FLOCKGRAPH_X_CLIENT_SECRET"))
 # What belongs to a machine, not to its study: places, servers and their passwords.
 LOCAL_SETTINGS = tuple(
     f"FLOCKGRAPH_{start}"
     for start in (
         *("HOME", "STUDY", "CACHE", "STORE", "SNAPSHOT_DIR"),
-        *("NEO4J_", "REDIS_", "WEB_", "X_PUBLIC_URL"),
+        *("NEO4J_", "REDIS_", "WEB_", "X_PUBLIC_URL", "BACKUP_PASSPHRASE"),
     )
 )
 
@@ -44,6 +55,7 @@ class Manifest(Version):
     parts: int = 0
     files: int = 0
     models: int = 0
+    x_tokens_left_out: int = 0
 
     def counts(self) -> dict[str, int]:
         return {name: getattr(self, name) for name in ("nodes", "edges", "models", "files")}
@@ -54,9 +66,13 @@ class Manifest(Version):
 
 def is_replaceable(path: Path) -> bool:
     """Whether a file is empty or an earlier backup, and so not somebody's data."""
-    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        return {MANIFEST, f"{GRAPH}0"} <= set(archive.namelist())
-    return path.is_file() and not path.stat().st_size
+    if not path.is_file():
+        return False
+    with suppress(OSError, zipfile.BadZipFile), path.open("rb") as file:
+        if encryption.is_encrypted(file):
+            return True
+        return {MANIFEST, f"{GRAPH}0"} <= set(zipfile.ZipFile(file).namelist())
+    return not path.stat().st_size
 
 
 def portable(environment: dict[str, str]) -> dict[str, str]:
@@ -83,6 +99,7 @@ class Backup:
         if set(self.manifest.migrations) - scripts().keys():
             raise _newer()
         self.files = [n.removeprefix(STORE) for n in archive.namelist() if n.startswith(STORE)]
+        self.tombstones = 0
         self._check()
 
     def parts(self) -> Iterator[list[parts.Group]]:
@@ -96,7 +113,10 @@ class Backup:
 
     def _check(self) -> None:
         """Reading a member to its end checks its CRC."""
-        rows = sum(len(group.ids) for part in self.parts() for group in part)
+        rows = 0
+        for group in (group for part in self.parts() for group in part):
+            rows += len(group.ids)
+            self.tombstones += len(group.ids) * ("Tombstone" in group.labels)
         for name in self.files:
             if {"", ".", ".."} & set(name.split("/")):
                 raise ValueError("a file would lie outside the store")
@@ -108,10 +128,23 @@ class Backup:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Backup]:
-    with path.open("rb") as file:
+def opened(path: Path, passphrase: Callable[[], str]) -> Iterator[Backup]:
+    """The checked backup. `passphrase` is called only if the file is encrypted."""
+    with ExitStack() as files:
+        file = files.enter_context(path.open("rb"))
+        plain: IO[bytes] = file
+        if encryption.is_encrypted(file):
+            # A zip is read out of order. This file has no name, and ends with the process.
+            plain = files.enter_context(tempfile.TemporaryFile())
+            try:
+                encryption.decrypt(file, passphrase(), plain)
+            except InvalidTag as error:
+                raise Problem(
+                    f"The passphrase is not that of {path}, or the file is damaged, so nothing was "
+                    "changed; give the right one, or copy the file again."
+                ) from error
         try:
-            backup = Backup(zipfile.ZipFile(file))
+            backup = Backup(zipfile.ZipFile(plain))
         except (
             *(zipfile.BadZipFile, zlib.error, msgspec.DecodeError),
             *(KeyError, ValueError, EOFError, OSError, RuntimeError),

@@ -1,14 +1,22 @@
-"""Replace a study with a backup. Every step starts afresh, so a repeat mends an interruption."""
+"""Replace a study with a backup. Every step starts afresh, so a repeat mends an interruption.
+
+What the study has ended stays ended: its tombstones, revoked tokens and X spending are never
+cleared, and are applied to what the backup brings.
+"""
 
 from collections.abc import Callable
 
-from app.backup.archive import Backup, portable
-from app.stack import environment, processes
+from app.backup import kept_tokens
+from app.backup.archive import SECRETS, X_TOKENS, Backup, portable
+from app.stack import environment, processes, rebuild
 from app.stack.home import SECRET_KEY, Home
+from graph import forgetting
 from graph.db import Database
 from graph.dump import writing
 from graph.errors import Problem
+from graph.x import spending
 from ml.store import Store
+from workers import forget, revocations
 
 # What a restore clears in the store, whose folder or bucket may hold other people's files too.
 FOLDERS = (
@@ -25,37 +33,76 @@ def overridden(home: Home, backup: Backup) -> list[str]:
         for name, value in backup.manifest.settings.items()
         if ours.get(name) not in (None, "", value, kept.get(name))
     ]
-    if SECRET_KEY in names and any(name.startswith("x-tokens/") for name in backup.files):
+    if SECRET_KEY in names and any(name.startswith(X_TOKENS) for name in backup.files):
         raise Problem(
             f"The backup's X tokens need another {SECRET_KEY} than is set here; unset it, or set "
-            "the one that `unzip -p FILE manifest.json` shows."
+            "the one of the study that was backed up."
         )
     return names
 
 
 def restore(
     db: Database, home: Home, backup: Backup, job: str, report: Callable[[str], None]
-) -> None:
+) -> dict[str, int]:
+    """Returns how many of the backup's users, tweets and tokens were left out for being ended."""
     manifest, store = backup.manifest, Store()
+    key = environment.in_force(home)[SECRET_KEY]
+    has_our_key = manifest.settings.get(SECRET_KEY, key) == key
     report("Emptying the study")
+    # After an interruption, the store lacks tokens for another reason.
+    if has_our_key and not writing.has_begun(db):
+        kept_tokens.note_unrecorded(db, store, backup)
     writing.begin(db, job)
     # The supervisor starts them again, and they wait for the end and then read the new settings.
     processes.end(processes.scan(home, *processes.CLIENTS), patience=0)
+    spending.set_aside(db)
+    same_key = has_our_key or SECRET_KEY in overridden(home, backup)
+    spared = kept_tokens.spared(store, backup, same_key=same_key)
     # Without an active model, no scheduler on another host starts a job.
     for name in sorted(store.names(), key=lambda name: not name.endswith(".active")):
-        if name.partition("/")[0] in FOLDERS:
+        if name.partition("/")[0] in FOLDERS and name not in spared:
             store.remove(name)
+    # Before the X tokens come, so that those in the store always match the key.
+    _restore_settings(home, backup)
     writing.empty(db, job)
 
     def written(rows: int) -> None:
         report(f"Restored {rows * 10 // (manifest.nodes + manifest.edges) * 10}% of the graph")
 
-    writing.write_parts(db, backup.parts(), manifest.last_node_id, home.run, written)
+    writing.write_parts(
+        db, backup.parts(), manifest.last_node_id, home.run, written, onto_kept=True
+    )
     report("Restoring the store")
+    revoked = revocations.revoked(store) - spared
     for name in backup.files:
-        store.write_chunks(name, backup.chunks(name))
+        if name not in revoked and name.removeprefix(revocations.FOLDER) not in spared:
+            store.write_chunks(name, backup.chunks(name))
+    writing.upgrade(db, manifest.migrations, manifest.job)
+    spending.carry_over(db)
+    left_out = _forget_again(db, home, backup, report)
+    writing.finish(db)
+    return left_out | {"tokens": len(revoked.intersection(backup.files))}
+
+
+def _restore_settings(home: Home, backup: Backup) -> None:
+    """A backup without secrets leaves the study its own."""
     before = home.settings()
-    local = {name: before[name] for name in before.keys() - portable(before).keys()}
-    home.keep(local | {SECRET_KEY: before[SECRET_KEY]} | portable(manifest.settings))
+    replaced = portable(before).keys() - SECRETS
+    own = {name: value for name, value in before.items() if name not in replaced}
+    home.keep(own | portable(backup.manifest.settings))
     environment.fill_in(home, before)
-    writing.finish(db, manifest.migrations, manifest.job)
+
+
+def _forget_again(
+    db: Database, home: Home, backup: Backup, report: Callable[[str], None]
+) -> dict[str, int]:
+    """Remove what the study has deleted since the backup, and count its users and tweets."""
+    if forgetting.tombstones(db) == backup.tombstones:
+        return {"users": 0, "tweets": 0}
+    report("Looking for what was forgotten since")
+    barred = forgetting.barred_in(db, backup.parts())
+    counts = forget.erase(db, barred, report=report)
+    if barred.users or barred.tweets:
+        report("Rebuilding Neo4j's files")
+        rebuild.request(home)
+    return {name: counts[name] for name in ("users", "tweets")}

@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import msgspec
 
 from app.backup import archive
 from app.backup.archive import Manifest
+from app.backup.encryption import EncryptingWriter
 from app.export.files import draft_of
 from app.stack import environment
 from app.stack.home import Home
@@ -22,22 +24,35 @@ from ml.store import DRAFT, Store
 LEFT_OUT = ("links", "sessions")
 
 
-def save(db: Database, home: Home, out: Path, job: str, report: Callable[[str], None]) -> Manifest:
+def save(
+    db: Database,
+    home: Home,
+    out: Path,
+    job: str,
+    report: Callable[[str], None],
+    passphrase: str | None = None,
+) -> Manifest:
+    """Without a `passphrase`, the X tokens and the settings that give access to X are left out."""
+    settings = archive.portable(environment.in_force(home))
     manifest = Manifest(
         format=archive.FORMAT,
         study=home.name,
         created_at=clock.iso(clock.now()),
         job=job,
         migrations=sorted(migrate.applied(db)),
-        settings=archive.portable(environment.in_force(home)),
+        settings={k: v for k, v in settings.items() if passphrase or k not in archive.SECRETS},
     )
     with draft_of(out) as draft:
         draft.touch(0o600)
-        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
+        with (
+            draft.open("wb") as raw,
+            EncryptingWriter(raw, passphrase) if passphrase else nullcontext(raw) as stream,
+            zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file,
+        ):
             _add_graph(db, file, manifest, report)
             # After the graph, so that every model that it names is there.
             report("Copying the store")
-            _add_store(Store(), file, manifest)
+            _add_store(Store(), file, manifest, with_x_tokens=bool(passphrase))
             file.writestr(archive.MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
     return manifest
 
@@ -59,7 +74,9 @@ def _add_graph(
                 report(f"Copied {manifest.nodes:,} nodes and {manifest.edges:,} edges")
 
 
-def _add_store(store: Store, file: zipfile.ZipFile, manifest: Manifest) -> None:
+def _add_store(
+    store: Store, file: zipfile.ZipFile, manifest: Manifest, *, with_x_tokens: bool
+) -> None:
     def add(name: str, chunks: Iterable[bytes]) -> None:
         with file.open(archive.STORE + name, "w", force_zip64=True) as member:
             member.writelines(chunks)
@@ -70,7 +87,11 @@ def _add_store(store: Store, file: zipfile.ZipFile, manifest: Manifest) -> None:
     models = {card["id"] for card in store.cards()}
     manifest.models = len(models)
     for name in store.names():
-        if _is_carried(name, models):
+        if not _is_carried(name, models):
+            continue
+        if name.startswith(archive.X_TOKENS) and not with_x_tokens:
+            manifest.x_tokens_left_out += 1
+        else:
             chunks = store.chunks(name)
             if first := next(chunks, None):
                 add(name, chain([first], chunks))

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -33,26 +34,39 @@ def command(
     trust_ids: Annotated[
         bool, typer.Option("--trust-ids", help="Take long ids even if they end in zeros.")
     ] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Remove what a file lists without asking.")
+    ] = False,
     as_json: AsJson = False,
     study: Study = None,
 ) -> None:
     """Remove users or tweets for good, with all that was derived from them.
 
-    It cannot be undone, and no later load or collection brings them back. Repeat --user and
-    --tweet to give several.
+    It cannot be undone, and no later load or collection brings them back, except those that X's
+    compliance results show to be only hidden. Repeat --user and --tweet to give several.
     """
     if not (user or tweet or users or tweets or deleted):
         raise Problem("Say what to forget, with --user, --tweet, --users, --tweets or --deleted.")
 
-    names = checked([*(user or ()), *(listed(users, "users", trust_ids) if users else ())], "users")
-    posts = [*(tweet or ()), *(listed(tweets, "posts", trust_ids) if tweets else ())]
-    posts = checked(posts, "posts")
+    named = forgetting.Ids(checked(user or [], "users"), checked(tweet or [], "posts"))
+    listed_users, hidden_users = listed(users, "users", trust_ids) if users else ([], [])
+    listed_posts, hidden_posts = listed(tweets, "posts", trust_ids) if tweets else ([], [])
+    names = checked(named.users + listed_users, "users")
+    posts = checked(named.tweets + listed_posts, "posts")
     db = servers.connect() if dry_run else servers.connect("redis", "worker")
-    people = forgetting.user_ids(db, names)
+    barred = forgetting.Ids(forgetting.user_ids(db, names), posts)
+    hidden = forgetting.Ids(hidden_users, hidden_posts)
+    result: dict[str, Any]
     if dry_run:
-        result = forget.reach(db, people, posts)
+        result = forgetting.reach(db, barred, hidden).counts
     else:
-        result = run_on_worker(db, forget.TASK, forget.prepare(Store(), people, posts))
+        from_files = len({*names, *hidden_users} - set(named.users))
+        from_files += len({*posts, *hidden_posts} - set(named.tweets))
+        if from_files and not yes:
+            _confirm(from_files, forgetting.reach(db, barred, hidden).counts)
+        result = run_on_worker(db, forget.TASK, forget.prepare(Store(), barred, hidden))
+    if result.get("remains"):
+        note(result["remains"])
     if result.get("running"):
         note(
             f"Job {result['running'][0]} was running meanwhile and may yet store what it had read; "
@@ -60,7 +74,7 @@ def command(
         )
     if as_json:
         return print_json(result)
-    counts = f"{result['users']:,} users and {result['tweets']:,} tweets"
+    counts = _in_words(result)
     if dry_run:
         print(f"Dry run: would forget {counts}.")
     else:
@@ -70,3 +84,19 @@ def command(
         )
     if result["unknown"]:
         print(f"{result['unknown']:,} of the ids name no user or tweet in the graph.")
+
+
+def _confirm(from_files: int, counts: dict[str, int]) -> None:
+    question = (
+        f"With the {from_files:,} ids that are listed, this would remove {_in_words(counts)} "
+        "and all their edges, which cannot be undone"
+    )
+    if not sys.stdin.isatty():
+        raise Problem(f"{question}; add --yes to go on.")
+    if not typer.confirm(f"{question}. Go on?", err=True):
+        raise Problem("Nothing was changed.")
+
+
+def _in_words(counts: dict[str, Any]) -> str:
+    copies = f" ({counts['copies']:,} are copies in retweets)" if counts["copies"] else ""
+    return f"{counts['users']:,} users and {counts['tweets']:,} tweets{copies}"

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 lazy from filelock import FileLock, Timeout
 
+from app.cli import passphrase
 from app.cli.common import AsJson, Study, note, print_json, progress
 from graph.errors import NotReady, Problem
 lazy from app.backup import archive, restoring
@@ -13,6 +14,7 @@ lazy from graph import jobs
 lazy from graph.db import Database
 lazy from graph.dump.writing import held
 lazy from graph.migrate import Restoring
+lazy from workers.forget import OUTSIDE
 
 
 def command(
@@ -23,9 +25,13 @@ def command(
     study: Study = None,
     as_json: AsJson = False,
 ) -> None:
-    """Replace the study's graph, models, tokens and settings with those of a backup."""
+    """Replace the study's graph, models, tokens and settings with those of a backup.
+
+    What the study has forgotten, revoked or spent on X since then stays so.
+    """
+    secret = passphrase.from_environment()
     note("Checking the backup")
-    with archive.opened(file) as backup:
+    with archive.opened(file, lambda: secret or passphrase.typed()) as backup:
         home, manifest = servers.configure(), backup.manifest
         hidden, was_running = restoring.overridden(home, backup), processes.is_running(home)
         try:
@@ -45,14 +51,21 @@ def command(
                     job.report(step)
                     show(step)
 
-                restoring.restore(db, home, backup, job.id, report)
-                job.result = manifest.counts()
+                left_out = restoring.restore(db, home, backup, job.id, report)
+                job.result = manifest.counts() | {"left_out": left_out}
         except Timeout:
             raise NotReady("Another restore of this study is running; wait for it.") from None
     if was_running:
         servers.connect(*processes.NAMES)
     for name in hidden:
         note(f"{name} is set here, which hides the backup's value.")
+    if any(left_out.values()):
+        counts = "{users:,} users, {tweets:,} tweets and {tokens:,} tokens".format_map(left_out)
+        note(f"Left out {counts} that this study has forgotten or revoked.")
+    if (left_out["users"] or left_out["tweets"]) and not environment.is_local(home, "neo4j"):
+        note(OUTSIDE)
+    if manifest.x_tokens_left_out:
+        note("The backup is not encrypted, so it has no X tokens; the study keeps its own.")
     if not environment.is_local(home, "web"):
         note("Restart the study's web server, workers and scheduler to give them the settings.")
     if as_json:

@@ -3,10 +3,12 @@
 import time
 from typing import Any
 
-lazy from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
+lazy from tenacity import Retrying, retry_if_exception_type, wait_fixed
 
 from app.cli.common import note, progress
 from graph.errors import Problem, Unavailable
+lazy from app.stack import rebuild
+lazy from app.stack.home import Home
 lazy from graph import jobs
 lazy from graph.db import WRITE_PATIENCE, Database
 lazy from workers.app import submit
@@ -27,14 +29,22 @@ def run_on_worker(db: Database, task: str, parameters: dict[str, Any]) -> dict[s
 
 
 def follow(db: Database, job_id: str, patience: float) -> dict[str, Any]:
-    """Show a job's progress until it ends, through outages of Neo4j of up to `patience` seconds."""
+    """Show a job's progress until it ends, through outages of Neo4j of up to `patience` seconds.
+
+    The time that `forget` takes to rebuild Neo4j's files does not count.
+    """
     started = time.monotonic()
     with progress(f"Job {job_id} is waiting for a worker") as report:
+
+        def outage(_: object) -> None:
+            report("Waiting for Neo4j")
+            rebuild.wait(Home.find())
+
         patiently = Retrying(
             retry=retry_if_exception_type(Unavailable),
-            stop=stop_after_delay(patience),
+            stop=lambda state: state.idle_for > patience,
             wait=wait_fixed(1),
-            before_sleep=lambda _: report("Waiting for Neo4j"),
+            before_sleep=outage,
             reraise=True,
         )
         while (job := patiently(jobs.get, db, job_id))["state"] not in jobs.FINISHED:

@@ -7,7 +7,7 @@ import os
 import sys
 import time
 
-from app.stack import clients, environment, neo4j_server, ports, processes, tools
+from app.stack import clients, environment, neo4j_server, ports, processes, rebuild, tools
 from app.stack.home import Home, write_private
 from app.startup_time import skip_array_libraries
 from graph.errors import Problem
@@ -32,7 +32,9 @@ def launch(home: Home, name: str) -> None:
 
 def _command(home: Home, name: str) -> list[str]:
     if name == "neo4j":
-        return neo4j_server.prepare(home)
+        command = neo4j_server.prepare(home)
+        rebuild.run_if_asked(home)
+        return command
     if name == "redis":
         return _redis(home)
     if name == "web":

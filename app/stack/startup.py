@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Collection
 
-from app.stack import environment, exchange, probes, processes, supervisor, tools
+from app.stack import environment, exchange, probes, processes, rebuild, supervisor, tools
 from app.stack.home import Home
 from graph.db import Database
 from graph.errors import Unavailable
@@ -98,6 +98,8 @@ def _wait(home: Home, db: Database, name: str, fresh: bool) -> None:
         if crashing or not processes.is_running(home):
             probes.require_disk(home.path)
             raise probes.broken(home, name, _last_error(home, name))
+        if rebuild.is_asked(home):  # It takes as long as the graph is large.
+            began = now
         if now - began > START_LIMIT:
             raise probes.broken(home, name, f"no answer in {START_LIMIT // 60} minutes")
         time.sleep(0.1)

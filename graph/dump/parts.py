@@ -34,6 +34,10 @@ class Group(msgspec.Struct):
     ends: list[int]
     rows: list[list[Any]]
 
+    def column(self, key: str) -> list[Any]:
+        """Each row's value of this property; empty if the group lacks it."""
+        return [row[self.keys.index(key)] for row in self.rows] if key in self.keys else []
+
 
 def encode(groups: list[Group]) -> bytes:
     return msgspec.msgpack.encode(groups)

@@ -38,7 +38,7 @@ _GROUPED = f"""
 _RANGE = "WHERE id(x) IN range($first, $first + $step - 1)"
 _QUERIES = {
     "nodes": f"""
-        MATCH (x) {_RANGE} AND NOT x:{LOCAL_LABELS}
+        MATCH (x) {_RANGE} AND ($with_local OR NOT x:{LOCAL_LABELS})
         WITH labels(x) AS labels, id(x) AS start, null AS end, properties(x) AS map {_GROUPED}
     """,
     "edges": f"""
@@ -63,20 +63,26 @@ def _lock(tx: Transaction) -> None:
     tx.run("MATCH (c:XCollection) SET c.spent = c.spent + 0").consume()
 
 
-def read_parts(db: Database) -> Iterator[list[Group]]:
-    """All nodes, then all edges. Call it within `still`."""
+def read_parts(db: Database, *, with_local: bool = False) -> Iterator[list[Group]]:
+    """All nodes, then all edges; those of LOCAL_LABELS only `with_local`. Nobody may be writing."""
     with ThreadPoolExecutor(THREADS) as pool:
         pending: deque[Future[list[Group]]] = deque()
-        for of, pattern, step in (("nodes", "(x)", NODE_STEP), ("edges", "()-[x]->()", EDGE_STEP)):
-            last = db.read(f"MATCH {pattern} RETURN coalesce(max(id(x)), -1) AS id")[0]["id"]
-            for first in range(0, last + 1, step):
-                pending.append(pool.submit(_groups, db, of, first, step))
+        for of, step in (("nodes", NODE_STEP), ("edges", EDGE_STEP)):
+            for first in range(0, last_id(db, of) + 1, step):
+                span = {"first": first, "step": step, "with_local": with_local}
+                pending.append(pool.submit(_groups, db, of, span))
                 if len(pending) > THREADS:
                     yield pending.popleft().result()
         for part in pending:
             yield part.result()
 
 
-def _groups(db: Database, of: Any, first: int, step: int) -> list[Group]:
+def last_id(db: Database, of: str) -> int:
+    """The greatest internal id of the "nodes" or "edges"; -1 if there are none."""
+    pattern = "(x)" if of == "nodes" else "()-[x]->()"
+    return int(db.read(f"MATCH {pattern} RETURN coalesce(max(id(x)), -1) AS id")[0]["id"])
+
+
+def _groups(db: Database, of: Any, span: dict[str, Any]) -> list[Group]:
     with db.session() as session:
-        return [Group(of, *record) for record in session.run(_QUERIES[of], first=first, step=step)]
+        return [Group(of, *record) for record in session.run(_QUERIES[of], span)]

@@ -22,6 +22,8 @@ _CANCEL = """
         SET x.state = 'cancelled', x.finished_at = datetime(),
             x.error = 'The job was unfinished in the backup; start it again if you want it.')
 """
+# The hashes of deleted ids, which outlast a restore.
+_KEPT = ("Tombstone", "Notice")
 # A job notices within a second that it was cancelled, and then ends its step.
 _SETTLING_SECONDS = 3
 _DISTURBED = "Something else wrote to the graph meanwhile; stop it and restore again."
@@ -36,6 +38,10 @@ def held(db: Database) -> dict[str, int]:
     return db.read(query)[0]
 
 
+def has_begun(db: Database) -> bool:
+    return bool(db.read("MATCH (r:Restoring) RETURN 1 LIMIT 1"))
+
+
 def begin(db: Database, job_id: str) -> None:
     """Set the mark, and end every job but the restore's own, wherever it runs."""
     db.write("MERGE (:Restoring)")
@@ -48,7 +54,7 @@ def begin(db: Database, job_id: str) -> None:
 
 
 def empty(db: Database, job_id: str) -> None:
-    spared = "x:Migration|Restoring OR x:Job AND x.id = $id"
+    spared = f"x:Migration|Restoring|{'|'.join(_KEPT)} OR x:Job AND x.id = $id"
     with db.session(write=True) as session:
         # Edges go first, as a hub's would not fit in one transaction.
         for match in ("()-[x]->()", f"(x) WHERE NOT ({spared})"):
@@ -62,8 +68,14 @@ def write_parts(
     last_id: int,
     scratch: Path,
     report: Callable[[int], None],
+    *,
+    onto_kept: bool = False,
 ) -> None:
-    """Create what `parts` hold, nodes first. `last_id` is their greatest node id."""
+    """Create what `parts` hold, nodes first. `last_id` is their greatest node id.
+
+    `onto_kept` is for a restore: it merges tombstones with those that `empty` kept, and cancels
+    unfinished jobs.
+    """
     done = edges = 0
     with tempfile.TemporaryFile(dir=scratch) as file:
         # For each node of the dump, one more than its id here; 0 for none, as in the last row.
@@ -77,8 +89,14 @@ def write_parts(
                 names = "".join(f":{_quoted(label)}" for label in labels)
                 properties, columns = _columns(groups)
                 if groups[0].of == "nodes":
-                    cancel = _CANCEL if "Job" in labels else ""
-                    query = f"CREATE (x{names} {properties}) {cancel} RETURN collect(id(x))"
+                    query = f"CREATE (x{names} {properties})"
+                    if onto_kept and "Job" in labels:
+                        query += _CANCEL
+                    elif onto_kept and set(labels) & set(_KEPT):
+                        query = (
+                            f"WITH {properties} AS p MERGE (x{names} {{hash: p.hash}}) SET x = p"
+                        )
+                    query += " RETURN collect(id(x))"
                     placed[ids] = np.array(_create(db, query, len(ids), columns)) + 1
                 else:
                     # An end is missing only if it was made over Bolt during the backup.
@@ -95,11 +113,15 @@ def write_parts(
         raise NotReady(_DISTURBED)
 
 
-def finish(db: Database, migrations: Collection[int], backup_job: str) -> None:
-    """Apply the migrations that are newer than the dump, make snapshots pull anew, and open."""
+def upgrade(db: Database, migrations: Collection[int], backup_job: str) -> None:
+    """Apply the migrations that are newer than the dump, and drop the job that made it."""
     db.write("MATCH (j:Job {id: $id}) DELETE j", id=backup_job)
     db.write("MATCH (m:Migration) WHERE NOT m.version IN $had DELETE m", had=list(migrations))
     migrate(db)
+
+
+def finish(db: Database) -> None:
+    """Make snapshots pull anew, and open the graph to commands."""
     changelog.erase(db)
     db.write("MATCH (r:Restoring) DELETE r")
 

@@ -22,7 +22,7 @@ LEASE_MS = 60_000
 LIVE = "live"
 COUNTERS = ("requests", "found", "missing", "failed", "rejected", "purged", "streamed")
 
-_FRESH = dict.fromkeys(("spent", "margin", "cursor", *COUNTERS), 0)
+FRESH = dict.fromkeys(("spent", "margin", "cursor", *COUNTERS), 0)
 _LOCKED = "MATCH (c:XCollection {id: $id}) SET c.spent = c.spent + 0 WITH c"
 _OWED = "MATCH (r:XRequest {collection: $id})"
 _turn = threading.Lock()
@@ -79,13 +79,13 @@ def start(db: Database, id: str, what: str, job: str, cap: int, unit: int, again
             SET c.what = $what, c.started_at = datetime()
             WITH c OPTIONAL MATCH (j:Job {id: c.job}) RETURN c.job AS job, j.state AS state
         """
-        [last] = tx.run(query, id=id, what=what, fresh=_FRESH).data()
+        [last] = tx.run(query, id=id, what=what, fresh=FRESH).data()
         if last["job"] != job and last["state"] in ("queued", "running"):
             raise NotReady(
                 f"Job {last['job']} is collecting this already; `flockgraph collect stop` ends it."
             )
         if again and last["job"] != job:
-            tx.run(f"{_LOCKED} SET c += $fresh", id=id, fresh=_FRESH)
+            tx.run(f"{_LOCKED} SET c += $fresh", id=id, fresh=FRESH)
             tx.run(f"{_OWED} WHERE r.reserved = 0 DELETE r", id=id)
             # Their samples stay, as the graph's own counts are no longer fair there.
             query = """
@@ -252,7 +252,7 @@ def pay(db: Database, id: str, what: str, cap: int, cost: int) -> bool:
         WITH c WHERE c.spent + $cost <= $cap
         SET c.spent = c.spent + $cost, c.requests = c.requests + 1 RETURN c.id
     """
-    return bool(db.write(query, id=id, what=what, cap=cap, cost=cost, fresh=_FRESH))
+    return bool(db.write(query, id=id, what=what, cap=cap, cost=cost, fresh=FRESH))
 
 
 def expire(db: Database, id: str) -> None:

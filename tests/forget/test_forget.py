@@ -1,19 +1,29 @@
 import io
 import json
+import os
+import pty
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
 import pytest
 
-from graph import jobs
+from app.cli.waiting import follow
+from app.stack import rebuild
+from app.stack.home import Home
+from graph import forgetting, jobs
 from graph.counts import social_counts
-from graph.errors import Problem
-from graph.forgetting import user_ids
+from graph.errors import Down, Problem
+from graph.forgetting import NOBODY, Ids, user_ids
+from graph.formats.entities import digest
+from graph.formats.removals import listed
 from graph.written_back import write_predictions
 from ml.store import Store
 from ml.text.cache import cached
-from tests.graphs import put, snapshot_of, values
-from tests.support import eventually
+from tests.graphs import dump, put, snapshot_of, values
+from workers import forget
 from workers.batch import fetch, stash
 from workers.forget.places import clean_store
 
@@ -25,9 +35,10 @@ ROWS = {
         {"id": POST, "author_id": USER, "created_at": 1, "text": "words that must go"},
         {"id": SINGLE, "author_id": "user_b", "created_at": 2, "reply_to_id": "stays"},
         {"id": "stays", "author_id": "user_b", "created_at": 0, "text": "words that stay"},
+        {"id": "copy", "author_id": "user_b", "text": "RT @secret_name: words that must go"},
     ],
     "tags": [(POST, "lonelytag")],
-    "mentions": [("stays", USER)],
+    "mentions": [("stays", USER), {"tweet_id": "stays", "handle": "secret_name"}],
     "follows": [("user_b", USER), ("user_b", "user_c")],
     "engagements": [(USER, "stays", "like", 3), ("user_b", POST, "like", 4)],
     "labels": [(USER, "bot")],
@@ -43,21 +54,47 @@ def found_in(data):
 
 
 def traces(home, db):
-    """Where a secret is, in the graph and in the home but for Neo4j's own files."""
-    places = {
-        path.relative_to(home).parts[0]
-        for path in home.rglob("*")
-        if path.is_file()
-        and not path.is_relative_to(home / "neo4j")
-        and found_in(path.read_bytes())
-    }
+    """Where a secret is, in the graph and in the files of the home."""
+    places = set()
+    for path in home.rglob("*"):
+        with suppress(FileNotFoundError, IsADirectoryError):
+            if found_in(path.read_bytes()):
+                places.add(path.relative_to(home).parts[0])
     nodes = values(db, "MATCH (n) RETURN labels(n)[0], [key IN keys(n) | n[key]]")
     edges = values(db, "MATCH ()-[r]->() RETURN type(r), [key IN keys(r) | r[key]]")
     return places | {kind for kind, row in nodes + edges if any(map(found_in, row))}
 
 
-def test_nothing_is_left_and_nothing_comes_back(cli, db, api, tmp_path, monkeypatch):
+def own_things(db):
+    """What the study's owner has added over Bolt, and every index."""
+    indexes = "SHOW INDEXES YIELD type, state, createStatement AS c WHERE type <> 'LOOKUP'"
+    return [row for row in dump(db) if "'Own'" in row], sorted(values(db, indexes))
+
+
+def keep_writing(db, stop):
+    """Write over Bolt until told to stop, and return the numbers that were acknowledged."""
+    acknowledged, number = set(), 0
+    while not stop.wait(0.02):
+        with suppress(Down), db.session(write=True) as session:
+            session.run("CREATE (:Meanwhile {number: $n})", n=(number := number + 1)).consume()
+            acknowledged.add(number)
+    return acknowledged
+
+
+@pytest.fixture
+def own_index(db):
+    db.write("CREATE FULLTEXT INDEX own_words FOR (t:Tweet) ON EACH [t.text]")
+    yield
+    db.write("DROP INDEX own_words")
+
+
+@pytest.fixture
+def in_the_home(cli, monkeypatch):
+    monkeypatch.setenv("FLOCKGRAPH_STORE", str(cli.home / "store"))
     monkeypatch.setenv("FLOCKGRAPH_SNAPSHOT_DIR", str(cli.home / "snapshot"))
+
+
+def test_nothing_is_left_and_nothing_comes_back(cli, db, own_index, in_the_home, tmp_path):
     store = Store(str(cli.home / "store"))
     put(db, **ROWS)
     snapshot_of(db)
@@ -78,7 +115,10 @@ def test_nothing_is_left_and_nothing_comes_back(cli, db, api, tmp_path, monkeypa
         run.result = {"top_users": [{"user_id": USER, "screen_name": "Secret_Name"}]}
     db.write("CREATE (:Source {sha256: 's', query: 'from:secret_name', ids: [$id, '1']})", id=POST)
     (cli.home / "logs" / "rejects-1.csv").write_text(f"a.csv,2,2,tweet {POST} has another author")
-    encoded = []
+    (cli.home / "reports").mkdir(exist_ok=True)
+    (cli.home / "reports" / "1.html").write_text("<td>Secret_Name</td>")
+    db.write("CREATE (a:Own {day: date(), none: []})-[:OWN {at: point({x: 1, y: 2})}]->(a)")
+    own, encoded = own_things(db), []
 
     def embed():
         texts = ["words that must go", "words that stay"]
@@ -86,15 +126,24 @@ def test_nothing_is_left_and_nothing_comes_back(cli, db, api, tmp_path, monkeypa
 
     embed()
     before = {"snapshot", "store", "logs", "User", "Tweet", "Hashtag", "REPLIED", "Job", "Source"}
-    assert traces(cli.home, db) >= before | {"Change"}
+    assert traces(cli.home, db) >= before | {"Change", "Handle", "neo4j", "reports"}
 
     notice = {"id": SINGLE, "action": "delete", "reason": "deleted"}
     (tmp_path / "results.jsonl").write_text(json.dumps(notice))
     asked = ("forget", "--user", "@secret_name", "--tweets", tmp_path / "results.jsonl", "--json")
-    assert json.loads(cli(*asked, "--dry-run").stdout) == {"users": 1, "tweets": 2, "unknown": 0}
-    result = json.loads(cli(*asked).stdout)
-    assert (result["users"], result["tweets"], result["edges"]) == (1, 2, 9)
+    counts = {"users": 1, "tweets": 3, "copies": 1, "unknown": 0}
+    assert json.loads(cli(*asked, "--dry-run").stdout) == counts
+    with ThreadPoolExecutor() as pool:
+        writing = pool.submit(keep_writing, db, stop := threading.Event())
+        try:
+            result = json.loads(cli(*asked, "--yes").stdout)
+        finally:
+            stop.set()
+    assert result.items() >= (counts | {"edges": 10, "remains": None}).items()
 
+    written = {number for (number,) in values(db, "MATCH (m:Meanwhile) RETURN m.number")}
+    assert written >= writing.result() > set()
+    assert own_things(db) == own
     assert traces(cli.home, db) == set()
     assert values(db, "MATCH ()-[p:PREDICTED]->() RETURN p") == []
     assert fetch(store, batch).rows() == [("user_b", "x")]
@@ -110,10 +159,11 @@ def test_nothing_is_left_and_nothing_comes_back(cli, db, api, tmp_path, monkeypa
     put(db, **ROWS)
     assert social_counts(db) == counts
     assert snapshot_of(db).tweet_ids.to_list() == ["stays"]
-    assert traces(cli.home, db) == set()
+    # The tweet that stays names the handle again.
+    assert traces(cli.home, db) <= {"Handle", "neo4j"}
 
 
-def test_admins_forget_over_rest_even_what_is_yet_to_come(db, api):
+def test_admins_forget_over_rest_even_what_is_yet_to_come(cli, db, api):
     did = "did:plc:abc"
     rows = {"engagements": [("user_b", f"at://{did}/app.bsky.feed.post/1", "like")]}
     put(db, **rows)
@@ -121,12 +171,83 @@ def test_admins_forget_over_rest_even_what_is_yet_to_come(db, api):
     assert api["writer"].post("/forget", json=body).status_code == 403
     assert api["admin"].post("/forget", json={}).status_code == 400
     assert api["admin"].post("/forget", json={"users": ["@nobody"]}).status_code == 404
-    reply = api["admin"].post("/forget", json=body)
+    # Nothing can be made where the copy belongs, as on a full disk.
+    (obstacle := cli.home / "neo4j" / "rebuilding").touch()
+    try:
+        reply = api["admin"].post("/forget", json=body)
+        job = follow(db, reply.json()["id"], 300)
+    finally:
+        obstacle.unlink()
     assert reply.status_code == 202 and did not in reply.text
-    eventually(lambda: jobs.get(db, reply.json()["id"])["state"] in jobs.FINISHED, 120)
-    assert jobs.get(db, reply.json()["id"])["result"]["unknown"] == 2
+    assert job["state"] == "failed" and "could not be rebuilt" in job["error"]
     put(db, **rows, users=[(did,)], tweets=[("later", "user_b")])
     assert values(db, "MATCH (n:User|Tweet) RETURN n.id") == [("user_b",)]
+
+
+def test_a_file_of_ids_is_not_forgotten_unasked(cli, db, tmp_path):
+    put(db, users=[("1",), ("2",)], tweets=[("t", "1")])
+    (file := tmp_path / "labels.csv").write_text("user_id,label\n1,bot\n2,human\n")
+    before, asked = dump(db), ("forget", "--user", "1", "--users", file)
+    message = cli.fails(*asked, input="y\n")
+    assert "2 users and 1 tweets" in message and "--yes" in message
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"n\n")
+    assert "Nothing was changed" in cli(*asked, stdin=terminal, check=False).stderr
+    os.close(keyboard), os.close(terminal)
+    assert dump(db) == before
+
+
+def test_a_protected_account_loses_its_data_and_may_return(cli, db, in_the_home, tmp_path):
+    put(db, **ROWS)
+    before = dump(db)
+    notice = {"id": USER, "action": "delete", "reason": "protected"}
+    (file := tmp_path / "results.jsonl").write_text(json.dumps(notice))
+    barred, hidden = listed(file, "users", trust_ids=False)
+    store = Store()
+    batch = stash(store, pl.DataFrame({"user_id": [USER, "user_b"]}))
+    counts = forget.erase(db, Ids(barred, []), Ids(hidden, []))
+    assert (counts["users"], counts["tweets"]) == (1, 2)
+    assert not any(map(found_in, dump(db)))
+    assert fetch(store, batch).rows() == [("user_b",)]
+    put(db, **ROWS)
+    assert dump(db) == before
+
+
+def test_copies_are_told_from_other_people_s_words(db):
+    text = "a sentence that is long enough to be told from others"
+    of_the_tweet = {
+        "whole": f"RT @Author: {text}",
+        "cut": f"RT @author: {text[:30]}…",
+        "commented": f"So true RT @author: {text} #wow",
+        "earlier handle": f"RT @unheard_of: {text}",
+        digest("@unheard_of", text): text,
+    }
+    of_the_user = {"other": "RT @author: more", digest("@author", "more"): "more"}
+    neither = {
+        "same words": text,
+        "of the same words": f"RT @third: {text}",
+        "same start": f"RT @unheard_of: {text[:30]} and another end",
+        "longer handle": "RT @authority: more",
+        "mention": "@author: more",
+        "shared handle": "RT @second: more",
+    }
+    texts = of_the_tweet | of_the_user | neither
+    put(
+        db,
+        users=[("a", 0, "second"), ("a", 1, "author"), ("b", 1, "second"), ("c", 1, "third")],
+        tweets=[{"id": id, "text": text} for id, text in texts.items()]
+        + [{"id": "original", "author_id": "a", "text": text}],
+    )
+    expected = set(of_the_tweet)
+    assert set(forgetting.reach(db, Ids([], ["original"]), NOBODY).barred_copies) == expected
+    reach = forgetting.reach(db, Ids(["a"], []), NOBODY)
+    assert (set(reach.barred_copies), reach.handles) == ({*expected, *of_the_user}, {"author"})
+
+
+def test_an_outside_neo4j_is_left_running(tmp_path, monkeypatch):
+    monkeypatch.setenv("FLOCKGRAPH_NEO4J_URI", "bolt://127.0.0.1:1")
+    assert not rebuild.request(Home(tmp_path, "study"))
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_handle_is_never_taken_for_an_id_or_guessed_at(db):

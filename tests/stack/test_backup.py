@@ -1,26 +1,33 @@
 """`backup` and `restore`, as a user runs them."""
 
+import io
 import json
 import os
 import pty
 import stat
 import zipfile
 
+import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app import tokens
-from app.backup import archive, saving
+from app.backup import archive, encryption, restoring, saving
 from app.stack import processes
 from app.stack.home import Home
 from graph import changelog, jobs
 from graph.dump import writing
 from graph.errors import Problem
+from graph.forgetting import Ids
+from graph.x import ledger
 from ml.store import Store
 from tests.graphs import dump, put, values
 from tests.stack.first_version import BACKUP, EXPECTED, answers
 from tests.support import Cli
+from workers import forget
+from workers.batch import fetch, stash
+from workers.collect.x.vault import Credential, Vault
 
 
 def home_of(cli):
@@ -42,8 +49,8 @@ def rewritten(folder, **changes):
     return folder / "changed"
 
 
-def contents(path):
-    with archive.opened(path) as backup:
+def contents(path, passphrase=None):
+    with archive.opened(path, lambda: passphrase) as backup:
         files = {name: b"".join(backup.chunks(name)) for name in backup.files}
         return backup.manifest, list(backup.parts()), files
 
@@ -61,7 +68,7 @@ def test_a_study_moves_to_another_home(db, cli, visitor, tmp_path):
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     assert [path.name for path in tmp_path.iterdir()] == [file.name]
     written = repr(contents(file))
-    assert not any(home_of(cli).password(server) in written for server in ("neo4j", "redis"))
+    assert not any(home_of(cli).password(server) in written for server in ("neo4j", "redis", "key"))
     assert str(cli.home) not in written
 
     put(db, follows=[("later", "a")])
@@ -69,6 +76,7 @@ def test_a_study_moves_to_another_home(db, cli, visitor, tmp_path):
     home_of(visitor).create()
     own = {"FLOCKGRAPH_NEO4J_PASSWORD": visitor.env.pop("FLOCKGRAPH_NEO4J_PASSWORD")}
     home_of(visitor).keep(home_of(visitor).settings() | own | {"FLOCKGRAPH_KEEP_MODELS": "3"})
+    key = home_of(visitor).password("key")
     store_of(visitor).write("notes/theirs.txt", b"not ours")
     assert "holds 3 users, 1 tweets" in visitor.fails("restore", file, input="y\n")
     keyboard, terminal = pty.openpty()
@@ -86,12 +94,136 @@ def test_a_study_moves_to_another_home(db, cli, visitor, tmp_path):
     assert (store.read("keys/test"), store.read("notes/theirs.txt")) == (b"key", b"not ours")
     assert home_of(visitor).settings() == own | {
         "FLOCKGRAPH_QUERY_ROWS": "7",
-        "FLOCKGRAPH_SECRET_KEY": home_of(cli).password("key"),
+        "FLOCKGRAPH_SECRET_KEY": key,
         "FLOCKGRAPH_TEXT_BERT": "none",
         "FLOCKGRAPH_TEXT_ENCODER": "none",
     }
     rows = visitor("query", "UNWIND range(1, 9) AS n RETURN n", "--format", "json").stdout
     assert len(json.loads(rows)) == 7
+
+
+@pytest.fixture
+def study(visitor, monkeypatch):
+    """The visitor's home, with its settings in this process too."""
+    home = home_of(visitor)
+    home.create()
+    monkeypatch.setattr(os, "environ", os.environ | visitor.env | home.settings())
+    os.environ["FLOCKGRAPH_STORE"] = str(visitor.home / "store")
+    return home
+
+
+def x_token(id, secret="x-secret"):
+    Vault().put(Credential(id=id, kind="app", api_url="http://127.0.0.1", access_token=secret))
+
+
+def back_up(db, home, file, passphrase=None):
+    with jobs.here(db, "backup", {}) as job:
+        saving.save(db, home, file, job.id, job.report, passphrase)
+
+
+def restore(db, home, file, *, stop_at=None):
+    def report(step):
+        if step == stop_at:
+            raise KeyboardInterrupt
+
+    with (
+        archive.opened(file, lambda: "sesame") as backup,
+        jobs.here(db, "restore", {"backed_up_at": backup.manifest.created_at}) as job,
+    ):
+        return restoring.restore(db, home, backup, job.id, report)
+
+
+def test_what_was_ended_stays_ended_through_an_interrupted_restore(db, study, visitor, tmp_path):
+    store, file, gone = Store(), tmp_path / "file", "918273645501"
+    put(
+        db,
+        tweets=[("post", gone), ("stays", "b")],
+        engagements=[{"user_id": "b", "tweet_id": "stays", "action": "retweet", "record": "rt"}],
+        deletes=[("user", "earlier")],
+    )
+    batch = stash(store, pl.DataFrame({"user_id": [gone, "b"]}))
+    revoked, suspended, sound = (tokens.issue(store, tokens.Role.reader) for _ in range(3))
+    x_token("withdrawn"), x_token("refreshed")
+    ledger.pay(db, "old", "", cap=100, cost=10)
+    back_up(db, study, file, "sesame")
+
+    forget.erase(db, Ids([gone], ["rt"]))
+    tokens.revoke(store, tokens.id_of(revoked))
+    tokens.suspend(store, tokens.id_of(suspended))
+    Vault().remove("withdrawn"), x_token("refreshed", "newer")
+    ledger.pay(db, "old", "", cap=100, cost=20), ledger.pay(db, "new", "", cap=100, cost=5)
+    ended = [row for row in dump(db) if "XCollection" not in row]
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            restore(db, study, file, stop_at="Looking for what was forgotten since")
+        visitor.env["FLOCKGRAPH_BACKUP_PASSPHRASE"] = "sesame"
+        done = visitor("restore", file, "--json", input="")
+    finally:
+        db.write("MATCH (r:Restoring) DELETE r")
+
+    assert json.loads(done.stdout)["left_out"] == {"users": 1, "tweets": 1, "tokens": 2}
+    assert "not the study's own" in done.stderr
+    assert [row for row in dump(db) if "XCollection" not in row] == ended
+    assert fetch(store, batch).rows() == [("b",)]
+    assert tokens.holder_of(store, revoked) is None
+    assert tokens.holder_of(store, suspended).suspended_at
+    assert tokens.role_of(store, sound) == "reader"
+    assert [(token.id, token.access_token) for token in Vault().all()] == [("refreshed", "newer")]
+    assert {c["id"]: c["spent"] for c in ledger.collections(db)} == {"old": 30, "new": 5}
+
+
+def test_tokens_that_the_first_version_deleted_stay_ended(db, study, tmp_path, monkeypatch):
+    store, file = Store(), tmp_path / "file"
+    revoked, sound = (tokens.issue(store, tokens.Role.reader) for _ in range(2))
+    monkeypatch.setattr(archive, "FORMAT", 1)
+    back_up(db, study, file, "sesame")
+    (name,) = (name for name in store.names("tokens") if tokens.id_of(revoked) in name)
+    store.remove(name)
+    assert restore(db, study, file)["tokens"] == 1
+    assert (tokens.role_of(store, revoked), tokens.role_of(store, sound)) == (None, "reader")
+
+    # A store that was lost has revoked nothing.
+    back_up(db, study, file, "sesame")
+    store.fs.rm(store.root, recursive=True)
+    assert restore(db, study, file)["tokens"] == 0
+    assert tokens.role_of(store, sound) == "reader"
+
+
+def test_x_tokens_travel_only_under_a_passphrase(db, study, visitor, tmp_path):
+    plain, sealed, key = tmp_path / "plain", tmp_path / "sealed", study.password("key")
+    os.environ["FLOCKGRAPH_X_CLIENT_SECRET"] = "app-secret"
+    x_token("abc")
+    back_up(db, study, plain)
+    assert not any(secret in repr(contents(plain)) for secret in (key, "app-secret", "x-tokens/"))
+    restore(db, study, plain)
+    assert Vault().get("abc").access_token == "x-secret"
+
+    assert "set FLOCKGRAPH_BACKUP_PASSPHRASE" in visitor.fails("backup", sealed, "--encrypt")
+    Cli(visitor.home, **visitor.env, FLOCKGRAPH_BACKUP_PASSPHRASE="sesame")("backup", sealed)
+    assert b"manifest" not in sealed.read_bytes() and archive.is_replaceable(sealed)
+    assert "sesame" not in repr(contents(sealed, "sesame"))
+    with pytest.raises(Problem, match="passphrase is not that"):
+        contents(sealed, "barley")
+
+    other = Home(tmp_path / "other", "other")
+    other.create()
+    os.environ |= other.settings() | {"FLOCKGRAPH_STORE": str(other.path / "store")}
+    restore(db, other, sealed)
+    assert other.settings()["FLOCKGRAPH_X_CLIENT_SECRET"] == "app-secret"
+    assert (other.password("key"), Vault().get("abc").access_token) == (key, "x-secret")
+
+
+@settings(max_examples=6)
+@given(data=st.data(), cut=st.booleans())
+def test_damage_to_an_encrypted_backup_is_refused(tmp_path, data, cut):
+    with encryption.EncryptingWriter(file := io.BytesIO(), "sesame") as writer:
+        writer.write(BACKUP.read_bytes())
+    whole = bytearray(file.getvalue())
+    at = data.draw(st.integers(0, 100) | st.integers(0, len(whole) - 1))
+    whole[at] ^= 1
+    (tmp_path / "file").write_bytes(whole[:at] if cut else whole)
+    with pytest.raises(Problem, match="damaged"):
+        contents(tmp_path / "file", "sesame")
 
 
 def test_a_running_home_serves_again_with_the_backup_s_settings(db, cli, api, tmp_path):
@@ -158,7 +290,7 @@ def test_damage_anywhere_is_refused_or_harmless(tmp_path, data, cut, from_end):
         assert "is damaged" in str(error)
 
 
-@pytest.mark.parametrize("change", [{"format": 2, "nodes": "other"}, {"migrations": [1, 999]}])
+@pytest.mark.parametrize("change", [{"format": 3, "nodes": "other"}, {"migrations": [1, 999]}])
 def test_a_newer_backup_is_refused(tmp_path, change):
     with pytest.raises(Problem, match="newer flockgraph"):
         contents(rewritten(tmp_path, **change))

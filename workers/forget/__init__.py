@@ -1,10 +1,13 @@
 """Remove users and tweets from the graph, and from all that was derived from it.
 
-Derived data is checked against the graph's tombstones, not against the request. So a repeat
-finishes an interrupted run, and also clears what a stream or a load has deleted.
+Derived data is checked against the graph's tombstones, and not only against the request. So a
+repeat finishes an interrupted run, and also clears what a stream or a load has deleted.
 """
 
-from collections.abc import Callable, Sequence
+import json
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import polars as pl
@@ -13,6 +16,8 @@ from graph import changelog, forgetting, jobs
 from graph.batch import Batch
 from graph.counts import social_counts
 from graph.db import Database
+from graph.errors import Unavailable
+from graph.forgetting import Ids, handles
 from graph.schema import SOCIAL_EDGES
 from graph.snapshot.cache import SnapshotCache
 from graph.writer import write
@@ -21,71 +26,101 @@ from ml.text.pruning import keep_embeddings_of
 from workers import kept_summary
 from workers.batch import fetch, stash
 from workers.forget.masking import Masker
-from workers.forget.places import clean_logs, clean_models, clean_notes, clean_store
+from workers.forget.places import clean_logs, clean_models, clean_notes, clean_store, drop_reports
 
 TASK = "forget"
+OUTSIDE = (
+    "This Neo4j is not the study's own, so its transaction logs, log files and the unused parts of "
+    "its store and indexes keep the removed data. To be rid of those, back the study up, have the "
+    "database made anew, and restore it."
+)
 
 
-def prepare(store: Store, users: Sequence[str], tweets: Sequence[str]) -> dict[str, Any]:
+def prepare(store: Store, barred: Ids, hidden: Ids) -> dict[str, Any]:
     """A job's parameters. Every analyst can read those, so the ids wait in the store."""
-    ids = [pl.Series("user_id", users, pl.String), pl.Series("tweet_id", tweets, pl.String)]
-    rows = pl.concat([column.to_frame() for column in ids], how="diagonal")
-    return {"users": len(users), "tweets": len(tweets), "batch": stash(store, rows)}
+    rows = pl.concat(
+        [
+            pl.Series(name, ids, pl.String).to_frame().with_columns(hidden=is_hidden)
+            for is_hidden, (users, tweets) in ((False, barred), (True, hidden))
+            for name, ids in (("user_id", users), ("tweet_id", tweets))
+        ],
+        how="diagonal",
+    )
+    counts = {"users": rows["user_id"].count(), "tweets": rows["tweet_id"].count()}
+    return counts | {"batch": stash(store, rows)}
 
 
 def run(db: Database, job: jobs.Run) -> dict[str, Any]:
     asked = fetch(Store(), job.parameters["batch"])
-    users, tweets = (column.drop_nulls().to_list() for column in asked)
-    result = erase(db, users, tweets, job.report)
+    is_hidden = asked.get_column("hidden", default=pl.repeat(False, asked.height, eager=True))
+    barred, hidden = (
+        Ids(rows["user_id"].drop_nulls().to_list(), rows["tweet_id"].drop_nulls().to_list())
+        for rows in (asked.filter(~is_hidden), asked.filter(is_hidden))
+    )
+    result = erase(db, barred, hidden, job.report)
+    result["files"] += drop_reports()
     others = (other for other in jobs.latest(db, 100) if other["id"] != job.id)
-    return result | {
-        "running": [
-            other["id"]
-            for other in others
-            if other["state"] == "running" and not other["task"].startswith(jobs.RESUMABLE)
-        ]
-    }
-
-
-def reach(db: Database, users: list[str], tweets: list[str]) -> dict[str, Any]:
-    """How many users and tweets would go, and how many of the ids name neither."""
-    found_users = forgetting.stored(db, "User", users)
-    found_tweets = forgetting.stored(db, "Tweet", tweets)
-    return {
-        "users": len(found_users),
-        "tweets": len({*found_tweets, *forgetting.posts_of(db, users)}),
-        "unknown": len(users) + len(tweets) - len(found_users) - len(found_tweets),
-    }
+    result["running"] = [
+        other["id"]
+        for other in others
+        if other["state"] == "running" and not other["task"].startswith(jobs.RESUMABLE)
+    ]
+    job.report("Rebuilding Neo4j's files")
+    return result | {"remains": None if _rebuild_neo4j() else OUTSIDE}
 
 
 def erase(
     db: Database,
-    users: Sequence[str] = (),
-    tweets: Sequence[str] = (),
+    barred: Ids = forgetting.NOBODY,
+    hidden: Ids = forgetting.NOBODY,
     report: Callable[[str], None] = lambda step: None,
 ) -> dict[str, Any]:
-    """Delete these for good, then clear every trace of anything that was ever deleted."""
-    users, tweets = list(dict.fromkeys(users)), list(dict.fromkeys(tweets))
+    """Remove these, then clear every trace of them and of anything that was ever deleted.
+
+    The `barred` go for good, and the `hidden` may be loaded again. Returns counts.
+    """
     report("Deleting from the graph")
-    result, handles = reach(db, users, tweets), forgetting.handles_of(db, users)
-    records = [*tweets, *forgetting.posts_of(db, users)]
-    deletes = pl.DataFrame(
-        {"kind": ["record"] * len(records) + ["user"] * len(users), "id": records + users},
-        {"kind": pl.String, "id": pl.String},
-    )
+    reach = forgetting.reach(db, barred, hidden)
+    users = [*barred.users, *hidden.users]
+    names = handles.held_by(db, users)
     before = social_counts(db)
-    write(db, Batch({"deletes": deletes}))
+    # The copies go first, since a repeat could not find them without their originals.
+    write(db, _deletes("record", reach.barred_copies, reach.hidden_copies))
+    handles.drop(db, reach.handles)
+    write(db, _deletes("record", reach.barred_tweets, reach.hidden_tweets))
+    write(db, _deletes("user", barred.users, hidden.users))
     after = social_counts(db)
-    result["edges"] = sum(max(before[name] - after[name], 0) for name in SOCIAL_EDGES)
+    edges = sum(max(before[name] - after[name], 0) for name in SOCIAL_EDGES)
     changelog.erase(db)
 
     report("Clearing stored files, jobs and logs")
-    store, masker = Store(), Masker(lambda kind, ids: forgetting.deleted(db, kind, ids), handles)
-    result["records"] = clean_notes(db, masker)
-    result["files"] = clean_store(store, masker) + clean_models(store, masker) + clean_logs(masker)
+    unbarred = {"user": set(hidden.users), "record": {*reach.hidden_tweets, *reach.hidden_copies}}
+
+    def gone(kind: str, ids: Iterable[str]) -> set[str]:
+        return forgetting.deleted(db, kind, ids) | unbarred[kind].intersection(ids)
+
+    store, masker = Store(), Masker(gone, names)
+    records = clean_notes(db, masker)
+    files = clean_store(store, masker) + clean_models(store, masker) + clean_logs(masker)
     if db.settings.snapshot_dir.exists():
         # A cache that has no snapshot open leaves none of the older ones behind.
         snapshot = SnapshotCache(db).refresh(report)
         keep_embeddings_of(db.settings.snapshot_dir, snapshot.tables.nodes["Tweet"]["text"])
     kept_summary.keep(store, [], {})  # It also lists hashtags and links.
-    return result
+    return reach.counts | {"edges": edges, "records": records, "files": files}
+
+
+def _deletes(kind: str, barred: list[str], hidden: list[str]) -> Batch:
+    reversible = pl.Series([False] * len(barred) + [True] * len(hidden), dtype=pl.Boolean)
+    rows = pl.Series("id", barred + hidden, pl.String).to_frame()
+    return Batch({"deletes": rows.with_columns(kind=pl.lit(kind), reversible=reversible)})
+
+
+def _rebuild_neo4j() -> bool:
+    """Have the home restart its Neo4j on new files. False if the server is somebody else's."""
+    # A home's servers belong to `app`, which a worker does not import.
+    command = [sys.executable, "-P", "-m", "app.stack.rebuild"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise Unavailable(done.stderr.strip().rpartition("\n")[2] or "The rebuild was cut off.")
+    return bool(json.loads(done.stdout))

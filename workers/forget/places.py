@@ -97,6 +97,15 @@ def clean_logs(masker: Masker) -> int:
     return changed
 
 
+def drop_reports() -> int:
+    """The home's HTML reports, whose tables and charts cannot be edited."""
+    home = os.environ.get("FLOCKGRAPH_HOME")
+    reports = list(Path(home).glob("reports/*.html")) if home else []
+    for report in reports:
+        report.unlink(missing_ok=True)
+    return len(reports)
+
+
 def _table(data: bytes, masker: Masker, *, keep_rows: bool) -> bytes | None:
     rows = pl.read_parquet(io.BytesIO(data))
     gone = {column.name: masker.cells(column) for column in rows.select(pl.col(pl.String))}

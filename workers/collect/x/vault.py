@@ -12,6 +12,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from graph.clock import iso, now
 from graph.errors import NotReady
 from ml.store import Store
+from workers import revocations
 
 _FOLDER = "x-tokens"
 
@@ -60,6 +61,7 @@ class Vault:
     def put(self, credential: Credential) -> None:
         sealed = self._cipher.encrypt(credential.model_dump_json().encode())
         self.store.write(f"{_FOLDER}/{credential.id}", sealed)
+        revocations.lift(self.store, f"{_FOLDER}/{credential.id}")
 
     def get(self, id: str) -> Credential | None:
         if not (sealed := self.store.read(f"{_FOLDER}/{id}")):
@@ -82,5 +84,4 @@ class Vault:
         return [credential for id in self.ids() if (credential := self.get(id))]
 
     def remove(self, id: str) -> None:
-        with suppress(FileNotFoundError):
-            self.store.fs.rm_file(f"{self.store.root}/{_FOLDER}/{id}")
+        revocations.revoke(self.store, f"{_FOLDER}/{id}")

@@ -1,16 +1,69 @@
 """What `forget` asks of the graph, beyond the writer's deletes."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from graph.db import Database
+from graph.dump.parts import Group
 from graph.errors import NotFound, Problem
+from graph.forgetting.copies import copies_of
+from graph.forgetting.handles import held_only_by
 from graph.schema import KEYS
 from graph.writer.transaction import TOMBSTONES, tombstone
 
 ROWS = 50_000
 # The writer sees to the social graph, and the others hold no text.
-_NOT_NOTES = {*KEYS, "Change", "Counter", "Migration", "Tombstone"}
+_NOT_NOTES = {*KEYS, "Change", "Counter", "Migration", "Tombstone", "Notice"}
+
+
+class Ids(NamedTuple):
+    """`tweets` may also name the records behind edges, such as retweets."""
+
+    users: list[str]
+    tweets: list[str]
+
+
+NOBODY = Ids([], [])
+
+
+class Reach(NamedTuple):
+    """What goes along with some users and tweets, for good (`barred`) or not (`hidden`).
+
+    The tweets are those named and the users' own, and `handles` are those that only they held.
+    """
+
+    barred_tweets: list[str]
+    hidden_tweets: list[str]
+    barred_copies: list[str]
+    hidden_copies: list[str]
+    handles: set[str]
+    counts: dict[str, int]
+
+
+def reach(db: Database, barred: Ids, hidden: Ids) -> Reach:
+    """Its `counts` are the `users` and `tweets` that would go, the `copies` among those tweets,
+    and the `unknown` ids that name neither."""
+    taken: set[str] = set()
+
+    def new(ids: Iterable[str]) -> list[str]:
+        fresh = sorted(set(ids) - taken)
+        taken.update(fresh)
+        return fresh
+
+    barred_tweets = new([*barred.tweets, *posts_of(db, barred.users)])
+    barred_copies = new(copies_of(db, barred_tweets, held_only_by(db, barred.users)))
+    hidden_tweets = new([*hidden.tweets, *posts_of(db, hidden.users)])
+    hidden_copies = new(copies_of(db, hidden_tweets, held_only_by(db, hidden.users)))
+    users, named = list({*barred.users, *hidden.users}), list({*barred.tweets, *hidden.tweets})
+    known_users, known_tweets = stored(db, "User", users), set(stored(db, "Tweet", list(taken)))
+    counts = {
+        "users": len(known_users),
+        "tweets": len(known_tweets),
+        "copies": len({*barred_copies, *hidden_copies}.difference(named)),
+        "unknown": len(users) - len(known_users) + len(set(named) - known_tweets),
+    }
+    handles = held_only_by(db, users)
+    return Reach(barred_tweets, hidden_tweets, barred_copies, hidden_copies, handles, counts)
 
 
 def user_ids(db: Database, names: list[str]) -> list[str]:
@@ -48,9 +101,26 @@ def posts_of(db: Database, users: list[str]) -> list[str]:
     return _collected(db, query, users)
 
 
-def handles_of(db: Database, users: list[str]) -> set[str]:
-    query = "UNWIND $keys AS id MATCH (u:User {id: id}) RETURN collect(u.handle)"
-    return set(_collected(db, query, users))
+def tombstones(db: Database) -> int:
+    return int(db.read("MATCH (t:Tombstone) RETURN count(t) AS count")[0]["count"])
+
+
+def barred_in(db: Database, dump: Iterable[list[Group]]) -> Ids:
+    """The users, tweets and records of a dump that have a tombstone in this graph."""
+    barred = Ids([], [])
+    for part in dump:
+        users, records = [], []
+        for group in part:
+            if group.of == "edges":
+                lists = (ids for ids in group.column("records") if isinstance(ids, list))
+                records += [id for ids in lists for id in ids]
+            elif "User" in group.labels:
+                users += group.column("id")
+            elif "Tweet" in group.labels:
+                records += group.column("id")
+        barred.users.extend(deleted(db, "user", users))
+        barred.tweets.extend(deleted(db, "record", records))
+    return barred
 
 
 def deleted(db: Database, kind: str, ids: Iterable[str]) -> set[str]:

@@ -1,0 +1,53 @@
+"""Copy a stopped home's graph into new files, and commit them to take the place of the old.
+
+`python -m app.stack.fresh_copy SCRATCH`. The old and the new files each get a Neo4j of their own,
+on a port that nobody else knows. The caller ends those that are left, and removes SCRATCH.
+"""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from app.stack import exchange, neo4j_server, ports
+from app.stack.home import Home, write_private
+from graph import health
+from graph.db import Database
+from graph.dump.copying import copy
+from graph.settings import GraphSettings
+
+
+def main(home: Home, scratch: Path) -> None:
+    old_root, new_root = home.path / "neo4j", scratch / "new"
+    # With the logins and the database's default language, which are kept outside the graph.
+    shutil.copytree(old_root / "data", new_root / "data", ignore=shutil.ignore_patterns("neo4j"))
+    old_port, new_port, *_ = ports.choose([home.port(name) for name in ports.LISTENERS]).values()
+    old_server, source = _start(home, old_root, scratch / "old-conf", old_port)
+    new_server, target = _start(home, new_root, scratch / "new-conf", new_port)
+    health.await_answer(source, lambda: old_server.poll() is None)
+    health.await_answer(target, lambda: new_server.poll() is None)
+    copy(source, target, scratch)
+    target.close()
+    old_server.kill()
+    old_server.wait()
+    new_server.terminate()
+    new_server.wait()
+    exchange.commit(home, new_root / "data")
+
+
+def _start(home: Home, root: Path, conf: Path, port: int) -> tuple[subprocess.Popen, Database]:
+    """A server on the data in `root`, with the home's configuration but for the port."""
+    address, usual = f"{ports.HOST}:{port}", f"{ports.HOST}:{home.port('neo4j')}"
+    lines = (home.path / "neo4j" / "conf" / "neo4j.conf").read_text()
+    conf.mkdir()
+    write_private(conf / "neo4j.conf", lines.replace(usual, address))
+    command = [*neo4j_server.java(), "org.neo4j.server.Neo4jCommunity", "--console-mode"]
+    server = subprocess.Popen(
+        [*command, f"--home-dir={root}", f"--config-dir={conf}"],
+        env=neo4j_server.variables(root, conf),
+    )
+    return server, Database(GraphSettings(neo4j_uri=f"bolt://{address}"))
+
+
+if __name__ == "__main__":
+    main(Home.find(), Path(sys.argv[1]))

@@ -1,0 +1,32 @@
+"""Copy one database into another, empty one: all nodes, edges, indexes and constraints."""
+
+from pathlib import Path
+
+from graph.db import Database
+from graph.dump.reading import last_id, read_parts
+from graph.dump.writing import write_parts
+from graph.errors import Unavailable
+
+# A constraint makes its own index, and every database starts with the lookup indexes.
+_SCHEMA = (
+    "SHOW CONSTRAINTS YIELD createStatement",
+    """SHOW INDEXES YIELD createStatement, owningConstraint, type
+    WHERE owningConstraint IS NULL AND type <> 'LOOKUP' RETURN createStatement""",
+)
+_COUNTS = "RETURN COUNT { () } AS nodes, COUNT { ()-->() } AS edges"
+_INDEX_SECONDS = 86_400
+
+
+def copy(source: Database, target: Database, scratch: Path) -> None:
+    """Nobody else may be using either database, and both must know Cypher 25."""
+    parts = read_parts(source, with_local=True)
+    write_parts(target, parts, last_id(source, "nodes"), scratch, lambda rows: None)
+    # Cypher 5 cannot spell every kind of index that the owner may have made.
+    with source.session() as reader, target.session(write=True) as writer:
+        with writer.begin_transaction() as tx:
+            for listing in _SCHEMA:
+                for statement in reader.run(f"CYPHER 25 {listing}").value():
+                    tx.run(f"CYPHER 25 {statement}").consume()
+        writer.run("CALL db.awaitIndexes($seconds)", seconds=_INDEX_SECONDS).consume()
+    if target.read(_COUNTS) != source.read(_COUNTS):
+        raise Unavailable("The copy of the graph lacks nodes or edges.")
