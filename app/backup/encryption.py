@@ -23,8 +23,9 @@ class EncryptingWriter(io.RawIOBase):
         file.write(MAGIC + salt)
 
     def write(self, data: Buffer) -> int:
-        self._file.write(self._cipher.update(data))
-        return memoryview(data).nbytes
+        view = memoryview(data)
+        self._file.write(self._cipher.update(view))
+        return view.nbytes
 
     def close(self) -> None:
         if not self.closed:

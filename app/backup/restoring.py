@@ -10,10 +10,10 @@ from app.backup import kept_tokens
 from app.backup.archive import SECRETS, X_TOKENS, Backup, portable
 from app.stack import environment, processes, rebuild
 from app.stack.home import SECRET_KEY, Home
-from graph import forgetting
 from graph.db import Database
 from graph.dump import writing
 from graph.errors import Problem
+from graph.forgetting import Ids, in_backup
 from graph.x import spending
 from ml.store import Store
 from workers import forget, revocations
@@ -49,10 +49,13 @@ def restore(
     key = environment.in_force(home)[SECRET_KEY]
     has_our_key = manifest.settings.get(SECRET_KEY, key) == key
     report("Emptying the study")
-    # After an interruption, the store lacks tokens for another reason.
-    if has_our_key and not writing.has_begun(db):
-        kept_tokens.note_unrecorded(db, store, backup)
-    writing.begin(db, job)
+    withdrawn = []
+    # After an interruption, the study lacks users and tokens for another reason.
+    if not writing.has_begun(db):
+        withdrawn = in_backup.withdrawn_hashes(db, backup.parts())
+        if has_our_key:
+            kept_tokens.note_unrecorded(db, store, backup)
+    hidden = in_backup.with_hashes(backup.parts(), writing.begin(db, job, withdrawn))
     # The supervisor starts them again, and they wait for the end and then read the new settings.
     processes.end(processes.scan(home, *processes.CLIENTS), patience=0)
     spending.set_aside(db)
@@ -79,7 +82,7 @@ def restore(
             store.write_chunks(name, backup.chunks(name))
     writing.upgrade(db, manifest.migrations, manifest.job)
     spending.carry_over(db)
-    left_out = _forget_again(db, home, backup, report)
+    left_out = _forget_again(db, home, backup, hidden, report)
     writing.finish(db)
     return left_out | {"tokens": len(revoked.intersection(backup.files))}
 
@@ -94,15 +97,15 @@ def _restore_settings(home: Home, backup: Backup) -> None:
 
 
 def _forget_again(
-    db: Database, home: Home, backup: Backup, report: Callable[[str], None]
+    db: Database, home: Home, backup: Backup, hidden: Ids, report: Callable[[str], None]
 ) -> dict[str, int]:
     """Remove what the study has deleted since the backup, and count its users and tweets."""
-    if forgetting.tombstones(db) == backup.tombstones:
+    if not any(hidden) and in_backup.count(db, "Tombstone") == backup.tombstones:
         return {"users": 0, "tweets": 0}
     report("Looking for what was forgotten since")
-    barred = forgetting.barred_in(db, backup.parts())
-    counts = forget.erase(db, barred, report=report)
-    if barred.users or barred.tweets:
+    barred = in_backup.barred(db, backup.parts())
+    counts = forget.erase(db, barred, hidden, report)
+    if any(barred) or any(hidden):
         report("Rebuilding Neo4j's files")
         rebuild.request(home)
     return {name: counts[name] for name in ("users", "tweets")}

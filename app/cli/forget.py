@@ -58,7 +58,7 @@ def command(
     hidden = forgetting.Ids(hidden_users, hidden_posts)
     result: dict[str, Any]
     if dry_run:
-        result = forgetting.reach(db, barred, hidden).counts
+        result = dict(forgetting.reach(db, barred, hidden).counts)
     else:
         from_files = len({*names, *hidden_users} - set(named.users))
         from_files += len({*posts, *hidden_posts} - set(named.tweets))

@@ -42,15 +42,20 @@ def has_begun(db: Database) -> bool:
     return bool(db.read("MATCH (r:Restoring) RETURN 1 LIMIT 1"))
 
 
-def begin(db: Database, job_id: str) -> None:
-    """Set the mark, and end every job but the restore's own, wherever it runs."""
-    db.write("MERGE (:Restoring)")
+def begin(db: Database, job_id: str, withdrawn: Collection[str] = ()) -> set[str]:
+    """Set the mark, and end every job but the restore's own, wherever it runs.
+
+    Returns the `withdrawn` hashes that the first attempt gave, which the mark keeps.
+    """
+    query = "MERGE (r:Restoring) ON CREATE SET r.withdrawn = $hashes RETURN r.withdrawn AS hashes"
+    marks = db.write(query, hashes=list(withdrawn))
     query = """
         MATCH (j:Job) WHERE j.id <> $id WITH j, j.state = 'running' AND j.task <> 'restore' AS busy
         DETACH DELETE j RETURN count(CASE WHEN busy THEN 1 END) AS busy
     """
     if db.write(query, id=job_id)[0]["busy"]:
         time.sleep(_SETTLING_SECONDS)
+    return {hashed for mark in marks for hashed in mark["hashes"] or ()}
 
 
 def empty(db: Database, job_id: str) -> None:

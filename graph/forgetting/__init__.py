@@ -4,16 +4,15 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from graph.db import Database
-from graph.dump.parts import Group
 from graph.errors import NotFound, Problem
 from graph.forgetting.copies import copies_of
 from graph.forgetting.handles import held_only_by
 from graph.schema import KEYS
-from graph.writer.transaction import TOMBSTONES, tombstone
+from graph.writer.transaction import NOTICES, TOMBSTONES, tombstone
 
 ROWS = 50_000
 # The writer sees to the social graph, and the others hold no text.
-_NOT_NOTES = {*KEYS, "Change", "Counter", "Migration", "Tombstone", "Notice"}
+_NOT_NOTES = {*KEYS, "Change", "Counter", "Migration", "Tombstone", "Notice", "Restoring"}
 
 
 class Ids(NamedTuple):
@@ -101,32 +100,24 @@ def posts_of(db: Database, users: list[str]) -> list[str]:
     return _collected(db, query, users)
 
 
-def tombstones(db: Database) -> int:
-    return int(db.read("MATCH (t:Tombstone) RETURN count(t) AS count")[0]["count"])
-
-
-def barred_in(db: Database, dump: Iterable[list[Group]]) -> Ids:
-    """The users, tweets and records of a dump that have a tombstone in this graph."""
-    barred = Ids([], [])
-    for part in dump:
-        users, records = [], []
-        for group in part:
-            if group.of == "edges":
-                lists = (ids for ids in group.column("records") if isinstance(ids, list))
-                records += [id for ids in lists for id in ids]
-            elif "User" in group.labels:
-                users += group.column("id")
-            elif "Tweet" in group.labels:
-                records += group.column("id")
-        barred.users.extend(deleted(db, "user", users))
-        barred.tweets.extend(deleted(db, "record", records))
-    return barred
-
-
 def deleted(db: Database, kind: str, ids: Iterable[str]) -> set[str]:
-    """Those of `ids` that have a tombstone of this kind."""
+    """Those of `ids`, of the kind "user" or "record", that are barred or withdrawn."""
+    return tombstoned(db, kind, ids) | withdrawn(db, kind, ids)
+
+
+def tombstoned(db: Database, kind: str, ids: Iterable[str]) -> set[str]:
+    return _marked(db, TOMBSTONES, kind, ids)
+
+
+def withdrawn(db: Database, kind: str, ids: Iterable[str]) -> set[str]:
+    """Those of `ids` that were removed without being barred, and have not returned."""
+    noticed = _marked(db, NOTICES, kind, ids)
+    return noticed.difference(stored(db, "User" if kind == "user" else "Tweet", list(noticed)))
+
+
+def _marked(db: Database, query: str, kind: str, ids: Iterable[str]) -> set[str]:
     by_hash = {tombstone(kind, key): key for key in ids}
-    return {by_hash[found] for found in _collected(db, TOMBSTONES, sorted(by_hash))}
+    return {by_hash[hashed] for hashed in _collected(db, query, sorted(by_hash))}
 
 
 def notes(db: Database) -> dict[str, dict[str, Any]]:

@@ -36,12 +36,13 @@ def checked(given: list[str], kind: Kind) -> list[str]:
     return parse_ids(pl.Series("id", ids, pl.String)).unique(maintain_order=True).to_list()
 
 
-def listed(path: Path, kind: Kind, trust_ids: bool) -> list[str]:
+def listed(path: Path, kind: Kind, trust_ids: bool) -> tuple[list[str], list[str]]:
+    """A file's ids to remove for good, and those that X says may return."""
     with closing(inputs.find(path)) as found:  # type: ignore[type-var]
         source = next(found, None)
         if source and source.named and _holds_json(source):
             return _complied(Reading(source, Options(compliance=kind, trust_ids=trust_ids)))
-    return read_ids(path, _COLUMNS[kind], trust_ids)
+    return read_ids(path, _COLUMNS[kind], trust_ids), []
 
 
 def _holds_json(source: inputs.Input) -> bool:
@@ -49,13 +50,15 @@ def _holds_json(source: inputs.Input) -> bool:
     return is_text and is_json(text.head(source, "utf-8"))
 
 
-def _complied(reading: Reading) -> list[str]:
-    ids, name = [], reading.source.name
+def _complied(reading: Reading) -> tuple[list[str], list[str]]:
+    barred, hidden, name = [], [], reading.source.name
     for part in parts(reading):
         if part.rejects.height:
             line, reason = part.rejects.select(LINE, FAULT).row(0)
             raise Problem(f"{name}: on line {line}, {reason}; mend it and run this again.")
         if reading.formats - {"api-v2"} or part.batch.tables.keys() - {"deletes"}:
             raise Problem(f"{name} is not a compliance file; give one, or a list of ids.")
-        ids += part.batch.table("deletes")["id"].to_list()
-    return ids
+        deletes = part.batch.table("deletes")
+        barred += deletes.remove("reversible")["id"].to_list()
+        hidden += deletes.filter("reversible")["id"].to_list()
+    return barred, hidden

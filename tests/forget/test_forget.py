@@ -49,17 +49,18 @@ def found_in(data):
     if isinstance(data, bytes) and data[:4] in (b"PAR1", b"ARRO"):
         read = pl.read_parquet if data.startswith(b"PAR1") else pl.read_ipc
         data = read(io.BytesIO(data)).write_json()
-    data = data if isinstance(data, bytes) else str(data).encode()
-    return any(secret.lower().encode() in data.lower() for secret in SECRETS)
+    data = (data if isinstance(data, bytes) else str(data).encode()).lower()
+    return any(secret.lower().encode() in data for secret in SECRETS)
 
 
 def traces(home, db):
     """Where a secret is, in the graph and in the files of the home."""
     places = set()
     for path in home.rglob("*"):
+        place = path.relative_to(home).parts[0]
         with suppress(FileNotFoundError, IsADirectoryError):
-            if found_in(path.read_bytes()):
-                places.add(path.relative_to(home).parts[0])
+            if place not in places and found_in(path.read_bytes()):
+                places.add(place)
     nodes = values(db, "MATCH (n) RETURN labels(n)[0], [key IN keys(n) | n[key]]")
     edges = values(db, "MATCH ()-[r]->() RETURN type(r), [key IN keys(r) | r[key]]")
     return places | {kind for kind, row in nodes + edges if any(map(found_in, row))}
@@ -74,7 +75,7 @@ def own_things(db):
 def keep_writing(db, stop):
     """Write over Bolt until told to stop, and return the numbers that were acknowledged."""
     acknowledged, number = set(), 0
-    while not stop.wait(0.02):
+    while not stop.wait(0.1):
         with suppress(Down), db.session(write=True) as session:
             session.run("CREATE (:Meanwhile {number: $n})", n=(number := number + 1)).consume()
             acknowledged.add(number)
@@ -207,10 +208,10 @@ def test_a_protected_account_loses_its_data_and_may_return(cli, db, in_the_home,
     batch = stash(store, pl.DataFrame({"user_id": [USER, "user_b"]}))
     counts = forget.erase(db, Ids(barred, []), Ids(hidden, []))
     assert (counts["users"], counts["tweets"]) == (1, 2)
-    assert not any(map(found_in, dump(db)))
+    assert not any(map(found_in, (row for row in dump(db) if SINGLE not in row)))
     assert fetch(store, batch).rows() == [("user_b",)]
     put(db, **ROWS)
-    assert dump(db) == before
+    assert [row for row in dump(db) if "Notice" not in row] == before
 
 
 def test_copies_are_told_from_other_people_s_words(db):

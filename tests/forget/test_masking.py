@@ -74,7 +74,7 @@ def test_ids_come_from_lists_tables_compliance_results_and_addresses(tmp_path):
 
     def read(text):
         (tmp_path / "file").write_text(text)
-        return listed(tmp_path / "file", "posts", False)
+        return listed(tmp_path / "file", "posts", False)[0]
 
     assert read("1\n2\n") == read("user_id;Tweet ID\n9;1\n9;2\n") == ["1", "2"]
     assert read(f"{notice('1', 'deleted')}\n{notice('2', 'scrub_geo')}") == ["1"]

@@ -137,7 +137,7 @@ def test_what_was_ended_stays_ended_through_an_interrupted_restore(db, study, vi
     store, file, gone = Store(), tmp_path / "file", "918273645501"
     put(
         db,
-        tweets=[("post", gone), ("stays", "b")],
+        tweets=[("post", gone), ("stays", "b"), ("hidden", "protected"), ("back", "returned")],
         engagements=[{"user_id": "b", "tweet_id": "stays", "action": "retweet", "record": "rt"}],
         deletes=[("user", "earlier")],
     )
@@ -147,7 +147,8 @@ def test_what_was_ended_stays_ended_through_an_interrupted_restore(db, study, vi
     ledger.pay(db, "old", "", cap=100, cost=10)
     back_up(db, study, file, "sesame")
 
-    forget.erase(db, Ids([gone], ["rt"]))
+    forget.erase(db, Ids([gone], ["rt"]), Ids(["protected", "returned"], []))
+    put(db, tweets=[("back", "returned")])
     tokens.revoke(store, tokens.id_of(revoked))
     tokens.suspend(store, tokens.id_of(suspended))
     Vault().remove("withdrawn"), x_token("refreshed", "newer")
@@ -161,7 +162,7 @@ def test_what_was_ended_stays_ended_through_an_interrupted_restore(db, study, vi
     finally:
         db.write("MATCH (r:Restoring) DELETE r")
 
-    assert json.loads(done.stdout)["left_out"] == {"users": 1, "tweets": 1, "tokens": 2}
+    assert json.loads(done.stdout)["left_out"] == {"users": 2, "tweets": 2, "tokens": 2}
     assert "not the study's own" in done.stderr
     assert [row for row in dump(db) if "XCollection" not in row] == ended
     assert fetch(store, batch).rows() == [("b",)]

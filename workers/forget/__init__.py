@@ -1,13 +1,14 @@
 """Remove users and tweets from the graph, and from all that was derived from it.
 
-Derived data is checked against the graph's tombstones, and not only against the request. So a
+Derived data is checked against the graph's tombstones and notices, not against the request. So a
 repeat finishes an interrupted run, and also clears what a stream or a load has deleted.
 """
 
 import json
 import subprocess
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -94,12 +95,7 @@ def erase(
     changelog.erase(db)
 
     report("Clearing stored files, jobs and logs")
-    unbarred = {"user": set(hidden.users), "record": {*reach.hidden_tweets, *reach.hidden_copies}}
-
-    def gone(kind: str, ids: Iterable[str]) -> set[str]:
-        return forgetting.deleted(db, kind, ids) | unbarred[kind].intersection(ids)
-
-    store, masker = Store(), Masker(gone, names)
+    store, masker = Store(), Masker(partial(forgetting.deleted, db), names)
     records = clean_notes(db, masker)
     files = clean_store(store, masker) + clean_models(store, masker) + clean_logs(masker)
     if db.settings.snapshot_dir.exists():

@@ -1,0 +1,53 @@
+"""Find in a backup's graph the users and tweets that the study has removed since."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from graph import forgetting
+from graph.db import Database
+from graph.dump.parts import Group
+from graph.forgetting import NOBODY, Ids
+from graph.writer.transaction import tombstone
+
+Dump = Iterable[list[Group]]
+
+
+def barred(db: Database, dump: Dump) -> Ids:
+    """The dump's ids that have a tombstone in this graph."""
+    return _chosen(dump, partial(forgetting.tombstoned, db))
+
+
+def withdrawn_hashes(db: Database, dump: Dump) -> list[str]:
+    """The hashes of the dump's ids that this graph has withdrawn. Ask before it is emptied."""
+    ids = _chosen(dump, partial(forgetting.withdrawn, db)) if count(db, "Notice") else NOBODY
+    hashes = [tombstone("user", user) for user in ids.users]
+    return hashes + [tombstone("record", record) for record in ids.tweets]
+
+
+def with_hashes(dump: Dump, hashes: set[str]) -> Ids:
+    def matching(kind: str, ids: list[str]) -> set[str]:
+        return {id for id in ids if tombstone(kind, id) in hashes}
+
+    return _chosen(dump, matching) if hashes else NOBODY
+
+
+def count(db: Database, label: str) -> int:
+    return int(db.read(f"MATCH (n:{label}) RETURN count(n) AS nodes")[0]["nodes"])
+
+
+def _chosen(dump: Dump, choose: Callable[[str, list[str]], set[str]]) -> Ids:
+    """`choose(kind, ids)` is given each part's users, and its tweets and records behind edges."""
+    chosen = Ids([], [])
+    for part in dump:
+        users, records = [], []
+        for group in part:
+            if group.of == "edges":
+                lists = (ids for ids in group.column("records") if isinstance(ids, list))
+                records += [id for ids in lists for id in ids]
+            elif "User" in group.labels:
+                users += group.column("id")
+            elif "Tweet" in group.labels:
+                records += group.column("id")
+        chosen.users.extend(choose("user", users))
+        chosen.tweets.extend(choose("record", records))
+    return chosen
