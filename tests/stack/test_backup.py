@@ -308,5 +308,5 @@ def test_no_file_lands_outside_the_store(tmp_path):
 def test_a_newer_home_is_refused(tmp_path):
     run = Cli(tmp_path / "home")
     home_of(run).create()
-    (run.home / "settings.json").write_text('{"format": 2}')
+    (run.home / "settings.json").write_text('{"format": 99}')
     assert "newer flockgraph" in run.fails("up")
