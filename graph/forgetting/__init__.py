@@ -1,16 +1,68 @@
 """What `forget` asks of the graph, beyond the writer's deletes."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from graph.db import Database
 from graph.errors import NotFound, Problem
+from graph.forgetting.copies import copies_of
+from graph.forgetting.handles import held_only_by
 from graph.schema import KEYS
-from graph.writer.transaction import TOMBSTONES, tombstone
+from graph.writer.transaction import NOTICES, TOMBSTONES, tombstone
 
 ROWS = 50_000
 # The writer sees to the social graph, and the others hold no text.
-_NOT_NOTES = {*KEYS, "Change", "Counter", "Migration", "Tombstone"}
+_NOT_NOTES = {*KEYS, "Change", "Counter", "Migration", "Tombstone", "Notice", "Restoring"}
+
+
+class Ids(NamedTuple):
+    """`tweets` may also name the records behind edges, such as retweets."""
+
+    users: list[str]
+    tweets: list[str]
+
+
+NOBODY = Ids([], [])
+
+
+class Reach(NamedTuple):
+    """What goes along with some users and tweets, for good (`barred`) or not (`hidden`).
+
+    The tweets are those named and the users' own, and `handles` are those that only they held.
+    """
+
+    barred_tweets: list[str]
+    hidden_tweets: list[str]
+    barred_copies: list[str]
+    hidden_copies: list[str]
+    handles: set[str]
+    counts: dict[str, int]
+
+
+def reach(db: Database, barred: Ids, hidden: Ids) -> Reach:
+    """Its `counts` are the `users` and `tweets` that would go, the `copies` among those tweets,
+    and the `unknown` ids that name neither."""
+    taken: set[str] = set()
+
+    def new(ids: Iterable[str]) -> list[str]:
+        fresh = sorted(set(ids) - taken)
+        taken.update(fresh)
+        return fresh
+
+    barred_tweets = new([*barred.tweets, *posts_of(db, barred.users)])
+    barred_copies = new(copies_of(db, barred_tweets, held_only_by(db, barred.users)))
+    hidden_tweets = new([*hidden.tweets, *posts_of(db, hidden.users)])
+    hidden_copies = new(copies_of(db, hidden_tweets, held_only_by(db, hidden.users)))
+    users, named = list({*barred.users, *hidden.users}), list({*barred.tweets, *hidden.tweets})
+    known_users, known_tweets = stored(db, "User", users), set(stored(db, "Tweet", list(taken)))
+    counts = {
+        "users": len(known_users),
+        "tweets": len(known_tweets),
+        "copies": len({*barred_copies, *hidden_copies}.difference(named)),
+        "unknown": len(users) - len(known_users) + len(set(named) - known_tweets),
+    }
+    handles = held_only_by(db, users)
+    return Reach(barred_tweets, hidden_tweets, barred_copies, hidden_copies, handles, counts)
 
 
 def user_ids(db: Database, names: list[str]) -> list[str]:
@@ -48,15 +100,24 @@ def posts_of(db: Database, users: list[str]) -> list[str]:
     return _collected(db, query, users)
 
 
-def handles_of(db: Database, users: list[str]) -> set[str]:
-    query = "UNWIND $keys AS id MATCH (u:User {id: id}) RETURN collect(u.handle)"
-    return set(_collected(db, query, users))
-
-
 def deleted(db: Database, kind: str, ids: Iterable[str]) -> set[str]:
-    """Those of `ids` that have a tombstone of this kind."""
+    """Those of `ids`, of the kind "user" or "record", that are barred or withdrawn."""
+    return tombstoned(db, kind, ids) | withdrawn(db, kind, ids)
+
+
+def tombstoned(db: Database, kind: str, ids: Iterable[str]) -> set[str]:
+    return _marked(db, TOMBSTONES, kind, ids)
+
+
+def withdrawn(db: Database, kind: str, ids: Iterable[str]) -> set[str]:
+    """Those of `ids` that were removed without being barred, and have not returned."""
+    noticed = _marked(db, NOTICES, kind, ids)
+    return noticed.difference(stored(db, "User" if kind == "user" else "Tweet", list(noticed)))
+
+
+def _marked(db: Database, query: str, kind: str, ids: Iterable[str]) -> set[str]:
     by_hash = {tombstone(kind, key): key for key in ids}
-    return {by_hash[found] for found in _collected(db, TOMBSTONES, sorted(by_hash))}
+    return {by_hash[hashed] for hashed in _collected(db, query, sorted(by_hash))}
 
 
 def notes(db: Database) -> dict[str, dict[str, Any]]:
