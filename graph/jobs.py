@@ -222,10 +222,9 @@ def drop_scheduled(db: Database, task: str) -> None:
 
 def hand_back(db: Database) -> None:
     """Stop this process's jobs, and leave them for the next `recover` to send again."""
-    query = f"{_HELD} SET j.state = 'queued', j.seen_at = datetime({{epochMillis: 0}})"
     for run in list(_RUNS):
-        with suppress(Unavailable), db.session(write=True) as session:
-            session.run(query, id=run.id, attempt=run.attempt).consume()
+        with suppress(Unavailable):
+            _requeue(db, run)
         run.stop.set()
 
 
@@ -255,6 +254,11 @@ def recover(db: Database, grace: float = 0) -> list[str]:
         "memory; give it less to do or a larger machine.",
     }
     return db.transact(lambda tx: tx.run(query, values).value(), patience=0)
+
+
+def _requeue(db: Database, run: Run) -> None:
+    query = f"{_HELD} SET j.state = 'queued', j.seen_at = datetime({{epochMillis: 0}})"
+    db.transact(lambda tx: tx.run(query, id=run.id, attempt=run.attempt).consume(), patience=0)
 
 
 def _renew(db: Database, run: Run, done: threading.Event) -> None:

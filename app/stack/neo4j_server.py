@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from app.stack import exchange, tools
+from app.stack import crashes, exchange, tools
 from app.stack.home import Home, write_private
 from app.stack.ports import HOST
 from app.stack.settings import MIB, StackSettings
@@ -56,6 +56,7 @@ def prepare(home: Home) -> list[str]:
     write_private(conf / "neo4j.conf", "\n".join(f"{key}={value}" for key, value in values.items()))
 
     exchange.complete(home)
+    crashes.trim_report(home)
 
     os.environ.update(variables(root, conf))
     if not (root / "data" / "dbms" / "auth.ini").exists():
@@ -70,6 +71,7 @@ def prepare(home: Home) -> list[str]:
         *java(),
         # The first server to stop leaves its classes behind, which saves a third of each start.
         "-XX:+AutoCreateSharedArchive",
+        *crashes.java_options(),
         "org.neo4j.server.Neo4jCommunity",
         f"--home-dir={root}",
         f"--config-dir={conf}",
