@@ -36,7 +36,8 @@ class Timeline:
 
     def add(self, file: FileSummary, batch: Batch) -> None:
         for name in _TIMES.keys() & batch.tables.keys():
-            rows = batch.table(name)
+            if (rows := batch.table(name)).is_empty():
+                continue
             day = (pl.col(_TIMES[name]).cast(pl.Int64) // DAY).fill_null(_NO_DAY).clip(_NO_DAY)
             # A post is one event, however often it is quoted.
             events = pl.col("id").n_unique() if name == "tweets" else pl.len()
