@@ -122,7 +122,7 @@ def test_a_draft_scores_as_the_tweet_would_once_posted(world, plan, score):
 
 
 def test_no_pairs_give_no_rows(world, score):
-    assert score(world.asked.clear()).shape == (0, 8)
+    assert score(world.asked.clear()).shape == (0, 9)
 
 
 def test_reasons_are_in_words(world, plan, trained):
