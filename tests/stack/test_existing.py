@@ -38,5 +38,5 @@ def test_a_wrong_password_or_database_is_named(guest):
 
 def test_a_server_that_is_too_old_is_refused(server, monkeypatch):
     monkeypatch.setattr(health, "OLDEST", (9999, 1))
-    with pytest.raises(health.Unusable, match=r"version 5\.26\.\d+, older than 9999\.1"):
+    with pytest.raises(health.Unusable, match=r"version 2026\.\d+\.\d+, older than 9999\.1"):
         health.version(server)

@@ -62,7 +62,7 @@ def test_two_homes_run_side_by_side(run, home, cli):
     pids = {*ours["pids"].values(), *other["pids"].values()} - {None}
     assert len(pids) == 2 * len(processes.NAMES)
     assert ours["counts"]["User"] == 0
-    assert "CommunityEntryPoint" in " ".join(psutil.Process(ours["pids"]["neo4j"]).cmdline())
+    assert "Neo4jCommunity" in " ".join(psutil.Process(ours["pids"]["neo4j"]).cmdline())
 
 
 def test_doctor_finds_nothing_wrong(run):
