@@ -22,7 +22,7 @@ lazy from workers import batch
 lazy from workers.requests import TrainBotsRequest, TrainRequest
 
 PREFIX = "simulated-"
-READERS, TWEETS = 50, 40
+USERS, READERS, TWEETS = 400, 50, 40
 QUERY = (
     "MATCH (u:User)-[p:PREDICTED]->(t:Tweet) "
     "RETURN u.screen_name, t.text, p.like ORDER BY p.like DESC LIMIT 5"
@@ -40,7 +40,7 @@ def command(study: Study = None) -> None:
             "This study holds data of your own, which must not mix with simulated data; "
             "run `flockgraph demo --study NAME` with a new name."
         )
-    tables = simulate()
+    tables = simulate(USERS)
     with tempfile.TemporaryDirectory() as folder, progress("Loading simulated data") as report:
         for name, table in tables.items():
             table.write_parquet(Path(folder, f"{PREFIX}{name}.parquet"))

@@ -30,6 +30,8 @@ def listed(own, what):
 
 def test_the_demo_prints_commands_that_work(own):
     assert "simulated" in own.demo
+    assert "temporal-gnn RCE" in own.demo and "relational-gnn AUC" in own.demo
+    assert "left out" not in own.demo
     link, query, curl = own.demo.split("Try:\n\n")[1].split("\n\n")[:3]
     assert httpx.get(link.strip(), trust_env=False).status_code < 400
     env = os.environ | {"no_proxy": "*"}
@@ -41,10 +43,12 @@ def test_the_demo_prints_commands_that_work(own):
 
 
 def test_beat_retrains_both_tasks_once_there_is_new_data(own):
-    first = listed(own, "models")
-    assert [job["task"] for job in listed(own, "jobs")].count("train-engagement") == 1
+    for task in ("engagement", "bots"):  # The demo's selections would be slow to repeat.
+        own("train", task, "--model", "graph-gbt", "--set", "rounds=8")
+    first = listed(own, "models")[:2]
+    assert [job["task"] for job in listed(own, "jobs")].count("train-engagement") == 2
     own("load", "-", input="user_id,tweet_id,action,at\n1,new,like,2024-03-19\n")
-    models = eventually(lambda: len(found := listed(own, "models")) == 4 and found, 240)
+    models = eventually(lambda: len(found := listed(own, "models")) == 6 and found, 240)
     assert [card for card in models if card["active"]] == first
     for card in models[:2]:
         assert (card["name"], card["request"]["scheduled"]) == ("graph-gbt", True)
