@@ -14,11 +14,14 @@ _HANDLE = re.compile(r"@.*|(?!\d+$)[\w.-]+", re.DOTALL)
 _COLUMNS = {"key": pl.String, "handle": pl.String, "observed_at": pl.Int64}
 
 
-def ids_of_handles(users: pl.DataFrame, names: Iterable[str]) -> dict[str, str]:
+def ids_of_handles(
+    users: pl.DataFrame, names: Iterable[str], *, missing_ok: bool = False
+) -> dict[str, str]:
     """The id for each of `names` that is a handle. `users` has `key`, `handle` and `observed_at`.
 
-    A name that is a user's id is no handle, and a handle that several have held goes to the one
-    seen last. An unknown name with an @ raises NotFound; without one it may be a new user's id.
+    A user's id stands for itself, and a handle that several have held goes to the one seen last.
+    An unknown name with an @ raises NotFound, or is left out if `missing_ok`; without one it may
+    be a new user's id.
     """
     folded = _folded(names)
     if not folded:
@@ -34,19 +37,23 @@ def ids_of_handles(users: pl.DataFrame, names: Iterable[str]) -> dict[str, str]:
     )
     keys, holders = set(named["key"]), dict(named.select("handle", "key").iter_rows())
     ids = {}
-    for name in (name for name in folded if name not in keys):
-        if folded[name] in holders:
+    for name in folded:
+        if name in keys:
+            ids[name] = name
+        elif folded[name] in holders:
             ids[name] = holders[folded[name]]
         elif bare[name] in keys and not bare[name].isdigit():  # The source gave handles as ids.
             ids[name] = bare[name]
-        elif name.startswith("@"):
+        elif name.startswith("@") and not missing_ok:
             raise NotFound(
                 f"No user has the handle {name[:60]!r}; check the spelling, or load their profile."
             )
     return ids
 
 
-def stored_ids_of_handles(db: Database, names: Iterable[str]) -> dict[str, str]:
+def stored_ids_of_handles(
+    db: Database, names: Iterable[str], *, missing_ok: bool = False
+) -> dict[str, str]:
     """`ids_of_handles` for the users that Neo4j has just now."""
     query = f"""
         UNWIND $names AS name
@@ -60,7 +67,7 @@ def stored_ids_of_handles(db: Database, names: Iterable[str]) -> dict[str, str]:
     folded = _folded(names)
     forms = [[name, name.removeprefix("@"), handle] for name, handle in folded.items()]
     rows = db.read(query, names=forms) if forms else []
-    return ids_of_handles(pl.DataFrame(rows, _COLUMNS), folded)
+    return ids_of_handles(pl.DataFrame(rows, _COLUMNS), folded, missing_ok=missing_ok)
 
 
 def id_of(source: Database | pl.DataFrame, name: str) -> str:

@@ -14,6 +14,7 @@ from graph.db import Database
 from graph.formats.parse import Part
 from graph.formats.reading import Options, Reading
 from graph.formats.text import FAULT, LINE, RECORD
+from graph.handles import stored_ids_of_handles
 from graph.load import sources, tally
 from graph.load.backlog import Backlog
 from graph.load.rejects import Rejects
@@ -27,6 +28,7 @@ from graph.writer.withdrawals import records_since
 BATCH_ROWS = 1_000_000
 BATCH_BYTES = 128 << 20
 BATCH_PARTS = 500
+_IS_HANDLE = pl.col("user_id").str.starts_with("@")
 
 
 @dataclass
@@ -70,6 +72,8 @@ class Sink:
         self.rows = self.bytes = self.first_waiting = 0
         # Reversible deletes bar nothing, so they wait until every file of the load is written.
         self.withdrawals, self.since_withdrawals = Batch(), list[Batch]()
+        # Labels that name a user by handle wait too, since any file may bring that user.
+        self.labels_by_handle: list[Batch] = []
         self.removed = Counter[str]()
 
     def add(self, file: FileSummary, reading: Reading, part: Part) -> None:
@@ -79,6 +83,7 @@ class Sink:
         progress = self.files[-1]
         progress.read += part.records + part.rejects.height
         batch = self._set_withdrawals_aside(tally.with_subjects(part.batch, len(self.files) - 1))
+        self._set_labels_by_handle_aside(batch)
         if progress.read <= progress.written_before:
             file.resumed += part.records
             return
@@ -93,6 +98,8 @@ class Sink:
         self._flush()
         if self.backlog:
             self._write_backlog(self.backlog)
+        if self.labels_by_handle:
+            self._write_labels_by_handle(Batch.concat(self.labels_by_handle).tables["labels"])
         if len(self.withdrawals):
             written = self._write(Batch.concat([self.withdrawals, *self.since_withdrawals]))
             self._count(tally.subjects(self.withdrawals, {}), written.effects)
@@ -106,6 +113,22 @@ class Sink:
         if len(self.withdrawals):
             self.since_withdrawals.append(records_since(batch, self.withdrawals.table("deletes")))
         return batch
+
+    def _set_labels_by_handle_aside(self, batch: Batch) -> None:
+        if "labels" in batch.tables and (rows := batch.tables["labels"].filter(_IS_HANDLE)).height:
+            self.labels_by_handle.append(Batch({"labels": rows}))
+            batch.tables["labels"] = batch.tables["labels"].remove(_IS_HANDLE)
+
+    def _write_labels_by_handle(self, labels: pl.DataFrame) -> None:
+        """Write those whose handle the graph knows, and reject the others."""
+        ids = stored_ids_of_handles(self.db, labels["user_id"], missing_ok=True)
+        is_known = pl.col("user_id").is_in(list(ids))
+        batch = Batch(
+            {"labels": labels.filter(is_known).with_columns(pl.col("user_id").replace(ids))}
+        )
+        effects = self._write(batch).effects
+        self._count(tally.subjects(batch, effects.barred), effects)
+        self._reject(labels.remove(is_known), pl.format("no user has the handle {}", "user_id"))
 
     def _flush(self) -> None:
         batch, rows = Batch.concat(self.waiting), self.rows
@@ -185,12 +208,16 @@ class Sink:
         reason = pl.coalesce(two_authors, forgotten)
         refused = tweets.join(conflicts, on=["id", "author_id"]).sort(RECORD, "id")
         refused = refused.unique([FILE, RECORD], keep="first", maintain_order=True)
-        for (place,), rows in refused.partition_by(FILE, as_dict=True).items():
+        self._reject(refused, reason)
+        return refused
+
+    def _reject(self, records: pl.DataFrame, reason: pl.Expr) -> None:
+        """Reject records that were read well, but that the graph cannot take."""
+        for (place,), rows in records.partition_by(FILE, as_dict=True).items():
             progress = self.files[place]
             progress.refused += rows.height
             progress.file.records -= rows.height
             self.rejects.add(progress.file, rows.select(LINE, RECORD, reason.alias(FAULT)))
-        return refused
 
     def _source(self, progress: _Progress) -> dict[str, Any]:
         file, reading = progress.file, progress.reading

@@ -157,3 +157,14 @@ def test_strays_are_judged_beside_events_that_no_load_brought(db, save):
     assert load(db, [save(LIKES + "v,t,like,2025-06-01\n")]).totals()["strays"] == 1
     put(db, engagements=[(f"u{n}", "p", "like", 700 * 86_400) for n in range(15)])
     assert load(db, [save(LIKES + "w,t,like,2025-06-02\n")]).totals()["strays"] == 0
+
+
+def test_labels_may_name_by_handle_the_users_of_a_later_file(db, tmp_path):
+    (tmp_path / "labels.csv").write_text(
+        "user_id,label\n@Ann,bot\n@nobody,bot\n@own,human\n7,bot\n"
+    )
+    (tmp_path / "users.csv").write_text("id,screen_name\n1,ann\n@own,other\n")
+    totals = load(db, [tmp_path / "labels.csv", tmp_path / "users.csv"]).totals()
+    assert (totals["new"], totals["rejected"]) == (5, 1)
+    labelled = values(db, "MATCH (u:User) RETURN u.id, u.label ORDER BY u.id")
+    assert labelled == [("1", "bot"), ("7", "bot"), ("@own", "human")]
