@@ -71,7 +71,7 @@ def test_a_failed_download_is_one_sentence(run, tmp_path, closed_port):
     proxy = f"http://127.0.0.1:{closed_port}"
     run.env |= {"HTTPS_PROXY": proxy, "https_proxy": proxy, "NO_PROXY": "", "no_proxy": ""}
     run.env["FLOCKGRAPH_CACHE"] = str(tmp_path / "cache")
-    assert "Could not install openjdk-21 from conda-forge" in run.fails("up")
+    assert "Could not install openjdk-25 from conda-forge" in run.fails("up")
 
 
 @pytest.mark.parametrize(
