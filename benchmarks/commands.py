@@ -29,7 +29,7 @@ def measure(scratch: Study) -> dict[str, float]:
         "--help": (),
         "status": (),
         "query": (count,),
-        **dict.fromkeys(("models", "jobs", "token", "studies", "doctor", "saved"), ()),
+        **dict.fromkeys(("models", "jobs", "token", "studies", "saved"), ()),
         "rank": (user, tweet),
         "recommend": (user,),
         "audience": (tweet,),
