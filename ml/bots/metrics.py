@@ -14,7 +14,9 @@ def measure(labels: np.ndarray, scores: np.ndarray) -> Metrics:
     if not 0 < labels.sum() < len(labels):
         return {}
     called = (scores >= THRESHOLD) * 1.0
-    precision, recall, f1, _ = precision_recall_fscore_support(labels, called, zero_division=0)
+    precision, recall, f1, _ = precision_recall_fscore_support(
+        labels, called, average=None, zero_division=0
+    )
     bins = np.minimum(scores * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
     figures = {
         "auc": roc_auc_score(labels, scores),
