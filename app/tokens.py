@@ -8,10 +8,10 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from graph.clock import iso, now, parse_span
-from graph.errors import NotFound
-from ml.store import Store
-from workers import revocations
+from graph.core.clock import iso, now, parse_span
+from graph.core.errors import NotFound
+from ml.core.store import Store
+from workers.runtime import revocations
 
 FORMAT = 1
 LINK_LIFE = parse_span("1h")

@@ -7,8 +7,8 @@ import polars as pl
 import psutil
 
 from benchmarks.harness import DATA, Study, study
-from ml.metrics import ranks
-from ml.models import MODELS
+from ml.link.metrics import ranks
+from ml.link.models import MODELS
 
 SETS = ("url-shares-2010", "rumours-2015", "conference-2019")
 RUNS = {

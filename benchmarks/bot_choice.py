@@ -8,12 +8,12 @@ import polars as pl
 from benchmarks.harness import DATA, study
 from graph.snapshot import files
 from graph.snapshot.files import Snapshot
-from ml.bots.labels import Labelled
-from ml.bots.metrics import measure
-from ml.bots.models import MODELS
-from ml.bots.training import STACK, BotTrials, accounts
-from ml.plan import Plan
-from ml.selection import Trial, Trials
+from ml.core.plan import Plan
+from ml.core.selection import Trial, Trials
+from ml.node.labels import Labelled
+from ml.node.metrics import measure
+from ml.node.models import MODELS
+from ml.node.training import STACK, BotTrials, accounts
 
 # A seed, and masks of the accounts to learn from and to score.
 Round = tuple[int, np.ndarray, np.ndarray]

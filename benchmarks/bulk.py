@@ -7,7 +7,7 @@ import polars as pl
 
 from benchmarks.graphs import HUBS, to_hubs
 from benchmarks.harness import SIZES, kept, report, study, timed
-from graph.simulate import simulate
+from graph.ingest.simulate import simulate
 
 LATER = 500_000
 FILES = ("first.csv", "later-1.csv", "later-2.csv")

@@ -6,7 +6,7 @@ import httpx
 import polars as pl
 
 from benchmarks.harness import Study
-from graph.simulate import simulate, write_tables
+from graph.ingest.simulate import simulate, write_tables
 
 
 class Client(httpx.Client):

@@ -22,7 +22,7 @@ import trustme
 
 from app.stack import neo4j_server, tools
 from app.stack.home import Home
-from graph.simulate import simulate, write_tables
+from graph.ingest.simulate import simulate, write_tables
 
 ROOT = Path(__file__).parents[1]
 PATIENCE = 600

@@ -8,12 +8,12 @@ import polars as pl
 
 from benchmarks import graphs
 from benchmarks.harness import best, report
-from graph.batch import ACTIONS
+from graph.ingest.batch import ACTIONS
 from graph.snapshot import files
 from graph.snapshot.arrays import SHOWN, Arrays
-from ml import features
-from ml.features.counters import WINDOWS
-from ml.pairs import Pairs
+from ml.link import features
+from ml.link.features.counters import WINDOWS
+from ml.link.pairs import Pairs
 
 PAIRS = 1_000_000
 KEYS = ("tweet", "reader", "author", "pair")

@@ -11,7 +11,7 @@ from statistics import median
 import polars as pl
 
 from benchmarks.harness import Study, report, study, timed
-from graph.simulate import simulate, write_tables
+from graph.ingest.simulate import simulate, write_tables
 
 ROUNDS = 3
 

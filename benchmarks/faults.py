@@ -19,7 +19,7 @@ import psutil
 
 from benchmarks import harness
 from benchmarks.client import Client
-from graph.jobs import FINISHED
+from graph.state.jobs import FINISHED
 
 PHASES = ("loading", "training", "write-back")
 VICTIMS = ("neo4j", "redis", "web", "worker", "worker's children")

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import DATA, SIZES, Study, kept, study
-from graph.simulate import simulate, write_tables
+from graph.ingest.simulate import simulate, write_tables
 from graph.snapshot import files
 from graph.snapshot.arrays import Arrays
-from ml.pairs import Pairs
+from ml.link.pairs import Pairs
 
 HUBS = 5
 

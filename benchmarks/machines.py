@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks import containerless
 from benchmarks.harness import Study, study
-from graph.simulate import simulate, write_tables
+from graph.ingest.simulate import simulate, write_tables
 
 COUNTS = "MATCH ()-[r]->() RETURN type(r), count(r), max(r.at) ORDER BY type(r)"
 

@@ -12,8 +12,8 @@ import polars as pl
 from playwright.sync_api import Page
 
 from benchmarks.harness import Study, study
-from graph.simulate import START, simulate, write_tables
-from tests.pages.support import chromium
+from graph.ingest.simulate import START, simulate, write_tables
+from tests.app.web.support import chromium
 
 REPEATS = 3
 LABELS = 2000

@@ -12,7 +12,7 @@ import polars as pl
 from scipy.special import expit, xlogy
 
 from benchmarks.harness import study
-from graph.batch import ACTIONS
+from graph.ingest.batch import ACTIONS
 
 ROWS, START, WEEK = 119_000, 1_581_000_000, 7 * 86_400
 CUTOFF = START + WEEK * 4 // 5

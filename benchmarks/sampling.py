@@ -11,13 +11,13 @@ from benchmarks import graphs
 from benchmarks.harness import best, peer_python, report
 from graph.snapshot import files
 from graph.snapshot.arrays import Arrays
-from ml.gnn import batches
-from ml.gnn.sampler import ACTED, REV_ACTED, TemporalSampler
-from ml.model import Tuning
-from ml.models.temporal_gnn import Model
-from ml.pairs import Pairs
-from ml.plan import Plan
-from ml.splits import split
+from ml.core.plan import Plan
+from ml.link.gnn import batches
+from ml.link.gnn.sampler import ACTED, REV_ACTED, TemporalSampler
+from ml.link.model import Tuning
+from ml.link.models.temporal_gnn import Model
+from ml.link.pairs import Pairs
+from ml.link.splits import split
 
 PAIRS, BATCH, EPOCH_ROWS = 100_000, 1024, 100_000
 FANOUTS = {side: [20, 10] for side in batches.SIDES}

@@ -10,8 +10,8 @@ from neo4j import GraphDatabase
 
 from benchmarks.feature_queries import QUERIES
 from benchmarks.harness import DATA, Api, Study, report, study, timed
-from graph.simulate import simulate, write_tables
-from ml.features.counters import WINDOWS
+from graph.ingest.simulate import simulate, write_tables
+from ml.link.features.counters import WINDOWS
 
 WARM_UP, REQUESTS, TURN = 300, 300, 100
 # A reader, their candidates and the time.

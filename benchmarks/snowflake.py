@@ -20,15 +20,15 @@ import psutil
 from app.stack import processes
 from app.stack.home import Home
 from benchmarks.harness import DATA
-from graph.clock import now, to_millis
-from graph.db import Database
-from graph.formats.times import parse_time
-from graph.settings import GraphSettings
-from graph.x import windows
+from graph.core.clock import now, to_millis
+from graph.core.db import Database
+from graph.core.settings import GraphSettings
+from graph.ingest.formats.times import parse_time
+from graph.state.x import windows
 from tests.support import Cli, empty, eventually
-from tests.x.simulator import Simulator, World
-from tests.x.simulator.world import LARGE
-from tests.x.support import (
+from tests.workers.collect.x.simulator import Simulator, World
+from tests.workers.collect.x.simulator.world import LARGE
+from tests.workers.collect.x.support import (
     PAST,
     THESIS,
     period,

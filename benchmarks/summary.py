@@ -7,7 +7,7 @@ import httpx
 from neo4j import GraphDatabase
 
 from benchmarks.harness import report, study, timed
-from graph.simulate import simulate, write_tables
+from graph.ingest.simulate import simulate, write_tables
 
 # A simulated user brings about 82 edges.
 USERS = int(os.environ.get("BENCH_USERS", 15_000))

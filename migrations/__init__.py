@@ -1,1 +1,1 @@
-"""Numbered Cypher files, applied in order by `graph.migrate`."""
+"""Numbered Cypher files, applied in order by `graph.core.migrate`."""

@@ -41,8 +41,8 @@ def cli(tmp_path_factory):
 @pytest.fixture(scope="session")
 def server(cli):
     """The shared home's Neo4j, holding whatever the last test left."""
-    from graph.db import Database
-    from graph.settings import GraphSettings
+    from graph.core.db import Database
+    from graph.core.settings import GraphSettings
 
     login = json.loads(cli("credentials").stdout)
     db = Database(

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 from hypothesis import strategies as st
 
-from graph.batch import ACTIONS, SCHEMAS, TIME, Batch
-from graph.clock import to_millis
+from graph.core.clock import to_millis
+from graph.ingest.batch import ACTIONS, SCHEMAS, TIME, Batch
+from graph.ingest.writer import write
 from graph.snapshot.cache import SnapshotCache
-from graph.writer import write
-from ml import features
-from ml.pairs import Pairs
+from ml.link import features
+from ml.link.pairs import Pairs
 
 T0 = datetime(2024, 1, 1, tzinfo=UTC)
 DAY = 86_400

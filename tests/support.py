@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 from tenacity import retry, stop_after_attempt, wait_fixed
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the research data is absent")
 
 

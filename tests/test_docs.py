@@ -4,18 +4,17 @@ import re
 import subprocess
 import sys
 from importlib import import_module
-from pathlib import Path
 
 import pytest
 import typer
 from pydantic_settings import BaseSettings
 
 from app.cli.main import cli as program
-from graph.guard import run_query
-from ml.bots.models import MODELS as BOT_MODELS
-from ml.models import MODELS
+from graph.query.guard import run_query
+from ml.link.models import MODELS
+from ml.node.models import MODELS as BOT_MODELS
+from tests.support import ROOT
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
 

@@ -5,7 +5,7 @@ import json
 import polars as pl
 import pytest
 
-from ml.metrics import ranks
+from ml.link.metrics import ranks
 from tests.support import SHARED, needs_shared
 
 pytestmark = needs_shared

@@ -15,29 +15,29 @@ from celery.signals import setup_logging, worker_shutting_down
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from graph import jobs
-from graph.db import Database
-from graph.errors import Down, Problem, Unavailable
-from workers import logs
-from workers.settings import WorkerSettings
-lazy from ml.store import Store
-lazy from workers import pruning
+from graph.core.db import Database
+from graph.core.errors import Down, Problem, Unavailable
+from graph.state import jobs
+from workers.runtime import logs
+from workers.runtime.settings import WorkerSettings
+lazy from ml.core.store import Store
+lazy from workers.runtime import pruning
 lazy from workers.schedule import due
 
 # A job's task, and the module whose `run(db, job)` does it.
 RUNNERS = {
-    "train-engagement": "workers.training",
-    "evaluate-engagement": "workers.evaluation",
-    "train-bots": "workers.training",
-    "evaluate-bots": "workers.evaluation",
-    "score-bots": "workers.bot_scores",
-    "tune": "workers.tuning",
-    "track": "workers.tracking",
-    "predict": "workers.batch",
-    "analyze-coordination": "workers.coordination",
-    "analyze-anomalies": "workers.anomalies",
-    "analyze-network": "workers.network",
-    "analyze-summary": "workers.summary",
+    "train-engagement": "workers.learning.training",
+    "evaluate-engagement": "workers.learning.evaluation",
+    "train-bots": "workers.learning.training",
+    "evaluate-bots": "workers.learning.evaluation",
+    "score-bots": "workers.learning.bot_scores",
+    "tune": "workers.learning.tuning",
+    "track": "workers.learning.tracking",
+    "predict": "workers.learning.batch",
+    "analyze-coordination": "workers.operations.coordination",
+    "analyze-anomalies": "workers.operations.anomalies",
+    "analyze-network": "workers.operations.network",
+    "analyze-summary": "workers.operations.summary",
     "collect-bluesky": "workers.collect.bluesky.job",
     "collect-x": "workers.collect.x.job",
     "forget": "workers.forget",

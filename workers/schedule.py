@@ -4,13 +4,14 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from graph import changelog, clock, jobs
-from graph.db import Database
-from graph.formats.times import parse_time
+from graph.core import clock
+from graph.core.db import Database
+from graph.ingest.formats.times import parse_time
+from graph.results.written_back import has_predictions
 from graph.snapshot.cache import graph_state
-from graph.written_back import has_predictions
-from ml.store import Card, Store
-from workers.requests import TRAININGS, Request
+from graph.state import changelog, jobs
+from ml.core.store import Card, Store
+from workers.learning.requests import TRAININGS, Request
 
 # The store's note of which model wrote the graph's bot scores, and how far into the log.
 SCORED = "models/bots.scored"

@@ -17,10 +17,10 @@ from cryptography.exceptions import InvalidTag
 
 from app.backup import encryption
 from app.stack.home import SECRET_KEY
+from graph.core.errors import Problem
+from graph.core.migrate import scripts
 from graph.dump import parts
-from graph.errors import Problem
-from graph.migrate import scripts
-from ml.store import CHUNK
+from ml.core.store import CHUNK
 
 FORMAT = 2
 MANIFEST, GRAPH, STORE = "manifest.json", "graph/", "store/"

@@ -8,10 +8,10 @@ from datetime import datetime
 
 from app import tokens
 from app.backup.archive import X_TOKENS, Backup
-from graph import jobs
-from graph.db import Database
-from ml.store import Store
-from workers import revocations
+from graph.core.db import Database
+from graph.state import jobs
+from ml.core.store import Store
+from workers.runtime import revocations
 
 FOLDERS = ("tokens/", X_TOKENS)
 

@@ -10,13 +10,14 @@ from app.backup import kept_tokens
 from app.backup.archive import SECRETS, X_TOKENS, Backup, portable
 from app.stack import environment, processes, rebuild
 from app.stack.home import SECRET_KEY, Home
-from graph.db import Database
+from graph.core.db import Database
+from graph.core.errors import Problem
 from graph.dump import writing
-from graph.errors import Problem
 from graph.forgetting import Ids, in_backup
-from graph.x import spending
-from ml.store import Store
-from workers import forget, revocations
+from graph.state.x import spending
+from ml.core.store import Store
+from workers import forget
+from workers.runtime import revocations
 
 # What a restore clears in the store, whose folder or bucket may hold other people's files too.
 FOLDERS = (

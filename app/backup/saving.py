@@ -11,14 +11,14 @@ import msgspec
 from app.backup import archive
 from app.backup.archive import Manifest
 from app.backup.encryption import EncryptingWriter
-from app.export.files import draft_of
+from app.output.export.files import draft_of
 from app.stack import environment
 from app.stack.home import Home
-from graph import clock, migrate
-from graph.db import Database
+from graph.core import clock, migrate
+from graph.core.db import Database
 from graph.dump import parts
 from graph.dump.reading import read_parts, still
-from ml.store import DRAFT, Store
+from ml.core.store import DRAFT, Store
 
 # Logins to a browser are for one address.
 LEFT_OUT = ("links", "sessions")

@@ -7,16 +7,16 @@ import typer
 lazy import polars as pl
 
 from app.cli.common import assignments, note, print_json, print_table, progress
-from graph.errors import Problem
+from graph.core.errors import Problem
 lazy from app.stack import servers
-lazy from graph.batch import ACTIONS
-lazy from graph.clock import to_millis
-lazy from graph.formats.times import parse_time
+lazy from graph.core.clock import to_millis
+lazy from graph.ingest.batch import ACTIONS
+lazy from graph.ingest.formats.times import parse_time
 lazy from graph.snapshot.cache import SnapshotCache
-lazy from ml.answers import Ranker
-lazy from ml.notes import RANKS_ONLY
-lazy from ml.pairs import pick
-lazy from ml.store import Store
+lazy from ml.core.store import Store
+lazy from ml.link.answers import Ranker
+lazy from ml.link.notes import RANKS_ONLY
+lazy from ml.link.pairs import pick
 
 Model = Annotated[
     str | None, typer.Option(metavar="NAME", help="A model's id, or a kind for its newest.")

@@ -4,7 +4,7 @@ import typer
 
 from app.cli.answers import At, Explain, Limit, Model, Weights, ranker, show
 from app.cli.common import AsJson, Study
-from graph.errors import Problem
+from graph.core.errors import Problem
 
 
 def command(

@@ -6,12 +6,12 @@ import typer
 
 from app.cli import passphrase
 from app.cli.common import AsJson, Study, note, print_json, progress, require_folder
-from graph.errors import Problem
+from graph.core.errors import Problem
 lazy from app.backup import archive
 lazy from app.backup.saving import save
 lazy from app.stack import environment, servers
 lazy from app.stack.home import Home
-lazy from graph import jobs
+lazy from graph.state import jobs
 
 
 def command(

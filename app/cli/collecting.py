@@ -6,9 +6,9 @@ import typer
 
 from app.cli.common import note
 from app.cli.waiting import follow
-from graph.errors import Problem
-lazy from graph import jobs
-lazy from graph.db import Database
+from graph.core.errors import Problem
+lazy from graph.core.db import Database
+lazy from graph.state import jobs
 lazy from workers.app import RUNNERS, submit
 
 Background = Annotated[bool, typer.Option("--background", help="Return at once and let it run.")]

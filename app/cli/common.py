@@ -16,7 +16,7 @@ lazy from rich.console import Console
 lazy from rich.table import Column, Table
 lazy from rich.text import Text
 
-from graph.errors import Problem
+from graph.core.errors import Problem
 
 
 def _use_study(name: str | None) -> None:

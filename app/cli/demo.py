@@ -11,15 +11,15 @@ lazy import polars as pl
 from app.cli.common import Study, progress
 from app.cli.reports import print_card
 from app.cli.waiting import run_on_worker
-from graph.errors import Problem
+from graph.core.errors import Problem
 lazy from app import tokens
 lazy from app.stack import servers
-lazy from graph.counts import social_counts, source_names
-lazy from graph.load import load
-lazy from graph.simulate import simulate
-lazy from ml.store import Store
-lazy from workers import batch
-lazy from workers.requests import TrainBotsRequest, TrainRequest
+lazy from graph.core.counts import social_counts, source_names
+lazy from graph.ingest.load import load
+lazy from graph.ingest.simulate import simulate
+lazy from ml.core.store import Store
+lazy from workers.learning import batch
+lazy from workers.learning.requests import TrainBotsRequest, TrainRequest
 
 PREFIX = "simulated-"
 USERS, READERS, TWEETS = 400, 50, 40

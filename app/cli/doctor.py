@@ -2,7 +2,7 @@ lazy from dataclasses import asdict, astuple
 
 from app.cli.common import AsJson, Study, print_json, print_table
 from app.startup_time import skip_array_libraries
-from graph.errors import Problem
+from graph.core.errors import Problem
 lazy from app.stack.checkup import examine
 lazy from app.stack.home import Home
 

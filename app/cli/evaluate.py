@@ -9,17 +9,17 @@ from app.cli import fitting
 from app.cli.common import AsJson, Study, note, print_json, require_folder
 from app.cli.reports import print_comparison
 from app.cli.waiting import run_on_worker
-from graph.errors import Problem
-lazy from app import report as html
+from graph.core.errors import Problem
 lazy from app.cli.pairs import read_pairs, write_rows
+lazy from app.output import report as html
 lazy from app.stack import servers
-lazy from graph.batch import ACTIONS
-lazy from graph.clock import iso
-lazy from graph.formats.cells import parse_ids, parse_numbers
-lazy from graph.formats.whole_table import read_table
-lazy from ml.store import Store
-lazy from workers import batch
-lazy from workers.requests import EvaluateBotsRequest, EvaluateRequest
+lazy from graph.core.clock import iso
+lazy from graph.ingest.batch import ACTIONS
+lazy from graph.ingest.formats.cells import parse_ids, parse_numbers
+lazy from graph.ingest.formats.whole_table import read_table
+lazy from ml.core.store import Store
+lazy from workers.learning import batch
+lazy from workers.learning.requests import EvaluateBotsRequest, EvaluateRequest
 
 
 def _file(help: str) -> Any:

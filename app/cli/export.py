@@ -6,18 +6,18 @@ import typer
 
 from app.cli import fitting, networks, results
 from app.cli.common import AsJson, Study, assignments, note, print_json, progress, require_folder
-from graph.errors import Problem
-lazy from app.export.exports import Export
-lazy from app.export.files import draft_of
-lazy from app.export.pseudonyms import study_key
+from graph.core.errors import Problem
+lazy from app.output.export.exports import Export
+lazy from app.output.export.files import draft_of
+lazy from app.output.export.pseudonyms import study_key
 lazy from app.stack import servers
-lazy from graph import jobs
-lazy from graph.export.privacy import Privacy
-lazy from graph.export.query_table import Query
-lazy from graph.guard import Limits, typed_parameters
-lazy from graph.saved import default_limits
-lazy from workers.network_requests import NetworkRequest
-lazy from workers.requests import EngagementRequest
+lazy from graph.query.export.privacy import Privacy
+lazy from graph.query.export.query_table import Query
+lazy from graph.query.guard import Limits, typed_parameters
+lazy from graph.query.saved import default_limits
+lazy from graph.state import jobs
+lazy from workers.learning.requests import EngagementRequest
+lazy from workers.operations.network_requests import NetworkRequest
 
 _DRAWN, _TABULAR = ("gexf", "graphml"), ("csv", "parquet")
 # Each kind of export: its name in messages, its extensions, and the options that only some take.

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 import typer
 
 from app.cli.common import assignments
-from graph.errors import Problem
+from graph.core.errors import Problem
 lazy from app.stack import servers
-lazy from ml.store import Store
-lazy from workers.requests import FitRequest
+lazy from ml.core.store import Store
+lazy from workers.learning.requests import FitRequest
 
 
 def _text(metavar: str, help: str) -> Any:

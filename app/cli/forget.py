@@ -6,11 +6,11 @@ import typer
 
 from app.cli.common import AsJson, Study, note, print_json
 from app.cli.waiting import run_on_worker
-from graph.errors import Problem
+from graph.core.errors import Problem
 lazy from app.stack import servers
 lazy from graph import forgetting
-lazy from graph.formats.removals import checked, listed
-lazy from ml.store import Store
+lazy from graph.ingest.formats.removals import checked, listed
+lazy from ml.core.store import Store
 lazy from workers import forget
 
 

@@ -4,9 +4,9 @@ import typer
 
 from app.cli.common import AsJson, Study, note, print_json, print_table
 from app.startup_time import skip_array_libraries
-from graph.errors import Problem
+from graph.core.errors import Problem
 lazy from app.stack import servers
-lazy from graph import jobs
+lazy from graph.state import jobs
 
 
 def command(

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 import typer
 
 from app.cli.common import AsJson, Study, note, print_json, print_table, progress, require_folder
-from graph.errors import Problem
+from graph.core.errors import Problem
 lazy from app.stack import servers
-lazy from graph.formats import inputs
-lazy from graph.load import LoadFailed, Options, Summary, load
+lazy from graph.ingest.formats import inputs
+lazy from graph.ingest.load import LoadFailed, Options, Summary, load
 
 SHOWN_REJECTS = 5
 

@@ -10,7 +10,7 @@ lazy from pydantic import ValidationError
 
 from app.cli.common import Study, add_commands, note
 from app.startup_time import skip_array_libraries
-from graph.errors import Problem, from_disk
+from graph.core.errors import Problem, from_disk
 
 COMMANDS = (
     "demo",

@@ -4,11 +4,11 @@ import typer
 
 from app.cli.common import AsJson, Study, note, print_json, print_table
 from app.cli.reports import headline, print_card
-from graph.errors import Problem
+from graph.core.errors import Problem
 lazy from app.stack import servers
-lazy from ml.live import with_history
-lazy from ml.store import Store
-lazy from workers.pruning import remove_model
+lazy from ml.core.live import with_history
+lazy from ml.core.store import Store
+lazy from workers.runtime.pruning import remove_model
 
 command = typer.Typer()
 Name = Annotated[str, typer.Argument(help="A model's id, or a kind for its newest.")]

@@ -4,7 +4,7 @@ import getpass
 import os
 import sys
 
-from graph.errors import Problem
+from graph.core.errors import Problem
 
 VARIABLE = "FLOCKGRAPH_BACKUP_PASSPHRASE"
 

@@ -7,15 +7,15 @@ lazy import polars as pl
 from app.cli.answers import Explain, Model, leading_reasons
 from app.cli.common import AsJson, Study, note, progress, require_folder
 from app.cli.waiting import run_on_worker
-from graph.errors import Problem
+from graph.core.errors import Problem
 lazy from app.cli.pairs import read_pairs, write_rows
 lazy from app.stack import servers
-lazy from graph import jobs
-lazy from graph.batch import ACTIONS
-lazy from graph.clock import iso
-lazy from ml.notes import RANKS_ONLY
-lazy from ml.store import Store
-lazy from workers import batch
+lazy from graph.core.clock import iso
+lazy from graph.ingest.batch import ACTIONS
+lazy from graph.state import jobs
+lazy from ml.core.store import Store
+lazy from ml.link.notes import RANKS_ONLY
+lazy from workers.learning import batch
 
 # More pairs than this go to a worker, where the job outlives this command.
 LOCAL_PAIRS = 250_000

@@ -7,8 +7,8 @@ from app.cli.common import AsJson, Study, assignments
 from app.cli.results import Format
 from app.startup_time import skip_array_libraries
 lazy from app.stack import servers
-lazy from graph.guard import typed_parameters
-lazy from graph.saved import SavedQuery, is_name
+lazy from graph.query.guard import typed_parameters
+lazy from graph.query.saved import SavedQuery, is_name
 
 
 def command(

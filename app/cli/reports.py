@@ -3,7 +3,7 @@
 from typing import Any
 
 from app.cli.common import print_table
-from app.report import comparison, tables
+from app.output.report import comparison, tables
 
 LIVE_ROWS = 10
 

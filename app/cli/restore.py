@@ -7,13 +7,13 @@ lazy from filelock import FileLock, Timeout
 
 from app.cli import passphrase
 from app.cli.common import AsJson, Study, note, print_json, progress
-from graph.errors import NotReady, Problem
+from graph.core.errors import NotReady, Problem
 lazy from app.backup import archive, restoring
 lazy from app.stack import environment, processes, servers
-lazy from graph import jobs
-lazy from graph.db import Database
+lazy from graph.core.db import Database
+lazy from graph.core.migrate import Restoring
 lazy from graph.dump.writing import held
-lazy from graph.migrate import Restoring
+lazy from graph.state import jobs
 lazy from workers.forget import OUTSIDE
 
 

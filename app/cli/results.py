@@ -8,14 +8,14 @@ from typing import Annotated, Any
 import typer
 
 from app.cli.common import note, print_json, print_table
-from app.cli.spreadsheet import inert
-from app.query_csv import cell_text
-from graph.errors import Problem
-lazy from graph import saved
-lazy from graph.db import Database
-lazy from graph.guard import Limits, run_query, typed_parameters
-lazy from graph.guard.network import caption
-lazy from graph.guard.values import JsonNode
+from app.output.query_csv import cell_text
+from app.output.spreadsheet import inert
+from graph.core.errors import Problem
+lazy from graph.core.db import Database
+lazy from graph.query import saved
+lazy from graph.query.guard import Limits, run_query, typed_parameters
+lazy from graph.query.guard.result_graph import caption
+lazy from graph.query.guard.values import JsonNode
 
 
 class Format(StrEnum):

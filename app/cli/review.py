@@ -5,7 +5,7 @@ import typer
 from app.cli.common import AsJson, Study, note, print_json, print_table
 lazy from app.stack import servers
 lazy from graph.snapshot.cache import SnapshotCache
-lazy from workers.review import queue
+lazy from workers.operations.review import queue
 
 
 def command(

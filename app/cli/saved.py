@@ -7,11 +7,11 @@ from app.cli import results
 from app.cli.common import AsJson, Study, assignments, print_json, print_table
 from app.cli.results import Format
 from app.startup_time import skip_array_libraries
-from graph.errors import Problem
+from graph.core.errors import Problem
 lazy from app.stack import servers
-lazy from graph import saved
-lazy from graph.db import Database
-lazy from graph.guard import typed_parameters
+lazy from graph.core.db import Database
+lazy from graph.query import saved
+lazy from graph.query.guard import typed_parameters
 
 command = typer.Typer()
 Name = Annotated[str, typer.Argument(help="The query's name.")]

@@ -9,9 +9,9 @@ from app.cli.waiting import run_on_worker
 lazy from app.cli.pairs import write_rows
 lazy from app.stack import servers
 lazy from graph.snapshot.cache import SnapshotCache
-lazy from ml.bots.answers import explained
-lazy from ml.store import Store
-lazy from workers.batch import fetch
+lazy from ml.core.store import Store
+lazy from ml.node.answers import explained
+lazy from workers.learning.batch import fetch
 
 
 def command(

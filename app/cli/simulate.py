@@ -6,8 +6,8 @@ lazy from zipfile import ZIP_DEFLATED, ZipFile
 import typer
 
 from app.cli.common import AsJson, print_json, require_folder
-from graph.errors import Problem
-lazy from graph.simulate import simulate, write_tables
+from graph.core.errors import Problem
+lazy from graph.ingest.simulate import simulate, write_tables
 
 
 def command(

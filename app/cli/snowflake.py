@@ -4,11 +4,11 @@ import typer
 
 from app.cli.common import AsJson, Study, note, print_json, print_table
 from app.cli.x_jobs import post_id
-from graph.clock import parse_span, to_millis
-from graph.errors import Problem
+from graph.core.clock import parse_span, to_millis
+from graph.core.errors import Problem
 lazy from app.stack import servers
-lazy from graph.formats.times import parse_time
-lazy from graph.x import windows
+lazy from graph.ingest.formats.times import parse_time
+lazy from graph.state.x import windows
 lazy from workers.collect.x import snowflake
 lazy from workers.collect.x.samples import graph_ids
 lazy from workers.collect.x.stats import stats as id_stats

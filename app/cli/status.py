@@ -4,13 +4,13 @@ from typing import Any
 
 from app.cli.common import AsJson, Study, print_json, print_table
 from app.startup_time import skip_array_libraries
-from graph.errors import Unavailable
+from graph.core.errors import Unavailable
 lazy from app.stack import environment, processes
 lazy from app.stack.home import Home
-lazy from graph import health
-lazy from graph.counts import social_counts
-lazy from graph.db import Database
-lazy from ml.store import Store
+lazy from graph.core import health
+lazy from graph.core.counts import social_counts
+lazy from graph.core.db import Database
+lazy from ml.core.store import Store
 
 
 def command(study: Study = None, as_json: AsJson = False) -> None:

@@ -3,10 +3,10 @@ from typing import Annotated, Literal
 import typer
 
 from app.cli.common import AsJson, Study, print_json, print_table
-from graph.errors import Problem
+from graph.core.errors import Problem
 lazy from app import tokens
 lazy from app.stack import servers
-lazy from ml.store import Store
+lazy from ml.core.store import Store
 
 
 def command(

@@ -5,7 +5,7 @@ from app.cli.common import AsJson, Study, print_json
 from app.cli.reports import print_card
 from app.cli.waiting import run_on_worker
 lazy from app.stack import servers
-lazy from workers.requests import TRAININGS
+lazy from workers.learning.requests import TRAININGS
 
 command = typer.Typer(help="Train a model in a worker.", no_args_is_help=True)
 

@@ -4,10 +4,10 @@ import typer
 
 from app.cli.common import AsJson, Study, note, print_json
 from app.startup_time import skip_array_libraries
-from graph.errors import Problem
+from graph.core.errors import Problem
 lazy from app import tokens
 lazy from app.stack import clients, environment, processes, servers
-lazy from ml.store import Store
+lazy from ml.core.store import Store
 
 
 def command(

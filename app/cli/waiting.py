@@ -6,11 +6,11 @@ from typing import Any
 lazy from tenacity import Retrying, retry_if_exception_type, wait_fixed
 
 from app.cli.common import note, progress
-from graph.errors import Problem, Unavailable
+from graph.core.errors import Problem, Unavailable
 lazy from app.stack import rebuild
 lazy from app.stack.home import Home
-lazy from graph import jobs
-lazy from graph.db import WRITE_PATIENCE, Database
+lazy from graph.core.db import WRITE_PATIENCE, Database
+lazy from graph.state import jobs
 lazy from workers.app import submit
 
 

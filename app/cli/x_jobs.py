@@ -10,10 +10,10 @@ lazy import polars as pl
 
 from app.cli.collecting import collect
 from app.cli.common import note, print_json, print_table
-from graph.errors import Problem
+from graph.core.errors import Problem
 lazy from app.stack import servers
-lazy from graph.formats.id_lists import read_ids
-lazy from graph.x import ledger
+lazy from graph.ingest.formats.id_lists import read_ids
+lazy from graph.state.x import ledger
 lazy from workers.collect.x.order import TASK, Order, keep
 lazy from workers.collect.x.settings import XSettings
 

@@ -9,12 +9,12 @@ from typing import Literal
 from app.stack import environment, ports, probes, processes, tools
 from app.stack.home import Home
 from app.stack.settings import GIB, StackSettings, machine_memory, readable
-from graph import health
-from graph.db import Database
-from graph.errors import Problem, cause_of
-from graph.migrate import require_whole
-from ml import trial_fits
-lazy from ml.store import Store
+from graph.core import health
+from graph.core.db import Database
+from graph.core.errors import Problem, cause_of
+from graph.core.migrate import require_whole
+from ml.tasks import trial_fits
+lazy from ml.core.store import Store
 
 LEAST_ACCURACY = 0.9
 

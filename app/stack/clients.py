@@ -7,12 +7,12 @@ from typing import NoReturn
 
 from app.stack import environment, ports, processes, servers
 from app.stack.home import Home
-from graph.errors import Problem, Unavailable
+from graph.core.errors import Problem, Unavailable
 lazy from app.stack import probes
 lazy from app.stack.probes import Broken, apply_migrations
-lazy from graph.db import Database
-lazy from graph.migrate import Restoring
-lazy from workers.settings import WorkerSettings
+lazy from graph.core.db import Database
+lazy from graph.core.migrate import Restoring
+lazy from workers.runtime.settings import WorkerSettings
 
 PYTHON = (sys.executable, "-P", "-m")
 # Each worker's queue and pool, and how many jobs it does at a time.
@@ -23,10 +23,10 @@ def command(home: Home, name: str, jobs: int | None = None, bind: str | None = N
     """To be run inside the home."""
     if name == "web":
         return [
-            *(*PYTHON, "gunicorn", "--config", "python:app.api.gunicorn"),
+            *(*PYTHON, "gunicorn", "--config", "python:app.web.gunicorn"),
             *("--bind", bind or f"{ports.HOST}:{home.port(name)}"),
             "--no-control-socket",  # All homes of a user would share it.
-            "app.api.factory:create_app()",
+            "app.web.factory:create_app()",
         ]
     options = "beat --schedule run/beat"
     if name in WORKERS:

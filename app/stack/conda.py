@@ -12,7 +12,7 @@ from pathlib import Path
 
 lazy import rattler
 
-from graph.errors import Unavailable
+from graph.core.errors import Unavailable
 
 
 def install(specs: list[str], target: Path, downloads: Path) -> None:

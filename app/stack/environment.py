@@ -7,7 +7,7 @@ from app.stack import processes
 from app.stack.home import SECRET_KEY, Home
 from app.stack.ports import HOST
 from app.stack.settings import absolute
-from graph.errors import Problem
+from graph.core.errors import Problem
 
 ADDRESSES = {"neo4j": "FLOCKGRAPH_NEO4J_URI", "redis": "FLOCKGRAPH_REDIS_URL"}
 # Says that the web server, and with it the workers and the scheduler, are run by someone else.

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from app.stack import exchange, neo4j_server, ports
 from app.stack.home import Home, write_private
-from graph import health
-from graph.db import Database
+from graph.core import health
+from graph.core.db import Database
+from graph.core.settings import GraphSettings
 from graph.dump.copying import copy
-from graph.settings import GraphSettings
 
 
 def main(home: Home, scratch: Path) -> None:

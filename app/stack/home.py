@@ -16,7 +16,7 @@ from filelock import FileLock
 
 from app.stack import ports
 from app.stack.settings import absolute
-from graph.errors import Problem
+from graph.core.errors import Problem
 
 # Celery and gunicorn import from the folder that they run in, which is the home.
 PACKAGES = ("app", "workers", "ml", "graph")

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from app.stack import exchange, neo4j_server, processes, startup
 from app.stack.home import Home, write_private
-from graph.db import Database
-from graph.errors import Unavailable, from_disk
+from graph.core.db import Database
+from graph.core.errors import Unavailable, from_disk
 
 
 class Importer:
-    """The `Server` of `graph.offline`."""
+    """The `Server` of `graph.ingest.offline`."""
 
     def __init__(self, home: Home) -> None:
         self.home, self.pause = home, exchange.pause(home)

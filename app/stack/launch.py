@@ -10,7 +10,7 @@ import time
 from app.stack import clients, environment, neo4j_server, ports, processes, rebuild, tools
 from app.stack.home import Home, write_private
 from app.startup_time import skip_array_libraries
-from graph.errors import Problem
+from graph.core.errors import Problem
 
 # Jobs give way to requests.
 BACKGROUND = 5

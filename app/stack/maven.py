@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.serialization import BestAvailableEncryption
 from rich.console import Console
 from rich.progress import Progress
 
-from graph.errors import Unavailable
+from graph.core.errors import Unavailable
 
 MAVEN_VERSION = "3.10.3"
 # Parquet is only an input format of Neo4j's importer, which is given CSV.

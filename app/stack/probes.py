@@ -19,11 +19,11 @@ lazy import redis
 from app.stack import environment, ports, processes
 from app.stack.home import Home
 from app.stack.settings import MIB
-from graph import health
-from graph.db import Database
-from graph.errors import Unavailable
-from graph.migrate import migrate, require_whole
-lazy from ml.store import Store
+from graph.core import health
+from graph.core.db import Database
+from graph.core.errors import Unavailable
+from graph.core.migrate import migrate, require_whole
+lazy from ml.core.store import Store
 
 TITLES = {
     "neo4j": "Neo4j",

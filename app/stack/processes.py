@@ -11,7 +11,7 @@ from contextlib import suppress
 import psutil
 
 from app.stack.home import Home
-from graph.errors import Unavailable
+from graph.core.errors import Unavailable
 
 NAMES = ("neo4j", "redis", "worker", "collector", "beat", "web")
 CLIENTS = NAMES[2:]

@@ -19,9 +19,9 @@ from filelock import FileLock
 
 from app.stack import environment, exchange, processes, supervisor
 from app.stack.home import Home, write_private
-from graph.errors import Problem, Unavailable
-lazy from graph import health
-lazy from graph.db import Database
+from graph.core.errors import Problem, Unavailable
+lazy from graph.core import health
+lazy from graph.core.db import Database
 
 
 def request(home: Home) -> bool:

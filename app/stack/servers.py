@@ -4,7 +4,7 @@ from app.stack import environment
 from app.stack.home import Home
 lazy from app.stack import startup
 lazy from app.stack.importer import Importer
-lazy from graph.db import Database
+lazy from graph.core.db import Database
 
 
 def configure() -> Home:

@@ -7,9 +7,9 @@ from collections.abc import Collection
 
 from app.stack import environment, exchange, probes, processes, rebuild, supervisor, tools
 from app.stack.home import Home
-from graph.db import Database
-from graph.errors import Unavailable
-lazy from workers.settings import WorkerSettings
+from graph.core.db import Database
+from graph.core.errors import Unavailable
+lazy from workers.runtime.settings import WorkerSettings
 
 # Seconds. After a crash, Neo4j replays its transaction log before it answers.
 START_LIMIT = 600

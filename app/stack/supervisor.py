@@ -13,7 +13,7 @@ from filelock import FileLock
 from app.stack import environment, processes
 from app.stack.home import Home, write_private
 from app.stack.settings import StackSettings
-from graph.errors import Unavailable
+from graph.core.errors import Unavailable
 
 # Seconds from being asked to end to being killed. Neo4j first writes its changed pages.
 GRACE = {"neo4j": 120, "redis": 10, "worker": 10, "collector": 10, "beat": 10, "web": 10}

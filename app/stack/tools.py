@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from app.stack.settings import StackSettings
-from graph.errors import Problem
+from graph.core.errors import Problem
 lazy from app.stack import conda, maven
 
 NEO4J_VERSION = "2026.10.2"

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from graph.db import Database
+from graph.core.db import Database
+from graph.core.errors import Unavailable
 from graph.dump.reading import last_id, read_parts
 from graph.dump.writing import write_parts
-from graph.errors import Unavailable
 
 # A constraint makes its own index, and every database starts with the lookup indexes.
 _SCHEMA = (

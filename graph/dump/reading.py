@@ -8,10 +8,10 @@ from typing import Any, cast
 
 from neo4j import ManagedTransaction, Transaction
 
-from graph import changelog
-from graph.db import Database
+from graph.core.db import Database
+from graph.core.locks import holding
 from graph.dump.parts import LOCAL_LABELS, MAKERS, Group
-from graph.held import holding
+from graph.state import changelog
 
 # Internal ids in a part, which a restore writes as one transaction.
 NODE_STEP, EDGE_STEP = 10_000, 25_000

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from neo4j.exceptions import ConstraintError
 
-from graph import changelog
-from graph.db import Database
+from graph.core.db import Database
+from graph.core.errors import NotReady
+from graph.core.migrate import migrate
 from graph.dump.parts import LOCAL_LABELS, MAKERS, Group
-from graph.errors import NotReady
-from graph.migrate import migrate
+from graph.state import changelog
 
 # In the same transaction as the node, so that no scheduler ever sees a job to send again.
 _CANCEL = """

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from graph.db import Database
-from graph.errors import NotFound, Problem
+from graph.core.db import Database
+from graph.core.errors import NotFound, Problem
+from graph.core.schema import KEYS
 from graph.forgetting.copies import copies_of
 from graph.forgetting.handles import held_only_by
-from graph.schema import KEYS
-from graph.writer.transaction import NOTICES, TOMBSTONES, tombstone
+from graph.ingest.writer.transaction import NOTICES, TOMBSTONES, tombstone
 
 ROWS = 50_000
 # The writer sees to the social graph, and the others hold no text.

@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from graph.db import Database
+from graph.core.db import Database
 from graph.forgetting.handles import OF_USER, holders
-from graph.formats.entities import digest
-from graph.formats.x import RETWEET
+from graph.ingest.formats.entities import digest
+from graph.ingest.formats.x import RETWEET
 
 # Texts that share this many characters are taken to be one, whatever handle a copy names.
 DISTINCTIVE = 20

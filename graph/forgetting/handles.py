@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from graph import changelog
-from graph.db import Database
+from graph.core.db import Database
+from graph.state import changelog
 
 # Cypher for the list of the handles that the user `u` has held.
 OF_USER = "[u.handle] + [(u)-[:HAD_HANDLE]->(h) | h.handle]"

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from graph import forgetting
-from graph.db import Database
+from graph.core.db import Database
 from graph.dump.parts import Group
 from graph.forgetting import NOBODY, Ids
-from graph.writer.transaction import tombstone
+from graph.ingest.writer.transaction import tombstone
 
 Dump = Iterable[list[Group]]
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graph.batch import MEDIA_COUNTS
+from graph.ingest.batch import MEDIA_COUNTS
 
 # An event's kind: the four actions in their usual order, then these two.
 SHOWN = 4

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import polars as pl
 
-from graph.fields import HISTORY, MISSING
-from graph.schema import ACTION_EDGES, UNDATED
+from graph.core.schema import ACTION_EDGES, UNDATED
+from graph.ingest.fields import HISTORY, MISSING
 from graph.snapshot.arrays import (
     KINDS,
     POSTED,

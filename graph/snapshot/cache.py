@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from graph import changelog
-from graph.counts import social_counts
-from graph.db import Database
-from graph.edits import notice_edits
-from graph.errors import from_disk
+from graph.core.counts import social_counts
+from graph.core.db import Database
+from graph.core.errors import from_disk
 from graph.snapshot import files
 from graph.snapshot.build import build
 from graph.snapshot.files import Snapshot, State
 from graph.snapshot.pull import pull, pull_nodes
 from graph.snapshot.tables import NODES, Tables, updated
+from graph.state import changelog
+from graph.state.edits import notice_edits
 
 # Past this many logged rows and a third of the graph, a full pull is quicker than the log.
 SMALL_CHANGE = 10_000

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from graph.batch import Batch
-from graph.schema import UNDATED
+from graph.core.schema import UNDATED
+from graph.ingest.batch import Batch
 from graph.snapshot.arrays import FACTS, Content, Index, index
 from graph.snapshot.tables import Tables, locate
 

@@ -13,13 +13,13 @@ import numpy as np
 import polars as pl
 import xxhash
 
-from graph import clock
-from graph.batch import filled
-from graph.changelog import Position
-from graph.schema import DAY, SOCIAL_EDGES, UNDATED
+from graph.core import clock
+from graph.core.schema import DAY, SOCIAL_EDGES, UNDATED
+from graph.core.strays import newest_before, strays_from
+from graph.ingest.batch import filled
 from graph.snapshot.arrays import Arrays
 from graph.snapshot.tables import EDGES, NODES, Tables, completed, locate
-from graph.strays import newest_before, strays_from
+from graph.state.changelog import Position
 
 # Any other version is simply pulled again.
 FORMAT = 7

@@ -6,11 +6,11 @@ import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
-from graph import changelog
-from graph.db import Database
-from graph.errors import Unavailable
+from graph.core.db import Database
+from graph.core.errors import Unavailable
 from graph.snapshot.cache import SnapshotCache
 from graph.snapshot.files import Snapshot, State
+from graph.state import changelog
 
 # Seconds. A request starts a catch-up after CHECK_AFTER, and waits for it in full after MAX_LAG.
 CHECK_AFTER = 1

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from graph.batch import FEATURE_PREFIX, MEDIA_COUNTS
-from graph.db import Database
-from graph.fields import HISTORY, MISSING
-from graph.schema import ENDS, FLAGS, KEYS, SOCIAL_EDGES, UNDATED, flag_of, millis
+from graph.core.db import Database
+from graph.core.schema import ENDS, FLAGS, KEYS, SOCIAL_EDGES, UNDATED, flag_of, millis
+from graph.ingest.batch import FEATURE_PREFIX, MEDIA_COUNTS
+from graph.ingest.fields import HISTORY, MISSING
 from graph.snapshot.tables import (
     EDGES,
     NODES,

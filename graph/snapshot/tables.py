@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from graph.batch import MEDIA_COUNTS
-from graph.schema import ENDS, UNDATED
+from graph.core.schema import ENDS, UNDATED
+from graph.ingest.batch import MEDIA_COUNTS
 
 USER_TEXTS = (
     *("screen_name", "name", "description", "location", "url", "account_status"),

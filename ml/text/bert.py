@@ -11,10 +11,10 @@ import torch
 from torch import nn
 lazy from transformers import AutoModel, AutoTokenizer
 
-from graph.batch import ACTIONS
-from ml.catalogue import Files
-from ml.devices import all_cores, choose
-from ml.model import Fitting
+from graph.ingest.batch import ACTIONS
+from ml.core.catalogue import Files
+from ml.core.devices import all_cores, choose
+from ml.link.model import Fitting
 from ml.text.cache import cached
 from ml.text.decoding import loading, plain_texts
 from ml.text.vectors import Embedder

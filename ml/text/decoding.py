@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 lazy from transformers import AutoTokenizer
 
-from graph.errors import NotReady
-from ml.settings import MULTILINGUAL_BERT
+from graph.core.errors import NotReady
+from ml.core.settings import MULTILINGUAL_BERT
 
 
 @contextmanager

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 lazy from joblib import cpu_count
 
-from ml.examples import Examples
-from ml.model import Fitting, Tuning
-from ml.settings import TextSettings
+from ml.core.settings import TextSettings
+from ml.link.examples import Examples
+from ml.link.model import Fitting, Tuning
 from ml.text.tfidf import ReducedTfidf
 from ml.text.vectors import Embedder, texts_of, training_texts
-lazy from ml.devices import choose
+lazy from ml.core.devices import choose
 lazy from ml.text.bert import TunedBert
 lazy from ml.text.sentences import SentenceEncoder
 

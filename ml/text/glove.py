@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 import safetensors.numpy
 
-from graph.errors import Problem
-from ml.catalogue import Files
+from graph.core.errors import Problem
+from ml.core.catalogue import Files
 from ml.text.decoding import plain_texts
 from ml.text.tfidf import words
 from ml.text.vectors import Embedder

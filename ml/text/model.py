@@ -4,13 +4,13 @@ import numpy as np
 from pydantic import Field
 
 from graph.snapshot.files import Snapshot
-from ml.catalogue import Files, Settings
-from ml.examples import Examples
-from ml.model import Fitting, Tuning
-from ml.pairs import Pairs
+from ml.core.catalogue import Files, Settings
+from ml.link.examples import Examples
+from ml.link.model import Fitting, Tuning
+from ml.link.pairs import Pairs
+from ml.link.trees import Parameters, TreeModel
 from ml.text.encoders import sentence_embedder
 from ml.text.vectors import TweetVectors
-from ml.trees import Parameters, TreeModel
 
 WIDTH = 32
 AFFINITY = ("text_affinity_mean", "text_affinity_max")

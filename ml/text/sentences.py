@@ -9,8 +9,8 @@ import polars as pl
 import safetensors.numpy
 lazy from sentence_transformers import SentenceTransformer
 
-from ml.catalogue import Files
-from ml.devices import all_cores, choose
+from ml.core.catalogue import Files
+from ml.core.devices import all_cores, choose
 from ml.text.cache import cached
 from ml.text.decoding import loading, plain_texts
 from ml.text.vectors import Embedder

@@ -11,7 +11,7 @@ from sklearn.feature_extraction import FeatureHasher
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from ml.catalogue import Files
+from ml.core.catalogue import Files
 from ml.text.vectors import Embedder
 
 COLUMNS = 2**15

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from graph.snapshot.files import Snapshot
-from ml.catalogue import Files
-from ml.features.search import latest_events
-from ml.pairs import Pairs, pick
+from ml.core.catalogue import Files
+from ml.link.features.search import latest_events
+from ml.link.pairs import Pairs, pick
 
 MAX_TRAINING_TEXTS = 100_000
 HISTORY = 20

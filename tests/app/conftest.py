@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from graph.simulate import simulate, write_tables
+from graph.ingest.simulate import simulate, write_tables
 from tests.support import empty
 
 

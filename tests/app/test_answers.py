@@ -5,7 +5,7 @@ import json
 import polars as pl
 import pytest
 
-from graph.batch import ACTIONS
+from graph.ingest.batch import ACTIONS
 from tests.graphs import put, values
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graph import jobs
+from graph.state import jobs
 from tests.graphs import put
 
 PAIR = {"user_id": "u", "tweet_id": "t"}

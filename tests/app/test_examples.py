@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
-DOCS = Path(__file__).parents[2] / "docs"
+from tests.support import ROOT
+
+DOCS = ROOT / "docs"
 
 
 @pytest.mark.parametrize("page", ["predicting", "rest", "queries", "analysis", "anomalies"])

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import pytest
 
-from graph.batch import ACTIONS
+from graph.ingest.batch import ACTIONS
 from tests.graphs import T0, put, values
 from tests.support import eventually
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import flockgraph
-from graph.batch import ACTIONS
+from graph.ingest.batch import ACTIONS
 from graph.snapshot.cache import graph_state
 from tests.graphs import put, values
 from tests.support import eventually

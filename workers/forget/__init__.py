@@ -13,21 +13,22 @@ from typing import Any
 
 import polars as pl
 
-from graph import changelog, forgetting, jobs
-from graph.batch import Batch
-from graph.counts import social_counts
-from graph.db import Database
-from graph.errors import Unavailable
+from graph import forgetting
+from graph.core.counts import social_counts
+from graph.core.db import Database
+from graph.core.errors import Unavailable
+from graph.core.schema import SOCIAL_EDGES
 from graph.forgetting import Ids, handles
-from graph.schema import SOCIAL_EDGES
+from graph.ingest.batch import Batch
+from graph.ingest.writer import write
 from graph.snapshot.cache import SnapshotCache
-from graph.writer import write
-from ml.store import Store
+from graph.state import changelog, jobs
+from ml.core.store import Store
 from ml.text.pruning import keep_embeddings_of
-from workers import kept_summary
-from workers.batch import fetch, stash
 from workers.forget.masking import Masker
 from workers.forget.places import clean_logs, clean_models, clean_notes, clean_store, drop_reports
+from workers.learning.batch import fetch, stash
+from workers.operations import kept_summary
 
 TASK = "forget"
 OUTSIDE = (

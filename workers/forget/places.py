@@ -10,9 +10,9 @@ from pathlib import Path
 import polars as pl
 
 from graph import forgetting
-from graph.db import Database
-from graph.errors import Problem
-from ml.store import Store
+from graph.core.db import Database
+from graph.core.errors import Problem
+from ml.core.store import Store
 from workers.forget.masking import MASK, Masker
 
 # Collections resume at a row's number in these, so the row must stay.

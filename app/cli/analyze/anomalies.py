@@ -7,7 +7,7 @@ from app.cli.analyze.coordination import Limit, save_rows
 from app.cli.common import AsJson, Study, note, print_json, print_table, require_folder
 from app.cli.waiting import run_on_worker
 lazy from app.stack import servers
-lazy from graph import anomalies
+lazy from graph.results import anomalies
 
 
 def command(

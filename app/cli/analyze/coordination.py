@@ -9,16 +9,16 @@ from app.cli.answers import one_line
 from app.cli.common import AsJson, Study, note, print_json, print_table, progress, require_folder
 from app.cli.waiting import run_on_worker
 from app.startup_time import skip_array_libraries
-from graph.errors import Problem
+from graph.core.errors import Problem
 lazy from app.cli.pairs import write_rows
 lazy from app.stack import servers
-lazy from graph import coordination
-lazy from graph.coordination import TASK, edge_columns
-lazy from graph.db import Database
+lazy from graph.core.db import Database
+lazy from graph.results import coordination
+lazy from graph.results.coordination import TASK, edge_columns
 lazy from graph.snapshot.cache import SnapshotCache
-lazy from ml.coordination.search import KINDS, Search
-lazy from workers.coordination import evidence as pair_evidence
-lazy from workers.coordination import preview
+lazy from ml.analyses.coordination.search import KINDS, Search
+lazy from workers.operations.coordination import evidence as pair_evidence
+lazy from workers.operations.coordination import preview
 
 command = typer.Typer(invoke_without_command=True)
 

@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from app.cli.common import AsJson, Study, note, progress, require_folder
-lazy from app.methods import facts, markdown
+lazy from app.output.methods import facts, markdown
 lazy from app.stack import servers
-lazy from ml.store import Store
+lazy from ml.core.store import Store
 
 
 def command(

@@ -5,9 +5,9 @@ import typer
 from app.cli import fitting, networks
 from app.cli.common import AsJson, Study, note, print_json, print_table
 from app.cli.waiting import run_on_worker
-from graph.errors import Problem
+from graph.core.errors import Problem
 lazy from app.stack import servers
-lazy from workers.network_requests import MAX_RESOLUTION, NetworkAnalysis
+lazy from workers.operations.network_requests import MAX_RESOLUTION, NetworkAnalysis
 
 
 def command(

@@ -6,10 +6,10 @@ import typer
 
 from app.cli.common import AsJson, Study, print_json, print_table
 from app.cli.waiting import run_on_worker
-from app.figures import Table, contents, figure, listing, percent
+from app.output.figures import Table, contents, figure, listing, percent
 lazy from app.stack import servers
-lazy from ml.store import Store
-lazy from workers.kept_summary import TASK, kept
+lazy from ml.core.store import Store
+lazy from workers.operations.kept_summary import TASK, kept
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _SERIES = ("hits", "context", "authors", "readers", "like", "retweet", "reply", "quote", "shown")

@@ -9,13 +9,13 @@ lazy from pydantic import ByteSize, TypeAdapter, ValidationError
 
 from app.cli.collecting import Background, collect
 from app.cli.common import AsJson, Study, note, print_json
-from graph import clock
-from graph.errors import Problem
+from graph.core import clock
+from graph.core.errors import Problem
 lazy from app.stack import servers
-lazy from graph import jobs
-lazy from graph.db import Database
-lazy from graph.formats.id_lists import read_ids
-lazy from graph.formats.times import parse_time
+lazy from graph.core.db import Database
+lazy from graph.ingest.formats.id_lists import read_ids
+lazy from graph.ingest.formats.times import parse_time
+lazy from graph.state import jobs
 lazy from workers.collect.bluesky import disk
 lazy from workers.collect.bluesky.accounts import dids
 lazy from workers.collect.bluesky.disk import size

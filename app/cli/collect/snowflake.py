@@ -6,9 +6,9 @@ lazy import polars as pl
 from app.cli import x_jobs
 from app.cli.collecting import Background
 from app.cli.common import AsJson, Study
-from graph.clock import iso, now, parse_span, to_millis
-from graph.errors import Problem
-lazy from graph.formats.times import parse_time
+from graph.core.clock import iso, now, parse_span, to_millis
+from graph.core.errors import Problem
+lazy from graph.ingest.formats.times import parse_time
 lazy from workers.collect.x import snowflake
 lazy from workers.collect.x.shares import read_shares
 

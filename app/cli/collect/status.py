@@ -2,7 +2,7 @@ from app.cli.collecting import active
 from app.cli.common import AsJson, Study, print_json, print_table
 from app.cli.x_jobs import dollars, print_windows
 lazy from app.stack import servers
-lazy from graph.x import ledger, windows
+lazy from graph.state.x import ledger, windows
 
 WINDOWS = 12
 

@@ -5,9 +5,9 @@ import typer
 
 from app.cli.collecting import active
 from app.cli.common import AsJson, Study, print_json
-from graph.errors import NotFound, NotReady
+from graph.core.errors import NotFound, NotReady
 lazy from app.stack import servers
-lazy from graph import jobs
+lazy from graph.state import jobs
 
 
 def command(

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from app.cli.common import AsJson, Study, print_json, print_table
-from graph.errors import NotFound, Problem
+from graph.core.errors import NotFound, Problem
 lazy from app.stack import servers
 lazy from workers.collect.x.settings import XSettings
 lazy from workers.collect.x.vault import Credential, Vault

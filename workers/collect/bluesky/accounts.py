@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import httpx2
 
-from graph.errors import NotFound, Problem, Unavailable
+from graph.core.errors import NotFound, Problem, Unavailable
 from workers.collect.bluesky.request import PUBLIC_API, is_loopback
 
 _DID = re.compile(r"did:[a-z]+:[A-Za-z0-9._:%-]+")

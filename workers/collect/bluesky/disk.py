@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pydantic import ByteSize
 
-from graph.db import Database
-from graph.schema import DAY
+from graph.core.db import Database
+from graph.core.schema import DAY
 
 # In Neo4j's store and indexes, as benchmarks/bluesky.py measures it.
 EVENT_BYTES = 500

@@ -7,16 +7,17 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from graph import clock, streams
-from graph.db import Database
-from graph.errors import Unavailable
-from graph.formats.parse import from_records
-from graph.formats.readers.jetstream import read_live
-from graph.formats.text import LINE
-from graph.jobs import Run
-from graph.schema import DAY
-from graph.writer import write
-from graph.writer.expiry import sweep
+from graph.core import clock
+from graph.core.db import Database
+from graph.core.errors import Unavailable
+from graph.core.schema import DAY
+from graph.ingest.formats.parse import from_records
+from graph.ingest.formats.readers.jetstream import read_live
+from graph.ingest.formats.text import LINE
+from graph.ingest.writer import write
+from graph.ingest.writer.expiry import sweep
+from graph.state import streams
+from graph.state.jobs import Run
 from workers.collect.bluesky import disk
 from workers.collect.bluesky.request import Request
 from workers.collect.bluesky.selection import select

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from graph.errors import Problem
+from graph.core.errors import Problem
 
 TASK = "collect-bluesky"
 PUBLIC_STREAM = "wss://jetstream2.us-east.bsky.network/subscribe"

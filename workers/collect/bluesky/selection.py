@@ -6,11 +6,11 @@ from unicodedata import normalize
 
 import polars as pl
 
-from graph import streams
-from graph.batch import SCHEMAS, USER_COLUMNS, Batch
-from graph.db import Database
-from graph.formats.readers.jetstream import LANGUAGES
-from graph.formats.text import LINE
+from graph.core.db import Database
+from graph.ingest.batch import SCHEMAS, USER_COLUMNS, Batch
+from graph.ingest.formats.readers.jetstream import LANGUAGES
+from graph.ingest.formats.text import LINE
+from graph.state import streams
 from workers.collect.bluesky.request import Request
 
 # Thai, Japanese and Chinese have no spaces, and Korean joins particles to its words.

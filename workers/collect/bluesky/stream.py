@@ -15,8 +15,8 @@ from urllib.parse import urlencode
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
-from graph.errors import Unavailable
-from graph.formats.readers.jetstream import COLLECTIONS
+from graph.core.errors import Unavailable
+from graph.ingest.formats.readers.jetstream import COLLECTIONS
 from workers.collect.bluesky.request import is_loopback
 
 SECOND = 1_000_000

@@ -7,13 +7,13 @@ from typing import Any
 
 import polars as pl
 
-from graph.batch import Batch
-from graph.clock import iso, now
-from graph.db import Database
-from graph.formats.parse import from_records
-from graph.formats.readers import api_v2
-from graph.writer import write
-from graph.x.ids import stored
+from graph.core.clock import iso, now
+from graph.core.db import Database
+from graph.ingest.batch import Batch
+from graph.ingest.formats.parse import from_records
+from graph.ingest.formats.readers import api_v2
+from graph.ingest.writer import write
+from graph.state.x.ids import stored
 from workers.collect.x.client import kind_of
 
 Object = dict[str, Any]

@@ -6,7 +6,7 @@ from typing import Any
 
 from redis import RedisError
 
-from graph.clock import now
+from graph.core.clock import now
 from workers.collect.x.credentials import shared_redis
 from workers.collect.x.vault import Credential
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx2
 
-from graph.errors import Problem
+from graph.core.errors import Problem
 from workers.collect.x.settings import XSettings
 from workers.collect.x.vault import Credential
 

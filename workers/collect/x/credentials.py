@@ -7,12 +7,12 @@ from functools import cache
 from redis import Redis
 from redis.lock import Lock
 
-from graph.errors import NotReady
+from graph.core.errors import NotReady
 from workers.collect.x import oauth
 from workers.collect.x.endpoints import ENDPOINTS, RATE_WINDOW_SECONDS
 from workers.collect.x.limits import Limits, Turn
 from workers.collect.x.vault import Credential, Vault
-from workers.settings import WorkerSettings
+from workers.runtime.settings import WorkerSettings
 
 # Calls per window that a token is counted on for until X has named its limit.
 ASSUMED_LIMIT = 900

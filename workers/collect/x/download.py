@@ -7,10 +7,10 @@ from typing import Any
 import httpx2
 from redis import RedisError
 
-from graph.db import Database
-from graph.errors import Problem, Unavailable
-from graph.x import ledger
-from graph.x.ledger import Outcome, Request
+from graph.core.db import Database
+from graph.core.errors import Problem, Unavailable
+from graph.state.x import ledger
+from graph.state.x.ledger import Outcome, Request
 from workers.collect.x import answers, client, endpoints
 from workers.collect.x.answers import Answer
 from workers.collect.x.billing import billed

@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from graph.clock import now
-from graph.db import Database
-from graph.x import ledger, windows
-from graph.x.ledger import Request
+from graph.core.clock import now
+from graph.core.db import Database
+from graph.state.x import ledger, windows
+from graph.state.x.ledger import Request
 from workers.collect.x import snowflake
 from workers.collect.x.endpoints import ENDPOINTS, IDS_PER_CALL
 from workers.collect.x.order import Order, kept

@@ -7,10 +7,10 @@ from typing import Any
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from graph.db import Database
-from graph.errors import Problem, Unavailable
-from graph.jobs import Run
-from graph.x import ledger, windows
+from graph.core.db import Database
+from graph.core.errors import Problem, Unavailable
+from graph.state.jobs import Run
+from graph.state.x import ledger, windows
 from workers.collect.x import shifts
 from workers.collect.x.endpoints import IDS_PER_CALL
 from workers.collect.x.feeds import Backfill, Listed, Live

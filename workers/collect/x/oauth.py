@@ -7,7 +7,7 @@ from typing import Any
 import httpx2
 from authlib.integrations.httpx_client import OAuth2Client, OAuthError
 
-from graph.errors import Problem, Unavailable
+from graph.core.errors import Problem, Unavailable
 from workers.collect.x.settings import is_loopback
 from workers.collect.x.vault import Credential
 

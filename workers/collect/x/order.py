@@ -7,10 +7,10 @@ from typing import Literal
 import polars as pl
 from pydantic import BaseModel, Field
 
-from graph.clock import iso, now
-from graph.errors import NotFound
-from graph.x.ledger import LIVE, Request
-from ml.store import Store
+from graph.core.clock import iso, now
+from graph.core.errors import NotFound
+from graph.state.x.ledger import LIVE, Request
+from ml.core.store import Store
 from workers.collect.x import endpoints
 from workers.collect.x.credentials import Credentials
 from workers.collect.x.settings import XSettings

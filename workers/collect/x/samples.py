@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from graph.clock import now
-from graph.db import Database
-from graph.errors import NotReady
-from graph.x import ids, windows
+from graph.core.clock import now
+from graph.core.db import Database
+from graph.core.errors import NotReady
+from graph.state.x import ids, windows
 from workers.collect.x import snowflake
 from workers.collect.x.shares import Shares, estimate
 

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from graph.errors import Problem
+from graph.core.errors import Problem
 
 Permit = Literal["guessing", "donation"]
 Price = Annotated[float, Field(gt=0, le=100)]

@@ -10,9 +10,9 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from graph.errors import Problem
-from graph.formats.cells import parse_numbers
-from graph.formats.whole_table import read_table
+from graph.core.errors import Problem
+from graph.ingest.formats.cells import parse_numbers
+from graph.ingest.formats.whole_table import read_table
 from workers.collect.x.endpoints import IDS_PER_CALL, RATE_WINDOW_SECONDS
 from workers.collect.x.snowflake import pack, unpack
 

@@ -4,9 +4,9 @@ from contextlib import closing, suppress
 
 from redis import RedisError
 
-from graph import jobs
-from graph.db import Database
-from graph.errors import NotFound, Unavailable
+from graph.core.db import Database
+from graph.core.errors import NotFound, Unavailable
+from graph.state import jobs
 from workers.app import app
 from workers.collect.x import client
 from workers.collect.x.credentials import shared_redis

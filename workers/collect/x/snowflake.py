@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from graph.clock import iso
-from graph.errors import Problem
+from graph.core.clock import iso
+from graph.core.errors import Problem
 
 EPOCH = 1_288_834_974_657
 LAST_SEQUENTIAL = 29_700_859_247

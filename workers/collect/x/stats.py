@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from graph.clock import iso
-from graph.errors import NotReady, Problem
+from graph.core.clock import iso
+from graph.core.errors import NotReady, Problem
 from workers.collect.x import snowflake
 from workers.collect.x.shares import PERCENT
 

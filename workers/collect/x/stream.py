@@ -10,10 +10,10 @@ from contextlib import suppress
 import httpx2
 import numpy as np
 
-from graph.clock import now
-from graph.db import Database
-from graph.errors import Unavailable
-from graph.x import ledger, windows
+from graph.core.clock import now
+from graph.core.db import Database
+from graph.core.errors import Unavailable
+from graph.state.x import ledger, windows
 from workers.collect.x import answers, client, snowflake
 from workers.collect.x.answers import Answer
 from workers.collect.x.billing import billed

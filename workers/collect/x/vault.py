@@ -9,10 +9,10 @@ from cryptography.fernet import Fernet, InvalidToken
 from pydantic import BaseModel, Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from graph.clock import iso, now
-from graph.errors import NotReady
-from ml.store import Store
-from workers import revocations
+from graph.core.clock import iso, now
+from graph.core.errors import NotReady
+from ml.core.store import Store
+from workers.runtime import revocations
 
 _FOLDER = "x-tokens"
 

@@ -1,9 +1,0 @@
-"""Public pages on which people lend the Snowflake collector their X token."""
-
-from flask import Flask
-
-from app.donation.views import pages
-
-
-def register(app: Flask) -> None:
-    app.register_blueprint(pages)

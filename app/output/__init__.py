@@ -1,0 +1,1 @@
+"""What leaves a study as a file: exports, reports and methods."""

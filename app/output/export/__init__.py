@@ -1,0 +1,1 @@
+"""Writes the frames of `graph.query.export` as files, whole or not at all."""

@@ -1,0 +1,102 @@
+"""Each kind of export, from the graph to a draft file. Each returns what it wrote, in counts."""
+
+import zipfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from app.output.export.csv_file import write_csv
+from app.output.export.files import Spool
+from app.output.export.xml_files import write_gexf, write_graphml
+from graph.core.db import Database
+from graph.query.export.networks import UserNetwork
+from graph.query.export.privacy import Privacy
+from graph.query.export.query_network import QueryNetwork
+from graph.query.export.query_table import Query
+from graph.query.export.tables import TABLES, table_frames
+from graph.snapshot.cache import SnapshotCache
+from workers.learning.plans import plan_for
+from workers.learning.requests import EngagementRequest
+from workers.operations.network_requests import NetworkRequest
+lazy from ml.link.gnn.bundle import write_bundle
+
+type Frames = Iterable[pl.DataFrame]
+_DRAWINGS = {"gexf": write_gexf, "graphml": write_graphml}
+
+
+@dataclass(frozen=True)
+class Export:
+    """`format` is the file's extension, which the caller has matched to the kind of export."""
+
+    db: Database
+    draft: Path
+    format: str
+    privacy: Privacy
+    spreadsheet: bool
+    report: Callable[[str], None]
+
+    def network(self, asked: NetworkRequest) -> dict[str, Any]:
+        snapshot = SnapshotCache(self.db).catch_up(self.report)
+        found = asked.build(self.db, snapshot)
+        frames = UserNetwork(self.db, snapshot, found, self.privacy)
+        if self.format in _DRAWINGS:
+            return found.facts() | self._drawing(frames.nodes(), frames.edges(), found.directed)
+        # By `kind`, `load` knows that these are not follows.
+        edges = (part.with_columns(kind=pl.lit(found.kind)) for part in frames.edges())
+        return found.facts() | self._table(edges)
+
+    def query(self, query: Query) -> dict[str, Any]:
+        reordered = self.privacy.reordered
+        if self.format in _DRAWINGS:
+            network = QueryNetwork(query)
+            return self._drawing(reordered(network.nodes()), reordered(network.edges()), True)
+        return self._table(reordered(query.rows()))
+
+    def table(self, name: str) -> dict[str, Any]:
+        return self._table(table_frames(self.db, name, self.privacy))
+
+    def all_tables(self) -> dict[str, Any]:
+        rows = {}
+        with zipfile.ZipFile(self.draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for name in TABLES:
+                frames = self._spool(table_frames(self.db, name, self.privacy), name)
+                rows[name] = frames.rows
+                with archive.open(f"{name}.csv", "w", force_zip64=True) as file:
+                    write_csv(frames, file, spreadsheet=self.spreadsheet)
+        return {"rows": sum(rows.values()), "tables": rows}
+
+    def subgraph(self, asked: EngagementRequest) -> dict[str, Any]:
+        snapshot = SnapshotCache(self.db).catch_up(self.report)
+        self.report("Cutting the subgraph and its rows")
+        plan = plan_for(self.db, snapshot, asked.parameters())
+        return write_bundle(self.db, snapshot, plan, self.privacy, self.draft)
+
+    def _drawing(self, node_rows: Frames, edge_rows: Frames, directed: bool) -> dict[str, Any]:
+        edges = self._spool(edge_rows, "edges")
+        nodes = self._spool(node_rows, "nodes")
+        self.report("Writing the file")
+        with self.draft.open("wb") as file:
+            _DRAWINGS[self.format](nodes, edges, file, directed=directed)
+        return {"nodes": nodes.rows, "edges": edges.rows}
+
+    def _table(self, frames: Frames) -> dict[str, Any]:
+        rows = self._spool(frames, "rows")
+        self.report("Writing the file")
+        with self.draft.open("wb") as file:
+            if self.format == "parquet":
+                rows.scan().sink_parquet(file)
+            else:
+                write_csv(rows, file, spreadsheet=self.spreadsheet)
+        return {"rows": rows.rows}
+
+    def _spool(self, frames: Frames, what: str) -> Spool:
+        def counted(rows: int) -> None:
+            self.report(
+                f"Reading {what}" + (f": over {rows // 10**6:,} million" if rows > 10**6 else "")
+            )
+
+        counted(0)
+        return Spool(frames, self.draft.parent, counted)

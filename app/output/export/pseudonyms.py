@@ -1,0 +1,22 @@
+"""The study's key for pseudonyms. It is in the store, since every analyst can read the graph."""
+
+import secrets
+
+from graph.core.errors import NotReady
+from ml.core.store import Store
+
+NAME = "keys/pseudonyms"
+BYTES = 32
+
+
+def study_key() -> bytes:
+    """Made on first use. Of two exports that start at once, both get the first one's."""
+    store = Store()
+    if store.read(NAME) is None:
+        store.create(NAME, secrets.token_bytes(BYTES))
+    key = store.read(NAME) or b""
+    if len(key) != BYTES:
+        raise NotReady(
+            f"The store's {NAME} is damaged; restore it, or delete it to start new pseudonyms."
+        )
+    return key

@@ -1,0 +1,169 @@
+"""What a paper must state about its data and methods, as JSON and as Markdown."""
+
+import json
+import platform
+import re
+from collections.abc import Iterator
+from importlib.metadata import version
+from typing import Any
+
+from app.output.figures import Table, contents, figure, listing
+from graph.core import clock, health
+from graph.core.db import Database
+from graph.query import provenance
+from graph.snapshot.cache import SnapshotCache
+from ml.analyses.summary.contents import totals
+from ml.analyses.summary.frames import Frames
+from ml.core.store import Card, Store
+from workers.operations import kept_summary
+
+LIBRARIES = (
+    *("polars", "numpy", "scipy", "numba", "scikit-learn"),
+    *("lightgbm", "torch", "torch-geometric", "igraph"),
+)
+_ANALYSES = ["analyze", "evaluate", "score", "forget"]
+_COVERAGE = (
+    "`public` adds up the platform's own counts, over the tweets or accounts (`nodes`) for which "
+    "one was loaded. `observed` is how many of those are edges in the graph."
+)
+_HITS = (
+    "A hit was collected as a record in its own right. Context came only inside another record, as "
+    "a retweeted or quoted tweet does. Of a stub, only the id is known. A retweet counts as an "
+    "engagement, not as a tweet. Active users wrote a hit, engaged with a tweet or were shown one."
+)
+_MARKS = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def facts(db: Database, store: Store) -> dict[str, Any]:
+    snapshot, sources = SnapshotCache(db).catch_up(), provenance.sources(db)
+    return {
+        "made_at": clock.iso(clock.now()),
+        "sources": sources,
+        "records": sum(source["records"] or 0 for source in sources),
+        "rejected": sum(source["rejected"] or 0 for source in sources),
+        "collections": provenance.jobs_of(db, ["collect"]),
+        "gaps": provenance.gaps(db),
+        **totals(Frames.of(snapshot)),
+        "coverage": provenance.coverage(db),
+        "analyses": _analyses(db),
+        "models": [_model(card) for card in store.cards()],
+        "versions": {
+            "flockgraph": version("flockgraph"),
+            "Python": platform.python_version(),
+            "Neo4j": health.version(db),
+            **{name: version(name) for name in LIBRARIES},
+        },
+    }
+
+
+def _analyses(db: Database) -> list[dict[str, Any]]:
+    """The last run with each set of parameters, since the schedule repeats some without end."""
+    last = {
+        (job["task"], json.dumps(job["parameters"], sort_keys=True)): job
+        for job in provenance.jobs_of(db, _ANALYSES)
+        if job["state"] == "succeeded" and job["task"] != kept_summary.TASK
+    }
+    return list(last.values())
+
+
+def _model(card: Card) -> dict[str, Any]:
+    return {name: card[name] for name in ("id", "task", "name", "active", "trained_at")} | {
+        "seed": card["setup"]["seed"],
+        "parameters": card["request"] | {"settings": card["settings"]},
+        "data": card["data"],
+        "metrics": {part: (of or {}).get(card["name"]) for part, of in card["metrics"].items()},
+        "notes": card["notes"],
+    }
+
+
+def markdown(found: dict[str, Any]) -> str:
+    return "\n\n".join(_blocks(found)) + "\n"
+
+
+def _blocks(found: dict[str, Any]) -> Iterator[str]:
+    yield "# Data and methods"
+    yield f"The study as it stood at {found['made_at']}. All times are UTC."
+    sources = found["sources"]
+    yield "## Sources"
+    yield (
+        f"Files loaded: {len(sources):,}. Records read: {found['records']:,}. "
+        f"Records rejected: {found['rejected']:,}."
+    )
+    yield from _tables(
+        listing("Files", sources, ["name", "format", "records", "rejected", "finished", "sha256"]),
+        listing(
+            "Searches and crawl times",
+            [source for source in sources if source["query"] or source["crawled_at"]],
+            ["name", "query", "crawled_at"],
+        ),
+        _jobs("Collections", found["collections"]),
+        listing("Spans that a stream no longer had", found["gaps"]),
+    )
+    yield "## Contents"
+    yield _HITS
+    yield from _tables(*contents(found))
+    yield "## Share of the public counts that was observed"
+    covered = [row for row in found["coverage"] if row["nodes"]]
+    yield _COVERAGE if covered else "The data has no public counts."
+    yield from _tables(listing("", covered))
+    yield "## Analyses"
+    yield from list(_tables(_jobs("", found["analyses"]))) or ["None was run."]
+    yield "## Models"
+    if not found["models"]:
+        yield "None was trained."
+    for model in found["models"]:
+        yield from _tables(_card(model))
+        yield from map(_escaped, model["notes"])
+    yield "## Versions"
+    rows = [{"software": name, "version": number} for name, number in found["versions"].items()]
+    yield from _tables(listing("", rows))
+
+
+def _jobs(title: str, jobs: list[dict[str, Any]]) -> Table:
+    rows = [job | {key: _settings(job[key]) for key in ("parameters", "result")} for job in jobs]
+    return listing(title, rows)
+
+
+def _card(model: dict[str, Any]) -> Table:
+    scores = {
+        f"{part} scores": ", ".join(
+            f"{name} {value:.3f}"
+            for name, value in of["overall"].items()
+            if isinstance(value, float) and name != "pr_auc"
+        )
+        for part, of in model["metrics"].items()
+        if of and "overall" in of
+    }
+    rows = {name: figure(model[name]) for name in ("task", "name", "active", "trained_at")} | {
+        "seed": str(model["seed"]),
+        "parameters": _settings(model["parameters"]),
+        "data": _settings(model["data"]),
+        **scores,
+    }
+    return Table(
+        model["id"], ["fact", "value"], [[n.replace("_", " "), v] for n, v in rows.items()]
+    )
+
+
+def _settings(values: dict[str, Any]) -> str:
+    """Numbers stay exact here, unlike figures."""
+    return ", ".join(
+        f"{name} = {f'({_settings(value)})' if isinstance(value, dict) else value}"
+        for name, value in values.items()
+        if value not in (None, [], {})
+    )
+
+
+def _tables(*tables: Table) -> Iterator[str]:
+    for table in tables:
+        if table.title and table.rows:
+            yield f"### {_escaped(table.title)}"
+        if table.rows:
+            lines = [table.columns, ["---"] * len(table.columns), *table.rows]
+            yield "\n".join(f"| {' | '.join(map(_escaped, cells))} |" for cells in lines)
+
+
+def _escaped(text: str) -> str:
+    """A file's name or a search must not become markup, or end its cell."""
+    printable = "".join(char if char.isprintable() else " " for char in text)
+    return _MARKS.sub(r"\\\g<0>", printable)

@@ -1,0 +1,1 @@
+"""The web service: REST, the workbench's pages and the donation pages."""

@@ -1,0 +1,47 @@
+import pkgutil
+from importlib import import_module
+
+from flask import Flask, request
+
+from app.web import donation, errors, headers, pages, rest, traffic
+from app.web.auth import admission, suspension
+from app.web.rest import metrics, openapi
+from app.web.rest.routing import MAX_JSON_BYTES, PREFIX, ROUTES, reply
+from app.web.state import State
+from graph.query.guard import suspects
+
+
+def create_app() -> Flask:
+    app = Flask("flockgraph", static_folder=None, root_path=rest.__path__[0])
+    app.extensions["flockgraph"] = State()
+    app.url_map.merge_slashes = False  # Bluesky's ids start with at://.
+    app.config["MAX_CONTENT_LENGTH"] = MAX_JSON_BYTES
+    suspects.witness = suspension.witness
+    errors.register(app, pages.failure)
+    app.after_request(headers.secure)
+    app.teardown_request(admission.dismiss)
+    for module in pkgutil.iter_modules(rest.__path__):
+        import_module(f"app.web.rest.{module.name}")
+    for route in ROUTES:
+        app.add_url_rule(
+            PREFIX + route.path, route.view.__name__, route.serve, methods=[route.method]
+        )
+    app.add_url_rule(f"{PREFIX}/openapi.json", "openapi", lambda: reply(openapi.document()))
+    pages.register(app)
+    donation.register(app)
+
+    @app.get("/healthz")
+    @app.get(f"{PREFIX}/healthz")
+    def healthz() -> dict[str, str]:
+        return {"status": "ok"}
+
+    for prefix in ("", PREFIX):
+        app.add_url_rule(f"{prefix}/metrics", view_func=metrics.metrics)
+    traffic.register(app)
+
+    @app.before_request
+    def limit_open_pages() -> None:
+        if request.blueprint == "donation" or request.path == "/login":
+            admission.admit_stranger()
+
+    return app

@@ -1,0 +1,14 @@
+from typing import Any
+
+from app.web.pages.forms import fields
+from app.web.pages.site import page
+from app.web.state import state
+from graph.state import jobs
+from workers.operations.network_requests import NetworkAnalysis
+
+
+@page("/communities", "communities.html")
+def communities() -> dict[str, Any]:
+    """The newest analysis is the one whose figures are on the graph."""
+    done = (job for job in jobs.latest(state().db, 50, "analyze-network") if job["result"])
+    return {"job": next(done, None), "form": fields(NetworkAnalysis)}

@@ -1,0 +1,103 @@
+from collections.abc import Iterable
+from itertools import accumulate
+from typing import Any
+
+from flask import request
+from werkzeug import Response
+
+from app.web.pages import charts
+from app.web.pages.charts import Chart
+from app.web.pages.site import page
+from app.web.rest import summary as api
+from graph.ingest.batch import ACTIONS
+
+COMPARED = ("age_days", "followers", "following", "statuses")
+_LOG = {"type": "log", "dtick": 1}
+
+# Each from, to and the accounts within.
+Bins = Iterable[tuple[int, int, int]]
+
+
+@page("/", "overview.html")
+def overview() -> dict[str, Any] | Response:
+    """A page with an old summary asks again, naming it as `after`, until there is a newer one."""
+    found = api.summary()
+    summary, after = found["summary"], request.args.get("after")
+    if not summary:
+        return found
+    if found["refreshing"] and after == summary["made_at"]:
+        return Response(status=204)
+    return found | {
+        "refreshing": found["refreshing"] and not after,
+        "charts": _charts(summary),
+        "compared": COMPARED,
+    }
+
+
+def _charts(summary: dict[str, Any]) -> dict[str, Chart]:
+    def series(part: str, *names: str) -> charts.Series:
+        return {name: summary[part][name] for name in names}
+
+    bots = summary["bots"]
+    at, hours = summary["timeline"]["at"], list(range(24))
+    return {
+        "tweets": charts.bars(at, series("timeline", "hits", "context")),
+        "engagements": charts.bars(at, series("timeline", *ACTIONS)),
+        "people": charts.lines(at, series("timeline", "authors", "readers")),
+        "day": charts.lines(hours, series("by_hour", "hits", *ACTIONS), "hour, UTC"),
+        "first_day": charts.bars(hours, series("first_day", *ACTIONS), "hours since the tweet"),
+        **{
+            name: _distribution(summary["distributions"], name)
+            for name in ("followers", "following")
+        },
+        **{
+            name: charts.bars(
+                list(range(len(life["by_hour"]))), {name: life["by_hour"]}, "hours in use"
+            )
+            for name, life in summary["lifetimes"].items()
+        },
+        **{f"bots_{name}": _compared(bots["groups"], name) for name in COMPARED if bots},
+    }
+
+
+def _distribution(distributions: dict[str, Any], name: str) -> Chart:
+    """On log scales a power law is a line, and a spike stands out from it."""
+    public = distributions[name]
+    traces = [
+        _density("profile", _bins(public)),
+        _density("in_the_graph", _bins(distributions[f"{name}_in_graph"])),
+        _density("spike", ((s["from"], s["to"], s["accounts"]) for s in public["spikes"])),
+    ]
+    return charts.figure(
+        [trace for trace in traces if trace["x"]],
+        xaxis=_LOG | {"tickformat": "~s"},
+        yaxis=_LOG | {"tickformat": "~g", "title": {"text": "accounts per count"}},
+        hovermode="closest",
+    )
+
+
+def _density(name: str, bins: Bins) -> Chart:
+    kept = [(low, high, n) for low, high, n in bins if high and n]
+    x = [(low + high) / 2 for low, high, _ in kept]
+    y = [n / (high - low + 1) for low, high, n in kept]
+    text = [f"{n:,} with {low:,} to {high:,}" for low, high, n in kept]
+    return charts.trace(name, x, y) | {"mode": "markers", "text": text, "hoverinfo": "text"}
+
+
+def _compared(groups: dict[str, Any], measure: str) -> Chart:
+    """For bots and for humans, the share with at most each count."""
+    traces = []
+    for name, group in groups.items():
+        found = group["measures"][measure]
+        if found["accounts"]:
+            shares = [n / found["accounts"] for n in accumulate(found["bins"]["accounts"])]
+            traces.append(charts.trace(name, found["bins"]["to"], shares) | {"mode": "lines"})
+    return charts.figure(
+        traces,
+        xaxis=_LOG | {"tickformat": "~s"},
+        yaxis={"tickformat": ".0%", "range": [0, 1.02]},
+    )
+
+
+def _bins(found: dict[str, Any]) -> Bins:
+    return zip(*(found["bins"][part] for part in ("from", "to", "accounts")), strict=True)

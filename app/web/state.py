@@ -1,0 +1,29 @@
+"""What a web process keeps between requests."""
+
+from functools import cached_property
+
+from flask import current_app
+
+from app.web.settings import WebSettings
+from graph.core.db import Database
+from ml.core.store import Store
+lazy from graph.snapshot.live import LiveSnapshot
+
+# Seconds. Writes that waited for Neo4j would take every thread from the predictions.
+PATIENCE = 1
+
+
+class State:
+    def __init__(self) -> None:
+        self.settings = WebSettings()
+        self.db = Database(patience=PATIENCE)
+        self.store = Store()
+
+    @cached_property
+    def snapshot(self) -> LiveSnapshot:
+        return LiveSnapshot(self.db)
+
+
+def state() -> State:
+    found: State = current_app.extensions["flockgraph"]
+    return found

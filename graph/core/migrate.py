@@ -1,0 +1,50 @@
+"""Bring a database's schema up to this version's."""
+
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+
+from graph.core.db import Database
+from graph.core.errors import NotReady, Problem
+
+
+class Restoring(NotReady):
+    """The graph is only partly there."""
+
+
+def scripts() -> dict[int, Traversable]:
+    return {
+        int(script.name.partition("_")[0]): script
+        for script in files("migrations").iterdir()
+        if script.name.endswith(".cypher")
+    }
+
+
+def applied(db: Database) -> set[int]:
+    return {row["version"] for row in db.read("MATCH (m:Migration) RETURN m.version AS version")}
+
+
+def migrate(db: Database) -> list[int]:
+    """Apply the migrations that the database lacks and return their numbers.
+
+    Schema statements cannot share a transaction with their record, so each must be safe to repeat.
+    """
+    known, done = scripts(), applied(db)
+    if done - known.keys():
+        raise Problem("This graph was written by a newer flockgraph; upgrade flockgraph to use it.")
+    missing = sorted(known.keys() - done)
+    for version in missing:
+        for statement in known[version].read_text("utf-8").split(";\n"):
+            if statement.strip():
+                db.write(statement)
+    if missing:
+        db.write("CALL db.awaitIndexes()")
+        db.write("UNWIND $missing AS n MERGE (:Migration {version: n})", missing=missing)
+    return missing
+
+
+def require_whole(db: Database) -> None:
+    if db.read("MATCH (r:Restoring) RETURN 1 LIMIT 1"):
+        raise Restoring(
+            "A restore of this study is under way or was cut off; "
+            "wait for it, or run `flockgraph restore FILE` again."
+        )

@@ -1,0 +1,1 @@
+"""The way into the graph: format readers, the loader, the writer and the offline import."""

@@ -1,0 +1,209 @@
+"""Type and check the text that readers found. A bad cell rejects its record, and no other."""
+
+import polars as pl
+
+from graph.core.errors import Problem
+from graph.ingest.batch import ACTIONS, FEATURE_PREFIX, MAX_KEY_BYTES, SCHEMAS, TIME
+from graph.ingest.formats.text import FAULT
+from graph.ingest.formats.times import EXAMPLE, Calendar
+
+REQUIRED = {
+    "users": ("id",),
+    "tweets": ("id",),
+    "tags": ("tweet_id", "tag"),
+    "links": ("tweet_id", "url"),
+    "mentions": ("tweet_id",),
+    "follows": ("follower_id", "followed_id"),
+    "engagements": ("user_id", "tweet_id", "action"),
+    "labels": ("user_id",),
+    "deletes": ("id",),
+}
+_KEYS = ("tag", "url", "handle", "screen_name", "record")
+_WORDS = {
+    "action": {
+        **{action: action for action in (*ACTIONS, "shown")},
+        **dict.fromkeys(("liked", "favorite", "favourite"), "like"),
+        **dict.fromkeys(("retweeted", "repost", "reposted"), "retweet"),
+        "replied": "reply",
+        "quoted": "quote",
+        "impression": "shown",
+    },
+    "label": {"bot": "bot", "human": "human"},
+    "split": {
+        **dict.fromkeys(("train", "training"), "train"),
+        **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
+        "test": "test",
+    },
+}
+_FLAGS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso"), False),
+}
+_ROUNDED = "was rounded by a spreadsheet or as a float; export ids as text"
+
+# A column's values, and for each complaint the rows that it applies to.
+Checked = tuple[pl.Series, dict[str, pl.Series]]
+
+
+def typed(name: str, frame: pl.DataFrame, calendar: Calendar, doubt_zeros: bool) -> pl.DataFrame:
+    """Give a table's text columns their types, and FAULT the first complaint about each row."""
+    schema = SCHEMAS[name]
+    columns = []
+    faults = [pl.col(FAULT) if FAULT in frame.columns else pl.lit(None, pl.String)]
+    for column in frame:
+        label = column.name
+        dtype = pl.Float64() if label.startswith(FEATURE_PREFIX) else schema.get(label)
+        if dtype is None or column.dtype != pl.String:
+            continue
+        if label == "id" or label.endswith("_id"):
+            values, complaints = _ids(column, doubt_zeros)
+        elif label in _KEYS and (name, label) != ("users", "url"):
+            # Folding the case of a tag or handle can triple its length.
+            most = MAX_KEY_BYTES if label in ("url", "record") else MAX_KEY_BYTES // 4
+            values, complaints = column, _too_long(column, most)
+        elif label == "lang":
+            values, complaints = _languages(column), {}
+        elif dtype == pl.String and label not in _WORDS:
+            continue
+        else:
+            values, wanted = _converted(column, dtype, calendar)
+            complaints = {f"is not {wanted}": values.is_null() & column.is_not_null()}
+            if dtype == pl.Int64:  # The platforms write -1 for a count that they do not know.
+                values = values.set(values == -1, None)
+        columns.append(values.alias(label))
+        shown = pl.col(label).str.slice(0, 60)
+        for complaint, rows in complaints.items():
+            if rows.any():
+                reason = pl.concat_str(pl.lit(f"{label} '"), shown, pl.lit(f"' {complaint}"))
+                faults.append(pl.when(rows).then(reason))
+    frame = frame.with_columns(
+        pl.lit(None, pl.String).alias(c) for c in REQUIRED[name] if c not in frame
+    )
+    faults += [missing(label) for label in REQUIRED[name] if frame[label].has_nulls()]
+    return frame.with_columns(*columns, pl.coalesce(faults).alias(FAULT))
+
+
+def parse_ids(column: pl.Series) -> pl.Series:
+    """The column's ids as a load would store them. Any cell that is none is a Problem."""
+    cells = column.str.strip_chars().replace("", None)
+    if cells.has_nulls():
+        row = cells.is_null().arg_true()[0] + 1
+        raise Problem(f"Row {row} has no {column.name}; fill it in or remove the row.")
+    ids, complaints = _ids(cells, doubt_zeros=False)
+    for complaint, rows in complaints.items():
+        if rows.any():
+            row = rows.arg_true()[0]
+            raise Problem(f"In row {row + 1}, {column.name} {cells[row][:60]!r} {complaint}.")
+    return ids
+
+
+def parse_numbers(column: pl.Series) -> pl.Series:
+    """The column as numbers, with null for a blank. Any other cell must be a clear number."""
+    cells = column.str.strip_chars().replace(["", "NA"], None)
+    numbers = _numbers(cells).alias(column.name)
+    if len(unread := (numbers.is_null() & cells.is_not_null()).arg_true()):
+        value = cells[unread[0]][:60]
+        raise Problem(f"In row {unread[0] + 1}, {column.name} {value!r} is not a clear number.")
+    return numbers
+
+
+def missing(column: str) -> pl.Expr:
+    """The FAULT of a row that lacks `column`."""
+    return pl.when(pl.col(column).is_null()).then(pl.lit(f"{column} is missing"))
+
+
+def _converted(column: pl.Series, dtype: pl.DataType, calendar: Calendar) -> tuple[pl.Series, str]:
+    if dtype == TIME:
+        return calendar.read(column), f"a time such as {EXAMPLE}"
+    if dtype == pl.Int64:
+        return _counts(column), "a count such as 1200"
+    if dtype == pl.Float64:
+        return _numbers(column), "a clear number such as 1234.5"
+    if dtype == pl.Boolean:
+        return _chosen(column, _FLAGS, dtype), "true or false"
+    words = _WORDS[column.name]
+    return _chosen(column, words, dtype), f"one of {', '.join(dict.fromkeys(words.values()))}"
+
+
+def _chosen(column: pl.Series, words: dict, dtype: pl.DataType) -> pl.Series:
+    seen = column.drop_nulls().unique()
+    plain = seen.str.normalize("NFKC").str.to_lowercase().str.strip_chars(". ")
+    meanings = plain.replace_strict(words, default=None, return_dtype=dtype)
+    return column.replace_strict(seen, meanings, default=None, return_dtype=dtype)
+
+
+def _languages(column: pl.Series) -> pl.Series:
+    """Longer values keep their case: pt-BR, or a hash."""
+    plain = column.str.normalize("NFKC").str.strip_chars_end(".")
+    return plain.str.to_lowercase().zip_with(plain.str.len_chars() <= 3, plain)
+
+
+def _too_long(column: pl.Series, most: int) -> dict[str, pl.Series]:
+    return {f"is over {most} bytes long": column.str.len_bytes() > most}
+
+
+def _ids(column: pl.Series, doubt_zeros: bool) -> Checked:
+    complaints = _too_long(column, MAX_KEY_BYTES)
+    if column.str.contains(r"[\x00-\x1f.,+=']").any():
+        # How people keep a spreadsheet from rounding an id.
+        column = column.str.replace(r"""^(?:="(\d+)"|'(\d+)'?)$""", "${1}${2}")
+        complaints["is not an id"] = column.str.contains(r"[\x00-\x1f]")
+        complaints[_ROUNDED] = column.str.contains(
+            r"^\d([.,]\d+[eE]\+?|[eE]\+)\d+$|^\d{16,}[.,]0+$"
+        )
+        column = column.str.replace(r"^(\d+)[.,]0+$", "${1}")
+    if doubt_zeros and (column.str.len_bytes() >= 17).any():
+        hint = (
+            "ends in zeros, like an id that a spreadsheet rounded; if it is right, use --trust-ids"
+        )
+        complaints[hint] = column.is_in(_padded(column).implode())
+    return column, complaints
+
+
+def _padded(column: pl.Series) -> pl.Series:
+    """Ids whose last digits became zeros. Any one could be chance, so the column tells."""
+    ids = column.unique()
+    ids = ids.filter(ids.str.contains(r"^[1-9][0-9]{16,18}$"))
+    # A spreadsheet keeps 15 digits, and JavaScript at most 17.
+    by_sheet = ids.str.contains(r"^\d{15}0+$")
+    by_either = by_sheet | ids.str.contains(r"^\d{17}0+$|^\d{16}0$")
+    if by_either.sum() > 0.8 * len(ids) and (len(ids) > 3 or by_sheet.all()):
+        return ids.filter(by_either)
+    # The last 12 bits of a real post id count the posts of one millisecond, so they stay low.
+    odd = ids.filter(by_sheet & ids.str.ends_with("000") & (ids.cast(pl.UInt64) % 4096 >= 64))
+    return odd if len(odd) >= 0.02 * len(ids) else ids.clear()
+
+
+def _plain(column: pl.Series) -> pl.Series:
+    return column.str.normalize("NFKC").str.replace_all(r"[\s'’]", "").str.replace("−", "-")
+
+
+def _counts(column: pl.Series) -> pl.Series:
+    counts = column.cast(pl.Int64, strict=False)
+    if counts.null_count() > column.null_count():
+        plain = _plain(column)
+        grouped = plain.str.contains(r"^[1-9]\d{0,2}((,\d{3})+(\.0+)?|(\.\d{3})+(,0+)?)$")
+        whole = plain.str.replace(r"(\d{3})[.,]0{1,2}$", "${1}").str.replace_all("[.,]", "")
+        numbers = whole.zip_with(grouped, plain.str.replace(",", ".")).cast(
+            pl.Float64, strict=False
+        )
+        # 12.000 is twelve or twelve thousand.
+        unclear = plain.str.contains(r"^[1-9]\d{0,2}\.000$") | (numbers != numbers.round())
+        counts = counts.fill_null(numbers.set(unclear, None).cast(pl.Int64, strict=False))
+    return counts.set(counts < -1, None)
+
+
+def _numbers(column: pl.Series) -> pl.Series:
+    numbers = column.cast(pl.Float64, strict=False)
+    if numbers.null_count() > column.null_count():
+        plain = _plain(column)
+        # 1,234 is clear only beside a number that shows which mark is the decimal one.
+        by_point = plain.str.contains(r"^-?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d+)?([eE].*)?$")
+        by_comma = plain.str.contains(r"^-?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d+)?([eE].*)?$")
+        points, commas = (by_point & ~by_comma).any(), (by_comma & ~by_point).any()
+        if commas and not points:
+            plain = plain.set(~by_comma, None).str.replace_all(r"\.", "").str.replace(",", ".")
+        elif points and not commas:
+            plain = plain.set(~by_point, None).str.replace_all(",", "")
+        numbers = plain.cast(pl.Float64, strict=False)
+    return numbers.set(~numbers.is_finite(), None)

@@ -1,0 +1,153 @@
+"""Recognise a file by its content and read it as checked batches."""
+
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from graph.core.errors import Problem
+from graph.ingest.batch import Batch
+from graph.ingest.formats import cells, entities, tabular, text
+from graph.ingest.formats.inputs import Doubtful, Input
+from graph.ingest.formats.readers import formats, own_tables
+from graph.ingest.formats.reading import (
+    FAULTS,
+    Options,
+    Reading,
+    TableFormat,
+    Tables,
+    TextFormat,
+    Unknown,
+)
+from graph.ingest.formats.rows import Rows
+from graph.ingest.formats.tabular import Table
+from graph.ingest.formats.text import FAULT, LINE, RECORD
+from graph.ingest.formats.times import AmbiguousDate
+
+REJECTS = pl.Schema({LINE: pl.UInt32, RECORD: pl.UInt32, FAULT: pl.String})
+_TOTAL = r"(?i)^(grand )?(totals?|sum):?$"
+# An X archive holds thousands of images and videos, which are slow to try as text.
+_MEDIA = re.compile(rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|\0...ftyp", re.DOTALL)
+_UNKNOWN = "It is in no known format; `flockgraph load --help` lists them."
+
+
+@dataclass
+class Part:
+    """Some of a file: the rows of its `records` sound records, and a row for each broken one."""
+
+    batch: Batch
+    records: int
+    rejects: pl.DataFrame
+
+
+def parts(reading: Reading) -> Iterator[Part]:
+    """Read a file that is not an archive. Each row keeps its LINE and RECORD."""
+    if not reading.source.head:
+        raise Unknown("It is empty; export it again.")
+    if _MEDIA.match(reading.source.head):
+        raise Unknown("It is an image or a video, not data.")
+    try:
+        for tables, from_table in _tables(reading):
+            doubt_zeros = (from_table or reading.has_numeric_ids) and not reading.options.trust_ids
+            yield _checked(tables, reading, doubt_zeros)
+    except AmbiguousDate as error:
+        raise Problem(
+            f"The date {error.value!r} could be day or month first; "
+            "add --dates day-first or --dates month-first."
+        ) from error
+
+
+def from_records(records: Iterable[Any], read: Callable[[Any, Rows], object]) -> Part:
+    """Read what a collector received as a file's records are read. LINE counts them from 1."""
+    reading = Reading(Input("", io.BytesIO, size=0, room=0), Options())
+    found = [
+        _checked(tables, reading, doubt_zeros=False)
+        for tables in Rows(reading).read(enumerate(records, 1), read)
+    ]
+    return Part(
+        Batch.concat(part.batch for part in found),
+        sum(part.records for part in found),
+        pl.concat(part.rejects for part in found),
+    )
+
+
+def _tables(reading: Reading) -> Iterator[tuple[Tables, bool]]:
+    """The file's tables, and whether a spreadsheet may have had its hands on them."""
+    source, options = reading.source, reading.options
+    head = "" if tabular.is_binary(source) else text.head(source, options.encoding)
+
+    def by_text(certain: bool) -> TextFormat | None:
+        forms = (form for form in formats(TextFormat) if (form.rank < 0) == certain)
+        return next((form for form in forms if form.matches(head, options)), None)
+
+    form = by_text(certain=True)
+    misses: dict[str, str | None] = {}
+    for sheet, candidates in () if form else tabular.sheets(source, options.encoding):
+        if found := _recognise(candidates):
+            yield from ((tables, True) for tables in _read_table(*found, reading))
+        else:
+            misses[sheet] = own_tables.near_miss(candidates)
+    if reading.formats:
+        for sheet, miss in misses.items():
+            reading.notes.add(f"The sheet {sheet!r} is skipped. {miss or _UNKNOWN}")
+    elif miss := next(filter(None, misses.values()), None):
+        raise Doubtful(miss)
+    elif form := form or by_text(certain=False):
+        reading.formats.update(filter(None, [form.name]))
+        yield from ((tables, form.rank > 0) for tables in form.read(reading))
+    elif lost := text.loss(head.partition("\n")[0]):
+        raise Unknown(f"It is in no known format, or {lost}.")
+    else:
+        raise Unknown(_UNKNOWN)
+
+
+def _recognise(candidates: list[Table]) -> tuple[TableFormat, Table] | None:
+    for table in candidates:
+        for form in formats(TableFormat):
+            if form.matches(table):
+                return form, table
+    return None
+
+
+def _read_table(form: TableFormat, table: Table, reading: Reading) -> Iterator[Tables]:
+    reading.formats.add(form.name)
+    broken: list[pl.DataFrame] = []
+    ids = [name for name in table.columns if name in ("id", "source") or name.endswith("_id")]
+    totals = [
+        pl.when(pl.col(name).str.contains(_TOTAL)).then(pl.lit("the row is a total, not a record"))
+        for name in ids[:1]
+    ]
+
+    def sound_rows() -> Iterator[pl.DataFrame]:
+        for frame in table.frames():
+            frame = frame.with_columns(pl.coalesce(FAULT, *totals))
+            broken.append(frame.select(LINE, FAULT).drop_nulls())
+            yield tabular.without_markers(frame.filter(pl.col(FAULT).is_null()))
+
+    for tables in form.read(table, sound_rows(), reading):
+        faults = [*broken, *([tables[FAULTS]] if FAULTS in tables else [])]
+        yield tables | ({FAULTS: pl.concat(faults, how="diagonal")} if faults else {})
+        broken.clear()
+
+
+def _checked(tables: Tables, reading: Reading, doubt_zeros: bool) -> Part:
+    checked = {
+        name: (
+            frame if name == FAULTS else cells.typed(name, frame, reading.calendar, doubt_zeros)
+        ).with_columns(pl.coalesce(f"^{RECORD}$", LINE).alias(RECORD))
+        for name, frame in tables.items()
+        if frame.height
+    }
+    faults = (frame.select(REJECTS.names()).drop_nulls(FAULT) for frame in checked.values())
+    rejects = pl.concat([pl.DataFrame(schema=REJECTS), *faults])
+    rejects = rejects.unique(RECORD, keep="first", maintain_order=True).sort(RECORD)
+    checked.pop(FAULTS, None)
+    sound = ~pl.col(RECORD).is_in(rejects[RECORD].implode())
+    checked = {name: frame.drop(FAULT).filter(sound) for name, frame in checked.items()}
+    if "links" in checked and "domain" not in checked["links"].columns:
+        checked["links"] = entities.expand(checked["links"])
+    numbers = [pl.Series(dtype=pl.UInt32), *(frame[RECORD] for frame in checked.values())]
+    return Part(Batch(checked), pl.concat(numbers).n_unique(), rejects)

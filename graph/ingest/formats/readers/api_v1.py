@@ -1,0 +1,61 @@
+"""X's API v1.1: posts, profiles, pages of either, and a stream's notices."""
+
+from graph.ingest.formats import x
+from graph.ingest.formats.reading import JsonFormat
+from graph.ingest.formats.rows import Rows
+
+_POST_KEYS = {"id_str", "user"}
+_NOTICES = {"limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning"}
+
+
+def matches(record: x.Object) -> bool:
+    if "id_str" in record or "id" in record:
+        if "text" in record or "full_text" in record:
+            is_message = "sender_id" in record
+            return "user" in record or ("id_str" in record and not is_message)
+        return "screen_name" in record and ("id_str" in record or "friends_count" in record)
+    if "users" in record or "ids" in record:
+        listed = record.get("users", record.get("ids"))
+        return isinstance(listed, list) and "username" not in x.first(listed)
+    return (
+        _posts(record) is not None
+        or isinstance(record.get("delete"), dict)
+        or (len(record) == 1 and not _NOTICES.isdisjoint(record))
+    )
+
+
+def read(record: x.Object, rows: Rows) -> None:
+    if "text" in record or "full_text" in record:
+        # Only a stream says when it saw the counts. A search or look-up may come years later.
+        rows.crawled(record.get("timestamp_ms"))
+        x.status(record, rows)
+    elif "screen_name" in record:
+        _user(record, rows)
+    elif "users" in record:
+        rows.each(record["users"], _user)
+    elif "ids" in record:
+        rows.each(record["ids"], lambda id, rows: rows.listed(id))
+    elif deleted := (record.get("delete") or {}).get("status"):
+        rows.add("deletes", kind="record", id=x.id_of(deleted), user_id=x.id_of(deleted, "user_id"))
+    elif posts := _posts(record):
+        rows.crawled(None, (record.get("search_metadata") or {}).get("refresh_url"))
+        rows.each(posts, x.status)
+    else:
+        rows.ignore("notices")
+
+
+def _posts(page: x.Object) -> list[x.Object] | None:
+    """The API's own pages, and the wrappers that scripts put around a list of posts."""
+    wrapped = (key for key in ("tweets", "data") if x.first(page.get(key)).keys() >= _POST_KEYS)
+    lists = (page.get(key) for key in ("statuses", "results", *wrapped))
+    return next((posts for posts in lists if isinstance(posts, list)), None)
+
+
+def _user(user: x.Object, rows: Rows) -> None:
+    id = x.profile(user, rows)
+    rows.listed(id)
+    if latest := user.get("status"):
+        x.status(latest | {"user": {"id_str": id}}, rows, collected=False)
+
+
+FORMATS = [JsonFormat("api-v1", matches, read, rank=1)]

@@ -1,0 +1,121 @@
+"""Events of Bluesky's Jetstream, in either version's envelope."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from graph.ingest.formats.reading import JsonFormat
+from graph.ingest.formats.rows import Entities, Rows
+
+Object = dict[str, Any]
+_POST = re.compile(r"at://([^/]+)/app\.bsky\.feed\.post/[^/]+")
+_ACTIONS = {"app.bsky.feed.like": "like", "app.bsky.feed.repost": "retweet"}
+_RECORDS = {"app.bsky.feed.post": "post", "app.bsky.graph.follow": "follow", **_ACTIONS}
+COLLECTIONS = (*_RECORDS, "app.bsky.actor.profile")
+# Every language that a post names, separated by spaces. The graph keeps the first.
+LANGUAGES = "_languages"
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def matches(record: Object) -> bool:
+    if isinstance(payload := record.get("payload"), dict):
+        return "did" in payload or "jetstream" in str(payload.get("$type"))
+    return ("did" in record and "kind" in record) or record.get("$type") == "error"
+
+
+def read(record: Object, rows: Rows) -> None:
+    event = record.get("payload") or record
+    # A record's own `createdAt` is whatever its client claims, so times are the stream's.
+    rows.crawled(_time(event))
+    commit = event.get("commit") or event
+    if "collection" in commit:
+        _commit(event["did"], commit, rows)
+    elif (handle := (event.get("identity") or {}).get("handle")) and handle != "handle.invalid":
+        rows.user(event["did"], screen_name=handle)
+    elif (event.get("account") or {}).get("status") == "deleted":
+        # An account's deletion is often reverted.
+        rows.add("deletes", kind="user", id=event["did"], reversible=True, at=rows.seen)
+    else:
+        rows.ignore("other events")
+
+
+def read_live(record: Object, rows: Rows) -> None:
+    """As `read`, and also whether an account that still exists is in use."""
+    event = record.get("payload") or record
+    if (account := event.get("account")) and account.get("status") != "deleted":
+        rows.crawled(_time(event))
+        status = "active" if account["active"] else account.get("status") or "inactive"
+        rows.user(event["did"], account_status=status)
+    else:
+        read(record, rows)
+
+
+def _time(event: Object) -> Any:
+    micros = event.get("time_us")
+    if type(micros) is int and 10**15 <= micros < 10**16:
+        # A column of ISO times is parsed at once, and one of numbers value by value.
+        return (_EPOCH + timedelta(microseconds=micros)).isoformat()
+    return micros or event.get("time")
+
+
+def _commit(did: str, commit: Object, rows: Rows) -> None:
+    collection, operation = commit["collection"], commit["operation"]
+    uri = f"at://{did}/{collection}/{commit['rkey']}"
+    if collection == "app.bsky.actor.profile" and operation != "delete":
+        profile = commit["record"]
+        rows.user(
+            did,
+            name=profile.get("displayName"),
+            description=profile.get("description") or "",
+            url=profile.get("website"),
+            default_profile_image=not profile.get("avatar"),
+        )
+    elif collection not in _RECORDS:
+        rows.ignore("other events")
+    elif operation == "delete":
+        rows.add("deletes", kind="record", id=uri, user_id=did, was=_RECORDS[collection])
+    elif collection == "app.bsky.feed.post":
+        _post(uri, did, commit["record"], operation == "create", rows)
+    elif collection == "app.bsky.graph.follow":
+        rows.follow(did, commit["record"]["subject"], at=rows.seen, record=uri)
+    elif target := _target(commit["record"]["subject"], rows):
+        rows.engage(did, _ACTIONS[collection], target, at=rows.seen, record=uri)
+    else:
+        rows.ignore("likes of feeds and lists")
+
+
+def _post(uri: str, did: str, post: Object, is_new: bool, rows: Rows) -> None:
+    embed = post.get("embed") or {}
+    quoted, media = embed.get("record") or {}, embed.get("media") or embed
+    features = [f for facet in post.get("facets") or () for f in facet.get("features") or ()]
+    if not is_new:  # Undated, so that the time of an edit yields to that of the creation.
+        rows.add("tweets", id=uri, author_id=did, created_at=rows.seen)
+    row = {
+        "text": post.get("text"),
+        "created_at": rows.seen if is_new else None,
+        "lang": (post.get("langs") or [None])[0],
+        LANGUAGES: " ".join(map(str, post.get("langs") or ())),
+        "collected": True,
+        "reply_to_id": _target((post.get("reply") or {}).get("parent"), rows),
+        "quote_of_id": _target(quoted.get("record") or quoted, rows),
+    }
+    tags = (*(feature.get("tag") for feature in features), *(post.get("tags") or ()))
+    found = Entities(
+        tags=[tag.lstrip("#") for tag in tags if tag],
+        urls=[*(f.get("uri") for f in features), (media.get("external") or {}).get("uri")],
+        mentions=[(feature.get("did"), None) for feature in features],
+    )
+    # Over four images come as the `items` of a gallery.
+    kinds: list[str | None] = ["photo" for _ in media.get("images") or media.get("items") or ()]
+    rows.post(uri, did, row, found, [*kinds, "video"] if media.get("video") else kinds)
+
+
+def _target(reference: Object | None, rows: Rows) -> str | None:
+    """The post that `reference` names, if it names a post. Its address holds its author."""
+    if not (post := _POST.fullmatch((reference or {}).get("uri") or "")):
+        return None
+    rows.stub(post[0], post[1] if post[1].startswith("did:") else None)
+    return post[0]
+
+
+FORMATS = [JsonFormat("jetstream", matches, read)]

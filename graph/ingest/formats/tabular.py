@@ -1,0 +1,206 @@
+"""Tables as people save them: delimited text, workbooks and Parquet, all as columns of text."""
+
+import json
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import python_calamine
+
+from graph.core.errors import Problem, TooLarge
+from graph.ingest.formats import delimited, text
+from graph.ingest.formats.inputs import Damaged, Doubtful, Input
+from graph.ingest.formats.text import FAULT, LINE
+
+# How far down a header may be, below titles and export details.
+MAX_TITLE_ROWS = 30
+MAX_COLUMNS = 16_384
+CHUNK_ROWS = 50_000
+_PROSE = re.compile(r"(^|[._])(text|description|name|location)$")
+_MISSING = ["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "NaT", "<NA>", "\\N"]
+
+
+@dataclass
+class Table:
+    """A row taken as the header, with what follows it. `columns` are the `key`s of its `labels`."""
+
+    labels: list[str]
+    sample: list[list[str]]
+    rows: Callable[[Sequence[str]], Iterator[pl.DataFrame]]
+    titled: bool = False
+
+    def __post_init__(self) -> None:
+        # R turns the spaces of a header into dots. Beside underscores, a dot marks a level.
+        dot = "." if any("_" in label for label in self.labels) else " "
+        self.columns = distinct(key(label.replace(".", dot)) for label in self.labels)
+
+    def has(self, *columns: str) -> bool:
+        return set(columns) <= set(self.columns)
+
+    def values(self, column: str) -> list[str]:
+        """The column's first few values."""
+        at = self.columns.index(column)
+        return [row[at].strip() for row in self.sample if len(row) > at and row[at].strip()]
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        """Trimmed cells, null if empty, with LINE and FAULT. Blank rows and repeated headers go."""
+        if len(self.columns) > MAX_COLUMNS:
+            raise TooLarge(
+                f"It has over {MAX_COLUMNS:,} columns; remove those that are not needed."
+            )
+        cells = [pl.col(name).str.strip_chars(" \t\n\r\0\xa0\u3000\ufeff") for name in self.columns]
+        repeated = pl.all_horizontal(
+            pl.col(name).eq_missing(label.strip() or None)
+            for name, label in zip(self.columns, self.labels, strict=True)
+        )
+        blank = pl.all_horizontal(pl.all().exclude(LINE).is_null())
+        for frame in self.rows(self.columns):
+            frame = frame.with_columns(cells).with_columns(
+                pl.when(pl.col(name) != "").then(name) for name in self.columns
+            )
+            yield frame.filter(~(blank | repeated))
+
+
+def key(label: str) -> str:
+    """A column's name however it was typed: `User ID` and `userId` are `user_id`."""
+    label = unicodedata.normalize("NFKC", label).strip()
+    if "_" not in label:
+        label = re.sub("(?<=[a-z])(?=[A-Z])", "_", label)
+    # Polars reads `*` and `^…$` as patterns.
+    return re.sub(r"[\s*^-]+", "_", label.lower()).strip("_")
+
+
+def without_markers(frame: pl.DataFrame) -> pl.DataFrame:
+    """Null the words that R, pandas and databases write for a missing value."""
+    names = (name for name in frame.columns if not name.startswith("_"))
+    return frame.with_columns(
+        pl.when(~pl.col(name).is_in(["NA"] if _PROSE.search(name) else _MISSING)).then(name)
+        for name in names
+    )
+
+
+def is_binary(source: Input) -> bool:
+    return source.head.startswith(b"PAR1") or source.is_workbook
+
+
+def sheets(source: Input, encoding: str) -> Iterator[tuple[str, list[Table]]]:
+    """Each sheet's name, empty but in workbooks, and its possible headers from the top down."""
+    if source.head.startswith(b"PAR1"):
+        with source.local() as path:
+            yield "", [_parquet(path)]
+    elif source.is_workbook:
+        yield from _workbook(source)
+    else:
+        yield "", _delimited(source, encoding)
+
+
+def distinct(names: Iterable[str], blank: str = "#") -> list[str]:
+    seen: Counter[str] = Counter()
+    found = []
+    for name in (name or blank for name in names):
+        seen[name] += 1
+        found.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
+    return found
+
+
+def _headers(rows: Sequence[list[str]]) -> Iterator[tuple[int, list[str], list[list[str]], bool]]:
+    """Each possible header: its line, its cells, the rows below, and whether any is above."""
+    filled = [(line, row) for line, row in enumerate(rows, 1) if "".join(row).strip()]
+    for place, (line, row) in enumerate(filled[:MAX_TITLE_ROWS]):
+        yield line, row, [below for _, below in filled[place + 1 :]], place > 0
+
+
+def _delimited(source: Input, encoding: str) -> list[Table]:
+    def rows(separator: str, line: int, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        prose = [at for at, name in enumerate(columns) if _PROSE.search(name)]
+        return delimited.frames(text.blocks(source, encoding), separator, columns, line, prose)
+
+    head = text.head(source, encoding)
+    found = []
+    # R's write.table puts spaces between quoted names. Elsewhere they would split a title.
+    for separator in delimited.SEPARATORS + " " * bool(re.match(r'"[^"]*" "', head)):
+        for line, labels, below, titled in _headers(delimited.sample(head, separator)):
+            if len(labels) == 1 and separator != ",":
+                continue
+            # R's write.table gives the row names no heading.
+            if below and all(len(row) == len(labels) + 1 and row[-1] for row in below):
+                labels = ["", *labels] if below[0][0] == "1" else labels
+            found.append((line, Table(labels, below, partial(rows, separator, line), titled)))
+    return [table for _, table in sorted(found, key=lambda pair: (pair[0], -len(pair[1].labels)))]
+
+
+def _workbook(source: Input) -> Iterator[tuple[str, list[Table]]]:
+    def rows(sheet: Any, line: int, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        remaining = islice(_cells(sheet), line, None)
+        while chunk := list(islice(remaining, CHUNK_ROWS)):
+            frame = pl.DataFrame(chunk, dict.fromkeys(columns, pl.String), orient="row")
+            yield _numbered(frame, line + 1)
+            line += len(chunk)
+
+    with source.local() as path, path.open("rb") as stream:
+        # A Word or Writer document starts with the same bytes.
+        with _unreadable("workbook", python_calamine.CalamineError, Doubtful):
+            book = python_calamine.load_workbook(stream)
+        for name in book.sheet_names:
+            with _unreadable("workbook", python_calamine.CalamineError):
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            if sheet.height:
+                headers = _headers(list(islice(_cells(sheet), 2 * MAX_TITLE_ROWS)))
+                yield (
+                    name if len(book.sheet_names) > 1 else "",
+                    [Table(h, below, partial(rows, sheet, n), t) for n, h, below, t in headers],
+                )
+
+
+def _cells(sheet: Any) -> Iterator[list[str]]:
+    """A number too long to be exact keeps its exponent, which marks it as rounded."""
+    for row in sheet.iter_rows():
+        yield [
+            f"{cell:.15g}" if isinstance(cell, float) else unicodedata.normalize("NFC", str(cell))
+            for cell in row
+        ]
+
+
+def _parquet(path: Path) -> Table:
+    def rows(columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        line = 1
+        with _unreadable("Parquet file", pl.exceptions.PolarsError):
+            for frame in scan.collect_batches(chunk_size=CHUNK_ROWS):
+                yield _numbered(pl.DataFrame(map(_as_text, frame), list(columns)), line)
+                line += frame.height
+
+    with _unreadable("Parquet file", pl.exceptions.PolarsError):
+        scan = pl.scan_parquet(path, glob=False)
+        first = pl.DataFrame(map(_as_text, scan.head(MAX_TITLE_ROWS).collect()))
+    return Table(first.columns, [list(row) for row in first.fill_null("").rows()], rows)
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Binary:
+        return column.map_elements(lambda cell: cell.decode(errors="replace"), pl.String)
+    if column.dtype.is_nested():
+        cells = (None if c is None else json.dumps(c, default=str) for c in column.to_list())
+        return pl.Series(column.name, cells, pl.String)
+    return column.dt.to_string() if column.dtype == pl.Duration else column.cast(pl.String)
+
+
+def _numbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:
+    return frame.with_row_index(LINE, first).with_columns(pl.lit(None, pl.String).alias(FAULT))
+
+
+@contextmanager
+def _unreadable(
+    kind: str, failure: type[Exception], problem: type[Problem] = Damaged
+) -> Iterator[None]:
+    try:
+        yield
+    except (failure, pl.exceptions.PanicException) as error:
+        raise problem(f"The {kind} is damaged or locked; save it again.") from error

@@ -1,0 +1,142 @@
+"""What a load found, file by file."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any
+
+import polars as pl
+
+from graph.core.errors import Problem
+from graph.ingest.formats.parse import Part
+from graph.ingest.formats.reading import Reading
+
+NEEDS_ADMIN = "deleting needs the role admin"
+_SKIPPED = "skipped"
+_PLURALS = {
+    "like": "likes",
+    "retweet": "retweets",
+    "reply": "replies",
+    "quote": "quotes",
+    "shown": "impressions",
+}
+
+
+@dataclass(eq=False)
+class FileSummary:
+    """`records` and `counts` are what the file holds, whether or not the graph had it already.
+
+    Of the records, some are `new` to the graph, some `barred` by a tombstone, and the rest known.
+    """
+
+    path: str
+    sha256: str | None = None
+    format: str = ""
+    records: int = 0
+    new: int = 0
+    barred: int = 0
+    rejected: int = 0
+    # Events dated in the future, or long after all others.
+    strays: int = 0
+    counts: Counter[str] = field(default_factory=Counter)
+    ignored: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    # Records that an interrupted load had already written.
+    resumed: int = 0
+    error: str | None = None
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name
+
+    def count(self, part: Part) -> None:
+        self.records += part.records
+        for name, frame in part.batch.tables.items():
+            if name == "engagements":
+                for action, rows in frame["action"].value_counts().sort("action").iter_rows():
+                    self.counts[_PLURALS[action]] += rows
+            elif name == "tweets":
+                content = pl.col("^(collected|text|created_at)$").is_not_null()
+                posts = frame.filter(pl.any_horizontal(content, pl.lit(False)))
+                self.counts[name] += posts["id"].n_unique()
+                for column, kind in (("reply_to_id", "replies"), ("quote_of_id", "quotes")):
+                    if column in frame.columns:
+                        self.counts[kind] += frame.drop_nulls(column)["id"].n_unique()
+            elif name == "users":
+                self.counts["profiles"] += frame["id"].n_unique()
+            else:
+                self.counts[name] += frame.select(pl.exclude("^_.*$")).n_unique()
+        self.counts = +self.counts
+
+    def describe(self, reading: Reading) -> None:
+        self.format = ", ".join(sorted(reading.formats))
+        if self.records and reading.options.names_a_list and not reading.is_list:
+            reading.notes.add("It is no list of users, so the options for one do not apply to it.")
+        self.ignored, self.notes = dict(+reading.ignored), sorted(reading.notes)
+
+
+@dataclass
+class Summary:
+    dry_run: bool
+    job: str | None = None
+    files: list[FileSummary] = field(default_factory=list)
+    # How many "users" and "tweets" the load's deletes took out of the graph.
+    removed: Counter[str] = field(default_factory=Counter)
+    # Files of no known format in a folder or archive.
+    skipped: list[str] = field(default_factory=list)
+    # The first few: `file`, `line`, `record` and `reason`. `rejects_file` has them all.
+    rejects: list[dict[str, Any]] = field(default_factory=list)
+    rejects_file: str | None = None
+
+    def doubt(self, file: FileSummary, reason: str) -> None:
+        """Skip a file that may have been meant to load, and say why."""
+        file.format, file.notes = _SKIPPED, [f"Skipped. {reason}"]
+        self.files.append(file)
+
+    def outcomes(self, *files: FileSummary) -> dict[str, int | None]:
+        """How many of the files' records are new, known and barred. A dry run cannot tell."""
+        new, barred = sum(file.new for file in files), sum(file.barred for file in files)
+        known = sum(file.records for file in files) - new - barred
+        counts: dict[str, int | None] = {"new": new, "known": known, "barred": barred}
+        return dict.fromkeys(counts) if self.dry_run else counts
+
+    def totals(self) -> dict[str, Any]:
+        return {
+            "records": sum(file.records for file in self.files),
+            **self.outcomes(*self.files),
+            "rejected": sum(file.rejected for file in self.files),
+            "strays": sum(file.strays for file in self.files),
+            "removed": {name: self.removed[name] for name in ("users", "tweets")},
+            "counts": dict(sum((file.counts for file in self.files), Counter[str]())),
+        }
+
+    def as_dict(self) -> dict[str, Any]:
+        files = [vars(file) | self.outcomes(file) for file in self.files]
+        return vars(self) | self.totals() | {"files": files}
+
+    def require_success(self) -> None:
+        """Messages go into the job's record, so they name files but no folders."""
+        if failed := [file for file in self.files if file.error]:
+            raise LoadFailed(f"{failed[0].name}: {failed[0].error}", self)
+        if self.totals()["records"]:
+            return
+        if self.rejects:
+            first = self.rejects[0]
+            where = f"{PurePosixPath(first['file']).name} line {first['line']}"
+            raise LoadFailed(f"No record could be loaded; on {where}, {first['reason']}.", self)
+        if doubted := [file for file in self.files if file.format == _SKIPPED]:
+            raise LoadFailed(f"{doubted[0].name}: {doubted[0].notes[0]}", self)
+        if not self.files:
+            hint = "`flockgraph load --help` lists them"
+            raise LoadFailed(f"No file of a known format was found; {hint}.", self)
+        if not any(file.ignored and file.notes for file in self.files):
+            name = self.files[0].name
+            raise LoadFailed(f"{name} holds no posts, users or edges; check the export.", self)
+
+
+class LoadFailed(Problem):
+    """A file could not be read, or none held anything. `summary` says what was loaded even so."""
+
+    def __init__(self, message: str, summary: Summary) -> None:
+        super().__init__(message)
+        self.summary = summary

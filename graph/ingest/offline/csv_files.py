@@ -1,0 +1,91 @@
+"""Frames as the CSV files that Neo4j's importer reads."""
+
+import re
+from pathlib import Path
+
+import polars as pl
+
+from graph.ingest.batch import filled
+
+# Between the items of a list.
+SEPARATOR = "\x1f"
+# The importer needs a whole field in its buffer.
+FIELD_BYTES = 1 << 20
+_TYPES: dict[object, str] = {
+    pl.String: "string",
+    pl.Int64: "long",
+    pl.Float64: "double",
+    pl.Boolean: "boolean",
+}
+
+
+class Unfit(Exception):
+    """The importer could not give these rows the outcome that the writer would."""
+
+
+class CsvFiles:
+    """Nodes are numbered as they are added, and those numbers become Neo4j's internal ids."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir()
+        self.folder, self.nodes = folder, 0
+        self._sources: list[str] = []
+        # If a text has several, the importer reads each file on one thread.
+        self._has_lines = False
+
+    def add_nodes(self, label: str, rows: pl.DataFrame) -> pl.Series:
+        numbers = pl.int_range(self.nodes, self.nodes + rows.height, eager=True)
+        self.nodes += rows.height
+        self._write(f"--nodes={label}", [numbers.alias(":ID")], rows)
+        return numbers
+
+    def add_edges(self, edge_type: str, rows: pl.DataFrame) -> None:
+        """`src` and `dst` are nodes' numbers, and the other columns properties."""
+        ends = [rows["src"].alias(":START_ID"), rows["dst"].alias(":END_ID")]
+        self._write(f"--relationships={edge_type}", ends, rows.drop("src", "dst"))
+
+    def arguments(self) -> list[str]:
+        """For an importer that runs in the folder's parent."""
+        return [
+            "--id-type=actual",
+            f"--array-delimiter=U+{ord(SEPARATOR):04X}",
+            *(["--multiline-fields=true"] if self._has_lines else []),
+            "--bad-tolerance=0",
+            *self._sources,
+        ]
+
+    def _write(self, option: str, keys: list[pl.Series], properties: pl.DataFrame) -> None:
+        if keys[0].is_empty():
+            return
+        name = f"{len(self._sources)}.csv"
+        fields = pl.DataFrame([*keys, *map(_field, filled(properties))])
+        texts = fields.select(pl.col(pl.String))
+        self._has_lines |= any(text.str.contains(r"[\r\n]").any() for text in texts)
+        fields.write_csv(
+            self.folder / name, quote_style="necessary", datetime_format="%Y-%m-%dT%H:%M:%S%.fZ"
+        )
+        self._sources.append(f"{option}={self.folder.name}/{name}")
+
+
+def _field(column: pl.Series) -> pl.Series:
+    """The column as it is to be written, under its heading."""
+    name, dtype = column.name, column.dtype
+    if not re.fullmatch(r"[\w .%/-]*\w", name):
+        raise Unfit
+    if isinstance(dtype, pl.Datetime):
+        return column.alias(f"{name}:datetime")
+    is_list = isinstance(dtype, pl.List)
+    kind = _TYPES.get((dtype.inner if isinstance(dtype, pl.List) else dtype).base_type())
+    if kind is None:
+        raise Unfit
+    if is_list:
+        items = column.cast(pl.List(pl.String))
+        # It would leave out an empty list.
+        if (items.list.len() == 0).any() or items.explode().str.contains(f"^$|{SEPARATOR}").any():
+            raise Unfit
+        column, kind = items.list.join(SEPARATOR), f"{kind}[]"
+    elif kind == "double":
+        column = column.cast(pl.String).str.replace("inf", "Infinity")
+    if column.dtype == pl.String and (column.str.len_bytes() > FIELD_BYTES).any():
+        raise Unfit
+    return column.alias(f"{name}:{kind}")

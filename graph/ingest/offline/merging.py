@@ -1,0 +1,129 @@
+"""Merge batches into one node a key and one edge a pair, by the writer's rules.
+
+Rows wait on disk. Memory holds a part of them at a time, and each node's key.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import groupby, islice
+from operator import itemgetter
+from pathlib import Path
+
+import polars as pl
+
+from graph.core.schema import ENDS, KEYS
+from graph.ingest.batch import TIME, Batch
+from graph.ingest.fields import TIMES, merge
+from graph.ingest.offline.buckets import Buckets
+from graph.ingest.offline.csv_files import CsvFiles, Unfit
+from graph.ingest.writer import rows
+from graph.ingest.writer.records import as_records, properties, to_edges
+
+# Nodes that are Python objects at one time.
+SLICE = 50_000
+
+
+class Merger:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir()
+        self.observed = {label: Buckets(folder / label, "id") for label in KEYS}
+        self.records = {name: Buckets(folder / name, "dst") for name in ENDS}
+        self.labels = [rows.table(Batch(), "labels")]
+        # Each user's handles, as `src` and `dst`.
+        self.handles = [rows.folded(rows.table(Batch(), "users"), "id", "screen_name")]
+        self.keys = {label: _Keys() for label in KEYS}
+
+    def add(self, batch: Batch) -> None:
+        users, tweets, tags, links, mentions, labels = (
+            rows.table(batch, name)
+            for name in ("users", "tweets", "tags", "links", "mentions", "labels")
+        )
+        self.observed["User"].add(users)
+        self.observed["Tweet"].add(rows.observed_tweets(tweets))
+        self.observed["Link"].add(links.select("domain", id="url").unique())
+        self.keys["Tweet"].add(tweets["id"])
+        self.keys["User"].add(labels["user_id"])
+        self.labels.append(labels)
+        self.handles.append(rows.folded(users, "id", "screen_name").unique())
+        for edge_type, found in (
+            ("POSTED", tweets.select(src="author_id", dst="id").drop_nulls()),
+            ("LINKS_TO", links.select(src="tweet_id", dst="url")),
+            ("NAMES", rows.named_mentions(mentions)),
+            *rows.answer_edges(tweets),
+            *rows.listed_edges(batch, tags, mentions),
+        ):
+            self._add_edges(edge_type, found)
+
+    def write(self, files: CsvFiles, tick: Callable[[], None]) -> None:
+        handles = pl.concat(self.handles).unique()
+        self._add_edges("HAD_HANDLE", handles.filter(pl.col("src").is_duplicated()))
+        for named in self.records["NAMES"].parts():
+            holders = named.join(handles, on="dst", suffix="_user")
+            self._add_edges("MENTIONS", holders.select("src", dst="src_user"))
+
+        numbers, labelled = {}, rows.last_labels(pl.concat(self.labels)).rename({"user_id": "id"})
+        for label, key in KEYS.items():
+            parts = []
+            for nodes in self._nodes(label):
+                tick()
+                if label == "User" and labelled.height:
+                    nodes = nodes.join(labelled, on="id", how="left", maintain_order="left")
+                added = files.add_nodes(label, nodes.rename({"id": key}))
+                parts.append(pl.DataFrame({"key": nodes["id"], "node": added}))
+            numbers[label] = pl.concat(parts, rechunk=True)
+
+        for edge_type, labels in ENDS.items():
+            for part in self.records[edge_type].parts():
+                tick()
+                records = as_records(part)
+                for end, label in zip(("src", "dst"), labels, strict=True):
+                    records = records.join(numbers[label], left_on=end, right_on="key")
+                    records = records.drop(end).rename({"node": end})
+                # A tweet's edges lie side by side, as the writer leaves them.
+                edges = to_edges(records).sort("dst", "src")
+                if edge_type == "POSTED" and edges["dst"].n_unique() < edges.height:
+                    raise Unfit  # The writer refuses a second author, and says on which line.
+                stored = properties(edge_type, edges).with_columns(pl.col("at").cast(TIME))
+                files.add_edges(edge_type, stored.hstack(edges.select("src", "dst")))
+
+    def _add_edges(self, edge_type: str, found: pl.DataFrame) -> None:
+        if found.height:
+            records = as_records(found)
+            self.records[edge_type].add(records)
+            for end, label in zip(("src", "dst"), ENDS[edge_type], strict=True):
+                self.keys[label].add(records[end])
+
+    def _nodes(self, label: str) -> Iterator[pl.DataFrame]:
+        """Frames of `id` and the other properties: the observed nodes, and then the stubs."""
+        done = [pl.DataFrame(schema={"id": pl.String})]
+        for part in self.observed[label].parts():
+            done.append(part.select("id").unique())
+            yield from _merged(label, part)
+        stubs = self.keys[label].all().to_frame("id").join(pl.concat(done), on="id", how="anti")
+        yield stubs.sort("id")
+
+
+class _Keys:
+    """A growing set. Repeats are dropped whenever it has doubled, which keeps the work linear."""
+
+    def __init__(self) -> None:
+        self._keys, self._distinct = pl.Series(dtype=pl.String), 0
+
+    def add(self, keys: pl.Series) -> None:
+        self._keys.append(keys.unique())
+        if len(self._keys) > 2 * self._distinct:
+            self._distinct = len(self.all())
+
+    def all(self) -> pl.Series:
+        self._keys = self._keys.unique()
+        return self._keys
+
+
+def _merged(label: str, observations: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    grouped = groupby(observations.sort("id").iter_rows(named=True), itemgetter("id"))
+    nodes = (merge(label, {}, seen) | {"id": key} for key, seen in grouped)
+    schema = dict(observations.schema)
+    schema.update(handle=pl.String(), field_times=pl.String())
+    schema.update(history=pl.List(pl.Int64), observed_at=pl.Int64())
+    while part := list(islice(nodes, SLICE)):
+        frame = pl.DataFrame(part, schema)
+        yield frame.with_columns(pl.col(name).cast(TIME) for name in TIMES if name in schema)

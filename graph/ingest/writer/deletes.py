@@ -1,0 +1,143 @@
+"""Delete users, tweets and the records behind edges, leaving hashed tombstones."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import polars as pl
+
+from graph.core.schema import TIMED_EDGES
+from graph.ingest.writer.edges import STORED, rewrite, stored_row
+from graph.ingest.writer.records import to_records
+from graph.ingest.writer.transaction import Transaction, tombstone
+
+_DOOMED = """
+    CALL () {
+        UNWIND $users AS id MATCH (n:User {id: id}) RETURN n
+        UNION UNWIND $records AS id MATCH (n:Tweet {id: id}) RETURN n
+    }
+"""
+_ENTITY_EDGES = "TAGGED|LINKS_TO|NAMES|HAD_HANDLE"
+# The edges that a record can stand behind, by what it was.
+_BEHIND = {
+    "post": ("REPLIED", "QUOTED"),
+    "follow": ("FOLLOWS",),
+    "like": ("LIKED",),
+    "retweet": ("RETWEETED",),
+}
+
+
+def delete(tx: Transaction, deletes: pl.DataFrame, most: int | None) -> bool:
+    """Apply `deletes` and bar their ids. False asks for a repeat, as from `remove`."""
+    if deletes.is_empty():
+        return True
+    users = deletes.filter(kind="user")["id"].unique().to_list()
+    owners = owners_of(tx, users, deletes.filter(kind="record"))
+    mark(tx, "Tombstone", hashes_of("user", users) | hashes_of("record", owners))
+    tx.effects.barred["user"].update(users)
+    tx.effects.barred["record"].update(owners)
+    return remove(tx, users, owners, dict(deletes.select("id", "was").iter_rows()), most)
+
+
+def delete_records(tx: Transaction, records: pl.DataFrame) -> None:
+    """Delete records (`id`, `user_id`) for good, however many edges they have."""
+    delete(tx, records.with_columns(kind=pl.lit("record"), was=pl.lit(None, pl.String)), most=None)
+
+
+def hashes_of(kind: str, ids: Iterable[str]) -> dict[str, str]:
+    """The ids by the hash that stands for each once it is deleted."""
+    return {tombstone(kind, id): id for id in ids}
+
+
+def mark(tx: Transaction, label: str, ids_by_hash: dict[str, str]) -> None:
+    """Give each hash a `Tombstone` or a `Notice` node."""
+    query = f"""
+        UNWIND $hashes AS hash WITH hash WHERE NOT EXISTS {{ (:{label} {{hash: hash}}) }}
+        CREATE (:{label} {{hash: hash}}) RETURN collect(hash)
+    """
+    if ids_by_hash:
+        fresh = tx.one(query, hashes=sorted(ids_by_hash))[0]
+        tx.effects.add_keys("deletes", map(ids_by_hash.__getitem__, fresh))
+        tx.has_marks[label] = True
+
+
+def remove(
+    tx: Transaction,
+    users: list[str],
+    owners: dict[str, str | None],
+    was: dict[str, str],
+    most: int | None,
+) -> bool:
+    """Take `users` and the records in `owners` out of the graph; `was` says what records were.
+
+    False means that a hub had over `most` edges, and asks for a repeat.
+    """
+    tx.drop_lookups()
+    _drop_records(tx, owners, was)
+
+    doomed = {"users": users, "records": list(owners)}
+    # These edges go last: a repeat needs them to find a user's tweets, and those their entities.
+    thin = f"""
+        {_DOOMED} MATCH (n)-[r:!(POSTED|{_ENTITY_EDGES})]-()
+        WITH DISTINCT r LIMIT $most DELETE r RETURN count(*)
+    """
+    if most and tx.one(thin, most=most, **doomed)[0] == most:
+        return False
+    query = f"""
+        {_DOOMED}
+        WITH n, n.id AS id, n:User AS user, [(n)-[:{_ENTITY_EDGES}]->(e) | id(e)] AS entities
+        DETACH DELETE n
+        RETURN collect(CASE WHEN user THEN id END), collect(CASE WHEN NOT user THEN id END),
+            collect(entities)
+    """
+    gone_users, gone_tweets, entities = tx.one(query, **doomed)
+    tx.log_nodes("User", gone_users)
+    tx.log_nodes("Tweet", gone_tweets)
+    tx.effects.removed.update(users=len(gone_users), tweets=len(gone_tweets))
+    drop_orphans(tx, list({entity for group in entities for entity in group}))
+    return True
+
+
+def owners_of(tx: Transaction, users: list[str], records: pl.DataFrame) -> dict[str, str | None]:
+    """Every record to delete, the tweets of `users` included, with its owner where known."""
+    query = """
+        CALL () {
+            UNWIND $users AS id MATCH (u:User {id: id})-[:POSTED]->(t) RETURN u, t
+            UNION UNWIND $records AS id MATCH (u)-[:POSTED]->(t:Tweet {id: id}) RETURN u, t
+        }
+        RETURN collect([t.id, u.id])
+    """
+    authors = tx.one(query, users=users, records=records["id"].to_list())[0]
+    return dict(records.select("id", "user_id").iter_rows()) | dict(authors)
+
+
+def _drop_records(tx: Transaction, owners: dict[str, str | None], was: dict[str, str]) -> None:
+    # A record's id is not indexed, so its edge is looked for among its owner's, or else among all.
+    suspects: dict[str, set[str | None]] = defaultdict(set)
+    for record, owner in owners.items():
+        for edge_type in _BEHIND.get(was.get(record, ""), TIMED_EDGES):
+            suspects[edge_type].add(owner)
+    for edge_type, known in suspects.items():
+        start = (
+            "" if None in known else "UNWIND $owners AS id MATCH (a:User {id: id}) WITH a SKIP 0"
+        )
+        query = f"""
+            {start} MATCH (a)-[r:{edge_type}]->(b)
+            WHERE any(record IN r.records WHERE $dead[record])
+            RETURN collect({stored_row(edge_type, "a.id", "b.id")})
+        """
+        rows = tx.one(query, owners=list(known), dead=dict.fromkeys(owners, True))[0]
+        if rows:
+            stored = pl.DataFrame(rows, schema=STORED, orient="row")
+            alive = ~pl.col("record").is_in(list(owners)).fill_null(False)
+            rewrite(tx, edge_type, stored, to_records(stored).filter(alive))
+
+
+def drop_orphans(tx: Transaction, entities: list[int]) -> None:
+    """Delete those of these hashtags, links and handles that nothing leads to any more."""
+    query = """
+        UNWIND $entities AS entity MATCH (e) WHERE id(e) = entity AND NOT EXISTS { (e)--() }
+        WITH e, e.tag AS tag, e.url AS url DELETE e RETURN collect(tag), collect(url)
+    """
+    tags, urls = tx.one(query, entities=entities)
+    tx.log_nodes("Hashtag", tags)
+    tx.log_nodes("Link", urls)

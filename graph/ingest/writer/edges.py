@@ -1,0 +1,123 @@
+"""Write edges: one of a type per pair, created outright where Neo4j shows that none exists."""
+
+import polars as pl
+
+from graph.core.schema import ENDS, TIMED_EDGES, flag_of, millis, moment
+from graph.ingest.batch import filled
+from graph.ingest.writer.records import EDGES, PAIR, as_records, properties, to_edges, to_records
+from graph.ingest.writer.transaction import TOMBSTONE_KINDS, Transaction
+
+STORED = pl.Schema({"edge": pl.Int64(), "streamed": pl.Boolean(), **EDGES})
+
+
+def write_edges(
+    tx: Transaction, edge_type: str, rows: pl.DataFrame, new: pl.DataFrame | None = None
+) -> None:
+    """Merge records (see `records`) into the graph. Their ends become stubs where missing.
+
+    `new` has pairs that are known to have no edge yet.
+    """
+    if rows.is_empty():
+        return
+    src_label, dst_label = ENDS[edge_type]
+    records = as_records(rows)
+    sources = tx.resolve(src_label, records["src"]).rename(_named("src"))
+    # A deleted record leaves the users and tweets that it named, as it would had it come first,
+    # but no hashtag, link or handle.
+    if dst_label not in TOMBSTONE_KINDS:
+        records = records.join(sources, on="src", how="semi")
+    targets = tx.resolve(dst_label, records["dst"]).rename(_named("dst"))
+    if dead := tx.deleted("record", records["record"].drop_nulls()):
+        records = records.filter(~pl.col("record").is_in(list(dead)).fill_null(False))
+
+    edges = to_edges(records).join(sources, on="src").join(targets, on="dst")
+    # A new node has no edges of this type, unless this transaction has written some.
+    is_new = (pl.col("src_new") | pl.col("dst_new")) & (edge_type not in tx.written_edges)
+    tx.written_edges.add(edge_type)
+    doubtful = edges.filter(~is_new)
+    if new is not None:
+        doubtful = doubtful.join(new, on=PAIR, how="anti")
+    stored = _stored(tx, edge_type, doubtful)
+    if stored.height:
+        if not tx.streamed and (adopted := stored.filter("streamed")["edge"].to_list()):
+            query = "UNWIND $edges AS edge MATCH ()-[r]->() WHERE id(r) = edge REMOVE r.streamed"
+            tx.one(query, edges=adopted)
+        edges = edges.join(stored, on=PAIR, how="anti")
+        again = records.join(stored, on=PAIR, how="semi")
+        rewrite(tx, edge_type, stored, pl.concat([to_records(stored), again]))
+    _create(tx, edge_type, edges.sort("dst_node", "src_node"))
+
+
+def rewrite(tx: Transaction, edge_type: str, stored: pl.DataFrame, records: pl.DataFrame) -> None:
+    """Make the `stored` edges stand for exactly `records`, deleting those left with none."""
+    edges = to_edges(records).join(stored, on=PAIR, suffix="_old")
+    differs = (pl.col(name).ne_missing(pl.col(f"{name}_old")) for name in EDGES if name not in PAIR)
+    changed = edges.filter(pl.any_horizontal(differs))
+    if changed.height:
+        values, entries = _parameters(edge_type, changed, keep_nulls=True)
+        query = f"""
+            UNWIND range(0, size($edge) - 1) AS i MATCH ()-[r]->() WHERE id(r) = $edge[i]
+            SET r += {{{", ".join(entries)}}}
+        """
+        tx.one(query, edge=changed["edge"].to_list(), **values)
+        tx.log_edges(edge_type, changed)
+    gone = stored.join(edges, on=PAIR, how="anti")
+    if gone.height:
+        query = "UNWIND $edges AS edge MATCH ()-[r]->() WHERE id(r) = edge DELETE r"
+        tx.one(query, edges=gone["edge"].to_list())
+        tx.log_edges(edge_type, gone, gone=True)
+
+
+def stored_row(edge_type: str, src: str, dst: str) -> str:
+    """Cypher for the relationship `r` as a row of STORED."""
+    flag = flag_of(edge_type, "r")
+    return f"[id(r), r.streamed, {src}, {dst}, {millis('r.at')}, {flag}, r.records, r.record_times]"
+
+
+def _named(end: str) -> dict[str, str]:
+    return {"key": end, "node": f"{end}_node", "new": f"{end}_new"}
+
+
+def _stored(tx: Transaction, edge_type: str, pairs: pl.DataFrame) -> pl.DataFrame:
+    """The edges that exist between `pairs`. A target without any rules out all its pairs."""
+    if pairs.is_empty():
+        return pl.DataFrame(schema=STORED)
+    groups = pairs.with_row_index("row").group_by("dst_node").agg("src_node", "row")
+    query = f"""
+        UNWIND range(0, size($dst) - 1) AS i MATCH (b) WHERE id(b) = $dst[i]
+        WITH i, b WHERE COUNT {{ (b)<-[:{edge_type}]-() }} > 0
+        UNWIND range(0, size($src[i]) - 1) AS j MATCH (a) WHERE id(a) = $src[i][j]
+        WITH i, j, a, b SKIP 0 MATCH (a)-[r:{edge_type}]->(b)
+        RETURN collect({stored_row(edge_type, "i", "j")})
+    """
+    rows = tx.one(query, dst=groups["dst_node"].to_list(), src=groups["src_node"].to_list())[0]
+    found = pl.DataFrame(rows, schema={**STORED, "src": pl.Int64, "dst": pl.Int64}, orient="row")
+    starts = groups["row"].list.len().cum_sum().shift(1, fill_value=0).cast(pl.Int64)
+    row = groups["row"].explode().gather(starts.gather(found["src"]) + found["dst"])
+    return found.with_columns(pairs["src"].gather(row), pairs["dst"].gather(row))
+
+
+def _create(tx: Transaction, edge_type: str, edges: pl.DataFrame) -> None:
+    if edges.is_empty():
+        return
+    values, entries = _parameters(edge_type, edges, keep_nulls=False)
+    if tx.streamed and edge_type in TIMED_EDGES:  # The others expire with their tweet.
+        entries.append("streamed: true")
+    query = f"""
+        UNWIND range(0, size($src) - 1) AS i
+        MATCH (a) WHERE id(a) = $src[i] MATCH (b) WHERE id(b) = $dst[i]
+        CREATE (a)-[:{edge_type} {{{", ".join(entries)}}}]->(b)
+    """
+    tx.one(query, src=edges["src_node"].to_list(), dst=edges["dst_node"].to_list(), **values)
+    tx.log_edges(edge_type, edges)
+    tx.effects.added.append((edge_type, edges.select(PAIR)))
+
+
+def _parameters(
+    edge_type: str, edges: pl.DataFrame, *, keep_nulls: bool
+) -> tuple[dict[str, list], list[str]]:
+    """The edges' properties as parameter lists, and the map entries that read row `i` of them."""
+    columns = properties(edge_type, edges)
+    values = {c.name: c.to_list() for c in (columns if keep_nulls else filled(columns))}
+    entries = (f"{name}: {moment('$at[i]') if name == 'at' else f'${name}[i]'}" for name in values)
+    return values, list(entries)

@@ -1,0 +1,80 @@
+"""What a batch's rows say about nodes and edges, whichever way they then reach Neo4j."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from graph.core.schema import ACTION_EDGES, FLAGS
+from graph.ingest.batch import FEATURE_PREFIX, SCHEMAS, Batch
+
+# An edge type, and its records (see `records`).
+Edges = Iterator[tuple[str, pl.DataFrame]]
+
+# Most rows of a stream only name the post that was liked, and need no merging.
+IS_STUB = pl.all_horizontal(pl.exclude("id", "author_id").is_null())
+_TARGETS = {"reply_to_id": ("REPLY_TO", "REPLIED"), "quote_of_id": ("QUOTE_OF", "QUOTED")}
+
+
+def table(batch: Batch, name: str) -> pl.DataFrame:
+    """A table's own columns, with times as epoch milliseconds."""
+    rows = batch.table(name)
+    features = [c for c in rows.columns if name == "users" and c.startswith(FEATURE_PREFIX)]
+    return rows.select(
+        *SCHEMAS[name], *(rows[c].cast(pl.Float64).fill_nan(None) for c in features)
+    ).with_columns(pl.col(pl.Datetime).cast(pl.Int64))
+
+
+def observed_tweets(tweets: pl.DataFrame) -> pl.DataFrame:
+    """The rows that say more than a stub. One without content may yet prove to be a reply."""
+    has_content = pl.any_horizontal(pl.col("collected", "text", "created_at").is_not_null())
+    implied = (
+        pl.when(pl.col("reply_to_id").is_not_null())
+        .then(pl.lit("reply"))
+        .when(pl.col("quote_of_id").is_not_null())
+        .then(pl.lit("quote"))
+        .when(has_content)
+        .then(pl.lit("post"))
+    )
+    return tweets.filter(~IS_STUB).with_columns(type=pl.coalesce("type", implied))
+
+
+def answer_edges(tweets: pl.DataFrame) -> Edges:
+    for column, (structure, action) in _TARGETS.items():
+        rows = tweets.drop_nulls(column)
+        yield structure, rows.select(src="id", dst=column)
+        acted = rows.select(src="author_id", dst=column, record="id", at="created_at")
+        yield action, acted.drop_nulls("src")
+
+
+def listed_edges(batch: Batch, tags: pl.DataFrame, mentions: pl.DataFrame) -> Edges:
+    """The edges that a row each stands for, and that need nothing else looked up."""
+    yield "TAGGED", folded(tags, "tweet_id", "tag")
+    yield "MENTIONS", mentions.select(src="tweet_id", dst="user_id").drop_nulls()
+    follows = table(batch, "follows").rename({"follower_id": "src", "followed_id": "dst"})
+    yield "FOLLOWS", _flagged("FOLLOWS", follows)
+    engagements = table(batch, "engagements").rename({"user_id": "src", "tweet_id": "dst"})
+    for action, edge_type in ACTION_EDGES.items():
+        yield edge_type, _flagged(edge_type, engagements.filter(action=action))
+
+
+def named_mentions(mentions: pl.DataFrame) -> pl.DataFrame:
+    """Mentions without an id, from their tweet to a handle."""
+    return folded(mentions.filter(pl.col("user_id").is_null()), "tweet_id", "handle")
+
+
+def last_labels(labels: pl.DataFrame) -> pl.DataFrame:
+    return labels.group_by("user_id").agg(pl.all().drop_nulls().last())
+
+
+def folded(rows: pl.DataFrame, key: str, text: str) -> pl.DataFrame:
+    """`key` as `src` and `text`, case-folded, as `dst`, for the rows that have it."""
+    rows = rows.drop_nulls(text)
+    texts = pl.Series([value.casefold() for value in rows[text].to_list()], dtype=pl.String)
+    return pl.DataFrame({"src": rows[key], "dst": texts})
+
+
+def _flagged(edge_type: str, rows: pl.DataFrame) -> pl.DataFrame:
+    if edge_type not in FLAGS:
+        return rows
+    name, codes = FLAGS[edge_type]
+    return rows.with_columns(flag=pl.col(name).replace_strict(codes, default=0))

@@ -1,0 +1,166 @@
+"""One writer transaction: it holds the lock, finds or creates nodes, and logs what it changed."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+from neo4j import ManagedTransaction
+
+from graph.core.db import Database
+from graph.core.schema import KEYS, SOCIAL_EDGES, SOCIAL_LABELS
+from graph.state import changelog
+
+# Tweets and the records behind edges share one kind, as a platform's delete does not say which.
+TOMBSTONE_KINDS = {"User": "user", "Tweet": "record"}
+TOMBSTONES = "UNWIND $keys AS hash MATCH (:Tombstone {hash: hash}) RETURN collect(hash)"
+NOTICES = "UNWIND $keys AS hash MATCH (:Notice {hash: hash}) RETURN collect(hash)"
+ABSENT, DELETED = -1, -2
+_RESOLVED = pl.Schema({"key": pl.String, "node": pl.Int64, "new": pl.Boolean})
+
+
+def tombstone(kind: str, key: str) -> str:
+    return hashlib.sha256(f"{kind}:{key}".encode()).hexdigest()
+
+
+@dataclass
+class Effects:
+    """What writes did to the graph."""
+
+    # The keys of what the graph lacked, by label or edge type, or under "labels" or "deletes".
+    added: list[tuple[str, pl.DataFrame]] = field(default_factory=list)
+    # The ids that were found to have a tombstone, or were given one, by its kind.
+    barred: dict[str, set[str]] = field(default_factory=lambda: {"user": set(), "record": set()})
+    # How many "users" and "tweets" left the graph.
+    removed: Counter[str] = field(default_factory=Counter)
+
+    def add_keys(self, kind: str, keys: Iterable[str]) -> None:
+        self.added.append((kind, pl.Series("key", list(keys), pl.String).to_frame()))
+
+    def update(self, other: Effects) -> None:
+        self.added += other.added
+        self.removed += other.removed
+        for kind, ids in other.barred.items():
+            self.barred[kind] |= ids
+
+
+class Transaction:
+    """What a `streamed` one creates is marked so, and may expire until another write repeats it."""
+
+    def __init__(self, tx: ManagedTransaction, streamed: bool) -> None:
+        self._tx, self.streamed, self.turn = tx, streamed, changelog.lock(tx)
+        self.effects = Effects()
+        # Whether the graph has any `Tombstone`, or any `Notice`, where that was asked already.
+        self.has_marks: dict[str, bool] = {}
+        self.changes: list[pl.DataFrame] = []
+        self.written_edges: set[str] = set()
+        self._nodes: dict[str, dict[str, int]] = defaultdict(dict)
+        self._new: set[int] = set()
+
+    def one(self, cypher: str, /, **parameters: Any) -> list[Any]:
+        """The values of the statement's only record. Records are what Bolt is slow at."""
+        record = self._tx.run(cypher, parameters).single()
+        return list(record) if record else []
+
+    def log_nodes(self, label: str, keys: Iterable[str]) -> None:
+        if label in SOCIAL_LABELS:
+            self._log(label, pl.DataFrame({"src": pl.Series(keys, dtype=pl.String)}))
+
+    def log_edges(self, edge_type: str, edges: pl.DataFrame, *, gone: bool = False) -> None:
+        if edge_type in SOCIAL_EDGES:
+            self._log(edge_type, edges.with_columns(gone=gone))
+
+    def _log(self, kind: str, rows: pl.DataFrame) -> None:
+        if rows.height:
+            rows = rows.with_columns(kind=pl.lit(kind))
+            self.changes.append(
+                rows.select(
+                    (pl.col(name) if name in rows.columns else pl.lit(None)).cast(dtype).alias(name)
+                    for name, dtype in changelog.ROWS.items()
+                )
+            )
+
+    def has(self, label: str) -> bool:
+        if label not in self.has_marks:
+            self.has_marks[label] = bool(self.one(f"MATCH (n:{label}) RETURN count(n)")[0])
+        return self.has_marks[label]
+
+    def marked(self, label: str, hashes: Iterable[str]) -> list[str]:
+        """Those of `hashes` that a `Tombstone`, or a `Notice`, has."""
+        query = {"Tombstone": TOMBSTONES, "Notice": NOTICES}[label]
+        return self.one(query, keys=keys)[0] if (keys := sorted(hashes)) else []
+
+    def deleted(self, kind: str | None, keys: Iterable[str]) -> set[str]:
+        """Those of `keys` that have a tombstone of this kind."""
+        if kind is None or not self.has("Tombstone"):
+            return set()
+        by_hash = {tombstone(kind, key): key for key in keys}
+        barred = {by_hash[hashed] for hashed in self.marked("Tombstone", by_hash)}
+        self.effects.barred[kind] |= barred
+        return barred
+
+    def find(self, label: str, keys: Iterable[str]) -> dict[str, int]:
+        """The internal id of each key, or ABSENT or DELETED. A key is looked up only once.
+
+        Internal ids are reused, so they must not outlive this transaction.
+        """
+        known, keys = self._nodes[label], dict.fromkeys(keys)
+        # Index order keeps Neo4j on the same pages.
+        if unknown := sorted(key for key in keys if key not in known):
+            query = f"""
+                UNWIND $keys AS key OPTIONAL MATCH (n:{label} {{{KEYS[label]}: key}})
+                RETURN collect(coalesce(id(n), {ABSENT}))
+            """
+            known.update(zip(unknown, self.one(query, keys=unknown)[0], strict=True))
+            absent = (key for key in unknown if known[key] == ABSENT)
+            known |= dict.fromkeys(self.deleted(TOMBSTONE_KINDS.get(label), absent), DELETED)
+        return {key: known[key] for key in keys}
+
+    def made(self, label: str, keys: list[str], nodes: list[int]) -> None:
+        self._nodes[label].update(zip(keys, nodes, strict=True))
+        self._new.update(nodes)
+        self.log_nodes(label, keys)
+        self.effects.add_keys(label, keys)
+
+    def drop_lookups(self) -> None:
+        """After a delete, what `find` remembers is no longer true."""
+        self._nodes.clear()
+
+    def resolve(self, label: str, keys: pl.Series) -> pl.DataFrame:
+        """`key`, `node` and whether it is `new` in this transaction, making stubs as needed.
+
+        Deleted keys are left out.
+        """
+        found = self.find(label, keys.unique().sort().to_list())
+        if missing := [key for key, node in found.items() if node == ABSENT]:
+            mark = ", streamed: true" if self.streamed and label in TOMBSTONE_KINDS else ""
+            create = f"""
+                UNWIND $keys AS key CREATE (n:{label} {{{KEYS[label]}: key{mark}}})
+                RETURN collect(id(n))
+            """
+            nodes = self.one(create, keys=missing)[0]
+            self.made(label, missing, nodes)
+            found.update(zip(missing, nodes, strict=True))
+        columns = [list(found), list(found.values()), [n in self._new for n in found.values()]]
+        return pl.DataFrame(columns, _RESOLVED, orient="col").filter(pl.col("node") != DELETED)
+
+    def adopt(self, nodes: Iterable[int]) -> None:
+        """Keep these nodes from expiring, unless this write is itself from a stream."""
+        if not self.streamed and (old := [n for n in nodes if n >= 0 and n not in self._new]):
+            query = "UNWIND $nodes AS x MATCH (n) WHERE id(n) = x AND n.streamed REMOVE n.streamed"
+            self.one(query, nodes=old)
+
+
+def transact[T](db: Database, work: Callable[..., T], *arguments: Any, streamed: bool = False) -> T:
+    """Run `work(transaction, *arguments)`, again if Neo4j restarts meanwhile."""
+
+    def attempt(tx: ManagedTransaction) -> T:
+        transaction = Transaction(tx, streamed)
+        result = work(transaction, *arguments)
+        if transaction.changes:
+            changelog.append(tx, pl.concat(transaction.changes))
+        return result
+
+    return db.transact(attempt)

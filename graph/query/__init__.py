@@ -1,0 +1,1 @@
+"""The ways out of the graph: guarded Cypher, saved queries, browsing and exports."""

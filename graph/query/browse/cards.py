@@ -1,0 +1,93 @@
+"""Users and tweets in brief, as lists show them. `rows` are their numbers in the snapshot."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from graph.core.clock import iso
+from graph.core.errors import NotFound
+from graph.core.schema import ACTION_EDGES, UNDATED
+from graph.ingest.batch import ACTIONS
+from graph.query.handles import id_of
+from graph.snapshot.arrays import Index
+from graph.snapshot.files import Snapshot
+from graph.snapshot.tables import locate
+
+Card = dict[str, Any]
+Rows = Sequence[int] | np.ndarray | pl.Series
+
+
+def row_of(snapshot: Snapshot, label: str, node_id: str) -> int:
+    keys = snapshot.tables.nodes[label]["key"]
+    if label == "User":
+        node_id = id_of(snapshot.tables.nodes[label], node_id)
+    row = int(locate(keys, pl.Series([node_id]))[0])
+    if row == len(keys):
+        raise NotFound(
+            f"There is no {label.lower()} with the id {node_id[:200]!r}; "
+            "if it was loaded just now, ask again in a few seconds."
+        )
+    return row
+
+
+def degrees(index: Index, rows: Rows) -> np.ndarray:
+    places = np.asarray(rows, np.int64)
+    return index.start[places + 1] - index.start[places]
+
+
+def when(millis: int | None) -> str | None:
+    return None if millis is None or millis == UNDATED else iso(int(millis))
+
+
+def engagements(snapshot: Snapshot, wanted: pl.Expr) -> pl.DataFrame:
+    """`src`, `dst`, `at` and `action` of the wanted edges. Unlike the events, undated ones too."""
+    return pl.concat(
+        snapshot.tables.edges[ACTION_EDGES[action]]
+        .filter(wanted)
+        .select("src", "dst", "at", action=pl.lit(action))
+        for action in ACTIONS
+    )
+
+
+def users(snapshot: Snapshot, rows: Rows) -> list[Card]:
+    columns = ("screen_name", "name", "description", "label")
+    return (
+        snapshot.tables.nodes["User"][np.asarray(rows, np.int64)]
+        .select(pl.col("key").alias("id"), *columns)
+        .with_columns(followers=degrees(snapshot.arrays.follows.of_dst, rows))
+        .to_dicts()
+    )
+
+
+def tweets(snapshot: Snapshot, rows: Rows) -> list[Card]:
+    places = np.asarray(rows, np.int64)
+    authors = snapshot.arrays.content.author[places]
+    known = authors[authors < len(snapshot.user_ids)]
+    author_cards = dict(zip(known, users(snapshot, known), strict=True))
+    acted = engagements(snapshot, pl.col("dst").is_in(places.tolist()))
+    counts = {(row, action): n for row, action, n in acted.group_by("dst", "action").len().rows()}
+    found = snapshot.tables.nodes["Tweet"].select("key", "text", "lang", "type", "created_at")
+    return [
+        {
+            "id": key,
+            "text": text,
+            "lang": lang,
+            "type": kind,
+            "created_at": when(created_at),
+            "author": author_cards.get(author),
+            "observed": {action: counts.get((row, action), 0) for action in ACTIONS},
+        }
+        for row, author, (key, text, lang, kind, created_at) in zip(
+            places, authors, found[places].rows(), strict=True
+        )
+    ]
+
+
+def by_id(snapshot: Snapshot, label: str, ids: Sequence[str]) -> dict[str, Card]:
+    """The cards of those of `ids` that exist."""
+    keys = snapshot.tables.nodes[label]["key"]
+    rows = locate(keys, pl.Series(ids, dtype=pl.String))
+    cards = (users if label == "User" else tweets)(snapshot, rows[rows < len(keys)])
+    return {card["id"]: card for card in cards}

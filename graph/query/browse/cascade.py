@@ -1,0 +1,87 @@
+"""A tweet's conversation, and how it spread."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from graph.core.schema import UNDATED
+from graph.ingest.batch import ACTIONS
+from graph.query.browse import cards
+from graph.query.browse.timeline import timeline
+from graph.snapshot.files import Snapshot
+
+MAX_DEPTH = 30
+
+
+def thread(snapshot: Snapshot, tweet_id: str, limit: int) -> dict[str, Any]:
+    """What it answers, oldest first; then its earliest replies, in reading order, and quotes."""
+    tweet = cards.row_of(snapshot, "Tweet", tweet_id)
+    replies, quotes = (snapshot.tables.edges[name] for name in ("REPLY_TO", "QUOTE_OF"))
+    created_at = snapshot.arrays.content.created_at
+
+    def earliest(edges: pl.DataFrame, parents: list[int]) -> pl.DataFrame:
+        # Bad data may hold a loop of replies.
+        found = edges.filter(pl.col("dst").is_in(parents), ~pl.col("src").is_in(list(seen)))
+        found = found.with_columns(at=created_at[found["src"].to_numpy()])
+        return found.sort("at", "src", "dst").unique("src", keep="first", maintain_order=True)
+
+    chain = [tweet]
+    while len(chain) <= MAX_DEPTH:
+        parent = replies.filter(src=chain[-1])["dst"].min()
+        if not isinstance(parent, int) or parent in chain:
+            break
+        chain.append(parent)
+
+    seen, level, truncated = set(chain), [tweet], False
+    children: dict[int, list[int]] = {}
+    quoting = earliest(quotes, [tweet])["src"]
+    while level:
+        found, room = earliest(replies, level), limit - (len(seen) - len(chain))
+        truncated |= found.height > room
+        level = found["src"].head(room).to_list()
+        seen.update(level)
+        for child, above in zip(level, found["dst"], strict=False):
+            children.setdefault(above, []).append(child)
+
+    ordered, stack = [], [(tweet, 0)]
+    while stack:
+        ordered.append(top := stack.pop())
+        stack += [(child, top[1] + 1) for child in reversed(children.get(top[0], []))]
+    below = cards.tweets(snapshot, [row for row, _ in ordered[1:]])
+    return {
+        "above": cards.tweets(snapshot, chain[:0:-1]),
+        "quoted": cards.tweets(snapshot, quotes.filter(src=tweet)["dst"].sort()),
+        "replies": [c | {"depth": d} for c, (_, d) in zip(below, ordered[1:], strict=True)],
+        "quotes": cards.tweets(snapshot, quoting.head(limit)),
+        "truncated": truncated or len(quoting) > limit,
+    }
+
+
+def spread(snapshot: Snapshot, tweet_id: str, limit: int) -> dict[str, Any]:
+    tweet = cards.row_of(snapshot, "Tweet", tweet_id)
+    acted = cards.engagements(snapshot, pl.col("dst") == tweet)
+    dated = acted.filter(pl.col("at") != UNDATED)
+    follows, author = snapshot.arrays.follows, snapshot.arrays.content.author[tweet]
+    edges = follows.of_dst.items[follows.of_dst.start[author] : follows.of_dst.start[author + 1]]
+    is_follower = np.zeros(len(snapshot.user_ids), bool)
+    is_follower[follows.src[edges]] = True
+    engagers = acted["src"].unique().to_numpy()
+
+    times = {action: dated.filter(action=action)["at"].to_numpy() for action in ACTIONS}
+    order = [pl.col("at") == UNDATED, pl.col("at"), pl.col("src"), pl.col("action")]
+    first = acted.bottom_k(limit, by=order).sort(order)
+    return {
+        "timeline": timeline(times, int(snapshot.arrays.content.created_at[tweet])),
+        "undated": acted.height - dated.height,
+        "engagers": len(engagers),
+        "following_author": int(is_follower[engagers].sum()),
+        "first": [
+            {"action": action, "at": cards.when(at), "user": user}
+            for (action, at), user in zip(
+                first.select("action", "at").rows(),
+                cards.users(snapshot, first["src"]),
+                strict=True,
+            )
+        ],
+    }

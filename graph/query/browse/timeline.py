@@ -1,0 +1,35 @@
+"""Count dated events in equal steps."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from graph.core.clock import iso, parse_span, to_millis
+from graph.core.schema import UNDATED
+
+MIN_STEPS, MAX_STEPS = 12, 150
+_STEPS = ("1s", "10s", "1m", "10m", "1h", "6h", "1d", "1w", "4w", "52w", "520w", "5200w")
+# A step may reach past the years that can be written.
+_CALENDAR = [to_millis(datetime(*day, tzinfo=UTC)) for day in ((1, 1, 1), (9999, 12, 31))]
+
+
+def timeline(times: dict[str, np.ndarray], since: int = UNDATED) -> dict[str, Any]:
+    """`counts[name][k]` of `times[name]` fall in the `step` that starts at `at[k]`."""
+    times = {name: found for name, found in times.items() if len(found)}
+    if not times:
+        return {"step": None, "at": [], "counts": {}}
+    first = min(int(found.min()) for found in times.values())
+    first = first if since == UNDATED else min(first, since)
+    last = max(int(found.max()) for found in times.values())
+    name = next(step for step in _STEPS if (last - first) // parse_span(step) < MAX_STEPS)
+    step = parse_span(name)
+    starts = range(first - first % step, max(last + 1, first + MIN_STEPS * step), step)
+    return {
+        "step": name,
+        "at": [iso(min(max(start, _CALENDAR[0]), _CALENDAR[1])) for start in starts],
+        "counts": {
+            kind: np.bincount((found - starts[0]) // step, minlength=len(starts)).tolist()
+            for kind, found in times.items()
+        },
+    }

@@ -1,0 +1,1 @@
+"""What an export holds, as a series of frames. `app.output.export` puts them into files."""

@@ -1,0 +1,94 @@
+"""A query's parameters: which values Bolt can carry, and what typed text stands for."""
+
+import json
+import re
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+from graph.core.errors import Problem, TooLarge
+from graph.query.guard.lexer import Token, tokenize
+
+# Properties of the graph that hold text, however much a value looks like a number.
+_TEXT_KEY = (
+    r"(?:\w+_)?ids?|screen_name|handle|name|description|location|text|lang|type|client|"
+    r"tag|url|domain|label|split|group|model|sha256"
+)
+_COMPARED = r"(?:= ~|< >|! =|[<>] =|[=<>]|in)"
+_EARLIER_ITEMS = r"(?:\[ (?:\S+ , )*)?"
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def check_text(text: str, what: str) -> None:
+    if _SURROGATE.search(text):
+        raise Problem(f"{what} holds half of a character (a lone surrogate); send it as UTF-8.")
+
+
+def check_parameters(parameters: Mapping[str, Any], nesting: int) -> None:
+    for name, root in parameters.items():
+        what = f"The parameter {name[:40]!r}"
+        pending = [(name, 0), (root, 0)]
+        while pending:
+            value, depth = pending.pop()
+            if depth > nesting:
+                raise TooLarge(f"{what} is nested over {nesting} deep; flatten it.")
+            if isinstance(value, str):
+                check_text(value, what)
+            elif isinstance(value, int) and not -(2**63) <= value < 2**63:
+                raise Problem(f"{what} holds an integer too large for Neo4j; pass it as text.")
+            elif isinstance(value, dict):
+                pending.extend((item, depth + 1) for item in (*value, *value.values()))
+            elif isinstance(value, list | tuple):
+                pending.extend((item, depth + 1) for item in value)
+
+
+def parameter_names(cypher: str) -> list[str]:
+    """Those that the query uses, in order of their first use."""
+    pairs = pairwise(tokenize(cypher))
+    return list(dict.fromkeys(name.text for sign, name in pairs if sign.code == "$"))
+
+
+def typed_parameters(cypher: str, typed: Mapping[str, str]) -> dict[str, Any]:
+    """Read values as typed on a command line: JSON where they are JSON, and otherwise text.
+
+    Ids look like numbers, so a parameter that the query uses as text keeps its digits as text.
+    A name that ends in a colon (from `NAME:=VALUE`) is JSON whatever its use.
+    """
+    sketch = f" {' '.join(map(_sketch, tokenize(cypher)))} ".replace("$ ", "$")
+    values = {}
+    for key, text in typed.items():
+        name, strict = key.removesuffix(":"), key.endswith(":")
+        as_text = not strict and _used_as_text(name.lower(), sketch)
+        number = str if as_text else None
+        try:
+            value = json.loads(text, parse_int=number, parse_float=number, parse_constant=str)
+        except (ValueError, RecursionError) as error:
+            if strict:
+                raise Problem(f"The value after {name}:= is not JSON; for text, use =.") from error
+            value = text
+        values[name] = text if as_text and not isinstance(value, str | list | dict) else value
+    return values
+
+
+def _sketch(token: Token) -> str:
+    """One lower-case word for each token, so that a pattern can match a run of them."""
+    if token.kind == "string":
+        return "''"
+    return re.sub(r"\W", "_", token.text.lower()) if token.is_name else token.text
+
+
+def _used_as_text(name: str, sketch: str) -> bool:
+    if re.fullmatch(r"(\w+_)?ids?", name):
+        return True
+    use = re.escape(f"${name}")
+    # UNWIND $people AS p, and [p IN $people | …], hand the value on.
+    aliases = re.findall(rf" {use} as (\w+)| (\w+) in {use} ", sketch)
+    use = "|".join([use, *(after or before for after, before in aliases)])
+    patterns = (
+        rf"\. (?:{_TEXT_KEY}) {_COMPARED} {_EARLIER_ITEMS}(?:{use})",
+        rf"[{{,] (?:{_TEXT_KEY}) : (?:{use})",
+        rf"(?:{use}) {_COMPARED} \w+ \. (?:{_TEXT_KEY})",
+        rf"(?:contains|starts with|ends with|= ~) (?:{use})",
+        rf"(?:tolower|toupper|trim|date|datetime) \( (?:{use}) \)",
+    )
+    return any(re.search(f" {pattern} ", sketch) for pattern in patterns)

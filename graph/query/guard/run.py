@@ -1,0 +1,186 @@
+"""Runs a query that passed the rules: planned first, read-only, never retried, and bounded."""
+
+import json
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from neo4j import Transaction
+from neo4j.exceptions import CypherSyntaxError
+
+from graph.core.db import Database
+from graph.core.errors import Problem, TooLarge
+from graph.query.guard import rules, suspects
+from graph.query.guard.failures import explained, timed_out
+from graph.query.guard.limits import Limits
+from graph.query.guard.parameters import check_parameters, check_text
+from graph.query.guard.slots import Slots
+from graph.query.guard.values import to_json
+from graph.query.guard.wire import Overflow, Wire
+
+# Seconds for which a query that Neo4j fails to stop keeps its slot, so that such cannot pile up.
+LINGER = 60
+FIRST_WITH_CYPHER_25 = (2025, 6)
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+@dataclass
+class Result:
+    columns: list[str] = field(default_factory=list)
+    rows: list[list[Any]] = field(default_factory=list)
+    truncated: bool = False
+
+
+_slots = Slots()
+
+
+def run_query(
+    db: Database,
+    cypher: str,
+    parameters: Mapping[str, Any] | None = None,
+    limits: Limits | None = None,
+    *,
+    convert: Callable[[Any], Any] = to_json,
+) -> Result:
+    """Return the rows of a read-only query, or raise a Problem. `convert` makes a value JSON."""
+    limits, parameters = limits or Limits(), dict(parameters or {})
+    options = vetted(cypher, parameters, limits)
+
+    outcome: Future[Result] = Future()
+    asker = suspects.witness()
+
+    def work() -> None:
+        try:
+            with suspects.watched(db, asker, cypher, parameters):
+                result = _read(db, cypher, parameters, limits, options, convert)
+            outcome.set_result(result)
+        except Exception as error:
+            outcome.set_exception(error)
+        finally:
+            _slots.give_back(asker.id)
+
+    # Neo4j looks at the clock only between rows, so the caller waits on a clock of its own.
+    _slots.take(asker.id, limits)
+    threading.Thread(target=work, name="query", daemon=True).start()
+    try:
+        return outcome.result(limits.timeout)
+    except TimeoutError:
+        raise timed_out(limits) from None
+
+
+def check_query(db: Database, cypher: str) -> None:
+    """Raise the Problem that running the query would, as far as that shows without running it."""
+    limits = Limits()
+    with planned(db, cypher, {}, limits, vetted(cypher, {}, limits)):
+        pass
+
+
+def vetted(cypher: str, parameters: Mapping[str, Any], limits: Limits) -> rules.Options:
+    """Apply the rules that need no server, and return the query's options."""
+    check_text(cypher, "The query")
+    check_parameters(parameters, limits.nesting)
+    return rules.check(cypher, parameters, limits)
+
+
+class Planned(NamedTuple):
+    """An open transaction in which Neo4j has classed `statement` as read-only."""
+
+    tx: Transaction
+    wire: Wire
+    statement: str  # the query, with its language named
+    plan: dict[str, Any]
+
+
+@contextmanager
+def planned(
+    db: Database, cypher: str, parameters: dict[str, Any], limits: Limits, options: rules.Options
+) -> Iterator[Planned]:
+    """Plan a vetted query in the language that it names, or else in the first that accepts it."""
+    prefixes = [""] if options.language else [f"CYPHER {number}\n" for number in rules.LANGUAGES]
+    for prefix in prefixes:
+        with transaction(db, limits.timeout) as (tx, wire):
+            added = prefix + ("" if options.explain else "EXPLAIN\n")
+            with explained(limits, cypher, added.count("\n")):
+                try:
+                    summary = tx.run(added + cypher, parameters).consume()
+                except CypherSyntaxError:
+                    if prefix == prefixes[-1] or wire.server_version() < FIRST_WITH_CYPHER_25:
+                        raise
+                    continue
+            if summary.query_type != "r":
+                raise Problem(rules.READ_ONLY)
+            yield Planned(tx, wire, prefix + cypher, summary.plan or {})
+            return
+
+
+def _read(
+    db: Database,
+    cypher: str,
+    parameters: dict[str, Any],
+    limits: Limits,
+    options: rules.Options,
+    convert: Callable[[Any], Any],
+) -> Result:
+    deadline = time.monotonic() + limits.timeout
+    result = Result()
+
+    def keep(rows: Iterable[Iterable[Any]]) -> None:
+        room = limits.bytes
+        for values in rows:
+            if time.monotonic() > deadline:
+                raise timed_out(limits)
+            row = [convert(value) for value in values]
+            room -= len(_encode(row).encode()) + 1
+            if room < 0 or len(result.rows) == limits.rows:
+                raise Overflow
+            result.rows.append(row)
+
+    with planned(db, cypher, parameters, limits, options) as (tx, wire, statement, plan):
+        # Bolt can take up to three times the bytes of JSON, as it does for a list of 0.0.
+        wire.allowance = 3 * limits.bytes + 2**16
+        try:
+            with explained(limits):
+                if options.explain:
+                    result.columns = ["operator", "details", "estimated_rows"]
+                    keep(_plan_rows(plan))
+                else:
+                    records = tx.run(statement, parameters)
+                    result.columns = list(records.keys())
+                    keep(records)
+        except Overflow:
+            result.truncated = True
+        else:
+            tx.rollback()
+
+    if result.truncated and not result.rows:
+        raise TooLarge(
+            f"The first row alone is over {limits.bytes:,} bytes; return rows rather than one "
+            "collected list, or raise FLOCKGRAPH_QUERY_BYTES."
+        )
+    return result
+
+
+@contextmanager
+def transaction(db: Database, timeout: float) -> Iterator[tuple[Transaction, Wire]]:
+    """A read-mode transaction, which the driver does not retry and nothing commits.
+
+    It has a connection of its own, so that hanging up harms no one else, and so that one gone
+    stale in a pool is never mistaken for a crash that this query caused.
+    """
+    with closing(Database(db.settings)) as own, own.session() as session:
+        tx = session.begin_transaction(timeout=timeout)
+        with closing(Wire(tx, timeout + LINGER)) as wire:
+            yield tx, wire
+
+
+def _plan_rows(step: dict[str, Any]) -> Iterator[list[Any]]:
+    facts = step["args"]
+    operator = step["operatorType"].partition("@")[0]
+    yield [operator, facts.get("Details"), round(facts.get("EstimatedRows", 0))]
+    for child in step.get("children", ()):
+        yield from _plan_rows(child)

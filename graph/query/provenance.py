@@ -1,0 +1,99 @@
+"""What the graph knows beyond the snapshot: scores, sources, jobs and public counts."""
+
+import json
+from typing import Any
+
+import polars as pl
+
+from graph.core.db import Database
+
+# A public count, and the edges that it counts.
+PUBLIC_COUNTS = {
+    "likes": ("Tweet", "like_count", "(n)<-[:LIKED]-()"),
+    "retweets": ("Tweet", "retweet_count", "(n)<-[:RETWEETED]-()"),
+    "replies": ("Tweet", "reply_count", "(n)<-[:REPLY_TO]-()"),
+    "quotes": ("Tweet", "quote_count", "(n)<-[:QUOTE_OF]-()"),
+    "followers": ("User", "followers_count", "(n)<-[:FOLLOWS]-()"),
+    "following": ("User", "following_count", "(n)-[:FOLLOWS]->()"),
+}
+_ABOUT_A_SOURCE = ("name", "sha256", "format", "query", "crawled_at", "records", "rejected")
+
+
+def bot_scores(db: Database) -> pl.DataFrame:
+    query = """
+        MATCH (u:User) WHERE u.bot_score >= 0 AND u.id IS :: STRING NOT NULL
+        RETURN collect(u.id) AS user_id, collect(toFloat(u.bot_score)) AS bot_score
+    """
+    return pl.DataFrame(db.read(query)[0], {"user_id": pl.String, "bot_score": pl.Float64})
+
+
+def last_job_end(db: Database, other_than: str) -> int | None:
+    """When the latest job of another task ended, in epoch milliseconds."""
+    query = "MATCH (j:Job) WHERE j.task <> $task RETURN max(j.finished_at).epochMillis AS at"
+    at: int | None = db.read(query, task=other_than)[0]["at"]
+    return at
+
+
+def sources(db: Database) -> list[dict[str, Any]]:
+    """Each loaded file, with the `counts` of what it holds and whether its load was `finished`."""
+    query = """
+        MATCH (s:Source) WITH s ORDER BY s.name, s.sha256
+        RETURN s {.*, crawled_at: toString(s.crawled_at)} AS source
+    """
+    found = []
+    for row in db.read(query):
+        counts = row["source"]
+        about = {name: counts.pop(name, None) for name in _ABOUT_A_SOURCE}
+        finished = counts.pop("resume_key", None) is None
+        counts.pop("resume_after", None)
+        found.append(about | {"finished": finished, "counts": dict(sorted(counts.items()))})
+    return found
+
+
+def jobs_of(db: Database, prefixes: list[str]) -> list[dict[str, Any]]:
+    """The jobs that were started and whose task begins with one of `prefixes`, oldest first.
+
+    Of a `result`, only the plain numbers are kept: the rest can be long, and name accounts.
+    """
+    query = """
+        MATCH (j:Job)
+        WHERE j.started_at IS NOT NULL AND any(p IN $prefixes WHERE j.task STARTS WITH p)
+        RETURN j.id AS id, j.task AS task, j.state AS state, toString(j.created_at) AS started_at,
+            toString(j.finished_at) AS finished_at, j.parameters AS parameters,
+            j.result AS result
+        ORDER BY j.created_at
+    """
+    rows = db.read(query, prefixes=prefixes)
+    for row in rows:
+        result = json.loads(row["result"] or "null") or {}
+        row["result"] = {name: n for name, n in result.items() if type(n) in (int, float)}
+        row["parameters"] = json.loads(row["parameters"])
+    return rows
+
+
+def gaps(db: Database) -> list[dict[str, str]]:
+    """The spans of time that a followed stream no longer had when its collector asked."""
+    query = """
+        MATCH (c:Cursor) UNWIND c.gaps AS gap WITH c, split(gap, '/') AS ends
+        RETURN c.id AS stream, ends[0] AS from, ends[1] AS until ORDER BY stream, from
+    """
+    return db.read(query)
+
+
+def coverage(db: Database) -> list[dict[str, Any]]:
+    """How much of each public count is in the graph, over the nodes that have that count.
+
+    Edges made after a count was read may exceed it, so a node adds at most its count to `observed`.
+    """
+    found = []
+    for name, (label, count, edges) in PUBLIC_COUNTS.items():
+        query = f"""
+            MATCH (n:{label}) WHERE n.{count} >= 0
+            WITH n.{count} AS public, COUNT {{ {edges} }} AS held
+            RETURN count(*) AS nodes, toInteger(sum(toFloat(public))) AS public,
+                sum(CASE WHEN held < public THEN held ELSE public END) AS observed
+        """
+        row = db.read(query)[0]
+        share = row["observed"] / row["public"] if row["public"] else None
+        found.append({"count": name, **row, "share": share})
+    return found

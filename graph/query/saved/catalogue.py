@@ -1,0 +1,96 @@
+"""The library that ships with flockgraph, and users' own queries as `SavedQuery` nodes."""
+
+import re
+import tomllib
+from difflib import get_close_matches
+from functools import cache
+from importlib.resources import files
+
+from graph.core.db import Database
+from graph.core.errors import NotFound, NotReady, Problem
+from graph.query.guard import Limits, check_query, parameter_names
+from graph.query.guard.parameters import check_parameters
+from graph.query.saved.query import Definition, SavedQuery
+
+_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+
+
+@cache
+def library() -> dict[str, SavedQuery]:
+    """Each file's queries in its order, with the parameters that `parameters.toml` declares."""
+    folder = files("graph.query.saved") / "library"
+    read = {file.name: tomllib.loads(file.read_text("utf-8")) for file in folder.iterdir()}
+    declared = read.pop("parameters.toml")
+    queries = {}
+    for file in sorted(read):
+        for name, fields in read[file].items():
+            used = parameter_names(fields["cypher"])
+            parameters = [{"name": key, **about} for key, about in declared.items() if key in used]
+            queries[name] = SavedQuery(name=name, library=True, parameters=parameters, **fields)
+    return queries
+
+
+def is_name(text: str) -> bool:
+    """No Cypher statement is a single word, so a name cannot be taken for one."""
+    return bool(_NAME.fullmatch(text))
+
+
+def listed(db: Database) -> list[SavedQuery]:
+    rows = db.read("MATCH (q:SavedQuery) RETURN q.definition AS json ORDER BY q.name")
+    return [*library().values(), *(SavedQuery.model_validate_json(row["json"]) for row in rows)]
+
+
+def find(db: Database, name: str) -> SavedQuery:
+    if name in library():
+        return library()[name]
+    queries = {query.name: query for query in listed(db)}
+    if name in queries:
+        return queries[name]
+    alike = get_close_matches(name[:64].lower(), queries, n=1)
+    cure = f"did you mean {alike[0]}?" if alike else "`flockgraph saved` lists them."
+    raise NotFound(f"There is no saved query {name[:64]!r}; {cure}")
+
+
+def save(db: Database, name: str, definition: Definition, *, replace: bool = False) -> SavedQuery:
+    """Store a query that the guard and Neo4j's planner accept.
+
+    Another query of that name is kept, and an error raised, unless `replace` is true.
+    """
+    if not is_name(name):
+        raise Problem(
+            f"{name[:70]!r} is no name for a query; use up to 64 lower-case letters, digits, "
+            "- and _, such as my-query."
+        )
+    _require_own(name)
+    check_query(db, definition.cypher)
+    fields = definition.model_dump()
+    check_parameters(fields, Limits().nesting)
+    query = SavedQuery(name=name, **fields)
+    for parameter in query.parameters:
+        parameter.read(parameter.default)
+    statement = """
+        MERGE (q:SavedQuery {name: $name}) ON CREATE SET q.definition = $json
+        FOREACH (_ IN CASE WHEN $replace THEN [1] ELSE [] END | SET q.definition = $json)
+        RETURN q.definition AS json
+    """
+    [stored] = db.write(statement, name=name, json=query.model_dump_json(), replace=replace)
+    if stored["json"] != query.model_dump_json():
+        raise NotReady(
+            f"Another query is saved as {name}; choose a different name, or replace it for "
+            "everyone with --replace or ?replace=true."
+        )
+    return query
+
+
+def delete(db: Database, name: str) -> SavedQuery:
+    _require_own(name)
+    query = find(db, name)
+    db.write("MATCH (q:SavedQuery {name: $name}) DELETE q", name=name)
+    return query
+
+
+def _require_own(name: str) -> None:
+    if name in library():
+        raise NotReady(
+            f"{name} is in the library, which stays as it is; save yours as another name."
+        )

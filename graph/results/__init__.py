@@ -1,0 +1,1 @@
+"""What models and analyses write back onto the graph."""

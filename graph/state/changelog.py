@@ -1,0 +1,126 @@
+"""What each writer transaction changed, in commit order. Neo4j Community has no such feed."""
+
+import io
+import secrets
+from typing import Any, NamedTuple
+
+import polars as pl
+from neo4j import ManagedTransaction
+
+from graph.core.db import OWN_COMMITS, WRITE_PATIENCE, Database
+
+# A row is a node to read again (`kind` is its label, `src` its key) or an edge as it now stands.
+ROWS = pl.Schema(
+    {
+        "kind": pl.String,
+        "src": pl.String,
+        "dst": pl.String,
+        "at": pl.Int64,
+        "flag": pl.Int8,
+        "gone": pl.Boolean,
+    }
+)
+# A snapshot further behind than this does a full pull, which is then about as quick.
+KEPT_CHANGES = 10_000
+KEPT_ROWS = 1_000_000
+
+
+class Position(NamedTuple):
+    """A new `epoch` marks another database, or one that was emptied or restored.
+
+    `edits` counts how often `graph.state.edits` has noticed changes that the log lacks.
+    """
+
+    epoch: str
+    seq: int
+    edits: int = 0
+
+
+class Turn(NamedTuple):
+    """Names for this transaction, and for the last one that committed under the lock."""
+
+    own: str
+    previous: str | None
+
+
+def new_counter() -> dict[str, Any]:
+    """The properties of the one `Counter` node, for a log that has nothing yet."""
+    return {"id": "log", "epoch": _epoch(), "seq": 0, "rows": 0}
+
+
+def lock(tx: ManagedTransaction) -> Turn:
+    """Take the writers' lock until commit. Only under it is "check, then create" safe."""
+    query = """
+        MERGE (c:Counter {id: 'log'}) ON CREATE SET c = $new
+        SET c.seq = c.seq + 0
+        WITH c, c.turn AS previous SET c.turn = $own RETURN previous
+    """
+    own = _epoch()
+    return Turn(own, tx.run(query, own=own, new=new_counter()).value()[0])
+
+
+def locked(db: Database, query: str, patience: float = WRITE_PATIENCE, /, **values: Any) -> list:
+    """The first column of a write under the writers' lock, so that none deadlock or cross."""
+
+    def work(tx: ManagedTransaction) -> list:
+        lock(tx)
+        return tx.run(query, values).value()
+
+    return db.transact(work, patience)
+
+
+def append(tx: ManagedTransaction, rows: pl.DataFrame) -> None:
+    """Log `rows` under the next number, and prune the oldest changes."""
+    payload = io.BytesIO()
+    rows.write_ipc(payload, compression="zstd")
+    query = """
+        MATCH (c:Counter {id: 'log'}) SET c.seq = c.seq + 1, c.rows = c.rows + $rows
+        CREATE (:Change {seq: c.seq, rows: $rows, total: c.rows, payload: $payload})
+        WITH c MATCH (old:Change) WHERE old.seq > 0
+        WITH c, old ORDER BY old.seq LIMIT 50
+        WHERE old.seq <= c.seq - $kept_changes OR old.total <= c.rows - $kept_rows
+        DELETE old
+    """
+    limits = {"kept_changes": KEPT_CHANGES, "kept_rows": KEPT_ROWS}
+    tx.run(query, limits, rows=rows.height, payload=payload.getvalue()).consume()
+
+
+def erase(db: Database) -> None:
+    """Drop every change, and with them the ids that they name. Snapshots then pull everything."""
+
+    def work(tx: ManagedTransaction) -> None:
+        lock(tx)
+        tx.run("MATCH (c:Change) DELETE c").consume()
+        tx.run("MATCH (c:Counter {id: 'log'}) SET c.epoch = $epoch", epoch=_epoch()).consume()
+
+    db.transact(work)
+
+
+def _epoch() -> str:
+    return secrets.token_hex(8)
+
+
+def position(db: Database) -> Position:
+    query = f"""
+        OPTIONAL MATCH (log:Counter {{id: 'log'}}) OPTIONAL MATCH {OWN_COMMITS}
+        RETURN coalesce(log.epoch, '') AS epoch, coalesce(log.seq, 0) AS seq,
+            coalesce(c.edits, 0) AS edits
+    """
+    return Position(**db.read(query)[0])
+
+
+def between(db: Database, start: Position, end: Position, most: int) -> pl.DataFrame | None:
+    """The last word on all that changed after `start`; None if unlogged or over `most` rows."""
+    if (start.epoch, start.edits) != (end.epoch, end.edits) or start.seq >= end.seq:
+        return None
+    query = """
+        MATCH (c:Change) WHERE $start < c.seq <= $end
+        WITH c ORDER BY c.seq WITH collect(c) AS changes, sum(c.rows) AS rows
+        WHERE size(changes) = $end - $start AND rows <= $most
+        RETURN [c IN changes | c.payload] AS payloads
+    """
+    found = db.read(query, start=start.seq, end=end.seq, most=most)
+    if not found:
+        return None
+    rows = pl.concat(pl.read_ipc(io.BytesIO(payload)) for payload in found[0]["payloads"])
+    return rows.unique(["kind", "src", "dst"], keep="last")

@@ -1,0 +1,302 @@
+"""`Job` nodes: what was asked for, how far it has come and how it ended."""
+
+import hashlib
+import json
+import os
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from neo4j import ManagedTransaction
+
+from graph.core.db import WRITE_PATIENCE, Database
+from graph.core.errors import (
+    NotFound,
+    NotReady,
+    Problem,
+    Unavailable,
+    cause_of,
+    from_disk,
+    without_folders,
+)
+
+# A running job renews its lease every second, so one that lets it lapse has lost its process.
+LEASE_SECONDS = 30
+# Time for a living process to renew a lease that lapsed only because Neo4j or the machine was away.
+GRACE_SECONDS = 4
+MAX_ATTEMPTS = 2
+# Tasks that start so resume where they were, and are sent again however often their process dies.
+RESUMABLE = "collect"
+FINISHED = ("succeeded", "failed", "cancelled")
+
+_FIELDS = """
+    j {.id, .task, .state, .parameters, .progress, .result, .error, .attempts,
+       created_at: toString(j.created_at), started_at: toString(j.started_at),
+       finished_at: toString(j.finished_at)} AS job
+"""
+
+
+# Only the attempt that holds the lease may change its job. The SET takes the node's lock first.
+_HELD = """
+    MATCH (j:Job {id: $id}) SET j.attempts = j.attempts + 0
+    WITH j WHERE j.state = 'running' AND j.attempts = $attempt
+"""
+_LAPSED = f"""
+    MATCH (j:Job) WHERE j.state IN ['queued', 'running']
+        AND j.seen_at < datetime() - duration({{seconds: {LEASE_SECONDS}}})
+"""
+
+
+class Cancelled(Problem):
+    """Ends the work of a job that was cancelled, or that another process has taken over."""
+
+
+@dataclass(eq=False)
+class Run:
+    """What a running job reports. `progress` is published every second, `result` at the end.
+
+    `stop` is set once the job is no longer this process's to do.
+    """
+
+    id: str
+    parameters: dict[str, Any]
+    task: str = ""
+    attempt: int = 1
+    progress: str = ""
+    result: dict[str, Any] | None = None
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    def report(self, progress: str) -> None:
+        if self.stop.is_set():
+            raise Cancelled("The job was cancelled.")
+        self.progress = progress
+
+
+_RUNS: set[Run] = set()
+
+
+def create(
+    db: Database, task: str, parameters: dict[str, Any], *, queued: bool, once: str | None = None
+) -> str:
+    """Record a job and return its id. A `queued` one is for a worker, others for the caller.
+
+    All calls with one task and one `once` make a single job.
+    """
+    job_id = hashlib.sha256(f"{task} {once or secrets.token_hex()}".encode()).hexdigest()[:12]
+    query = """
+        MERGE (j:Job {id: $id}) ON CREATE
+        SET j.task = $task, j.state = 'queued', j.parameters = $parameters, j.attempts = 0,
+            j.on_worker = $queued, j.created_at = datetime(), j.seen_at = datetime()
+    """
+    values = {"id": job_id, "task": task, "parameters": json.dumps(parameters), "queued": queued}
+    db.transact(lambda tx: tx.run(query, values).consume(), patience=0)
+    return job_id
+
+
+def get(db: Database, job_id: str) -> dict[str, Any]:
+    rows = db.read(f"MATCH (j:Job {{id: $id}}) RETURN {_FIELDS}", id=job_id)
+    if not rows:
+        raise NotFound(f"There is no job {job_id!r}; `flockgraph jobs` lists them.")
+    return _decoded(rows[0]["job"])
+
+
+def latest(db: Database, limit: int, task: str | None = None) -> list[dict[str, Any]]:
+    query = f"""
+        MATCH (j:Job) WHERE $task IS NULL OR j.task = $task
+        WITH j ORDER BY j.created_at DESC LIMIT $limit RETURN {_FIELDS}
+    """
+    return [_decoded(row["job"]) for row in db.read(query, task=task, limit=limit)]
+
+
+def counts(db: Database) -> dict[str, int]:
+    """The number of jobs in each state."""
+    rows = db.read("MATCH (j:Job) RETURN j.state AS state, count(*) AS jobs")
+    found = {row["state"]: row["jobs"] for row in rows}
+    return {state: found.get(state, 0) for state in ("queued", "running", *FINISHED)}
+
+
+def claim(db: Database, job_id: str) -> dict[str, Any] | None:
+    """Take a queued job. Of several deliveries of one job, all but the first get None."""
+    query = f"""
+        MATCH (j:Job {{id: $id}})
+        SET j.attempts = j.attempts + 0  // takes the node's lock before its state is read
+        // A claim whose commit message was lost runs again, and must find the job its own.
+        WITH j WHERE j.state = 'queued' OR (j.state = 'running' AND j.claim = $claim)
+        SET j.attempts = j.attempts + CASE j.state WHEN 'queued' THEN 1 ELSE 0 END
+        SET j.state = 'running', j.claim = $claim,
+            j.started_at = datetime(), j.seen_at = datetime()
+        RETURN {_FIELDS}
+    """
+    rows = db.write(query, id=job_id, claim=secrets.token_hex(4))
+    return _decoded(rows[0]["job"]) if rows else None
+
+
+@contextmanager
+def running(db: Database, job: dict[str, Any]) -> Iterator[Run]:
+    """Hold a claimed job's lease while the block runs, then record how it ended."""
+    run, done = Run(job["id"], job["parameters"], job["task"], job["attempts"]), threading.Event()
+    threading.Thread(target=_renew, args=(db, run, done), daemon=True).start()
+    _RUNS.add(run)
+    try:
+        yield run
+    except BaseException as error:
+        with suppress(Unavailable):  # The lapsed lease will fail the job instead.
+            _finish(db, run, "failed", None, _explain(error, run), patience=0)
+        raise
+    else:
+        _finish(db, run, "succeeded", json.dumps(run.result), None, WRITE_PATIENCE)
+    finally:
+        _RUNS.discard(run)
+        done.set()
+
+
+@contextmanager
+def here(db: Database, task: str, parameters: dict[str, Any]) -> Iterator[Run]:
+    """Record work that runs in this process. Parameters and result must hold no path."""
+    job = claim(db, create(db, task, parameters, queued=False))
+    assert job is not None
+    with running(db, job) as run:
+        yield run
+
+
+def abandon(db: Database, job_id: str, error: Problem) -> None:
+    """Fail a job that could not be started."""
+    query = """
+        MATCH (j:Job {id: $id}) SET j.state = 'failed', j.error = $error, j.finished_at = datetime()
+    """
+    db.transact(lambda tx: tx.run(query, id=job_id, error=str(error)).consume(), patience=0)
+
+
+def cancel(db: Database, job_id: str) -> dict[str, Any]:
+    """End a job. A running one stops at its next step, and keeps what it has written."""
+    cancel_all(db, [job_id])
+    job = get(db, job_id)
+    if job["state"] != "cancelled":
+        raise NotReady(f"Job {job_id} has {job['state']} already, so it cannot be cancelled.")
+    return job
+
+
+def cancel_all(db: Database, ids: list[str]) -> None:
+    query = """
+        MATCH (j:Job) WHERE j.id IN $ids SET j.attempts = j.attempts + 0
+        WITH j WHERE NOT j.state IN $finished SET j.state = 'cancelled', j.finished_at = datetime()
+    """
+    if ids:
+        db.transact(lambda tx: tx.run(query, ids=ids, finished=FINISHED).consume(), patience=0)
+
+
+def withdraw(db: Database, job_id: str) -> bool:
+    """Remove a job that no worker has, and say whether it is gone."""
+    query = """
+        MATCH (j:Job {id: $id}) SET j.attempts = j.attempts + 0
+        WITH j WHERE j.state = 'queued' DELETE j
+    """
+    db.write(query, id=job_id)
+    return not db.read("MATCH (j:Job {id: $id}) RETURN j.id", id=job_id)
+
+
+def prune(db: Database, age: int, kept: int) -> None:
+    """Remove jobs that ended over `age` milliseconds ago, but each task's newest `kept`."""
+    query = """
+        MATCH (j:Job) WITH j ORDER BY j.created_at DESC
+        WITH j.task AS task, collect(j)[$kept..] AS older UNWIND older AS j
+        WITH j WHERE j.finished_at < datetime() - duration({milliseconds: $age}) LIMIT 10000
+        DELETE j
+    """
+    db.write(query, age=age, kept=kept)
+
+
+def drop_scheduled(db: Database, task: str) -> None:
+    """Remove the finished jobs of a task that the schedule started."""
+    query = """
+        MATCH (j:Job {task: $task}) WHERE j.state IN $finished
+            AND j.parameters CONTAINS '"scheduled": true'
+        DELETE j
+    """
+    db.write(query, task=task, finished=FINISHED)
+
+
+def hand_back(db: Database) -> None:
+    """Stop this process's jobs, and leave them for the next `recover` to send again."""
+    for run in list(_RUNS):
+        with suppress(Unavailable):
+            _requeue(db, run)
+        run.stop.set()
+
+
+def recover(db: Database, grace: float = 0) -> list[str]:
+    """Settle jobs whose lease has lapsed, and return the ids of those to send to a worker again.
+
+    Their processes first get `grace` seconds to show that they live.
+    """
+    if not (lapsed := db.read(f"{_LAPSED} RETURN collect(j.id) AS ids")[0]["ids"]):
+        return []
+    time.sleep(grace)
+    query = f"""
+        MATCH (j:Job) WHERE j.id IN $ids SET j.attempts = j.attempts + 0
+        WITH j {_LAPSED}
+        WITH j, j.on_worker AND (j.attempts < $attempts OR j.task STARTS WITH $resumable) AS again
+        SET j.seen_at = datetime(), j.state = CASE WHEN again THEN 'queued' ELSE 'failed' END,
+            j.error = CASE WHEN again THEN null WHEN j.on_worker THEN $killer ELSE $died END,
+            j.finished_at = CASE WHEN NOT again THEN datetime() END
+        WITH j, again WHERE again RETURN j.id AS id
+    """
+    values = {
+        "ids": lapsed,
+        "attempts": MAX_ATTEMPTS,
+        "resumable": RESUMABLE,
+        "died": "The job's process died, or lost Neo4j before it had finished; run it again.",
+        "killer": f"The job's process died in each of {MAX_ATTEMPTS} attempts, perhaps for lack of "
+        "memory; give it less to do or a larger machine.",
+    }
+    return db.transact(lambda tx: tx.run(query, values).value(), patience=0)
+
+
+def _requeue(db: Database, run: Run) -> None:
+    query = f"{_HELD} SET j.state = 'queued', j.seen_at = datetime({{epochMillis: 0}})"
+    db.transact(lambda tx: tx.run(query, id=run.id, attempt=run.attempt).consume(), patience=0)
+
+
+def _renew(db: Database, run: Run, done: threading.Event) -> None:
+    query = f"{_HELD} SET j.seen_at = datetime(), j.progress = $progress RETURN j.id"
+
+    def renew(tx: ManagedTransaction) -> list[str]:
+        return tx.run(query, id=run.id, attempt=run.attempt, progress=run.progress).value()
+
+    while not (done.wait(1) or run.stop.is_set()):
+        with suppress(Unavailable):
+            if not db.transact(renew, patience=0):
+                run.stop.set()
+
+
+def _finish(
+    db: Database, run: Run, state: str, result: str | None, error: str | None, patience: float
+) -> None:
+    query = f"""
+        {_HELD}
+        SET j.state = $state, j.result = $result, j.error = $error, j.finished_at = datetime()
+    """
+    values = {"id": run.id, "attempt": run.attempt, "state": state, "result": result}
+    db.transact(lambda tx: tx.run(query, values, error=error).consume(), patience)
+
+
+def _explain(error: BaseException, run: Run) -> str:
+    if isinstance(error, Problem):
+        return without_folders(str(error))
+    if full := from_disk(error):
+        return str(full)
+    if isinstance(error, KeyboardInterrupt | SystemExit):
+        return "The job was interrupted; run it again."
+    step = f' at "{without_folders(run.progress)}"' if run.progress else ""
+    # supervisord names each of its processes, and sends its output to a log of that name.
+    process = os.environ.get("SUPERVISOR_PROCESS_NAME")
+    log = f"logs/{process}.log in the study's home" if process else "the output of its process"
+    return f"The job {run.task} failed{step} ({cause_of(error)}); the traceback is in {log}."
+
+
+def _decoded(job: dict[str, Any]) -> dict[str, Any]:
+    return job | {key: json.loads(job[key] or "null") for key in ("parameters", "result")}

@@ -1,0 +1,78 @@
+"""Windows of time: the triplets that were seen in each, and how much of it was collected."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from neo4j import ManagedTransaction
+
+from graph.core.clock import iso
+from graph.core.db import Database
+
+_WINDOW = """
+    MERGE (w:XWindow {collection: $collection, start: $start})
+    ON CREATE SET w.end = $end, w.opened_at = timestamp(), w.triplets = [], w.counts = [],
+        w.planned = 0.0, w.covered = 0.0, w.asked = 0, w.found = 0, w.expired = 0
+"""
+
+
+@dataclass
+class Slice:
+    """Part of the window [start, end). A `share` of all posts is held as share × milliseconds."""
+
+    start: int
+    end: int
+    since: int
+    until: int
+    guessed: float
+    streamed: float
+
+
+def plan(tx: ManagedTransaction, collection: str, part: Slice) -> None:
+    query = f"""
+        {_WINDOW}
+        SET w.since = coalesce(w.since, $since), w.until = $until,
+            w.planned = w.planned + $guessed + $streamed, w.covered = w.covered + $streamed
+    """
+    tx.run(query, vars(part), collection=collection).consume()
+
+
+def keep_sample(
+    db: Database, collection: str, start: int, end: int, counts: dict[int, int]
+) -> None:
+    """Set a window's counts by triplet, which no guessed post may be among."""
+    db.write(
+        f"{_WINDOW} SET w.triplets = $triplets, w.counts = $counts",
+        collection=collection,
+        start=start,
+        end=end,
+        triplets=list(counts),
+        counts=list(counts.values()),
+    )
+
+
+def samples(db: Database, start: int | None = None) -> list[dict[str, Any]]:
+    """The `start`, `end`, `triplets` and `counts` of one window, or of all in order of time."""
+    query = """
+        MATCH (w:XWindow) WHERE $start IS NULL OR w.start = $start
+        WITH w ORDER BY size(w.counts) DESC, w.opened_at
+        WITH w.start AS start, head(collect(w)) AS w
+        RETURN start, w.end AS end, w.triplets AS triplets, w.counts AS counts ORDER BY start
+    """
+    return db.read(query, start=start)
+
+
+def latest(db: Database, limit: int, collection: str | None = None) -> list[dict[str, Any]]:
+    """The newest windows that were guessed in, oldest first. Shares are in percent."""
+    query = """
+        MATCH (w:XWindow)
+        WHERE w.since IS NOT NULL AND ($collection IS NULL OR w.collection = $collection)
+        WITH w ORDER BY w.start DESC LIMIT $limit
+        RETURN w.collection AS collection, w.since AS since, w.until AS until,
+            round(100 * w.planned / (w.until - w.since), 3) AS planned,
+            round(100 * w.covered / (w.until - w.since), 3) AS coverage,
+            reduce(sum = 0, count IN w.counts | sum + count) AS sample,
+            w.asked AS asked, w.found AS found, w.expired AS expired
+        ORDER BY since
+    """
+    rows = db.read(query, limit=limit, collection=collection)
+    return [row | {"since": iso(row["since"]), "until": iso(row["until"])} for row in rows]

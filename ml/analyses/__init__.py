@@ -1,0 +1,1 @@
+"""Findings that need no labels: the summary, communities, coordination and anomalies."""

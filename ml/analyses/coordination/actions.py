@@ -1,0 +1,69 @@
+"""Each kind of coordination as one table: who acted on which item, and when."""
+
+import numpy as np
+import polars as pl
+
+from graph.core.clock import to_millis
+from graph.ingest.batch import ACTIONS
+from graph.ingest.formats import entities
+from graph.ingest.formats.times import parse_time
+from graph.snapshot.arrays import FACTS, POSTED, gathered
+from graph.snapshot.files import Snapshot
+from ml.analyses.coordination.search import Search
+lazy from ml.analyses.coordination.texts import worded
+
+MIN_HASHTAGS = 2
+
+
+def actions(
+    snapshot: Snapshot, kind: str, search: Search, users: np.ndarray | None = None
+) -> pl.DataFrame:
+    """Rows of `user`, `at`, `post` and `item`, of all accounts or of `users`, in order of time.
+
+    `post` is the tweet retweeted or replied to, else the account's own. `item` is the number of
+    that tweet or of a link, a sequence of hashtags, or a text's words.
+    """
+    events, content = snapshot.arrays.events, snapshot.arrays.content
+    rows = slice(None) if users is None else np.sort(gathered(events.of_user, users)[1])
+    found = pl.DataFrame(
+        {"user": events.user[rows], "at": events.at[rows], "post": events.tweet[rows]}
+    ).filter(
+        pl.Series(events.kind[rows]) == (ACTIONS.index(kind) if kind in ACTIONS else POSTED),
+        pl.col("user") < len(snapshot.user_ids),
+        pl.col("at") >= to_millis(parse_time(search.since)) if search.since else True,
+        pl.col("at") < to_millis(parse_time(search.until)) if search.until else True,
+    )
+    if kind in ACTIONS:
+        return found.with_columns(item="post")
+    # A retweet whose original is hidden repeats that one's content, and says nothing of its own.
+    found = found.filter(content.facts[found["post"].to_numpy(), FACTS.index("is_retweet")] != 1)
+    if kind == "link":
+        places, links = gathered(content.links, found["post"].to_numpy())
+        return found[places].with_columns(item=links)
+    if kind == "hashtags":
+        return _sequences(snapshot, found)
+    return worded(found, snapshot.tables.nodes["Tweet"]["text"].gather(found["post"]))
+
+
+def _sequences(snapshot: Snapshot, posts: pl.DataFrame) -> pl.DataFrame:
+    """Hashtags in the order of the text. Those that it lacks follow in the alphabet's."""
+    nodes, tags = snapshot.tables.nodes, snapshot.arrays.content.hashtags
+    post = posts["post"].to_numpy()
+    post = post[tags.start[post + 1] - tags.start[post] >= MIN_HASHTAGS]
+    places, tag = gathered(tags, post)
+    written = (
+        entities.find(pl.DataFrame({"id": post, "text": nodes["Tweet"]["text"].gather(post)}))[
+            "tags"
+        ]
+        .select(post="tweet_id", tag=pl.col("tag").str.to_lowercase())
+        .unique(keep="first", maintain_order=True)
+        .with_row_index("place")
+    )
+    sequences = (
+        pl.DataFrame({"post": post[places], "tag": nodes["Hashtag"]["key"].gather(tag)})
+        .join(written, on=["post", "tag"], how="left")
+        .sort("place", "tag", nulls_last=True)
+        .group_by("post")
+        .agg(item=("#" + pl.col("tag")).str.join(" "))
+    )
+    return posts.join(sequences, on="post", maintain_order="left")

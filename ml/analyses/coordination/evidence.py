@@ -1,0 +1,84 @@
+"""The posts behind an edge. They are looked up when asked for, so a deleted one is never shown."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from graph.core.clock import iso
+from graph.snapshot.files import Snapshot
+from ml.analyses.coordination.actions import actions
+from ml.analyses.coordination.matches import expanded, spans
+from ml.analyses.coordination.search import Search
+
+# Texts tried to either side of each, which bounds the work for accounts that flood a window.
+REACH = 20
+
+
+def matching_posts(
+    snapshot: Snapshot, kind: str, search: Search, source: str, target: str, limit: int
+) -> dict[str, Any]:
+    """The first `limit` of the source's posts that have a match, each with its closest one."""
+    users = snapshot.users(pl.Series([source, target]))
+    found = actions(snapshot, kind, search, users)
+    pairs = _near(found, users[0], search.millis, same_item=kind != "text")
+    if kind == "text":
+        # Two texts that are both like one original are at least this like each other.
+        ours, theirs = (pl.col(name).str.split(" ") for name in ("item", "item_b"))
+        alike = (
+            ours.list.set_intersection(theirs).list.len() / ours.list.set_union(theirs).list.len()
+        )
+        pairs = pairs.filter(alike >= 2 * search.similarity - 1 - 1e-9)
+    pairs = (
+        pairs.with_columns(apart=(pl.col("at") - pl.col("at_b")).abs())
+        .sort("at", "post", "apart", "post_b", "item")
+        .unique("post", keep="first", maintain_order=True)
+    )
+    matches = [
+        {
+            "item": _name(snapshot, kind, row["item"]),
+            "seconds_apart": row["apart"] / 1000,
+            "source": _post(snapshot, kind, row["user"], row["post"], row["at"]),
+            "target": _post(snapshot, kind, row["user_b"], row["post_b"], row["at_b"]),
+        }
+        for row in pairs.head(limit).iter_rows(named=True)
+    ]
+    return {"total": pairs.height, "matches": matches}
+
+
+def _near(found: pl.DataFrame, source: int, window: int, *, same_item: bool) -> pl.DataFrame:
+    """Each action of the source beside those of the other account in its window."""
+    key = pl.col("item").rank("dense").cast(pl.Int64) if same_item else pl.lit(0)
+    found = found.with_columns(key=key).sort("key", "at")
+    near = spans(found["key"].to_numpy(), found["at"].to_numpy(), window)
+    own = found["user"].to_numpy() == source
+    ours, theirs = np.flatnonzero(own), np.flatnonzero(~own)
+    low, middle, high = (
+        np.searchsorted(theirs, rows) for rows in (near.low[ours], ours, near.high[ours])
+    )
+    reach = 1 if same_item else REACH
+    places, others = expanded(np.maximum(low, middle - reach), np.minimum(high, middle + reach))
+    return found[ours[places]].hstack(found[theirs[others]].select(pl.all().name.suffix("_b")))
+
+
+def _name(snapshot: Snapshot, kind: str, item: Any) -> str | None:
+    if kind in ("hashtags", "text"):
+        return item if kind == "hashtags" else None
+    name: str = snapshot.tables.nodes["Link" if kind == "link" else "Tweet"]["key"][item]
+    return name
+
+
+def _post(snapshot: Snapshot, kind: str, user: int, post: int, at: int) -> dict[str, Any]:
+    if kind == "reply":
+        post = _reply(snapshot, user, post, at)
+    tweets = snapshot.tables.nodes["Tweet"]
+    return {"tweet_id": tweets["key"][post], "at": iso(at), "text": tweets["text"][post]}
+
+
+def _reply(snapshot: Snapshot, user: int, parent: int, at: int) -> int:
+    """The reply itself where the graph has it, else the tweet replied to."""
+    events, content = snapshot.arrays.events, snapshot.arrays.content
+    tweets = events.tweet[np.searchsorted(events.at, at) : np.searchsorted(events.at, at, "right")]
+    written = (content.author[tweets] == user) & (content.created_at[tweets] == at)
+    replies = tweets[written & (content.parent_author[tweets] == content.author[parent])]
+    return int(replies[0]) if len(replies) else parent

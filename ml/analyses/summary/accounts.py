@@ -1,0 +1,136 @@
+"""Who is in the graph (Alhosseini 2023, 4.2.2 and 6.3; Gilabert 2020, 4.2)."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from graph.core.schema import DAY
+from ml.analyses.spikes import SPIKE_BIN, spikes
+from ml.analyses.summary.frames import TOP, Frames
+
+BOT_THRESHOLD = 0.5
+GROUPS = ("bot", "human")
+# Where the bins of a distribution start: 0, then ten to a power of ten.
+BIN_STARTS = np.unique(np.r_[0, np.rint(10 ** (np.arange(190) / 10))]).astype(np.int64)
+
+
+def top_authors(frames: Frames) -> dict[str, list[dict[str, Any]]]:
+    figures = ["hits", "context", "engagements", "impressions"]
+    authors = frames.users.lazy().select(pl.col("key").alias("id"), "screen_name", *figures)
+
+    def top(*first: str) -> list[dict[str, Any]]:
+        order = [*first, *(name for name in figures if name not in first)]
+        ranked = authors.filter(pl.sum_horizontal(first) > 0).sort(
+            *order, "id", descending=[True] * len(order) + [False]
+        )
+        return ranked.head(TOP).collect().to_dicts()
+
+    return {
+        "by_tweets": top("hits", "context"),
+        "by_engagements": top("engagements"),
+        "by_impressions": top("impressions"),
+    }
+
+
+def distributions(frames: Frames) -> dict[str, dict[str, Any]]:
+    """Follower and following counts as profiles give them, and as FOLLOWS edges do."""
+    sides, users = ("followers", "following"), frames.users
+    linked = users.filter(pl.col("followers_in_graph") + pl.col("following_in_graph") > 0)
+    counts = {side: users[f"{side}_count"] for side in sides} | {
+        name: linked[name] for name in (f"{side}_in_graph" for side in sides)
+    }
+    return {name: distribution(c) | {"spikes": _spikes(c)} for name, c in counts.items()}
+
+
+def distribution(values: pl.Series) -> dict[str, Any]:
+    """Of the values that are known and not negative. A bin includes both its ends."""
+    known = values.filter(values >= 0).cast(pl.Int64, strict=False).drop_nulls()
+    places = np.searchsorted(BIN_STARTS[:-1], known.to_numpy(), side="right") - 1
+    accounts = np.bincount(places)
+    return {
+        "accounts": len(known),
+        "median": known.median(),
+        "mean": known.mean(),
+        "max": known.max(),
+        "bins": {
+            "from": BIN_STARTS[: len(accounts)].tolist(),
+            "to": (BIN_STARTS[1 : len(accounts) + 1] - 1).tolist(),
+            "accounts": accounts.tolist(),
+        },
+    }
+
+
+def _spikes(counts: pl.Series) -> list[dict[str, Any]]:
+    start = pl.col("bin") * SPIKE_BIN
+    # The bin from 10 to 19 is wide enough to hold the whole hump of a smooth distribution.
+    found = spikes(counts.to_numpy()).filter(pl.col("bin") > 1)
+    found = found.sort("accounts", descending=True, maintain_order=True)
+    ends = start.alias("from"), (start + SPIKE_BIN - 1).alias("to")
+    return found.head(TOP).select(*ends, "accounts", "expected").to_dicts()
+
+
+def bots_and_humans(frames: Frames, bot_scores: pl.DataFrame) -> dict[str, Any] | None:
+    """An account's label decides its group, and without one its score. None if none has either."""
+    label, score = pl.col("label"), pl.col("bot_score")
+    by_score = pl.when(score >= BOT_THRESHOLD).then(pl.lit("bot"))
+    users = frames.users.join(
+        bot_scores, left_on="key", right_on="user_id", how="left", maintain_order="left"
+    ).with_columns(
+        labelled=label.is_in(GROUPS).fill_null(False),
+        group=pl.when(label.is_in(GROUPS))
+        .then(label)
+        .otherwise(by_score.when(score < BOT_THRESHOLD).then(pl.lit("human"))),
+    )
+    known, labelled = users["group"].count(), users["labelled"].sum()
+    if not known:
+        return None
+    bases = {"labels": labelled, "bot_score": known - labelled}
+    present = frames.snapshot.present()
+    return {
+        "basis": " and ".join(name for name, accounts in bases.items() if accounts),
+        "threshold": BOT_THRESHOLD,
+        "unknown": users.height - known,
+        "groups": {name: _group(users.filter(group=name), present) for name in GROUPS},
+        "relations": _relations(frames, users["group"]),
+    }
+
+
+def _group(users: pl.DataFrame, present: int) -> dict[str, Any]:
+    counts = ("followers", "following", "statuses", "favourites")
+    measures = users.select(
+        age_days=(pl.col("observed_at").fill_null(present) - pl.col("created_at")) // DAY,
+        name_length=pl.coalesce("name", "screen_name").str.len_chars(),
+        **{name: f"{name}_count" for name in counts},
+        neighbours=pl.col("followers_in_graph") + pl.col("following_in_graph"),
+        tweets=pl.col("hits") + pl.col("context"),
+    )
+    labelled = int(users["labelled"].sum())
+    return {
+        "accounts": users.height,
+        "labelled": labelled,
+        "scored": users.height - labelled,
+        "measures": {column.name: distribution(column) for column in measures},
+    }
+
+
+def _relations(frames: Frames, groups: pl.Series) -> list[dict[str, Any]]:
+    """Follows and retweets from each group to each."""
+    # The last code is for an account of no group, and the last account for an unknown author.
+    size = len(GROUPS) + 1
+    code = np.append(groups.cast(pl.Enum(GROUPS)).to_physical().fill_null(size - 1), size - 1)
+    follows, retweets = frames.edges("FOLLOWS"), frames.edges("RETWEETED")
+    author = frames.snapshot.arrays.content.author
+    ends = {
+        "follows": (follows["src"].to_numpy(), follows["dst"].to_numpy()),
+        "retweets": (retweets["src"].to_numpy(), author[retweets["dst"].to_numpy()]),
+    }
+    counts = {
+        name: np.bincount(code[src] * size + code[dst], minlength=size**2).reshape(size, size)
+        for name, (src, dst) in ends.items()
+    }
+    return [
+        {"from": GROUPS[a], "to": GROUPS[b]} | {name: int(n[a, b]) for name, n in counts.items()}
+        for a, b in product(range(len(GROUPS)), repeat=2)
+    ]

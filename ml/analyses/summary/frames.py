@@ -1,0 +1,106 @@
+"""The snapshot as the three frames that every figure is read from. Unknown values are null."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from graph.core.schema import ACTION_EDGES, UNDATED
+from graph.ingest.batch import ACTIONS, USER_COUNTS
+from graph.ingest.fields import HISTORY, MISSING
+from graph.snapshot.arrays import SHOWN
+from graph.snapshot.files import Snapshot
+
+TOP = 100
+IS_ENGAGEMENT = pl.col("kind") < len(ACTIONS)
+
+
+@dataclass
+class Frames:
+    """`tweets` and `users` are the snapshot's rows; `acts` are engagements and impressions.
+
+    An impression is `engaged` if its reader engaged with its tweet, and null if that is withheld.
+    """
+
+    snapshot: Snapshot
+    tweets: pl.DataFrame
+    acts: pl.DataFrame
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> Self:
+        tables = snapshot.tables
+        pair = pl.col("src").cast(pl.Int64) * 2**32 + pl.col("dst")
+        *engagements, shown = (
+            tables.edges[name].with_columns(kind=pl.lit(kind, pl.Int8))
+            for kind, name in enumerate(ACTION_EDGES.values())
+        )
+        done = pl.concat(engagements)
+        pairs = (done if shown.height else done.clear()).select(pair).to_series()
+        shown = shown.with_columns(
+            engaged=pl.when(pl.col("flag") >= 0).then(pair.is_in(pairs.implode()))
+        )
+        acts = pl.concat([done, shown], how="diagonal", rechunk=True).select(
+            "kind", "engaged", user="src", tweet="dst", at=dated("at")
+        )
+
+        stored, hit = tables.nodes["Tweet"], pl.col("collected").fill_null(False)
+        author = pl.lit(pl.Series(snapshot.arrays.content.author[:-1]))
+        tweets = stored.with_columns(
+            hit=hit,
+            context=~hit & pl.col("type").is_not_null(),
+            author=pl.when(author < len(snapshot.user_ids)).then(author),
+            engagements=tally(done["dst"], stored.height),
+            impressions=tally(acts.filter(kind=SHOWN)["tweet"], stored.height),
+        )
+        return cls(snapshot, tweets, acts)
+
+    def edges(self, name: str) -> pl.DataFrame:
+        return self.snapshot.tables.edges[name]
+
+    @cached_property
+    def users(self) -> pl.DataFrame:
+        """With each count as last observed, follows in the graph, and sums over their tweets."""
+        stored = self.snapshot.tables.nodes["User"]
+        posts, follows = self.tweets.drop_nulls("author"), self.edges("FOLLOWS")
+        sums = {
+            "hits": "hit",
+            "context": "context",
+            "engagements": "engagements",
+            "impressions": "impressions",
+        }
+        return stored.with_columns(
+            *_last_counts(stored["history"]),
+            followers_in_graph=tally(follows["dst"], stored.height),
+            following_in_graph=tally(follows["src"], stored.height),
+            acts=tally(self.acts["user"], stored.height),
+            **{n: tally(posts["author"], stored.height, posts[c]) for n, c in sums.items()},
+        )
+
+
+def _last_counts(histories: pl.Series) -> Iterator[pl.Series]:
+    """The snapshot's own arrays would do, but as float32 they round a count of millions."""
+    width = len(HISTORY["User"]) + 1
+    rows = histories.explode().drop_nulls().to_numpy().reshape(-1, width)
+    user = np.repeat(np.arange(len(histories)), histories.list.len().fill_null(0) // width)
+    for name in USER_COUNTS:
+        seen = rows[:, 1 + HISTORY["User"].index(name)]
+        last = np.full(len(histories), MISSING)
+        last[user[seen != MISSING]] = seen[seen != MISSING]
+        yield pl.Series(name, last).replace(MISSING, None)
+
+
+def dated(column: str) -> pl.Expr:
+    return pl.when(pl.col(column) != UNDATED).then(column)
+
+
+def tally(rows: pl.Series, size: int, weights: pl.Series | None = None) -> pl.Series:
+    """How often each row number below `size` occurs, or the sum of its weights."""
+    found = np.bincount(rows.to_numpy(), None if weights is None else weights.to_numpy(), size)
+    return pl.Series(found.astype(np.int64))
+
+
+def share(part: float, whole: float) -> float | None:
+    return part / whole if whole else None

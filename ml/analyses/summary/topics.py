@@ -1,0 +1,86 @@
+"""What tweets are like and about (Alhosseini 2023, 4.2.3; Gilabert 2020, 4.3.1)."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from graph.core.schema import HOUR
+from ml.analyses.summary.frames import TOP, Frames
+
+# Two weeks by the hour, which shows the peaks at whole days.
+LIFETIME_HOURS = 14 * 24
+_ENTITIES = {"hashtags": ("TAGGED", "Hashtag"), "links": ("LINKS_TO", "Link")}
+_SUMS = {
+    "hits": pl.col("hit").sum(),
+    "context": pl.col("context").sum(),
+    "engagements": pl.col("engagements").sum(),
+}
+
+
+def mixes(frames: Frames) -> dict[str, list[dict[str, Any]]]:
+    """The commonest values of each trait, with their tweets and the engagements that these got."""
+    figures = frames.tweets.select("hit", "context", "engagements")
+    nodes = frames.snapshot.tables.nodes
+
+    def top(edges: pl.DataFrame, names: pl.Series) -> list[dict[str, Any]]:
+        rows = figures[edges["src"]].with_columns(edges["dst"]).group_by("dst").agg(**_SUMS)
+        return _ranked(rows.select(pl.lit(names).gather("dst").alias("name"), *_SUMS))
+
+    # Two links to one site are one use of its domain.
+    links = frames.edges("LINKS_TO")
+    domains = links.select("src", name=nodes["Link"]["domain"].gather(links["dst"]))
+    domains = domains.drop_nulls().unique()
+    known = frames.tweets.filter(pl.col("hit") | pl.col("context"))
+    return {
+        **{
+            title: _ranked(known.group_by(name=column).agg(**_SUMS))
+            for title, column in (("types", "type"), ("languages", "lang"), ("clients", "client"))
+        },
+        "content": _content(frames),
+        **{
+            title: top(frames.edges(edge), nodes[label]["key"])
+            for title, (edge, label) in _ENTITIES.items()
+        },
+        "domains": _ranked(figures[domains["src"]].group_by(domains["name"]).agg(**_SUMS)),
+    }
+
+
+def lifetimes(frames: Frames) -> dict[str, dict[str, Any]]:
+    """From the first to the last dated tweet of each hashtag, and of each link."""
+    posted = frames.tweets["created_at"]
+    return {
+        title: _lifetimes(frames.edges(edge).select("dst", at=pl.lit(posted).gather("src")))
+        for title, (edge, _) in _ENTITIES.items()
+    }
+
+
+def _lifetimes(uses: pl.DataFrame) -> dict[str, Any]:
+    at = pl.col("at")
+    lives = uses.drop_nulls().group_by("dst").agg(pl.len(), life=at.max() - at.min())
+    life = lives.filter(pl.col("len") > 1)["life"].to_numpy()
+    by_hour = np.bincount(life[life < LIFETIME_HOURS * HOUR] // HOUR)
+    return {
+        "count": lives.height,
+        "used_once": lives.height - len(life),
+        "median_hours": float(np.median(life)) / HOUR if len(life) else None,
+        "max_hours": int(life.max()) / HOUR if len(life) else None,
+        "by_hour": by_hour.tolist(),
+        "longer": len(life) - int(by_hour.sum()),
+    }
+
+
+def _content(frames: Frames) -> list[dict[str, Any]]:
+    row = pl.int_range(pl.len(), dtype=pl.Int32)
+    edges = {"hashtag": "TAGGED", "link": "LINKS_TO", "mention": "MENTIONS"}
+    traits = {name: pl.col(f"{name}_count") > 0 for name in ("photo", "video", "gif")} | {
+        name: row.is_in(frames.edges(edge)["src"].implode()) for name, edge in edges.items()
+    }
+    tweets = frames.tweets.lazy()
+    rows = (tweets.filter(has).select(name=pl.lit(name), **_SUMS) for name, has in traits.items())
+    return _ranked(pl.concat(rows).collect().filter(pl.col("hits") + pl.col("context") > 0))
+
+
+def _ranked(rows: pl.DataFrame) -> list[dict[str, Any]]:
+    order = rows.lazy().sort(*_SUMS, "name", descending=[True, True, True, False], nulls_last=True)
+    return order.head(TOP).collect().to_dicts()

@@ -1,0 +1,1 @@
+"""What every task shares: the model catalogue, selection, trees and the registry."""

@@ -1,0 +1,112 @@
+"""Ranked lists: a feed, tweets for a user, and an audience for a tweet or a draft."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from graph.core.errors import NotFound, Problem
+from graph.ingest.batch import ACTIONS
+from graph.snapshot.files import Snapshot
+from ml.core.store import Store
+from ml.link.pairs import pick
+from ml.link.predictor import (
+    DIGITS,
+    Columns,
+    default_times,
+    named_users,
+    predict,
+    records,
+    too_early,
+)
+from ml.link.retrieval import Past
+
+
+@dataclass(frozen=True)
+class Ranker:
+    """Orders rows by `score`: the actions' scores summed by `weights`, 1 each by default.
+
+    A user may be named by id or by handle.
+    """
+
+    store: Store
+    snapshot: Snapshot
+    model_id: str
+    at: int | None = None
+    weights: Mapping[str, float] = field(default_factory=dict)
+    limit: int | None = None
+    explain: bool = False
+
+    def feed(self, user_id: str, tweet_ids: Iterable[str]) -> dict[str, Any]:
+        """Tweets that were posted after `at` come last, without a score."""
+        (user_id,), _ = named_users(self.snapshot, [user_id])
+        tweets = list(dict.fromkeys(tweet_ids))
+        return self._ranked("tweets", {"tweet_id": tweets}, user_id=user_id, at=self.at)
+
+    def recommendations(self, user_id: str) -> dict[str, Any]:
+        """For an unknown id, what suits a new user."""
+        (user_id,), (user,) = named_users(self.snapshot, [user_id])
+        at = self.snapshot.present() if self.at is None else self.at
+        content, tweets = (
+            self.snapshot.arrays.content,
+            Past(self.snapshot.arrays, at).tweets_for(user),
+        )
+        tweets = tweets[self._active(content.author[tweets]) & (content.created_at[tweets] <= at)]
+        return self.feed(user_id, self.snapshot.tweet_ids.gather(tweets))
+
+    def audience(self, tweet_id: str) -> dict[str, Any]:
+        tweet = self.snapshot.tweets(pl.Series([tweet_id]))[0]
+        if tweet == len(self.snapshot.tweet_ids):
+            raise NotFound(f"There is no tweet {tweet_id!r}; load it, or give its text as a draft.")
+        return self._audience(tweet, self.snapshot.arrays.content.author[tweet], tweet_id=tweet_id)
+
+    def draft_audience(self, author_id: str, text: str, lang: str | None) -> dict[str, Any]:
+        (author_id,), (author,) = named_users(self.snapshot, [author_id])
+        blank = len(self.snapshot.tweet_ids)
+        return self._audience(
+            blank, author, tweet_id=None, author_id=author_id, text=text, lang=lang
+        )
+
+    def _audience(self, tweet: int, author: int, **columns: str | None) -> dict[str, Any]:
+        at = int(default_times(self.snapshot, np.array(tweet))) if self.at is None else self.at
+        if at < (created_at := int(self.snapshot.arrays.content.created_at[tweet])):
+            raise Problem(too_early(created_at))
+        candidates = Past(self.snapshot.arrays, at).audience_for(tweet, author)
+        users = self.snapshot.user_ids.gather(candidates[self._active(candidates)])
+        return self._ranked("users", {"user_id": users.to_list()}, at=at, **columns)
+
+    def _active(self, users: np.ndarray) -> np.ndarray:
+        """False for those that the platform has deactivated, suspended or taken down."""
+        status = pick(self.snapshot.tables.nodes["User"]["account_status"], users)
+        return (status.fill_null("active") == "active").to_numpy()
+
+    def _ranked(self, name: str, listed: Columns, **shared: str | int | None) -> dict[str, Any]:
+        """Polars is left out: in a server, its threads may be busy with the next snapshot."""
+        if unknown := self.weights.keys() - set(ACTIONS):
+            raise Problem(f"{min(unknown)[:40]!r} is no action; weigh {', '.join(ACTIONS)}.")
+        (size,) = map(len, listed.values())
+        asked = {**listed, **{column: [value] * size for column, value in shared.items()}}
+        found = predict(self.store, self.snapshot, asked, self.model_id)
+        weights = self.weights or dict.fromkeys(ACTIONS, 1)
+        if not any(weights.get(action) for action in found.card["actions"]):
+            learned = ", ".join(found.card["actions"])
+            raise Problem(f"The model scores only {learned}; give one of those a weight.")
+        score = np.zeros(size)
+        for action in found.card["actions"]:
+            score += np.array(found.columns[action], float) * weights.get(action, 0)
+        score = score.round(DIGITS)
+        best = np.argsort(-score, kind="stable")[: self.limit].tolist()
+
+        def kept(columns: Columns) -> Columns:
+            return {column: [values[row] for row in best] for column, values in columns.items()}
+
+        why = None
+        if self.explain:
+            why = predict(self.store, self.snapshot, kept(asked), self.model_id, explain=True)
+        sums = [None if math.isnan(value) else value for value in score.tolist()]
+        columns = kept({**found.columns, "score": sums})
+        rows = records(columns, why.reasons if why else None)
+        return {"model": self.model_id, "calibrated": found.card["calibrated"], name: rows}

@@ -1,0 +1,114 @@
+"""Labelled rows for fitting and testing."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import polars as pl
+
+from graph.core.schema import ACTION_EDGES, UNDATED
+from graph.ingest.batch import ACTIONS
+from graph.snapshot.files import Snapshot
+from ml.link.pairs import Pairs
+
+
+@dataclass(frozen=True)
+class Examples:
+    """`labels` is float32 [rows, actions]: 1, 0, or NaN where the row says nothing of an action.
+
+    Rows that share a `query` (ascending) are one real engagement and the tweets sampled against it.
+    An impression is a query of its own.
+    """
+
+    pairs: Pairs
+    labels: np.ndarray
+    query: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def __getitem__(self, kept: np.ndarray) -> Examples:
+        rows = np.flatnonzero(kept)
+        return Examples(self.pairs[rows], self.labels[rows], self.query[rows])
+
+    def answers(self, action: int) -> tuple[np.ndarray | slice, np.ndarray]:
+        """The rows that speak of an action, and their labels."""
+        known = ~np.isnan(self.labels[:, action])
+        rows = slice(None) if known.all() else known  # A slice spares its users a copy.
+        return rows, self.labels[rows, action].copy()
+
+    def base_rates(self) -> np.ndarray:
+        """The share of rows with each action, kept off 0 and 1."""
+        known = (~np.isnan(self.labels)).sum(axis=0)
+        return np.clip(np.nansum(self.labels, axis=0) / np.maximum(known, 1), 1e-6, 1 - 1e-6)
+
+    def sample(self, rows: int, seed: int) -> Examples:
+        """Whole queries at random, about `rows` rows of them."""
+        if len(self) <= rows:
+            return self
+        kept = np.random.default_rng(seed).random(self.query[-1] + 1) < rows / len(self)
+        return self[kept[self.query]]
+
+
+class Outcomes(Protocol):
+    """What happened before a horizon, by which models are fitted and judged."""
+
+    # One entry an impression or engagement, ascending.
+    times: np.ndarray
+    # How many of them have each action.
+    positives: np.ndarray
+    # The outcome or live window, in milliseconds.
+    window: int
+
+    def examples(self, start: int, end: int, *, testing: bool = False) -> Examples:
+        """The rows with `start <= at < end`."""
+
+
+def dated_edges(snapshot: Snapshot, action: str, until: int) -> pl.DataFrame:
+    """`user`, `tweet`, `at`, `flag` and `undated` before `until`.
+
+    An edge without a time stands at its tweet's creation, and is left out if that is unknown too.
+    """
+    edges = snapshot.tables.edges[ACTION_EDGES[action]]
+    created = pl.Series(snapshot.arrays.content.created_at[edges["dst"].to_numpy()])
+    undated = pl.col("at") == UNDATED
+    return edges.select(
+        "flag",
+        user="src",
+        tweet="dst",
+        undated=undated,
+        at=pl.when(undated).then(created).otherwise("at"),
+    ).filter(pl.col("at") != UNDATED, pl.col("at") < until)
+
+
+def engagements(snapshot: Snapshot, until: int) -> pl.DataFrame:
+    """`dated_edges` of all four actions, each with its `action`."""
+    return pl.concat(
+        dated_edges(snapshot, action, until).with_columns(action=pl.lit(action))
+        for action in ACTIONS
+    )
+
+
+def wanted(rows: pl.DataFrame, since: int, readers: np.ndarray | None) -> pl.DataFrame:
+    """The rows within a training's window and scope, in an order that no later event changes."""
+    if readers is not None:
+        rows = rows.filter(pl.col("user").is_in(pl.Series(readers).implode()))
+    return rows.filter(pl.col("at") >= since).sort("at", "user", "tweet", "undated")
+
+
+def between(rows: pl.DataFrame, start: int, end: int, most: int, seed: int) -> pl.DataFrame:
+    """The sorted `rows` with `start <= at < end`, thinned at random to at most `most`."""
+    rows = rows.filter(pl.col("at").is_between(start, end, closed="left"))
+    if rows.height <= most:
+        return rows
+    return rows[np.sort(np.random.default_rng(seed).choice(rows.height, most, replace=False))]
+
+
+def as_examples(rows: pl.DataFrame, query: np.ndarray) -> Examples:
+    user, tweet, at = (rows[name].to_numpy(writable=True) for name in ("user", "tweet", "at"))
+    pairs = Pairs(user, tweet, at)
+    return Examples(
+        pairs,
+        rows.select(pl.col(ACTIONS).cast(pl.Float32)).to_numpy(order="c"),
+        query.astype(np.int64),
+    )

@@ -1,0 +1,219 @@
+"""How often things happened before `at`: per tweet, reader, author, pair, hashtag and so on."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from graph.core.schema import DAY, HOUR, MINUTE
+from graph.ingest.batch import ACTIONS
+from graph.snapshot.arrays import KINDS, POSTED, SHOWN, Arrays, Content, Index, Paired
+from ml.link.features.search import below, compiled, onward
+
+WINDOWS = {"10m": 10 * MINUTE, "1h": HOUR, "6h": 6 * HOUR, "1d": DAY, "7d": 7 * DAY}
+_SPANS = tuple(WINDOWS.values())
+# A rate starts at the whole graph's, and counts that as this many impressions.
+SMOOTHING = 20
+MAX_ENTITIES = 8
+
+# `pair` is the reader's events on the author's tweets, `reverse` the author's on the reader's.
+KEYS = (
+    *("graph", "tweet", "reader", "author", "pair", "reverse"),
+    *("hashtag", "domain", "language", "link", "reader_language"),
+)
+_GRAPH, _TWEET, _READER, _AUTHOR, _PAIR, _REVERSE = range(6)
+_HASHTAG, _DOMAIN, _LANGUAGE, _LINK, _READER_LANGUAGE = range(6, len(KEYS))
+_BLOCK = (
+    *(f"{action}_count" for action in ACTIONS),
+    "impressions",
+    "posts",
+    *(f"engagements_{window}" for window in WINDOWS),
+    "engagements",
+    "engagements_per_post",
+    "seconds_since_engagement",
+    *(f"{action}_rate" for action in ACTIONS),
+    # Both against the whole graph, so they hold still while its rates and totals move.
+    *(f"{action}_lift" for action in ACTIONS),
+    "impression_share",
+)
+NAMES = tuple(f"{key}_{name}" for key in KEYS for name in _BLOCK)
+_WIDTH = len(_BLOCK)
+_RECENT, _TOTAL, _PER_POST, _SINCE, _RATES = (
+    _BLOCK.index(name)
+    for name in (
+        "engagements_10m",
+        "engagements",
+        "engagements_per_post",
+        "seconds_since_engagement",
+        "like_rate",
+    )
+)
+_LIFTS = _BLOCK.index("like_lift")
+_RELATIVE = 1 << len(KEYS)
+
+
+def needs(names: Iterable[str]) -> int:
+    """For `fill`: a bit for each of KEYS that `names` read, and one for rates and lifts."""
+    bits = 0
+    for name in set(names).intersection(NAMES):
+        key, column = divmod(NAMES.index(name), _WIDTH)
+        bits |= 1 << key | (_RELATIVE | 1 if column >= _RATES else 0)
+    return bits
+
+
+@compiled
+def fill(
+    arrays: Arrays,
+    content: Content,
+    users: np.ndarray,
+    tweets: np.ndarray,
+    nodes: np.ndarray,
+    times: np.ndarray,
+    needed: int,
+    cuts: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Write the `needed` NAMES to the zeroed `out`. `cuts` is scratch space for a row a window."""
+    tallies, clock = arrays.tallies, arrays.events.at
+    for i in range(len(users)):
+        user, tweet, at, row = users[i], tweets[i], times[i], out[i]
+        author, language = content.author[tweet], content.language[tweet]
+        same_time = i > 0 and at == times[i - 1]
+        if i == 0 or at < times[i - 1]:
+            cuts[:] = 0
+        if not same_time:
+            cuts[0] = onward(clock, cuts[0], at)
+            for window in range(len(_SPANS)):
+                cuts[window + 1] = onward(clock, cuts[window + 1], at - _SPANS[window])
+
+        for key in range(len(KEYS)):
+            if not needed >> key & 1:
+                continue
+            base = key * _WIDTH
+            # Candidates come many to a reader and time, and then share two blocks.
+            if same_time and (key == _GRAPH or (key == _READER and user == users[i - 1])):
+                _copy(out[i - 1], row, base)
+                continue
+            row[base + _SINCE] = np.nan
+            if key == _GRAPH:
+                _add_key(tallies.everything, 0, clock, at, cuts, row, base)
+            elif key == _TWEET:
+                _add_key(tallies.tweet, nodes[i], clock, at, cuts, row, base)
+            elif key == _READER:
+                _add_key(tallies.reader, user, clock, at, cuts, row, base)
+            elif key == _AUTHOR:
+                _add_key(tallies.author, author, clock, at, cuts, row, base)
+            elif key == _PAIR:
+                _add_pair(tallies.reader_author, user, author, clock, at, cuts, row, base)
+            elif key == _REVERSE:
+                _add_pair(tallies.reader_author, author, user, clock, at, cuts, row, base)
+            elif key == _HASHTAG:
+                _add_all(tallies.hashtag, content.hashtags, tweet, clock, at, cuts, row, base)
+            elif key == _DOMAIN:
+                _add_all(tallies.domain, content.domains, tweet, clock, at, cuts, row, base)
+            elif key == _LANGUAGE and language >= 0:
+                _add_key(tallies.language, language, clock, at, cuts, row, base)
+            elif key == _LINK:
+                _add_all(tallies.link, content.links, tweet, clock, at, cuts, row, base)
+            elif key == _READER_LANGUAGE and language >= 0:
+                _add_pair(tallies.reader_language, user, language, clock, at, cuts, row, base)
+            posts = row[base + POSTED]
+            row[base + _PER_POST] = row[base + _TOTAL] / posts if posts else np.nan
+            if needed & _RELATIVE:
+                _relate(row, base)
+
+
+@compiled
+def _copy(source: np.ndarray, row: np.ndarray, base: int) -> None:
+    for column in range(base, base + _WIDTH):
+        row[column] = source[column]
+
+
+@compiled
+def _add_all(
+    tally: Index,
+    entities: Index,
+    tweet: int,
+    clock: np.ndarray,
+    at: int,
+    cuts: np.ndarray,
+    row: np.ndarray,
+    base: int,
+) -> None:
+    first = entities.start[tweet]
+    for place in range(first, min(entities.start[tweet + 1], first + MAX_ENTITIES)):
+        _add_key(tally, entities.items[place], clock, at, cuts, row, base)
+
+
+@compiled
+def _add_key(
+    tally: Index, key: int, clock: np.ndarray, at: int, cuts: np.ndarray, row: np.ndarray, base: int
+) -> None:
+    for kind in range(KINDS):
+        low, high = tally.start[key * KINDS + kind], tally.start[key * KINDS + kind + 1]
+        if low < high:
+            _add(tally.items, low, high, kind, clock, at, cuts, row, base)
+
+
+@compiled
+def _add_pair(
+    pair: Paired,
+    user: int,
+    other: int,
+    clock: np.ndarray,
+    at: int,
+    cuts: np.ndarray,
+    row: np.ndarray,
+    base: int,
+) -> None:
+    keys = pair.keys
+    low = below(keys, pair.start[user], pair.start[user + 1], other * KINDS)
+    end = below(keys, low, pair.start[user + 1], (other + 1) * KINDS)
+    while low < end:
+        high = below(keys, low, end, keys[low] + 1)
+        _add(pair.items, low, high, keys[low] % KINDS, clock, at, cuts, row, base)
+        low = high
+
+
+@compiled
+def _add(
+    items: np.ndarray,
+    low: int,
+    high: int,
+    kind: int,
+    clock: np.ndarray,
+    at: int,
+    cuts: np.ndarray,
+    row: np.ndarray,
+    base: int,
+) -> None:
+    """Count the events `items[low:high]`, all of one kind, into a block."""
+    end = below(items, low, high, cuts[0])
+    row[base + kind] += end - low
+    if kind >= SHOWN or end == low:
+        return
+    row[base + _TOTAL] += end - low
+    since = (at - clock[items[end - 1]]) / 1000
+    if not row[base + _SINCE] <= since:
+        row[base + _SINCE] = since
+    start = end
+    for window in range(len(_SPANS)):
+        start = below(items, low, start, cuts[window + 1])
+        row[base + _RECENT + window] += end - start
+
+
+@compiled
+def _relate(row: np.ndarray, base: int) -> None:
+    shown = row[base + SHOWN]
+    for action in range(SHOWN):
+        if not row[SHOWN]:
+            rate = np.nan
+        elif base == 0:
+            rate = row[action] / row[SHOWN]
+        else:
+            rate = (row[base + action] + SMOOTHING * row[_RATES + action]) / (shown + SMOOTHING)
+        row[base + _RATES + action] = rate
+        if not row[action]:
+            row[base + _LIFTS + action] = np.nan
+        else:
+            row[base + _LIFTS + action] = row[base + _RATES + action] / row[_RATES + action]
+    row[base + _LIFTS + SHOWN] = shown / row[SHOWN]

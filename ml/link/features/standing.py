@@ -1,0 +1,162 @@
+"""What the reader, the author and the tweet are at `at`: profiles, follows, content and pace."""
+
+import numpy as np
+
+from graph.core.schema import DAY, HOUR, MINUTE, UNDATED
+from graph.ingest.fields import HISTORY
+from graph.snapshot.arrays import FACTS, KINDS, POSTED, Arrays, Content, History, Index
+from ml.link.features.search import (
+    below,
+    compiled,
+    count,
+    follows_by,
+    latest,
+    observation,
+)
+
+HALF_LIVES = {"5m": 5 * MINUTE, "30m": 30 * MINUTE, "3h": 3 * HOUR, "1d": DAY}
+_LIVES = tuple(HALF_LIVES.values())
+# A hub counts only with its latest engagers, which bounds the cost of a pair.
+AUDIENCE = 200
+_NTH = (1, 3, 10, 30)
+_LAST = (20, 200, 2000)
+
+_PERSON = (
+    *(f"profile_{name}" for name in HISTORY["User"]),
+    "follower_ratio",
+    "account_days",
+    "followers_in_graph",
+    "following_in_graph",
+    "followers_per_day",
+    "following_per_day",
+)
+NAMES = (
+    *(f"{who}_{name}" for who in ("reader", "author") for name in _PERSON),
+    *(f"tweet_public_{name}" for name in HISTORY["Tweet"]),
+    *(f"tweet_{name}" for name in FACTS),
+    "tweet_age_seconds",
+    "hour_of_day",
+    "author_to_reader_followers",
+    "author_to_reader_account_days",
+    "reader_is_author",
+    "reader_is_answered",
+    "reader_is_mentioned",
+    "reader_follows_author",
+    "author_follows_reader",
+    "tweet_created_hour",
+    "hashtag_lives_whole_days",
+    "link_lives_whole_days",
+    "author_to_reader_following",
+    *(f"tweet_decayed_engagements_{life}" for life in HALF_LIVES),
+    *(f"tweet_seconds_since_event_{nth}" for nth in _NTH),
+    *(f"tweet_graph_events_since_event_{nth}" for nth in _NTH),
+    *(f"tweet_events_in_last_{last}" for last in _LAST),
+)
+READER = NAMES[: len(_PERSON)]
+_PROFILE, _PEOPLE = len(HISTORY["User"]), len(_PERSON)
+_FACTS, _PAIR, _PACE = (
+    NAMES.index(name)
+    for name in ("tweet_is_reply", "tweet_age_seconds", "tweet_decayed_engagements_5m")
+)
+
+
+@compiled
+def fill(
+    arrays: Arrays,
+    content: Content,
+    users: np.ndarray,
+    tweets: np.ndarray,
+    nodes: np.ndarray,
+    times: np.ndarray,
+    late: bool,
+    out: np.ndarray,
+    column: int,
+) -> None:
+    """Write NAMES to the zeroed `out`, from `column` on.
+
+    With `late`, a profile seen only after `at` counts too.
+    """
+    follows, nobody = arrays.follows, len(arrays.user_created_at) - 1
+    tallies, clock = arrays.tallies, arrays.events.at
+    for i in range(len(users)):
+        user, tweet, at, row = users[i], tweets[i], times[i], out[i, column:]
+        author, created = content.author[tweet], content.created_at[tweet]
+        _person(arrays, user, at, late, row, 0)
+        _person(arrays, author, at, late, row, _PEOPLE)
+        _observed(arrays.tweet_counts, nodes[i], at, False, row, 2 * _PEOPLE)
+        for fact in range(content.facts.shape[1]):
+            row[_FACTS + fact] = content.facts[tweet, fact]
+
+        row[_PAIR] = np.nan if created == UNDATED else max(at - created, 0) / 1000
+        row[_PAIR + 1] = at % DAY / HOUR
+        row[_PAIR + 2] = (row[_PEOPLE] + 1) / (row[0] + 1)
+        row[_PAIR + 3] = row[_PEOPLE + _PROFILE + 1] - row[_PROFILE + 1]
+        if user != nobody:
+            row[_PAIR + 4] = user == author
+            row[_PAIR + 5] = user == content.parent_author[tweet]
+            for place in range(content.mentions.start[tweet], content.mentions.start[tweet + 1]):
+                row[_PAIR + 6] += content.mentions.items[place] == user
+            row[_PAIR + 7] = follows_by(follows, user, author, at)
+            row[_PAIR + 8] = follows_by(follows, author, user, at)
+        row[_PAIR + 9] = np.nan if created == UNDATED else created % DAY / HOUR
+        cut = below(clock, 0, len(clock), at)
+        row[_PAIR + 10] = _lives_whole_days(tallies.hashtag, content.hashtags, tweet, clock, cut)
+        row[_PAIR + 11] = _lives_whole_days(tallies.link, content.links, tweet, clock, cut)
+        row[_PAIR + 12] = (row[_PEOPLE + 1] + 1) / (row[1] + 1)
+        _pace(arrays, nodes[i], at, cut, row)
+
+
+@compiled
+def _lives_whole_days(
+    tally: Index, entities: Index, tweet: int, clock: np.ndarray, cut: int
+) -> bool:
+    """Whether the first and last post of one of them are whole days apart, to within an hour."""
+    for entity in entities.items[entities.start[tweet] : entities.start[tweet + 1]]:
+        first, end = latest(tally, entity * KINDS + POSTED, cut, len(clock))
+        if first < end:
+            life = clock[tally.items[end - 1]] - clock[tally.items[first]] + HOUR
+            if life >= DAY and life % DAY <= 2 * HOUR:
+                return True
+    return False
+
+
+@compiled
+def _observed(history: History, node: int, at: int, late: bool, row: np.ndarray, base: int) -> None:
+    seen = observation(history, node, at, late)
+    for column in range(history.values.shape[1]):
+        row[base + column] = history.values[seen, column] if seen >= 0 else np.nan
+
+
+@compiled
+def _person(arrays: Arrays, user: int, at: int, late: bool, row: np.ndarray, base: int) -> None:
+    follows, created = arrays.follows, arrays.user_created_at[user]
+    cut = below(follows.at, 0, len(follows.at), at)
+    _observed(arrays.profiles, user, at, late, row, base)
+    row[base + _PROFILE] = (row[base] + 1) / (row[base + 1] + 1)
+    row[base + _PROFILE + 1] = np.nan if created == UNDATED else (at - created) / DAY
+    row[base + _PROFILE + 2] = count(follows.of_dst, user, cut)
+    row[base + _PROFILE + 3] = count(follows.of_src, user, cut)
+    days = abs(row[base + _PROFILE + 1]) + 1
+    row[base + _PROFILE + 4], row[base + _PROFILE + 5] = row[base] / days, row[base + 1] / days
+
+
+@compiled
+def _pace(arrays: Arrays, node: int, at: int, cut: int, row: np.ndarray) -> None:
+    """How fast the tweet spreads, by the clock and against all else that happens in the graph."""
+    events = arrays.events
+    items = events.of_tweet.items
+    first, end = latest(events.of_tweet, node, cut, AUDIENCE)
+    for place in range(first, end):
+        if events.kind[items[place]] != POSTED:
+            age = at - events.at[items[place]]
+            for life in range(len(_LIVES)):
+                if age < 20 * _LIVES[life]:
+                    row[_PACE + life] += np.exp2(np.float32(-age / _LIVES[life]))
+    base = _PACE + len(_LIVES)
+    for k in range(len(_NTH)):
+        place = end - _NTH[k]
+        row[base + k] = (at - events.at[items[place]]) / 1000 if place >= first else np.nan
+        row[base + len(_NTH) + k] = cut - items[place] if place >= first else np.nan
+    for k in range(len(_LAST)):
+        start = below(items, events.of_tweet.start[node], end, cut - _LAST[k])
+        row[base + 2 * len(_NTH) + k] = end - start

@@ -1,0 +1,157 @@
+"""A subgraph with the rows that `evaluate` splits it into, as one safetensors file for PyG.
+
+`flockgraph.read_graph` reads it, and docs/notebooks.md describes its tensors.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from safetensors.numpy import save_file
+from torch_geometric.data import HeteroData
+
+from graph.core.clock import to_millis
+from graph.core.db import Database
+from graph.core.errors import NotReady
+from graph.core.schema import ENDS, SOCIAL_EDGES
+from graph.ingest.batch import ACTIONS
+from graph.ingest.formats.times import parse_time
+from graph.query.export.anonymity import anonymous, typical
+from graph.query.export.privacy import Privacy
+from graph.query.export.tables import coarse_profiles
+from graph.snapshot.arrays import FACTS
+from graph.snapshot.files import Snapshot
+from ml.core.plan import Plan
+from ml.link import features
+from ml.link.examples import Examples
+from ml.link.features.standing import READER
+from ml.link.gnn.subgraph import subgraph
+from ml.link.pairs import Pairs
+from ml.link.splits import split
+
+FORMAT = 1
+SPLITS = ("train", "val", "test")
+
+
+def write_bundle(
+    db: Database, snapshot: Snapshot, plan: Plan, privacy: Privacy, path: Path
+) -> dict[str, Any]:
+    """Write the file and return its counts. A graph with too little to learn from has no rows."""
+    if not len(snapshot.user_ids):
+        raise NotReady("The graph is empty; run `flockgraph load` first.")
+    about: dict[str, Any] = {"format": FORMAT, "actions": ACTIONS, "starts": {}}
+    rows: dict[str, Examples] = {}
+    notes = []
+    try:
+        parts = split(snapshot, plan)
+    except NotReady as error:
+        notes.append(f"The export has no rows to train on. {error}")
+    else:
+        rows = dict(zip(SPLITS, (parts.train, parts.judged, parts.test()), strict=True))
+        starts = {"val": parts.facts["validation_from"], "test": parts.facts["test_from"]}
+        about["starts"] = {name: to_millis(parse_time(time)) for name, time in starts.items()}
+        about["calibrated"] = parts.setup.calibrated
+
+    whole, content = subgraph(snapshot), snapshot.arrays.content
+    tensors, nodes, place = {}, {}, {}
+    for label, kept in _kept(snapshot, plan, rows).items():
+        keys = snapshot.tables.nodes[label]["key"].filter(kept)
+        shown = (privacy.ids if label in ("User", "Tweet") else privacy.names)(keys)
+        # Numbered in the real ids' order, pseudonyms would give that away.
+        order = shown.arg_sort()
+        nodes[label] = np.flatnonzero(kept)[order]
+        place[label] = np.full(len(kept) + 1, -1)
+        place[label][nodes[label]] = np.arange(len(order))
+        ids = json.dumps(shown.gather(order).to_list()).encode()
+        tensors[f"{label.lower()}/ids"] = np.frombuffer(ids, np.uint8)
+
+    tensors |= _edges(whole, place) | _bot_labels(snapshot, nodes["User"])
+    tensors["tweet/author"] = place["User"][content.author[nodes["Tweet"]]]
+    tensors["tweet/time"] = content.created_at[nodes["Tweet"]]
+    if not privacy.ids_only:
+        users = nodes["User"].astype(np.int32)
+        # Later counts would tell of the outcomes in the validation and test rows.
+        at = np.full(len(users), about["starts"].get("val", snapshot.present()))
+        profiles = Pairs(users, np.full_like(users, len(snapshot.tweet_ids)), at)
+        tensors["user/x"] = features.compute(
+            snapshot.arrays, profiles, READER, late_profiles=plan.late_profiles
+        )
+        tensors["tweet/x"] = content.facts[nodes["Tweet"]]
+        if privacy.pseudonymize:
+            pseudonyms = privacy.ids(snapshot.user_ids.gather(users))
+            cohort = coarse_profiles(db, privacy, pseudonyms).hash_rows()
+            tensors["user/x"] = _anonymous(tensors["user/x"], cohort)
+            tensors["tweet/x"] = _anonymous(tensors["tweet/x"])
+        about["features"] = {"user": [n.removeprefix("reader_") for n in READER], "tweet": FACTS}
+    for name, part in rows.items():
+        ends = [place["User"][part.pairs.user], place["Tweet"][part.pairs.tweet]]
+        tensors |= {
+            f"splits/{name}/edge_label_index": np.stack(ends),
+            f"splits/{name}/edge_label": part.labels,
+            f"splits/{name}/edge_label_time": part.pairs.at,
+            f"splits/{name}/query": part.query,
+        }
+    tensors |= {name: privacy.millis(t) for name, t in tensors.items() if name.endswith("time")}
+    about["starts"] = {name: start + privacy.offset for name, start in about["starts"].items()}
+    tensors = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
+    save_file(tensors, path, {"flockgraph": json.dumps(about)})
+    return {
+        "nodes": sum(map(len, nodes.values())),
+        "edges": sum(len(t.T) for name, t in tensors.items() if name.endswith("/edge_index")),
+        "splits": {name: len(part) for name, part in rows.items()},
+        "notes": notes,
+    }
+
+
+def _anonymous(x: np.ndarray, cohort: pl.Series | None = None) -> np.ndarray:
+    """Features [nodes, columns] that no node has to itself, and that all of a `cohort` share."""
+    frame = pl.from_numpy(x, orient="row").fill_nan(None)
+    if cohort is not None and len(frame):
+        frame = typical(frame, cohort)
+    return anonymous(frame).to_numpy().astype(np.float32)
+
+
+def _kept(snapshot: Snapshot, plan: Plan, rows: dict[str, Examples]) -> dict[str, np.ndarray]:
+    """A mask for each label. A scope's negatives come with all that its real tweets come with."""
+    tables = snapshot.tables
+    kept = {label: np.full(f.height, plan.readers is None) for label, f in tables.nodes.items()}
+    if plan.readers is not None:
+        around = subgraph(snapshot, users=plan.readers)
+        for label, mask in kept.items():
+            mask[around[label.lower()].n_id.numpy()] = True
+        for part in rows.values():
+            kept["Tweet"][part.pairs.tweet] = True
+        for name in ("REPLY_TO", "QUOTE_OF", "TAGGED", "LINKS_TO", "MENTIONS"):
+            edges = tables.edges[name]
+            kept[ENDS[name][1]][edges["dst"].filter(kept["Tweet"][edges["src"]])] = True
+        posted = tables.edges["POSTED"]
+        kept["User"][posted["src"].filter(kept["Tweet"][posted["dst"]])] = True
+    return kept
+
+
+def _edges(whole: HeteroData, place: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    tensors = {}
+    for name in SOCIAL_EDGES:
+        source, target = ENDS[name]
+        edge_type = (source.lower(), name.lower(), target.lower())
+        src, dst = whole[edge_type].edge_index.numpy()
+        edges = pl.DataFrame(
+            {
+                "at": whole[edge_type].time.numpy(),
+                "src": place[source][src],
+                "dst": place[target][dst],
+            }
+        )
+        edges = edges.filter(pl.col("src") >= 0, pl.col("dst") >= 0).sort(pl.all())
+        tensors[f"{'/'.join(edge_type)}/edge_index"] = edges.select("src", "dst").to_numpy().T
+        tensors[f"{'/'.join(edge_type)}/time"] = edges["at"].to_numpy()
+    return tensors
+
+
+def _bot_labels(snapshot: Snapshot, users: np.ndarray) -> dict[str, np.ndarray]:
+    found = snapshot.tables.nodes["User"].select("label", "split")[users]
+    y = found["label"].replace_strict({"human": 0, "bot": 1}, default=-1, return_dtype=pl.Int64)
+    masks = {f"user/{name}_mask": found["split"].eq_missing(name) & (y >= 0) for name in SPLITS}
+    return {name: column.to_numpy() for name, column in {"user/y": y, **masks}.items()}

@@ -1,0 +1,63 @@
+"""Find a request's ids in a snapshot. Polars would take longer than the model to do so."""
+
+from collections.abc import Sequence
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import polars as pl
+
+from graph.snapshot.arrays import Index
+from graph.snapshot.files import Snapshot
+from ml.link.features.search import compiled
+
+_packed: WeakKeyDictionary[Snapshot, dict[str, Index]] = WeakKeyDictionary()
+
+
+def find(snapshot: Snapshot, label: str, ids: Sequence[str | None]) -> np.ndarray:
+    """Each id's number among the nodes of `label`; for an unknown one, that of the blank row."""
+    known = _packed.setdefault(snapshot, {})
+    if label not in known:
+        keys = snapshot.tables.nodes[label]["key"]
+        lengths, joined = keys.str.len_bytes(), keys.str.join().cast(pl.Binary).item()
+        known[label] = _pack(lengths.to_numpy(), joined)
+    if len(ids) > 1 and ids.count(ids[0]) == len(ids):  # One reader, many candidates.
+        return find(snapshot, label, ids[:1]).repeat(len(ids))
+    # No text encodes to this byte.
+    wanted = [b"\xff" if key is None else key.encode(errors="surrogatepass") for key in ids]
+    rows = np.empty(len(ids), np.int32)
+    _search(*known[label], *_pack(list(map(len, wanted)), b"".join(wanted)), rows)
+    return rows
+
+
+def _pack(lengths: np.ndarray | list[int], joined: bytes) -> Index:
+    start = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=start[1:], dtype=np.int64)
+    return Index(start, np.frombuffer(joined, np.uint8))
+
+
+@compiled
+def _search(
+    start: np.ndarray, items: np.ndarray, asked: np.ndarray, texts: np.ndarray, rows: np.ndarray
+) -> None:
+    keys, wanted = Index(start, items), Index(asked, texts)  # Plain arrays are handed over sooner.
+    size = len(keys.start) - 1
+    for i in range(len(rows)):
+        low, high, rows[i] = 0, size, size
+        while low < high:
+            middle = (low + high) >> 1
+            order = _compare(keys, middle, wanted, i)
+            if order == 0:
+                rows[i] = middle
+                break
+            low, high = (middle + 1, high) if order < 0 else (low, middle)
+
+
+@compiled
+def _compare(ours: Index, i: int, theirs: Index, j: int) -> int:
+    """By bytes, which is the order that the snapshot's keys are in."""
+    a = ours.items[ours.start[i] : ours.start[i + 1]]
+    b = theirs.items[theirs.start[j] : theirs.start[j + 1]]
+    for place in range(min(len(a), len(b))):
+        if a[place] != b[place]:
+            return -1 if a[place] < b[place] else 1
+    return len(a) - len(b)

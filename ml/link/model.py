@@ -1,0 +1,108 @@
+"""What every engagement model offers."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from graph.snapshot.files import Snapshot
+from ml.core.catalogue import Candidate, Report
+from ml.link import features
+from ml.link.encodings import varying
+from ml.link.examples import Examples
+from ml.link.pairs import Pairs
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What the data and the user settled before any fitting. `actions` numbers those to learn."""
+
+    actions: tuple[int, ...]
+    calibrated: bool
+    late_profiles: bool
+    seed: int
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """Where a model is fitted. `device` is auto, cpu or cuda."""
+
+    snapshot: Snapshot
+    report: Report
+    device: str
+
+
+@dataclass(frozen=True)
+class Tuning(Fitting):
+    """`tuned(name)` gives another model tuned on the same rows. `budgeted`: time is limited."""
+
+    train: Examples
+    valid: Examples
+    tuned: Callable[[str], EngagementModel]
+    budgeted: bool
+
+
+class Effects(NamedTuple):
+    """Inputs [pairs, names], and the log-odds that each added [learned actions, pairs, names]."""
+
+    names: Sequence[str]
+    values: np.ndarray
+    log_odds: np.ndarray
+
+
+class EngagementModel(Candidate):
+    """Scores are float64 [pairs, learned actions] in [0, 1], and no row depends on another."""
+
+    def __init__(self, setup: Setup, settings: Mapping[str, Any]) -> None:
+        super().__init__(settings)
+        self.setup = setup
+
+    def tune(self, tuning: Tuning) -> None:
+        """Fit on `train`, making every open choice on `valid`."""
+        self.refit(tuning, tuning.train)
+
+    @abstractmethod
+    def refit(self, fitting: Fitting, examples: Examples) -> None:
+        """Fit on all there is, keeping the choices of `tune`."""
+
+    @abstractmethod
+    def score(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray: ...
+
+    def effects(self, snapshot: Snapshot, pairs: Pairs) -> Effects | None:
+        """What moved each score, if the model can say."""
+        return None
+
+    def own_metrics(self, snapshot: Snapshot, examples: Examples) -> dict[str, float]:
+        """Figures that only this model's paper reports."""
+        return {}
+
+    def validation_score(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
+        """`score` for rows of the validation period, which must not have been fitted on them."""
+        return self.score(snapshot, pairs)
+
+    def predict(self, snapshot: Snapshot, pairs: Pairs, *, validating: bool = False) -> np.ndarray:
+        """float64 [pairs, 4], NaN for an action that had too few examples."""
+        scores = np.full((len(pairs), 4), np.nan)
+        if len(pairs):
+            score = self.validation_score if validating else self.score
+            scores[:, self.setup.actions] = score(snapshot, pairs)
+        return scores
+
+    def copy(self) -> Self:
+        twin = type(self)(self.setup, self.settings.model_dump())
+        twin.restore(self.dump())
+        return twin
+
+    def features(self, snapshot: Snapshot, pairs: Pairs, names: Sequence[str]) -> np.ndarray:
+        late = self.setup.late_profiles
+        return features.compute(snapshot.arrays, pairs, names, late_profiles=late)
+
+    def useful_features(
+        self, snapshot: Snapshot, examples: Examples, names: Sequence[str]
+    ) -> tuple[str, ...]:
+        """Those of `names` that vary. Most data has no text, say, or no profiles."""
+        values = self.features(snapshot, examples.sample(50_000, self.setup.seed).pairs, names)
+        return tuple(compress(names, varying(values))) or tuple(names[:1])

@@ -1,0 +1,102 @@
+"""The model of Gilabert (2020), chapter 4: popularity features in three bags of LightGBM."""
+
+import json
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from graph.ingest.batch import ACTIONS, MEDIA_COUNTS
+from graph.snapshot.files import Snapshot
+from ml.core.catalogue import Files, Settings
+from ml.link.examples import Examples
+from ml.link.model import Fitting, Tuning
+from ml.link.pairs import Pairs, pick
+from ml.link.trees import Parameters, TreeModel
+from ml.text import encoders
+from ml.text.vectors import TweetVectors
+
+PEOPLE = ("reader", "author")
+PROFILE = ("profile_verified", "profile_followers_count", "profile_following_count")
+FEATURES = (
+    *(f"tweet_{name}" for name in (*MEDIA_COUNTS, "hashtag_count", "link_count", "domain_count")),
+    *(f"tweet_{name}" for name in ("is_reply", "is_quote", "is_retweet", "created_hour")),
+    *(f"{who}_{name}" for who in PEOPLE for name in (*PROFILE, "follower_ratio", "account_days")),
+    "reader_follows_author",
+    "author_follows_reader",
+    # Popularity: past reactions, as counts and as rates per impression.
+    *(
+        f"{key}_{action}_{measure}"
+        for key in (*PEOPLE, "pair", "hashtag", "reader_language")
+        for action in ACTIONS
+        for measure in ("count", "rate")
+    ),
+    # Appearances in the data so far.
+    *(f"{key}_{name}" for key in (*PEOPLE, "tweet") for name in ("impressions", "engagements")),
+    "tweet_age_seconds",
+)
+WEEK_SECONDS = 7 * 86_400
+LANGUAGES = 66
+WORDS = {"tweet_says_rt": r"\bRT\b", "tweet_says_retweet": r"(?i)retweet"}
+
+
+class PopularitySettings(Settings):
+    rounds: int = Field(1000, ge=1, le=10_000)
+
+
+class Model(TreeModel):
+    Settings = PopularitySettings
+    tuning_cost, scoring_cost = 0.7, 3
+    wants = ("text", "profiles", "hashtags", "impressions")
+    bags = 3
+    text: TweetVectors | None = None
+
+    def candidates(self) -> list[Parameters]:
+        shape = {"num_leaves": 70, "max_depth": 10, "lambda_l1": 1, "lambda_l2": 1}
+        return [shape | {"bagging_fraction": 0.63, "bagging_freq": 1}]
+
+    def extra_seconds(self, tuning: Tuning) -> float:
+        return encoders.bert_seconds(tuning)
+
+    def tune(self, tuning: Tuning) -> None:
+        # Fine-tuning is slow, so the refit keeps this encoder.
+        bert = encoders.fine_tuned_bert(tuning, self.setup.seed)
+        self.text = TweetVectors(bert) if bert else None
+        super().tune(tuning)
+
+    def prepare(self, fitting: Fitting, examples: Examples) -> None:
+        spoken = pick(
+            examples.pairs.table(fitting.snapshot)["lang"], examples.pairs.tweet
+        ).drop_nulls()
+        ranked = spoken.value_counts().sort("count", "lang", descending=True)
+        self.languages = ranked["lang"].head(LANGUAGES).to_list()
+        self.kept = self.useful_features(fitting.snapshot, examples, FEATURES)
+        self.names = (
+            *(name.replace("age_seconds", "age_weeks") for name in self.kept),
+            *WORDS,
+            *(f"language_is_{language}" for language in self.languages),
+            *(f"text_{n}" for n in range(self.text.width if self.text else 0)),
+        )
+
+    def inputs(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
+        values = self.features(snapshot, pairs, self.kept)
+        if "tweet_age_seconds" in self.kept:
+            values[:, self.kept.index("tweet_age_seconds")] //= WEEK_SECONDS
+        tweets, places = np.unique(pairs.tweet, return_inverse=True)
+        table = pairs.table(snapshot)
+        text, language = pick(table["text"], tweets), pick(table["lang"], tweets)
+        flags = [text.str.contains(word) for word in WORDS.values()]
+        flags += [language == name for name in self.languages]
+        own = np.column_stack([flag.cast(pl.Float32).to_numpy() for flag in flags])[places]
+        return np.hstack(
+            [values, own, *([self.text.of_pairs(snapshot, pairs)] if self.text else [])]
+        )
+
+    def dump_inputs(self) -> Files:
+        state = json.dumps({"features": self.kept, "languages": self.languages}).encode()
+        return {"features.json": state, **(self.text.dump() if self.text else {})}
+
+    def restore_inputs(self, files: Files) -> None:
+        stored = json.loads(files["features.json"])
+        self.kept, self.languages = tuple(stored["features"]), stored["languages"]
+        self.text = TweetVectors.restore(files) if len(files) > 1 else None

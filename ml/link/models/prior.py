@@ -1,0 +1,27 @@
+import json
+
+import numpy as np
+
+from graph.snapshot.files import Snapshot
+from ml.core.catalogue import Files
+from ml.link.examples import Examples
+from ml.link.model import EngagementModel, Fitting
+from ml.link.pairs import Pairs
+
+
+class Model(EngagementModel):
+    """Each action's base rate."""
+
+    tuning_cost = scoring_cost = 0
+
+    def refit(self, fitting: Fitting, examples: Examples) -> None:
+        self.rates = examples.base_rates()[list(self.setup.actions)]
+
+    def score(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
+        return np.tile(self.rates, (len(pairs), 1))
+
+    def dump(self) -> Files:
+        return {"rates.json": json.dumps(self.rates.tolist()).encode()}
+
+    def restore(self, files: Files) -> None:
+        self.rates = np.array(json.loads(files["rates.json"]))

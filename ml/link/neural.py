@@ -1,0 +1,163 @@
+"""What the PyTorch models share: the loop that fits them, and how they score and are stored."""
+
+import copy
+import json
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, ClassVar
+
+import numpy as np
+import safetensors.torch
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from graph.snapshot.files import Snapshot
+from ml.core.catalogue import Files, Settings
+from ml.core.devices import choose
+from ml.link.examples import Examples
+from ml.link.model import EngagementModel, Fitting, Tuning
+from ml.link.pairs import Pairs
+
+VALIDATION_ROWS = 50_000
+PATIENCE = 3
+SCORING_ROWS = 1024
+
+# From row numbers to what the network takes: anything with `.to(device)`.
+Batcher = Callable[[np.ndarray], Any]
+
+
+class NeuralSettings(Settings):
+    step_size: float = Field(0.003, gt=0, le=1)
+    epochs: int = Field(8, ge=1, le=1000)
+
+
+class NeuralModel(EngagementModel):
+    """A subclass builds its network from `state`, which `prepare` fills with JSON values."""
+
+    Settings: ClassVar[type[Settings]] = NeuralSettings
+    # An epoch is this many rows, or all if there are fewer.
+    epoch_rows: ClassVar[int] = 250_000
+    state: dict[str, Any]
+
+    @abstractmethod
+    def prepare(self, tuning: Tuning) -> None:
+        """Set `state`."""
+
+    @abstractmethod
+    def build(self) -> nn.Module: ...
+
+    @abstractmethod
+    def batcher(self, snapshot: Snapshot, pairs: Pairs) -> Batcher: ...
+
+    def start(self, tuning: Tuning) -> None:
+        """Let the new network begin at the base rates."""
+        rates = torch.from_numpy(tuning.train.base_rates()[list(self.setup.actions)])
+        self.network.get_parameter("heads.bias").data = rates.logit().float()
+
+    def loss(self, outputs: Tensor, labels: Tensor, query: Tensor) -> Tensor:
+        """`labels` is [rows, learned actions], NaN where unknown. A query's rows are adjacent."""
+        known = (~labels.isnan()).to(outputs.dtype)
+        return (
+            binary_cross_entropy_with_logits(outputs, labels.nan_to_num(), known) * labels.shape[1]
+        )
+
+    def probabilities(self, outputs: Tensor) -> Tensor:
+        return outputs.sigmoid()
+
+    def tune(self, tuning: Tuning) -> None:
+        torch.manual_seed(self.setup.seed)
+        self.prepare(tuning)
+        self.network = self.build()
+        self.start(tuning)
+        valid = tuning.valid.sample(VALIDATION_ROWS, self.setup.seed)
+        check, labels = self.batcher(tuning.snapshot, valid.pairs), self._labels(valid)
+        losses = self.curves["all actions"] = []
+        best_state, most = None, self.settings.epochs
+        for epoch in self._fit(tuning, tuning.train, most, self.settings.step_size):
+            outputs = self.outputs(self.network, check, len(valid))
+            losses.append(float(self.loss(outputs, labels, torch.tensor(valid.query))))
+            tuning.report(f"epoch {epoch} of at most {most}, validation loss {losses[-1]:.4f}")
+            if best_state is None or losses[-1] == min(losses):
+                best_state = copy.deepcopy(self.network.state_dict())
+            elif min(losses[-PATIENCE:]) > min(losses):
+                break
+        assert best_state
+        self.network.load_state_dict(best_state)
+        self._freeze()
+
+    def refit(self, fitting: Fitting, examples: Examples) -> None:
+        """Go on from the tuned weights for one gentle pass, which now has the newest rows too."""
+        torch.manual_seed(self.setup.seed)
+        parts = min(-(-len(examples) // self.epoch_rows), self.settings.epochs)
+        for part in self._fit(fitting, examples, parts, self.settings.step_size / 4):
+            fitting.report(f"final pass, part {part} of {parts}")
+        self._freeze()
+
+    def score(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
+        outputs = self.outputs(self.frozen, self.batcher(snapshot, pairs), len(pairs))
+        return self.probabilities(outputs).clamp(0, 1).numpy()
+
+    @torch.inference_mode()
+    def outputs(self, network: nn.Module, make: Batcher, rows: int) -> Tensor:
+        device = next(network.parameters()).device
+        groups = np.split(np.arange(rows), range(SCORING_ROWS, rows, SCORING_ROWS))
+        return torch.cat([network(batch.to(device)).cpu() for batch in _ahead(make, groups)])
+
+    def dump(self) -> Files:
+        return {
+            "state.json": json.dumps(self.state).encode(),
+            "weights.safetensors": safetensors.torch.save(self.network.state_dict()),
+        }
+
+    def restore(self, files: Files) -> None:
+        self.state = json.loads(files["state.json"])
+        self.network = self.build()
+        self.network.load_state_dict(safetensors.torch.load(files["weights.safetensors"]))
+        self._freeze()
+
+    def _freeze(self) -> None:
+        # In single precision, the last digits of a row's score depend on the size of its batch.
+        self.frozen = copy.deepcopy(self.network.cpu()).double().eval()
+
+    def _labels(self, examples: Examples) -> Tensor:
+        return torch.from_numpy(examples.labels[:, self.setup.actions])
+
+    def _fit(self, fitting: Fitting, examples: Examples, epochs: int, step: float) -> Iterator[int]:
+        """Train on shuffled queries, yielding the number of each epoch as it ends."""
+        device, make = choose(fitting.device), self.batcher(fitting.snapshot, examples.pairs)
+        network, labels = self.network.to(device), self._labels(examples).to(device)
+        rows = min(len(examples), self.epoch_rows)
+        steps = max(min(rows // 128, 100), rows // 1024, 1)
+        optimiser = torch.optim.AdamW(network.parameters(), step, weight_decay=0.05, fused=True)
+        schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0.02, epochs * steps)
+        random, order = np.random.default_rng(self.setup.seed), np.empty(0, np.int64)
+        for epoch in range(1, epochs + 1):
+            if len(order) < rows:
+                # A query's rows stay together, since they share most of their sampling.
+                places = random.random(examples.query[-1] + 1)[examples.query]
+                order = np.append(order, np.argsort(places, kind="stable"))
+            groups, order = np.array_split(order[:rows], steps), order[rows:]
+            network.train()
+            for group, batch in zip(groups, _ahead(make, groups), strict=True):
+                optimiser.zero_grad()
+                query = torch.from_numpy(examples.query[group]).to(device)
+                self.loss(network(batch.to(device)), labels[group], query).backward()
+                nn.utils.clip_grad_norm_(network.parameters(), 1)
+                optimiser.step()
+                schedule.step()
+            network.eval()
+            yield epoch
+
+
+def _ahead(make: Batcher, groups: list[np.ndarray]) -> Iterable[Any]:
+    """Each batch is made while the network works on the one before."""
+    ready = make(groups[0])
+    with ThreadPoolExecutor(1) as pool:
+        for rows in groups[1:]:
+            following = pool.submit(make, rows)
+            yield ready
+            ready = following.result()
+    yield ready

@@ -1,0 +1,182 @@
+"""Score pairs of ids with a stored model. The CLI, REST and workers all come through here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from graph.core.clock import iso, now
+from graph.ingest.batch import ACTIONS, Batch
+from graph.query.handles import ids_of_handles
+from graph.snapshot.content import draft_content
+from graph.snapshot.files import Snapshot
+from ml.core.store import Card, Store
+from ml.link.lookup import find
+from ml.link.model import EngagementModel, Setup
+from ml.link.models import MODELS
+from ml.link.pairs import Drafts, Pairs
+from ml.link.reasons import reasons
+lazy from graph.ingest.formats.entities import from_text
+
+# A user is an id or a handle.
+# `at` is epoch milliseconds, null for the present. A draft has no `tweet_id`, but the last three.
+REQUEST = pl.Schema(
+    {
+        "user_id": pl.String,
+        "tweet_id": pl.String,
+        "at": pl.Int64,
+        "author_id": pl.String,
+        "text": pl.String,
+        "lang": pl.String,
+    }
+)
+ANSWER = pl.Schema(
+    {
+        "user_id": pl.String,
+        "tweet_id": pl.String,
+        "at": pl.Int64,
+        **dict.fromkeys(ACTIONS, pl.Float64),
+        "cold_start": pl.Boolean,
+        # Why a pair has no score.
+        "note": pl.String,
+    }
+)
+DIGITS = 10
+EXPLAINED_ROWS = 1_000
+
+# Plain lists by name: for a request's few rows, making frames costs as much as scoring them.
+Columns = Mapping[str, list[Any]]
+Reasons = Sequence[dict[str, Any] | None]
+
+
+@dataclass
+class Predictions:
+    """`columns` are those of ANSWER, in the order asked."""
+
+    card: Card
+    columns: Columns
+    reasons: Reasons | None
+
+    @cached_property
+    def rows(self) -> pl.DataFrame:
+        return pl.DataFrame(self.columns, ANSWER)
+
+
+def predict(
+    store: Store,
+    snapshot: Snapshot,
+    asked: Columns | pl.DataFrame,
+    model_id: str,
+    *,
+    explain: bool = False,
+) -> Predictions:
+    """Score `asked`, which has the columns of REQUEST, the last three only if it has drafts."""
+    card, model = load(store, model_id)
+    given = asked.to_dict(as_series=False) if isinstance(asked, pl.DataFrame) else asked
+    (user_ids, users), tweet_ids = named_users(snapshot, given["user_id"]), given["tweet_id"]
+    tweets, times = find(snapshot, "Tweet", tweet_ids), given["at"]
+    if None in times:
+        defaults = default_times(snapshot, tweets).tolist()
+        times = [default if at is None else at for at, default in zip(times, defaults, strict=True)]
+    ids = np.array([user_ids, tweet_ids], object).T
+    every = Pairs(users, tweets, np.array(times, np.int64), ids=ids)
+    nobody = len(snapshot.arrays.user_created_at) - 1
+    cold = tweets == len(snapshot.arrays.content.author) - 1
+
+    parts = [(np.arange(len(every)), every)]
+    if None in tweet_ids:
+        is_draft = np.array([tweet is None for tweet in tweet_ids])
+        stored, drafted = np.flatnonzero(~is_draft), np.flatnonzero(is_draft)
+        drafts = _drafts(snapshot, as_frame(given)[drafted], every[drafted])
+        parts = [(stored, every[stored]), (drafted, drafts)]
+        cold[drafted] = drafts.content(snapshot.arrays).author[drafts.tweet] == nobody
+
+    scores = np.empty((len(every), len(ACTIONS)))
+    why: list[dict[str, Any] | None] = [None] * (len(every) if explain else 0)
+    for places, pairs in parts:
+        scores[places] = model.predict(snapshot, pairs)
+        for first in range(0, len(pairs) if explain else 0, EXPLAINED_ROWS):
+            if effects := model.effects(snapshot, pairs[first : first + EXPLAINED_ROWS]):
+                found = reasons(effects, model.setup.actions)
+                for place, own in zip(places[first:], found, strict=False):
+                    why[place] = own
+    columns: dict[str, list[Any]] = {"user_id": user_ids, "tweet_id": tweet_ids, "at": times}
+    for action, column in zip(ACTIONS, scores.round(DIGITS).T, strict=True):
+        columns[action] = column.tolist() if action in card["actions"] else [None] * len(every)
+    columns["cold_start"] = (cold | (users == nobody)).tolist()
+    columns["note"] = [None] * len(every)
+    created = snapshot.arrays.content.created_at[tweets]
+    for place in np.flatnonzero(every.at < created).tolist():
+        columns["note"][place] = too_early(int(created[place]))
+        for action in ACTIONS:
+            columns[action][place] = None
+        if explain:
+            why[place] = None
+    return Predictions(card, columns, why if explain else None)
+
+
+def named_users(snapshot: Snapshot, names: list[str]) -> tuple[list[str], np.ndarray]:
+    """The ids of users who are named by id or handle, and their numbers in the snapshot."""
+    users = find(snapshot, "User", names)
+    nobody = len(snapshot.arrays.user_created_at) - 1
+    unknown = (names[place] for place in np.flatnonzero(users == nobody).tolist())
+    if holders := ids_of_handles(snapshot.tables.nodes["User"], dict.fromkeys(unknown)):
+        names = [holders.get(name, name) for name in names]
+        users = find(snapshot, "User", names)
+    return names, users
+
+
+def default_times(snapshot: Snapshot, tweets: np.ndarray) -> np.ndarray:
+    """`at` for each tweet: the graph's present, or just after the tweet if it is a past stray."""
+    created, present = snapshot.arrays.content.created_at[tweets], snapshot.present()
+    return np.where((present <= created) & (created <= now()), created + 1, present)
+
+
+def too_early(created_at: int) -> str:
+    """Why a pair whose `at` precedes its tweet has no score."""
+    return f"There is no score for a time before the tweet was posted, at {iso(created_at)}."
+
+
+def as_frame(asked: Columns) -> pl.DataFrame:
+    return pl.DataFrame(asked, {name: REQUEST[name] for name in asked})
+
+
+def records(columns: Columns, why: Reasons | None = None) -> list[dict[str, Any]]:
+    """Predictions as they are sent, with `at` in ISO 8601, and `note` only where there is one."""
+    spelled = {at: iso(at) for at in set(columns["at"])}
+    sent = {**columns, "at": [spelled[at] for at in columns["at"]]}
+    notes = sent.pop("note", [])
+    if why is not None:
+        sent["reasons"] = list(why)
+    rows = [dict(zip(sent, row, strict=True)) for row in zip(*sent.values(), strict=True)]
+    for row, note in zip(rows, notes, strict=False):
+        if note:
+            row["note"] = note
+    return rows
+
+
+def _drafts(snapshot: Snapshot, rows: pl.DataFrame, pairs: Pairs) -> Pairs:
+    """Each distinct draft is read once, and scored as if it were posted at `at`."""
+    authors = pl.Series("author_id", named_users(snapshot, rows["author_id"].to_list())[0])
+    described = rows.select(authors, "text", "lang", created_at=pairs.at)
+    table = described.unique(maintain_order=True).with_row_index("id")
+    places = described.join(table, on=described.columns, nulls_equal=True, maintain_order="left")[
+        "id"
+    ]
+    entities = Batch(from_text(table.select(pl.col("id").cast(pl.String), "text")))
+    table = table.drop("id").with_columns(tokens=pl.lit(None, pl.List(pl.Int64)))
+    drafts = Drafts(draft_content(snapshot.tables, table, entities), table)
+    return Pairs(pairs.user, places.to_numpy().astype(np.int32), pairs.at, drafts, pairs.ids)
+
+
+@lru_cache(maxsize=4)
+def load(store: Store, model_id: str) -> tuple[Card, EngagementModel]:
+    card = store.find_model(model_id)
+    files = store.model_files(card)
+    setup = Setup(**card["setup"] | {"actions": tuple(card["setup"]["actions"])})
+    model = MODELS.kind(card["name"])(setup, card["settings"])
+    model.restore(files)
+    return card, model

@@ -1,0 +1,110 @@
+"""What accounts do in the graph: how much, with whom, what they write and when."""
+
+from functools import lru_cache
+
+import numpy as np
+import polars as pl
+
+from graph.core.schema import ACTION_EDGES
+from graph.snapshot.arrays import FACTS
+from graph.snapshot.files import Snapshot
+from ml.analyses.anomalies.timing import timing
+from ml.node.ties import ties
+
+_TIES = {
+    "follows": "accounts followed",
+    "followed_by": "followers",
+    "retweets": "retweets and quotes",
+    "retweeted_by": "times retweeted",
+    "replies_to": "replies",
+    "answered_by": "replies received",
+    "mentions": "mentions made",
+    "mentioned_by": "times mentioned",
+}
+_PER_POST = {
+    "text_length": "characters",
+    "hashtag_count": "hashtags",
+    "link_count": "links",
+    "mention_count": "mentions",
+    "media_count": "pictures and videos",
+    "is_reply": "replies",
+}
+_TIMING = {
+    "median_gap": "usual seconds between actions",
+    "burstiness": "burstiness of its actions",
+    "clockwork": "share of evenly spaced actions",
+    "no_sleep": "activity in its quietest hours",
+}
+WORDS = {
+    **{f"graph_{name}": f"{words} in the graph" for name, words in _TIES.items()},
+    "graph_posts": "posts in the graph",
+    "graph_likes": "likes in the graph",
+    "graph_ties": "ties in the graph",
+    "mutual_share": "share of its follows that are returned",
+    "retweet_share": "share of retweets in what it does",
+    "retweet_variety": "authors per retweet",
+    "text_variety": "share of its posts that differ",
+    "clients": "clients that it posts with",
+    **{f"post_{name}": f"{words} per post" for name, words in _PER_POST.items()},
+    **_TIMING,
+}
+
+
+def column(snapshot: Snapshot, name: str) -> np.ndarray:
+    """One of WORDS for every user. Each is made only if a model asks, and once a snapshot."""
+    made = _made(snapshot)
+    if name in _TIMING and name not in made:
+        made |= timing(snapshot)._asdict()
+    if name not in made:
+        made[name] = _counted(snapshot, name)
+    return made[name]
+
+
+@lru_cache(maxsize=1)
+def _made(snapshot: Snapshot) -> dict[str, np.ndarray]:
+    return {}
+
+
+def _counted(snapshot: Snapshot, name: str) -> np.ndarray:
+    size, author = len(snapshot.user_ids) + 1, snapshot.arrays.content.author
+
+    def count(users: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount(users, weights, size)
+
+    def share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+        return np.divide(part, whole, out=np.full(size, np.nan), where=whole > 0)
+
+    def distinct(field: str) -> tuple[np.ndarray, np.ndarray]:
+        posts = snapshot.tables.nodes["Tweet"].select(field, author=author[:-1]).drop_nulls()
+        return count(posts.unique()["author"].to_numpy()), count(posts["author"].to_numpy())
+
+    def pairs(relation: str) -> pl.Series:
+        own, other = ties(snapshot)[relation]
+        return pl.Series(own.astype(np.int64) << 32 | other)
+
+    match name:
+        case "graph_posts":
+            return count(author)
+        case "graph_likes":
+            return count(snapshot.tables.edges[ACTION_EDGES["like"]]["src"].to_numpy())
+        case "graph_ties":
+            return np.sum([count(own) for own, _ in ties(snapshot).values()], axis=0)
+        case "mutual_share":
+            own, returned = ties(snapshot)["follows"][0], pairs("followed_by").implode()
+            return share(count(own, pairs("follows").is_in(returned).to_numpy()), count(own))
+        case "retweet_share":
+            retweets = column(snapshot, "graph_retweets")
+            return share(retweets, retweets + column(snapshot, "graph_posts"))
+        case "retweet_variety":
+            authors = count(pairs("retweets").unique().to_numpy() >> 32)
+            return share(authors, column(snapshot, "graph_retweets"))
+        case "text_variety":
+            return share(*distinct("text"))
+        case "clients":
+            kinds, posts = distinct("client")
+            return np.where(posts > 0, kinds, np.nan)
+    kind, _, what = name.partition("_")
+    if kind == "graph":
+        return count(ties(snapshot)[what][0])
+    values = snapshot.arrays.content.facts[:, FACTS.index(what)]
+    return share(count(author, np.nan_to_num(values)), count(author, ~np.isnan(values)))

@@ -1,0 +1,52 @@
+"""Which accounts to label next."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from graph.snapshot.files import Snapshot
+from ml.node import behaviour, inputs
+from ml.node.model import Setup
+
+QUEUE = 500
+CANDIDATES = 3000
+
+
+def most_telling(snapshot: Snapshot, setup: Setup, scores: np.ndarray) -> np.ndarray:
+    """Unlabelled users in the order to review them, from `scores` for all users.
+
+    A label teaches more where the model is unsure, where it also informs many neighbours, and where
+    no account like it is in the queue already.
+    """
+    doubt = np.nan_to_num(4 * scores * (1 - scores)) * _unlabelled(snapshot)
+    users = np.argsort(-doubt, kind="stable")[: min(CANDIDATES, np.count_nonzero(doubt))]
+    if not len(users):
+        return users
+    ties = behaviour.column(snapshot, "graph_ties")[users] if setup.relations else 0
+    worth = doubt[users] * (1 + np.log1p(ties) / 10)
+    values = inputs.compute(snapshot, users, setup.inputs, setup.epoch)
+    places = rankdata(np.nan_to_num(values, nan=-np.inf), axis=0) / len(users)
+    scale, novelty, queue = places.var(axis=0).sum() + 1e-9, np.ones(len(users)), []
+    for _ in range(min(QUEUE, len(users))):
+        queue.append(best := int(np.argmax(worth * novelty)))
+        distance = ((places - places[best]) ** 2).sum(axis=1)
+        novelty = np.minimum(novelty, 1.01 - np.exp(-distance / scale))
+        worth[best] = -1
+    return users[queue]
+
+
+def to_start_with(snapshot: Snapshot, limit: int) -> np.ndarray:
+    """Before there is a model: unlabelled accounts that can be judged, from busy to quiet."""
+    arrays = snapshot.arrays
+    indexes = (arrays.events.of_user, arrays.follows.of_src, arrays.follows.of_dst)
+    activity = np.sum([np.diff(index.start)[:-1] for index in indexes], axis=0)
+    profiled = np.diff(arrays.profiles.start)[:-1] > 0
+    users = np.flatnonzero((profiled if profiled.any() else activity > 0) & _unlabelled(snapshot))
+    users = users[np.argsort(-activity[users], kind="stable")]
+    # Steps of the golden ratio cover the range evenly, wherever the reviewer stops.
+    places = (np.arange(2 * limit) * (5**0.5 - 1) / 2 % 1) ** 2 * len(users)
+    picked = dict.fromkeys([*places.astype(int)[: len(users)], *range(min(limit, len(users)))])
+    return users[list(picked)[:limit]]
+
+
+def _unlabelled(snapshot: Snapshot) -> np.ndarray:
+    return snapshot.tables.nodes["User"]["label"].is_null().to_numpy()

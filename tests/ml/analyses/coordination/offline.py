@@ -1,0 +1,69 @@
+"""Snapshots made straight from input tables, for tests of array logic that need no server."""
+
+import polars as pl
+
+from graph.core.schema import ACTION_EDGES, ENDS, SOCIAL_EDGES, UNDATED
+from graph.ingest.batch import Batch
+from graph.ingest.fields import HISTORY, MISSING
+from graph.ingest.formats.entities import from_text
+from graph.snapshot.build import build
+from graph.snapshot.files import Snapshot, State
+from graph.snapshot.tables import EDGES, NODES, Tables, locate
+from graph.state.changelog import Position
+from tests.support import SHARED
+
+
+def snapshot_from(tables):
+    given = Batch(tables)
+    users, tweets, acts, labels = (
+        given.table(name).with_columns(pl.col(pl.Datetime).dt.epoch("ms"))
+        for name in ("users", "tweets", "engagements", "labels")
+    )
+    found = from_text(tweets)
+    edges = {
+        "POSTED": tweets.select(src="author_id", dst="id"),
+        "TAGGED": found["tags"].select(src="tweet_id", dst=pl.col("tag").str.to_lowercase()),
+        "LINKS_TO": found["links"].select(src="tweet_id", dst="url"),
+    } | {
+        name: acts.filter(action=action).select("at", src="user_id", dst="tweet_id").sort("at")
+        for action, name in ACTION_EDGES.items()
+    }
+    history = pl.concat_list(UNDATED, pl.col(HISTORY["User"]).cast(pl.Int64).fill_null(MISSING))
+    known = {
+        "User": users.with_columns(history=history).join(
+            labels, left_on="id", right_on="user_id", how="left"
+        ),
+        "Tweet": tweets,
+    }
+    nodes = {}
+    for label, schema in NODES.items():
+        own = known.get(label, tweets.clear()).rename({"id": "key"})
+        ends = [
+            rows[end]
+            for name, rows in edges.items()
+            for end, kind in zip(("src", "dst"), ENDS[name], strict=True)
+            if kind == label
+        ]
+        keys = pl.concat([own["key"], *ends]).drop_nulls().unique().to_frame("key")
+        rows = keys.join(own, on="key", how="left").sort("key")
+        nodes[label] = pl.concat([schema.to_frame(), rows], how="diagonal").select(schema.names())
+    numbered = dict.fromkeys(SOCIAL_EDGES, EDGES.to_frame())
+    for name, rows in edges.items():
+        rows = rows.drop_nulls(["src", "dst"]).unique(["src", "dst"], keep="first")
+        src, dst = (nodes[label]["key"] for label in ENDS[name])
+        numbered[name] = rows.select(
+            src=locate(src, rows["src"]),
+            dst=locate(dst, rows["dst"]),
+            at=pl.coalesce(pl.col("^at$"), pl.lit(UNDATED)),
+            flag=0,
+        ).cast(EDGES)
+    frames = Tables(nodes, numbered)
+    return Snapshot(State(Position("", 0), {}), frames, build(frames))
+
+
+def research_tables(name):
+    folder = SHARED / "data" / name / "graph"
+    return {
+        file.name.partition(".")[0]: pl.read_csv(file, try_parse_dates=True)
+        for file in folder.iterdir()
+    }

@@ -1,0 +1,52 @@
+from dataclasses import dataclass
+
+import polars as pl
+import pytest
+
+from graph.ingest.batch import Batch
+from graph.ingest.formats.entities import from_text
+from graph.ingest.simulate import simulate
+from graph.ingest.writer import write
+from graph.snapshot.files import Snapshot
+from tests.graphs import snapshot_of
+from tests.ml.link.worlds import CUTOFF, UNTIL
+from tests.support import empty
+
+
+@dataclass
+class World:
+    """A simulated network before the cut-off, and whole."""
+
+    impressions: bool
+    before: Snapshot
+    whole: Snapshot
+    asked: pl.DataFrame
+    posted: pl.DataFrame
+
+
+@pytest.fixture(scope="session", params=[True, False], ids=["impressions", "no impressions"])
+def world(server, request):
+    size = 14_000 if request.param else 3_800
+    tables = simulate(users=200, engagements=size, impressions=request.param, seed=1)
+    tables |= from_text(tables["tweets"])
+    early = dict(tables)
+    for name, column in [("tweets", "created_at"), ("engagements", "at"), ("follows", "at")]:
+        early[name] = tables[name].filter((pl.col(column) < CUTOFF).fill_null(True))
+    early |= from_text(early["tweets"])
+    empty(server)
+    write(server, Batch(early))
+    before = snapshot_of(server)
+    # Later events, also at the cut-off itself and by ids that shift everyone's number.
+    extra = tables["engagements"].head(50).with_columns(user_id="0" + pl.col("user_id"), at=CUTOFF)
+    write(server, Batch.concat([Batch(tables), Batch({"engagements": extra})]))
+    readers = early["engagements"].select("user_id").tail(15)
+    tweets = early["tweets"].sort("created_at").select(tweet_id="id").tail(10)
+    asked = readers.join(tweets, how="cross").with_columns(at=pl.lit(UNTIL))
+    query = """
+        MATCH (a)-[:POSTED]->(t:Tweet {type: 'post'})-[:TAGGED]->()
+        WHERE t.created_at.epochMillis > $at
+        RETURN t.id AS tweet_id, a.id AS author_id, t.text AS text, t.lang AS lang,
+            t.created_at.epochMillis AS at ORDER BY at LIMIT 5
+    """
+    posted = pl.DataFrame(server.read(query, at=UNTIL)).with_columns(readers.head(5))
+    return World(request.param, before, snapshot_of(server), asked, posted)

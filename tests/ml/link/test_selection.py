@@ -1,0 +1,149 @@
+"""Choosing among models, and comparing them."""
+
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+
+from app.output import report
+from graph.core.errors import NotReady, Problem
+from ml.core.catalogue import Catalogue
+from ml.core.plan import Plan
+from ml.core.selection import Trial, within_noise
+from ml.link import features
+from ml.link.evaluation import evaluate
+from ml.link.metrics import headline
+from ml.link.models import MODELS
+from ml.link.reasons import describe
+from ml.link.splits import split
+from ml.link.training import EngagementTrials, train
+from ml.node.evaluation import evaluate as evaluate_bots
+from ml.node.models import MODELS as BOT_MODELS
+from ml.node.training import train as train_bots
+from tests.ml.link.worlds import UNTIL, quick
+
+
+def test_a_short_budget_leaves_models_out_and_says_so(world):
+    card, _ = train(world.whole, Plan(budget=0, settings=quick("graph-gbt")))
+    validation = card["metrics"]["validation"]
+    assert list(validation) == [*MODELS.baselines, "graph-gbt"]
+    assert list(card["skipped"]) == MODELS.names()[4:]
+    assert "time budget" in card["skipped"]["temporal-gnn"]
+    assert headline(validation[card["name"]]) > headline(validation["prior"])
+    data = card["data"]
+    assert data["since"] < data["validation_from"] < data["test_from"] < data["until"]
+
+
+@pytest.mark.parametrize(("lead", "winner"), [(0.001, "quick"), (0.2, "slow")])
+def test_of_two_that_tie_within_noise_the_faster_wins(lead, winner):
+    noise = np.resize([1.0, -1.0], 400)
+    trials = EngagementTrials(None, Plan(), None, print)
+    for name, cost, parts in [("quick", 1, 0 * noise), ("slow", 9, noise + lead)]:
+        model = type("Model", (), {"scoring_cost": cost})
+        trials.done[name] = Trial(model, 0, {"overall": {"mrr": parts.mean()}}, parts)
+    assert trials.best(["quick", "slow"]) == winner
+    assert within_noise(np.zeros(3))
+
+
+def test_a_model_that_cannot_apply_says_why(world):
+    plan = Plan("stack", since=UNTIL - 86_400_000, until=UNTIL, settings=quick("stack"))
+    with pytest.raises(NotReady, match="stack cannot apply to this graph: it needs 100 outcomes"):
+        train(world.whole, plan)
+
+
+def test_the_papers_splits(world):
+    def ends(rows):
+        return set(rows.pairs.user.tolist()), set(rows.pairs.tweet.tolist())
+
+    apart = split(world.whole, Plan(), "disjoint")
+    assert len(apart.test()) > 100
+    assert not any(a & b for a, b in zip(ends(apart.train), ends(apart.test()), strict=True))
+    mixed = split(world.whole, Plan(), "random-edge")
+    assert len(mixed.test()) / len(mixed.everything) == pytest.approx(0.1, abs=0.02)
+    assert not set(mixed.train.query) & set(mixed.test().query)
+    assert mixed.test().pairs.at.min() < mixed.train.pairs.at.max()
+
+
+def test_outside_scores_are_judged_on_the_same_rows(world):
+    plan = Plan(until=UNTIL, settings={"loss": "squared-error", "epochs": 1})
+    found, rows = evaluate(world.whole, plan, ["edge-sage", "hashed-gbt"])
+    assert set(found["models"]["edge-sage"]["paper_metrics"]) == {
+        "mse",
+        "precision",
+        "recall",
+        "f1",
+    }
+    groups = found["data"]["groups"]
+    assert sum(size for name, size in groups.items() if "followers" in name) == rows.height
+    assert sum(size for name, size in groups.items() if "readers" in name) == rows.height
+
+    oracle = rows.reverse().with_columns(pl.col("like") * 0.98 + 0.01, retweet=None)
+    judged, _ = evaluate(world.whole, Plan(until=UNTIL), ["prior"], outside=oracle)
+    assert judged["models"]["prior"]["test"] == found["models"]["prior"]["test"]
+    outside = judged["models"]["outside"]["test"]
+    assert "retweet" not in outside
+    assert outside["like"]["average_precision" if world.impressions else "mrr"] > 0.99
+    with pytest.raises(Problem, match="test rows"):
+        evaluate(world.whole, Plan(until=UNTIL), ["prior"], outside=oracle.head(50))
+
+    found["notes"].append("<script>alert(1)</script>")
+    page = report.render(found)
+    assert all(
+        f"<h2>{part}" in page for part in ("Precision", "Calibration", "Training", "Importance")
+    )
+    assert "<script>alert" not in page
+
+
+def test_every_feature_has_words():
+    assert [name for name in features.INPUTS if "_" in describe(name)] == []
+    assert describe("pair_reply_count") == "earlier replies by the reader on this author's tweets"
+    assert describe("hashtag_engagements_1h").endswith("with these hashtags in the last hour")
+
+
+def breaking(monkeypatch, catalogue, name, method):
+    def fail(*_, **__):
+        raise TypeError("an argument is missing")
+
+    monkeypatch.setattr(catalogue.kind(name), method, fail)
+
+
+@pytest.fixture
+def few_models(monkeypatch):
+    monkeypatch.setattr(Catalogue, "names", lambda self: [*self.baselines, "graph-gbt"])
+
+
+@pytest.mark.parametrize("method", ["__init__", "tune", "refit"])
+def test_a_failing_candidate_gives_way_to_the_best_of_the_others(
+    world, monkeypatch, few_models, method
+):
+    plan = Plan(until=UNTIL, settings=quick("graph-gbt"))
+    winner = train(world.whole, plan)[0]["name"]
+    breaking(monkeypatch, MODELS, winner, method)
+    card, _ = train(world.whole, plan)
+    assert card["name"] != winner
+    assert winner not in card["metrics"]["test"]
+    remark = f"{winner} was left out: it failed with TypeError: an argument is missing."
+    assert remark in report.tables.remarks(card)
+    with pytest.raises(TypeError, match="an argument is missing"):
+        train(world.whole, Plan(winner, until=UNTIL, settings=quick(winner)))
+
+
+def test_a_candidate_that_cannot_be_imported_is_left_out(world, monkeypatch, few_models):
+    monkeypatch.setitem(sys.modules, "ml.link.models.graph_gbt", None)
+    card, _ = train(world.whole, Plan())
+    assert card["name"] in MODELS.baselines
+    assert "failed with ModuleNotFoundError" in card["skipped"]["graph-gbt"]
+
+
+@pytest.mark.parametrize("method", ["fit", "raw"])
+def test_a_failing_bot_model_is_left_out(world, monkeypatch, few_models, method):
+    breaking(monkeypatch, BOT_MODELS, "graph-gbt", method)
+    plan = Plan(settings={"rounds": 8})
+    comparison, _ = evaluate_bots(world.whole, plan, runs=1)
+    assert "graph-gbt" not in comparison["models"]
+    card, _ = train_bots(world.whole, plan)
+    for outcome in (card, comparison):
+        assert outcome["skipped"] == {
+            "graph-gbt": "it failed with TypeError: an argument is missing"
+        }

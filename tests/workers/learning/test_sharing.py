@@ -1,0 +1,69 @@
+"""This process takes a job, and the shared home's worker helps with its parts."""
+
+import polars as pl
+import pytest
+
+from graph.ingest.batch import Batch
+from graph.ingest.simulate import simulate
+from graph.ingest.writer import write
+from graph.state import jobs
+from tests.support import eventually
+
+
+@pytest.fixture
+def company(store, db, monkeypatch):
+    """Lets each offer wait until the worker has begun its first part."""
+    from workers.learning import tuning
+    from workers.runtime import sharing
+
+    offer = sharing.Parts.offer
+
+    def patient(self, task, parts):
+        offer(self, task, parts)
+        first = next(iter(self.ids.values()))
+        eventually(lambda: jobs.get(db, first)["state"] != "queued", 120)
+
+    assert not sharing.has_company()
+    for module in (sharing, tuning):
+        monkeypatch.setattr(module, "has_company", lambda: True)
+    monkeypatch.setattr(sharing.Parts, "offer", patient)
+    write(db, Batch(simulate(users=200, engagements=6000, seed=5)))
+
+
+def helped(db, task):
+    return any(
+        j["state"] == "succeeded" and "part_of" in j["parameters"]
+        for j in jobs.latest(db, 50, task)
+    )
+
+
+@pytest.mark.parametrize("task", ["engagement", "bots"])
+def test_candidates_tuned_elsewhere_give_the_same_model(db, store, company, task):
+    from tests.graphs import snapshot_of
+    from workers.learning import plans, training, tuning
+    from workers.learning.requests import TRAININGS
+
+    settings = {"rounds": 20, "epochs": 2}
+    request = TRAININGS[task](task=f"train-{task}", model="stack", settings=settings)
+    with jobs.here(db, request.task, request.parameters()) as job:
+        card = training.run(db, job)
+    assert helped(db, "tune")
+    snapshot = snapshot_of(db)
+    _, alone = tuning.trainer(task).train(snapshot, plans.plan_for(db, snapshot, job.parameters))
+    assert store.model_files(card) == alone.dump()
+
+
+def test_a_batch_in_parts_gives_the_same_rows(db, store, company, monkeypatch):
+    from tests.workers.learning.test_retraining import train
+    from workers.learning import batch
+
+    monkeypatch.setattr(batch, "PART_PAIRS", 40)
+    card = train(db, "engagement", "recent-popularity")
+    rows = db.read("MATCH (u)-[:LIKED]->(t) RETURN u.id AS user_id, t.id AS tweet_id LIMIT 150")
+    asked = pl.DataFrame(rows).with_columns(at=pl.lit(None, pl.Int64))
+    parameters = batch.prepare(store, asked, card["id"], write_back=True)
+    with jobs.here(db, "predict", parameters) as job:
+        result = batch.run(db, job)
+    assert (helped(db, "predict"), result["written"]) == (True, 150)
+    whole, _ = batch.score(db, store, asked, parameters, print)
+    assert batch.fetch(store, result["batch"]).equals(whole.rows)

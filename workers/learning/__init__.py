@@ -1,0 +1,1 @@
+"""The jobs that train, evaluate, track and apply models."""
