@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from graph.core.clock import iso, now, parse_span
 from graph.core.errors import NotFound
-from ml.core.store import Store
+from graph.state.store import Store
 from workers.runtime import revocations
 
 FORMAT = 1

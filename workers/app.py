@@ -20,7 +20,7 @@ from graph.core.errors import Down, Problem, Unavailable
 from graph.state import jobs
 from workers.runtime import logs
 from workers.runtime.settings import WorkerSettings
-lazy from ml.core.store import Store
+lazy from graph.state.store import Store
 lazy from workers.runtime import pruning
 lazy from workers.schedule import due
 

@@ -10,7 +10,8 @@ from graph.ingest.formats.times import parse_time
 from graph.results.written_back import has_predictions
 from graph.snapshot.cache import graph_state
 from graph.state import changelog, jobs
-from ml.core.store import Card, Store
+from graph.state.store import Store
+from ml.core.registry import Card, Registry
 from workers.learning.requests import TRAININGS, Request
 
 # The store's note of which model wrote the graph's bot scores, and how far into the log.
@@ -35,9 +36,11 @@ class Due(NamedTuple):
 
 def due(db: Database, interval: int) -> Iterator[Due]:
     store = Store()
-    cards = store.cards()
+    cards = Registry(store).cards()
     whole = {card["id"] for card in cards}
-    if not (active := {task: id for task, id in store.active_models().items() if id in whole}):
+    if not (
+        active := {task: id for task, id in Registry(store).active_models().items() if id in whole}
+    ):
         return
     graph = graph_state(db).fingerprint()
     trainings = {task: jobs.latest(db, 10, f"train-{task}") for task in TRAININGS}
@@ -82,7 +85,7 @@ def _scoring(db: Database, store: Store, model_id: str, trainings: list[Job]) ->
 
 
 def _rescoring(db: Database, store: Store, model_id: str) -> Iterator[Due]:
-    activated = store.replaced_at("engagement")
+    activated = Registry(store).replaced_at("engagement")
     if not activated or store.read(RESCORED) == activated.encode():
         return
     recent = jobs.latest(db, 100, "predict")

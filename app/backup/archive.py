@@ -20,7 +20,7 @@ from app.stack.home import SECRET_KEY
 from graph.core.errors import Problem
 from graph.core.migrate import scripts
 from graph.dump import parts
-from ml.core.store import CHUNK
+from graph.state.store import CHUNK
 
 FORMAT = 2
 MANIFEST, GRAPH, STORE = "manifest.json", "graph/", "store/"

@@ -8,7 +8,7 @@ from typing import IO
 from cryptography.cobblestone import Cobblestone128Decryptor, Cobblestone128Encryptor
 from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 
-from ml.core.store import CHUNK
+from graph.state.store import CHUNK
 
 MAGIC = b"flockgraph encrypted backup 1\n"
 SALT_BYTES = 16

@@ -10,7 +10,7 @@ from app import tokens
 from app.backup.archive import X_TOKENS, Backup
 from graph.core.db import Database
 from graph.state import jobs
-from ml.core.store import Store
+from graph.state.store import Store
 from workers.runtime import revocations
 
 FOLDERS = ("tokens/", X_TOKENS)

@@ -14,8 +14,8 @@ from graph.core.db import Database
 from graph.core.errors import Problem
 from graph.dump import writing
 from graph.forgetting import Ids, in_backup
+from graph.state.store import Store
 from graph.state.x import spending
-from ml.core.store import Store
 from workers import forget
 from workers.runtime import revocations
 

@@ -18,7 +18,8 @@ from graph.core import clock, migrate
 from graph.core.db import Database
 from graph.dump import parts
 from graph.dump.reading import read_parts, still
-from ml.core.store import DRAFT, Store
+from graph.state.store import DRAFT, Store
+from ml.core.registry import Registry
 
 # Logins to a browser are for one address.
 LEFT_OUT = ("links", "sessions")
@@ -83,8 +84,8 @@ def _add_store(
         manifest.files += 1
 
     # A training writes a model's files, its card and then the pointer. So they are read in reverse.
-    pointers = {f"models/{task}.active": id for task, id in store.active_models().items()}
-    models = {card["id"] for card in store.cards()}
+    pointers = {f"models/{task}.active": id for task, id in Registry(store).active_models().items()}
+    models = {card["id"] for card in Registry(store).cards()}
     manifest.models = len(models)
     for name in store.names():
         if not _is_carried(name, models):

@@ -13,7 +13,8 @@ lazy from graph.core.clock import to_millis
 lazy from graph.ingest.batch import ACTIONS
 lazy from graph.ingest.formats.times import parse_time
 lazy from graph.snapshot.cache import SnapshotCache
-lazy from ml.core.store import Store
+lazy from graph.state.store import Store
+lazy from ml.core.registry import Registry
 lazy from ml.link.answers import Ranker
 lazy from ml.link.notes import RANKS_ONLY
 lazy from ml.link.pairs import pick
@@ -40,7 +41,7 @@ def ranker(
     moment = None if at is None else to_millis(parse_time(at))
     servers.configure()
     store = Store()
-    model_id = store.model_id("engagement", model)
+    model_id = Registry(store).model_id("engagement", model)
     with progress("") as report:
         snapshot = SnapshotCache(servers.connect()).catch_up(report)
     return Ranker(store, snapshot, model_id, moment, given, limit, explain)

@@ -17,7 +17,7 @@ lazy from app.stack import servers
 lazy from graph.core.counts import social_counts, source_names
 lazy from graph.ingest.load import load
 lazy from graph.ingest.simulate import simulate
-lazy from ml.core.store import Store
+lazy from graph.state.store import Store
 lazy from workers.learning import batch
 lazy from workers.learning.requests import TrainBotsRequest, TrainRequest
 

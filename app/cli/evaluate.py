@@ -17,7 +17,7 @@ lazy from graph.core.clock import iso
 lazy from graph.ingest.batch import ACTIONS
 lazy from graph.ingest.formats.cells import parse_ids, parse_numbers
 lazy from graph.ingest.formats.whole_table import read_table
-lazy from ml.core.store import Store
+lazy from graph.state.store import Store
 lazy from workers.learning import batch
 lazy from workers.learning.requests import EvaluateBotsRequest, EvaluateRequest
 

@@ -8,7 +8,7 @@ import typer
 from app.cli.common import assignments
 from graph.core.errors import Problem
 lazy from app.stack import servers
-lazy from ml.core.store import Store
+lazy from graph.state.store import Store
 lazy from workers.learning.requests import FitRequest
 
 

@@ -10,7 +10,7 @@ from graph.core.errors import Problem
 lazy from app.stack import servers
 lazy from graph import forgetting
 lazy from graph.ingest.formats.removals import checked, listed
-lazy from ml.core.store import Store
+lazy from graph.state.store import Store
 lazy from workers import forget
 
 

@@ -6,8 +6,9 @@ from app.cli.common import AsJson, Study, note, print_json, print_table
 from app.cli.reports import headline, print_card
 from graph.core.errors import Problem
 lazy from app.stack import servers
+lazy from graph.state.store import Store
 lazy from ml.core.live import with_history
-lazy from ml.core.store import Store
+lazy from ml.core.registry import Registry
 lazy from workers.runtime.pruning import remove_model
 
 command = typer.Typer()
@@ -20,13 +21,13 @@ def listing(context: typer.Context, study: Study = None, as_json: AsJson = False
     if context.invoked_subcommand:
         return
     store = _store()
-    cards = store.cards()
+    cards = Registry(store).cards()
     if as_json:
         print_json(cards)
     elif not cards:
         note("There are no models yet; `flockgraph train` makes one.")
     else:
-        previous = set(map(store.previous_model, store.active_models()))
+        previous = set(map(Registry(store).previous, Registry(store).active_models()))
         print_table(
             ("id", "task", "active", "trained", "data until", "test"),
             (
@@ -47,14 +48,14 @@ def listing(context: typer.Context, study: Study = None, as_json: AsJson = False
 def show(name: Name, study: Study = None, as_json: AsJson = False) -> None:
     """Show what a model was trained on and how it did."""
     store = _store()
-    (print_json if as_json else print_card)(with_history(store, store.find_model(name)))
+    (print_json if as_json else print_card)(with_history(store, Registry(store).find(name)))
 
 
 @command.command()
 def activate(name: Name, study: Study = None, as_json: AsJson = False) -> None:
     """Make this the model that is used by default."""
     store = _store()
-    card = store.activate(store.find_model(name))
+    card = Registry(store).activate(Registry(store).find(name))
     if as_json:
         print_json(card)
     else:
@@ -68,7 +69,7 @@ def remove(
 ) -> None:
     """Delete a stored model that is not in use."""
     store = _store()
-    if (card := store.find_model(model_id))["id"] != model_id:
+    if (card := Registry(store).find(model_id))["id"] != model_id:
         raise Problem(f"Name the model to remove by its id, such as {card['id']}.")
     remove_model(servers.connect(), store, card)
     print(f"Removed {model_id}.")

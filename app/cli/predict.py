@@ -13,7 +13,8 @@ lazy from app.stack import servers
 lazy from graph.core.clock import iso
 lazy from graph.ingest.batch import ACTIONS
 lazy from graph.state import jobs
-lazy from ml.core.store import Store
+lazy from graph.state.store import Store
+lazy from ml.core.registry import Registry
 lazy from ml.link.notes import RANKS_ONLY
 lazy from workers.learning import batch
 
@@ -46,7 +47,7 @@ def command(
         )
     servers.configure()
     store, reasons = Store(), None
-    model_id = store.model_id("engagement", model)
+    model_id = Registry(store).model_id("engagement", model)
     if table.height > LOCAL_PAIRS:
         parameters = batch.prepare(store, asked, model_id, write_back=write_back)
         result = run_on_worker(servers.connect("redis", "worker"), batch.TASK, parameters)

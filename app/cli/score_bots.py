@@ -9,7 +9,8 @@ from app.cli.waiting import run_on_worker
 lazy from app.cli.pairs import write_rows
 lazy from app.stack import servers
 lazy from graph.snapshot.cache import SnapshotCache
-lazy from ml.core.store import Store
+lazy from graph.state.store import Store
+lazy from ml.core.registry import Registry
 lazy from ml.node.answers import explained
 lazy from workers.learning.batch import fetch
 
@@ -30,7 +31,7 @@ def command(
     require_folder(out, "--out")
     servers.configure()
     store = Store()
-    model_id = store.model_id("bots", model)
+    model_id = Registry(store).model_id("bots", model)
     if user is not None:
         return _explain(user, model_id, as_json)
     result = run_on_worker(servers.connect("redis", "worker"), "score-bots", {"model": model_id})

@@ -10,7 +10,8 @@ lazy from app.stack.home import Home
 lazy from graph.core import health
 lazy from graph.core.counts import social_counts
 lazy from graph.core.db import Database
-lazy from ml.core.store import Store
+lazy from graph.state.store import Store
+lazy from ml.core.registry import Registry
 
 
 def command(study: Study = None, as_json: AsJson = False) -> None:
@@ -44,7 +45,7 @@ def _status() -> dict[str, Any]:
         "bolt_url": os.environ.get("FLOCKGRAPH_NEO4J_URI") or None,
         "pids": pids,
         "counts": _counts() if may_answer else {},
-        "models": Store().active_models(),
+        "models": Registry(Store()).active_models(),
     }
 
 

@@ -6,7 +6,7 @@ from app.cli.common import AsJson, Study, print_json, print_table
 from graph.core.errors import Problem
 lazy from app import tokens
 lazy from app.stack import servers
-lazy from ml.core.store import Store
+lazy from graph.state.store import Store
 
 
 def command(

@@ -7,7 +7,7 @@ from app.startup_time import skip_array_libraries
 from graph.core.errors import Problem
 lazy from app import tokens
 lazy from app.stack import clients, environment, processes, servers
-lazy from ml.core.store import Store
+lazy from graph.state.store import Store
 
 
 def command(

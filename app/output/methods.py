@@ -12,9 +12,10 @@ from graph.core import clock, health
 from graph.core.db import Database
 from graph.query import provenance
 from graph.snapshot.cache import SnapshotCache
+from graph.state.store import Store
 from ml.analyses.summary.contents import totals
 from ml.analyses.summary.frames import Frames
-from ml.core.store import Card, Store
+from ml.core.registry import Card, Registry
 from workers.operations import kept_summary
 
 LIBRARIES = (
@@ -46,7 +47,7 @@ def facts(db: Database, store: Store) -> dict[str, Any]:
         **totals(Frames.of(snapshot)),
         "coverage": provenance.coverage(db),
         "analyses": _analyses(db),
-        "models": [_model(card) for card in store.cards()],
+        "models": [_model(card) for card in Registry(store).cards()],
         "versions": {
             "flockgraph": version("flockgraph"),
             "Python": platform.python_version(),

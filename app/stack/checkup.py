@@ -14,7 +14,8 @@ from graph.core.db import Database
 from graph.core.errors import Problem, cause_of
 from graph.core.migrate import require_whole
 from ml.tasks import trial_fits
-lazy from ml.core.store import Store
+lazy from graph.state.store import Store
+lazy from ml.core.registry import Registry
 
 LEAST_ACCURACY = 0.9
 
@@ -151,7 +152,7 @@ def _redis(home: Home) -> str:
 
 
 def _store() -> str:
-    return f"{len(Store().cards())} models"
+    return f"{len(Registry(Store()).cards())} models"
 
 
 def _api(home: Home) -> str:

@@ -23,7 +23,7 @@ from graph.core import health
 from graph.core.db import Database
 from graph.core.errors import Unavailable
 from graph.core.migrate import migrate, require_whole
-lazy from ml.core.store import Store
+lazy from graph.state.store import Store
 
 TITLES = {
     "neo4j": "Neo4j",

@@ -6,7 +6,7 @@ from flask import current_app
 
 from app.web.settings import WebSettings
 from graph.core.db import Database
-from ml.core.store import Store
+from graph.state.store import Store
 lazy from graph.snapshot.live import LiveSnapshot
 
 # Seconds. Writes that waited for Neo4j would take every thread from the predictions.

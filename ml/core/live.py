@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from ml.core.store import Card, Store
+from graph.state.store import Store
+from ml.core.registry import Card
 
 KEPT = 2000
 

@@ -11,7 +11,7 @@ import polars as pl
 from graph.core.errors import NotFound, Problem
 from graph.ingest.batch import ACTIONS
 from graph.snapshot.files import Snapshot
-from ml.core.store import Store
+from graph.state.store import Store
 from ml.link.pairs import pick
 from ml.link.predictor import (
     DIGITS,

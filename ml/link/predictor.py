@@ -13,7 +13,8 @@ from graph.ingest.batch import ACTIONS, Batch
 from graph.query.handles import ids_of_handles
 from graph.snapshot.content import draft_content
 from graph.snapshot.files import Snapshot
-from ml.core.store import Card, Store
+from graph.state.store import Store
+from ml.core.registry import Card, Registry
 from ml.link.lookup import find
 from ml.link.model import EngagementModel, Setup
 from ml.link.models import MODELS
@@ -174,8 +175,8 @@ def _drafts(snapshot: Snapshot, rows: pl.DataFrame, pairs: Pairs) -> Pairs:
 
 @lru_cache(maxsize=4)
 def load(store: Store, model_id: str) -> tuple[Card, EngagementModel]:
-    card = store.find_model(model_id)
-    files = store.model_files(card)
+    card = Registry(store).find(model_id)
+    files = Registry(store).files(card)
     setup = Setup(**card["setup"] | {"actions": tuple(card["setup"]["actions"])})
     model = MODELS.kind(card["name"])(setup, card["settings"])
     model.restore(files)

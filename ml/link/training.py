@@ -13,8 +13,8 @@ from graph.snapshot.files import Snapshot
 from ml.core.catalogue import Report
 from ml.core.challenge import verdict
 from ml.core.plan import Plan
+from ml.core.registry import Card, new_card
 from ml.core.selection import Elsewhere, Trials
-from ml.core.store import Card, new_card
 from ml.link.examples import Examples
 from ml.link.metrics import Metrics, answered, by_query, measure
 from ml.link.model import EngagementModel, Fitting, Setup, Tuning

@@ -8,7 +8,7 @@ import polars as pl
 from graph.core.errors import NotFound
 from graph.query.handles import id_of
 from graph.snapshot.files import Snapshot
-from ml.core.store import Store
+from graph.state.store import Store
 from ml.node.detector import load
 from ml.node.notes import CAVEAT, trained_on
 from ml.node.reasons import neighbours, reasons

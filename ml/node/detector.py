@@ -9,8 +9,9 @@ import numpy as np
 from scipy.special import expit
 
 from graph.snapshot.files import Snapshot
+from graph.state.store import Store
 from ml.core.catalogue import Files, nested, within
-from ml.core.store import Card, Store
+from ml.core.registry import Card, Registry
 from ml.node import behaviour, inputs, profiles
 from ml.node.labels import Labelled, digests
 from ml.node.model import BotModel, Setup
@@ -52,8 +53,8 @@ class Detector:
 
 @lru_cache(maxsize=2)
 def load(store: Store, model_id: str) -> tuple[Card, Detector]:
-    card = store.find_model(model_id)
-    files = store.model_files(card)
+    card = Registry(store).find(model_id)
+    files = Registry(store).files(card)
     state = json.loads(files["detector.json"])
     model = MODELS.kind(card["name"])(Setup(**state["setup"]), card["settings"])
     model.restore(within(files, "model"))

@@ -1,6 +1,6 @@
 """What a reader of bot scores has to know about them."""
 
-from ml.core.store import Card
+from ml.core.registry import Card
 from ml.node import profiles
 from ml.node.inputs import is_given
 from ml.node.labels import Labelled

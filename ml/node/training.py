@@ -16,8 +16,8 @@ from graph.snapshot.files import Snapshot
 from ml.core.catalogue import Report
 from ml.core.challenge import verdict
 from ml.core.plan import Plan
+from ml.core.registry import Card, new_card
 from ml.core.selection import CLEAR, Elsewhere, Trials, within_noise
-from ml.core.store import Card, new_card
 from ml.link.encodings import varying
 from ml.link.metrics import Metrics, entropy
 from ml.node import inputs, profiles

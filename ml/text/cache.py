@@ -7,7 +7,7 @@ from contextlib import closing
 
 import numpy as np
 
-from ml.core.settings import TextSettings
+from ml.text.settings import TextSettings
 
 _BATCH = 512
 

@@ -9,7 +9,7 @@ import polars as pl
 lazy from transformers import AutoTokenizer
 
 from graph.core.errors import NotReady
-from ml.core.settings import MULTILINGUAL_BERT
+from ml.text.settings import MULTILINGUAL_BERT
 
 
 @contextmanager

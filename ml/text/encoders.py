@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 lazy from joblib import cpu_count
 
-from ml.core.settings import TextSettings
 from ml.link.examples import Examples
 from ml.link.model import Fitting, Tuning
+from ml.text.settings import TextSettings
 from ml.text.tfidf import ReducedTfidf
 from ml.text.vectors import Embedder, texts_of, training_texts
 lazy from ml.core.devices import choose

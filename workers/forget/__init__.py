@@ -23,7 +23,7 @@ from graph.ingest.batch import Batch
 from graph.ingest.writer import write
 from graph.snapshot.cache import SnapshotCache
 from graph.state import changelog, jobs
-from ml.core.store import Store
+from graph.state.store import Store
 from ml.text.pruning import keep_embeddings_of
 from workers.forget.masking import Masker
 from workers.forget.places import clean_logs, clean_models, clean_notes, clean_store, drop_reports

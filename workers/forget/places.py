@@ -12,7 +12,8 @@ import polars as pl
 from graph import forgetting
 from graph.core.db import Database
 from graph.core.errors import Problem
-from ml.core.store import Store
+from graph.state.store import Store
+from ml.core.registry import Registry
 from workers.forget.masking import MASK, Masker
 
 # Collections resume at a row's number in these, so the row must stay.
@@ -68,14 +69,14 @@ def clean_store(store: Store, masker: Masker) -> int:
 def clean_models(store: Store, masker: Masker) -> int:
     """A model may list its users, and its card the query that chose them."""
     changed = 0
-    for card in store.cards():
+    for card in Registry(store).cards():
         del card["active"]
         with suppress(Problem):  # A damaged model must not pass for sound by being saved again.
-            files = store.model_files(card)
+            files = Registry(store).files(card)
             documents = (name for name in files if name.endswith("state.json"))
             cleaned = {name: new for name in documents if (new := _document(files[name], masker))}
             if (new_card := masker.document(card)) != card or cleaned:
-                store.save_model(new_card, files | cleaned)
+                Registry(store).save(new_card, files | cleaned)
                 changed += 1
     return changed
 

@@ -11,8 +11,8 @@ from graph.core.errors import NotFound
 from graph.results.written_back import write_predictions
 from graph.snapshot.cache import SnapshotCache
 from graph.state.jobs import Run
+from graph.state.store import Store
 from ml.core.catalogue import Report
-from ml.core.store import Store
 from ml.link.predictor import Predictions, default_times, predict
 lazy from workers.learning import rescoring
 lazy from workers.runtime.sharing import Parts, has_company

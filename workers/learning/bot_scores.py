@@ -13,8 +13,9 @@ from graph.snapshot.cache import SnapshotCache
 from graph.snapshot.files import Snapshot
 from graph.state import changelog, jobs
 from graph.state.jobs import Run
+from graph.state.store import Store
 from ml.core.catalogue import Report
-from ml.core.store import Store
+from ml.core.registry import Registry
 from ml.node.detector import load
 from ml.node.notes import CAVEAT, trained_on
 from ml.node.review import most_telling
@@ -26,7 +27,7 @@ def run(db: Database, job: Run) -> dict[str, Any]:
     """`job.parameters` are a `ScoreBotsRequest`'s, and maybe `scheduled`."""
     store, scheduled = Store(), job.parameters.get("scheduled")
     snapshot = SnapshotCache(db).catch_up(job.report)
-    model_id, users = store.model_id("bots", job.parameters["model"]), None
+    model_id, users = Registry(store).model_id("bots", job.parameters["model"]), None
     last = last_scoring(store)
     jobs.drop_scheduled(db, job.task)  # There would be thousands a day.
     if scheduled and last and last["active"] == model_id:
@@ -48,7 +49,7 @@ def score(
     report: Report,
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """Score `users` and write back. With None that is all, and the review queue is made anew."""
-    active, (card, detector) = store.active_models().get("bots"), load(store, model_id)
+    active, (card, detector) = Registry(store).active_models().get("bots"), load(store, model_id)
     asked = np.arange(len(snapshot.user_ids)) if users is None else users
     report(f"Scoring {len(asked):,} accounts with {model_id}")
     scores = detector.scores(snapshot, asked)

@@ -7,7 +7,7 @@ from typing import Any
 from graph.core.db import Database
 from graph.snapshot.cache import SnapshotCache
 from graph.state.jobs import Run
-from ml.core.store import Store
+from graph.state.store import Store
 from workers.learning.batch import fetch, stash
 from workers.learning.plans import plan_for
 

@@ -6,7 +6,8 @@ from graph.core.db import Database
 from graph.results.written_back import outdated_predictions, renew_predictions
 from graph.snapshot.cache import SnapshotCache
 from graph.state.jobs import Run
-from ml.core.store import Store
+from graph.state.store import Store
+from ml.core.registry import Registry
 from ml.link.predictor import as_frame, predict
 from workers.schedule import RESCORED
 
@@ -16,7 +17,7 @@ PAIRS_AT_ONCE = 250_000
 def run(db: Database, job: Run) -> dict[str, Any]:
     """`job.parameters` name the `model`, and the time at which it was `activated`."""
     store, model_id, written = Store(), job.parameters["model"], 0
-    while store.model_id("engagement") == model_id:
+    while Registry(store).model_id("engagement") == model_id:
         pairs = as_frame(outdated_predictions(db, model_id, PAIRS_AT_ONCE))
         if pairs.is_empty():
             store.write(RESCORED, job.parameters["activated"].encode())

@@ -11,10 +11,11 @@ from graph.snapshot.cache import SnapshotCache
 from graph.snapshot.files import Snapshot
 from graph.state import jobs
 from graph.state.jobs import Run
+from graph.state.store import Store
 from ml.core import live
 from ml.core.challenge import MIN_OUTCOMES
 from ml.core.plan import Plan
-from ml.core.store import Card, Store
+from ml.core.registry import Card, Registry
 from ml.link import predictor
 from ml.link.metrics import measure
 from ml.link.splits import END, later
@@ -26,9 +27,9 @@ def run(db: Database, job: Run) -> dict[str, Any]:
     store, snapshot = Store(), SnapshotCache(db).catch_up(job.report)
     jobs.drop_scheduled(db, job.task)
     measured = {}
-    for task, model_id in store.active_models().items():
+    for task, model_id in Registry(store).active_models().items():
         job.report(f"Measuring {model_id}")
-        card = store.find_model(model_id)
+        card = Registry(store).find(model_id)
         last = [{}, *live.history(store, card)][-1]
         entry = (_bots if task == "bots" else _engagement)(store, snapshot, card, last)
         if entry and entry["metrics"] and entry["outcomes"] >= MIN_OUTCOMES[task]:

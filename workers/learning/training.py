@@ -11,7 +11,8 @@ from graph.results.written_back import write_model
 from graph.snapshot.cache import SnapshotCache
 from graph.snapshot.files import Snapshot
 from graph.state.jobs import Run
-from ml.core.store import Card, Store
+from graph.state.store import Store
+from ml.core.registry import Card, Registry
 from ml.link import predictor
 from ml.link.splits import fair_cut
 from ml.node import detector
@@ -25,14 +26,14 @@ def run(db: Database, job: Run) -> dict[str, Any]:
     store, task = Store(), job.task.removeprefix("train-")
     snapshot = SnapshotCache(db).catch_up(job.report)
     # An earlier attempt may have died after it stored its model.
-    card = next((card for card in store.cards() if card["job"] == job.id), None)
+    card = next((card for card in Registry(store).cards() if card["job"] == job.id), None)
     card = card or _trained(db, store, snapshot, job)
     write_model(db, card)
-    challenge, active = card.get("challenge"), store.active_models().get(task)
+    challenge, active = card.get("challenge"), Registry(store).active_models().get(task)
     # A challenger has not beaten a model that someone activated meanwhile.
     deserved = not challenge or (challenge["won"] and active in (challenge["against"], card["id"]))
     if job.parameters["activate"] and deserved:
-        card = store.activate(card)
+        card = Registry(store).activate(card)
         if task == "bots":
             score(db, store, snapshot, card["id"], None, job.report)
     return card
@@ -45,7 +46,7 @@ def _trained(db: Database, store: Store, snapshot: Snapshot, job: Run) -> Card:
     if asked.get("scheduled"):
         with suppress(NotReady):  # A damaged model is simply replaced.
             load = detector.load if task == "bots" else predictor.load
-            active, champion = load(store, store.model_id(task))
+            active, champion = load(store, Registry(store).model_id(task))
     if active and task == "engagement":
         cut = fair_cut(snapshot, to_millis(parse_time(active["data"]["until"])))
         asked = asked | {"until": cut and iso(cut)}
@@ -56,4 +57,4 @@ def _trained(db: Database, store: Store, snapshot: Snapshot, job: Run) -> Card:
         card["challenge"]["against"] = active["id"]
     card |= {"job": job.id, "request": asked, "graph": snapshot.state.fingerprint()}
     job.report("Storing the model")
-    return store.save_model(card, model.dump())
+    return Registry(store).save(card, model.dump())

@@ -9,8 +9,8 @@ from graph.core.db import Database
 from graph.core.errors import NotReady
 from graph.snapshot.cache import SnapshotCache
 from graph.state.jobs import Run
+from graph.state.store import Store
 from ml.core.catalogue import Files
-from ml.core.store import Store
 from workers.learning.plans import plan_for
 from workers.runtime.sharing import Parts, has_company
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from ml.core.store import Store
+from graph.state.store import Store
 
 TASK = "analyze-summary"
 _FILE = "summary.json"

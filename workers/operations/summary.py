@@ -13,8 +13,8 @@ from graph.query import provenance
 from graph.snapshot.cache import SnapshotCache, graph_state
 from graph.snapshot.files import State
 from graph.state.jobs import Run
+from graph.state.store import Store
 from ml.analyses.summary import summarize
-from ml.core.store import Store
 from workers.operations.kept_summary import TASK, keep, kept
 
 # Seconds that a request waits for a new summary before it takes the last one.

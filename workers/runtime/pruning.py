@@ -11,7 +11,8 @@ from graph.core.errors import Problem
 from graph.core.schema import DAY
 from graph.results.written_back import mark_removed
 from graph.state import jobs
-from ml.core.store import Card, Store
+from graph.state.store import Store
+from ml.core.registry import Card, Registry
 from workers.schedule import last_scoring
 
 # However old they are, for `analyze methods` and for a study that is seldom used.
@@ -22,11 +23,11 @@ GRACE = DAY
 
 def prune(db: Database, store: Store, models: int, age: int) -> None:
     """Keep each task's newest `models` from the schedule, and jobs and batches for `age`."""
-    cards = store.cards()
+    cards = Registry(store).cards()
     for task in {card["task"] for card in cards}:
         scheduled = [c for c in cards if c["task"] == task and c["request"].get("scheduled")]
         for card in scheduled[models:]:
-            if card["id"] != store.previous_model(task):  # Rolling back needs that one.
+            if card["id"] != Registry(store).previous(task):  # Rolling back needs that one.
                 with suppress(Problem):
                     remove_model(db, store, card)
     age = age or now()  # `off`
@@ -47,7 +48,7 @@ def prune(db: Database, store: Store, models: int, age: int) -> None:
 def remove_model(db: Database, store: Store, card: Card) -> None:
     """Its node stays, since scores on the graph may name it."""
     scoring = last_scoring(store) or {}
-    if card["id"] in (*store.active_models().values(), scoring.get("model")):
+    if card["id"] in (*Registry(store).active_models().values(), scoring.get("model")):
         raise Problem(f"Model {card['id']} is in use; activate another first.")
     folder = f"{store.root}/models/{card['id']}"
     with suppress(FileNotFoundError):

@@ -4,7 +4,7 @@
 """
 
 from graph.core.clock import iso, now
-from ml.core.store import Store
+from graph.state.store import Store
 
 FOLDER = "revoked/"
 

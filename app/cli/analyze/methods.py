@@ -7,7 +7,7 @@ import typer
 from app.cli.common import AsJson, Study, note, progress, require_folder
 lazy from app.output.methods import facts, markdown
 lazy from app.stack import servers
-lazy from ml.core.store import Store
+lazy from graph.state.store import Store
 
 
 def command(

@@ -8,7 +8,7 @@ from app.cli.common import AsJson, Study, print_json, print_table
 from app.cli.waiting import run_on_worker
 from app.output.figures import Table, contents, figure, listing, percent
 lazy from app.stack import servers
-lazy from ml.core.store import Store
+lazy from graph.state.store import Store
 lazy from workers.operations.kept_summary import TASK, kept
 
 _BARS = " ▁▂▃▄▅▆▇█"

@@ -3,7 +3,7 @@
 import secrets
 
 from graph.core.errors import NotReady
-from ml.core.store import Store
+from graph.state.store import Store
 
 NAME = "keys/pseudonyms"
 BYTES = 32

@@ -13,6 +13,7 @@ from app.web.rest.routing import json_body
 from app.web.state import state
 from graph.query.browse import cards
 from graph.query.handles import id_of
+from ml.core.registry import Registry
 
 Values = dict[str, Any]
 
@@ -25,12 +26,12 @@ def search() -> Values:
 
 @page("/users/<path:id>", "user.html")
 def user(id: str) -> Values:
-    return {"user": api.get_user(id), "models": state().store.active_models()}
+    return {"user": api.get_user(id), "models": Registry(state().store).active_models()}
 
 
 @page("/tweets/<path:id>", "tweet.html")
 def tweet(id: str) -> Values:
-    return {"tweet": api.get_tweet(id), "models": state().store.active_models()}
+    return {"tweet": api.get_tweet(id), "models": Registry(state().store).active_models()}
 
 
 @page("/parts/activity", "parts/activity.html")

@@ -7,7 +7,7 @@ from app.web.rest import models as api
 from app.web.state import state
 from graph.state import jobs
 from ml.core.catalogue import Catalogue
-from ml.core.store import Card
+from ml.core.registry import Card, Registry
 from ml.link.models import MODELS
 from ml.node.models import MODELS as BOT_MODELS
 from workers.learning.requests import TRAININGS, EvaluateBotsRequest, EvaluateRequest, FitRequest
@@ -29,7 +29,7 @@ def models() -> dict[str, Any]:
         own = [card for card in cards if card["task"] == task]
         tasks[task] = {
             "cards": own,
-            "previous": state().store.previous_model(task),
+            "previous": Registry(state().store).previous(task),
             "charts": _over_time(own),
             "comparisons": jobs.latest(state().db, REPORTS, f"evaluate-{task}"),
             "train": fields(TRAININGS[task], model=kinds.names()),

@@ -6,6 +6,7 @@ from app.web.pages.site import asked, page
 from app.web.rest import bots
 from app.web.rest.browse import get_user
 from app.web.state import state
+from ml.core.registry import Registry
 
 
 @page("/review", "review.html")
@@ -15,7 +16,7 @@ def review() -> dict[str, Any]:
 
 @page("/parts/account", "parts/account.html")
 def account() -> dict[str, Any]:
-    return {"user": get_user(request.args["id"]), "models": state().store.active_models()}
+    return {"user": get_user(request.args["id"]), "models": Registry(state().store).active_models()}
 
 
 @page("/parts/bot-score", "parts/bot_score.html")

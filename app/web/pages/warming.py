@@ -10,6 +10,7 @@ from app.web.pages.site import site
 from app.web.rest import bots, ranking
 from app.web.state import state
 from graph.core.errors import Problem
+from ml.core.registry import Registry
 
 _FIRST_CALLS = {
     "bots": lambda user_id: bots.bot_score(user_id, bots.Which()),
@@ -19,7 +20,7 @@ _FIRST_CALLS = {
 
 @site.before_request
 def warm() -> None:
-    for task, model_id in state().store.active_models().items():
+    for task, model_id in Registry(state().store).active_models().items():
         _start(task, model_id)
 
 

@@ -8,6 +8,7 @@ from app.web.rest.bodies import Text
 from app.web.rest.routing import route
 from app.web.state import state
 from graph.core.errors import NotFound, Problem
+from ml.core.registry import Registry
 lazy from graph.ingest.formats.parse import from_records
 lazy from graph.ingest.writer import write
 lazy from graph.query.handles import stored_ids_of_handles
@@ -101,7 +102,7 @@ class Queue(BaseModel):
 def bot_score(id: str, query: Which) -> dict[str, Any]:
     """Score an account now, with the reasons and the neighbours that weighed most."""
     app = state()
-    model_id = app.store.model_id("bots", query.model)
+    model_id = Registry(app.store).model_id("bots", query.model)
     with suppress(NotFound):
         if (answer := explained(app.store, app.snapshot.get(), id, model_id))["known"]:
             return answer

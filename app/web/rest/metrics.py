@@ -23,6 +23,7 @@ from graph.core.errors import Problem, Unavailable
 from graph.core.schema import SOCIAL_LABELS
 from graph.state import jobs
 from ml.core import live
+from ml.core.registry import Registry
 lazy from graph.snapshot.cache import graph_state
 
 
@@ -78,10 +79,10 @@ def _graph() -> Iterator[Metric]:
 def _models() -> Iterator[Metric]:
     store = state().store
     active, trained, quality, outcomes = {}, {}, {}, {}
-    for task, model_id in store.active_models().items():
+    for task, model_id in Registry(store).active_models().items():
         key = (task, model_id)
         with suppress(Problem):  # A damaged model is not listed.
-            card = store.find_model(model_id)
+            card = Registry(store).find(model_id)
             active[*key, card["name"]] = 1
             trained[key] = datetime.fromisoformat(card["trained_at"]).timestamp()
             for newest in live.history(store, card)[-1:]:

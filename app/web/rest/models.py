@@ -6,6 +6,7 @@ from app.tokens import Role
 from app.web.rest.routing import route
 from app.web.state import state
 from ml.core.live import with_history
+from ml.core.registry import Registry
 
 
 class Model(BaseModel):
@@ -36,18 +37,18 @@ class Models(BaseModel):
 @route("GET", "/models", Role.reader, replies={200: Models})
 def list_models() -> dict[str, Any]:
     """List the trained models, newest first."""
-    return {"models": state().store.cards()}
+    return {"models": Registry(state().store).cards()}
 
 
 @route("GET", "/models/<id>", Role.reader, replies={200: Model})
 def get_model(id: str) -> dict[str, Any]:
     """Show a model by its id, or the newest of a kind."""
     store = state().store
-    return with_history(store, store.find_model(id))
+    return with_history(store, Registry(store).find(id))
 
 
 @route("POST", "/models/<id>/activate", Role.admin, replies={200: Model})
 def activate_model(id: str) -> dict[str, Any]:
     """Make this the model that predictions use by default."""
     store = state().store
-    return store.activate(store.find_model(id))
+    return Registry(store).activate(Registry(store).find(id))

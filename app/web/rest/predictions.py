@@ -13,6 +13,7 @@ from graph.core.errors import NotFound, NotReady, Problem
 from graph.ingest.formats.times import parse_time
 from graph.results.written_back import write_predictions
 from graph.state import jobs
+from ml.core.registry import Registry
 from ml.link.predictor import Columns, as_frame, predict, records
 from workers.learning import batch
 
@@ -60,7 +61,7 @@ def predictions(body: PredictionRequest) -> dict[str, Any] | Response:
     if body.write_back:
         require(Role.writer)
     app, asked = state(), _columns(body.pairs)
-    model_id = app.store.model_id("engagement", body.model)
+    model_id = Registry(app.store).model_id("engagement", body.model)
     if len(body.pairs) > INLINE_PAIRS:
         if body.explain:
             raise Problem(f"`explain` takes at most {INLINE_PAIRS:,} pairs; send fewer at a time.")

@@ -8,6 +8,7 @@ from app.web.rest.routing import route
 from app.web.state import state
 from graph.core.clock import to_millis
 from graph.ingest.formats.times import parse_time
+from ml.core.registry import Registry
 from ml.link.answers import Ranker
 
 MAX_CANDIDATES = 5_000
@@ -28,7 +29,7 @@ class Options(BaseModel):
 
     def ranker(self, weights: Weights | None = None) -> Ranker:
         app, at = state(), None if self.at is None else to_millis(parse_time(str(self.at)))
-        model_id = app.store.model_id("engagement", self.model)
+        model_id = Registry(app.store).model_id("engagement", self.model)
         given = {str(action): weight for action, weight in (weights or {}).items()}
         return Ranker(app.store, app.snapshot.get(), model_id, at, given, self.limit, self.explain)
 

@@ -17,8 +17,8 @@ from torch_geometric.data import HeteroData
 from graph.core.errors import NotFound
 from graph.snapshot.files import Snapshot
 from graph.snapshot.tables import locate
+from graph.state.store import Store
 from ml.core.catalogue import Files, nested, within
-from ml.core.store import Store
 from ml.link.examples import Examples
 from ml.link.gnn.sage import LABELS, Sage
 from ml.link.gnn.sampler import ACTED, REV_ACTED, TemporalSampler

@@ -11,7 +11,7 @@ from graph.core.db import Database
 from graph.core.errors import Problem, Unavailable
 from graph.query.guard import Interrupted, Limits, suspects
 from graph.query.guard.slots import Slots
-from ml.core.store import Store
+from graph.state.store import Store
 from tests.support import eventually
 from workers.runtime.logs import JsonFormatter
 

@@ -13,8 +13,9 @@ from benchmarks.fuzz import fuzz
 from graph.core.errors import Down
 from graph.snapshot.live import LiveSnapshot
 from graph.state import jobs
+from graph.state.store import Store
 from ml.core import live
-from ml.core.store import Store
+from ml.core.registry import Registry
 from tests.support import eventually
 
 SLOW = "UNWIND range(1, 1000000) AS a UNWIND range(1, 1000000) AS b RETURN sum(a % b)"
@@ -68,7 +69,7 @@ def no_room(parent):
 
 def test_metrics(cli, study):
     store = Store(str(cli.home / "store"))
-    card = store.find_model(store.model_id("engagement"))
+    card = Registry(store).find(Registry(store).model_id("engagement"))
     live.record(store, card, {"outcomes": 40, "metrics": {"rce": 12.5, "mrr": None}})
     calls = ("requests_total", "GET", "/api/v1/models", "200")
     before = metrics(study).get(calls, 0)
@@ -105,10 +106,10 @@ def test_a_snapshot_that_is_damaged_in_use_is_pulled_again(cli, study, process, 
 @pytest.mark.parametrize("how", ["truncated", "flipped"])
 def test_a_damaged_model_is_refused(cli, study, how):
     store = Store(str(cli.home / "store"))
-    sound = store.find_model(store.model_id("engagement"))
-    files = store.model_files(sound)
+    sound = Registry(store).find(Registry(store).model_id("engagement"))
+    files = Registry(store).files(sound)
     kept = {key: value for key, value in sound.items() if key not in ("active", "checksum")}
-    card = store.save_model(kept | {"id": how, "trained_at": "2020-01-01T00:00:00Z"}, files)
+    card = Registry(store).save(kept | {"id": how, "trained_at": "2020-01-01T00:00:00Z"}, files)
     name, data = max(files.items(), key=lambda file: len(file[1]))
     damaged = data[:-9] if how == "truncated" else data[:99] + bytes([data[99] ^ 1]) + data[100:]
     store.write(f"models/{card['id']}/{name}", damaged)

@@ -20,8 +20,8 @@ from graph.core.errors import Problem
 from graph.dump import writing
 from graph.forgetting import Ids
 from graph.state import changelog, jobs
+from graph.state.store import Store
 from graph.state.x import ledger
-from ml.core.store import Store
 from tests.app.stack.first_version import BACKUP, EXPECTED, answers
 from tests.graphs import dump, put, values
 from tests.support import Cli

@@ -15,7 +15,8 @@ import pytest
 from app import tokens
 from graph.core.errors import NotFound, NotReady, Problem, Unavailable
 from graph.ingest.simulate import simulate, write_tables
-from ml.core.store import Store, new_card
+from graph.state.store import Store
+from ml.core.registry import Registry, new_card
 from tests.app.stack import s3
 from tests.support import Cli
 from workers.forget import places
@@ -41,19 +42,19 @@ def store(request, tmp_path):
 
 
 def saved(store):
-    return store.save_model(new_card("engagement", "prior", 0), {"a/b.txt": b"weights"})
+    return Registry(store).save(new_card("engagement", "prior", 0), {"a/b.txt": b"weights"})
 
 
 def test_a_store_sees_what_another_host_does(store):
-    assert (store.cards(), store.names(), store.read("a")) == ([], [], None)
+    assert (Registry(store).cards(), store.names(), store.read("a")) == ([], [], None)
     saved(store)
-    assert len(store.cards()) == 1 and len(store.names()) == 2
+    assert len(Registry(store).cards()) == 1 and len(store.names()) == 2
     other = Store(store.fs.unstrip_protocol(store.root))
     other.fs = type(store.fs)(skip_instance_cache=True)
-    card = other.activate(saved(other))
+    card = Registry(other).activate(saved(other))
     assert len(store.names()) == 5
-    assert store.model_files(store.find_model(card["id"])) == {"a/b.txt": b"weights"}
-    assert store.active_models() == {"engagement": card["id"]}
+    assert Registry(store).files(Registry(store).find(card["id"])) == {"a/b.txt": b"weights"}
+    assert Registry(store).active_models() == {"engagement": card["id"]}
 
 
 def test_files_are_whole_or_as_they_were(store):
@@ -75,7 +76,7 @@ def test_files_are_whole_or_as_they_were(store):
 def test_a_login_link_works_once_and_pruning_removes_a_model(store, server):
     code = tokens.login_link(store, "").partition("=")[2]
     assert tokens.session_for_link(store, code) and not tokens.session_for_link(store, code)
-    kept, gone = (store.save_model(saved(store) | {"request": {}}, {}) for _ in range(2))
+    kept, gone = (Registry(store).save(saved(store) | {"request": {}}, {}) for _ in range(2))
     pruning.remove_model(server, store, gone)
     pruning.prune(server, store, 1, 0)
     assert {name.split("/")[1] for name in store.names("models")} == {kept["id"]}
@@ -93,23 +94,23 @@ def test_a_damaged_card_hides_no_other_model(tmp_path, text):
     store = Store(str(tmp_path))
     good, bad = saved(store), saved(store)
     store.write(f"models/{bad['id']}/card.json", text)
-    assert store.cards() == [good]
+    assert Registry(store).cards() == [good]
     with pytest.raises(NotReady, match="damaged"):
-        store.find_model(bad["id"])
+        Registry(store).find(bad["id"])
     with pytest.raises(NotFound):
-        store.find_model(good["id"], "bots")
+        Registry(store).find(good["id"], "bots")
 
 
 def test_a_changed_card_or_pointer_is_noticed(tmp_path):
     store = Store(str(tmp_path))
-    card = store.save_model(new_card("bots", "prior", 1.5) | {"keys": {2: float("nan")}}, {})
-    assert len(store.cards()) == 1
+    card = Registry(store).save(new_card("bots", "prior", 1.5) | {"keys": {2: float("nan")}}, {})
+    assert len(Registry(store).cards()) == 1
     name = f"models/{card['id']}/card.json"
     store.write(name, store.read(name).replace(b'"seconds": 1.5', b'"seconds": 1.6'))
     store.write("models/bots.active", b"\xff/")
     for asked in (card["id"], None):
         with pytest.raises(NotReady, match="damaged"):
-            store.model_id("bots", asked)
+            Registry(store).model_id("bots", asked)
 
 
 def test_a_folder_s_files_are_private(tmp_path):
@@ -154,7 +155,7 @@ def test_a_worker_elsewhere_trains_what_this_home_serves(db, borrowed, visitor, 
             worker.terminate()
     assert worker.returncode == 0
     assert len(rows) == 5 and all(0 < float(row["like"]) < 1 for row in rows)
-    assert Store(bucket).active_models() == {"engagement": card["id"]}
+    assert Registry(Store(bucket)).active_models() == {"engagement": card["id"]}
     assert (tmp_path / "far" / "snapshot" / "CURRENT").exists()
     assert not [*tmp_path.glob("*/store"), *tmp_path.glob("*/run/*.pid")]
     said = (tmp_path / "log").read_text()

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from app import tokens
-from ml.core.store import Store
+from graph.state.store import Store
 from tests.app.web.support import chromium
 
 PATIENCE_MS = 180_000

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from graph.ingest.load import load
 from graph.ingest.simulate import simulate, write_tables
+from ml.core.registry import Registry
 from tests.app.web.support import (
     ARABIC,
     EMOJI,
@@ -242,7 +243,7 @@ def train(page, title, model):
 def test_training_rolling_back_and_predicting(page, store):
     kinds = ("recent-popularity", "prior")
     older, newer = (train(page, "Train engagement", kind) for kind in kinds)
-    assert store.active_models()["engagement"] == newer
+    assert Registry(store).active_models()["engagement"] == newer
     expect(visit(page, "/models").locator(".chart .trace")).to_have_count(2)
     expect(page.locator("form", has_text="Roll back")).to_contain_text(older)
     press(page, "Roll back")

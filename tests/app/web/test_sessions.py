@@ -6,7 +6,7 @@ import pytest
 
 from app import tokens
 from app.tokens import Role
-from ml.core.store import Store
+from graph.state.store import Store
 
 QUERY = {"cypher": "RETURN 1"}
 

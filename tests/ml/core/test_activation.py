@@ -1,25 +1,26 @@
 """Which model a roll back returns to."""
 
-from ml.core.store import Store, new_card
+from graph.state.store import Store
+from ml.core.registry import Registry, new_card
 
 
 def test_the_previous_model_is_the_last_that_was_active_and_is_still_stored(tmp_path):
     store = Store(str(tmp_path))
     first, second, _never_active, last = (
-        store.save_model(new_card("bots", "prior", 0), {}) for _ in range(4)
+        Registry(store).save(new_card("bots", "prior", 0), {}) for _ in range(4)
     )
     store.write("models/bots.active", first["id"].encode())  # As a store without a history has it.
-    assert (store.previous_model("bots"), store.replaced_at("bots")) == (None, None)
+    assert (Registry(store).previous("bots"), Registry(store).replaced_at("bots")) == (None, None)
     for card in (second, last, last):
-        store.activate(card)
-    assert store.previous_model("bots") == second["id"]
-    store.activate(second)
-    assert store.previous_model("bots") == last["id"]
+        Registry(store).activate(card)
+    assert Registry(store).previous("bots") == second["id"]
+    Registry(store).activate(second)
+    assert Registry(store).previous("bots") == last["id"]
     store.remove(f"models/{last['id']}/card.json")
-    assert store.previous_model("bots") == first["id"]
-    assert store.previous_model("engagement") is None
+    assert Registry(store).previous("bots") == first["id"]
+    assert Registry(store).previous("engagement") is None
 
     store.write("models/bots.replaced", b"[7")
-    assert store.previous_model("bots") is None
-    store.activate(first)
-    assert store.previous_model("bots") == second["id"]
+    assert Registry(store).previous("bots") is None
+    Registry(store).activate(first)
+    assert Registry(store).previous("bots") == second["id"]

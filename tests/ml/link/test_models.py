@@ -8,8 +8,9 @@ import pytest
 
 from graph.core.errors import NotReady, Problem
 from graph.ingest.batch import ACTIONS
+from graph.state.store import Store
 from ml.core.plan import Plan
-from ml.core.store import Store
+from ml.core.registry import Registry
 from ml.link.metrics import headline
 from ml.link.models import MODELS
 from ml.link.pairs import Pairs
@@ -37,7 +38,7 @@ def score(world, trained, tmp_path_factory):
     """Scores through the store, as users get them."""
     card, model = trained
     store = Store(str(tmp_path_factory.mktemp("store")))
-    store.save_model(card, model.dump())
+    Registry(store).save(card, model.dump())
     return lambda asked, snapshot=world.whole: predict(store, snapshot, asked, card["id"]).rows
 
 

@@ -8,8 +8,8 @@ from graph.core.errors import NotReady, Problem
 from graph.ingest.batch import Batch
 from graph.ingest.simulate import simulate
 from graph.ingest.writer import write
+from graph.state.store import Store
 from ml.core.plan import Plan
-from ml.core.store import Store
 from ml.link.models import MODELS
 from ml.link.training import train
 from ml.text.cache import cached

@@ -10,9 +10,10 @@ import torch
 from graph.core.clock import to_millis
 from graph.core.errors import NotReady
 from graph.ingest.simulate import START
+from graph.state.store import Store
 from ml.core.plan import Plan
+from ml.core.registry import Registry
 from ml.core.selection import Trial
-from ml.core.store import Store
 from ml.node import detector, reasons
 from ml.node.models import MODELS
 from ml.node.training import train, trials_for
@@ -49,7 +50,7 @@ def test_it_learns_and_is_calibrated(graph, name, trained):
 def test_a_stored_model_scores_alike_whatever_the_batch(graph, trained, tmp_path):
     card, found = trained
     store = Store(str(tmp_path))
-    store.save_model(card, found.dump())
+    Registry(store).save(card, found.dump())
     stored, whole = detector.load(store, card["id"])[1], found.scores(graph, everyone(graph))
     for users in (np.array([7]), np.array([300, 2, 41])):
         np.testing.assert_allclose(stored.scores(graph, users), whole[users], atol=2e-6)

@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
 
 from graph.state import jobs
-from ml.core.store import Store
+from graph.state.store import Store
 from ml.node.neighbourhood import Rows
 from ml.node.scaling import Scaling
 from workers.schedule import _scoring

@@ -21,7 +21,8 @@ from graph.ingest.formats.entities import digest
 from graph.ingest.formats.removals import listed
 from graph.results.written_back import write_predictions
 from graph.state import jobs
-from ml.core.store import Store
+from graph.state.store import Store
+from ml.core.registry import Registry
 from ml.text.cache import cached
 from tests.graphs import dump, put, snapshot_of, values
 from workers import forget
@@ -109,7 +110,7 @@ def test_nothing_is_left_and_nothing_comes_back(cli, db, own_index, in_the_home,
     details = store.keep(json.dumps({"top": [{"user_id": USER, "name": "Secret_Name"}]}).encode())
     store.write("collect/ids.parquet", store.read(f"batches/{batch}.parquet"))
     card = {"id": "m", "task": "engagement", "name": "m", "trained_at": "2024-01-01T00:00:00Z"}
-    store.save_model(
+    Registry(store).save(
         card | {"request": {"scope": f"MATCH (u {{id: '{USER}'}}) RETURN u"}},
         {"state.json": json.dumps({"users": [USER, "user_b"]}).encode()},
     )
@@ -152,7 +153,7 @@ def test_nothing_is_left_and_nothing_comes_back(cli, db, own_index, in_the_home,
     assert pl.read_parquet(store.read("collect/ids.parquet")).height == 3
     assert json.loads(store.read(f"files/{details}")) == {"top": []}
     assert values(db, "MATCH (s:Source) RETURN s.ids") == [(["1"],)]
-    state = store.model_files(store.find_model("m"))["state.json"]
+    state = Registry(store).files(Registry(store).find("m"))["state.json"]
     assert json.loads(state)["users"][1] == "user_b"
     embed()
     assert encoded[1:] == [["words that must go"]]

@@ -6,7 +6,7 @@ def store(db, cli, monkeypatch):
     """The shared home's store, with this process set up as one of its workers."""
     from app.stack import processes
     from app.stack.home import Home
-    from ml.core.store import Store
+    from graph.state.store import Store
 
     monkeypatch.setenv("FLOCKGRAPH_HOME", str(cli.home))
     for name, value in processes.settings(Home.find()).items():

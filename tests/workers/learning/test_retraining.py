@@ -14,6 +14,7 @@ from graph.ingest.simulate import START, simulate
 from graph.ingest.writer import write
 from graph.state import jobs
 from ml.core import live
+from ml.core.registry import Registry
 from tests.graphs import values
 
 CUT = START + timedelta(days=9)
@@ -83,10 +84,12 @@ def test_pruning_keeps_what_is_in_use_recent_or_the_users_own(db, store, monkeyp
     def model(name, day, scheduled):
         request = {"scheduled": scheduled, "glove": store.keep(name.encode())}
         card = {"id": name, "task": "engagement", "trained_at": f"2024-01-0{day}T00:00:00Z"}
-        return store.save_model(card | {"name": "prior", "job": "", "request": request}, {"a": b""})
+        return Registry(store).save(
+            card | {"name": "prior", "job": "", "request": request}, {"a": b""}
+        )
 
     active = model("active", 1, True)
-    store.activate(active)
+    Registry(store).activate(active)
     for name, day in (("own", 2), ("old", 3), ("new", 4)):
         model(name, day, name != "own")
     stale = ["batches/old.parquet", "models/half/a", "files/unnamed"]
@@ -101,7 +104,7 @@ def test_pruning_keeps_what_is_in_use_recent_or_the_users_own(db, store, monkeyp
 
     monkeypatch.setattr(pruning, "KEPT_JOBS", 1)
     pruning.prune(db, store, models=1, age=7 * DAY)
-    assert [card["id"] for card in store.cards()] == ["new", "own", "active"]
+    assert [card["id"] for card in Registry(store).cards()] == ["new", "own", "active"]
     assert not any(map(store.read, stale))
     assert all(store.read(n) is not None for n in (used, "models/own/a", "batches/new.parquet"))
     assert {job["id"] for job in jobs.latest(db, 9, "x")} == {ids[0], ids[2]}

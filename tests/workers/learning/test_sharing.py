@@ -7,6 +7,7 @@ from graph.ingest.batch import Batch
 from graph.ingest.simulate import simulate
 from graph.ingest.writer import write
 from graph.state import jobs
+from ml.core.registry import Registry
 from tests.support import eventually
 
 
@@ -50,7 +51,7 @@ def test_candidates_tuned_elsewhere_give_the_same_model(db, store, company, task
     assert helped(db, "tune")
     snapshot = snapshot_of(db)
     _, alone = tuning.trainer(task).train(snapshot, plans.plan_for(db, snapshot, job.parameters))
-    assert store.model_files(card) == alone.dump()
+    assert Registry(store).files(card) == alone.dump()
 
 
 def test_a_batch_in_parts_gives_the_same_rows(db, store, company, monkeypatch):

@@ -13,7 +13,7 @@ from email.utils import parsedate_to_datetime
 import httpx2
 from redis import Redis, RedisError
 
-from ml.core.store import Store
+from graph.state.store import Store
 from workers.collect.x.client import kind_of_refusal
 from workers.collect.x.endpoints import ENDPOINTS
 

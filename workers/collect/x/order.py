@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 
 from graph.core.clock import iso, now
 from graph.core.errors import NotFound
+from graph.state.store import Store
 from graph.state.x.ledger import LIVE, Request
-from ml.core.store import Store
 from workers.collect.x import endpoints
 from workers.collect.x.credentials import Credentials
 from workers.collect.x.settings import XSettings

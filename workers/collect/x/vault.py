@@ -11,7 +11,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from graph.core.clock import iso, now
 from graph.core.errors import NotReady
-from ml.core.store import Store
+from graph.state.store import Store
 from workers.runtime import revocations
 
 _FOLDER = "x-tokens"

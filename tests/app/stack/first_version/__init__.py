@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from graph.ingest.batch import ACTIONS
+from ml.core.registry import Registry
 from ml.link.predictor import predict
 from ml.node.detector import load
 from tests.graphs import snapshot_of
@@ -23,7 +24,7 @@ ROWS = 20
 
 def answers(db, store):
     """The active models' scores for the first users and tweets."""
-    snapshot, models = snapshot_of(db), store.active_models()
+    snapshot, models = snapshot_of(db), Registry(store).active_models()
     users, tweets = (ids[:ROWS].to_list() for ids in (snapshot.user_ids, snapshot.tweet_ids))
     asked = {"user_id": users, "tweet_id": tweets, "at": [None] * ROWS}
     rows = predict(store, snapshot, asked, models["engagement"]).rows

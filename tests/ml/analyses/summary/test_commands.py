@@ -12,7 +12,7 @@ from graph.ingest.batch import Batch
 from graph.ingest.simulate import simulate
 from graph.ingest.writer import write
 from graph.state import jobs
-from ml.core.store import Store
+from graph.state.store import Store
 from tests.graphs import put
 from tests.support import empty, eventually
 from workers.operations import summary

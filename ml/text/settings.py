@@ -6,14 +6,6 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 MULTILINGUAL_BERT = "google-bert/bert-base-multilingual-cased"
 
 
-class StoreSettings(BaseSettings):
-    """Read from `FLOCKGRAPH_*`."""
-
-    model_config = SettingsConfigDict(env_prefix="FLOCKGRAPH_", env_ignore_empty=True)
-
-    store: str
-
-
 class TextSettings(BaseSettings):
     """With the `text` extra: a Hugging Face name, a folder, or `none` for each."""
 
