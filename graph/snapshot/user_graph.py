@@ -1,19 +1,17 @@
 """Networks between users. An edge runs from amplifier to author and weighs the number of tweets."""
 
-import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from graph.core.db import Database
-from graph.core.errors import NotFound, NotReady, Problem
+from graph.core.errors import NotReady, Problem
 from graph.core.schema import UNDATED
 from graph.results.coordination import edge_columns
 from graph.snapshot.files import Snapshot
-from graph.snapshot.tables import locate
+from graph.snapshot.slice import Cut
 
 
 @dataclass(frozen=True)
@@ -47,20 +45,16 @@ def network(
     db: Database,
     snapshot: Snapshot,
     kind: str,
+    cut: Cut,
     *,
-    hashtags: Sequence[str] = (),
-    since: int | None = None,
-    until: int | None = None,
-    scope: np.ndarray | None = None,
     min_weight: int = 0,
     run: str | None = None,
 ) -> Network:
-    """The network of ties with `since <= time < until` and both ends among the users `scope`.
+    """The network of one `kind` of ties in `cut`, without edges lighter than `min_weight`.
 
     The coordination network is that of `run`, by default the latest, with its kinds added up.
     """
-    nobody, windowed = len(snapshot.user_ids), since is not None or until is not None
-    if kind == "coordination" and windowed:
+    if kind == "coordination" and cut.has_period:
         raise Problem(
             "Coordination has no times of its own; give --since and --until to "
             "`flockgraph analyze coordination` instead."
@@ -71,25 +65,25 @@ def network(
         raise Problem("--run names a run of coordination; add --network coordination.")
     else:
         ties = _TIES[kind](snapshot)
-    if hashtags:
-        ties = _on_topic(snapshot, ties, _tagged(snapshot, hashtags))
 
-    at = pl.col("at")
-    if windowed:
-        low, high = UNDATED if since is None else since, -UNDATED if until is None else until
-        # A follow that was seen to be in place at `until` was made before it.
-        time = at - pl.col("flag") if kind == "follow" else at
-        ties = ties.filter((at == UNDATED) | ((at >= low) & (time < high)))
-    reasons = {"unknown_author": pl.max_horizontal("src", "dst") == nobody}
-    if windowed and kind != "follow":  # A follow without a time has always existed.
-        reasons["undated"] = at == UNDATED
+    # Ties that cannot be used are counted over all users, so the scope applies last.
+    ends, nobody = ("src", "dst"), len(snapshot.user_ids)
+    ties = replace(cut, users=None).apply(
+        ties,
+        users=ends,
+        tweets=[name for name in ("tweet", "own_tweet") if name in ties.columns],
+        keep_undated=True,
+        follows=kind == "follow",
+    )
+    reasons = {"unknown_author": pl.max_horizontal(ends) == nobody}
+    if cut.has_period and kind != "follow":  # A follow without a time has always existed.
+        reasons["undated"] = pl.col("at") == UNDATED
     reasons["to_self"] = pl.col("src") == pl.col("dst")
     left_out = {}
     for reason, unusable in reasons.items():
         before, ties = ties.height, ties.filter(~unusable)
         left_out[reason] = before - ties.height
-    if scope is not None:
-        ties = _among(ties, scope)
+    ties = Cut(users=cut.users).apply(ties, users=ends)
 
     weight = pl.col("weight").sum() if kind == "coordination" else pl.len().cast(pl.Int64)
     edges = ties.group_by("src", "dst").agg(weight=weight).filter(pl.col("weight") >= min_weight)
@@ -141,33 +135,6 @@ def _coordination(db: Database, snapshot: Snapshot, run: str) -> pl.DataFrame:
     return pl.DataFrame(
         {"src": src, "dst": dst, "weight": pl.Series(found["weight"], dtype=pl.Int64)}
     )
-
-
-def _tagged(snapshot: Snapshot, hashtags: Sequence[str]) -> pl.Series:
-    """The tweets with any of `hashtags`."""
-    known = snapshot.tables.nodes["Hashtag"]["key"]
-    folded = [
-        unicodedata.normalize("NFC", tag).strip().lstrip("#＃").casefold() for tag in hashtags
-    ]
-    rows = locate(known, pl.Series(folded))
-    if (rows == len(known)).all():
-        raise NotFound(
-            f"No tweet has the hashtag {' or '.join(map(repr, folded))[:200]}; "
-            "`flockgraph analyze summary` lists the most used."
-        )
-    return snapshot.tables.edges["TAGGED"].filter(pl.col("dst").is_in(rows.tolist()))["src"]
-
-
-def _on_topic(snapshot: Snapshot, ties: pl.DataFrame, tagged: pl.Series) -> pl.DataFrame:
-    """The ties through a `tagged` tweet or, where ties have none, among those who spread one."""
-    if tweets := [name for name in ("tweet", "own_tweet") if name in ties.columns]:
-        return ties.filter(pl.any_horizontal(pl.col(tweets).is_in(tagged.implode())))
-    acts = pl.concat(snapshot.tables.edges[name] for name in ("POSTED", "RETWEETED"))
-    return _among(ties, acts.filter(pl.col("dst").is_in(tagged.implode()))["src"].to_numpy())
-
-
-def _among(ties: pl.DataFrame, users: np.ndarray) -> pl.DataFrame:
-    return ties.filter(pl.all_horizontal(pl.col("src", "dst").is_in(pl.Series(users).implode())))
 
 
 def _why_empty(kind: str, left_out: dict[str, int]) -> str:

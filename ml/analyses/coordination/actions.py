@@ -3,10 +3,8 @@
 import numpy as np
 import polars as pl
 
-from graph.core.clock import to_millis
 from graph.ingest.batch import ACTIONS
 from graph.ingest.formats import entities
-from graph.ingest.formats.times import parse_time
 from graph.snapshot.arrays import FACTS, POSTED, gathered
 from graph.snapshot.files import Snapshot
 from ml.analyses.coordination.search import Search
@@ -30,9 +28,8 @@ def actions(
     ).filter(
         pl.Series(events.kind[rows]) == (ACTIONS.index(kind) if kind in ACTIONS else POSTED),
         pl.col("user") < len(snapshot.user_ids),
-        pl.col("at") >= to_millis(parse_time(search.since)) if search.since else True,
-        pl.col("at") < to_millis(parse_time(search.until)) if search.until else True,
     )
+    found = search.resolve(snapshot).apply(found, users=["user"], tweets=["post"])
     if kind in ACTIONS:
         return found.with_columns(item="post")
     # A retweet whose original is hidden repeats that one's content, and says nothing of its own.
