@@ -10,6 +10,7 @@ from graph.ingest.formats.times import parse_time
 from graph.results.written_back import has_predictions
 from graph.snapshot.cache import graph_state
 from graph.state import changelog, jobs
+from graph.state.jobs import Job
 from graph.state.store import Store
 from ml.core.registry import Card, Registry
 from workers.learning.requests import TRAININGS, Request
@@ -22,8 +23,6 @@ RESCORED = "models/engagement.scored"
 TRACKING_PAUSE, FAILURE_PAUSE = 3_600_000, 300_000
 # From start to start, so that a long scoring adds no pause to what new accounts wait.
 SCORING_PERIOD = 15_000
-
-Job = dict[str, Any]
 
 
 class Due(NamedTuple):
@@ -112,7 +111,7 @@ def _retraining(
     """The active model's training again, once `interval` has passed and the graph has changed."""
     newest, task = cards[0], cards[0]["task"]
     # A failed training counts too, or it would be tried again at every tick.
-    times = [newest["trained_at"], *(job["finished_at"] for job in recent)]
+    times = [newest["trained_at"], *(job["finished_at"] for job in recent if job["finished_at"])]
     if min(map(_since, times)) < interval or newest["graph"] == graph:
         return None
     kind, asked = TRAININGS[task], next(card["request"] for card in cards if card["id"] == active)
@@ -124,7 +123,9 @@ def _rested(recent: list[Job], pause: int) -> bool:
     if not recent or _unfinished(recent):
         return not recent
     failed = recent[0]["state"] != "succeeded"
-    return _since(recent[0]["finished_at"]) >= max(pause, failed * FAILURE_PAUSE)
+    return _since(recent[0]["finished_at"] or recent[0]["created_at"]) >= max(
+        pause, failed * FAILURE_PAUSE
+    )
 
 
 def _unfinished(recent: list[Job]) -> bool:

@@ -33,7 +33,7 @@ def collect(
     return {"job": job_id, "state": job["state"], **(job["result"] or {})}
 
 
-def active(db: Database) -> list[dict[str, Any]]:
+def active(db: Database) -> list[jobs.Job]:
     """The collections that are queued or running, newest first."""
     tasks = [task for task in RUNNERS if task.startswith(jobs.RESUMABLE)]
     found = [job for task in tasks for job in jobs.latest(db, 1000, task)]

@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -86,7 +87,7 @@ def command(
         print(f"{result['unknown']:,} of the ids name no user or tweet in the graph.")
 
 
-def _confirm(from_files: int, counts: dict[str, int]) -> None:
+def _confirm(from_files: int, counts: forgetting.ForgetCounts) -> None:
     question = (
         f"With the {from_files:,} ids that are listed, this would remove {_in_words(counts)} "
         "and all their edges, which cannot be undone"
@@ -97,6 +98,6 @@ def _confirm(from_files: int, counts: dict[str, int]) -> None:
         raise Problem("Nothing was changed.")
 
 
-def _in_words(counts: dict[str, Any]) -> str:
+def _in_words(counts: Mapping[str, Any]) -> str:
     copies = f" ({counts['copies']:,} are copies in retweets)" if counts["copies"] else ""
     return f"{counts['users']:,} users and {counts['tweets']:,} tweets{copies}"

@@ -117,7 +117,7 @@ def _print(summary: Summary) -> None:
     def listed(counts: dict[str, int]) -> str:
         return ", ".join(f"{count:,} {name}" for name, count in counts.items())
 
-    report = summary.as_dict()
+    report: dict[str, Any] = {**summary.as_dict()}
     counted = ["records", *(() if summary.dry_run else ("new", "known", "barred")), "rejected"]
     print_table(
         ("file", "format", *counted, "holds"),

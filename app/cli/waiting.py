@@ -24,11 +24,10 @@ def run_on_worker(db: Database, task: str, parameters: dict[str, Any]) -> dict[s
         raise
     if job["state"] != "succeeded":
         raise Problem(job["error"] or f"Job {job_id} was cancelled.")
-    result: dict[str, Any] = job["result"]
-    return result
+    return job["result"] or {}
 
 
-def follow(db: Database, job_id: str, patience: float) -> dict[str, Any]:
+def follow(db: Database, job_id: str, patience: float) -> jobs.Job:
     """Show a job's progress until it ends, through outages of Neo4j of up to `patience` seconds.
 
     The time that `forget` takes to rebuild Neo4j's files does not count.

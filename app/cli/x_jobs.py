@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -126,7 +127,7 @@ def dollars(amount: float) -> str:
     return f"${math.ceil(round(100 * amount, 6)) / 100:,.2f}"
 
 
-def print_windows(windows: list[dict[str, Any]]) -> None:
+def print_windows(windows: Sequence[Mapping[str, Any]]) -> None:
     columns = ("since", "until", "planned", "coverage", "sample", "asked", "found", "expired")
     print_table(
         [f"{name} %" if name in ("planned", "coverage") else name for name in columns],

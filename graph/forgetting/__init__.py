@@ -1,7 +1,9 @@
 """What `forget` asks of the graph, beyond the writer's deletes."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypedDict
+
+from pydantic import Field
 
 from graph.core.db import Database
 from graph.core.errors import NotFound, Problem
@@ -25,6 +27,28 @@ class Ids(NamedTuple):
 NOBODY = Ids([], [])
 
 
+class ForgetCounts(TypedDict):
+    """How much `forget` removes. A dry run gives only this."""
+
+    users: int
+    tweets: int
+    copies: Annotated[int, Field(description="Tweets that only repeat a removed tweet's text.")]
+    unknown: Annotated[int, Field(description="Ids that name no user or tweet in the graph.")]
+
+
+class Erased(ForgetCounts):
+    edges: int
+    records: Annotated[int, Field(description="Jobs, sources and the like that were cleared.")]
+    files: Annotated[int, Field(description="Stored files, logs and reports that were cleared.")]
+
+
+class ForgetResult(Erased):
+    """What a `forget` job did."""
+
+    running: Annotated[list[str], Field(description="Jobs that may yet store what they had read.")]
+    remains: Annotated[str | None, Field(description="Where removed data is left, if anywhere.")]
+
+
 class Reach(NamedTuple):
     """What goes along with some users and tweets, for good (`barred`) or not (`hidden`).
 
@@ -36,7 +60,7 @@ class Reach(NamedTuple):
     barred_copies: list[str]
     hidden_copies: list[str]
     handles: set[str]
-    counts: dict[str, int]
+    counts: ForgetCounts
 
 
 def reach(db: Database, barred: Ids, hidden: Ids) -> Reach:
@@ -55,7 +79,7 @@ def reach(db: Database, barred: Ids, hidden: Ids) -> Reach:
     hidden_copies = new(copies_of(db, hidden_tweets, held_only_by(db, hidden.users)))
     users, named = list({*barred.users, *hidden.users}), list({*barred.tweets, *hidden.tweets})
     known_users, known_tweets = stored(db, "User", users), set(stored(db, "Tweet", list(taken)))
-    counts = {
+    counts: ForgetCounts = {
         "users": len(known_users),
         "tweets": len(known_tweets),
         "copies": len({*barred_copies, *hidden_copies}.difference(named)),

@@ -6,10 +6,10 @@ import os
 import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, TypedDict, cast
 
 from neo4j import ManagedTransaction
 
@@ -55,6 +55,22 @@ class Cancelled(Problem):
     """Ends the work of a job that was cancelled, or that another process has taken over."""
 
 
+class Job(TypedDict):
+    """A unit of work, such as a load or a training. Times are ISO 8601."""
+
+    id: str
+    task: str
+    state: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    parameters: dict[str, Any]
+    progress: str | None
+    result: dict[str, Any] | None
+    error: str | None
+    attempts: int
+    created_at: str
+    started_at: str | None
+    finished_at: str | None
+
+
 @dataclass(eq=False)
 class Run:
     """What a running job reports. `progress` is published every second, `result` at the end.
@@ -67,7 +83,7 @@ class Run:
     task: str = ""
     attempt: int = 1
     progress: str = ""
-    result: dict[str, Any] | None = None
+    result: Mapping[str, Any] | None = None
     stop: threading.Event = field(default_factory=threading.Event)
 
     def report(self, progress: str) -> None:
@@ -97,14 +113,14 @@ def create(
     return job_id
 
 
-def get(db: Database, job_id: str) -> dict[str, Any]:
+def get(db: Database, job_id: str) -> Job:
     rows = db.read(f"MATCH (j:Job {{id: $id}}) RETURN {_FIELDS}", id=job_id)
     if not rows:
         raise NotFound(f"There is no job {job_id!r}; `flockgraph jobs` lists them.")
     return _decoded(rows[0]["job"])
 
 
-def latest(db: Database, limit: int, task: str | None = None) -> list[dict[str, Any]]:
+def latest(db: Database, limit: int, task: str | None = None) -> list[Job]:
     query = f"""
         MATCH (j:Job) WHERE $task IS NULL OR j.task = $task
         WITH j ORDER BY j.created_at DESC LIMIT $limit RETURN {_FIELDS}
@@ -119,7 +135,7 @@ def counts(db: Database) -> dict[str, int]:
     return {state: found.get(state, 0) for state in ("queued", "running", *FINISHED)}
 
 
-def claim(db: Database, job_id: str) -> dict[str, Any] | None:
+def claim(db: Database, job_id: str) -> Job | None:
     """Take a queued job. Of several deliveries of one job, all but the first get None."""
     query = f"""
         MATCH (j:Job {{id: $id}})
@@ -136,7 +152,7 @@ def claim(db: Database, job_id: str) -> dict[str, Any] | None:
 
 
 @contextmanager
-def running(db: Database, job: dict[str, Any]) -> Iterator[Run]:
+def running(db: Database, job: Job) -> Iterator[Run]:
     """Hold a claimed job's lease while the block runs, then record how it ended."""
     run, done = Run(job["id"], job["parameters"], job["task"], job["attempts"]), threading.Event()
     threading.Thread(target=_renew, args=(db, run, done), daemon=True).start()
@@ -171,7 +187,7 @@ def abandon(db: Database, job_id: str, error: Problem) -> None:
     db.transact(lambda tx: tx.run(query, id=job_id, error=str(error)).consume(), patience=0)
 
 
-def cancel(db: Database, job_id: str) -> dict[str, Any]:
+def cancel(db: Database, job_id: str) -> Job:
     """End a job. A running one stops at its next step, and keeps what it has written."""
     cancel_all(db, [job_id])
     job = get(db, job_id)
@@ -298,5 +314,7 @@ def _explain(error: BaseException, run: Run) -> str:
     return f"The job {run.task} failed{step} ({cause_of(error)}); the traceback is in {log}."
 
 
-def _decoded(job: dict[str, Any]) -> dict[str, Any]:
-    return job | {key: json.loads(job[key] or "null") for key in ("parameters", "result")}
+def _decoded(row: dict[str, Any]) -> Job:
+    return cast(
+        Job, row | {key: json.loads(row[key] or "null") for key in ("parameters", "result")}
+    )

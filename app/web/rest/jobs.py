@@ -69,12 +69,12 @@ def list_jobs(query: Page) -> dict[str, Any]:
 
 
 @route("GET", "/jobs/<id>", Role.reader, replies={200: Job})
-def get_job(id: str) -> dict[str, Any]:
+def get_job(id: str) -> jobs.Job:
     """Show a job's progress, result or error."""
     return jobs.get(state().db, id)
 
 
 @route("POST", "/jobs/<id>/cancel", Role.admin, replies={200: Job})
-def cancel_job(id: str) -> dict[str, Any]:
+def cancel_job(id: str) -> jobs.Job:
     """End a queued or running job. What it has written stays."""
     return jobs.cancel(state().db, id)

@@ -84,7 +84,7 @@ def job_predictions(id: str) -> dict[str, Any]:
     job = jobs.get(state().db, id)
     if job["task"] != batch.TASK or "batch" not in job["parameters"]:
         raise NotFound(f"Job {id} is not a batch of predictions.")
-    if job["state"] != "succeeded":
+    if job["state"] != "succeeded" or not job["result"]:
         raise NotReady(job["error"] or f"Job {id} is still {job['state']}; ask again shortly.")
     rows = batch.fetch(state().store, job["result"].pop("batch"))
     return {**job["result"], "predictions": records(rows.to_dict(as_series=False))}

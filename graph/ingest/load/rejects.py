@@ -8,7 +8,7 @@ from typing import IO
 import polars as pl
 
 from graph.ingest.formats.text import FAULT, LINE, RECORD
-from graph.ingest.load.summary import FileSummary, Summary
+from graph.ingest.load.summary import FileSummary, Reject, Summary
 
 KEPT_IN_SUMMARY = 100
 
@@ -24,7 +24,12 @@ class Rejects(ExitStack):
             return
         file.rejected += rejects.height
         rows = rejects.select(file=pl.lit(file.path), line=LINE, record=RECORD, reason=FAULT)
-        self.summary.rejects += rows.head(KEPT_IN_SUMMARY - len(self.summary.rejects)).to_dicts()
+        self.summary.rejects += [
+            Reject(file=path, line=line, record=record, reason=reason)
+            for path, line, record, reason in rows.head(
+                KEPT_IN_SUMMARY - len(self.summary.rejects)
+            ).rows()
+        ]
         if self.target is None:
             return
         first = self.stream is None

@@ -3,9 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Annotated, TypedDict, cast
 
 import polars as pl
+from pydantic import Field
 
 from graph.core.errors import Problem
 from graph.ingest.formats.parse import Part
@@ -20,6 +21,64 @@ _PLURALS = {
     "quote": "quotes",
     "shown": "impressions",
 }
+
+
+class Reject(TypedDict):
+    """A broken record, with its place in its file."""
+
+    file: str
+    line: int
+    record: int
+    reason: str
+
+
+class Outcomes(TypedDict):
+    new: Annotated[
+        int | None, Field(description="Records that the graph lacked. Null in a dry run.")
+    ]
+    known: Annotated[int | None, Field(description="Records that the graph had already.")]
+    barred: Annotated[
+        int | None, Field(description="Records that were deleted or forgotten for good.")
+    ]
+
+
+class Counts(Outcomes):
+    records: int
+    rejected: int
+    strays: Annotated[
+        int, Field(description="Events dated in the future, or long after all others.")
+    ]
+    counts: dict[str, int]
+
+
+class Totals(Counts):
+    """The sums over a load's files, which are its job's result."""
+
+    removed: Annotated[
+        dict[str, int], Field(description="The `users` and `tweets` that deletes took.")
+    ]
+
+
+class FileResult(Counts):
+    """What one file held."""
+
+    path: str
+    sha256: str | None
+    format: str
+    ignored: dict[str, int]
+    notes: list[str]
+    resumed: int
+    error: str | None
+
+
+class LoadResult(Totals):
+    """What a load read, in all and file by file."""
+
+    job: str | None
+    dry_run: bool
+    files: list[FileResult]
+    skipped: list[str]
+    rejects: Annotated[list[Reject], Field(description="The first 100.")]
 
 
 @dataclass(eq=False)
@@ -85,7 +144,7 @@ class Summary:
     # Files of no known format in a folder or archive.
     skipped: list[str] = field(default_factory=list)
     # The first few: `file`, `line`, `record` and `reason`. `rejects_file` has them all.
-    rejects: list[dict[str, Any]] = field(default_factory=list)
+    rejects: list[Reject] = field(default_factory=list)
     rejects_file: str | None = None
 
     def doubt(self, file: FileSummary, reason: str) -> None:
@@ -93,14 +152,15 @@ class Summary:
         file.format, file.notes = _SKIPPED, [f"Skipped. {reason}"]
         self.files.append(file)
 
-    def outcomes(self, *files: FileSummary) -> dict[str, int | None]:
+    def outcomes(self, *files: FileSummary) -> Outcomes:
         """How many of the files' records are new, known and barred. A dry run cannot tell."""
+        if self.dry_run:
+            return {"new": None, "known": None, "barred": None}
         new, barred = sum(file.new for file in files), sum(file.barred for file in files)
         known = sum(file.records for file in files) - new - barred
-        counts: dict[str, int | None] = {"new": new, "known": known, "barred": barred}
-        return dict.fromkeys(counts) if self.dry_run else counts
+        return {"new": new, "known": known, "barred": barred}
 
-    def totals(self) -> dict[str, Any]:
+    def totals(self) -> Totals:
         return {
             "records": sum(file.records for file in self.files),
             **self.outcomes(*self.files),
@@ -110,9 +170,10 @@ class Summary:
             "counts": dict(sum((file.counts for file in self.files), Counter[str]())),
         }
 
-    def as_dict(self) -> dict[str, Any]:
+    def as_dict(self) -> LoadResult:
+        """The summary as JSON values, with `rejects_file` added for the command line."""
         files = [vars(file) | self.outcomes(file) for file in self.files]
-        return vars(self) | self.totals() | {"files": files}
+        return cast(LoadResult, vars(self) | self.totals() | {"files": files})
 
     def require_success(self) -> None:
         """Messages go into the job's record, so they name files but no folders."""

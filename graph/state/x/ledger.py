@@ -8,7 +8,7 @@ import secrets
 import threading
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from neo4j import ManagedTransaction
 
@@ -64,6 +64,22 @@ class Outcome:
     asked: int = 0
     counts: dict[str, int] = field(default_factory=dict)
     sequels: list[Request] = field(default_factory=list)
+
+
+class CollectionStatus(TypedDict):
+    """A collection from X as users see it, with money in dollars."""
+
+    collection: str
+    what: str
+    requests: int
+    found: int
+    missing: int
+    failed: int
+    rejected: int
+    purged: int
+    streamed: int
+    spent: float
+    max_spend: float
 
 
 def start(db: Database, id: str, what: str, job: str, cap: int, unit: int, again: bool) -> None:
@@ -122,11 +138,13 @@ def collections(db: Database) -> list[dict[str, Any]]:
     return [row["state"] for row in db.read(query)]
 
 
-def described(state: dict[str, Any]) -> dict[str, Any]:
+def described(state: dict[str, Any]) -> CollectionStatus:
     """A collection as users see it, with money in dollars."""
     money = {"spent": (state["spent"] + state["reserved"]) / 1e6, "max_spend": state["cap"] / 1e6}
     counters = {name: state[name] for name in COUNTERS}
-    return {"collection": state["id"], "what": state["what"], **counters, **money}
+    return cast(
+        CollectionStatus, {"collection": state["id"], "what": state["what"], **counters, **money}
+    )
 
 
 def extend(

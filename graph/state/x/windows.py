@@ -1,7 +1,7 @@
 """Windows of time: the triplets that were seen in each, and how much of it was collected."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from neo4j import ManagedTransaction
 
@@ -25,6 +25,24 @@ class Slice:
     until: int
     guessed: float
     streamed: float
+
+
+class Window(TypedDict):
+    """How much of a period was collected by guessing ids.
+
+    `planned` and `coverage` are percents of all posts, and `sample` is the number of posts that
+    the triplets' shares came from. `asked`, `found` and `expired` count guessed ids.
+    """
+
+    collection: str
+    since: str
+    until: str
+    planned: float
+    coverage: float
+    sample: int
+    asked: int
+    found: int
+    expired: int
 
 
 def plan(tx: ManagedTransaction, collection: str, part: Slice) -> None:
@@ -61,7 +79,7 @@ def samples(db: Database, start: int | None = None) -> list[dict[str, Any]]:
     return db.read(query, start=start)
 
 
-def latest(db: Database, limit: int, collection: str | None = None) -> list[dict[str, Any]]:
+def latest(db: Database, limit: int, collection: str | None = None) -> list[Window]:
     """The newest windows that were guessed in, oldest first. Shares are in percent."""
     query = """
         MATCH (w:XWindow)
@@ -75,4 +93,6 @@ def latest(db: Database, limit: int, collection: str | None = None) -> list[dict
         ORDER BY since
     """
     rows = db.read(query, limit=limit, collection=collection)
-    return [row | {"since": iso(row["since"]), "until": iso(row["until"])} for row in rows]
+    return [
+        cast(Window, row | {"since": iso(row["since"]), "until": iso(row["until"])}) for row in rows
+    ]
