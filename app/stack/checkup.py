@@ -13,7 +13,7 @@ from graph.core import health
 from graph.core.db import Database
 from graph.core.errors import Problem, cause_of
 from graph.core.migrate import require_whole
-from ml.tasks import trial_fits
+from ml.core import trial_fits
 lazy from graph.state.store import Store
 lazy from ml.core.registry import Registry
 
