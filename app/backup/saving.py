@@ -11,7 +11,6 @@ import msgspec
 from app.backup import archive
 from app.backup.archive import Manifest
 from app.backup.encryption import EncryptingWriter
-from app.output.export.files import draft_of
 from app.stack import environment
 from app.stack.home import Home
 from graph.core import clock, migrate
@@ -20,6 +19,7 @@ from graph.dump import parts
 from graph.dump.reading import read_parts, still
 from graph.state.store import DRAFT, Store
 from ml.core.registry import Registry
+from workers.export.files import draft_of
 
 # Logins to a browser are for one address.
 LEFT_OUT = ("links", "sessions")

@@ -7,15 +7,15 @@ import typer
 from app.cli import fitting, networks, results
 from app.cli.common import AsJson, Study, assignments, note, print_json, progress, require_folder
 from graph.core.errors import Problem
-lazy from app.output.export.exports import Export
-lazy from app.output.export.files import draft_of
-lazy from app.output.export.pseudonyms import study_key
 lazy from app.stack import servers
 lazy from graph.query.export.privacy import Privacy
 lazy from graph.query.export.query_table import Query
 lazy from graph.query.guard import Limits, typed_parameters
 lazy from graph.query.saved import default_limits
 lazy from graph.state import jobs
+lazy from workers.export.exports import Export
+lazy from workers.export.files import draft_of
+lazy from workers.export.pseudonyms import study_key
 lazy from workers.learning.requests import EngagementRequest
 lazy from workers.operations.network_requests import NetworkRequest
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import polars as pl
 
-from app.output.spreadsheet import inert
 from graph.ingest.formats.cells import parse_ids
 from graph.ingest.formats.times import parse_times
 from graph.ingest.formats.whole_table import read_table
+from workers.export.spreadsheet import inert
 
 
 def read_pairs(path: str | Path, more: Sequence[str] = ()) -> tuple[pl.DataFrame, pl.DataFrame]:

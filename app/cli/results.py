@@ -9,8 +9,8 @@ import typer
 
 from app.cli.common import note, print_json, print_table
 from app.output.query_csv import cell_text
-from app.output.spreadsheet import inert
 from graph.core.errors import Problem
+from workers.export.spreadsheet import inert
 lazy from graph.core.db import Database
 lazy from graph.query import saved
 lazy from graph.query.guard import Limits, run_query, typed_parameters

@@ -6,7 +6,7 @@ from typing import Any
 
 lazy import polars as pl
 
-lazy from app.output.export.csv_file import write_csv
+lazy from workers.export.csv_file import write_csv
 
 
 def cell_text(value: Any) -> str:

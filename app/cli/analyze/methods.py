@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 from app.cli.common import AsJson, Study, note, progress, require_folder
-lazy from app.output.methods import facts, markdown
+lazy from app.output.methods import markdown
 lazy from app.stack import servers
 lazy from graph.state.store import Store
+lazy from workers.export.methods import facts
 
 
 def command(

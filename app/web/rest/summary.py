@@ -7,7 +7,8 @@ from pydantic import BaseModel, Field, RootModel
 from app.tokens import Role
 from app.web.rest.routing import route
 from app.web.state import State, state
-lazy from app.output.methods import facts, markdown
+lazy from app.output.methods import markdown
+lazy from workers.export.methods import facts
 lazy from workers.operations.summary import LiveSummary
 
 

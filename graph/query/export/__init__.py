@@ -1,1 +1,1 @@
-"""What an export holds, as a series of frames. `app.output.export` puts them into files."""
+"""What an export holds, as a series of frames. `workers.export` puts them into files."""

@@ -5,12 +5,12 @@ import csv
 import networkx as nx
 import polars as pl
 
-from app.output.export.exports import Export
-from app.output.export.files import draft_of
 from graph.query.export.privacy import Privacy
 from graph.query.export.query_table import Query
 from graph.query.guard import Limits
 from tests.graphs import batch
+from workers.export.exports import Export
+from workers.export.files import draft_of
 from workers.operations.network_requests import NetworkRequest
 
 A, B, C, D = (f"129000000000000{n}" for n in (1111, 2222, 3333, 4444))

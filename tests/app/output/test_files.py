@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from app.cli.main import cli as program
-from app.output.export.csv_file import write_csv
-from app.output.export.files import Spool
-from app.output.export.xml_files import write_gexf, write_graphml
-from app.output.spreadsheet import inert
 from graph.core.errors import Problem
 from graph.ingest.formats.readers.exported import marked
 from tests.app.output.support import ODD
 from tests.graph.ingest.formats.support import Read
+from workers.export.csv_file import write_csv
+from workers.export.files import Spool
+from workers.export.spreadsheet import inert
+from workers.export.xml_files import write_gexf, write_graphml
 
 texts = st.text(
     st.sampled_from("=+-@'\"\\,; \t\r\n\0NA1<&") | st.characters(codec="utf-8"), min_size=1

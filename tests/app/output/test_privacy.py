@@ -3,7 +3,6 @@ import zipfile
 import polars as pl
 import pytest
 
-from app.output.export.pseudonyms import study_key
 from graph.core.errors import Problem
 from graph.query.export.privacy import Privacy
 from graph.query.export.query_table import counted
@@ -11,6 +10,7 @@ from ml.core.plan import Plan
 from ml.link.gnn.bundle import write_bundle
 from tests.app.output.support import IDS, KEY, T1, T2, WORDS, A, B, C, export, read, weights
 from tests.graphs import snapshot_of
+from workers.export.pseudonyms import study_key
 
 EVERYTHING = "MATCH p = (a:User|Tweet)-[r]->(b:User|Tweet|Hashtag|Link)"
 EXPORTS = [

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.output.spreadsheet import inert
 from graph.core.errors import Problem
 from graph.query.guard import Limits, typed_parameters
 from graph.query.guard.lexer import tokenize
 from graph.query.guard.rules import check
 from tests.graph.query.guard.queries import HONEST, LOADS
+from workers.export.spreadsheet import inert
 
 LIMITS = Limits()
 

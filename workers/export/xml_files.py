@@ -8,8 +8,8 @@ from typing import IO
 
 import polars as pl
 
-from app.output.export.csv_file import ISO
-from app.output.export.files import Spool
+from workers.export.csv_file import ISO
+from workers.export.files import Spool
 
 # XML cannot hold most control characters, even escaped, so each becomes its picture, such as ␀.
 _ESCAPES = (

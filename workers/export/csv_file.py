@@ -6,8 +6,8 @@ from typing import IO
 
 import polars as pl
 
-from app.output.spreadsheet import inert
 from graph.ingest.formats.readers.exported import MARK, without_losses
+from workers.export.spreadsheet import inert
 
 ISO = "%Y-%m-%dT%H:%M:%S%.fZ"
 # Digits that a spreadsheet would round, or strip of their zeros.

@@ -8,9 +8,6 @@ from typing import Any
 
 import polars as pl
 
-from app.output.export.csv_file import write_csv
-from app.output.export.files import Spool
-from app.output.export.xml_files import write_gexf, write_graphml
 from graph.core.db import Database
 from graph.query.export.networks import UserNetwork
 from graph.query.export.privacy import Privacy
@@ -18,6 +15,9 @@ from graph.query.export.query_network import QueryNetwork
 from graph.query.export.query_table import Query
 from graph.query.export.tables import TABLES, table_frames
 from graph.snapshot.cache import SnapshotCache
+from workers.export.csv_file import write_csv
+from workers.export.files import Spool
+from workers.export.xml_files import write_gexf, write_graphml
 from workers.learning.plans import plan_for
 from workers.learning.requests import EngagementRequest
 from workers.operations.network_requests import NetworkRequest

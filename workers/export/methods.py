@@ -1,0 +1,64 @@
+"""What a paper must state about its data and methods."""
+
+import json
+import platform
+from importlib.metadata import version
+from typing import Any
+
+from graph.core import clock, health
+from graph.core.db import Database
+from graph.query import provenance
+from graph.snapshot.cache import SnapshotCache
+from graph.state.store import Store
+from ml.analyses.summary.contents import totals
+from ml.analyses.summary.frames import Frames
+from ml.core.registry import Card, Registry
+from workers.operations import kept_summary
+
+LIBRARIES = (
+    *("polars", "numpy", "scipy", "numba", "scikit-learn"),
+    *("lightgbm", "torch", "torch-geometric", "igraph"),
+)
+_ANALYSES = ["analyze", "evaluate", "score", "forget"]
+
+
+def facts(db: Database, store: Store) -> dict[str, Any]:
+    snapshot, sources = SnapshotCache(db).catch_up(), provenance.sources(db)
+    return {
+        "made_at": clock.iso(clock.now()),
+        "sources": sources,
+        "records": sum(source["records"] or 0 for source in sources),
+        "rejected": sum(source["rejected"] or 0 for source in sources),
+        "collections": provenance.jobs_of(db, ["collect"]),
+        "gaps": provenance.gaps(db),
+        **totals(Frames.of(snapshot)),
+        "coverage": provenance.coverage(db),
+        "analyses": _analyses(db),
+        "models": [_model(card) for card in Registry(store).cards()],
+        "versions": {
+            "flockgraph": version("flockgraph"),
+            "Python": platform.python_version(),
+            "Neo4j": health.version(db),
+            **{name: version(name) for name in LIBRARIES},
+        },
+    }
+
+
+def _analyses(db: Database) -> list[dict[str, Any]]:
+    """The last run with each set of parameters, since the schedule repeats some without end."""
+    last = {
+        (job["task"], json.dumps(job["parameters"], sort_keys=True)): job
+        for job in provenance.jobs_of(db, _ANALYSES)
+        if job["state"] == "succeeded" and job["task"] != kept_summary.TASK
+    }
+    return list(last.values())
+
+
+def _model(card: Card) -> dict[str, Any]:
+    return {name: card[name] for name in ("id", "task", "name", "active", "trained_at")} | {
+        "seed": card["setup"]["seed"],
+        "parameters": card["request"] | {"settings": card["settings"]},
+        "data": card["data"],
+        "metrics": {part: (of or {}).get(card["name"]) for part, of in card["metrics"].items()},
+        "notes": card["notes"],
+    }
