@@ -13,6 +13,8 @@ _SCHEMA = (
     """SHOW INDEXES YIELD createStatement, owningConstraint, type
     WHERE owningConstraint IS NULL AND type <> 'LOOKUP' RETURN createStatement""",
 )
+# Listing and registering the names that migrations declare ahead of use; see `graph.state.edits`.
+_NAMES = {"propertyKeys": "createProperty", "relationshipTypes": "createRelationshipType"}
 _COUNTS = "RETURN COUNT { () } AS nodes, COUNT { ()-->() } AS edges"
 _INDEX_SECONDS = 86_400
 
@@ -27,6 +29,9 @@ def copy(source: Database, target: Database, scratch: Path) -> None:
             for listing in _SCHEMA:
                 for statement in reader.run(f"CYPHER 25 {listing}").value():
                     tx.run(f"CYPHER 25 {statement}").consume()
+        for listing, creation in _NAMES.items():
+            names = reader.run(f"CALL db.{listing}()").value()
+            writer.run(f"UNWIND $names AS name CALL db.{creation}(name) FINISH", names=names)
         writer.run("CALL db.awaitIndexes($seconds)", seconds=_INDEX_SECONDS).consume()
     if target.read(_COUNTS) != source.read(_COUNTS):
         raise Unavailable("The copy of the graph lacks nodes or edges.")

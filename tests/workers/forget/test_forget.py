@@ -68,9 +68,10 @@ def traces(home, db):
 
 
 def own_things(db):
-    """What the study's owner has added over Bolt, and every index."""
+    """What the study's owner has added over Bolt, every index, and a name not yet in use."""
     indexes = "SHOW INDEXES YIELD type, state, createStatement AS c WHERE type <> 'LOOKUP'"
-    return [row for row in dump(db) if "'Own'" in row], sorted(values(db, indexes))
+    listings = (indexes, "CALL db.propertyKeys() YIELD propertyKey AS k WHERE k = 'gaps' RETURN k")
+    return [row for row in dump(db) if "'Own'" in row], [sorted(values(db, q)) for q in listings]
 
 
 def keep_writing(db, stop):
