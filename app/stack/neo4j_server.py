@@ -34,6 +34,8 @@ FIXED = {
     "db.tx_log.preallocate": "false",
     "db.tx_log.rotation.retention_policy": "2 files",
     "db.lock.acquisition.timeout": "5m",
+    # Otherwise a statement is planned again for each length of its lists, which slows small loads.
+    "internal.cypher.use_parameter_size": "false",
     # Otherwise every stop idles for ten seconds.
     "internal.dbms.bolt.netty_server_shutdown_quiet_period_duration": "0s",
 }
