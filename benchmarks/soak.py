@@ -17,7 +17,7 @@ import httpx
 import psutil
 
 from benchmarks import harness
-from benchmarks.client import Client
+from tests.app.faults.client import Client
 
 SAMPLES = 10
 QUERY = "MATCH (u:User {id: $id})-[:LIKED]->(t) RETURN t.id, t.text LIMIT 20"
@@ -87,7 +87,7 @@ def main(seconds: int = 600) -> None:
                 return
 
     with harness.study() as study:
-        api = Client(study, users=1_000, engagements=50_000)
+        api = Client(study.cli, users=1_000, engagements=50_000)
         api.train_both()
         before = study.json("status")
         pids, load = before["pids"], clients(api)

@@ -25,6 +25,17 @@ for name in [name for name in os.environ if name.startswith("FLOCKGRAPH_")]:
         del os.environ[name]
 # Only the tests of text use transformers, and those bring small ones.
 os.environ |= {"FLOCKGRAPH_TEXT_ENCODER": "none", "FLOCKGRAPH_TEXT_BERT": "none"}
+# No server here lives long enough to repay Java's optimising compiler.
+os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"
+
+# These have servers of their own and take longest.
+FIRST = ("test_demo_and_schedule", "test_running", "test_upgrade")
+# These restart the shared Neo4j, which must then plan every statement again.
+LAST = ("test_failures", "test_forget", "test_import")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: (item.path.stem in LAST) - (item.path.stem in FIRST))
 
 
 @pytest.fixture(scope="session")

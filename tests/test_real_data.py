@@ -13,13 +13,16 @@ pytestmark = needs_shared
 
 # The true event is in the graph at exactly `at`, so a score near 1 would be a leak.
 @pytest.mark.parametrize(
-    ("name", "model", "floor"),
-    [("url-shares-2010", "graph-gbt", 0.85), ("conference-2019", "temporal-gnn", 0.62)],
+    ("name", "options", "floor"),
+    [
+        ("url-shares-2010", ("--model", "graph-gbt", "--set", "rounds=40"), 0.85),
+        ("conference-2019", ("--model", "temporal-gnn"), 0.62),
+    ],
 )
-def test_ranking(cli, db, name, model, floor):
+def test_ranking(cli, db, name, options, floor):
     folder = SHARED / "data" / name
     cli("load", folder / "graph")
-    cli("train", "engagement", "--model", model, "--until", (folder / "cutoff.txt").read_text())
+    cli("train", "engagement", *options, "--until", (folder / "cutoff.txt").read_text())
     scores = pl.read_csv(cli("predict", folder / "candidates.csv.gz").stdout.encode())
     places = ranks(*(scores[column].to_numpy() for column in ("query", "engaged", "retweet")))
     assert floor < (1 / places).mean() < 0.95

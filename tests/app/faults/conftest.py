@@ -4,8 +4,7 @@ import shutil
 import psutil
 import pytest
 
-from benchmarks.client import Client
-from benchmarks.harness import Study
+from tests.app.faults.client import Client
 from tests.support import empty
 
 
@@ -14,7 +13,7 @@ def admin(cli, server):
     """A client of the shared home, which holds a simulated network and no model."""
     empty(server)
     shutil.rmtree(cli.home / "store" / "models", ignore_errors=True)
-    with Client(Study(cli.home.parent)) as client:
+    with Client(cli) as client:
         yield client
 
 

@@ -9,12 +9,12 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from app.stack import crashes
-from benchmarks.fuzz import fuzz
 from graph.core.errors import Down
 from graph.snapshot.live import LiveSnapshot
 from graph.state import jobs
 from ml.core import live
 from ml.core.store import Store
+from tests.app.faults.fuzzing import fuzz
 from tests.support import eventually
 
 SLOW = "UNWIND range(1, 1000000) AS a UNWIND range(1, 1000000) AS b RETURN sum(a % b)"

@@ -1,9 +1,9 @@
-"""A few rounds of benchmarks/faults.py."""
+"""A few rounds of kills. `benchmarks.faults` runs many more."""
 
 from contextlib import suppress
 
-from benchmarks.faults import Trial
 from graph.core.errors import Unavailable
+from tests.app.faults.kills import Trial
 
 # Spares the wait for the lease.
 AGE = """

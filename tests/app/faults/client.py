@@ -1,31 +1,35 @@
 """An admin's REST client for a scratch study, and seeded things for it to ask."""
 
+import json
 from datetime import timedelta
 
 import httpx
 import polars as pl
 
-from benchmarks.harness import Study
 from graph.ingest.simulate import simulate, write_tables
+from tests.support import Cli
 
 
 class Client(httpx.Client):
     """Loads a simulated network into the study."""
 
-    def __init__(self, study: Study, users: int = 150, engagements: int = 6_000) -> None:
-        self.study, folder = study, study.folder / "simulated"
+    def __init__(self, cli: Cli, users: int = 150, engagements: int = 6_000) -> None:
+        self.cli, folder = cli, cli.home.parent / "simulated"
         self.tables = simulate(users=users, engagements=engagements)
         folder.mkdir(exist_ok=True)
         write_tables(self.tables, folder)
-        study.run("load", folder)
+        cli("load", folder)
         self.end = self.tables["engagements"]["at"].max()
-        token = study.run("token", "--role", "admin").strip()
+        token = cli("token", "--role", "admin").stdout.strip()
         super().__init__(
-            base_url=f"{study.json('status')['api_url']}/api/v1",
+            base_url=f"{self.status()['api_url']}/api/v1",
             headers={"Authorization": f"Bearer {token}"},
             timeout=120,
             trust_env=False,
         )
+
+    def status(self) -> dict:
+        return json.loads(self.cli("status", "--json").stdout)
 
     def ids(self, table: str, seed: int, rows: int) -> pl.Series:
         return self.tables[table]["id"].sample(rows, with_replacement=True, seed=seed)
@@ -50,4 +54,4 @@ class Client(httpx.Client):
 
     def train_both(self) -> None:
         for task in ("engagement", "bots"):
-            self.study.run("train", task, "--model", "graph-gbt", "--set", "rounds=30")
+            self.cli("train", task, "--model", "graph-gbt", "--set", "rounds=30")
