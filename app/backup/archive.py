@@ -76,6 +76,7 @@ def is_replaceable(path: Path) -> bool:
 
 
 def portable(environment: dict[str, str]) -> dict[str, str]:
+    """The settings of `environment` that belong to the study, and not to this machine."""
     return {
         name: value
         for name, value in sorted(environment.items())
@@ -88,16 +89,16 @@ def portable(environment: dict[str, str]) -> dict[str, str]:
 
 
 class Backup:
-    """A backup that was read to its end and found whole."""
+    """An open backup. Making one reads the whole file, and raises if it is damaged."""
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._zip = archive
         text = archive.read(MANIFEST)
         if msgspec.json.decode(text, type=Version).format > FORMAT:
-            raise _newer()
+            raise _too_new()
         self.manifest = msgspec.json.decode(text, type=Manifest)
         if set(self.manifest.migrations) - scripts().keys():
-            raise _newer()
+            raise _too_new()
         self.files = [n.removeprefix(STORE) for n in archive.namelist() if n.startswith(STORE)]
         self.tombstones = 0
         self._check()
@@ -112,7 +113,7 @@ class Backup:
                 yield chunk
 
     def _check(self) -> None:
-        """Reading a member to its end checks its CRC."""
+        """Read every member to its end, which checks its CRC, and compare with the manifest."""
         rows = 0
         for group in (group for part in self.parts() for group in part):
             rows += len(group.ids)
@@ -129,7 +130,7 @@ class Backup:
 
 @contextmanager
 def opened(path: Path, passphrase: Callable[[], str]) -> Iterator[Backup]:
-    """The checked backup. `passphrase` is called only if the file is encrypted."""
+    """Open and check a backup. `passphrase` is called only if the file is encrypted."""
     with ExitStack() as files:
         file = files.enter_context(path.open("rb"))
         plain: IO[bytes] = file
@@ -156,5 +157,5 @@ def opened(path: Path, passphrase: Callable[[], str]) -> Iterator[Backup]:
         yield backup
 
 
-def _newer() -> Problem:
+def _too_new() -> Problem:
     return Problem("This backup was made by a newer flockgraph; upgrade flockgraph to restore it.")

@@ -34,12 +34,12 @@ class EncryptingWriter(io.RawIOBase):
 
 
 def is_encrypted(file: IO[bytes]) -> bool:
-    """Reads the file's start, and leaves it where `decrypt` goes on."""
+    """Whether the file starts with MAGIC. Leaves its position where `decrypt` goes on."""
     return file.read(len(MAGIC)) == MAGIC
 
 
 def decrypt(file: IO[bytes], passphrase: str, out: IO[bytes]) -> None:
-    """Raises `InvalidTag` for a wrong passphrase, and for a file that is damaged or cut short."""
+    """Decrypt into `out`. Raises `InvalidTag` for a wrong passphrase or a damaged file."""
     salt = file.read(SALT_BYTES).ljust(SALT_BYTES)
     cipher = Cobblestone128Decryptor(_key(passphrase, salt), MAGIC)
     while chunk := file.read(CHUNK):

@@ -1,21 +1,22 @@
-"""Replace a study with a backup. Every step starts afresh, so a repeat mends an interruption.
+"""Replace a study with a backup. Running it again mends an interrupted restore.
 
-What the study has ended stays ended: its tombstones, revoked tokens and X spending are never
-cleared, and are applied to what the backup brings.
+The study's tombstones, revoked tokens and spending on X outlast a restore, and are applied to what
+the backup brings.
 """
 
 from collections.abc import Callable
 
-from app.backup import kept_tokens
+from app.backup import token_rules
 from app.backup.archive import SECRETS, X_TOKENS, Backup, portable
 from app.stack import environment, processes, rebuild
 from app.stack.home import SECRET_KEY, Home
 from graph.core.db import Database
 from graph.core.errors import Problem
+from graph.core.migrate import is_restoring
 from graph.dump import writing
 from graph.forgetting import Ids, in_backup
 from graph.state.store import Store
-from graph.state.x import spending
+from graph.state.x import ledger
 from workers import forget
 from workers.runtime import revocations
 
@@ -27,12 +28,12 @@ FOLDERS = (
 
 
 def overridden(home: Home, backup: Backup) -> list[str]:
-    """The backup's settings that the environment hides. Refuses if X's tokens would be lost."""
-    kept, ours = home.settings(), environment.in_force(home)
+    """The backup's settings that the environment overrides. Raises if X tokens would be lost."""
+    stored, in_force = home.settings(), environment.in_force(home)
     names = [
         name
         for name, value in backup.manifest.settings.items()
-        if ours.get(name) not in (None, "", value, kept.get(name))
+        if in_force.get(name) not in (None, "", value, stored.get(name))
     ]
     if SECRET_KEY in names and any(name.startswith(X_TOKENS) for name in backup.files):
         raise Problem(
@@ -45,23 +46,23 @@ def overridden(home: Home, backup: Backup) -> list[str]:
 def restore(
     db: Database, home: Home, backup: Backup, job: str, report: Callable[[str], None]
 ) -> dict[str, int]:
-    """Returns how many of the backup's users, tweets and tokens were left out for being ended."""
+    """Return how many `users`, `tweets` and `tokens` were left out as forgotten or revoked."""
     manifest, store = backup.manifest, Store()
     key = environment.in_force(home)[SECRET_KEY]
     has_our_key = manifest.settings.get(SECRET_KEY, key) == key
     report("Emptying the study")
     withdrawn = []
     # After an interruption, the study lacks users and tokens for another reason.
-    if not writing.has_begun(db):
+    if not is_restoring(db):
         withdrawn = in_backup.withdrawn_hashes(db, backup.parts())
         if has_our_key:
-            kept_tokens.note_unrecorded(db, store, backup)
+            token_rules.revoke_missing(db, store, backup)
     hidden = in_backup.with_hashes(backup.parts(), writing.begin(db, job, withdrawn))
     # The supervisor starts them again, and they wait for the end and then read the new settings.
     processes.end(processes.scan(home, *processes.CLIENTS), patience=0)
-    spending.set_aside(db)
+    ledger.save_spending(db)
     same_key = has_our_key or SECRET_KEY in overridden(home, backup)
-    spared = kept_tokens.spared(store, backup, same_key=same_key)
+    spared = token_rules.to_keep(store, backup, same_key=same_key)
     # Without an active model, no scheduler on another host starts a job.
     for name in sorted(store.names(), key=lambda name: not name.endswith(".active")):
         if name.partition("/")[0] in FOLDERS and name not in spared:
@@ -74,7 +75,7 @@ def restore(
         report(f"Restored {rows * 10 // (manifest.nodes + manifest.edges) * 10}% of the graph")
 
     writing.write_parts(
-        db, backup.parts(), manifest.last_node_id, home.run, written, onto_kept=True
+        db, backup.parts(), manifest.last_node_id, home.run, written, restoring=True
     )
     report("Restoring the store")
     revoked = revocations.revoked(store) - spared
@@ -82,18 +83,18 @@ def restore(
         if name not in revoked and name.removeprefix(revocations.FOLDER) not in spared:
             store.write_chunks(name, backup.chunks(name))
     writing.upgrade(db, manifest.migrations, manifest.job)
-    spending.carry_over(db)
+    ledger.restore_spending(db)
     left_out = _forget_again(db, home, backup, hidden, report)
     writing.finish(db)
     return left_out | {"tokens": len(revoked.intersection(backup.files))}
 
 
 def _restore_settings(home: Home, backup: Backup) -> None:
-    """A backup without secrets leaves the study its own."""
+    """Take the backup's portable settings. Secrets that it lacks stay as the study has them."""
     before = home.settings()
     replaced = portable(before).keys() - SECRETS
-    own = {name: value for name, value in before.items() if name not in replaced}
-    home.keep(own | portable(backup.manifest.settings))
+    local = {name: value for name, value in before.items() if name not in replaced}
+    home.keep(local | portable(backup.manifest.settings))
     environment.fill_in(home, before)
 
 
@@ -109,4 +110,4 @@ def _forget_again(
     if any(barred) or any(hidden):
         report("Rebuilding Neo4j's files")
         rebuild.request(home)
-    return {name: counts[name] for name in ("users", "tweets")}
+    return {"users": counts["users"], "tweets": counts["tweets"]}

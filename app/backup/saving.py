@@ -16,12 +16,12 @@ from app.stack.home import Home
 from graph.core import clock, migrate
 from graph.core.db import Database
 from graph.dump import parts
-from graph.dump.reading import read_parts, still
+from graph.dump.reading import read_parts, writers_paused
 from graph.state.store import DRAFT, Store
 from ml.core.registry import Registry
 from workers.export.files import draft_of
 
-# Logins to a browser are for one address.
+# Browser logins are valid only at the address where they were made.
 LEFT_OUT = ("links", "sessions")
 
 
@@ -33,7 +33,7 @@ def save(
     report: Callable[[str], None],
     passphrase: str | None = None,
 ) -> Manifest:
-    """Without a `passphrase`, the X tokens and the settings that give access to X are left out."""
+    """Write the study to `out`. Without a `passphrase`, X's tokens and secrets are left out."""
     settings = archive.portable(environment.in_force(home))
     manifest = Manifest(
         format=archive.FORMAT,
@@ -61,7 +61,7 @@ def save(
 def _add_graph(
     db: Database, file: zipfile.ZipFile, manifest: Manifest, report: Callable[[str], None]
 ) -> None:
-    with still(db):
+    with writers_paused(db):
         for groups in read_parts(db):
             file.writestr(f"{archive.GRAPH}{manifest.parts}", parts.encode(groups))
             manifest.parts += 1
@@ -84,11 +84,12 @@ def _add_store(
         manifest.files += 1
 
     # A training writes a model's files, its card and then the pointer. So they are read in reverse.
-    pointers = {f"models/{task}.active": id for task, id in Registry(store).active_models().items()}
-    models = {card["id"] for card in Registry(store).cards()}
+    registry = Registry(store)
+    pointers = {f"models/{task}.active": id for task, id in registry.active_models().items()}
+    models = {card["id"] for card in registry.cards()}
     manifest.models = len(models)
     for name in store.names():
-        if not _is_carried(name, models):
+        if not _is_included(name, models):
             continue
         if name.startswith(archive.X_TOKENS) and not with_x_tokens:
             manifest.x_tokens_left_out += 1
@@ -100,7 +101,7 @@ def _add_store(
         add(name, [model.encode()])
 
 
-def _is_carried(name: str, models: set[str]) -> bool:
+def _is_included(name: str, models: set[str]) -> bool:
     steps = name.split("/")
     unfinished = len(steps) > 2 and steps[0] == "models" and steps[1] not in models
     # Such as this backup's own draft, if it is written into the store's folder.

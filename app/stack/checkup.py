@@ -12,7 +12,7 @@ from app.stack.settings import GIB, StackSettings, machine_memory, readable
 from graph.core import health
 from graph.core.db import Database
 from graph.core.errors import Problem, cause_of
-from graph.core.migrate import require_whole
+from graph.core.migrate import require_not_restoring
 from ml.core import trial_fits
 lazy from graph.state.store import Store
 lazy from ml.core.registry import Registry
@@ -32,6 +32,7 @@ class Skipped(Exception):
 
 
 def examine(home: Home) -> list[Finding]:
+    """Run every check that applies to the home, in the order in which `doctor` prints them."""
     findings = [
         _run("platform", probes.require_platform),
         _run("disk", lambda: f"{readable(probes.require_disk(home.path, GIB))} free"),
@@ -59,6 +60,7 @@ def examine(home: Home) -> list[Finding]:
 
 
 def _run(name: str, check: Callable[[], str]) -> Finding:
+    """A check returns its detail, or raises `Skipped` or a `Problem`."""
     try:
         return Finding(name, "ok", check())
     except Skipped as reason:
@@ -69,10 +71,10 @@ def _run(name: str, check: Callable[[], str]) -> Finding:
 
 def _memory() -> str:
     settings, total = StackSettings(), machine_memory()
-    given = settings.neo4j_heap + settings.neo4j_page_cache
-    if total < given + GIB:
+    neo4j = settings.neo4j_heap + settings.neo4j_page_cache
+    if total < neo4j + GIB:
         raise Problem(
-            f"Neo4j may take {readable(given)} of {readable(total)}, leaving the rest under 1 GiB; "
+            f"Neo4j may take {readable(neo4j)} of {readable(total)}, leaving the rest under 1 GiB; "
             "lower FLOCKGRAPH_NEO4J_HEAP and FLOCKGRAPH_NEO4J_PAGE_CACHE or use a larger machine."
         )
     return (
@@ -126,7 +128,7 @@ def _process(home: Home, name: str) -> str:
 def _neo4j(home: Home) -> str:
     _require_process(home, "neo4j")
     version = probes.require_neo4j(home, db := Database())
-    require_whole(db)
+    require_not_restoring(db)
     return f"version {version}"
 
 
@@ -182,4 +184,4 @@ def _require_process(home: Home, name: str) -> None:
 def _require_service(home: Home, name: str) -> None:
     _require_process(home, name)
     if not probes.serves(home, name):
-        raise probes.silent(home, name)
+        raise probes.not_answering(home, name)

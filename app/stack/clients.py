@@ -20,7 +20,7 @@ WORKERS = {"worker": ("celery", "prefork", 2), "collector": ("collect", "threads
 
 
 def command(home: Home, name: str, jobs: int | None = None, bind: str | None = None) -> list[str]:
-    """To be run inside the home."""
+    """The command line of "web", "beat", "worker" or "collector", to run in the home's folder."""
     if name == "web":
         return [
             *(*PYTHON, "gunicorn", "--config", "python:app.web.gunicorn"),
@@ -30,11 +30,12 @@ def command(home: Home, name: str, jobs: int | None = None, bind: str | None = N
         ]
     options = "beat --schedule run/beat"
     if name in WORKERS:
-        queue, pool, usual = WORKERS[name]
+        queue, pool, default_jobs = WORKERS[name]
         # A job counts the workers by their names before it shares its work out.
         options = (
             f"worker --hostname {name}-{os.getpid()}@%h --queues {queue} --pool {pool} "
-            f"--concurrency {jobs or usual} --without-gossip --without-mingle --without-heartbeat"
+            f"--concurrency {jobs or default_jobs} --include app.stack.worker_hooks "
+            "--without-gossip --without-mingle --without-heartbeat"
         )
     return [*PYTHON, "celery", *f"--quiet -A workers.app {options} --loglevel INFO".split()]
 

@@ -16,6 +16,7 @@ from graph.core.errors import Unavailable
 
 
 def install(specs: list[str], target: Path, downloads: Path) -> None:
+    """Install the packages of `specs` into `target`, with `downloads` as their cache."""
     # -P keeps an `app.py` in the user's folder from shadowing ours.
     command = [sys.executable, "-P", "-m", __name__, str(target), str(downloads), *specs]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:

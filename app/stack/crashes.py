@@ -17,8 +17,8 @@ from app.stack import processes
 from app.stack.home import Home, write_private
 
 REPORT, OWN_PORTS = "neo4j-crash.txt", "neo4j-clients.json"
-# Seconds after which evidence is of an earlier crash.
-FRESH = 60
+# Older evidence is of an earlier crash.
+_FRESH_SECONDS = 60
 _SERVING = re.compile(r"\[bolt-\d+ - \S*:(\d+)\]")
 
 
@@ -36,20 +36,20 @@ def trim_report(home: Home) -> None:
     """Keep the last report's cause and clients. The rest quotes memory and the environment."""
     with suppress(FileNotFoundError):
         lines = (home.run / REPORT).read_text(errors="replace").splitlines()
-        kept = (line for line in lines if line.startswith("#") or _SERVING.search(line))
-        write_private(home.run / REPORT, "\n".join(kept))
+        safe_lines = (line for line in lines if line.startswith("#") or _SERVING.search(line))
+        write_private(home.run / REPORT, "\n".join(safe_lines))
 
 
 def is_our_doing(home: Home) -> bool:
     """Whether Neo4j has just run out of memory while serving none but the home's own processes."""
     try:
-        own = json.loads((home.run / OWN_PORTS).read_text())
+        clients = json.loads((home.run / OWN_PORTS).read_text())
         report = (home.run / REPORT).read_text(errors="replace")
     except OSError, ValueError:
         return False
     served = set(map(int, _SERVING.findall(report)))
-    is_fresh = time.time() - own["at"] < FRESH and "OutOfMemory" in report
-    return is_fresh and bool(served) and served <= set(own["ports"])
+    is_fresh = time.time() - clients["at"] < _FRESH_SECONDS and "OutOfMemory" in report
+    return is_fresh and bool(served) and served <= set(clients["ports"])
 
 
 def _note_own_ports(home: Home) -> None:

@@ -37,19 +37,19 @@ def api_url(home: Home) -> str:
     return os.environ.get(WEB_URL, "").rstrip("/") or f"http://{HOST}:{home.port('web')}"
 
 
-def given(home: Home) -> dict[str, str]:
-    """The environment without what it has from the home, which a restore may change."""
-    kept = home.settings()
-    return {name: value for name, value in os.environ.items() if value != kept.get(name)}
+def overrides(home: Home) -> dict[str, str]:
+    """The environment without the values that came from the home, which a restore may change."""
+    stored = home.settings()
+    return {name: value for name, value in os.environ.items() if value != stored.get(name)}
 
 
 def in_force(home: Home) -> dict[str, str]:
-    """The home's variables, under those of its running processes, under this command's."""
-    return home.settings() | processes.settings(home) | given(home)
+    """The home's settings, overridden by its running processes' and then by this command's."""
+    return home.settings() | processes.settings(home) | overrides(home)
 
 
 def fill_in(home: Home, outdated: Mapping[str, str] = {}) -> None:
-    """Take the home's settings where there are none, or only its `outdated` ones."""
+    """Set the home's settings in `os.environ` where it has no value, or an `outdated` one."""
     for name, value in outdated.items():
         if os.environ.get(name) == value:
             del os.environ[name]
@@ -57,7 +57,10 @@ def fill_in(home: Home, outdated: Mapping[str, str] = {}) -> None:
 
 
 def export(home: Home) -> None:
-    """Fill in the settings that the user left out, and refuse those that the processes lack."""
+    """Complete `os.environ` with the home's settings, addresses and passwords.
+
+    Raises if the home's running processes were started with other servers or another store.
+    """
     fill_in(home)
     store = os.environ.get("FLOCKGRAPH_STORE") or str(home.path / "store")
     snapshot = os.environ.get("FLOCKGRAPH_SNAPSHOT_DIR") or str(home.path / "snapshot")

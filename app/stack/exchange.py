@@ -1,4 +1,4 @@
-"""Where an import is made in a home, and how it takes the place of the old database."""
+"""Swap a home's Neo4j database for one that the importer or a rebuild has made beside it."""
 
 import shutil
 import tempfile
@@ -12,14 +12,14 @@ from app.stack.home import Home
 
 
 @contextmanager
-def workplace(home: Home) -> Iterator[Path | None]:
+def scratch_folder(home: Home) -> Iterator[Path | None]:
     """An empty folder for the length of the block; None while another process has it."""
     try:
-        held = _working(home).acquire()
+        lock = _import_lock(home).acquire()
     except Timeout:
         yield None
         return
-    with held:
+    with lock:
         _scratch(home).mkdir(exist_ok=True)
         try:
             # Under a new name, since the importer of a killed load may still be writing.
@@ -31,22 +31,22 @@ def workplace(home: Home) -> Iterator[Path | None]:
 def clear(home: Home) -> None:
     """Remove the rows that a killed load left."""
     if _scratch(home).exists():
-        with suppress(Timeout), _working(home):
+        with suppress(Timeout), _import_lock(home):
             shutil.rmtree(_scratch(home), ignore_errors=True)
 
 
 def pause(home: Home) -> FileLock:
-    """While it is held, no Neo4j starts in the home."""
+    """The lock that keeps Neo4j from starting in the home."""
     return FileLock(home.run / "pause.lock")
 
 
 def commit(home: Home, data: Path) -> None:
-    """From this one step on, the importer's `data` folder is the graph. Neo4j must be paused."""
+    """Make the folder `data` the home's next database, by one rename. Neo4j must be paused."""
     data.rename(_committed(home))
 
 
 def complete(home: Home) -> None:
-    """Wait out any pause, and move a committed import into place, in steps that may be repeated."""
+    """Wait out any pause, and move a committed database into place. Safe to repeat."""
     with pause(home):
         for part in ("transactions", "databases"):
             if (new := _committed(home) / part / "neo4j").exists():
@@ -64,5 +64,5 @@ def _committed(home: Home) -> Path:
     return home.path / "neo4j" / "imported"
 
 
-def _working(home: Home) -> FileLock:
+def _import_lock(home: Home) -> FileLock:
     return FileLock(home.run / "import.lock", timeout=0)

@@ -20,8 +20,8 @@ from graph.core.errors import Problem
 
 # Celery and gunicorn import from the folder that they run in, which is the home.
 PACKAGES = ("app", "workers", "ml", "graph")
-# Of the home's layout. The graph, models, snapshots and backups have versions of their own.
-# 1 has the store of Neo4j 5.26, and 2 that of Neo4j 2026, which 5.26 cannot open.
+# The version of the home's layout. The graph, models, snapshots and backups have their own. 1 has
+# the store of Neo4j 5.26, and 2 that of Neo4j 2026, which 5.26 cannot open.
 FORMAT = 2
 SECRET_KEY = "FLOCKGRAPH_SECRET_KEY"
 
@@ -72,12 +72,14 @@ class Home:
         return str(self._entry("secrets.json", server))
 
     def settings(self) -> dict[str, str]:
-        """The variables that the home keeps, for where the environment leaves them out."""
+        """The `FLOCKGRAPH_*` values stored in the home, which the environment overrides."""
         if not self.exists:
             return {}
-        kept = self._settings_file()
-        ours = {name: str(value) for name, value in kept.items() if name.startswith("FLOCKGRAPH_")}
-        return ours | {SECRET_KEY: self.password("key")}
+        stored = self._settings_file()
+        variables = {
+            name: str(value) for name, value in stored.items() if name.startswith("FLOCKGRAPH_")
+        }
+        return variables | {SECRET_KEY: self.password("key")}
 
     @property
     def is_outdated(self) -> bool:
@@ -86,16 +88,16 @@ class Home:
 
     def mark_current(self) -> None:
         """Raise the home's format, so that earlier versions refuse it."""
-        kept = self._settings_file() | {"format": FORMAT}
-        write_private(self.path / "settings.json", json.dumps(kept, indent=2))
+        stored = self._settings_file() | {"format": FORMAT}
+        write_private(self.path / "settings.json", json.dumps(stored, indent=2))
 
     def keep(self, settings: dict[str, str]) -> None:
-        """Replace what `settings` returns."""
-        kept = {"format": FORMAT, **settings}
+        """Store these in place of the home's `settings`. They must include the secret key."""
+        stored = {"format": FORMAT, **settings}
         passwords = {name: self.password(name) for name in ("neo4j", "redis")}
-        passwords["key"] = str(kept.pop(SECRET_KEY))
+        passwords["key"] = str(stored.pop(SECRET_KEY))
         write_private(self.path / "secrets.json", json.dumps(passwords, indent=2))
-        write_private(self.path / "settings.json", json.dumps(kept, indent=2))
+        write_private(self.path / "settings.json", json.dumps(stored, indent=2))
 
     def size(self) -> int:
         """Bytes on disk."""
@@ -123,7 +125,7 @@ class Home:
             if not (self.path / "settings.json").exists():
                 write_private(self.path / "settings.json", json.dumps({"format": FORMAT}))
             if not self.exists:
-                chosen = ports.choose(_kept_ports())
+                chosen = ports.choose(_taken_ports())
                 write_private(self.path / "ports.json", json.dumps(chosen, indent=2))
 
     def _claim_folder(self) -> None:
@@ -142,13 +144,13 @@ class Home:
     def _settings_file(self) -> dict[str, Any]:
         file = self.path / "settings.json"
         try:
-            kept = {"format": FORMAT} | (json.loads(file.read_bytes()) if file.exists() else {})
-            newer = kept["format"] > FORMAT
+            stored = {"format": FORMAT} | (json.loads(file.read_bytes()) if file.exists() else {})
+            newer = stored["format"] > FORMAT
         except (ValueError, TypeError) as error:
             raise Problem(f"{file} must be a JSON object of settings; correct it.") from error
         if newer:
             raise Problem(f"{self.path} was made by a newer flockgraph; upgrade to use it.")
-        return kept
+        return stored
 
     def _entry(self, file: str, key: str) -> Any:
         try:
@@ -173,9 +175,9 @@ def _studies() -> Path:
     return platformdirs.user_data_path("flockgraph") / "studies"
 
 
-def _kept_ports() -> set[int]:
-    kept: set[int] = set()
+def _taken_ports() -> set[int]:
+    taken: set[int] = set()
     for study in Home.studies():
         with suppress(Problem):  # One damaged study must not block new ones.
-            kept.update(study.port(listener) for listener in ports.LISTENERS)
-    return kept
+            taken.update(study.port(listener) for listener in ports.LISTENERS)
+    return taken

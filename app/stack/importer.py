@@ -12,13 +12,13 @@ from graph.core.errors import Unavailable, from_disk
 
 
 class Importer:
-    """The `Server` of `graph.ingest.offline`."""
+    """A home's Neo4j as the `Server` that `graph.ingest.offline` stops and imports into."""
 
     def __init__(self, home: Home) -> None:
         self.home, self.pause = home, exchange.pause(home)
 
-    def workplace(self) -> AbstractContextManager[Path | None]:
-        return exchange.workplace(self.home)
+    def scratch_folder(self) -> AbstractContextManager[Path | None]:
+        return exchange.scratch_folder(self.home)
 
     def stop(self) -> None:
         # The supervisor starts the next server at once, which waits for this lock.
@@ -38,7 +38,7 @@ class Importer:
         (folder / "arguments").write_text("\n".join(arguments))
         command = [
             *neo4j_server.java(),
-            "-Xmn64m",  # Its garbage dies young, and fresh memory is slow to touch.
+            "-Xmn64m",  # A small nursery: objects die young, and new memory is slow to touch.
             *(neo4j_server.ADMIN, "database", "import", "full", "@arguments"),
         ]
         log = self.home.log("import")

@@ -1,4 +1,4 @@
-"""What supervisord runs for each process: clear the way, then become the real server.
+"""What supervisord runs for each process: end its leftovers, wait until it can start, exec it.
 
 `python -m app.stack.launch NAME`, inside the home, on the first start and after every crash.
 """
@@ -13,7 +13,7 @@ from app.startup_time import skip_array_libraries
 from graph.core.errors import Problem
 
 # Jobs give way to requests.
-BACKGROUND = 5
+_NICENESS = 5
 
 
 def launch(home: Home, name: str) -> None:
@@ -39,7 +39,7 @@ def _command(home: Home, name: str) -> list[str]:
         return _redis(home)
     if name == "web":
         return clients.command(home, name)
-    os.nice(BACKGROUND)
+    os.nice(_NICENESS)
     # Celery writes this file once it has imported our code, which is the sign of being ready.
     ready = f"run/{name}-ready.pid"
     (home.path / ready).unlink(missing_ok=True)

@@ -24,9 +24,9 @@ def is_free(port: int) -> bool:
     return True
 
 
-def choose(kept: Collection[int]) -> dict[str, int]:
-    """Pick a free port for each listener, none of them in `kept`."""
-    candidates = [port for port in RANGE if port not in kept]
+def choose(taken: Collection[int]) -> dict[str, int]:
+    """Pick a free port for each listener, none of them in `taken`."""
+    candidates = [port for port in RANGE if port not in taken]
     # At random, because a stopped home in some other folder keeps ports that we cannot know.
     random.SystemRandom().shuffle(candidates)
     candidates.sort(key=_ephemeral().__contains__)

@@ -22,7 +22,7 @@ from app.stack.settings import MIB
 from graph.core import health
 from graph.core.db import Database
 from graph.core.errors import Unavailable
-from graph.core.migrate import migrate, require_whole
+from graph.core.migrate import migrate, require_not_restoring
 lazy from graph.state.store import Store
 
 TITLES = {
@@ -52,7 +52,7 @@ def broken(home: Home, name: str, reason: str) -> Broken:
     )
 
 
-def silent(home: Home, name: str) -> Unavailable:
+def not_answering(home: Home, name: str) -> Unavailable:
     return Unavailable(
         f"{TITLES[name]} runs but does not answer; "
         f"give it a moment if it is starting, or else read {home.log(name)}."
@@ -60,12 +60,12 @@ def silent(home: Home, name: str) -> Unavailable:
 
 
 def require_platform() -> str:
-    found = f"{platform.system()} {platform.machine()}"
-    if found not in PLATFORMS:
+    system = f"{platform.system()} {platform.machine()}"
+    if system not in PLATFORMS:
         raise Unavailable(
-            f"The local servers do not run on {found}; use Linux, macOS or, on Windows, WSL."
+            f"The local servers do not run on {system}; use Linux, macOS or, on Windows, WSL."
         )
-    return found
+    return system
 
 
 def require_disk(folder: Path, least: int = LEAST_DISK) -> int:
@@ -95,15 +95,15 @@ def require_port(home: Home, name: str) -> None:
 
 def require_neo4j(home: Home, db: Database) -> str:
     """Return the version of the Neo4j in use."""
-    with _explained(home, db):
+    with _neo4j_errors_explained(home, db):
         return health.version(db)
 
 
 def apply_migrations(home: Home, db: Database) -> None:
-    """Also the test of being ready: with a broken store, Neo4j still opens its port."""
-    with FileLock(home.run / "migrate.lock"), _explained(home, db):
+    """Migrate the graph. This also tests readiness: a broken Neo4j still opens its port."""
+    with FileLock(home.run / "migrate.lock"), _neo4j_errors_explained(home, db):
         migrate(db)
-        require_whole(db)
+        require_not_restoring(db)
 
 
 def require_redis() -> None:
@@ -128,7 +128,7 @@ def require_redis() -> None:
 
 
 def require_store() -> str:
-    """Write to the store, since reading a bucket that does not exist only finds nothing."""
+    """Check the store by writing to it, since reading a missing bucket raises no error."""
     store, name = Store(), f"probe-{secrets.token_hex(4)}"
     store.write(name, b"")
     store.remove(name)
@@ -148,8 +148,8 @@ def serves(home: Home, name: str) -> bool:
 
 
 @contextmanager
-def _explained(home: Home, db: Database) -> Iterator[None]:
-    """Word Neo4j's failures for whoever runs it: this home, or the user."""
+def _neo4j_errors_explained(home: Home, db: Database) -> Iterator[None]:
+    """Turn Neo4j's failures into advice for whoever runs it: this home, or the user."""
     local = environment.is_local(home, "neo4j")
     server = f"The Neo4j at {db.settings.neo4j_uri}"
     try:
@@ -165,7 +165,7 @@ def _explained(home: Home, db: Database) -> Iterator[None]:
         ) from error
     except Unavailable as error:
         if local:
-            raise silent(home, "neo4j") from error
+            raise not_answering(home, "neo4j") from error
         if fault := _certificate_fault(db.settings.neo4j_uri):
             raise Broken(
                 f"{server} has a certificate that is not accepted ({fault}); name its CA in "
@@ -178,7 +178,7 @@ def _explained(home: Home, db: Database) -> Iterator[None]:
 
 
 def _certificate_fault(uri: str) -> str | None:
-    """With routing, the driver says only that it could not connect."""
+    """Why the server's certificate is refused, if it is. A routing driver does not say."""
     address = urlsplit(uri)
     if not address.scheme.endswith("+s"):
         return None

@@ -3,11 +3,8 @@
 Neo4j only marks deleted records as free, and its logs and indexes keep them too. A request is a
 file in the home. Neo4j's launcher sees it and copies the graph before it opens the server's port,
 so no write can fall between the copy and the exchange, and an interrupted copy starts again.
-
-`python -m app.stack.rebuild` makes the request for a job, and prints whether Neo4j is the home's.
 """
 
-import json
 import shutil
 import subprocess
 import sys
@@ -19,7 +16,7 @@ from filelock import FileLock
 
 from app.stack import environment, exchange, processes, supervisor
 from app.stack.home import Home, write_private
-from graph.core.errors import Problem, Unavailable
+from graph.core.errors import Unavailable
 lazy from graph.core import health
 lazy from graph.core.db import Database
 
@@ -82,10 +79,3 @@ def _request(home: Home) -> Path:
 
 def _failure(home: Home) -> Path:
     return home.path / "neo4j" / "rebuild.failed"
-
-
-if __name__ == "__main__":
-    try:
-        print(json.dumps(request(Home.find())))
-    except Problem as error:
-        sys.exit(str(error))

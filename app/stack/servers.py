@@ -32,6 +32,6 @@ def connect(*also: str) -> Database:
 
 
 def importer() -> Importer | None:
-    """For after `connect`. None where Neo4j is someone else's to stop."""
+    """The home's offline importer; None if its Neo4j runs elsewhere. Call `connect` first."""
     home = Home.find()
     return Importer(home) if environment.is_local(home, "neo4j") else None

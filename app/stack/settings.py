@@ -1,3 +1,5 @@
+"""The local servers' memory and cache folder."""
+
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -20,7 +22,7 @@ def machine_memory() -> int:
 
 
 def absolute(path: str | Path) -> Path:
-    """The servers run in another folder, where a relative path would name another place."""
+    """Resolve a user's path, since the servers run in another folder."""
     return Path(os.path.expanduser(path)).resolve()  # noqa: PTH111 - pathlib's raises on "~typo"
 
 
@@ -29,6 +31,7 @@ def readable(size: int) -> str:
 
 
 def _share(parts: int, least: int, most: int) -> ByteSize:
+    """One of `parts` equal shares of the machine's memory, held between two sizes in bytes."""
     return ByteSize(min(max(machine_memory() // parts, least), most))
 
 

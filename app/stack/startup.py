@@ -20,7 +20,7 @@ PORT_LIMIT = 2
 
 
 def ensure(home: Home, db: Database, names: Collection[str]) -> None:
-    """Return once the processes in `names`, or the existing servers in their place, serve."""
+    """Return once the processes in `names` serve, starting the home if it is stopped."""
     _upgrade(home)
     exchange.clear(home)
     local = environment.local_processes(home)
@@ -87,7 +87,8 @@ def _is_ready(home: Home, db: Database, name: str) -> bool:
 
 
 def _wait(home: Home, db: Database, name: str, fresh: bool) -> None:
-    began = seen = time.monotonic()
+    """Wait until the process serves, or raise why not. `fresh` says that we started the home."""
+    began = last_seen = time.monotonic()
     earlier = None if fresh else processes.recorded_pid(home, name)
     announced = fresh
     ended: set[int | None] = set()
@@ -95,17 +96,17 @@ def _wait(home: Home, db: Database, name: str, fresh: bool) -> None:
         now = time.monotonic()
         pid = processes.recorded_pid(home, name)
         if processes.find(home, name):
-            seen = now
+            last_seen = now
             ended.discard(pid)  # A process cannot be recognised in the instant of its exec.
         else:
             ended.add(pid)
-        if now - seen > PORT_LIMIT:
+        if now - last_seen > PORT_LIMIT:
             probes.require_port(home, name)
         if not announced:
             announced = True
             print(f"{probes.TITLES[name]} is starting; waiting for it.", file=sys.stderr)
         # One end may be somebody's `kill`; a second one is a fault.
-        crashing = len(ended - {None, earlier}) > 1 or now - seen > ABSENCE_LIMIT
+        crashing = len(ended - {None, earlier}) > 1 or now - last_seen > ABSENCE_LIMIT
         if crashing or not processes.is_running(home):
             probes.require_disk(home.path)
             raise probes.broken(home, name, _last_error(home, name))

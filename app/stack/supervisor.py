@@ -61,7 +61,7 @@ def start(home: Home, names: list[str]) -> None:
     programs = "".join(PROGRAM.format(name=name, grace=GRACE[name]) for name in names)
     write_private(home.run / "supervisor.conf", HEADER + programs + CLIENTS)
     # Each process reads the rest from the home as it starts.
-    variables = environment.given(home) | {
+    variables = environment.overrides(home) | {
         processes.HOME_MARK: str(home.path),
         processes.NAME_MARK: processes.SUPERVISOR,
         "SUPERVISED_PYTHON": shlex.quote(sys.executable),
@@ -96,9 +96,9 @@ def stop(home: Home) -> bool:
     # What is left lost its parent, to a `kill -9` for example.
     orphans = False
     for name in reversed(processes.NAMES):
-        while found := processes.scan(home, name):
+        while survivors := processes.scan(home, name):
             orphans = True
-            processes.end(found, GRACE[name])
+            processes.end(survivors, GRACE[name])
     for file in home.run.glob("*.pid"):
         file.unlink()
     return bool(supervisors) or orphans

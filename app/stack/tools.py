@@ -31,6 +31,7 @@ def java_home() -> Path:
 
 
 def needed(process_names: Iterable[str]) -> list[str]:
+    """The tools that these processes run on."""
     return [tool for name in process_names for tool in NEEDS.get(name, ())]
 
 

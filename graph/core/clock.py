@@ -27,7 +27,7 @@ def iso(millis: int) -> str:
 
 def parse_span(text: str) -> int:
     """The milliseconds in `90s`, `30m`, `1.5h`, `7d` or `2w`. A bare number is seconds."""
-    found = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([smhdw]?)", text.strip().lower())
-    if not found:
+    match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([smhdw]?)", text.strip().lower())
+    if not match:
         raise Problem(f"{text[:40]!r} is not a length of time; write it like 30m, 12h or 7d.")
-    return round(float(found[1]) * _UNITS[found[2] or "s"])
+    return round(float(match[1]) * _UNITS[match[2] or "s"])

@@ -1,3 +1,5 @@
+"""How much the graph holds, and which files it came from."""
+
 from graph.core.db import Database
 from graph.core.schema import SOCIAL_EDGES, SOCIAL_LABELS
 

@@ -20,14 +20,14 @@ from neo4j import (
 from graph.core.errors import Down, Problem, TooLarge, Unavailable
 from graph.core.settings import GraphSettings
 
-# Or the driver prints each dropped connection and retry on stderr.
+# Without a handler, the driver prints each dropped connection and retry on stderr.
 logging.getLogger("neo4j").addHandler(logging.NullHandler())
 
-# A stalled writer holds the change log's lock, and with it every other writer.
+# Seconds. A stalled writer holds the change log's lock, which blocks every other writer.
 WRITE_TIMEOUT = 300
-# Long enough for the supervisor to bring a crashed server back.
+# Seconds to retry a write: long enough for the supervisor to restart a crashed server.
 WRITE_PATIENCE = 90
-DEADLOCKS = 50
+DEADLOCK_RETRIES = 50
 # The node on which our commits are counted, so that `graph.state.edits` can tell those of others.
 OWN_COMMITS = "(c:Counter {id: 'commits'})"
 
@@ -47,7 +47,7 @@ class Database:
                 self.settings.neo4j_uri,
                 auth=(self.settings.neo4j_user, self.settings.neo4j_password.get_secret_value()),
                 connection_timeout=5,
-                # Or the first call after a restart, such as an import's, would meet a dead socket.
+                # Otherwise the first call after a restart would meet a dead socket.
                 liveness_check_timeout=2,
                 notifications_min_severity=NotificationMinimumSeverity.OFF,
                 telemetry_disabled=True,
@@ -99,7 +99,7 @@ class Database:
             return session.execute_read(lambda tx: _rows(tx.run(cypher, parameters)))
 
     def write(self, cypher: str, **parameters: Any) -> list[dict[str, Any]]:
-        """Run a statement that is safe to repeat: a lost commit message makes it run again."""
+        """Run one write and return its rows. It must be idempotent, since it may be retried."""
 
         def work(tx: ManagedTransaction) -> list[dict[str, Any]]:
             result = tx.run(cypher, parameters)
@@ -109,21 +109,21 @@ class Database:
                 _count_commit(tx)
             return rows
 
-        return self._retried(work, WRITE_PATIENCE)
+        return self._with_retries(work, WRITE_PATIENCE)
 
     def transact[T](
         self, work: Callable[[ManagedTransaction], T], patience: float = WRITE_PATIENCE
     ) -> T:
-        """Run `work` in a write transaction, again if Neo4j is back within `patience` seconds."""
+        """Run `work` in a write transaction, retrying through outages of `patience` seconds."""
 
         def counted(tx: ManagedTransaction) -> T:
             outcome = work(tx)
             _count_commit(tx)
             return outcome
 
-        return self._retried(counted, patience)
+        return self._with_retries(counted, patience)
 
-    def _retried[T](self, work: Callable[[ManagedTransaction], T], patience: float) -> T:
+    def _with_retries[T](self, work: Callable[[ManagedTransaction], T], patience: float) -> T:
         @unit_of_work(timeout=WRITE_TIMEOUT)
         def attempt(tx: ManagedTransaction) -> T:
             try:
@@ -137,8 +137,8 @@ class Database:
                 raise
 
         with self.session(write=True, patience=patience) as session:
-            # The loser of a deadlock has met no outage, so even an impatient caller tries again.
-            for _ in range(DEADLOCKS):
+            # A deadlock is no outage, so it is retried even when `patience` is 0.
+            for _ in range(DEADLOCK_RETRIES):
                 try:
                     return session.execute_write(attempt)
                 except exceptions.TransientError as error:
@@ -148,11 +148,11 @@ class Database:
 
 
 def _count_commit(tx: ManagedTransaction) -> None:
-    """The last statement of a transaction, so that the counter is locked only while it commits."""
+    """Count this commit as ours. Call it last, so that the counter is locked only briefly."""
     tx.run(f"MATCH {OWN_COMMITS} SET c.own = c.own + 1").consume()
 
 
 def _rows(result: Result) -> list[dict[str, Any]]:
-    """Unlike `Result.data`, this does not copy each list and byte string item by item."""
+    """The records as dicts. Unlike `Result.data`, this does not copy lists item by item."""
     names = result.keys()
     return [dict(zip(names, record, strict=True)) for record in result]

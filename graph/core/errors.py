@@ -5,7 +5,7 @@ import os
 import re
 import textwrap
 
-_NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
+_DISK_FULL = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
 # Our own messages hold no secret, but a library may quote an address or a request.
 _SECRETS = re.compile(
     r"""
@@ -49,8 +49,11 @@ class Down(Unavailable):
 
 
 def from_disk(error: BaseException) -> Unavailable | None:
-    """The problem, if `error` is a full disk. Polars and NumPy pass on its words but no errno."""
-    for reason in _NO_ROOM:
+    """An `Unavailable` if `error` means that the disk is full, else None.
+
+    The message is searched, since Polars and NumPy pass on no errno.
+    """
+    for reason in _DISK_FULL:
         if reason in str(error):
             return Unavailable(f"The disk is full ({reason}); free some space, then try again.")
     return None
@@ -62,7 +65,7 @@ def without_secrets(text: str) -> str:
 
 
 def without_folders(text: str) -> str:
-    """The text with only the last part of each path, for what every reader of the graph sees."""
+    """The text with each path cut to its file name, so that any reader may see it."""
     return _FOLDERS.sub("", text)
 
 

@@ -1,4 +1,4 @@
-"""Questions about the Neo4j server itself."""
+"""Check that the Neo4j server answers, is recent enough and has LOAD CSV turned off."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -26,14 +26,14 @@ class Unusable(Problem):
 
 @contextmanager
 def diagnosed(db: Database) -> Iterator[None]:
-    """Raise `Unusable` for a lasting fault, and `Unavailable` only if Neo4j may be starting."""
+    """Raise `Unusable` for a permanent fault, and `Unavailable` if Neo4j may be starting."""
     try:
         yield
     except (Unavailable, exceptions.Neo4jError, exceptions.DriverError) as error:
         cause = error.__cause__ if isinstance(error, Unavailable) else error
         if isinstance(cause, exceptions.ServiceUnavailable | exceptions.SessionExpired):
             raise
-        if reason := _lasting(db, cause):
+        if reason := _permanent_fault(db, cause):
             raise Unusable(reason.strip().splitlines()[0].rstrip(".")) from error
         raise
 
@@ -53,12 +53,12 @@ def await_answer(db: Database, is_alive: Callable[[], bool] = lambda: True) -> N
 
 
 def version(db: Database) -> str:
-    """The server's version, which is one that we support."""
+    """The server's version. Raises `Unusable` if it is older than OLDEST."""
     rows = db.read("CALL dbms.components() YIELD name, versions RETURN name, versions")
-    found: str = next(row["versions"][0] for row in rows if row["name"] == "Neo4j Kernel")
-    if tuple(map(int, found.partition("-")[0].split(".")[:2])) < OLDEST:
-        raise Unusable(f"it is version {found}, older than {OLDEST[0]}.{OLDEST[1]}")
-    return found
+    release: str = next(row["versions"][0] for row in rows if row["name"] == "Neo4j Kernel")
+    if tuple(map(int, release.partition("-")[0].split(".")[:2])) < OLDEST:
+        raise Unusable(f"it is version {release}, older than {OLDEST[0]}.{OLDEST[1]}")
+    return release
 
 
 def missing_guards(db: Database) -> list[str]:
@@ -74,7 +74,8 @@ def missing_guards(db: Database) -> list[str]:
     return missing
 
 
-def _lasting(db: Database, error: BaseException | None) -> str | None:
+def _permanent_fault(db: Database, error: BaseException | None) -> str | None:
+    """Why waiting will not cure `error`, or None if it may."""
     code = getattr(error, "code", None) or ""
     if isinstance(error, exceptions.AuthError) or code.endswith("AuthenticationRateLimit"):
         return "it refused the login"
@@ -86,7 +87,7 @@ def _lasting(db: Database, error: BaseException | None) -> str | None:
 
 
 def _store_fault(db: Database) -> str | None:
-    """With a broken store the server runs on, and only the database stays offline."""
+    """Why the database's store does not open, if so. The server itself runs on without it."""
     with (
         suppress(exceptions.Neo4jError, exceptions.DriverError),
         db.driver.session(database="system") as session,

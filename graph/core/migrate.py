@@ -8,10 +8,11 @@ from graph.core.errors import NotReady, Problem
 
 
 class Restoring(NotReady):
-    """The graph is only partly there."""
+    """A restore is under way or was cut off, so the graph is incomplete."""
 
 
 def scripts() -> dict[int, Traversable]:
+    """This version's Cypher migrations, by their number."""
     return {
         int(script.name.partition("_")[0]): script
         for script in files("migrations").iterdir()
@@ -20,6 +21,7 @@ def scripts() -> dict[int, Traversable]:
 
 
 def applied(db: Database) -> set[int]:
+    """The numbers of the migrations that the database has had."""
     return {row["version"] for row in db.read("MATCH (m:Migration) RETURN m.version AS version")}
 
 
@@ -28,12 +30,12 @@ def migrate(db: Database) -> list[int]:
 
     Schema statements cannot share a transaction with their record, so each must be safe to repeat.
     """
-    known, done = scripts(), applied(db)
-    if done - known.keys():
+    available, done = scripts(), applied(db)
+    if done - available.keys():
         raise Problem("This graph was written by a newer flockgraph; upgrade flockgraph to use it.")
-    missing = sorted(known.keys() - done)
+    missing = sorted(available.keys() - done)
     for version in missing:
-        for statement in known[version].read_text("utf-8").split(";\n"):
+        for statement in available[version].read_text("utf-8").split(";\n"):
             if statement.strip():
                 db.write(statement)
     if missing:
@@ -42,8 +44,12 @@ def migrate(db: Database) -> list[int]:
     return missing
 
 
-def require_whole(db: Database) -> None:
-    if db.read("MATCH (r:Restoring) RETURN 1 LIMIT 1"):
+def is_restoring(db: Database) -> bool:
+    return bool(db.read("MATCH (r:Restoring) RETURN 1 LIMIT 1"))
+
+
+def require_not_restoring(db: Database) -> None:
+    if is_restoring(db):
         raise Restoring(
             "A restore of this study is under way or was cut off; "
             "wait for it, or run `flockgraph restore FILE` again."

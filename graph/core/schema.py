@@ -1,5 +1,6 @@
 """The shape of the social graph, shared by the writer and the snapshot."""
 
+# The unique property of each label.
 KEYS = {"User": "id", "Tweet": "id", "Hashtag": "tag", "Link": "url", "Handle": "handle"}
 
 ACTION_EDGES = {
@@ -9,9 +10,10 @@ ACTION_EDGES = {
     "quote": "QUOTED",
     "shown": "SHOWN",
 }
-# Edges with a time and the records behind them.
+# Edges that have a time, and the ids of the platform's records that made them.
 TIMED_EDGES = ("FOLLOWS", *ACTION_EDGES.values())
 
+# The labels of each edge type's start and end nodes.
 ENDS = {
     "POSTED": ("User", "Tweet"),
     "FOLLOWS": ("User", "User"),
@@ -29,7 +31,7 @@ ENDS = {
 SOCIAL_LABELS = ("User", "Tweet", "Hashtag", "Link")
 SOCIAL_EDGES = tuple(name for name, ends in ENDS.items() if "Handle" not in ends)
 
-# Outside Neo4j, the one extra property that an edge may have travels as a small number.
+# An edge type's one extra property, and the small integer for each value in arrays and frames.
 FLAGS: dict[str, tuple[str, dict[bool | str, int]]] = {
     "FOLLOWS": ("standing", {True: 1}),
     "SHOWN": ("outcome", {"known": 1, "unknown": -1}),
@@ -51,7 +53,7 @@ def moment(value: str) -> str:
 
 
 def flag_of(edge_type: str, edge: str) -> str:
-    """Cypher for the flag of the relationship variable `edge`."""
+    """Cypher for the FLAGS code of the relationship variable `edge`; 0 if it has none."""
     if edge_type not in FLAGS:
         return "0"
     name, codes = FLAGS[edge_type]

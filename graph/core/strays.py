@@ -10,8 +10,8 @@ import numpy as np
 
 from graph.core.schema import DAY
 
-# The shortest silence that can come before strays. It must also outlast the events that it
-# follows, this many of them, since long pauses are normal where events are rare.
+# Strays follow a gap of over SILENT_DAYS. The gap must also be longer than the span of the
+# RHYTHM_EVENTS events before it, since long pauses are normal where events are rare.
 SILENT_DAYS = 30
 RHYTHM_EVENTS = 20
 # A day with more events than this is a collection that has resumed.
@@ -26,10 +26,10 @@ def first_stray_day(events_per_day: Mapping[int, int], today: int) -> int:
     """
     past = sorted(item for item in events_per_day.items() if item[0] <= today and item[1])
     days, counts = np.array(past, np.int64).reshape(-1, 2).T
-    so_far = counts.cumsum()
-    # Each entry below is about the silence after one day.
-    before, after = so_far[:-1], counts.sum() - so_far[:-1]
-    rhythm = days[:-1] - days[np.searchsorted(so_far, before - RHYTHM_EVENTS, side="right")]
+    cumulative = counts.cumsum()
+    # Entry i of the arrays below is about the gap between days[i] and days[i + 1].
+    before, after = cumulative[:-1], counts.sum() - cumulative[:-1]
+    rhythm = days[:-1] - days[np.searchsorted(cumulative, before - RHYTHM_EVENTS, side="right")]
     busiest_after = np.maximum.accumulate(counts[:0:-1])[::-1]
     ends_the_data = (
         (np.diff(days) > np.maximum(rhythm, SILENT_DAYS))
@@ -55,7 +55,7 @@ def count_per_day(*ascending_times: np.ndarray, until: int) -> Counter[int]:
 
 
 def strays_from(*ascending_times: np.ndarray, until: int) -> int:
-    """The time from which on the times before `until` are strays; at most the end of that day."""
+    """The time in ms from which events before `until` are strays; at most the end of its day."""
     return first_stray_day(count_per_day(*ascending_times, until=until), until // DAY) * DAY
 
 

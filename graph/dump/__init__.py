@@ -1,1 +1,1 @@
-"""The whole graph as parts of bounded size, whatever its labels and properties, and back."""
+"""Read the whole graph, whatever its labels and properties, in parts; and write it back."""

@@ -1,14 +1,14 @@
-"""What a dump is made of. A part is a list of groups, in MessagePack."""
+"""The format of a dump: each part is a list of groups, in MessagePack."""
 
 from typing import Any, Literal
 
 import msgspec
 
-# Each database has its own.
+# Bookkeeping that each database has for itself, and that a backup leaves out.
 LOCAL_LABELS = "Counter|Change|Migration|Restoring"
 # Neo4j's types that MessagePack lacks, and the Cypher function that makes each. Times are kept as
 # text, which keeps their zone and nanoseconds, and points as maps.
-MAKERS = {
+CONSTRUCTORS = {
     "ZONED DATETIME": "datetime",
     "LOCAL DATETIME": "localdatetime",
     "DATE": "date",
@@ -20,10 +20,10 @@ MAKERS = {
 
 
 class Group(msgspec.Struct):
-    """Nodes with the same labels, or edges of one type, that have the same properties.
+    """Nodes with the same labels, or edges of one type, that have the same property `keys`.
 
-    A node's `ids` entry is its internal id. An edge's is its start's, and `ends` has the other.
-    `kinds` has Neo4j's name for the type of each key's values, or "" for a plain one.
+    `ids` are the nodes' internal ids, or those of the edges' start nodes, with the end nodes' in
+    `ends`. `rows` is [ids, keys]. `kinds` has each key's type in CONSTRUCTORS, or "" if plain.
     """
 
     of: Literal["nodes", "edges"]

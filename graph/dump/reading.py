@@ -9,15 +9,16 @@ from typing import Any, cast
 from neo4j import ManagedTransaction, Transaction
 
 from graph.core.db import Database
-from graph.core.locks import holding
-from graph.dump.parts import LOCAL_LABELS, MAKERS, Group
+from graph.core.locks import begin_with_locks
+from graph.core.lookups import last_id
+from graph.dump.parts import CONSTRUCTORS, LOCAL_LABELS, Group
 from graph.state import changelog
 
-# Internal ids in a part, which a restore writes as one transaction.
+# How many internal ids a part spans. A restore writes a part in one transaction.
 NODE_STEP, EDGE_STEP = 10_000, 25_000
 THREADS = 2
 
-_TIMES = [kind for kind in MAKERS if kind != "POINT"]
+_TIMES = [kind for kind in CONSTRUCTORS if kind != "POINT"]
 _PLAIN = " | ".join(f"{kind} | LIST<{kind}>" for kind in ("STRING", "INTEGER", "FLOAT", "BOOLEAN"))
 _POINT = """CASE WHEN {0}.srid IN [7203, 4326] THEN {{srid: {0}.srid, x: {0}.x, y: {0}.y}}
     ELSE {{srid: {0}.srid, x: {0}.x, y: {0}.y, z: {0}.z}} END"""
@@ -49,9 +50,9 @@ _QUERIES = {
 
 
 @contextmanager
-def still(db: Database) -> Iterator[None]:
-    """Make writers wait. Neo4j has no snapshot to read from, only what is committed just then."""
-    with db.session(write=True) as session, holding(session, _lock) as tx:
+def writers_paused(db: Database) -> Iterator[None]:
+    """Block all writers during the block, since Neo4j has no snapshot to read from."""
+    with db.session(write=True) as session, begin_with_locks(session, _lock) as tx:
         yield
         tx.run("RETURN 1").consume()  # Fails if the locks were lost meanwhile.
         tx.rollback()
@@ -64,25 +65,19 @@ def _lock(tx: Transaction) -> None:
 
 
 def read_parts(db: Database, *, with_local: bool = False) -> Iterator[list[Group]]:
-    """All nodes, then all edges; those of LOCAL_LABELS only `with_local`. Nobody may be writing."""
+    """Yield all nodes, then all edges; LOCAL_LABELS only `with_local`. Nobody may be writing."""
     with ThreadPoolExecutor(THREADS) as pool:
         pending: deque[Future[list[Group]]] = deque()
         for of, step in (("nodes", NODE_STEP), ("edges", EDGE_STEP)):
             for first in range(0, last_id(db, of) + 1, step):
                 span = {"first": first, "step": step, "with_local": with_local}
-                pending.append(pool.submit(_groups, db, of, span))
+                pending.append(pool.submit(_read_groups, db, of, span))
                 if len(pending) > THREADS:
                     yield pending.popleft().result()
         for part in pending:
             yield part.result()
 
 
-def last_id(db: Database, of: str) -> int:
-    """The greatest internal id of the "nodes" or "edges"; -1 if there are none."""
-    pattern = "(x)" if of == "nodes" else "()-[x]->()"
-    return int(db.read(f"MATCH {pattern} RETURN coalesce(max(id(x)), -1) AS id")[0]["id"])
-
-
-def _groups(db: Database, of: Any, span: dict[str, Any]) -> list[Group]:
+def _read_groups(db: Database, of: Any, span: dict[str, Any]) -> list[Group]:
     with db.session() as session:
         return [Group(of, *record) for record in session.run(_QUERIES[of], span)]

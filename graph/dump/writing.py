@@ -1,4 +1,4 @@
-"""Replace the graph with a dump. Until `finish`, a `Restoring` node keeps commands away from it."""
+"""Replace the graph with a dump. Until `finish`, a `Restoring` node keeps commands away."""
 
 import tempfile
 import time
@@ -13,7 +13,7 @@ from neo4j.exceptions import ConstraintError
 from graph.core.db import Database
 from graph.core.errors import NotReady
 from graph.core.migrate import migrate
-from graph.dump.parts import LOCAL_LABELS, MAKERS, Group
+from graph.dump.parts import CONSTRUCTORS, LOCAL_LABELS, Group
 from graph.state import changelog
 
 # In the same transaction as the node, so that no scheduler ever sees a job to send again.
@@ -23,14 +23,14 @@ _CANCEL = """
             x.error = 'The job was unfinished in the backup; start it again if you want it.')
 """
 # The hashes of deleted ids, which outlast a restore.
-_KEPT = ("Tombstone", "Notice")
+_DELETION_MARKS = ("Tombstone", "Notice")
 # A job notices within a second that it was cancelled, and then ends its step.
 _SETTLING_SECONDS = 3
-_DISTURBED = "Something else wrote to the graph meanwhile; stop it and restore again."
+_CONCURRENT_WRITE = "Something else wrote to the graph meanwhile; stop it and restore again."
 
 
 def held(db: Database) -> dict[str, int]:
-    """What a restore would destroy: `users`, `tweets` and all `nodes` but the bookkeeping."""
+    """Count what a restore would destroy: `users`, `tweets` and all `nodes` but bookkeeping."""
     query = f"""
         RETURN COUNT {{ (:User) }} AS users, COUNT {{ (:Tweet) }} AS tweets,
             COUNT {{ (:!({LOCAL_LABELS}|Job)) }} AS nodes
@@ -38,14 +38,11 @@ def held(db: Database) -> dict[str, int]:
     return db.read(query)[0]
 
 
-def has_begun(db: Database) -> bool:
-    return bool(db.read("MATCH (r:Restoring) RETURN 1 LIMIT 1"))
-
-
 def begin(db: Database, job_id: str, withdrawn: Collection[str] = ()) -> set[str]:
-    """Set the mark, and end every job but the restore's own, wherever it runs.
+    """Create the `Restoring` node, and delete every job but the restore's own.
 
-    Returns the `withdrawn` hashes that the first attempt gave, which the mark keeps.
+    The node stores `withdrawn`, the hashes of reversibly deleted ids. Returns the hashes that the
+    first attempt stored, since a repeat finds the graph emptied.
     """
     query = "MERGE (r:Restoring) ON CREATE SET r.withdrawn = $hashes RETURN r.withdrawn AS hashes"
     marks = db.write(query, hashes=list(withdrawn))
@@ -59,7 +56,8 @@ def begin(db: Database, job_id: str, withdrawn: Collection[str] = ()) -> set[str
 
 
 def empty(db: Database, job_id: str) -> None:
-    spared = f"x:Migration|Restoring|{'|'.join(_KEPT)} OR x:Job AND x.id = $id"
+    """Delete all but the migrations, the deletion marks and the restore's own nodes."""
+    spared = f"x:Migration|Restoring|{'|'.join(_DELETION_MARKS)} OR x:Job AND x.id = $id"
     with db.session(write=True) as session:
         # Edges go first, as a hub's would not fit in one transaction.
         for match in ("()-[x]->()", f"(x) WHERE NOT ({spared})"):
@@ -74,40 +72,40 @@ def write_parts(
     scratch: Path,
     report: Callable[[int], None],
     *,
-    onto_kept: bool = False,
+    restoring: bool = False,
 ) -> None:
-    """Create what `parts` hold, nodes first. `last_id` is their greatest node id.
+    """Create the nodes and edges of `parts`, calling `report` with the number of rows done.
 
-    `onto_kept` is for a restore: it merges tombstones with those that `empty` kept, and cancels
-    unfinished jobs.
+    `last_id` is the dump's greatest node id. When `restoring`, tombstones merge with those that
+    `empty` spared, and unfinished jobs are cancelled.
     """
     done = edges = 0
     with tempfile.TemporaryFile(dir=scratch) as file:
-        # For each node of the dump, one more than its id here; 0 for none, as in the last row.
-        placed = np.memmap(file, np.int64, "w+", shape=last_id + 2)
+        # For each node id of the dump, its id here plus one; 0 for none, as in the last row.
+        new_ids = np.memmap(file, np.int64, "w+", shape=last_id + 2)
         for part in parts:
-            alike: dict[tuple[str, ...], list[Group]] = defaultdict(list)
+            by_labels: dict[tuple[str, ...], list[Group]] = defaultdict(list)
             for group in part:
-                alike[tuple(group.labels)].append(group)
-            for labels, groups in alike.items():
+                by_labels[tuple(group.labels)].append(group)
+            for labels, groups in by_labels.items():
                 ids = np.concatenate([group.ids for group in groups])
                 names = "".join(f":{_quoted(label)}" for label in labels)
                 properties, columns = _columns(groups)
                 if groups[0].of == "nodes":
                     query = f"CREATE (x{names} {properties})"
-                    if onto_kept and "Job" in labels:
+                    if restoring and "Job" in labels:
                         query += _CANCEL
-                    elif onto_kept and set(labels) & set(_KEPT):
+                    elif restoring and set(labels) & set(_DELETION_MARKS):
                         query = (
                             f"WITH {properties} AS p MERGE (x{names} {{hash: p.hash}}) SET x = p"
                         )
                     query += " RETURN collect(id(x))"
-                    placed[ids] = np.array(_create(db, query, len(ids), columns)) + 1
+                    new_ids[ids] = np.array(_create(db, query, len(ids), columns)) + 1
                 else:
                     # An end is missing only if it was made over Bolt during the backup.
                     ends = np.concatenate([group.ends for group in groups])
                     for name, old in (("a", ids), ("b", ends)):
-                        columns[name] = (placed[old.clip(max=last_id + 1)] - 1).tolist()
+                        columns[name] = (new_ids[old.clip(max=last_id + 1)] - 1).tolist()
                     query = f"""
                         MATCH (a) WHERE id(a) = $a[i] MATCH (b) WHERE id(b) = $b[i]
                         CREATE (a)-[{names} {properties}]->(b) RETURN count(*)
@@ -115,7 +113,7 @@ def write_parts(
                     edges += _create(db, query, len(ids), columns)
                 report(done := done + len(ids))
     if db.read("MATCH ()-[x]->() RETURN count(x) AS edges")[0]["edges"] != edges:
-        raise NotReady(_DISTURBED)
+        raise NotReady(_CONCURRENT_WRITE)
 
 
 def upgrade(db: Database, migrations: Collection[int], backup_job: str) -> None:
@@ -132,17 +130,18 @@ def finish(db: Database) -> None:
 
 
 def _create(db: Database, query: str, rows: int, columns: dict[str, list[Any]]) -> Any:
+    """Run `query` for each `i` below `rows`, and return its single value."""
     each = f"UNWIND range(0, $rows - 1) AS i {query}"
     # Never retried: after a lost commit message, that would double the edges.
     with db.session(write=True) as session:
         try:
             return session.run(each, columns, rows=rows).value()[0]
         except ConstraintError as error:
-            raise NotReady(_DISTURBED) from error
+            raise NotReady(_CONCURRENT_WRITE) from error
 
 
 def _columns(groups: list[Group]) -> tuple[str, dict[str, list[Any]]]:
-    """A map in Cypher for row `i` of all the groups, and its parameters. A null sets nothing."""
+    """Cypher for the property map of row `i` of the groups, and its parameters. Nulls are unset."""
     total, start = sum(len(group.ids) for group in groups), 0
     columns: dict[tuple[str, str], list[Any]] = defaultdict(lambda: [None] * total)
     for group in groups:
@@ -155,15 +154,16 @@ def _columns(groups: list[Group]) -> tuple[str, dict[str, list[Any]]]:
     choices, parameters = defaultdict(list), {}
     for number, (key, kind) in enumerate(sorted(columns)):
         parameters[f"c{number}"] = columns[key, kind]
-        choices[key].append(_made(kind, f"$c{number}[i]"))
+        choices[key].append(_constructed(kind, f"$c{number}[i]"))
     entries = (f"{_quoted(key)}: coalesce({', '.join(each)})" for key, each in choices.items())
     return f"{{{', '.join(entries)}}}", parameters
 
 
-def _made(kind: str, value: str) -> str:
+def _constructed(kind: str, value: str) -> str:
+    """Cypher that turns a dumped `value` back into its Neo4j type."""
     if kind.startswith("LIST<"):
-        return f"[v IN {value} | {_made(kind[5:-1], 'v')}]"
-    return f"{MAKERS.get(kind, '')}({value})"
+        return f"[v IN {value} | {_constructed(kind[5:-1], 'v')}]"
+    return f"{CONSTRUCTORS.get(kind, '')}({value})"
 
 
 def _quoted(name: str) -> str:

@@ -10,8 +10,8 @@ from graph.ingest.formats.entities import digest
 from graph.ingest.formats.x import RETWEET
 
 # Texts that share this many characters are taken to be one, whatever handle a copy names.
-DISTINCTIVE = 20
-_CUT = re.compile(r"\s*(…|\.\.\.)(\s*https?://\S*)?$")
+DISTINCTIVE_CHARS = 20
+_ELLIPSIS = re.compile(r"\s*(…|\.\.\.)(\s*https?://\S*)?$")
 _ORIGINALS = f"""
     UNWIND $keys AS id MATCH (t:Tweet {{id: id}}) WHERE t.text IS :: STRING NOT NULL
     OPTIONAL MATCH (u)-[:POSTED]->(t)
@@ -32,18 +32,18 @@ def copies_of(db: Database, tweets: list[str], handles: set[str]) -> list[str]:
     """
     originals: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for row in db.read(_ORIGINALS, keys=tweets):
-        originals[row["text"][:DISTINCTIVE]].append(row)
+        originals[row["text"][:DISTINCTIVE_CHARS]].append(row)
     if not (originals or handles):
         return []
 
-    def repeated(text: str, *, may_go_on: bool) -> list[dict[str, Any]]:
-        stem = _CUT.sub("", text)
+    def originals_of(text: str, *, may_continue: bool) -> list[dict[str, Any]]:
+        stem = _ELLIPSIS.sub("", text)
         return [
             original
-            for original in originals.get(text[:DISTINCTIVE], ())
+            for original in originals.get(text[:DISTINCTIVE_CHARS], ())
             if text == original["text"]
             or (stem != text and original["text"].startswith(stem))
-            or (may_go_on and text.startswith(original["text"]))
+            or (may_continue and text.startswith(original["text"]))
         ]
 
     copies: set[str] = set()
@@ -51,23 +51,23 @@ def copies_of(db: Database, tweets: list[str], handles: set[str]) -> list[str]:
     doubtful: dict[str, set[str]] = defaultdict(set)
     with db.session() as session:
         for id, text, author in session.run(_CANDIDATES):
-            for lead in RETWEET.finditer(text):
-                handle, rest = lead[1].casefold(), text[lead.end() :]
-                sources = repeated(rest, may_go_on=True)
+            for prefix in RETWEET.finditer(text):
+                handle, rest = prefix[1].casefold(), text[prefix.end() :]
+                sources = originals_of(rest, may_continue=True)
                 if handle in handles or any(handle in source["handles"] for source in sources):
                     copies.add(id)
-                elif sources and len(rest) >= DISTINCTIVE:
+                elif sources and len(rest) >= DISTINCTIVE_CHARS:
                     doubtful[handle].add(id)
             if id.startswith("text:"):
-                authors = {source["author"] for source in repeated(text, may_go_on=False)}
+                authors = {source["author"] for source in originals_of(text, may_continue=False)}
                 if author is None:
-                    is_copy = bool(authors and len(text) >= DISTINCTIVE) or any(
+                    is_copy = bool(authors and len(text) >= DISTINCTIVE_CHARS) or any(
                         id == digest(f"@{handle}", text) for handle in handles
                     )
                 else:
                     is_copy = author in authors
                 if is_copy:
                     copies.add(id)
-    of_others = holders(db, doubtful)
-    copies.update(*(doubtful[handle] for handle in doubtful.keys() - of_others))
+    held_handles = holders(db, doubtful)
+    copies.update(*(doubtful[handle] for handle in doubtful.keys() - held_handles))
     return sorted(copies - set(tweets))

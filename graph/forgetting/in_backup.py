@@ -7,37 +7,39 @@ from graph import forgetting
 from graph.core.db import Database
 from graph.dump.parts import Group
 from graph.forgetting import NOBODY, Ids
-from graph.ingest.writer.transaction import tombstone
+from graph.ingest.writer.transaction import deletion_hash
 
 Dump = Iterable[list[Group]]
 
 
 def barred(db: Database, dump: Dump) -> Ids:
     """The dump's ids that have a tombstone in this graph."""
-    return _chosen(dump, partial(forgetting.tombstoned, db))
+    return _select_ids(dump, partial(forgetting.tombstoned, db))
 
 
 def withdrawn_hashes(db: Database, dump: Dump) -> list[str]:
     """The hashes of the dump's ids that this graph has withdrawn. Ask before it is emptied."""
-    ids = _chosen(dump, partial(forgetting.withdrawn, db)) if count(db, "Notice") else NOBODY
-    hashes = [tombstone("user", user) for user in ids.users]
-    return hashes + [tombstone("record", record) for record in ids.tweets]
+    ids = _select_ids(dump, partial(forgetting.withdrawn, db)) if count(db, "Notice") else NOBODY
+    hashes = [deletion_hash("user", user) for user in ids.users]
+    return hashes + [deletion_hash("record", record) for record in ids.tweets]
 
 
 def with_hashes(dump: Dump, hashes: set[str]) -> Ids:
-    def matching(kind: str, ids: list[str]) -> set[str]:
-        return {id for id in ids if tombstone(kind, id) in hashes}
+    """The dump's ids that have one of these deletion hashes."""
 
-    return _chosen(dump, matching) if hashes else NOBODY
+    def matching(kind: str, ids: list[str]) -> set[str]:
+        return {id for id in ids if deletion_hash(kind, id) in hashes}
+
+    return _select_ids(dump, matching) if hashes else NOBODY
 
 
 def count(db: Database, label: str) -> int:
     return int(db.read(f"MATCH (n:{label}) RETURN count(n) AS nodes")[0]["nodes"])
 
 
-def _chosen(dump: Dump, choose: Callable[[str, list[str]], set[str]]) -> Ids:
-    """`choose(kind, ids)` is given each part's users, and its tweets and records behind edges."""
-    chosen = Ids([], [])
+def _select_ids(dump: Dump, select: Callable[[str, list[str]], set[str]]) -> Ids:
+    """The dump's ids that `select(kind, ids)` returns, for the kinds "user" and "record"."""
+    selected = Ids([], [])
     for part in dump:
         users, records = [], []
         for group in part:
@@ -48,6 +50,6 @@ def _chosen(dump: Dump, choose: Callable[[str, list[str]], set[str]]) -> Ids:
                 users += group.column("id")
             elif "Tweet" in group.labels:
                 records += group.column("id")
-        chosen.users.extend(choose("user", users))
-        chosen.tweets.extend(choose("record", records))
-    return chosen
+        selected.users.extend(select("user", users))
+        selected.tweets.extend(select("record", records))
+    return selected

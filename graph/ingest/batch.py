@@ -1,7 +1,7 @@
-"""What every reader and collector hands to the writer: rows as Polars columns.
+"""Batches: the Polars tables that every reader and collector hands to the writer.
 
-A table may leave out any column but its keys, and may repeat a row. A null is no observation.
-An id that rows only refer to becomes a stub, so no table has to come first.
+A table may leave out any column but its keys, and may repeat a row. A null is no observation. An id
+that rows only refer to becomes a stub, so no table has to come first.
 """
 
 from collections.abc import Iterable
@@ -157,11 +157,11 @@ class Batch:
 
 
 def repeated(hashes: pl.Series) -> pl.Series:
-    """As `is_duplicated`, and several times as quick where few are."""
+    """Which hashes occur more than once. Faster than `is_duplicated` where few do."""
     ordered = np.sort(hashes.to_numpy())
     return hashes.is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).implode())
 
 
 def filled(rows: pl.DataFrame) -> list[pl.Series]:
-    """The columns that hold any observation."""
+    """The columns that are not all null."""
     return [column for column in rows if column.null_count() < rows.height]

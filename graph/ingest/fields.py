@@ -30,7 +30,7 @@ MISSING = -1
 
 
 def merge(label: str, stored: Properties, observations: Iterable[Properties]) -> Properties:
-    """Every property that the writer owns, after `observations`. None means absent."""
+    """A node's properties after merging `observations` into those `stored`. None means absent."""
     newest = _time(stored)
     times = json.loads(stored["field_times"]) if "field_times" in stored else {}
     best = {
@@ -39,12 +39,12 @@ def merge(label: str, stored: Properties, observations: Iterable[Properties]) ->
         if value is not None and is_field(label, name)
     }
     columns = HISTORY[label]
-    history = list(stored.get("history") or _implied(columns, stored))
-    for seen in observations:
-        at = _time(seen)
+    history = list(stored.get("history") or _history_row(columns, stored))
+    for observation in observations:
+        at = _time(observation)
         newest = max(newest, at)
-        history += _implied(columns, seen)
-        for name, value in seen.items():
+        history += _history_row(columns, observation)
+        for name, value in observation.items():
             if value is None or name in _NOT_FIELDS:
                 continue
             new = (UNDATED if name in TIMELESS else at, value)
@@ -52,12 +52,14 @@ def merge(label: str, stored: Properties, observations: Iterable[Properties]) ->
                 best[name] = new
 
     merged = {name: value for name, (_, value) in best.items()}
-    older = {name: at for name, (at, _) in best.items() if at != newest and name not in TIMELESS}
-    merged["field_times"] = json.dumps(older, sort_keys=True) if older else None
+    field_times = {
+        name: at for name, (at, _) in best.items() if at != newest and name not in TIMELESS
+    }
+    merged["field_times"] = json.dumps(field_times, sort_keys=True) if field_times else None
     merged["observed_at"] = None if newest == UNDATED else newest
     if len(history) > len(columns) + 1:
         history = _first_of_each_day(history, len(columns))
-    merged["history"] = None if history == _implied(columns, merged) else history
+    merged["history"] = None if history == _history_row(columns, merged) else history
     if "screen_name" in merged:
         merged["handle"] = merged["screen_name"].casefold()
     return merged
@@ -67,9 +69,9 @@ def observed_after(label: str, stored: Properties, at: int) -> list[Properties]:
     """The fields of a stored node that were last seen after `at`, each as an observation."""
     times = json.loads(stored.get("field_times") or "{}")
     return [
-        {"id": stored["id"], "observed_at": seen, name: value}
+        {"id": stored["id"], "observed_at": observed_at, name: value}
         for name, value in stored.items()
-        if is_field(label, name) and (seen := times.get(name, _time(stored))) > at
+        if is_field(label, name) and (observed_at := times.get(name, _time(stored))) > at
     ]
 
 
@@ -84,13 +86,14 @@ def _time(properties: Mapping[str, Any]) -> int:
 
 
 def _rank(observation: tuple[int, Any]) -> tuple[int, bool, Any]:
+    """The sort key of a field's (time, value); the greatest wins."""
     # The ellipsis of a text that the platform cut short would sort above the full text.
     at, value = observation
     return at, not (isinstance(value, str) and value.endswith("…")), value
 
 
-def _implied(columns: Sequence[str], properties: Mapping[str, Any]) -> list[int]:
-    """The one history row that these properties amount to, if they hold any of `columns`."""
+def _history_row(columns: Sequence[str], properties: Mapping[str, Any]) -> list[int]:
+    """The `history` row for these properties; empty if they hold none of `columns`."""
     values = [
         MISSING if (value := properties.get(name)) is None else int(value) for name in columns
     ]
@@ -98,13 +101,14 @@ def _implied(columns: Sequence[str], properties: Mapping[str, Any]) -> list[int]
 
 
 def _first_of_each_day(history: list[int], width: int) -> list[int]:
+    """Thin `history` to each column's first value of each day; of ties, the greatest."""
     first: dict[tuple[int, int], tuple[int, int]] = {}
     for start in range(0, len(history), width + 1):
         at = history[start]
         for column, value in enumerate(history[start + 1 : start + 1 + width]):
             if value != MISSING:
-                key, seen = (column, at // DAY), (at, -value)
-                first[key] = min(first.get(key, seen), seen)
+                key, candidate = (column, at // DAY), (at, -value)
+                first[key] = min(first.get(key, candidate), candidate)
     rows: dict[int, list[int]] = {}
     for (column, _), (at, negated) in first.items():
         rows.setdefault(at, [MISSING] * width)[column] = -negated

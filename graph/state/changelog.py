@@ -9,7 +9,8 @@ from neo4j import ManagedTransaction
 
 from graph.core.db import OWN_COMMITS, WRITE_PATIENCE, Database
 
-# A row is a node to read again (`kind` is its label, `src` its key) or an edge as it now stands.
+# A row is a node to read again (`kind` is its label, `src` its key), or an edge as it now stands:
+# `kind` is its type, `at` is in epoch milliseconds, and `gone` says that it was deleted.
 ROWS = pl.Schema(
     {
         "kind": pl.String,
@@ -26,9 +27,10 @@ KEPT_ROWS = 1_000_000
 
 
 class Position(NamedTuple):
-    """A new `epoch` marks another database, or one that was emptied or restored.
+    """A point in the log: `seq` numbers the changes within an `epoch`.
 
-    `edits` counts how often `graph.state.edits` has noticed changes that the log lacks.
+    A new epoch marks another database, or one that was emptied or restored. `edits` counts how
+    often `graph.state.edits` has noticed changes that the log lacks.
     """
 
     epoch: str
@@ -36,31 +38,31 @@ class Position(NamedTuple):
     edits: int = 0
 
 
-class Turn(NamedTuple):
-    """Names for this transaction, and for the last one that committed under the lock."""
+class LockHolders(NamedTuple):
+    """Random names of this transaction and of the last one that committed under the lock."""
 
-    own: str
+    current: str
     previous: str | None
 
 
 def new_counter() -> dict[str, Any]:
     """The properties of the one `Counter` node, for a log that has nothing yet."""
-    return {"id": "log", "epoch": _epoch(), "seq": 0, "rows": 0}
+    return {"id": "log", "epoch": _random_name(), "seq": 0, "rows": 0}
 
 
-def lock(tx: ManagedTransaction) -> Turn:
+def lock(tx: ManagedTransaction) -> LockHolders:
     """Take the writers' lock until commit. Only under it is "check, then create" safe."""
     query = """
         MERGE (c:Counter {id: 'log'}) ON CREATE SET c = $new
         SET c.seq = c.seq + 0
-        WITH c, c.turn AS previous SET c.turn = $own RETURN previous
+        WITH c, c.turn AS previous SET c.turn = $name RETURN previous
     """
-    own = _epoch()
-    return Turn(own, tx.run(query, own=own, new=new_counter()).value()[0])
+    name = _random_name()
+    return LockHolders(name, tx.run(query, name=name, new=new_counter()).value()[0])
 
 
 def locked(db: Database, query: str, patience: float = WRITE_PATIENCE, /, **values: Any) -> list:
-    """The first column of a write under the writers' lock, so that none deadlock or cross."""
+    """Run one write under the writers' lock, and return its first column."""
 
     def work(tx: ManagedTransaction) -> list:
         lock(tx)
@@ -70,7 +72,7 @@ def locked(db: Database, query: str, patience: float = WRITE_PATIENCE, /, **valu
 
 
 def append(tx: ManagedTransaction, rows: pl.DataFrame) -> None:
-    """Log `rows` under the next number, and prune the oldest changes."""
+    """Log `rows` (of the schema ROWS) as the next change, and prune the oldest changes."""
     payload = io.BytesIO()
     rows.write_ipc(payload, compression="zstd")
     query = """
@@ -91,12 +93,12 @@ def erase(db: Database) -> None:
     def work(tx: ManagedTransaction) -> None:
         lock(tx)
         tx.run("MATCH (c:Change) DELETE c").consume()
-        tx.run("MATCH (c:Counter {id: 'log'}) SET c.epoch = $epoch", epoch=_epoch()).consume()
+        tx.run("MATCH (c:Counter {id: 'log'}) SET c.epoch = $epoch", epoch=_random_name()).consume()
 
     db.transact(work)
 
 
-def _epoch() -> str:
+def _random_name() -> str:
     return secrets.token_hex(8)
 
 
@@ -109,18 +111,21 @@ def position(db: Database) -> Position:
     return Position(**db.read(query)[0])
 
 
-def between(db: Database, start: Position, end: Position, most: int) -> pl.DataFrame | None:
-    """The last word on all that changed after `start`; None if unlogged or over `most` rows."""
+def between(db: Database, start: Position, end: Position, max_rows: int) -> pl.DataFrame | None:
+    """The latest row (see ROWS) for each node and edge that changed after `start`, up to `end`.
+
+    None if the log does not cover that range, or has over `max_rows` rows in it.
+    """
     if (start.epoch, start.edits) != (end.epoch, end.edits) or start.seq >= end.seq:
         return None
     query = """
         MATCH (c:Change) WHERE $start < c.seq <= $end
         WITH c ORDER BY c.seq WITH collect(c) AS changes, sum(c.rows) AS rows
-        WHERE size(changes) = $end - $start AND rows <= $most
+        WHERE size(changes) = $end - $start AND rows <= $max_rows
         RETURN [c IN changes | c.payload] AS payloads
     """
-    found = db.read(query, start=start.seq, end=end.seq, most=most)
-    if not found:
+    changes = db.read(query, start=start.seq, end=end.seq, max_rows=max_rows)
+    if not changes:
         return None
-    rows = pl.concat(pl.read_ipc(io.BytesIO(payload)) for payload in found[0]["payloads"])
+    rows = pl.concat(pl.read_ipc(io.BytesIO(payload)) for payload in changes[0]["payloads"])
     return rows.unique(["kind", "src", "dst"], keep="last")

@@ -1,4 +1,4 @@
-"""`Job` nodes: what was asked for, how far it has come and how it ended."""
+"""Jobs as `Job` nodes: create, claim, run under a lease, cancel and recover them."""
 
 import hashlib
 import json
@@ -10,8 +10,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict, cast
-
-from neo4j import ManagedTransaction
 
 from graph.core.db import WRITE_PATIENCE, Database
 from graph.core.errors import (
@@ -29,7 +27,7 @@ LEASE_SECONDS = 30
 # Time for a living process to renew a lease that lapsed only because Neo4j or the machine was away.
 GRACE_SECONDS = 4
 MAX_ATTEMPTS = 2
-# Tasks that start so resume where they were, and are sent again however often their process dies.
+# Tasks with this prefix resume where they stopped, so they are retried without limit.
 RESUMABLE = "collect"
 FINISHED = ("succeeded", "failed", "cancelled")
 
@@ -40,11 +38,10 @@ _FIELDS = """
 """
 
 
-# Only the attempt that holds the lease may change its job. The SET takes the node's lock first.
-_HELD = """
-    MATCH (j:Job {id: $id}) SET j.attempts = j.attempts + 0
-    WITH j WHERE j.state = 'running' AND j.attempts = $attempt
-"""
+# Takes the node's lock, so that its state cannot change after it is read.
+_LOCK = "SET j.attempts = j.attempts + 0 WITH j"
+# Only the attempt that holds the lease may change its job.
+_LEASED = f"MATCH (j:Job {{id: $id}}) {_LOCK} WHERE j.state = 'running' AND j.attempts = $attempt"
 _LAPSED = f"""
     MATCH (j:Job) WHERE j.state IN ['queued', 'running']
         AND j.seen_at < datetime() - duration({{seconds: {LEASE_SECONDS}}})
@@ -73,9 +70,9 @@ class Job(TypedDict):
 
 @dataclass(eq=False)
 class Run:
-    """What a running job reports. `progress` is published every second, `result` at the end.
+    """One attempt at a job. `progress` is stored every second, and `result` at the end.
 
-    `stop` is set once the job is no longer this process's to do.
+    `stop` is set once the job is cancelled or another process has taken it over.
     """
 
     id: str
@@ -87,20 +84,21 @@ class Run:
     stop: threading.Event = field(default_factory=threading.Event)
 
     def report(self, progress: str) -> None:
+        """Set the progress message. Raises `Cancelled` if the work should stop."""
         if self.stop.is_set():
             raise Cancelled("The job was cancelled.")
         self.progress = progress
 
 
-_RUNS: set[Run] = set()
+_ACTIVE_RUNS: set[Run] = set()
 
 
 def create(
     db: Database, task: str, parameters: dict[str, Any], *, queued: bool, once: str | None = None
 ) -> str:
-    """Record a job and return its id. A `queued` one is for a worker, others for the caller.
+    """Record a job and return its id. A `queued` one is for a worker; the caller runs any other.
 
-    All calls with one task and one `once` make a single job.
+    `once` is an idempotency key: all calls with the same task and key make a single job.
     """
     job_id = hashlib.sha256(f"{task} {once or secrets.token_hex()}".encode()).hexdigest()[:12]
     query = """
@@ -108,8 +106,7 @@ def create(
         SET j.task = $task, j.state = 'queued', j.parameters = $parameters, j.attempts = 0,
             j.on_worker = $queued, j.created_at = datetime(), j.seen_at = datetime()
     """
-    values = {"id": job_id, "task": task, "parameters": json.dumps(parameters), "queued": queued}
-    db.transact(lambda tx: tx.run(query, values).consume(), patience=0)
+    _write(db, query, id=job_id, task=task, parameters=json.dumps(parameters), queued=queued)
     return job_id
 
 
@@ -121,6 +118,7 @@ def get(db: Database, job_id: str) -> Job:
 
 
 def latest(db: Database, limit: int, task: str | None = None) -> list[Job]:
+    """The newest jobs, of one task or of all, newest first."""
     query = f"""
         MATCH (j:Job) WHERE $task IS NULL OR j.task = $task
         WITH j ORDER BY j.created_at DESC LIMIT $limit RETURN {_FIELDS}
@@ -131,17 +129,16 @@ def latest(db: Database, limit: int, task: str | None = None) -> list[Job]:
 def counts(db: Database) -> dict[str, int]:
     """The number of jobs in each state."""
     rows = db.read("MATCH (j:Job) RETURN j.state AS state, count(*) AS jobs")
-    found = {row["state"]: row["jobs"] for row in rows}
-    return {state: found.get(state, 0) for state in ("queued", "running", *FINISHED)}
+    by_state = {row["state"]: row["jobs"] for row in rows}
+    return {state: by_state.get(state, 0) for state in ("queued", "running", *FINISHED)}
 
 
 def claim(db: Database, job_id: str) -> Job | None:
     """Take a queued job. Of several deliveries of one job, all but the first get None."""
     query = f"""
-        MATCH (j:Job {{id: $id}})
-        SET j.attempts = j.attempts + 0  // takes the node's lock before its state is read
-        // A claim whose commit message was lost runs again, and must find the job its own.
-        WITH j WHERE j.state = 'queued' OR (j.state = 'running' AND j.claim = $claim)
+        MATCH (j:Job {{id: $id}}) {_LOCK}
+        // A claim whose commit message was lost runs again, and must recognise itself.
+        WHERE j.state = 'queued' OR (j.state = 'running' AND j.claim = $claim)
         SET j.attempts = j.attempts + CASE j.state WHEN 'queued' THEN 1 ELSE 0 END
         SET j.state = 'running', j.claim = $claim,
             j.started_at = datetime(), j.seen_at = datetime()
@@ -155,28 +152,40 @@ def claim(db: Database, job_id: str) -> Job | None:
 def running(db: Database, job: Job) -> Iterator[Run]:
     """Hold a claimed job's lease while the block runs, then record how it ended."""
     run, done = Run(job["id"], job["parameters"], job["task"], job["attempts"]), threading.Event()
-    threading.Thread(target=_renew, args=(db, run, done), daemon=True).start()
-    _RUNS.add(run)
+    threading.Thread(target=_renew_lease, args=(db, run, done), daemon=True).start()
+    _ACTIVE_RUNS.add(run)
     try:
         yield run
     except BaseException as error:
         with suppress(Unavailable):  # The lapsed lease will fail the job instead.
-            _finish(db, run, "failed", None, _explain(error, run), patience=0)
+            _finish(db, run, "failed", None, _error_message(error, run), patience=0)
         raise
     else:
         _finish(db, run, "succeeded", json.dumps(run.result), None, WRITE_PATIENCE)
     finally:
-        _RUNS.discard(run)
+        _ACTIVE_RUNS.discard(run)
         done.set()
 
 
 @contextmanager
 def here(db: Database, task: str, parameters: dict[str, Any]) -> Iterator[Run]:
-    """Record work that runs in this process. Parameters and result must hold no path."""
+    """Run the block as a job in this process. Parameters and result must hold no path."""
     job = claim(db, create(db, task, parameters, queued=False))
     assert job is not None
     with running(db, job) as run:
         yield run
+
+
+def remember[T](db: Database, run: Run, name: str, value: T) -> T:
+    """Store a JSON value with the job and return it, or else return what an earlier attempt stored.
+
+    This is for what a retry cannot measure again, such as a count of what was deleted.
+    """
+    rows = db.read("MATCH (j:Job {id: $id}) RETURN j.checkpoint AS text", id=run.id)
+    values = {name: value} | json.loads(rows[0]["text"] or "{}" if rows else "{}")
+    query = f"{_LEASED} SET j.checkpoint = $text"
+    db.write(query, id=run.id, attempt=run.attempt, text=json.dumps(values))
+    return values[name]
 
 
 def abandon(db: Database, job_id: str, error: Problem) -> None:
@@ -184,7 +193,7 @@ def abandon(db: Database, job_id: str, error: Problem) -> None:
     query = """
         MATCH (j:Job {id: $id}) SET j.state = 'failed', j.error = $error, j.finished_at = datetime()
     """
-    db.transact(lambda tx: tx.run(query, id=job_id, error=str(error)).consume(), patience=0)
+    _write(db, query, id=job_id, error=str(error))
 
 
 def cancel(db: Database, job_id: str) -> Job:
@@ -197,33 +206,29 @@ def cancel(db: Database, job_id: str) -> Job:
 
 
 def cancel_all(db: Database, ids: list[str]) -> None:
-    query = """
-        MATCH (j:Job) WHERE j.id IN $ids SET j.attempts = j.attempts + 0
-        WITH j WHERE NOT j.state IN $finished SET j.state = 'cancelled', j.finished_at = datetime()
+    query = f"""
+        MATCH (j:Job) WHERE j.id IN $ids {_LOCK}
+        WHERE NOT j.state IN $finished SET j.state = 'cancelled', j.finished_at = datetime()
     """
     if ids:
-        db.transact(lambda tx: tx.run(query, ids=ids, finished=FINISHED).consume(), patience=0)
+        _write(db, query, ids=ids, finished=FINISHED)
 
 
 def withdraw(db: Database, job_id: str) -> bool:
-    """Remove a job that no worker has, and say whether it is gone."""
-    query = """
-        MATCH (j:Job {id: $id}) SET j.attempts = j.attempts + 0
-        WITH j WHERE j.state = 'queued' DELETE j
-    """
-    db.write(query, id=job_id)
+    """Delete a job unless a worker has claimed it, and return whether it is gone."""
+    db.write(f"MATCH (j:Job {{id: $id}}) {_LOCK} WHERE j.state = 'queued' DELETE j", id=job_id)
     return not db.read("MATCH (j:Job {id: $id}) RETURN j.id", id=job_id)
 
 
-def prune(db: Database, age: int, kept: int) -> None:
-    """Remove jobs that ended over `age` milliseconds ago, but each task's newest `kept`."""
+def prune(db: Database, age: int, keep: int) -> None:
+    """Delete jobs that ended over `age` milliseconds ago, except each task's newest `keep`."""
     query = """
         MATCH (j:Job) WITH j ORDER BY j.created_at DESC
-        WITH j.task AS task, collect(j)[$kept..] AS older UNWIND older AS j
+        WITH j.task AS task, collect(j)[$keep..] AS older UNWIND older AS j
         WITH j WHERE j.finished_at < datetime() - duration({milliseconds: $age}) LIMIT 10000
         DELETE j
     """
-    db.write(query, age=age, kept=kept)
+    db.write(query, age=age, keep=keep)
 
 
 def drop_scheduled(db: Database, task: str) -> None:
@@ -237,24 +242,24 @@ def drop_scheduled(db: Database, task: str) -> None:
 
 
 def hand_back(db: Database) -> None:
-    """Stop this process's jobs, and leave them for the next `recover` to send again."""
-    for run in list(_RUNS):
+    """Stop this process's jobs, and queue them for the next `recover` to send again."""
+    query = f"{_LEASED} SET j.state = 'queued', j.seen_at = datetime({{epochMillis: 0}})"
+    for run in list(_ACTIVE_RUNS):
         with suppress(Unavailable):
-            _requeue(db, run)
+            _write(db, query, id=run.id, attempt=run.attempt)
         run.stop.set()
 
 
 def recover(db: Database, grace: float = 0) -> list[str]:
-    """Settle jobs whose lease has lapsed, and return the ids of those to send to a worker again.
+    """Requeue or fail the jobs whose lease has lapsed, and return the ids of the requeued.
 
-    Their processes first get `grace` seconds to show that they live.
+    Their processes first get `grace` seconds to renew the lease.
     """
     if not (lapsed := db.read(f"{_LAPSED} RETURN collect(j.id) AS ids")[0]["ids"]):
         return []
     time.sleep(grace)
     query = f"""
-        MATCH (j:Job) WHERE j.id IN $ids SET j.attempts = j.attempts + 0
-        WITH j {_LAPSED}
+        MATCH (j:Job) WHERE j.id IN $ids {_LOCK} {_LAPSED}
         WITH j, j.on_worker AND (j.attempts < $attempts OR j.task STARTS WITH $resumable) AS again
         SET j.seen_at = datetime(), j.state = CASE WHEN again THEN 'queued' ELSE 'failed' END,
             j.error = CASE WHEN again THEN null WHEN j.on_worker THEN $killer ELSE $died END,
@@ -269,23 +274,19 @@ def recover(db: Database, grace: float = 0) -> list[str]:
         "killer": f"The job's process died in each of {MAX_ATTEMPTS} attempts, perhaps for lack of "
         "memory; give it less to do or a larger machine.",
     }
-    return db.transact(lambda tx: tx.run(query, values).value(), patience=0)
+    return _write(db, query, **values)
 
 
-def _requeue(db: Database, run: Run) -> None:
-    query = f"{_HELD} SET j.state = 'queued', j.seen_at = datetime({{epochMillis: 0}})"
-    db.transact(lambda tx: tx.run(query, id=run.id, attempt=run.attempt).consume(), patience=0)
+def _write(db: Database, query: str, patience: float = 0, /, **values: Any) -> list:
+    """Run a write and return its first column. By default it does not wait out an outage."""
+    return db.transact(lambda tx: tx.run(query, values).value(), patience)
 
 
-def _renew(db: Database, run: Run, done: threading.Event) -> None:
-    query = f"{_HELD} SET j.seen_at = datetime(), j.progress = $progress RETURN j.id"
-
-    def renew(tx: ManagedTransaction) -> list[str]:
-        return tx.run(query, id=run.id, attempt=run.attempt, progress=run.progress).value()
-
+def _renew_lease(db: Database, run: Run, done: threading.Event) -> None:
+    query = f"{_LEASED} SET j.seen_at = datetime(), j.progress = $progress RETURN j.id"
     while not (done.wait(1) or run.stop.is_set()):
         with suppress(Unavailable):
-            if not db.transact(renew, patience=0):
+            if not _write(db, query, id=run.id, attempt=run.attempt, progress=run.progress):
                 run.stop.set()
 
 
@@ -293,14 +294,14 @@ def _finish(
     db: Database, run: Run, state: str, result: str | None, error: str | None, patience: float
 ) -> None:
     query = f"""
-        {_HELD}
+        {_LEASED}
         SET j.state = $state, j.result = $result, j.error = $error, j.finished_at = datetime()
     """
     values = {"id": run.id, "attempt": run.attempt, "state": state, "result": result}
-    db.transact(lambda tx: tx.run(query, values, error=error).consume(), patience)
+    _write(db, query, patience, **values, error=error)
 
 
-def _explain(error: BaseException, run: Run) -> str:
+def _error_message(error: BaseException, run: Run) -> str:
     if isinstance(error, Problem):
         return without_folders(str(error))
     if full := from_disk(error):

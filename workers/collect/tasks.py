@@ -2,10 +2,10 @@
 
 from celery import shared_task
 
-lazy from workers.collect.x.shifts import work
+lazy from workers.collect.x.download import run_shift
 
 
 @shared_task(name="collect-x-download")
 def download(job_id: str, slot: str) -> None:
     """One shift of a download worker. The work is in Neo4j, so Redis may lose this message."""
-    work(job_id, slot)
+    run_shift(job_id, slot)

@@ -4,9 +4,6 @@ Derived data is checked against the graph's tombstones and notices, not against 
 repeat finishes an interrupted run, and also clears what a stream or a load has deleted.
 """
 
-import json
-import subprocess
-import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -16,19 +13,19 @@ import polars as pl
 from graph import forgetting
 from graph.core.counts import social_counts
 from graph.core.db import Database
-from graph.core.errors import Unavailable
 from graph.core.schema import SOCIAL_EDGES
-from graph.forgetting import Ids, handles
+from graph.forgetting import Erased, ForgetCounts, ForgetResult, Ids, handles
 from graph.ingest.batch import Batch
 from graph.ingest.writer import write
 from graph.snapshot.cache import SnapshotCache
 from graph.state import changelog, jobs
 from graph.state.store import Store
 from ml.text.pruning import keep_embeddings_of
+from workers.forget.cleaning import clean_logs, clean_models, clean_nodes, clean_store, drop_reports
 from workers.forget.masking import Masker
-from workers.forget.places import clean_logs, clean_models, clean_notes, clean_store, drop_reports
 from workers.learning.batch import fetch, stash
 from workers.operations import kept_summary
+from workers.runtime import host
 
 TASK = "forget"
 OUTSIDE = (
@@ -39,7 +36,7 @@ OUTSIDE = (
 
 
 def prepare(store: Store, barred: Ids, hidden: Ids) -> dict[str, Any]:
-    """A job's parameters. Every analyst can read those, so the ids wait in the store."""
+    """Put the ids in the store and return a job's parameters, which must not show them."""
     rows = pl.concat(
         [
             pl.Series(name, ids, pl.String).to_frame().with_columns(hidden=is_hidden)
@@ -52,23 +49,26 @@ def prepare(store: Store, barred: Ids, hidden: Ids) -> dict[str, Any]:
     return counts | {"batch": stash(store, rows)}
 
 
-def run(db: Database, job: jobs.Run) -> dict[str, Any]:
-    asked = fetch(Store(), job.parameters["batch"])
-    is_hidden = asked.get_column("hidden", default=pl.repeat(False, asked.height, eager=True))
+def run(db: Database, job: jobs.Run) -> ForgetResult:
+    """Erase the ids that `prepare` stored, and then rebuild Neo4j's files without them."""
+    ids = fetch(Store(), job.parameters["batch"])
+    is_hidden = ids.get_column("hidden", default=pl.repeat(False, ids.height, eager=True))
     barred, hidden = (
         Ids(rows["user_id"].drop_nulls().to_list(), rows["tweet_id"].drop_nulls().to_list())
-        for rows in (asked.filter(~is_hidden), asked.filter(is_hidden))
+        for rows in (ids.filter(~is_hidden), ids.filter(is_hidden))
     )
-    result = erase(db, barred, hidden, job.report)
-    result["files"] += drop_reports()
-    others = (other for other in jobs.latest(db, 100) if other["id"] != job.id)
-    result["running"] = [
+    remember = partial(jobs.remember, db, job)
+    erased = erase(db, barred, hidden, job.report, remember)
+    erased["files"] += remember("reports", drop_reports())
+    running = [
         other["id"]
-        for other in others
-        if other["state"] == "running" and not other["task"].startswith(jobs.RESUMABLE)
+        for other in jobs.latest(db, 100)
+        if other["state"] == "running"
+        and other["id"] != job.id
+        and not other["task"].startswith(jobs.RESUMABLE)
     ]
     job.report("Rebuilding Neo4j's files")
-    return result | {"remains": None if _rebuild_neo4j() else OUTSIDE}
+    return {**erased, "running": running, "remains": None if host.rebuild_neo4j() else OUTSIDE}
 
 
 def erase(
@@ -76,48 +76,41 @@ def erase(
     barred: Ids = forgetting.NOBODY,
     hidden: Ids = forgetting.NOBODY,
     report: Callable[[str], None] = lambda step: None,
-) -> dict[str, Any]:
-    """Remove these, then clear every trace of them and of anything that was ever deleted.
+    remember: Callable[[str, Any], Any] = lambda name, value: value,
+) -> Erased:
+    """Remove these ids, then clear every trace of them and of anything deleted earlier.
 
-    The `barred` go for good, and the `hidden` may be loaded again. Returns counts.
+    The `barred` go for good, and the `hidden` may be loaded again. A retry finds nothing left to
+    count, so each count passes through `remember`, as in `jobs.remember`.
     """
     report("Deleting from the graph")
     reach = forgetting.reach(db, barred, hidden)
-    users = [*barred.users, *hidden.users]
-    names = handles.held_by(db, users)
-    before = social_counts(db)
+    names = handles.held_by(db, [*barred.users, *hidden.users])
+    counts: ForgetCounts = remember("counts", reach.counts)
+    before = remember("before", social_counts(db))
     # The copies go first, since a repeat could not find them without their originals.
     write(db, _deletes("record", reach.barred_copies, reach.hidden_copies))
     handles.drop(db, reach.handles)
     write(db, _deletes("record", reach.barred_tweets, reach.hidden_tweets))
     write(db, _deletes("user", barred.users, hidden.users))
     after = social_counts(db)
-    edges = sum(max(before[name] - after[name], 0) for name in SOCIAL_EDGES)
+    edges = remember("edges", sum(max(before[name] - after[name], 0) for name in SOCIAL_EDGES))
     changelog.erase(db)
 
     report("Clearing stored files, jobs and logs")
     store, masker = Store(), Masker(partial(forgetting.deleted, db), names)
-    records = clean_notes(db, masker)
+    records = remember("records", clean_nodes(db, masker))
     files = clean_store(store, masker) + clean_models(store, masker) + clean_logs(masker)
+    files = remember("files", files)
     if db.settings.snapshot_dir.exists():
         # A cache that has no snapshot open leaves none of the older ones behind.
         snapshot = SnapshotCache(db).refresh(report)
         keep_embeddings_of(db.settings.snapshot_dir, snapshot.tables.nodes["Tweet"]["text"])
     kept_summary.keep(store, [], {})  # It also lists hashtags and links.
-    return reach.counts | {"edges": edges, "records": records, "files": files}
+    return {**counts, "edges": edges, "records": records, "files": files}
 
 
 def _deletes(kind: str, barred: list[str], hidden: list[str]) -> Batch:
     reversible = pl.Series([False] * len(barred) + [True] * len(hidden), dtype=pl.Boolean)
     rows = pl.Series("id", barred + hidden, pl.String).to_frame()
     return Batch({"deletes": rows.with_columns(kind=pl.lit(kind), reversible=reversible)})
-
-
-def _rebuild_neo4j() -> bool:
-    """Have the home restart its Neo4j on new files. False if the server is somebody else's."""
-    # A home's servers belong to `app`, which a worker does not import.
-    command = [sys.executable, "-P", "-m", "app.stack.rebuild"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode:
-        raise Unavailable(done.stderr.strip().rpartition("\n")[2] or "The rebuild was cut off.")
-    return bool(json.loads(done.stdout))

@@ -13,16 +13,16 @@ from typing import Any
 import polars as pl
 
 MASK = "[forgotten]"
-SHORTEST = 6
+_MIN_BARE_LENGTH = 6
 Kinds = tuple[str, ...]
-# Whether a text is a deleted id of one of these kinds.
-Test = Callable[[str, Kinds], bool]
+# Says whether a text is a deleted id of one of these kinds: "user", "record" or "handle".
+IsDeleted = Callable[[str, Kinds], bool]
 
-_EITHER = ("user", "record")
-_NAMES = {
+_ID_KINDS = ("user", "record")
+_KINDS_BY_KEY = {
     "users?|accounts?|readers?|authors?|members?": ("user",),
     "tweets?|posts?": ("record",),
-    "ids?|source|target|item": _EITHER,
+    "ids?|source|target|item": _ID_KINDS,
     "handle|screen_name": ("handle",),
 }
 _MARKED = re.compile(r"""(?:['"@]|\b(?:from|to):|\b(?:user|author|tweet) )([\w:./%-]*\w)""")
@@ -33,7 +33,7 @@ _BARE = [
 
 
 class Masker:
-    """`deleted(kind, ids)` returns those that are. `handles` are the deleted users', folded."""
+    """`deleted(kind, ids)` picks the deleted ids. `handles` are deleted users', case-folded."""
 
     def __init__(
         self, deleted: Callable[[str, Iterable[str]], set[str]], handles: Collection[str] = ()
@@ -41,54 +41,61 @@ class Masker:
         self._deleted, self._handles = deleted, handles
 
     def document(self, value: Any) -> Any:
-        """Without the list items that are about a deleted id, and with MASK for it elsewhere."""
-        return self._applied(lambda test: _cleaned(value, "", test))
+        """A JSON value without list items about a deleted id, and with MASK for it elsewhere."""
+        return self._with_lookups(lambda is_deleted: _cleaned(value, "", is_deleted))
 
     def spans(self, text: str) -> list[tuple[int, int]]:
-        return self._applied(lambda test: _spans(text, test))
+        """The start and end of each deleted id in `text`, in order and without overlaps."""
+        return self._with_lookups(lambda is_deleted: _spans(text, is_deleted))
 
     def cells(self, column: pl.Series) -> pl.Series:
         """Which cells of a text column are deleted ids."""
-        values, kinds = column.drop_nulls().unique().to_list(), _kinds(column.name)
-        gone = self._applied(lambda test: [v for v in values if _is_gone(v, kinds, test)])
-        return column.is_in(gone).fill_null(False)
+        values, kinds = column.drop_nulls().unique().to_list(), _kinds_of_key(column.name)
+        deleted = self._with_lookups(
+            lambda is_deleted: [v for v in values if _names_deleted(v, kinds, is_deleted)]
+        )
+        return column.is_in(deleted).fill_null(False)
 
-    def _applied[T](self, work: Callable[[Test], T]) -> T:
-        """Run `work` once to learn what it asks, so that the graph can be asked all at once."""
-        asked: dict[str, set[str]] = {kind: set() for kind in (*_EITHER, "handle")}
+    def _with_lookups[T](self, work: Callable[[IsDeleted], T]) -> T:
+        """Run `work` twice: first to gather its candidate ids, which are looked up all at once."""
+        candidates: dict[str, set[str]] = {kind: set() for kind in (*_ID_KINDS, "handle")}
 
-        def listen(text: str, kinds: Kinds) -> bool:
+        def gather(text: str, kinds: Kinds) -> bool:
             for kind in kinds:
-                asked[kind].add(text)
+                candidates[kind].add(text)
             return False
 
-        untouched = work(listen)
-        gone = {kind: self._deleted(kind, asked[kind]) for kind in _EITHER}
-        gone["handle"] = {text for text in asked["handle"] if text.casefold() in self._handles}
-        if not any(gone.values()):
+        untouched = work(gather)
+        deleted = {kind: self._deleted(kind, candidates[kind]) for kind in _ID_KINDS}
+        deleted["handle"] = {
+            text for text in candidates["handle"] if text.casefold() in self._handles
+        }
+        if not any(deleted.values()):
             return untouched
-        return work(lambda text, kinds: any(text in gone[kind] for kind in kinds))
+        return work(lambda text, kinds: any(text in deleted[kind] for kind in kinds))
 
 
-def _kinds(name: str) -> Kinds:
-    found = (kinds for words, kinds in _NAMES.items() if re.search(f"(^|_)({words})(_|$)", name))
-    return next(found, ())
+def _kinds_of_key(name: str) -> Kinds:
+    matches = (
+        kinds for words, kinds in _KINDS_BY_KEY.items() if re.search(f"(^|_)({words})(_|$)", name)
+    )
+    return next(matches, ())
 
 
-def _is_gone(text: str, kinds: Kinds, test: Test) -> bool:
-    if text.startswith("at://") and test(text.split("/")[2], ("user",)):
+def _names_deleted(text: str, kinds: Kinds, is_deleted: IsDeleted) -> bool:
+    if text.startswith("at://") and is_deleted(text.split("/")[2], ("user",)):
         return True
-    return bool(kinds or len(text) >= SHORTEST) and test(text, kinds or _EITHER)
+    return bool(kinds or len(text) >= _MIN_BARE_LENGTH) and is_deleted(text, kinds or _ID_KINDS)
 
 
-def _spans(text: str, test: Test) -> list[tuple[int, int]]:
-    patterns = [(_MARKED, (*_EITHER, "handle")), *((pattern, ()) for pattern in _BARE)]
+def _spans(text: str, is_deleted: IsDeleted) -> list[tuple[int, int]]:
+    patterns = [(_MARKED, (*_ID_KINDS, "handle")), *((pattern, ()) for pattern in _BARE)]
     spans: list[tuple[int, int]] = []
     for start, end in sorted(
-        found.span(1)
+        match.span(1)
         for pattern, kinds in patterns
-        for found in pattern.finditer(text)
-        if _is_gone(found[1], kinds, test)
+        for match in pattern.finditer(text)
+        if _names_deleted(match[1], kinds, is_deleted)
     ):
         if spans and start < spans[-1][1]:
             spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
@@ -97,28 +104,33 @@ def _spans(text: str, test: Test) -> list[tuple[int, int]]:
     return spans
 
 
-def _cleaned(value: Any, key: str, test: Test) -> Any:
+def _cleaned(value: Any, key: str, is_deleted: IsDeleted) -> Any:
     if isinstance(value, dict):
-        return {name: _cleaned(item, name, test) for name, item in value.items()}
+        return {name: _cleaned(item, name, is_deleted) for name, item in value.items()}
     if isinstance(value, list):
         # A bare id keeps its place, since another list or a table of weights may run beside it.
-        return [_cleaned(item, key, test) for item in value if not _is_about(item, test)]
+        return [
+            _cleaned(item, key, is_deleted) for item in value if not _is_about(item, is_deleted)
+        ]
     if not isinstance(value, str):
         return value
     if value.startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
             inner = json.loads(value)
-            cleaned = _cleaned(inner, key, test)
+            cleaned = _cleaned(inner, key, is_deleted)
             return value if cleaned == inner else json.dumps(cleaned)
-    if _is_gone(value, _kinds(key), test):
+    if _names_deleted(value, _kinds_of_key(key), is_deleted):
         return MASK
-    for start, end in reversed(_spans(value, test)):
+    for start, end in reversed(_spans(value, is_deleted)):
         value = value[:start] + MASK + value[end:]
     return value
 
 
-def _is_about(item: Any, test: Test) -> bool:
+def _is_about(item: Any, is_deleted: IsDeleted) -> bool:
+    """Whether `item` is an object with a deleted id under a key that names ids."""
     return isinstance(item, dict) and any(
-        isinstance(value, str) and (kinds := _kinds(key)) and _is_gone(value, kinds, test)
+        isinstance(value, str)
+        and (kinds := _kinds_of_key(key))
+        and _names_deleted(value, kinds, is_deleted)
         for key, value in item.items()
     )

@@ -34,7 +34,7 @@ CONFIG: dict[str, Any] = {
         "gunicorn.error": {"level": "INFO", "handlers": [], "propagate": True},
         # Its lines hold whole addresses. The app logs each request itself.
         "gunicorn.access": {"level": "WARNING", "handlers": [], "propagate": False},
-        "neo4j": {"level": "CRITICAL"},  # Or each retry of an outage has a line.
+        "neo4j": {"level": "CRITICAL"},  # It would log each retry of an outage.
     },
 }
 
@@ -45,5 +45,5 @@ def configure() -> None:
 
 
 def fields(**values: Any) -> dict[str, Any]:
-    """For a logging call's `extra`."""
+    """The `extra` of a logging call that adds these keys to its JSON line."""
     return {"fields": values}

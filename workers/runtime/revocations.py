@@ -1,6 +1,6 @@
-"""The store's record of ended API tokens and X tokens, which keeps a restore from reviving them.
+"""The store's record of revoked API tokens and X tokens, which a restore must not revive.
 
-`name` is the token's file in the store. It holds a hash, and so says nothing of the token.
+`name` is the token's file in the store. It is made of a hash, and so does not give the token away.
 """
 
 from graph.core.clock import iso, now
@@ -15,7 +15,7 @@ def revoke(store: Store, name: str) -> None:
 
 
 def lift(store: Store, name: str) -> None:
-    """For an X token that is added again."""
+    """Undo a revocation, for an X token that is added again."""
     store.remove(FOLDER + name)
 
 

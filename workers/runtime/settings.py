@@ -18,7 +18,7 @@ class WorkerSettings(BaseSettings):
 
     @field_validator("retrain_interval", "keep_jobs", mode="before")
     @classmethod
-    def _span(cls, text: str) -> int:
+    def _parse_span(cls, text: str) -> int:
         try:
             return 0 if text.lower() == "off" else parse_span(text)
         except Problem as error:

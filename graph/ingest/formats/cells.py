@@ -1,11 +1,11 @@
-"""Type and check the text that readers found. A bad cell rejects its record, and no other."""
+"""Parse and check the text cells that readers give. A bad cell rejects only its own record."""
 
 import polars as pl
 
 from graph.core.errors import Problem
 from graph.ingest.batch import ACTIONS, FEATURE_PREFIX, MAX_KEY_BYTES, SCHEMAS, TIME
 from graph.ingest.formats.text import FAULT
-from graph.ingest.formats.times import EXAMPLE, Calendar
+from graph.ingest.formats.times import EXAMPLE, TimeParser
 
 REQUIRED = {
     "users": ("id",),
@@ -45,8 +45,13 @@ _ROUNDED = "was rounded by a spreadsheet or as a float; export ids as text"
 Checked = tuple[pl.Series, dict[str, pl.Series]]
 
 
-def typed(name: str, frame: pl.DataFrame, calendar: Calendar, doubt_zeros: bool) -> pl.DataFrame:
-    """Give a table's text columns their types, and FAULT the first complaint about each row."""
+def typed(
+    name: str, frame: pl.DataFrame, time_parser: TimeParser, reject_rounded: bool
+) -> pl.DataFrame:
+    """Parse the text columns of the table `name`, and put each row's first error in FAULT.
+
+    With `reject_rounded`, ids that look rounded to trailing zeros are errors too.
+    """
     schema = SCHEMAS[name]
     columns = []
     faults = [pl.col(FAULT) if FAULT in frame.columns else pl.lit(None, pl.String)]
@@ -56,17 +61,17 @@ def typed(name: str, frame: pl.DataFrame, calendar: Calendar, doubt_zeros: bool)
         if dtype is None or column.dtype != pl.String:
             continue
         if label == "id" or label.endswith("_id"):
-            values, complaints = _ids(column, doubt_zeros)
+            values, complaints = _ids(column, reject_rounded)
         elif label in _KEYS and (name, label) != ("users", "url"):
             # Folding the case of a tag or handle can triple its length.
-            most = MAX_KEY_BYTES if label in ("url", "record") else MAX_KEY_BYTES // 4
-            values, complaints = column, _too_long(column, most)
+            max_bytes = MAX_KEY_BYTES if label in ("url", "record") else MAX_KEY_BYTES // 4
+            values, complaints = column, _too_long(column, max_bytes)
         elif label == "lang":
             values, complaints = _languages(column), {}
         elif dtype == pl.String and label not in _WORDS:
             continue
         else:
-            values, wanted = _converted(column, dtype, calendar)
+            values, wanted = _parse_column(column, dtype, time_parser)
             complaints = {f"is not {wanted}": values.is_null() & column.is_not_null()}
             if dtype == pl.Int64:  # The platforms write -1 for a count that they do not know.
                 values = values.set(values == -1, None)
@@ -84,12 +89,12 @@ def typed(name: str, frame: pl.DataFrame, calendar: Calendar, doubt_zeros: bool)
 
 
 def parse_ids(column: pl.Series) -> pl.Series:
-    """The column's ids as a load would store them. Any cell that is none is a Problem."""
+    """The column's ids as a load would store them. Raises for a cell that is no id."""
     cells = column.str.strip_chars().replace("", None)
     if cells.has_nulls():
         row = cells.is_null().arg_true()[0] + 1
         raise Problem(f"Row {row} has no {column.name}; fill it in or remove the row.")
-    ids, complaints = _ids(cells, doubt_zeros=False)
+    ids, complaints = _ids(cells, reject_rounded=False)
     for complaint, rows in complaints.items():
         if rows.any():
             row = rows.arg_true()[0]
@@ -112,37 +117,41 @@ def missing(column: str) -> pl.Expr:
     return pl.when(pl.col(column).is_null()).then(pl.lit(f"{column} is missing"))
 
 
-def _converted(column: pl.Series, dtype: pl.DataType, calendar: Calendar) -> tuple[pl.Series, str]:
+def _parse_column(
+    column: pl.Series, dtype: pl.DataType, time_parser: TimeParser
+) -> tuple[pl.Series, str]:
+    """The column as `dtype`, null where unreadable, and what it should hold, in words."""
     if dtype == TIME:
-        return calendar.read(column), f"a time such as {EXAMPLE}"
+        return time_parser.read(column), f"a time such as {EXAMPLE}"
     if dtype == pl.Int64:
         return _counts(column), "a count such as 1200"
     if dtype == pl.Float64:
         return _numbers(column), "a clear number such as 1234.5"
     if dtype == pl.Boolean:
-        return _chosen(column, _FLAGS, dtype), "true or false"
+        return _looked_up(column, _FLAGS, dtype), "true or false"
     words = _WORDS[column.name]
-    return _chosen(column, words, dtype), f"one of {', '.join(dict.fromkeys(words.values()))}"
+    return _looked_up(column, words, dtype), f"one of {', '.join(dict.fromkeys(words.values()))}"
 
 
-def _chosen(column: pl.Series, words: dict, dtype: pl.DataType) -> pl.Series:
-    seen = column.drop_nulls().unique()
-    plain = seen.str.normalize("NFKC").str.to_lowercase().str.strip_chars(". ")
+def _looked_up(column: pl.Series, words: dict, dtype: pl.DataType) -> pl.Series:
+    """Map each cell through `words`, whatever its case; null where it is not among them."""
+    distinct = column.drop_nulls().unique()
+    plain = distinct.str.normalize("NFKC").str.to_lowercase().str.strip_chars(". ")
     meanings = plain.replace_strict(words, default=None, return_dtype=dtype)
-    return column.replace_strict(seen, meanings, default=None, return_dtype=dtype)
+    return column.replace_strict(distinct, meanings, default=None, return_dtype=dtype)
 
 
 def _languages(column: pl.Series) -> pl.Series:
-    """Longer values keep their case: pt-BR, or a hash."""
+    """Lower-case the language codes. Longer values, such as pt-BR or a hash, keep their case."""
     plain = column.str.normalize("NFKC").str.strip_chars_end(".")
     return plain.str.to_lowercase().zip_with(plain.str.len_chars() <= 3, plain)
 
 
-def _too_long(column: pl.Series, most: int) -> dict[str, pl.Series]:
-    return {f"is over {most} bytes long": column.str.len_bytes() > most}
+def _too_long(column: pl.Series, max_bytes: int) -> dict[str, pl.Series]:
+    return {f"is over {max_bytes} bytes long": column.str.len_bytes() > max_bytes}
 
 
-def _ids(column: pl.Series, doubt_zeros: bool) -> Checked:
+def _ids(column: pl.Series, reject_rounded: bool) -> Checked:
     complaints = _too_long(column, MAX_KEY_BYTES)
     if column.str.contains(r"[\x00-\x1f.,+=']").any():
         # How people keep a spreadsheet from rounding an id.
@@ -152,16 +161,16 @@ def _ids(column: pl.Series, doubt_zeros: bool) -> Checked:
             r"^\d([.,]\d+[eE]\+?|[eE]\+)\d+$|^\d{16,}[.,]0+$"
         )
         column = column.str.replace(r"^(\d+)[.,]0+$", "${1}")
-    if doubt_zeros and (column.str.len_bytes() >= 17).any():
+    if reject_rounded and (column.str.len_bytes() >= 17).any():
         hint = (
             "ends in zeros, like an id that a spreadsheet rounded; if it is right, use --trust-ids"
         )
-        complaints[hint] = column.is_in(_padded(column).implode())
+        complaints[hint] = column.is_in(_zero_padded(column).implode())
     return column, complaints
 
 
-def _padded(column: pl.Series) -> pl.Series:
-    """Ids whose last digits became zeros. Any one could be chance, so the column tells."""
+def _zero_padded(column: pl.Series) -> pl.Series:
+    """The ids whose last digits were rounded to zeros, judged by how many end that way."""
     ids = column.unique()
     ids = ids.filter(ids.str.contains(r"^[1-9][0-9]{16,18}$"))
     # A spreadsheet keeps 15 digits, and JavaScript at most 17.
@@ -174,14 +183,15 @@ def _padded(column: pl.Series) -> pl.Series:
     return odd if len(odd) >= 0.02 * len(ids) else ids.clear()
 
 
-def _plain(column: pl.Series) -> pl.Series:
+def _without_spacing(column: pl.Series) -> pl.Series:
     return column.str.normalize("NFKC").str.replace_all(r"[\s'’]", "").str.replace("−", "-")
 
 
 def _counts(column: pl.Series) -> pl.Series:
+    """Whole numbers, with or without thousands separators; null where unclear or below -1."""
     counts = column.cast(pl.Int64, strict=False)
     if counts.null_count() > column.null_count():
-        plain = _plain(column)
+        plain = _without_spacing(column)
         grouped = plain.str.contains(r"^[1-9]\d{0,2}((,\d{3})+(\.0+)?|(\.\d{3})+(,0+)?)$")
         whole = plain.str.replace(r"(\d{3})[.,]0{1,2}$", "${1}").str.replace_all("[.,]", "")
         numbers = whole.zip_with(grouped, plain.str.replace(",", ".")).cast(
@@ -194,9 +204,10 @@ def _counts(column: pl.Series) -> pl.Series:
 
 
 def _numbers(column: pl.Series) -> pl.Series:
+    """Finite floats, with a decimal point or comma; null where unclear."""
     numbers = column.cast(pl.Float64, strict=False)
     if numbers.null_count() > column.null_count():
-        plain = _plain(column)
+        plain = _without_spacing(column)
         # 1,234 is clear only beside a number that shows which mark is the decimal one.
         by_point = plain.str.contains(r"^-?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d+)?([eE].*)?$")
         by_comma = plain.str.contains(r"^-?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d+)?([eE].*)?$")

@@ -13,7 +13,7 @@ from graph.ingest.formats.text import FAULT, LINE
 SEPARATORS = ",;\t|"
 # A quote that is still open after this many lines was never closed.
 MAX_ROW_LINES = 2000
-# Past this width the pattern that vouches for a block would be too large to compile.
+# With more columns, the pattern that checks a block would be too large to compile.
 _MAX_FAST_COLUMNS = 300
 
 csv.field_size_limit(text.MAX_RECORD)
@@ -30,19 +30,19 @@ def frames(
     separator: str,
     columns: Sequence[str],
     header_line: int,
-    prose: Sequence[int],
+    text_columns: Sequence[int],
 ) -> Iterator[pl.DataFrame]:
     """The rows after `header_line` as text, with LINE and FAULT.
 
-    `prose` are the positions of the columns in which a line break can be part of the value.
+    `text_columns` are the positions of the columns whose values may hold a line break.
     """
-    splitter = _Splitter(separator, columns, prose)
+    splitter = _Splitter(separator, columns, text_columns)
     for first, block in blocks:
         if first <= header_line:
             *skipped, block = (block + "\n").split("\n", header_line - first + 1)
             first, block = first + len(skipped), block.removesuffix("\n")
         block = unicodedata.normalize("NFC", block)
-        if not splitter.waiting and _is_regular(block, separator, len(columns)):
+        if not splitter.pending and _is_regular(block, separator, len(columns)):
             frame = pl.read_csv(
                 # Polars would take a leading BOM, or bytes like those of zlib, for its own.
                 b"\n" + block.encode() + b"\n",
@@ -56,13 +56,13 @@ def frames(
             )
         else:
             yield splitter.feed(first, block.split("\n"))
-    if splitter.waiting:
+    if splitter.pending:
         yield splitter.finish()
 
 
 def _is_regular(block: str, separator: str, width: int) -> bool:
     """Whether each line is one well-formed row, so that Polars can take the block as it is."""
-    if not 1 < width <= _MAX_FAST_COLUMNS or text.loss(block):
+    if not 1 < width <= _MAX_FAST_COLUMNS or text.loss_reason(block):
         return False
     mark = re.escape(separator)
     cell = f'(?:[^"{mark}]*|"(?:[^"]|"")*")'
@@ -70,23 +70,23 @@ def _is_regular(block: str, separator: str, width: int) -> bool:
 
 
 class _Splitter:
-    """Reads irregular lines row by row. `waiting` is a row that the next block may complete."""
+    """Reads irregular lines row by row. `pending` is a row that the next block may complete."""
 
-    def __init__(self, separator: str, columns: Sequence[str], prose: Sequence[int]) -> None:
-        self.separator, self.columns, self.prose = separator, columns, prose
-        self.waiting: list[str] = []
+    def __init__(self, separator: str, columns: Sequence[str], text_columns: Sequence[int]) -> None:
+        self.separator, self.columns, self.text_columns = separator, columns, text_columns
+        self.pending: list[str] = []
         self.line = 0
 
     def feed(self, first: int, lines: list[str]) -> pl.DataFrame:
-        self.line = first - len(self.waiting)
-        self.waiting += lines
+        self.line = first - len(self.pending)
+        self.pending += lines
         return self._rows(final=False)
 
     def finish(self) -> pl.DataFrame:
         return self._rows(final=True)
 
     def _rows(self, *, final: bool) -> pl.DataFrame:
-        lines, at, width = self.waiting, 0, len(self.columns)
+        lines, at, width = self.pending, 0, len(self.columns)
         rows: list[Sequence[str | None]] = []
         numbers, faults = [], []
         while at < len(lines):
@@ -100,14 +100,14 @@ class _Splitter:
                 at += 1
                 continue
             if cells is not None and len(cells) >= width and not "".join(cells[width:]).strip():
-                fault = text.loss("".join(lines[at:end]))
+                fault = text.loss_reason("".join(lines[at:end]))
             else:
-                fault, end = text.loss(lines[at]) or _misfit(cells, width), at + 1
+                fault, end = text.loss_reason(lines[at]) or _width_fault(cells, width), at + 1
             rows.append([None] * width if fault or cells is None else cells[:width])
             numbers.append(self.line + at)
             faults.append(fault)
             at = end
-        self.waiting, self.line = lines[at:], self.line + at
+        self.pending, self.line = lines[at:], self.line + at
         frame = pl.DataFrame(rows, dict.fromkeys(self.columns, pl.String), orient="row")
         return frame.with_columns(
             pl.Series(LINE, numbers, pl.UInt32), pl.Series(FAULT, faults, pl.String)
@@ -118,8 +118,8 @@ class _Splitter:
         cells, end = self._cells(at)
         # A short row that stops inside a text goes on in the next lines, if that makes it whole.
         joined, width = cells, len(self.columns)
-        while joined and len(joined) < width and len(joined) - 1 in self.prose:
-            if end >= len(self.waiting):
+        while joined and len(joined) < width and len(joined) - 1 in self.text_columns:
+            if end >= len(self.pending):
                 return cells, end + 1
             more, end = self._cells(end)
             if more is None or end - at > MAX_ROW_LINES or len(more) >= width:
@@ -128,7 +128,8 @@ class _Splitter:
         return (joined if joined and len(joined) == width else cells), end
 
     def _cells(self, at: int) -> tuple[list[str] | None, int]:
-        lines, width = self.waiting, len(self.columns)
+        """The cells of the row at line `at`, or None for an open quote; and the line after it."""
+        lines, width = self.pending, len(self.columns)
         if '"' not in lines[at]:
             return lines[at].split(self.separator), at + 1
         cells, end = self._quoted(at, str)
@@ -144,9 +145,9 @@ class _Splitter:
         loose = csv.reader([lines[at]], delimiter=self.separator, skipinitialspace=True)
         return next(loose), at + 1
 
-    def _quoted(self, at: int, spell: Callable[[str], str]) -> tuple[list[str] | None, int]:
-        lines = self.waiting
-        ahead = (spell(lines[n]) + "\n" for n in range(at, min(at + MAX_ROW_LINES, len(lines))))
+    def _quoted(self, at: int, rewrite: Callable[[str], str]) -> tuple[list[str] | None, int]:
+        lines = self.pending
+        ahead = (rewrite(lines[n]) + "\n" for n in range(at, min(at + MAX_ROW_LINES, len(lines))))
         reader = csv.reader(ahead, delimiter=self.separator, skipinitialspace=True, strict=True)
         try:
             return next(reader), at + reader.line_num
@@ -159,7 +160,7 @@ def _without_escapes(line: str) -> str:
     return "\\".join(piece.replace('\\"', '""') for piece in line.split("\\\\"))
 
 
-def _misfit(cells: list[str] | None, width: int) -> str:
+def _width_fault(cells: list[str] | None, width: int) -> str:
     if cells is None:
         return "a quote in the row is never closed"
     return f"the row has {len(cells)} of the header's {width} fields"

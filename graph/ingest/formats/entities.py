@@ -41,15 +41,15 @@ def from_text(tweets: pl.DataFrame) -> dict[str, pl.DataFrame]:
 
 
 def find(tweets: pl.DataFrame) -> dict[str, pl.DataFrame]:
-    """As `from_text`, but with the links still to `expand`."""
-    kept = (pl.col("id").alias("tweet_id"), pl.col("^_.*$"))
+    """As `from_text`, but the links are as written, and must still go through `expand`."""
+    carried = (pl.col("id").alias("tweet_id"), pl.col("^_.*$"))
     text = pl.col("text").cast(pl.String)
     # The handle that leads a retweet names its author, and is no mention.
     words = text.str.replace_all(rf"^RT @\w+:|{_URL}", " ").str.normalize("NFC")
 
     def matches(source: pl.Expr, pattern: str, name: str, *more: pl.Expr) -> pl.DataFrame:
-        found = tweets.select(*kept, *more, source.str.extract_all(pattern).alias(name))
-        return found.explode(name).filter(~pl.col(name).str.ends_with("…"))
+        matched = tweets.select(*carried, *more, source.str.extract_all(pattern).alias(name))
+        return matched.explode(name).filter(~pl.col(name).str.ends_with("…"))
 
     def unsigned(name: str) -> pl.Expr:
         return pl.col(name).str.replace(r"(?s)^.*[#＃@＠]", "")
@@ -69,8 +69,8 @@ def find(tweets: pl.DataFrame) -> dict[str, pl.DataFrame]:
 def expand(links: pl.DataFrame) -> pl.DataFrame:
     """Give each `url` its canonical form and `domain`. Drop a post's own media and quote links."""
     links = links.join(_canonical(links), on="url", maintain_order="left")
-    own = (pl.col(name) for name in ("tweet_id", "quote_of_id") if name in links.columns)
-    is_own = pl.any_horizontal(pl.col("status") == column for column in own).fill_null(False)
+    own_ids = (pl.col(name) for name in ("tweet_id", "quote_of_id") if name in links.columns)
+    is_own = pl.any_horizontal(pl.col("status") == column for column in own_ids).fill_null(False)
     links = links.filter(~is_own).with_columns(url="canonical")
     return links.drop("canonical", "status", "quote_of_id", strict=False)
 
@@ -111,6 +111,6 @@ def _canonical(links: pl.DataFrame) -> pl.DataFrame:
 
 
 def digest(author: str, text: str) -> str:
-    """The id of a post whose source gives none."""
+    """An id for a post whose source gives none, made from its author and text."""
     key = f"{author}\n{text}".encode(errors="replace")
     return f"text:{hashlib.sha256(key).hexdigest()[:32]}"

@@ -10,14 +10,14 @@ from graph.core.errors import Problem
 from graph.ingest.formats import cells, inputs, tabular, text
 from graph.ingest.formats.inputs import Input
 from graph.ingest.formats.text import FAULT, LINE
-from graph.ingest.formats.times import Calendar
+from graph.ingest.formats.times import TimeParser
 
 
 def read_ids(path: str | Path, columns: Sequence[str], trust_ids: bool = False) -> list[str]:
     """The distinct ids of a file, in order. Of a table, the first of `columns` that it has."""
     ids: list[str] = []
-    with closing(inputs.find(path)) as found:  # type: ignore[type-var]
-        for file in found:
+    with closing(inputs.find(path)) as files:
+        for file in files:
             for source in inputs.members(file) if inputs.is_archive(file) else [file]:
                 try:
                     ids += _checked(_column(source, columns), trust_ids)
@@ -29,16 +29,17 @@ def read_ids(path: str | Path, columns: Sequence[str], trust_ids: bool = False) 
 
 
 def _column(source: Input, columns: Sequence[str]) -> list[pl.DataFrame]:
+    """Frames of `id`, LINE and FAULT, from a table's column or else from each line."""
     for _, tables in tabular.sheets(source, "utf-8"):
         for table in tables:
             if name := next(filter(table.has, columns), None):
                 return [frame.select(LINE, FAULT, id=name) for frame in table.frames()]
-    wanted = f"put one on each line, or in a column named {' or '.join(columns)}"
+    advice = f"put one on each line, or in a column named {' or '.join(columns)}"
     if tabular.is_binary(source):
-        raise Problem(f"It has no column of ids; {wanted}.")
+        raise Problem(f"It has no column of ids; {advice}.")
     cell = pl.col("text").str.strip_chars().str.strip_chars(',;"\t ')
     several = pl.when(pl.col("id").str.contains(r"[\s;]|,\D|,\d+$")).then(
-        pl.lit(f"there is more than an id; {wanted}")
+        pl.lit(f"there is more than an id; {advice}")
     )
     return [
         lines.select(LINE, FAULT, id=cell)
@@ -51,7 +52,7 @@ def _column(source: Input, columns: Sequence[str]) -> list[pl.DataFrame]:
 def _checked(frames: list[pl.DataFrame], trust_ids: bool) -> list[str]:
     if not frames:
         return []
-    rows = cells.typed("deletes", pl.concat(frames), Calendar(), doubt_zeros=not trust_ids)
+    rows = cells.typed("deletes", pl.concat(frames), TimeParser(), reject_rounded=not trust_ids)
     if (broken := rows.drop_nulls(FAULT)).height:
         raise Problem(f"On line {broken[LINE][0]}, {broken[FAULT][0]}.")
     return rows["id"].to_list()

@@ -13,7 +13,7 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from compression import zstd
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -49,18 +49,18 @@ class Damaged(Problem):
     """The bytes end or turn to nonsense part of the way through."""
 
 
-class Doubtful(Problem):
+class DoubtfulFile(Problem):
     """The file may be faulty data or no data at all. In a folder it is skipped with this reason."""
 
 
 @dataclass
 class Input:
-    """One file, on disk or in an archive. `room` is the most bytes that it may unpack to."""
+    """One file, on disk or in an archive. `stored` opens its `size` raw bytes."""
 
     path: str
     stored: Callable[[], IO[bytes]]
     size: int
-    room: int
+    max_bytes: int
     # Finds a file of the same folder by name.
     beside: Callable[[str], Input | None] = lambda name: None
     # Whether the user named this very file, rather than a folder or archive that holds it.
@@ -99,7 +99,7 @@ class Input:
                     if not (codec := _codec(stream.peek(16))):  # type: ignore[attr-defined]
                         break
                     stream = stack.enter_context(codec(stream))
-            yield io.BufferedReader(_Metered(self, stored, stream))
+            yield io.BufferedReader(_LimitedReader(self, stored, stream))
 
     @contextmanager
     def local(self) -> Iterator[Path]:
@@ -117,12 +117,12 @@ class Input:
         if not self.head.startswith(b"PK"):
             return self.head.startswith(b"\xd0\xcf\x11\xe0")
         with self.local() as path, _damage_explained(), zipfile.ZipFile(path) as archive:
-            _require_room(self, sum(member.file_size for member in archive.infolist()))
+            _require_within_limit(self, sum(member.file_size for member in archive.infolist()))
             return not {"xl/workbook.xml", "content.xml"}.isdisjoint(archive.namelist())
 
 
-class _Metered(io.RawIOBase):
-    """Reads unpacked bytes, and stops a bomb as soon as it shows."""
+class _LimitedReader(io.RawIOBase):
+    """Reads unpacked bytes, and stops a decompression bomb as soon as it shows."""
 
     def __init__(self, source: Input, stored: IO[bytes], unpacked: Any) -> None:
         self.source, self.stored, self.unpacked, self.count = source, stored, unpacked, 0
@@ -136,17 +136,17 @@ class _Metered(io.RawIOBase):
         buffer[: len(data)] = data
         self.count += len(data)
         self.source.position = self.stored.tell()
-        if self.count > min(self.source.room, _room(self.source.position)):
+        if self.count > min(self.source.max_bytes, _max_unpacked(self.source.position)):
             raise _bomb()
         return len(data)
 
 
 def require(path: str | Path) -> None:
     if str(path) != "-" and not Path(path).exists():
-        raise NotFound(f"There is no file or folder {_shown(path)!r}; check the path.")
+        raise NotFound(f"There is no file or folder {_printable(path)!r}; check the path.")
 
 
-def find(path: str | Path) -> Iterator[Input]:
+def find(path: str | Path) -> Generator[Input]:
     """The file at `path`, or those below it in the order of their names. `-` is standard input."""
     require(path)
     if str(path) == "-":
@@ -166,9 +166,9 @@ def find(path: str | Path) -> Iterator[Input]:
 
 
 def upload(path: Path, name: str) -> Input:
-    """A temporary file under the name that its sender gave it. It has no neighbours."""
+    """A temporary file as an input, under the name that its sender gave it."""
     size = path.stat().st_size
-    return Input(name, lambda: path.open("rb"), size, _room(size), on_disk=path)
+    return Input(name, lambda: path.open("rb"), size, _max_unpacked(size), on_disk=path)
 
 
 def is_archive(source: Input) -> bool:
@@ -183,23 +183,26 @@ def members(source: Input) -> Iterator[Input]:
         with _damage_explained():
             entries = _entries(path, stack)
         total = sum(size for size, _ in entries.values())
-        _require_room(source, total)
+        _require_within_limit(source, total)
 
         def member(folder: PurePosixPath, name: str) -> Input | None:
             if folder / name not in entries:
                 return None
             size, stored = entries[folder / name]
-            room = source.room * size // max(total, 1)
+            max_bytes = source.max_bytes * size // max(total, 1)
             beside = partial(member, folder)
-            return Input(f"{source.path}/{folder / name}", stored, size, room, beside, named=False)
+            return Input(
+                f"{source.path}/{folder / name}", stored, size, max_bytes, beside, named=False
+            )
 
         for entry in sorted(entries):
-            if not any(map(_is_hidden, entry.parts)) and (one := member(entry.parent, entry.name)):
-                yield one
+            if not any(map(_is_hidden, entry.parts)) and (file := member(entry.parent, entry.name)):
+                yield file
 
 
 @contextmanager
 def spooled(stream: IO[bytes]) -> Iterator[Path]:
+    """Copy a stream to a temporary file, and yield its path."""
     with tempfile.NamedTemporaryFile(prefix="flockgraph-") as copy:
         shutil.copyfileobj(stream, copy)
         copy.flush()
@@ -207,6 +210,7 @@ def spooled(stream: IO[bytes]) -> Iterator[Path]:
 
 
 def _entries(path: Path, stack: ExitStack) -> dict[PurePosixPath, tuple[int, Callable[[], Any]]]:
+    """The size of each file in a zip or tar archive, and a function that opens it."""
     with path.open("rb") as stream:
         is_zip = stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
     if not is_zip:
@@ -232,15 +236,15 @@ def _file(folder: Path, name: str) -> Input | None:
     path = folder / name
     if not path.is_file():
         return None
-    return replace(upload(path, _shown(path)), beside=partial(_file, folder))
+    return replace(upload(path, _printable(path)), beside=partial(_file, folder))
 
 
-def _shown(path: str | Path) -> str:
+def _printable(path: str | Path) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 
 def _is_hidden(name: str) -> bool:
-    """Also what macOS, Windows and an open workbook leave beside a file."""
+    """Whether it is a dot file, or one that macOS, Windows or an open workbook leaves."""
     return (name.startswith((".", "~$")) and name != "..") or name in ("__MACOSX", "Thumbs.db")
 
 
@@ -248,12 +252,12 @@ def _codec(head: bytes) -> Callable[[IO[bytes]], Any] | None:
     return next((codec for magic, codec in _CODECS.items() if re.match(magic, head)), None)
 
 
-def _room(size: int) -> int:
+def _max_unpacked(size: int) -> int:
     return max(FREE_BYTES, size * MAX_RATIO)
 
 
-def _require_room(source: Input, size: int) -> None:
-    if size > source.room:
+def _require_within_limit(source: Input, size: int) -> None:
+    if size > source.max_bytes:
         raise _bomb()
 
 

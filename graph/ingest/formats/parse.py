@@ -11,7 +11,7 @@ import polars as pl
 from graph.core.errors import Problem
 from graph.ingest.batch import Batch
 from graph.ingest.formats import cells, entities, tabular, text
-from graph.ingest.formats.inputs import Doubtful, Input
+from graph.ingest.formats.inputs import DoubtfulFile, Input
 from graph.ingest.formats.readers import formats, own_tables
 from graph.ingest.formats.reading import (
     FAULTS,
@@ -20,7 +20,7 @@ from graph.ingest.formats.reading import (
     TableFormat,
     Tables,
     TextFormat,
-    Unknown,
+    UnknownFormat,
 )
 from graph.ingest.formats.rows import Rows
 from graph.ingest.formats.tabular import Table
@@ -36,7 +36,7 @@ _UNKNOWN = "It is in no known format; `flockgraph load --help` lists them."
 
 @dataclass
 class Part:
-    """Some of a file: the rows of its `records` sound records, and a row for each broken one."""
+    """A piece of a file: the rows of its sound `records`, and REJECTS rows for broken ones."""
 
     batch: Batch
     records: int
@@ -46,13 +46,15 @@ class Part:
 def parts(reading: Reading) -> Iterator[Part]:
     """Read a file that is not an archive. Each row keeps its LINE and RECORD."""
     if not reading.source.head:
-        raise Unknown("It is empty; export it again.")
+        raise UnknownFormat("It is empty; export it again.")
     if _MEDIA.match(reading.source.head):
-        raise Unknown("It is an image or a video, not data.")
+        raise UnknownFormat("It is an image or a video, not data.")
     try:
         for tables, from_table in _tables(reading):
-            doubt_zeros = (from_table or reading.has_numeric_ids) and not reading.options.trust_ids
-            yield _checked(tables, reading, doubt_zeros)
+            reject_rounded = (
+                from_table or reading.has_numeric_ids
+            ) and not reading.options.trust_ids
+            yield _checked(tables, reading, reject_rounded)
     except AmbiguousDate as error:
         raise Problem(
             f"The date {error.value!r} could be day or month first; "
@@ -61,21 +63,21 @@ def parts(reading: Reading) -> Iterator[Part]:
 
 
 def from_records(records: Iterable[Any], read: Callable[[Any, Rows], object]) -> Part:
-    """Read what a collector received as a file's records are read. LINE counts them from 1."""
-    reading = Reading(Input("", io.BytesIO, size=0, room=0), Options())
-    found = [
-        _checked(tables, reading, doubt_zeros=False)
+    """Read a collector's JSON records with `read`, as a file's are. LINE counts them from 1."""
+    reading = Reading(Input("", io.BytesIO, size=0, max_bytes=0), Options())
+    checked = [
+        _checked(tables, reading, reject_rounded=False)
         for tables in Rows(reading).read(enumerate(records, 1), read)
     ]
     return Part(
-        Batch.concat(part.batch for part in found),
-        sum(part.records for part in found),
-        pl.concat(part.rejects for part in found),
+        Batch.concat(part.batch for part in checked),
+        sum(part.records for part in checked),
+        pl.concat(part.rejects for part in checked),
     )
 
 
 def _tables(reading: Reading) -> Iterator[tuple[Tables, bool]]:
-    """The file's tables, and whether a spreadsheet may have had its hands on them."""
+    """Yield the file's tables, each with whether a spreadsheet may have rounded its ids."""
     source, options = reading.source, reading.options
     head = "" if tabular.is_binary(source) else text.head(source, options.encoding)
 
@@ -86,22 +88,22 @@ def _tables(reading: Reading) -> Iterator[tuple[Tables, bool]]:
     form = by_text(certain=True)
     misses: dict[str, str | None] = {}
     for sheet, candidates in () if form else tabular.sheets(source, options.encoding):
-        if found := _recognise(candidates):
-            yield from ((tables, True) for tables in _read_table(*found, reading))
+        if match := _recognise(candidates):
+            yield from ((tables, True) for tables in _read_table(*match, reading))
         else:
             misses[sheet] = own_tables.near_miss(candidates)
     if reading.formats:
         for sheet, miss in misses.items():
             reading.notes.add(f"The sheet {sheet!r} is skipped. {miss or _UNKNOWN}")
     elif miss := next(filter(None, misses.values()), None):
-        raise Doubtful(miss)
+        raise DoubtfulFile(miss)
     elif form := form or by_text(certain=False):
         reading.formats.update(filter(None, [form.name]))
         yield from ((tables, form.rank > 0) for tables in form.read(reading))
-    elif lost := text.loss(head.partition("\n")[0]):
-        raise Unknown(f"It is in no known format, or {lost}.")
+    elif lost := text.loss_reason(head.partition("\n")[0]):
+        raise UnknownFormat(f"It is in no known format, or {lost}.")
     else:
-        raise Unknown(_UNKNOWN)
+        raise UnknownFormat(_UNKNOWN)
 
 
 def _recognise(candidates: list[Table]) -> tuple[TableFormat, Table] | None:
@@ -133,10 +135,13 @@ def _read_table(form: TableFormat, table: Table, reading: Reading) -> Iterator[T
         broken.clear()
 
 
-def _checked(tables: Tables, reading: Reading, doubt_zeros: bool) -> Part:
+def _checked(tables: Tables, reading: Reading, reject_rounded: bool) -> Part:
+    """Parse the tables' cells, and move every record with a FAULT to the rejects."""
     checked = {
         name: (
-            frame if name == FAULTS else cells.typed(name, frame, reading.calendar, doubt_zeros)
+            frame
+            if name == FAULTS
+            else cells.typed(name, frame, reading.time_parser, reject_rounded)
         ).with_columns(pl.coalesce(f"^{RECORD}$", LINE).alias(RECORD))
         for name, frame in tables.items()
         if frame.height

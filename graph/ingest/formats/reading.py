@@ -1,4 +1,4 @@
-"""What a reader is, and what it is given."""
+"""The three kinds of format that a reader can declare, and the state that it reads with."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -11,7 +11,7 @@ import polars as pl
 from graph.core.errors import Problem
 from graph.ingest.formats.inputs import Input
 from graph.ingest.formats.tabular import Table
-from graph.ingest.formats.times import Calendar
+from graph.ingest.formats.times import TimeParser
 
 # Frames by the name of their table in `graph.ingest.batch.SCHEMAS`. Values may still be text.
 # Every row has the LINE it came from and, where a line holds several records, its RECORD. A row
@@ -20,13 +20,13 @@ Tables = dict[str, pl.DataFrame]
 FAULTS = "faults"
 
 
-class Unknown(Problem):
+class UnknownFormat(Problem):
     """The file is of no known format. Inside a folder or archive, it is only skipped."""
 
 
 @dataclass(frozen=True)
 class Options:
-    """What a file cannot say about itself. Each is an option of `load`."""
+    """The options of `load`: what a file cannot say about itself."""
 
     followers_of: str | None = None
     following_of: str | None = None
@@ -47,7 +47,7 @@ class Options:
 
 @dataclass
 class Reading:
-    """One pass over one file, and what it has shown so far."""
+    """One pass over one file, with the formats, notes and provenance seen so far."""
 
     source: Input
     options: Options
@@ -63,7 +63,7 @@ class Reading:
 
     def __post_init__(self) -> None:
         dates = self.options.dates
-        self.calendar = Calendar(None if dates is None else dates == "day-first")
+        self.time_parser = TimeParser(None if dates is None else dates == "day-first")
 
 
 @dataclass(frozen=True)

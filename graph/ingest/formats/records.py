@@ -19,8 +19,8 @@ _WINDOW = 4096
 _LONG_LINE = 16_384
 
 
-def _rejoined(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """An object in which a stray line break counts only where it could be part of the text."""
+def _without_line_breaks(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Build an object whose keys and values lose stray line breaks, except in free text."""
     return {
         key.replace("\n", ""): (
             value.replace("\n", "") if isinstance(value, str) and key not in _PROSE else value
@@ -32,12 +32,12 @@ def _rejoined(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 # pandas writes NaN for a missing value, also in place of a list or an object.
 _STRICT = json.JSONDecoder(parse_constant=lambda word: None)
 _LENIENT = json.JSONDecoder(
-    strict=False, object_pairs_hook=_rejoined, parse_constant=_STRICT.parse_constant
+    strict=False, object_pairs_hook=_without_line_breaks, parse_constant=_STRICT.parse_constant
 )
 
 
 def is_json(head: str) -> bool:
-    """Also if the first line is the tail of a record, as in a piece of a split file."""
+    """Whether a file starts like JSON, perhaps after the tail of a record from a split file."""
     start = r'(?:.*+\n\s*+){0,3}?[\s\[]*+\{\s*+["}]|\s*+\[\s*+[\[\]]'
     return bool(re.match(start, head))
 
@@ -66,23 +66,24 @@ class Records:
                 self._advance(len(gap))
                 if ahead[len(gap) : len(gap) + 1] != "{":
                     continue
-            line, found = self.line, self._next()
-            if found is not None:
-                yield line, found
+            line, record = self.line, self._next()
+            if record is not None:
+                yield line, record
         if self.open_arrays > 0:
             yield self.line, "the file ends before its array does, so it was cut off"
 
     def _next(self) -> dict[str, Any] | str | None:
         if self.buffer[self.at] == "{":
-            return self._skimmed() or self._object()
+            return self._skim_line() or self._object()
         ahead = self._peek(_WINDOW)
         if self.open_arrays > 0 and (scalar := _SCALAR.match(ahead)):
             self._advance(scalar.end())
             return None if scalar[0] == "null" else "the item is not a JSON object"
         self._skip_to(r"\n")
-        return text.loss(ahead.partition("\n")[0]) or "the line is not a JSON object"
+        return text.loss_reason(ahead.partition("\n")[0]) or "the line is not a JSON object"
 
-    def _skimmed(self) -> dict[str, Any] | None:
+    def _skim_line(self) -> dict[str, Any] | None:
+        """A long line as decoded by the first skimmer that takes it; see `JsonFormat`."""
         if self.at and self.buffer[self.at - 1] != "\n":
             return None
         if (end := self.buffer.find("\n", self.at)) < 0:
@@ -98,6 +99,7 @@ class Records:
         return None
 
     def _object(self) -> dict[str, Any] | str:
+        """Decode the object at the position, or return why it is broken."""
         # Parsing a slice keeps the cost of an error, which counts lines, near that of a record.
         size, decoder = self.window, _STRICT
         while True:
@@ -109,23 +111,23 @@ class Records:
                 if error.msg.startswith("Invalid control"):
                     decoder = _LENIENT
                 elif not ran_out or len(ahead) < size:
-                    lost = text.loss(ahead[: error.pos + 1].partition("\n")[0])
-                    return self._broken(lost or "the JSON is cut off or malformed")
+                    lost = text.loss_reason(ahead[: error.pos + 1].partition("\n")[0])
+                    return self._skip_broken(lost or "the JSON is cut off or malformed")
                 elif size >= MAX_RECORD:
-                    return self._broken(LOSSES[OVERSIZED])
+                    return self._skip_broken(LOSSES[OVERSIZED])
                 else:
                     size = min(size * 4, MAX_RECORD)
             except RecursionError:
-                return self._broken(_TOO_DEEP)
+                return self._skip_broken(_TOO_DEEP)
             except ValueError:
-                return self._broken("a number in the record has thousands of digits")
+                return self._skip_broken("a number in the record has thousands of digits")
             else:
                 self.window = min(max(_WINDOW, 2 * end, self.window * 3 // 4), MAX_RECORD)
                 self._advance(end)
-                return (self.lossy and text.loss(ahead[:end])) or value
+                return (self.lossy and text.loss_reason(ahead[:end])) or value
 
-    def _broken(self, reason: str) -> str:
-        """Move to the next record: by indentation if this one starts a line, else by its braces."""
+    def _skip_broken(self, reason: str) -> str:
+        """Skip a broken record, by indentation or else by braces, and return the reason."""
         before = self.buffer[max(self.at - 64, 0) : self.at].rpartition("\n")[2]
         if not before.strip():
             self._skip_to(rf"\n(?=[ \t]{{0,{len(before)}}}[^\s}}\]])")
@@ -151,12 +153,12 @@ class Records:
 
     def _skip_to(self, pattern: str) -> None:
         search = re.compile(pattern).search
-        while not (found := search(self.buffer, self.at)):
+        while not (match := search(self.buffer, self.at)):
             self._advance(max(len(self.buffer) - self.at - 80, 0))
             if not self._fill(len(self.buffer) - self.at + 1):
                 self._advance(len(self.buffer) - self.at)
                 return
-        self._advance(found.end() - self.at)
+        self._advance(match.end() - self.at)
 
     def _peek(self, size: int) -> str:
         self._fill(size)
@@ -167,9 +169,9 @@ class Records:
         while len(self.buffer) - self.at < size:
             if (chunk := next(self.chunks, None)) is None:
                 return False
-            kept = min(self.at, 64)
-            self.buffer, self.at = self.buffer[self.at - kept :] + chunk, kept
-            self.lossy = bool(text.loss(self.buffer))
+            context = min(self.at, 64)
+            self.buffer, self.at = self.buffer[self.at - context :] + chunk, context
+            self.lossy = bool(text.loss_reason(self.buffer))
         return True
 
     def _advance(self, count: int) -> None:

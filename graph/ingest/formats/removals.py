@@ -21,10 +21,10 @@ Kind = Literal["posts", "users"]
 _COLUMNS = {"users": ("user_id", "did", "id"), "posts": ("tweet_id", "uri", "id")}
 
 
-def checked(given: list[str], kind: Kind) -> list[str]:
+def checked(texts: list[str], kind: Kind) -> list[str]:
     """Ids as a load would store them. The address of a post on X counts as its id."""
     ids = []
-    for value in map(str.strip, given):
+    for value in map(str.strip, texts):
         if kind == "posts" and (status := re.match(STATUS, value)):
             value = status[1]
         elif not value or re.match("https?://", value):
@@ -37,11 +37,11 @@ def checked(given: list[str], kind: Kind) -> list[str]:
 
 
 def listed(path: Path, kind: Kind, trust_ids: bool) -> tuple[list[str], list[str]]:
-    """A file's ids to remove for good, and those that X says may return."""
-    with closing(inputs.find(path)) as found:  # type: ignore[type-var]
-        source = next(found, None)
+    """The ids in a file: those to remove for good, and those that X says may return."""
+    with closing(inputs.find(path)) as files:
+        source = next(files, None)
         if source and source.named and _holds_json(source):
-            return _complied(Reading(source, Options(compliance=kind, trust_ids=trust_ids)))
+            return _compliance_ids(Reading(source, Options(compliance=kind, trust_ids=trust_ids)))
     return read_ids(path, _COLUMNS[kind], trust_ids), []
 
 
@@ -50,7 +50,7 @@ def _holds_json(source: inputs.Input) -> bool:
     return is_text and is_json(text.head(source, "utf-8"))
 
 
-def _complied(reading: Reading) -> tuple[list[str], list[str]]:
+def _compliance_ids(reading: Reading) -> tuple[list[str], list[str]]:
     barred, hidden, name = [], [], reading.source.name
     for part in parts(reading):
         if part.rejects.height:

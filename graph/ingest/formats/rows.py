@@ -1,4 +1,4 @@
-"""Gather what readers find in one record at a time into tables of text."""
+"""Gather the rows that readers make, one record at a time, into tables of text."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -37,25 +37,25 @@ class Entities:
 FROM_TEXT = Entities([], [], [], scan=True)
 
 
-class Broken(ValueError):
-    """A reader's reason to reject the record at hand."""
+class BrokenRecord(ValueError):
+    """Rejects the current record, with a reader's reason."""
 
 
 class Rows:
-    """`seen` is when the record at hand was collected, if its file says."""
+    """The rows read so far. `observed_at` is when the current record was collected, if known."""
 
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
         self.tables: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        self.line = self.record = self.numbered = self.rows = self.position = 0
-        self.seen: Any = None
+        self.line = self.record = self.record_count = self.rows = self.position = 0
+        self.observed_at: Any = None
 
     def read(
         self, records: Iterable[tuple[int, Any]], read: Callable[[Any, Rows], object]
     ) -> Iterator[Tables]:
         """Apply `read` to each (line, record). A record that is a string says why it is broken."""
         for self.line, record in records:
-            self.seen = None
+            self.observed_at = None
             self.each([record], self._reject if isinstance(record, str) else read)
             position = self.reading.source.position
             if self.rows >= PART_ROWS or position - self.position >= PART_BYTES:
@@ -67,10 +67,10 @@ class Rows:
         """Make each item a record of its own, so that a broken one does not cost its page."""
         outer = self.record
         for item in items or ():
-            self.record = self.numbered = self.numbered + 1
+            self.record = self.record_count = self.record_count + 1
             try:
                 read(item, self)
-            except Broken as error:
+            except BrokenRecord as error:
                 self._reject(str(error), self)
             except KeyError as error:
                 self._reject(f"the field {error} is missing", self)
@@ -79,9 +79,9 @@ class Rows:
         self.record = outer
 
     def add(self, table: str, **row: Any) -> None:
-        self._keep(table, row)
+        self._append(table, row)
 
-    def _keep(self, table: str, row: dict[str, Any]) -> None:
+    def _append(self, table: str, row: dict[str, Any]) -> None:
         row[LINE] = self.line
         row[RECORD] = self.record
         self.tables[table].append(row)
@@ -90,56 +90,58 @@ class Rows:
     def ignore(self, kind: str) -> None:
         self.reading.ignored[kind] += 1
 
-    def crawled(self, at: Any, url: str | None = None) -> None:
-        """Note when the record at hand was collected, and the search in its request's address."""
-        self.seen, reading = at, self.reading
+    def set_crawl_time(self, at: Any, url: str | None = None) -> None:
+        """Note when the current record was collected, and the search query in its `url`."""
+        self.observed_at, reading = at, self.reading
         if url and not reading.query:
-            found = parse_qs(urlsplit(url).query)
-            query = (found.get("query") or found.get("q") or [""])[0]
+            parameters = parse_qs(urlsplit(url).query)
+            query = (parameters.get("query") or parameters.get("q") or [""])[0]
             reading.query = query.encode(errors="replace").decode() or None
         if at:
             try:
                 time = parse_time(str(at))
             except Problem:
-                raise Broken(f"the time of collection {str(at)[:60]!r} is not a time") from None
+                raise BrokenRecord(
+                    f"the time of collection {str(at)[:60]!r} is not a time"
+                ) from None
             reading.crawled_at = max(time, reading.crawled_at or time)
 
     def user(self, id: Any, **row: Any) -> None:
         row["id"] = id
-        row["observed_at"] = self.seen
-        self._keep("users", row)
+        row["observed_at"] = self.observed_at
+        self._append("users", row)
 
     def post(
         self,
         id: Any,
         author_id: Any,
         row: dict[str, Any],
-        found: Entities = FROM_TEXT,
+        post_entities: Entities = FROM_TEXT,
         media: list[str | None] | None = None,
     ) -> None:
         """Add a post with the other columns in `row`, and the kinds of its media if known."""
         row["id"] = id
         row["author_id"] = author_id
-        row.setdefault("observed_at", self.seen)
+        row.setdefault("observed_at", self.observed_at)
         if media is not None:
             row["media_count"] = len(media)
             row["photo_count"] = media.count("photo")
             row["video_count"] = media.count("video")
             row["gif_count"] = media.count("animated_gif")
-        if found.scan:
+        if post_entities.scan:
             row[_SCAN] = "yes"
-        self._keep("tweets", row)
-        for tag in found.tags:
+        self._append("tweets", row)
+        for tag in post_entities.tags:
             if tag:
-                self._keep("tags", {"tweet_id": id, "tag": tag})
-        for url in found.urls:
+                self._append("tags", {"tweet_id": id, "tag": tag})
+        for url in post_entities.urls:
             if url:
-                self._keep(
+                self._append(
                     "links", {"tweet_id": id, "url": url, "quote_of_id": row.get("quote_of_id")}
                 )
-        for user_id, handle in found.mentions:
+        for user_id, handle in post_entities.mentions:
             if user_id or handle:
-                self._keep("mentions", {"tweet_id": id, "user_id": user_id, "handle": handle})
+                self._append("mentions", {"tweet_id": id, "user_id": user_id, "handle": handle})
 
     def stub(self, id: Any, author_id: Any) -> None:
         """Note who wrote a post that is only referred to."""
@@ -153,16 +155,16 @@ class Rows:
         self.add("follows", follower_id=follower_id, followed_id=followed_id, **more)
 
     def listed(self, user_id: Any, **stated: str) -> None:
-        """Add the edge of one user in a list. The options say whose it is, unless `stated` does."""
-        whose = stated or vars(self.reading.options)
+        """Add a listed user's edge. `stated`, or else the options, say whose list it is."""
+        owners = stated or vars(self.reading.options)
         before, self.reading.is_list = self.rows, True
-        if other := whose.get("followers_of"):
+        if other := owners.get("followers_of"):
             self.follow(user_id, other)
-        if other := whose.get("following_of"):
+        if other := owners.get("following_of"):
             self.follow(other, user_id)
-        if other := whose.get("retweeters_of"):
+        if other := owners.get("retweeters_of"):
             self.engage(user_id, "retweet", other)
-        if other := whose.get("likers_of"):
+        if other := owners.get("likers_of"):
             self.engage(user_id, "like", other)
         if self.rows == before:
             self.add("users", id=user_id)
@@ -176,6 +178,7 @@ class Rows:
         rows.add(FAULTS, **{FAULT: reason})
 
     def _drain(self) -> Tables:
+        """Return the rows so far as tables, with the entities found in texts, and start afresh."""
         self.reading.has_numeric_ids |= any(
             type(rows[0].get(key)) is int for rows in self.tables.values() for key in _IDS
         )
@@ -184,10 +187,10 @@ class Rows:
         tables = {name: as_text(rows).with_columns(counts) for name, rows in self.tables.items()}
         self.tables, self.rows = defaultdict(list), 0
         if "tweets" in tables and {_SCAN, "text"} <= set(tables["tweets"].columns):
-            found = entities.find(tables["tweets"].drop_nulls(_SCAN).drop(_SCAN))
+            in_text = entities.find(tables["tweets"].drop_nulls(_SCAN).drop(_SCAN))
             # X's own short links hide whether they lead to the post's media or elsewhere.
-            found["links"] = found["links"].filter(~pl.col("url").str.contains("://t\\.co/"))
-            for name, frame in found.items():
+            in_text["links"] = in_text["links"].filter(~pl.col("url").str.contains("://t\\.co/"))
+            for name, frame in in_text.items():
                 tables[name] = pl.concat([tables.get(name, frame.clear()), frame], how="diagonal")
         return tables
 
@@ -207,14 +210,14 @@ def by_row(read: Callable[[dict[str, Any], Rows], object]) -> Callable[..., Iter
 
 
 def as_text(rows: list[dict[str, Any]], names: dict[str, str] | None = None) -> pl.DataFrame:
-    """A column for every key, or for those in `names` under their new names."""
+    """Objects as a frame of trimmed text: all keys, or those of `names` under their new names."""
     names = names or {key: key for key in sorted(set().union(*rows))}
     columns: dict[str, list[Any]] = {key: [] for key in names}
     # A few rows at a time stay in the processor's cache.
     for start in range(0, len(rows), 256):
-        some = rows[start : start + 256]
+        chunk = rows[start : start + 256]
         for key, values in columns.items():
-            values += map(dict.get, some, repeat(key))
+            values += map(dict.get, chunk, repeat(key))
     frame = pl.DataFrame(_column(new, columns[key]) for key, new in names.items())
     cells = pl.col(pl.String).str.strip_chars()
     filled = pl.col(pl.String).exclude("description").replace("", None)

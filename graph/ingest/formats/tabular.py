@@ -17,7 +17,7 @@ import python_calamine
 
 from graph.core.errors import Problem, TooLarge
 from graph.ingest.formats import delimited, text
-from graph.ingest.formats.inputs import Damaged, Doubtful, Input
+from graph.ingest.formats.inputs import Damaged, DoubtfulFile, Input
 from graph.ingest.formats.text import FAULT, LINE
 
 # How far down a header may be, below titles and export details.
@@ -30,7 +30,11 @@ _MISSING = ["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "N
 
 @dataclass
 class Table:
-    """A row taken as the header, with what follows it. `columns` are the `key`s of its `labels`."""
+    """A row taken as the header: its `labels` as typed, and their `key`s as `columns`.
+
+    `sample` has the first rows below it, and `rows(columns)` reads them all. It is `titled` if
+    other rows are above it.
+    """
 
     labels: list[str]
     sample: list[list[str]]
@@ -103,12 +107,13 @@ def sheets(source: Input, encoding: str) -> Iterator[tuple[str, list[Table]]]:
 
 
 def distinct(names: Iterable[str], blank: str = "#") -> list[str]:
+    """The names, with `blank` for an empty one and `#2`, `#3`… after repeats."""
     seen: Counter[str] = Counter()
-    found = []
+    unique = []
     for name in (name or blank for name in names):
         seen[name] += 1
-        found.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
-    return found
+        unique.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
+    return unique
 
 
 def _headers(rows: Sequence[list[str]]) -> Iterator[tuple[int, list[str], list[list[str]], bool]]:
@@ -120,11 +125,13 @@ def _headers(rows: Sequence[list[str]]) -> Iterator[tuple[int, list[str], list[l
 
 def _delimited(source: Input, encoding: str) -> list[Table]:
     def rows(separator: str, line: int, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        prose = [at for at, name in enumerate(columns) if _PROSE.search(name)]
-        return delimited.frames(text.blocks(source, encoding), separator, columns, line, prose)
+        text_columns = [at for at, name in enumerate(columns) if _PROSE.search(name)]
+        return delimited.frames(
+            text.blocks(source, encoding), separator, columns, line, text_columns
+        )
 
     head = text.head(source, encoding)
-    found = []
+    candidates = []
     # R's write.table puts spaces between quoted names. Elsewhere they would split a title.
     for separator in delimited.SEPARATORS + " " * bool(re.match(r'"[^"]*" "', head)):
         for line, labels, below, titled in _headers(delimited.sample(head, separator)):
@@ -133,8 +140,10 @@ def _delimited(source: Input, encoding: str) -> list[Table]:
             # R's write.table gives the row names no heading.
             if below and all(len(row) == len(labels) + 1 and row[-1] for row in below):
                 labels = ["", *labels] if below[0][0] == "1" else labels
-            found.append((line, Table(labels, below, partial(rows, separator, line), titled)))
-    return [table for _, table in sorted(found, key=lambda pair: (pair[0], -len(pair[1].labels)))]
+            candidates.append((line, Table(labels, below, partial(rows, separator, line), titled)))
+    return [
+        table for _, table in sorted(candidates, key=lambda pair: (pair[0], -len(pair[1].labels)))
+    ]
 
 
 def _workbook(source: Input) -> Iterator[tuple[str, list[Table]]]:
@@ -147,7 +156,7 @@ def _workbook(source: Input) -> Iterator[tuple[str, list[Table]]]:
 
     with source.local() as path, path.open("rb") as stream:
         # A Word or Writer document starts with the same bytes.
-        with _unreadable("workbook", python_calamine.CalamineError, Doubtful):
+        with _unreadable("workbook", python_calamine.CalamineError, DoubtfulFile):
             book = python_calamine.load_workbook(stream)
         for name in book.sheet_names:
             with _unreadable("workbook", python_calamine.CalamineError):
@@ -161,7 +170,7 @@ def _workbook(source: Input) -> Iterator[tuple[str, list[Table]]]:
 
 
 def _cells(sheet: Any) -> Iterator[list[str]]:
-    """A number too long to be exact keeps its exponent, which marks it as rounded."""
+    """Each row as text. A number too long to be exact keeps its exponent, to show that."""
     for row in sheet.iter_rows():
         yield [
             f"{cell:.15g}" if isinstance(cell, float) else unicodedata.normalize("NFC", str(cell))

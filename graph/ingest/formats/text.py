@@ -29,8 +29,8 @@ LOSSES = {
 codecs.register_error("flockgraph", lambda error: (UNDECODABLE, error.end))
 
 
-def loss(text: str) -> str | None:
-    """Why `text` is not what the file held, if it is not."""
+def loss_reason(text: str) -> str | None:
+    """The reason for the first mark of LOSSES in `text`; None if nothing was lost."""
     return next((reason for mark, reason in LOSSES.items() if mark in text), None)
 
 
@@ -72,8 +72,8 @@ def blocks(source: Input, encoding: str) -> Iterator[tuple[int, str]]:
             rest = OVERSIZED
         if rest == OVERSIZED:
             chunk = "".join(chunk.partition("\n")[1:])
-        block, found, rest = (rest + chunk).rpartition("\n")
-        if found:
+        block, line_end, rest = (rest + chunk).rpartition("\n")
+        if line_end:
             yield line, block
             line += block.count("\n") + 1
     if rest:
@@ -85,7 +85,7 @@ def lines(source: Input, encoding: str) -> Iterator[pl.DataFrame]:
     for first, block in blocks(source, encoding):
         frame = split(block).to_frame("text").with_row_index(LINE, first)
         mark = pl.col("text").str.extract(f"([{''.join(LOSSES)}])")
-        fault = mark.replace(LOSSES) if loss(block) else pl.lit(None, pl.String)
+        fault = mark.replace(LOSSES) if loss_reason(block) else pl.lit(None, pl.String)
         yield frame.filter(pl.col("text").str.contains(r"\S")).with_columns(fault.alias(FAULT))
 
 

@@ -39,8 +39,8 @@ class AmbiguousDate(Problem):
 
 
 @dataclass
-class Calendar:
-    """Whether one file's dates put the day first. Any date that can be read only one way tells."""
+class TimeParser:
+    """Reads one file's times. Any date that can be read only one way sets `day_first`."""
 
     day_first: bool | None = None
 
@@ -58,15 +58,17 @@ class Calendar:
         rest = column.filter(times.is_null()).drop_nulls().unique(maintain_order=True).to_list()
         if not rest:
             return times
-        self._learn(rest)
+        self._infer_order(rest)
         # Among other small numbers, 45000 is more likely seconds since some start than a date.
         serials = all(int(v) in _SERIALS for v in rest if re.fullmatch(r"[0-9]{1,7}", v))
         strays = times.count() > len(rest)
-        parsed = pl.Series([self._one(value, serials, strays) for value in rest], dtype=TIME)
+        parsed = pl.Series(
+            [self._parse_value(value, serials, strays) for value in rest], dtype=TIME
+        )
         return times.fill_null(column.replace_strict(rest, parsed, default=None))
 
-    def _one(self, value: str, serials: bool, is_stray: bool) -> datetime | None:
-        """An ambiguous date among times in a clear spelling is one bad value, not a bad file."""
+    def _parse_value(self, value: str, serials: bool, is_stray: bool) -> datetime | None:
+        """Parse one value. If it `is_stray` among clear times, ambiguity costs only its row."""
         try:
             return _parse(value, self.day_first, serials)
         except AmbiguousDate:
@@ -74,7 +76,7 @@ class Calendar:
                 return None
             raise
 
-    def _learn(self, values: list[str]) -> None:
+    def _infer_order(self, values: list[str]) -> None:
         if self.day_first is None:
             dates = [date for value in values if (date := _YEAR_LAST.match(value))]
             days = sum(int(date[1]) > 12 >= int(date[3]) for date in dates)
@@ -87,7 +89,7 @@ def parse_times(column: pl.Series) -> pl.Series:
     """The column as TIME, with null for a blank. Any other value must be a clear time."""
     cells = column.cast(pl.String).str.strip_chars().replace(["", "NA"], None)
     try:
-        times = Calendar().read(cells)
+        times = TimeParser().read(cells)
     except AmbiguousDate as error:
         raise Problem(f"In row {(cells == error.value).arg_true()[0] + 1}, {error}") from error
     if len(unread := (times.is_null() & cells.is_not_null()).arg_true()):
@@ -107,10 +109,13 @@ def _unreadable(value: str) -> str:
 
 
 def _parse(value: str, day_first: bool | None, serials: bool) -> datetime | None:
+    """One time in UTC, or None. With `serials`, a number may count a spreadsheet's days."""
     if len(value) > 80:
         return None
     with suppress(ValueError, OverflowError):
-        time = _iso(value) or _spelled(unicodedata.normalize("NFKC", value), day_first, serials)
+        time = _iso(value) or _from_other_spellings(
+            unicodedata.normalize("NFKC", value), day_first, serials
+        )
         if time is not None:
             return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     return None
@@ -123,7 +128,7 @@ def _iso(value: str) -> datetime | None:
         return None
 
 
-def _spelled(value: str, day_first: bool | None, serials: bool) -> datetime | None:
+def _from_other_spellings(value: str, day_first: bool | None, serials: bool) -> datetime | None:
     if number := re.fullmatch(r"(\d+)(?:[.,](\d+))?L?", value):
         return _from_number(number[1], float(f"0.{number[2] or 0}"), serials)
     if re.fullmatch(r"\d{8}T\d{6}\S*", value):

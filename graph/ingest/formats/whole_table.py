@@ -21,14 +21,16 @@ def read_table(
 
     The `required` and `optional` columns get exactly those names; the others keep their own.
     """
-    with closing(inputs.find(path)) as found:  # type: ignore[type-var]
-        source = next(found, None)
+    with closing(inputs.find(path)) as files:
+        source = next(files, None)
         if source is None or not source.named:
             raise Problem(f"{path} is a folder; name one table in it.")
         try:
             if not inputs.is_archive(source):
                 return _whole(source, required, optional)
-            tables = [_whole(one, required, optional) for one in islice(inputs.members(source), 2)]
+            tables = [
+                _whole(member, required, optional) for member in islice(inputs.members(source), 2)
+            ]
             if len(tables) != 1:
                 raise Problem("The archive must hold exactly one table; unpack it first.")
             return tables[0]

@@ -27,12 +27,12 @@ def identifier(value: Any) -> Any:
 
 
 def id_of(item: Object, key: str = "id") -> Any:
-    """The number may have been rounded on its way; the string beside it is right."""
+    """An object's id, from `KEY_str` if there is one, since the number may have been rounded."""
     return identifier(item.get(f"{key}_str") or item.get(key))
 
 
 def first(items: Any) -> Object:
-    """The object that a list starts with, by which the rest is recognised."""
+    """The first item of a list, if it is an object; else an empty one."""
     return items[0] if isinstance(items, list) and items and isinstance(items[0], dict) else {}
 
 
@@ -42,39 +42,47 @@ def unescaped(text: str | None) -> str | None:
 
 @lru_cache(maxsize=1024)
 def client(source: str | None) -> str | None:
+    """The name of the app in a post's `source`, which may be an HTML link."""
     return source and html.unescape(re.sub(r"<[^<>]*>", "", source))
 
 
 def entities(short: Object | None, long: Object | None) -> Entities:
     """The entities of a post and of its long text, in either version's spelling."""
-    found = Entities([], [], [], short is None and long is None)
+    post_entities = Entities([], [], [], short is None and long is None)
     for group in (short, long):
         if not group:
             continue
         for tag in group.get("hashtags") or ():
-            found.tags.append(tag.get("text") or tag.get("tag"))
+            post_entities.tags.append(tag.get("text") or tag.get("tag"))
         for url in group.get("urls") or ():
             if not url.get("media_key"):
                 final = url.get("unwound_url") or (url.get("unwound") or {}).get("url")
-                found.urls.append(final or url.get("expanded_url") or url.get("url"))
+                post_entities.urls.append(final or url.get("expanded_url") or url.get("url"))
         for user in group.get("user_mentions") or group.get("mentions") or ():
-            found.mentions.append((id_of(user), user.get("screen_name") or user.get("username")))
-    return found
+            post_entities.mentions.append(
+                (id_of(user), user.get("screen_name") or user.get("username"))
+            )
+    return post_entities
 
 
 def original(
-    rows: Rows, id: Any, author_id: Any, row: Object, found: Entities, media: list[Any] | None
+    rows: Rows,
+    id: Any,
+    author_id: Any,
+    row: Object,
+    post_entities: Entities,
+    media: list[Any] | None,
 ) -> Any:
     """Add a post that is known only from a retweet's text and entities, and return its id."""
-    if lead := RETWEET.match(row["text"] or ""):
-        row["text"], author = lead.string[lead.end() :], lead[1].lower()
-        handles = [(handle or author).lower() for _, handle in found.mentions]
+    if prefix := RETWEET.match(row["text"] or ""):
+        row["text"], author = prefix.string[prefix.end() :], prefix[1].lower()
+        handles = [(handle or author).lower() for _, handle in post_entities.mentions]
         if author in handles:
-            mentioned, _ = found.mentions.pop(handles.index(author))
+            mentioned, _ = post_entities.mentions.pop(handles.index(author))
             author_id = author_id or mentioned
         id = id or digest(author_id or f"@{author}", row["text"])
     # Undated, so that the text, which may be cut short, yields to any sighting of the whole post.
-    rows.post(id, author_id, row | {"observed_at": None}, found, media or None)
+    rows.post(id, author_id, row | {"observed_at": None}, post_entities, media or None)
     return id
 
 
@@ -108,14 +116,14 @@ def status(post: Object, rows: Rows, collected: bool = True) -> Any:
     id, author_id = id_of(post), profile(post.get("user") or {}, rows) or id_of(post, "user_id")
     long = post.get("extended_tweet") or {}
     text = unescaped(long.get("full_text") or post.get("full_text") or post.get("text"))
-    found = entities(post.get("entities"), long.get("entities"))
-    found.scan |= post.get("entities_are_partial", False)
+    post_entities = entities(post.get("entities"), long.get("entities"))
+    post_entities.scan |= post.get("entities_are_partial", False)
     attached = (
         (long.get("extended_entities") or post.get("extended_entities") or {}).get("media")
         or (long.get("entities") or post.get("entities") or {}).get("media")
         or ()
     )
-    media = [item.get("type") for item in attached] if attached or not found.scan else None
+    media = [item.get("type") for item in attached] if attached or not post_entities.scan else None
     row: Object = {"text": text, "lang": post.get("lang")}
 
     quoted = post.get("quoted_status") or {}
@@ -127,7 +135,7 @@ def status(post: Object, rows: Rows, collected: bool = True) -> Any:
             target = status({"quoted_status_id": quoted_id} | shared, rows, collected=False)
         else:
             target = original(
-                rows, id_of(shared), id_of(shared.get("user") or {}), row, found, media
+                rows, id_of(shared), id_of(shared.get("user") or {}), row, post_entities, media
             )
         retweet(rows, author_id, target, id, post.get("created_at"))
         return target
@@ -143,5 +151,5 @@ def status(post: Object, rows: Rows, collected: bool = True) -> Any:
         "like_count": post.get("favorite_count"),
     }
     rows.stub(row["reply_to_id"], id_of(post, "in_reply_to_user_id"))
-    rows.post(id, author_id, row, found, media)
+    rows.post(id, author_id, row, post_entities, media)
     return id

@@ -9,10 +9,10 @@ import polars as pl
 from graph.core.errors import Problem, TooLarge
 from graph.ingest.batch import Batch
 from graph.ingest.formats import inputs
-from graph.ingest.formats.inputs import Doubtful, Input
+from graph.ingest.formats.inputs import DoubtfulFile, Input
 from graph.ingest.formats.parse import Part, parts
 from graph.ingest.formats.readers.own_tables import LAYOUTS
-from graph.ingest.formats.reading import Options, Reading, Unknown
+from graph.ingest.formats.reading import Options, Reading, UnknownFormat
 from graph.ingest.formats.text import FAULT, LINE, RECORD
 from graph.ingest.load.rejects import Rejects
 from graph.ingest.load.summary import NEEDS_ADMIN, FileSummary, LoadFailed, Summary
@@ -53,8 +53,8 @@ def load(
         show = stack.enter_context(_job(db, paths, report, summary))
         rejected, sink = stack.enter_context(Rejects(summary, rejects)), None
         if db and summary.job:
-            waiting = stack.enter_context(open_backlog(db, server, summary.job)) if server else None
-            sink = Sink(db, options, rejected, show, waiting, may_delete)
+            backlog = stack.enter_context(open_backlog(db, server, summary.job)) if server else None
+            sink = Sink(db, options, rejected, show, backlog, may_delete)
         sources = (s for p in paths for s in ([p] if isinstance(p, Input) else inputs.find(p)))
         for file, reading, part in _parts(sources, options, summary):
             source = reading.source
@@ -75,7 +75,7 @@ def load(
 
 
 def _without_deletes(part: Part) -> Part:
-    """The part with its delete notices rejected. Each is a record of its own."""
+    """The part with each of its delete notices turned into a reject."""
     tables = dict(part.batch.tables)
     if (deletes := tables.pop("deletes", None)) is None:
         return part
@@ -101,12 +101,12 @@ def _parts(
                     file.sha256 = source.sha256
                 yield file, reading, part
         except Problem as error:
-            if isinstance(error, Unknown) and not source.named:
+            if isinstance(error, UnknownFormat) and not source.named:
                 summary.skipped.append(source.path)
                 continue
             is_meant = source.named or source.name.partition(".")[0].lower() in LAYOUTS
-            if isinstance(error, Doubtful) and not is_meant:
-                summary.doubt(file, str(error))
+            if isinstance(error, DoubtfulFile) and not is_meant:
+                summary.skip_doubtful(file, str(error))
                 continue
             file.error = str(error)
         file.describe(reading)

@@ -1,4 +1,4 @@
-"""The batches of a first load, which wait until it is known whether they are worth an import."""
+"""Hold a first load's batches on disk until it is known whether to use the offline importer."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,9 +8,9 @@ import polars as pl
 
 from graph.core.db import Database
 from graph.ingest.batch import Batch
-from graph.ingest.offline import Server, bookkeeping, imported
+from graph.ingest.offline import Server, bookkeeping, try_import
 
-# Counted as the sink counts. For fewer rows, restarting Neo4j costs more than the importer saves.
+# In the units of `sink.BATCH_ROWS`. Below it, restarting Neo4j costs more than the importer saves.
 IMPORT_ROWS = 600_000
 
 
@@ -32,7 +32,7 @@ class Backlog:
         self.is_imported = (
             self.rows >= IMPORT_ROWS
             and not bookkeeping.has_other_indexes(self.db)
-            and imported(self.db, self.server, self.folder, self.batches(), self.job, report)
+            and try_import(self.db, self.server, self.folder, self.batches(), self.job, report)
         )
         return self.batches("deletes" if self.is_imported else None)
 
@@ -43,9 +43,9 @@ class Backlog:
 
 @contextmanager
 def open_backlog(db: Database, server: Server, job: str) -> Iterator[Backlog | None]:
-    """None unless the graph is empty, and no other job at work."""
+    """Yield a backlog if the graph is empty and no other job is running, or else None."""
     if bookkeeping.read(db, job) is None:
         yield None
         return
-    with server.workplace() as folder:
+    with server.scratch_folder() as folder:
         yield Backlog(db, server, folder, job) if folder else None

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 import polars as pl
 
@@ -14,6 +14,8 @@ KEPT_IN_SUMMARY = 100
 
 
 class Rejects(ExitStack):
+    """`target` names the CSV file, and is called at the first reject."""
+
     def __init__(self, summary: Summary, target: Callable[[], Path] | None) -> None:
         super().__init__()
         self.summary, self.target = summary, target
@@ -24,12 +26,8 @@ class Rejects(ExitStack):
             return
         file.rejected += rejects.height
         rows = rejects.select(file=pl.lit(file.path), line=LINE, record=RECORD, reason=FAULT)
-        self.summary.rejects += [
-            Reject(file=path, line=line, record=record, reason=reason)
-            for path, line, record, reason in rows.head(
-                KEPT_IN_SUMMARY - len(self.summary.rejects)
-            ).rows()
-        ]
+        listed = rows.head(KEPT_IN_SUMMARY - len(self.summary.rejects))
+        self.summary.rejects += cast(list[Reject], listed.to_dicts())
         if self.target is None:
             return
         first = self.stream is None

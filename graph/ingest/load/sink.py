@@ -1,4 +1,4 @@
-"""Gather parts into large batches, write them, and note after each how far every file has come."""
+"""Gather parts into large batches, write them, and save each file's progress for resuming."""
 
 import hashlib
 from collections import Counter
@@ -28,23 +28,25 @@ from graph.query.handles import stored_ids_of_handles
 BATCH_ROWS = 1_000_000
 BATCH_BYTES = 128 << 20
 BATCH_PARTS = 500
-_IS_HANDLE = pl.col("user_id").str.starts_with("@")
+# Rows that wait until every file of the load is written. Nothing would keep later rows out after
+# a reversible delete, and any file may bring the user whom a label names by handle.
+_DEFERRED = {"deletes": pl.col("reversible"), "labels": pl.col("user_id").str.starts_with("@")}
 
 
 @dataclass
 class _Progress:
     file: FileSummary
     reading: Reading
-    # In records, sound or not.
+    # These count records, whether sound or not.
     written_before: int
     read: int = 0
     # Where to resume. It stops before a refused post, so that the next load reports it again.
-    safe: int = 0
+    resume_at: int = 0
     refused: int = 0
 
 
-class _Place(NamedTuple):
-    """So many files are begun, and so many records of the last are read."""
+class _Position(NamedTuple):
+    """How many files are begun, and how many records of the last are read."""
 
     files: int
     records: int
@@ -66,14 +68,11 @@ class Sink:
         how = f"{version('flockgraph')} {options} {may_delete}"
         self.key, self.may_delete = hashlib.sha256(how.encode()).hexdigest()[:16], may_delete
         self.files: list[_Progress] = []
-        self.waiting: list[Batch] = []
+        self.pending: list[Batch] = []
         # How far the reading had come at the end of each batch in the backlog.
-        self.places: list[_Place] = []
-        self.rows = self.bytes = self.first_waiting = 0
-        # Reversible deletes bar nothing, so they wait until every file of the load is written.
-        self.withdrawals, self.since_withdrawals = Batch(), list[Batch]()
-        # Labels that name a user by handle wait too, since any file may bring that user.
-        self.labels_by_handle: list[Batch] = []
+        self.positions: list[_Position] = []
+        self.rows = self.bytes = self.first_pending = 0
+        self.deferred, self.after_withdrawals = Batch(), list[Batch]()
         self.removed = Counter[str]()
 
     def add(self, file: FileSummary, reading: Reading, part: Part) -> None:
@@ -82,45 +81,41 @@ class Sink:
             self.files.append(_Progress(file, reading, done))
         progress = self.files[-1]
         progress.read += part.records + part.rejects.height
-        batch = self._set_withdrawals_aside(tally.with_subjects(part.batch, len(self.files) - 1))
-        self._set_labels_by_handle_aside(batch)
+        batch = tally.with_subjects(part.batch, len(self.files) - 1)
+        self._defer(batch)
         if progress.read <= progress.written_before:
             file.resumed += part.records
             return
-        self.waiting.append(batch)
+        self.pending.append(batch)
         for name, frame in batch.tables.items():
             self.rows += frame.height * (10 if name in ("users", "tweets") else 1)
             self.bytes += int(frame.estimated_size())
-        if self.rows >= BATCH_ROWS or self.bytes >= BATCH_BYTES or len(self.waiting) >= BATCH_PARTS:
+        if self.rows >= BATCH_ROWS or self.bytes >= BATCH_BYTES or len(self.pending) >= BATCH_PARTS:
             self._flush()
 
     def finish(self) -> None:
         self._flush()
         if self.backlog:
             self._write_backlog(self.backlog)
-        if self.labels_by_handle:
-            self._write_labels_by_handle(Batch.concat(self.labels_by_handle).tables["labels"])
-        if len(self.withdrawals):
-            written = self._write(Batch.concat([self.withdrawals, *self.since_withdrawals]))
-            self._count(tally.subjects(self.withdrawals, {}), written.effects)
-        sources.settle(self.db, [progress.reading.source.sha256 for progress in self.files])
+        if "labels" in self.deferred.tables:
+            self._write_labels_by_handle(self.deferred.tables["labels"])
+        if "deletes" in self.deferred.tables:
+            withdrawals = Batch({"deletes": self.deferred.tables["deletes"]})
+            written = self._write(Batch.concat([withdrawals, *self.after_withdrawals]))
+            self._count(tally.subjects(withdrawals, {}), written.effects)
+        sources.clear_progress(self.db, [progress.reading.source.sha256 for progress in self.files])
 
-    def _set_withdrawals_aside(self, batch: Batch) -> Batch:
-        """The batch without its reversible deletes, which are kept for `finish`."""
-        if (reversible := batch.table("deletes").filter("reversible")).height:
-            self.withdrawals = Batch.concat([self.withdrawals, Batch({"deletes": reversible})])
-            batch.tables["deletes"] = batch.tables["deletes"].remove("reversible")
-        if len(self.withdrawals):
-            self.since_withdrawals.append(records_since(batch, self.withdrawals.table("deletes")))
-        return batch
-
-    def _set_labels_by_handle_aside(self, batch: Batch) -> None:
-        if "labels" in batch.tables and (rows := batch.tables["labels"].filter(_IS_HANDLE)).height:
-            self.labels_by_handle.append(Batch({"labels": rows}))
-            batch.tables["labels"] = batch.tables["labels"].remove(_IS_HANDLE)
+    def _defer(self, batch: Batch) -> None:
+        """Move the _DEFERRED rows out of `batch`, and note its records that follow a withdrawal."""
+        for name, is_deferred in _DEFERRED.items():
+            if name in batch.tables and (rows := batch.table(name).filter(is_deferred)).height:
+                self.deferred = Batch.concat([self.deferred, Batch({name: rows})])
+                batch.tables[name] = batch.tables[name].remove(is_deferred)
+        if "deletes" in self.deferred.tables:
+            self.after_withdrawals.append(records_since(batch, self.deferred.table("deletes")))
 
     def _write_labels_by_handle(self, labels: pl.DataFrame) -> None:
-        """Write those whose handle the graph knows, and reject the others."""
+        """Write the labels whose handle the graph knows, and reject the others."""
         ids = stored_ids_of_handles(self.db, labels["user_id"], missing_ok=True)
         is_known = pl.col("user_id").is_in(list(ids))
         batch = Batch(
@@ -131,31 +126,33 @@ class Sink:
         self._reject(labels.remove(is_known), pl.format("no user has the handle {}", "user_id"))
 
     def _flush(self) -> None:
-        batch, rows = Batch.concat(self.waiting), self.rows
-        self.waiting, self.rows, self.bytes = [], 0, 0
-        place = _Place(len(self.files), self.files[-1].read if self.files else 0)
+        batch, rows = Batch.concat(self.pending), self.rows
+        self.pending, self.rows, self.bytes = [], 0, 0
+        position = _Position(len(self.files), self.files[-1].read if self.files else 0)
         if self.backlog:
             self.backlog.add(batch, rows)
-            self.places.append(place)
+            self.positions.append(position)
         else:
-            self._write_and_count(batch, place)
+            self._write_and_count(batch, position)
 
     def _write_backlog(self, backlog: Backlog) -> None:
-        unwritten = zip(backlog.unwritten(self.show), self.places, strict=True)
+        unwritten = zip(backlog.unwritten(self.show), self.positions, strict=True)
         if not backlog.is_imported:
-            for batch, place in unwritten:
-                self._write_and_count(batch, place)
+            for batch, position in unwritten:
+                self._write_and_count(batch, position)
             return
         # The graph was empty, so all is new but repeats and what the load's own deletes bar.
         effects, keys = Effects(), Buckets(backlog.folder / "subjects", "key", count=16)
-        for (deletes, place), batch in zip(unwritten, backlog.batches(), strict=True):
+        for (deletes, position), batch in zip(unwritten, backlog.batches(), strict=True):
             effects.update(self._write(deletes).effects)
-            keys.add(self._unbarred(tally.subjects(batch, effects.barred)).select(FILE, "key"))
-            self._note_progress(place)
+            keys.add(
+                self._without_barred(tally.subjects(batch, effects.barred)).select(FILE, "key")
+            )
+            self._save_progress(position)
         for subjects in keys.parts():
             self._count_new(subjects)
 
-    def _write_and_count(self, batch: Batch, place: _Place) -> None:
+    def _write_and_count(self, batch: Batch, position: _Position) -> None:
         if len(batch):
             written = self._write(batch)
             subjects = tally.subjects(batch, written.effects.barred)
@@ -163,7 +160,7 @@ class Sink:
                 refused = self._refuse(batch.tables["tweets"], written.conflicts)
                 subjects = subjects.join(refused, on=[FILE, RECORD], how="anti")
             self._count(subjects, written.effects)
-        self._note_progress(place)
+        self._save_progress(position)
 
     def _write(self, batch: Batch) -> Written:
         def show(done: int, rows: int) -> None:
@@ -174,9 +171,9 @@ class Sink:
         return written
 
     def _count(self, subjects: pl.DataFrame, effects: Effects) -> None:
-        self._count_new(tally.added(self._unbarred(subjects), effects))
+        self._count_new(tally.added(self._without_barred(subjects), effects))
 
-    def _unbarred(self, subjects: pl.DataFrame) -> pl.DataFrame:
+    def _without_barred(self, subjects: pl.DataFrame) -> pl.DataFrame:
         """Count the barred subjects for their files, and return the others."""
         for number, count in subjects.filter("barred")[FILE].value_counts().iter_rows():
             self.files[number].file.barred += count
@@ -186,17 +183,21 @@ class Sink:
         for number, count in tally.first_files(subjects).value_counts().iter_rows():
             self.files[number].file.new += count
 
-    def _note_progress(self, place: _Place) -> None:
-        touched = [p for p in self.files[self.first_waiting : place.files] if p.file.records]
+    def _save_progress(self, position: _Position) -> None:
+        touched = [p for p in self.files[self.first_pending : position.files] if p.file.records]
         for progress in touched:
             if not progress.refused:
-                read = place.records if progress is self.files[place.files - 1] else progress.read
-                progress.safe = max(read, progress.written_before)
+                read = (
+                    position.records
+                    if progress is self.files[position.files - 1]
+                    else progress.read
+                )
+                progress.resume_at = max(read, progress.written_before)
         sources.record(self.db, [self._source(progress) for progress in touched])
-        self.first_waiting = max(place.files - 1, 0)
+        self.first_pending = max(position.files - 1, 0)
 
     def _refuse(self, tweets: pl.DataFrame, conflicts: pl.DataFrame) -> pl.DataFrame:
-        """Reject the records of these conflicts, and return a row for each."""
+        """Reject the records behind the writer's `conflicts`, and return a tweet row for each."""
         two_authors = pl.format(
             "tweet {} has the author {} here but {} in the graph; "
             "if these are two studies, load this one with --study NAME",
@@ -213,13 +214,14 @@ class Sink:
 
     def _reject(self, records: pl.DataFrame, reason: pl.Expr) -> None:
         """Reject records that were read well, but that the graph cannot take."""
-        for (place,), rows in records.partition_by(FILE, as_dict=True).items():
-            progress = self.files[place]
+        for (number,), rows in records.partition_by(FILE, as_dict=True).items():
+            progress = self.files[number]
             progress.refused += rows.height
             progress.file.records -= rows.height
             self.rejects.add(progress.file, rows.select(LINE, RECORD, reason.alias(FAULT)))
 
     def _source(self, progress: _Progress) -> dict[str, Any]:
+        """A file's entry for `sources.record`."""
         file, reading = progress.file, progress.reading
         # What the file holds, which does not depend on what the graph refused.
         records, rejected = file.records + progress.refused, file.rejected - progress.refused
@@ -232,6 +234,6 @@ class Sink:
                 "query": reading.query,
                 "crawled_at": reading.crawled_at,
                 "resume_key": self.key,
-                "resume_after": progress.safe,
+                "resume_after": progress.resume_at,
             },
         }

@@ -13,7 +13,11 @@ def progress(db: Database, sha256: str, key: str) -> int:
 
 
 def record(db: Database, sources: list[dict[str, Any]]) -> None:
-    """Merge `sha256`, `name`, `counts` and other `properties`, whatever order loads come in."""
+    """Create or update a node for each of `sources`, whatever order loads come in.
+
+    Each has `sha256`, `name` (the first in order wins), `counts` (the greatest win) and
+    `properties`.
+    """
     query = """
         UNWIND $sources AS row
         MERGE (s:Source {sha256: row.sha256})
@@ -24,7 +28,7 @@ def record(db: Database, sources: list[dict[str, Any]]) -> None:
     db.write(query, sources=sources)
 
 
-def settle(db: Database, hashes: list[str]) -> None:
+def clear_progress(db: Database, hashes: list[str]) -> None:
     """Forget the progress of a finished load, so that loading the files again writes them again."""
     query = "MATCH (s:Source) WHERE s.sha256 IN $hashes REMOVE s.resume_key, s.resume_after"
     db.write(query, hashes=hashes)

@@ -1,4 +1,4 @@
-"""What a load found, file by file."""
+"""A load's counts, notes and errors, file by file."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -109,6 +109,7 @@ class FileSummary:
         return PurePosixPath(self.path).name
 
     def count(self, part: Part) -> None:
+        """Add a part's records, and its posts, profiles and edges by kind."""
         self.records += part.records
         for name, frame in part.batch.tables.items():
             if name == "engagements":
@@ -128,6 +129,7 @@ class FileSummary:
         self.counts = +self.counts
 
     def describe(self, reading: Reading) -> None:
+        """Take the format, the notes and the ignored records from a finished reading."""
         self.format = ", ".join(sorted(reading.formats))
         if self.records and reading.options.names_a_list and not reading.is_list:
             reading.notes.add("It is no list of users, so the options for one do not apply to it.")
@@ -147,7 +149,7 @@ class Summary:
     rejects: list[Reject] = field(default_factory=list)
     rejects_file: str | None = None
 
-    def doubt(self, file: FileSummary, reason: str) -> None:
+    def skip_doubtful(self, file: FileSummary, reason: str) -> None:
         """Skip a file that may have been meant to load, and say why."""
         file.format, file.notes = _SKIPPED, [f"Skipped. {reason}"]
         self.files.append(file)
@@ -176,7 +178,10 @@ class Summary:
         return cast(LoadResult, vars(self) | self.totals() | {"files": files})
 
     def require_success(self) -> None:
-        """Messages go into the job's record, so they name files but no folders."""
+        """Raise `LoadFailed` if a file failed or nothing was read.
+
+        The message goes into the job's record, so it names files but no folders.
+        """
         if failed := [file for file in self.files if file.error]:
             raise LoadFailed(f"{failed[0].name}: {failed[0].error}", self)
         if self.totals()["records"]:

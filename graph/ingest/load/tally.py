@@ -37,7 +37,7 @@ _SUBJECTS = pl.Schema({FILE: pl.Int32, RECORD: pl.UInt32, "key": pl.UInt64, "bar
 
 
 def with_subjects(batch: Batch, file: int) -> Batch:
-    """One part of a file, with its FILE on every row and each record's subject marked."""
+    """A part of the file number `file`, with FILE on every row and the subjects marked."""
     record, tables = pl.col(RECORD), {}
     judged = pl.Series(dtype=pl.UInt32)
     for name in (name for name in _KEYS if name in batch.tables):
@@ -82,7 +82,7 @@ def added(subjects: pl.DataFrame, effects: Effects) -> pl.DataFrame:
 
 
 def first_files(subjects: pl.DataFrame) -> pl.Series:
-    """For each distinct subject, the first FILE that has it."""
+    """The lowest FILE of each distinct `key` among the subjects."""
     is_repeated = repeated(subjects["key"])
     firsts = subjects.filter(is_repeated).group_by("key").agg(pl.col(FILE).min())
     return pl.concat([subjects[FILE].filter(~is_repeated), firsts[FILE]])

@@ -28,7 +28,7 @@ _SCAN = f"""
 
 
 class Timeline:
-    """How many events each file has on each day, and the line of the first."""
+    """How many events each file has on each day since 1970, and the line of the first."""
 
     def __init__(self) -> None:
         self.events: dict[FileSummary, Counter[int]] = defaultdict(Counter)
@@ -76,19 +76,21 @@ def _with_graph(db: Database, loaded: Counter[int], today: int, is_repeat: bool)
     Counting them reads every edge, so loads keep an estimate on the `Counter` node. It is counted
     anew only to confirm a stray, or where it knows too little of the graph to rule one out.
     """
-    kept = _read(db, "MATCH (c:Counter {id: 'log'}) RETURN c.days AS days, c.events AS events")
-    events = kept | loaded if is_repeat else kept + loaded
+    estimate = _read_counts(
+        db, "MATCH (c:Counter {id: 'log'}) RETURN c.days AS days, c.events AS events"
+    )
+    events = estimate | loaded if is_repeat else estimate + loaded
     last = max((day for day in loaded if _NO_DAY < day <= today), default=None)
     if last is not None and events[last] <= MOST_IN_A_DAY:
         counts = social_counts(db)
         stored = sum(counts[name] for name in ("POSTED", *TIMED_EDGES))
         if stored > 2 * events.total() or last >= _first_stray(events, today):
-            events = _read(db, _SCAN)
+            events = _read_counts(db, _SCAN)
     query = "MATCH (c:Counter {id: 'log'}) SET c.days = $days, c.events = $events RETURN c.id"
     changelog.locked(db, query, days=list(events), events=list(events.values()))
     return events
 
 
-def _read(db: Database, query: str) -> Counter[int]:
+def _read_counts(db: Database, query: str) -> Counter[int]:
     rows = [row for row in db.read(query) if row["days"]]
     return Counter({d: n for row in rows for d, n in zip(row["days"], row["events"], strict=True)})

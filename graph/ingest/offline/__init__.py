@@ -11,27 +11,27 @@ from typing import Protocol
 from graph.core.db import Database
 from graph.ingest.batch import Batch
 from graph.ingest.offline import bookkeeping
-from graph.ingest.offline.csv_files import CsvFiles, Unfit
+from graph.ingest.offline.csv_files import CsvFiles, NotImportable
 from graph.ingest.offline.merging import Merger
 
 
 class Server(Protocol):
-    """Whoever runs this Neo4j, and may stop it."""
+    """What an import needs from the program that runs Neo4j."""
 
-    def workplace(self) -> AbstractContextManager[Path | None]:
+    def scratch_folder(self) -> AbstractContextManager[Path | None]:
         """An empty folder on the database's disk; None while another load has it."""
 
     def stop(self) -> None:
         """End Neo4j at once. It starts again after `build`, or if this process ends."""
 
     def build(self, folder: Path, arguments: list[str], tick: Callable[[], None]) -> None:
-        """Run the importer in the workplace, and if it succeeds, make its result the graph."""
+        """Run the importer in `folder`, and if it succeeds, make its result the graph."""
 
     def await_start(self, db: Database) -> None:
         """Return once it serves, with its migrations applied."""
 
 
-def imported(
+def try_import(
     db: Database,
     server: Server,
     folder: Path,
@@ -39,7 +39,7 @@ def imported(
     job: str,
     report: Callable[[str], None],
 ) -> bool:
-    """Write all but the deletes of `batches`. False means that the graph was left as it was."""
+    """Import all but the deletes of `batches`. If it returns False, the graph is unchanged."""
     merger, files = Merger(folder / "sorted"), CsvFiles(folder / "csv")
     try:
         for batch in batches:
@@ -51,7 +51,7 @@ def imported(
                 return False
             bookkeeping.write(carried, files)
             server.stop()
-    except Unfit:
+    except NotImportable:
         return False
     try:
         server.build(folder, files.arguments(), lambda: report("Importing"))

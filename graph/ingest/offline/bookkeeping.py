@@ -1,4 +1,4 @@
-"""The few nodes of a graph without data, which an import must carry over."""
+"""The jobs, sources and saved queries of an empty graph, which an import must carry over."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +11,7 @@ from neo4j.exceptions import DriverError
 from neo4j.time import DateTime
 
 from graph.core.db import Database
-from graph.core.locks import holding
+from graph.core.locks import begin_with_locks
 from graph.core.migrate import scripts
 from graph.ingest.offline.csv_files import CsvFiles
 from graph.state import changelog
@@ -25,9 +25,9 @@ _DROPPED = "Counter|Change|Migration"
 
 
 def read(db: Database, job: str) -> Nodes | None:
-    """Their labels and properties; None if the graph has anything else, or another job at work.
+    """Each such node's label and properties; None if there is data or another running job.
 
-    No index is used, as `frozen` holds those up.
+    No index is used, since `frozen` locks those.
     """
     query = f"""
         WITH 1 AS one WHERE NOT EXISTS {{ ()-->() }} AND NOT EXISTS {{
@@ -46,31 +46,32 @@ def read(db: Database, job: str) -> Nodes | None:
 
 
 def has_other_indexes(db: Database) -> bool:
-    """Whether the owner has added any, which the migrations would not make again."""
+    """Whether the graph has indexes that the migrations would not make again."""
     words = {word for script in scripts().values() for word in script.read_text("utf-8").split()}
     rows = db.read("SHOW INDEXES YIELD name, type WHERE type <> 'LOOKUP'")
     return any(row["name"] not in words for row in rows)
 
 
 def write(nodes: Nodes, files: CsvFiles) -> None:
-    alike: dict[tuple, list[dict[str, Any]]] = {}
+    """Add `nodes`, and a new change log's counter, to the importer's files."""
+    by_schema: dict[tuple, list[dict[str, Any]]] = {}
     # Without its constraint, two writers could each make a counter.
     for label, values in [*nodes, ("Counter", changelog.new_counter())]:
         plain = {k: v.to_native() if isinstance(v, DateTime) else v for k, v in values.items()}
-        alike.setdefault((label, *((k, type(v)) for k, v in plain.items())), []).append(plain)
-    for (label, *_), rows in alike.items():
+        by_schema.setdefault((label, *((k, type(v)) for k, v in plain.items())), []).append(plain)
+    for (label, *_), rows in by_schema.items():
         files.add_nodes(label, pl.DataFrame(rows, infer_schema_length=None))
 
 
 @contextmanager
 def frozen(db: Database) -> Iterator[None]:
-    """Hold up every write of ours, so that none is acknowledged by a database about to go.
+    """Block all our writes, so that none is acknowledged by a database about to be replaced.
 
     Dropping a constraint locks its label, and the drop is never committed.
     """
     with db.session(write=True) as session:
         names = session.run("SHOW CONSTRAINTS YIELD name").value()
-        tx = holding(session, partial(_drop_constraints, names))
+        tx = begin_with_locks(session, partial(_drop_constraints, names))
         try:
             yield
         finally:

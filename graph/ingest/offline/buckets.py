@@ -1,4 +1,4 @@
-"""Rows set aside on disk by a key, so that all rows of one key can be read together."""
+"""Partition rows on disk by the hash of a key, so that one key's rows can be read together."""
 
 import io
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ PART_BYTES = 48 << 20
 class Buckets:
     def __init__(self, file: Path, key: str, count: int = BUCKETS) -> None:
         self.file, self.key, self.count = file, key, count
-        # For each bucket: where its pieces lie in the file.
+        # For each bucket, the offset and size in bytes of each of its pieces in the file.
         self._pieces: list[list[tuple[int, int]]] = [[] for _ in range(count)]
 
     def add(self, rows: pl.DataFrame) -> None:
@@ -27,12 +27,12 @@ class Buckets:
         pieces = rows.partition_by("_bucket", as_dict=True, include_key=False)
         with self.file.open("ab") as file:
             for (bucket,), piece in pieces.items():
-                # The oldest layout has each piece's own texts alone, not those of all `rows`.
+                # The oldest Arrow layout stores only this piece's strings, not those of all `rows`.
                 data = piece.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()
                 self._pieces[bucket].append((file.tell(), file.write(data)))
 
     def parts(self) -> Iterator[pl.DataFrame]:
-        """A key's rows come in the order in which they were added, without any empty column."""
+        """Yield frames of whole buckets, less all-null columns. A key's rows stay in order."""
         waiting: list[tuple[int, int]] = []
         for bucket, pieces in enumerate(self._pieces, 1):
             waiting += pieces

@@ -19,7 +19,7 @@ _TYPES: dict[object, str] = {
 }
 
 
-class Unfit(Exception):
+class NotImportable(Exception):
     """The importer could not give these rows the outcome that the writer would."""
 
 
@@ -30,10 +30,11 @@ class CsvFiles:
         folder.mkdir()
         self.folder, self.nodes = folder, 0
         self._sources: list[str] = []
-        # If a text has several, the importer reads each file on one thread.
-        self._has_lines = False
+        # If a text has a line break, the importer must read each file on one thread.
+        self._has_line_breaks = False
 
     def add_nodes(self, label: str, rows: pl.DataFrame) -> pl.Series:
+        """Write a node for each row of properties, and return the nodes' numbers."""
         numbers = pl.int_range(self.nodes, self.nodes + rows.height, eager=True)
         self.nodes += rows.height
         self._write(f"--nodes={label}", [numbers.alias(":ID")], rows)
@@ -45,11 +46,11 @@ class CsvFiles:
         self._write(f"--relationships={edge_type}", ends, rows.drop("src", "dst"))
 
     def arguments(self) -> list[str]:
-        """For an importer that runs in the folder's parent."""
+        """The importer's arguments, with paths relative to the folder's parent."""
         return [
             "--id-type=actual",
             f"--array-delimiter=U+{ord(SEPARATOR):04X}",
-            *(["--multiline-fields=true"] if self._has_lines else []),
+            *(["--multiline-fields=true"] if self._has_line_breaks else []),
             "--bad-tolerance=0",
             *self._sources,
         ]
@@ -60,7 +61,7 @@ class CsvFiles:
         name = f"{len(self._sources)}.csv"
         fields = pl.DataFrame([*keys, *map(_field, filled(properties))])
         texts = fields.select(pl.col(pl.String))
-        self._has_lines |= any(text.str.contains(r"[\r\n]").any() for text in texts)
+        self._has_line_breaks |= any(text.str.contains(r"[\r\n]").any() for text in texts)
         fields.write_csv(
             self.folder / name, quote_style="necessary", datetime_format="%Y-%m-%dT%H:%M:%S%.fZ"
         )
@@ -68,24 +69,24 @@ class CsvFiles:
 
 
 def _field(column: pl.Series) -> pl.Series:
-    """The column as it is to be written, under its heading."""
+    """A property as the importer takes it, named `NAME:TYPE`. Raises if it has no such form."""
     name, dtype = column.name, column.dtype
     if not re.fullmatch(r"[\w .%/-]*\w", name):
-        raise Unfit
+        raise NotImportable
     if isinstance(dtype, pl.Datetime):
         return column.alias(f"{name}:datetime")
     is_list = isinstance(dtype, pl.List)
     kind = _TYPES.get((dtype.inner if isinstance(dtype, pl.List) else dtype).base_type())
     if kind is None:
-        raise Unfit
+        raise NotImportable
     if is_list:
         items = column.cast(pl.List(pl.String))
-        # It would leave out an empty list.
+        # The importer would leave out an empty list.
         if (items.list.len() == 0).any() or items.explode().str.contains(f"^$|{SEPARATOR}").any():
-            raise Unfit
+            raise NotImportable
         column, kind = items.list.join(SEPARATOR), f"{kind}[]"
     elif kind == "double":
         column = column.cast(pl.String).str.replace("inf", "Infinity")
     if column.dtype == pl.String and (column.str.len_bytes() > FIELD_BYTES).any():
-        raise Unfit
+        raise NotImportable
     return column.alias(f"{name}:{kind}")

@@ -14,7 +14,7 @@ from graph.core.schema import ENDS, KEYS
 from graph.ingest.batch import TIME, Batch
 from graph.ingest.fields import TIMES, merge
 from graph.ingest.offline.buckets import Buckets
-from graph.ingest.offline.csv_files import CsvFiles, Unfit
+from graph.ingest.offline.csv_files import CsvFiles, NotImportable
 from graph.ingest.writer import rows
 from graph.ingest.writer.records import as_records, properties, to_edges
 
@@ -29,7 +29,7 @@ class Merger:
         self.records = {name: Buckets(folder / name, "dst") for name in ENDS}
         self.labels = [rows.table(Batch(), "labels")]
         # Each user's handles, as `src` and `dst`.
-        self.handles = [rows.folded(rows.table(Batch(), "users"), "id", "screen_name")]
+        self.handles = [rows.casefolded_pairs(rows.table(Batch(), "users"), "id", "screen_name")]
         self.keys = {label: _Keys() for label in KEYS}
 
     def add(self, batch: Batch) -> None:
@@ -43,17 +43,18 @@ class Merger:
         self.keys["Tweet"].add(tweets["id"])
         self.keys["User"].add(labels["user_id"])
         self.labels.append(labels)
-        self.handles.append(rows.folded(users, "id", "screen_name").unique())
-        for edge_type, found in (
+        self.handles.append(rows.casefolded_pairs(users, "id", "screen_name").unique())
+        for edge_type, edge_rows in (
             ("POSTED", tweets.select(src="author_id", dst="id").drop_nulls()),
             ("LINKS_TO", links.select(src="tweet_id", dst="url")),
-            ("NAMES", rows.named_mentions(mentions)),
-            *rows.answer_edges(tweets),
-            *rows.listed_edges(batch, tags, mentions),
+            ("NAMES", rows.handle_mentions(mentions)),
+            *rows.reply_and_quote_edges(tweets),
+            *rows.row_edges(batch, tags, mentions),
         ):
-            self._add_edges(edge_type, found)
+            self._add_edges(edge_type, edge_rows)
 
     def write(self, files: CsvFiles, tick: Callable[[], None]) -> None:
+        """Write all nodes and then all edges to `files`, calling `tick` before each part."""
         handles = pl.concat(self.handles).unique()
         self._add_edges("HAD_HANDLE", handles.filter(pl.col("src").is_duplicated()))
         for named in self.records["NAMES"].parts():
@@ -81,13 +82,13 @@ class Merger:
                 # A tweet's edges lie side by side, as the writer leaves them.
                 edges = to_edges(records).sort("dst", "src")
                 if edge_type == "POSTED" and edges["dst"].n_unique() < edges.height:
-                    raise Unfit  # The writer refuses a second author, and says on which line.
+                    raise NotImportable  # The writer refuses a second author, and names its line.
                 stored = properties(edge_type, edges).with_columns(pl.col("at").cast(TIME))
                 files.add_edges(edge_type, stored.hstack(edges.select("src", "dst")))
 
-    def _add_edges(self, edge_type: str, found: pl.DataFrame) -> None:
-        if found.height:
-            records = as_records(found)
+    def _add_edges(self, edge_type: str, edge_rows: pl.DataFrame) -> None:
+        if edge_rows.height:
+            records = as_records(edge_rows)
             self.records[edge_type].add(records)
             for end, label in zip(("src", "dst"), ENDS[edge_type], strict=True):
                 self.keys[label].add(records[end])
@@ -119,8 +120,9 @@ class _Keys:
 
 
 def _merged(label: str, observations: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Yield frames of nodes, each merged from all its `observations` (rows with an `id`)."""
     grouped = groupby(observations.sort("id").iter_rows(named=True), itemgetter("id"))
-    nodes = (merge(label, {}, seen) | {"id": key} for key, seen in grouped)
+    nodes = (merge(label, {}, group) | {"id": key} for key, group in grouped)
     schema = dict(observations.schema)
     schema.update(handle=pl.String(), field_times=pl.String())
     schema.update(history=pl.List(pl.Int64), observed_at=pl.Int64())

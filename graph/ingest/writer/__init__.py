@@ -14,14 +14,14 @@ import polars as pl
 from graph.core.db import Database
 from graph.core.errors import TooLarge
 from graph.ingest.batch import Batch
+from graph.ingest.writer.bulk_edges import BulkEdgeWriter
 from graph.ingest.writer.edges import write_edges
 from graph.ingest.writer.nodes import write_labels, write_nodes
 from graph.ingest.writer.notices import delete_if_owned
-from graph.ingest.writer.rows import last_labels, listed_edges, named_mentions, table
-from graph.ingest.writer.survey import Survey
+from graph.ingest.writer.rows import handle_mentions, last_labels, row_edges, table
 from graph.ingest.writer.transaction import Effects, Transaction, transact
 from graph.ingest.writer.tweets import CONFLICTS, write_tweets
-from graph.ingest.writer.users import write_named, write_users
+from graph.ingest.writer.users import write_handle_mentions, write_users
 from graph.ingest.writer.withdrawals import records_since, withdraw
 
 # Rows in one transaction.
@@ -31,7 +31,7 @@ NODE_ROWS = 10_000
 
 @dataclass
 class Written:
-    """`conflicts` holds the tweet rows that were refused for the author that they name."""
+    """`conflicts` has the tweet rows that were refused for their author; see `write_tweets`."""
 
     conflicts: pl.DataFrame
     effects: Effects
@@ -53,13 +53,15 @@ def write(
     done, total, effects = 0, len(batch), Effects()
 
     def commit[T](work: Callable[..., T], *arguments: Any) -> T:
-        result, its_effects = transact(
+        result, new_effects = transact(
             db, lambda tx: (work(tx, *arguments), tx.effects), streamed=streamed
         )
-        effects.update(its_effects)
+        effects.update(new_effects)
         return result
 
-    def run(rows: pl.DataFrame, size: int, work: Callable[..., Any], *arguments: Any) -> list[Any]:
+    def in_slices(
+        rows: pl.DataFrame, size: int, work: Callable[..., Any], *arguments: Any
+    ) -> list[Any]:
         nonlocal done
         results: list[Any] = []
         while rows.height:
@@ -75,7 +77,7 @@ def write(
         return results
 
     def run_deletes(work: Callable[..., bool], rows: pl.DataFrame) -> None:
-        while not all(run(rows, NODE_ROWS, partial(work, most=NODE_ROWS))):
+        while not all(in_slices(rows, NODE_ROWS, partial(work, max_edges=NODE_ROWS))):
             pass
 
     def merge(part: Batch) -> pl.DataFrame:
@@ -85,7 +87,7 @@ def write(
                 conflicts = commit(_merge_at_once, part, may_delete)
                 progress(total, total)
                 return conflicts
-        return _merge(part, may_delete, run)
+        return _merge(part, may_delete, in_slices)
 
     deletes = table(batch, "deletes")
     run_deletes(delete_if_owned, deletes.remove("reversible"))
@@ -99,21 +101,23 @@ def write(
 
 
 def _merge_at_once(tx: Transaction, batch: Batch, may_delete: bool) -> pl.DataFrame:
-    def run(rows: pl.DataFrame, _: int, work: Callable[..., Any], *arguments: Any) -> list[Any]:
+    def in_slices(
+        rows: pl.DataFrame, _: int, work: Callable[..., Any], *arguments: Any
+    ) -> list[Any]:
         return [work(tx, *arguments, rows)] if rows.height else []
 
-    return _merge(batch, may_delete, run)
+    return _merge(batch, may_delete, in_slices)
 
 
-def _merge(batch: Batch, may_delete: bool, run: Callable[..., list[Any]]) -> pl.DataFrame:
+def _merge(batch: Batch, may_delete: bool, in_slices: Callable[..., list[Any]]) -> pl.DataFrame:
     """Write all tables but the deletes, and return the conflicts.
 
-    `run(rows, size, work, *arguments)` gives `work` a transaction and the rows, in slices.
+    `in_slices(rows, size, work, *arguments)` calls `work(tx, *arguments, slice)` for each slice.
     """
-    run(table(batch, "users").sort("id"), NODE_ROWS, write_users)
+    in_slices(table(batch, "users").sort("id"), NODE_ROWS, write_users)
 
     tweets = table(batch, "tweets").sort("id", maintain_order=True)
-    refusals = run(tweets, NODE_ROWS, write_tweets, may_delete)
+    refusals = in_slices(tweets, NODE_ROWS, write_tweets, may_delete)
     conflicts = pl.concat([pl.DataFrame(schema=CONFLICTS), *refusals])
     accepted = tweets.join(conflicts, on=["id", "author_id"], how="anti")
     refused = conflicts.join(accepted, on="id", how="anti").select(tweet_id="id")
@@ -122,13 +126,13 @@ def _merge(batch: Batch, may_delete: bool, run: Callable[..., list[Any]]) -> pl.
         return table(batch, name).join(refused, on="tweet_id", how="anti")
 
     mentions = entities("mentions")
-    run(named_mentions(mentions), EDGE_ROWS, write_named)
-    run(entities("links").sort("url"), NODE_ROWS, _write_links)
-    for edge_type, rows in listed_edges(batch, entities("tags"), mentions):
-        survey = Survey(edge_type, rows)
-        run(survey.rows, EDGE_ROWS, survey.write)
+    in_slices(handle_mentions(mentions), EDGE_ROWS, write_handle_mentions)
+    in_slices(entities("links").sort("url"), NODE_ROWS, _write_links)
+    for edge_type, rows in row_edges(batch, entities("tags"), mentions):
+        edge_writer = BulkEdgeWriter(edge_type, rows)
+        in_slices(edge_writer.rows, EDGE_ROWS, edge_writer.write)
 
-    run(last_labels(table(batch, "labels")), NODE_ROWS, write_labels)
+    in_slices(last_labels(table(batch, "labels")), NODE_ROWS, write_labels)
     return conflicts
 
 

@@ -1,24 +1,23 @@
 """Delete users, tweets and the records behind edges, leaving hashed tombstones."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 
 import polars as pl
 
 from graph.core.schema import TIMED_EDGES
 from graph.ingest.writer.edges import STORED, rewrite, stored_row
 from graph.ingest.writer.records import to_records
-from graph.ingest.writer.transaction import Transaction, tombstone
+from graph.ingest.writer.transaction import Transaction, ids_by_hash
 
-_DOOMED = """
+_TARGETS = """
     CALL () {
         UNWIND $users AS id MATCH (n:User {id: id}) RETURN n
         UNION UNWIND $records AS id MATCH (n:Tweet {id: id}) RETURN n
     }
 """
 _ENTITY_EDGES = "TAGGED|LINKS_TO|NAMES|HAD_HANDLE"
-# The edges that a record can stand behind, by what it was.
-_BEHIND = {
+# The types of edge that a record can have made, by the `was` of its delete.
+_EDGES_OF_RECORD = {
     "post": ("REPLIED", "QUOTED"),
     "follow": ("FOLLOWS",),
     "like": ("LIKED",),
@@ -26,37 +25,34 @@ _BEHIND = {
 }
 
 
-def delete(tx: Transaction, deletes: pl.DataFrame, most: int | None) -> bool:
-    """Apply `deletes` and bar their ids. False asks for a repeat, as from `remove`."""
+def delete(tx: Transaction, deletes: pl.DataFrame, max_edges: int | None) -> bool:
+    """Apply a table of deletes and bar their ids. Call it again until it returns True."""
     if deletes.is_empty():
         return True
     users = deletes.filter(kind="user")["id"].unique().to_list()
     owners = owners_of(tx, users, deletes.filter(kind="record"))
-    mark(tx, "Tombstone", hashes_of("user", users) | hashes_of("record", owners))
+    mark(tx, "Tombstone", ids_by_hash("user", users) | ids_by_hash("record", owners))
     tx.effects.barred["user"].update(users)
     tx.effects.barred["record"].update(owners)
-    return remove(tx, users, owners, dict(deletes.select("id", "was").iter_rows()), most)
+    return remove(tx, users, owners, dict(deletes.select("id", "was").iter_rows()), max_edges)
 
 
 def delete_records(tx: Transaction, records: pl.DataFrame) -> None:
     """Delete records (`id`, `user_id`) for good, however many edges they have."""
-    delete(tx, records.with_columns(kind=pl.lit("record"), was=pl.lit(None, pl.String)), most=None)
+    delete(
+        tx, records.with_columns(kind=pl.lit("record"), was=pl.lit(None, pl.String)), max_edges=None
+    )
 
 
-def hashes_of(kind: str, ids: Iterable[str]) -> dict[str, str]:
-    """The ids by the hash that stands for each once it is deleted."""
-    return {tombstone(kind, id): id for id in ids}
-
-
-def mark(tx: Transaction, label: str, ids_by_hash: dict[str, str]) -> None:
+def mark(tx: Transaction, label: str, by_hash: dict[str, str]) -> None:
     """Give each hash a `Tombstone` or a `Notice` node."""
     query = f"""
         UNWIND $hashes AS hash WITH hash WHERE NOT EXISTS {{ (:{label} {{hash: hash}}) }}
         CREATE (:{label} {{hash: hash}}) RETURN collect(hash)
     """
-    if ids_by_hash:
-        fresh = tx.one(query, hashes=sorted(ids_by_hash))[0]
-        tx.effects.add_keys("deletes", map(ids_by_hash.__getitem__, fresh))
+    if by_hash:
+        created = tx.single(query, hashes=sorted(by_hash))[0]
+        tx.effects.add_keys("deletes", map(by_hash.__getitem__, created))
         tx.has_marks[label] = True
 
 
@@ -65,31 +61,32 @@ def remove(
     users: list[str],
     owners: dict[str, str | None],
     was: dict[str, str],
-    most: int | None,
+    max_edges: int | None,
 ) -> bool:
-    """Take `users` and the records in `owners` out of the graph; `was` says what records were.
+    """Delete `users`, and the records that are the keys of `owners`, from the graph.
 
-    False means that a hub had over `most` edges, and asks for a repeat.
+    `was` has the records' kinds where known. Returns False after deleting `max_edges` edges, so
+    that a hub's are spread over several transactions; call it again then.
     """
-    tx.drop_lookups()
+    tx.clear_lookups()
     _drop_records(tx, owners, was)
 
-    doomed = {"users": users, "records": list(owners)}
+    targets = {"users": users, "records": list(owners)}
     # These edges go last: a repeat needs them to find a user's tweets, and those their entities.
-    thin = f"""
-        {_DOOMED} MATCH (n)-[r:!(POSTED|{_ENTITY_EDGES})]-()
-        WITH DISTINCT r LIMIT $most DELETE r RETURN count(*)
+    delete_edges = f"""
+        {_TARGETS} MATCH (n)-[r:!(POSTED|{_ENTITY_EDGES})]-()
+        WITH DISTINCT r LIMIT $max_edges DELETE r RETURN count(*)
     """
-    if most and tx.one(thin, most=most, **doomed)[0] == most:
+    if max_edges and tx.single(delete_edges, max_edges=max_edges, **targets)[0] == max_edges:
         return False
     query = f"""
-        {_DOOMED}
+        {_TARGETS}
         WITH n, n.id AS id, n:User AS user, [(n)-[:{_ENTITY_EDGES}]->(e) | id(e)] AS entities
         DETACH DELETE n
         RETURN collect(CASE WHEN user THEN id END), collect(CASE WHEN NOT user THEN id END),
             collect(entities)
     """
-    gone_users, gone_tweets, entities = tx.one(query, **doomed)
+    gone_users, gone_tweets, entities = tx.single(query, **targets)
     tx.log_nodes("User", gone_users)
     tx.log_nodes("Tweet", gone_tweets)
     tx.effects.removed.update(users=len(gone_users), tweets=len(gone_tweets))
@@ -106,26 +103,29 @@ def owners_of(tx: Transaction, users: list[str], records: pl.DataFrame) -> dict[
         }
         RETURN collect([t.id, u.id])
     """
-    authors = tx.one(query, users=users, records=records["id"].to_list())[0]
+    authors = tx.single(query, users=users, records=records["id"].to_list())[0]
     return dict(records.select("id", "user_id").iter_rows()) | dict(authors)
 
 
 def _drop_records(tx: Transaction, owners: dict[str, str | None], was: dict[str, str]) -> None:
+    """Take these records off their edges, and delete the edges that had no others."""
     # A record's id is not indexed, so its edge is looked for among its owner's, or else among all.
-    suspects: dict[str, set[str | None]] = defaultdict(set)
+    owners_by_type: dict[str, set[str | None]] = defaultdict(set)
     for record, owner in owners.items():
-        for edge_type in _BEHIND.get(was.get(record, ""), TIMED_EDGES):
-            suspects[edge_type].add(owner)
-    for edge_type, known in suspects.items():
+        for edge_type in _EDGES_OF_RECORD.get(was.get(record, ""), TIMED_EDGES):
+            owners_by_type[edge_type].add(owner)
+    for edge_type, type_owners in owners_by_type.items():
         start = (
-            "" if None in known else "UNWIND $owners AS id MATCH (a:User {id: id}) WITH a SKIP 0"
+            ""
+            if None in type_owners
+            else "UNWIND $owners AS id MATCH (a:User {id: id}) WITH a SKIP 0"
         )
         query = f"""
             {start} MATCH (a)-[r:{edge_type}]->(b)
             WHERE any(record IN r.records WHERE $dead[record])
             RETURN collect({stored_row(edge_type, "a.id", "b.id")})
         """
-        rows = tx.one(query, owners=list(known), dead=dict.fromkeys(owners, True))[0]
+        rows = tx.single(query, owners=list(type_owners), dead=dict.fromkeys(owners, True))[0]
         if rows:
             stored = pl.DataFrame(rows, schema=STORED, orient="row")
             alive = ~pl.col("record").is_in(list(owners)).fill_null(False)
@@ -133,11 +133,11 @@ def _drop_records(tx: Transaction, owners: dict[str, str | None], was: dict[str,
 
 
 def drop_orphans(tx: Transaction, entities: list[int]) -> None:
-    """Delete those of these hashtags, links and handles that nothing leads to any more."""
+    """Delete those of these hashtags, links and handles (internal ids) that have no edge."""
     query = """
         UNWIND $entities AS entity MATCH (e) WHERE id(e) = entity AND NOT EXISTS { (e)--() }
         WITH e, e.tag AS tag, e.url AS url DELETE e RETURN collect(tag), collect(url)
     """
-    tags, urls = tx.one(query, entities=entities)
+    tags, urls = tx.single(query, entities=entities)
     tx.log_nodes("Hashtag", tags)
     tx.log_nodes("Link", urls)

@@ -1,4 +1,4 @@
-"""Write edges: one of a type per pair, created outright where Neo4j shows that none exists."""
+"""Write edges. A pair of nodes has at most one edge of each type."""
 
 import polars as pl
 
@@ -13,43 +13,43 @@ STORED = pl.Schema({"edge": pl.Int64(), "streamed": pl.Boolean(), **EDGES})
 def write_edges(
     tx: Transaction, edge_type: str, rows: pl.DataFrame, new: pl.DataFrame | None = None
 ) -> None:
-    """Merge records (see `records`) into the graph. Their ends become stubs where missing.
+    """Merge `rows` of records (see `records`) into the graph, with stubs for missing ends.
 
-    `new` has pairs that are known to have no edge yet.
+    `new` has the `src` and `dst` of pairs that are known to have no edge yet.
     """
     if rows.is_empty():
         return
     src_label, dst_label = ENDS[edge_type]
     records = as_records(rows)
-    sources = tx.resolve(src_label, records["src"]).rename(_named("src"))
+    sources = tx.resolve(src_label, records["src"]).rename(_end_columns("src"))
     # A deleted record leaves the users and tweets that it named, as it would had it come first,
     # but no hashtag, link or handle.
     if dst_label not in TOMBSTONE_KINDS:
         records = records.join(sources, on="src", how="semi")
-    targets = tx.resolve(dst_label, records["dst"]).rename(_named("dst"))
-    if dead := tx.deleted("record", records["record"].drop_nulls()):
-        records = records.filter(~pl.col("record").is_in(list(dead)).fill_null(False))
+    targets = tx.resolve(dst_label, records["dst"]).rename(_end_columns("dst"))
+    if barred := tx.deleted("record", records["record"].drop_nulls()):
+        records = records.filter(~pl.col("record").is_in(list(barred)).fill_null(False))
 
     edges = to_edges(records).join(sources, on="src").join(targets, on="dst")
     # A new node has no edges of this type, unless this transaction has written some.
     is_new = (pl.col("src_new") | pl.col("dst_new")) & (edge_type not in tx.written_edges)
     tx.written_edges.add(edge_type)
-    doubtful = edges.filter(~is_new)
+    unchecked = edges.filter(~is_new)
     if new is not None:
-        doubtful = doubtful.join(new, on=PAIR, how="anti")
-    stored = _stored(tx, edge_type, doubtful)
+        unchecked = unchecked.join(new, on=PAIR, how="anti")
+    stored = _stored(tx, edge_type, unchecked)
     if stored.height:
-        if not tx.streamed and (adopted := stored.filter("streamed")["edge"].to_list()):
+        if not tx.streamed and (streamed := stored.filter("streamed")["edge"].to_list()):
             query = "UNWIND $edges AS edge MATCH ()-[r]->() WHERE id(r) = edge REMOVE r.streamed"
-            tx.one(query, edges=adopted)
+            tx.single(query, edges=streamed)
         edges = edges.join(stored, on=PAIR, how="anti")
-        again = records.join(stored, on=PAIR, how="semi")
-        rewrite(tx, edge_type, stored, pl.concat([to_records(stored), again]))
+        repeated = records.join(stored, on=PAIR, how="semi")
+        rewrite(tx, edge_type, stored, pl.concat([to_records(stored), repeated]))
     _create(tx, edge_type, edges.sort("dst_node", "src_node"))
 
 
 def rewrite(tx: Transaction, edge_type: str, stored: pl.DataFrame, records: pl.DataFrame) -> None:
-    """Make the `stored` edges stand for exactly `records`, deleting those left with none."""
+    """Make the `stored` edges hold exactly `records`, and delete those left with none."""
     edges = to_edges(records).join(stored, on=PAIR, suffix="_old")
     differs = (pl.col(name).ne_missing(pl.col(f"{name}_old")) for name in EDGES if name not in PAIR)
     changed = edges.filter(pl.any_horizontal(differs))
@@ -59,12 +59,12 @@ def rewrite(tx: Transaction, edge_type: str, stored: pl.DataFrame, records: pl.D
             UNWIND range(0, size($edge) - 1) AS i MATCH ()-[r]->() WHERE id(r) = $edge[i]
             SET r += {{{", ".join(entries)}}}
         """
-        tx.one(query, edge=changed["edge"].to_list(), **values)
+        tx.single(query, edge=changed["edge"].to_list(), **values)
         tx.log_edges(edge_type, changed)
     gone = stored.join(edges, on=PAIR, how="anti")
     if gone.height:
         query = "UNWIND $edges AS edge MATCH ()-[r]->() WHERE id(r) = edge DELETE r"
-        tx.one(query, edges=gone["edge"].to_list())
+        tx.single(query, edges=gone["edge"].to_list())
         tx.log_edges(edge_type, gone, gone=True)
 
 
@@ -74,12 +74,12 @@ def stored_row(edge_type: str, src: str, dst: str) -> str:
     return f"[id(r), r.streamed, {src}, {dst}, {millis('r.at')}, {flag}, r.records, r.record_times]"
 
 
-def _named(end: str) -> dict[str, str]:
+def _end_columns(end: str) -> dict[str, str]:
     return {"key": end, "node": f"{end}_node", "new": f"{end}_new"}
 
 
 def _stored(tx: Transaction, edge_type: str, pairs: pl.DataFrame) -> pl.DataFrame:
-    """The edges that exist between `pairs`. A target without any rules out all its pairs."""
+    """The STORED rows of the edges between `pairs`. Targets without such edges are skipped."""
     if pairs.is_empty():
         return pl.DataFrame(schema=STORED)
     groups = pairs.with_row_index("row").group_by("dst_node").agg("src_node", "row")
@@ -90,11 +90,11 @@ def _stored(tx: Transaction, edge_type: str, pairs: pl.DataFrame) -> pl.DataFram
         WITH i, j, a, b SKIP 0 MATCH (a)-[r:{edge_type}]->(b)
         RETURN collect({stored_row(edge_type, "i", "j")})
     """
-    rows = tx.one(query, dst=groups["dst_node"].to_list(), src=groups["src_node"].to_list())[0]
-    found = pl.DataFrame(rows, schema={**STORED, "src": pl.Int64, "dst": pl.Int64}, orient="row")
+    rows = tx.single(query, dst=groups["dst_node"].to_list(), src=groups["src_node"].to_list())[0]
+    stored = pl.DataFrame(rows, schema={**STORED, "src": pl.Int64, "dst": pl.Int64}, orient="row")
     starts = groups["row"].list.len().cum_sum().shift(1, fill_value=0).cast(pl.Int64)
-    row = groups["row"].explode().gather(starts.gather(found["src"]) + found["dst"])
-    return found.with_columns(pairs["src"].gather(row), pairs["dst"].gather(row))
+    row = groups["row"].explode().gather(starts.gather(stored["src"]) + stored["dst"])
+    return stored.with_columns(pairs["src"].gather(row), pairs["dst"].gather(row))
 
 
 def _create(tx: Transaction, edge_type: str, edges: pl.DataFrame) -> None:
@@ -108,7 +108,7 @@ def _create(tx: Transaction, edge_type: str, edges: pl.DataFrame) -> None:
         MATCH (a) WHERE id(a) = $src[i] MATCH (b) WHERE id(b) = $dst[i]
         CREATE (a)-[:{edge_type} {{{", ".join(entries)}}}]->(b)
     """
-    tx.one(query, src=edges["src_node"].to_list(), dst=edges["dst_node"].to_list(), **values)
+    tx.single(query, src=edges["src_node"].to_list(), dst=edges["dst_node"].to_list(), **values)
     tx.log_edges(edge_type, edges)
     tx.effects.added.append((edge_type, edges.select(PAIR)))
 

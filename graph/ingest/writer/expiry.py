@@ -1,56 +1,60 @@
-"""Remove what a stream brought long ago. It leaves no tombstone, so a load can bring it back.
+"""Expire old events that only a stream brought, without tombstones.
 
 A sweep walks Neo4j's internal ids, since an index on the times would slow every write.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
 from graph.core.db import Database
+from graph.core.lookups import last_id
 from graph.core.schema import ENDS, SOCIAL_EDGES, millis
 from graph.ingest.writer.deletes import drop_orphans
 from graph.ingest.writer.transaction import Transaction, transact
 
 # Internal ids in one transaction.
 STEP = 20_000
-_SOCIAL = "|".join(SOCIAL_EDGES)
 _CONTENT = "|".join(name for name in SOCIAL_EDGES if ENDS[name][0] == "Tweet")
 _NODES = "MATCH (n) WHERE id(n) IN range($first, $last) AND n.streamed WITH n SKIP 0"
 _GONE = pl.Schema({"kind": pl.String, "src": pl.String, "dst": pl.String})
 
 
 def sweep(db: Database, before: int) -> Iterator[int]:
-    """Expire events from before `before`. Yields how many went, after each transaction."""
-    edges, nodes = (
-        db.read(f"MATCH {pattern} RETURN coalesce(max(id(n)), -1) AS last")[0]["last"]
-        for pattern in ("()-[n]->()", "(n)")
-    )
-    for work, last in ((_edges, edges), (_contents, nodes), (_tweets, nodes), (_users, nodes)):
+    """Expire events before this time in epoch ms. Yields how many went in each transaction."""
+    edges, nodes = last_id(db, "edges"), last_id(db, "nodes")
+    passes: list[tuple] = [
+        (_expire_edges, edges),
+        (_expire_contents, nodes),
+        (_drop_unused, nodes, "Tweet", [name for name in SOCIAL_EDGES if name != "POSTED"]),
+        (_drop_unused, nodes, "User", SOCIAL_EDGES),
+    ]
+    for work, last, *arguments in passes:
         for first in range(0, last + 1, STEP):
-            yield transact(db, work, {"first": first, "last": first + STEP - 1, "before": before})
+            span = {"first": first, "last": first + STEP - 1, "before": before}
+            yield transact(db, work, span, *arguments)
 
 
-def _edges(tx: Transaction, span: dict[str, int]) -> int:
-    """An edge goes once its latest record is old."""
+def _expire_edges(tx: Transaction, span: dict[str, int]) -> int:
+    """Delete the edges whose latest record is old, and return their number."""
     query = f"""
         MATCH (a)-[r]->(b) WHERE id(r) IN range($first, $last) AND r.streamed
             AND coalesce({millis("r.at")}, 0) < $before
             AND all(at IN coalesce(r.record_times, []) WHERE at < $before)
         WITH r, [type(r), a.id, b.id] AS row DELETE r RETURN collect(row)
     """
-    rows = tx.one(query, **span)[0]
+    rows = tx.single(query, **span)[0]
     _log_gone(tx, rows)
     return len(rows)
 
 
-def _contents(tx: Transaction, span: dict[str, int]) -> int:
-    """An old post becomes a stub, for the sake of later engagements with it."""
+def _expire_contents(tx: Transaction, span: dict[str, int]) -> int:
+    """Turn old posts into stubs, which later engagements may need. Return their number."""
     query = f"""
         {_NODES} WITH n WHERE n:Tweet AND {millis("n.observed_at")} < $before
         RETURN collect(id(n)), collect(n.id)
     """
-    nodes, keys = tx.one(query, **span)
+    nodes, keys = tx.single(query, **span)
     if not nodes:
         return 0
     query = f"""
@@ -60,31 +64,22 @@ def _contents(tx: Transaction, span: dict[str, int]) -> int:
             CASE WHEN b:Hashtag|Link THEN id(b) END AS entity
         DELETE r RETURN collect(row), collect(DISTINCT entity)
     """
-    rows, entities = tx.one(query, nodes=nodes)
+    rows, entities = tx.single(query, nodes=nodes)
     tx.log_nodes("Tweet", keys)
     _log_gone(tx, rows)
     drop_orphans(tx, entities)
     return len(keys)
 
 
-def _tweets(tx: Transaction, span: dict[str, int]) -> int:
-    edges = "|".join(name for name in SOCIAL_EDGES if name != "POSTED")
-    return _drop_unused(tx, span, "Tweet", edges)
-
-
-def _users(tx: Transaction, span: dict[str, int]) -> int:
-    return _drop_unused(tx, span, "User", _SOCIAL)
-
-
-def _drop_unused(tx: Transaction, span: dict[str, int], label: str, edges: str) -> int:
-    """Delete stubs and old profiles that have none of `edges`. They count as no event."""
+def _drop_unused(tx: Transaction, span: dict[str, int], label: str, edges: Iterable[str]) -> int:
+    """Delete stubs and old profiles without such `edges`. Returns 0, as they are no events."""
     query = f"""
         {_NODES} WITH n WHERE n:{label} AND coalesce({millis("n.observed_at")}, 0) < $before
-            AND NOT EXISTS {{ (n)-[:{edges}]-() }}
+            AND NOT EXISTS {{ (n)-[:{"|".join(edges)}]-() }}
         WITH n, n.id AS key, [(n)-[:HAD_HANDLE]->(handle) | id(handle)] AS handles
         DETACH DELETE n RETURN collect(key), collect(handles)
     """
-    keys, handles = tx.one(query, **span)
+    keys, handles = tx.single(query, **span)
     tx.log_nodes(label, keys)
     drop_orphans(tx, list({handle for group in handles for handle in group}))
     return 0

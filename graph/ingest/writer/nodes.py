@@ -22,8 +22,8 @@ def write_nodes(tx: Transaction, label: str, rows: pl.DataFrame) -> dict[str, Pr
     stored = {}
     if present := [node for node in nodes.values() if node >= 0]:
         read = f"UNWIND $nodes AS x MATCH (n) WHERE id(n) = x RETURN collect(n {{.*, {_READ}}})"
-        stored = {node[key]: node for node in tx.one(read, nodes=present)[0]}
-        tx.adopt(nodes[name] for name, node in stored.items() if "streamed" in node)
+        stored = {node[key]: node for node in tx.single(read, nodes=present)[0]}
+        tx.unmark_streamed(nodes[name] for name, node in stored.items() if "streamed" in node)
 
     mark = {"streamed": True} if tx.streamed and label in TOMBSTONE_KINDS else {}
     new, changed, filled_in = {}, {}, []
@@ -40,7 +40,9 @@ def write_nodes(tx: Transaction, label: str, rows: pl.DataFrame) -> dict[str, Pr
                 filled_in.append(name)
     tx.effects.add_keys(label, filled_in)
     if new:
-        tx.made(label, list(new), _store(tx, new, f"CREATE (n:{label}) SET n = $nodes[i]"))
+        tx.register_created(
+            label, list(new), _store(tx, new, f"CREATE (n:{label}) SET n = $nodes[i]")
+        )
     if changed:
         update = "MATCH (n) WHERE id(n) = $ids[i] SET n += $nodes[i]"
         _store(tx, changed, update, ids=[nodes[name] for name in changed])
@@ -49,7 +51,7 @@ def write_nodes(tx: Transaction, label: str, rows: pl.DataFrame) -> dict[str, Pr
 
 
 def write_labels(tx: Transaction, labels: pl.DataFrame) -> None:
-    """Set `label`, `split` and `group`, one row a user. Here alone, the last write wins."""
+    """Set `label`, `split` and `group`, from one row a user. Here the last write wins."""
     labels = labels.join(tx.resolve("User", labels["user_id"]), left_on="user_id", right_on="key")
     query = """
         UNWIND $rows AS row MATCH (n) WHERE id(n) = row[0]
@@ -59,14 +61,15 @@ def write_labels(tx: Transaction, labels: pl.DataFrame) -> None:
         WITH n, row, old WHERE any(i IN [0, 1, 2] WHERE row[i + 1] <> coalesce(old[i], ''))
         RETURN collect(n.id)
     """
-    changed = tx.one(query, rows=labels.select("node", "label", "split", "group").rows())[0]
+    changed = tx.single(query, rows=labels.select("node", "label", "split", "group").rows())[0]
     tx.effects.add_keys("labels", changed)
     tx.log_nodes("User", labels["user_id"])
 
 
 def _store(tx: Transaction, by_key: dict[str, Properties], clause: str, **more: list) -> list[int]:
+    """Run `clause` on the properties `$nodes[i]` of each node, and return the internal ids."""
     nodes = list(by_key.values())
     times = {name: [node.pop(name, None) for node in nodes] for name in TIMES}
     query = f"UNWIND range(0, size($nodes) - 1) AS i {clause}, {_SET} RETURN collect(id(n))"
-    ids: list[int] = tx.one(query, nodes=nodes, **times, **more)[0]
+    ids: list[int] = tx.single(query, nodes=nodes, **times, **more)[0]
     return ids

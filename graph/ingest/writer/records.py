@@ -34,20 +34,21 @@ EDGES = pl.Schema(
 
 
 def as_records(rows: pl.DataFrame) -> pl.DataFrame:
-    """Complete rows that have at least `src` and `dst`."""
+    """Give rows that have at least `src` and `dst` all the columns of RECORDS."""
     absent = {name: pl.lit(None) for name in RECORDS if name not in rows.columns}
     rows = rows.with_columns(**absent).select(RECORDS.names()).cast(RECORDS)
     return rows.with_columns(pl.col("flag").fill_null(0))
 
 
 def to_edges(records: pl.DataFrame) -> pl.DataFrame:
+    """Merge rows of RECORDS into rows of EDGES, one for each pair."""
     # Most pairs come once, and need no sorting.
     is_repeated = repeated(records.select(PAIR).hash_rows())
-    rivals = records.filter(is_repeated).sort(
+    repeats = records.filter(is_repeated).sort(
         ["at", "flag"], descending=[False, True], nulls_last=True
     )
     earliest = pl.concat(
-        [records.filter(~is_repeated), rivals.unique([*PAIR, "record"], keep="first")]
+        [records.filter(~is_repeated), repeats.unique([*PAIR, "record"], keep="first")]
     )
     if earliest["record"].null_count() == earliest.height:
         lists = (pl.lit(None, EDGES[name]).alias(name) for name in ("records", "record_times"))
@@ -86,7 +87,7 @@ def to_records(edges: pl.DataFrame) -> pl.DataFrame:
 
 
 def properties(edge_type: str, edges: pl.DataFrame) -> pl.DataFrame:
-    """What Neo4j stores on each edge."""
+    """The properties that Neo4j stores for rows of EDGES, with `at` still in milliseconds."""
     stored = edges.select("at", "records", "record_times")
     if edge_type not in FLAGS:
         return stored

@@ -1,4 +1,4 @@
-"""What a batch's rows say about nodes and edges, whichever way they then reach Neo4j."""
+"""Turn a batch's tables into node observations and edge records, for the writer and importer."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ _TARGETS = {"reply_to_id": ("REPLY_TO", "REPLIED"), "quote_of_id": ("QUOTE_OF", 
 
 
 def table(batch: Batch, name: str) -> pl.DataFrame:
-    """A table's own columns, with times as epoch milliseconds."""
+    """A table with only the columns that are stored, and its times as epoch milliseconds."""
     rows = batch.table(name)
     features = [c for c in rows.columns if name == "users" and c.startswith(FEATURE_PREFIX)]
     return rows.select(
@@ -25,7 +25,10 @@ def table(batch: Batch, name: str) -> pl.DataFrame:
 
 
 def observed_tweets(tweets: pl.DataFrame) -> pl.DataFrame:
-    """The rows that say more than a stub. One without content may yet prove to be a reply."""
+    """The rows that are more than stubs, with the `type` that their columns imply.
+
+    A row without content gets none, since it may yet prove to be a reply.
+    """
     has_content = pl.any_horizontal(pl.col("collected", "text", "created_at").is_not_null())
     implied = (
         pl.when(pl.col("reply_to_id").is_not_null())
@@ -38,7 +41,7 @@ def observed_tweets(tweets: pl.DataFrame) -> pl.DataFrame:
     return tweets.filter(~IS_STUB).with_columns(type=pl.coalesce("type", implied))
 
 
-def answer_edges(tweets: pl.DataFrame) -> Edges:
+def reply_and_quote_edges(tweets: pl.DataFrame) -> Edges:
     for column, (structure, action) in _TARGETS.items():
         rows = tweets.drop_nulls(column)
         yield structure, rows.select(src="id", dst=column)
@@ -46,9 +49,9 @@ def answer_edges(tweets: pl.DataFrame) -> Edges:
         yield action, acted.drop_nulls("src")
 
 
-def listed_edges(batch: Batch, tags: pl.DataFrame, mentions: pl.DataFrame) -> Edges:
-    """The edges that a row each stands for, and that need nothing else looked up."""
-    yield "TAGGED", folded(tags, "tweet_id", "tag")
+def row_edges(batch: Batch, tags: pl.DataFrame, mentions: pl.DataFrame) -> Edges:
+    """The edges of tags, mentions by id, follows and engagements, which need no lookup."""
+    yield "TAGGED", casefolded_pairs(tags, "tweet_id", "tag")
     yield "MENTIONS", mentions.select(src="tweet_id", dst="user_id").drop_nulls()
     follows = table(batch, "follows").rename({"follower_id": "src", "followed_id": "dst"})
     yield "FOLLOWS", _flagged("FOLLOWS", follows)
@@ -57,16 +60,17 @@ def listed_edges(batch: Batch, tags: pl.DataFrame, mentions: pl.DataFrame) -> Ed
         yield edge_type, _flagged(edge_type, engagements.filter(action=action))
 
 
-def named_mentions(mentions: pl.DataFrame) -> pl.DataFrame:
-    """Mentions without an id, from their tweet to a handle."""
-    return folded(mentions.filter(pl.col("user_id").is_null()), "tweet_id", "handle")
+def handle_mentions(mentions: pl.DataFrame) -> pl.DataFrame:
+    """The mentions without a user's id: the tweet as `src`, the case-folded handle as `dst`."""
+    return casefolded_pairs(mentions.filter(pl.col("user_id").is_null()), "tweet_id", "handle")
 
 
 def last_labels(labels: pl.DataFrame) -> pl.DataFrame:
+    """One row a user, with the last value of each column that is not null."""
     return labels.group_by("user_id").agg(pl.all().drop_nulls().last())
 
 
-def folded(rows: pl.DataFrame, key: str, text: str) -> pl.DataFrame:
+def casefolded_pairs(rows: pl.DataFrame, key: str, text: str) -> pl.DataFrame:
     """`key` as `src` and `text`, case-folded, as `dst`, for the rows that have it."""
     rows = rows.drop_nulls(text)
     texts = pl.Series([value.casefold() for value in rows[text].to_list()], dtype=pl.String)

@@ -15,14 +15,24 @@ from graph.state import changelog
 
 # Tweets and the records behind edges share one kind, as a platform's delete does not say which.
 TOMBSTONE_KINDS = {"User": "user", "Tweet": "record"}
-TOMBSTONES = "UNWIND $keys AS hash MATCH (:Tombstone {hash: hash}) RETURN collect(hash)"
-NOTICES = "UNWIND $keys AS hash MATCH (:Notice {hash: hash}) RETURN collect(hash)"
+# A delete leaves a mark with the id's hash: a `Tombstone` bars the id, and a `Notice` does not.
+# For each, the query for those of the hashes in `$keys` that have one.
+MARKED = {
+    label: f"UNWIND $keys AS hash MATCH (:{label} {{hash: hash}}) RETURN collect(hash)"
+    for label in ("Tombstone", "Notice")
+}
+# In place of an internal id, for a key that has no node or has a tombstone.
 ABSENT, DELETED = -1, -2
 _RESOLVED = pl.Schema({"key": pl.String, "node": pl.Int64, "new": pl.Boolean})
 
 
-def tombstone(kind: str, key: str) -> str:
+def deletion_hash(kind: str, key: str) -> str:
     return hashlib.sha256(f"{kind}:{key}".encode()).hexdigest()
+
+
+def ids_by_hash(kind: str, ids: Iterable[str]) -> dict[str, str]:
+    """Ids of the kind "user" or "record", by the hash that stands for each once it is deleted."""
+    return {deletion_hash(kind, id): id for id in ids}
 
 
 @dataclass
@@ -47,20 +57,23 @@ class Effects:
 
 
 class Transaction:
-    """What a `streamed` one creates is marked so, and may expire until another write repeats it."""
+    """A write under the writers' lock.
+
+    If it is `streamed`, what it creates is marked so, and may expire unless a load repeats it.
+    """
 
     def __init__(self, tx: ManagedTransaction, streamed: bool) -> None:
-        self._tx, self.streamed, self.turn = tx, streamed, changelog.lock(tx)
+        self._tx, self.streamed, self.lock_holders = tx, streamed, changelog.lock(tx)
         self.effects = Effects()
-        # Whether the graph has any `Tombstone`, or any `Notice`, where that was asked already.
+        # Whether the graph has any `Tombstone` or any `Notice`, once that has been looked up.
         self.has_marks: dict[str, bool] = {}
         self.changes: list[pl.DataFrame] = []
         self.written_edges: set[str] = set()
         self._nodes: dict[str, dict[str, int]] = defaultdict(dict)
         self._new: set[int] = set()
 
-    def one(self, cypher: str, /, **parameters: Any) -> list[Any]:
-        """The values of the statement's only record. Records are what Bolt is slow at."""
+    def single(self, cypher: str, /, **parameters: Any) -> list[Any]:
+        """The values of a statement's only record. Bolt is slow with many, so queries collect."""
         record = self._tx.run(cypher, parameters).single()
         return list(record) if record else []
 
@@ -82,21 +95,20 @@ class Transaction:
                 )
             )
 
-    def has(self, label: str) -> bool:
+    def has_marks_of(self, label: str) -> bool:
         if label not in self.has_marks:
-            self.has_marks[label] = bool(self.one(f"MATCH (n:{label}) RETURN count(n)")[0])
+            self.has_marks[label] = bool(self.single(f"MATCH (n:{label}) RETURN count(n)")[0])
         return self.has_marks[label]
 
     def marked(self, label: str, hashes: Iterable[str]) -> list[str]:
-        """Those of `hashes` that a `Tombstone`, or a `Notice`, has."""
-        query = {"Tombstone": TOMBSTONES, "Notice": NOTICES}[label]
-        return self.one(query, keys=keys)[0] if (keys := sorted(hashes)) else []
+        """Those of `hashes` that are on a node with the label `Tombstone` or `Notice`."""
+        return self.single(MARKED[label], keys=keys)[0] if (keys := sorted(hashes)) else []
 
     def deleted(self, kind: str | None, keys: Iterable[str]) -> set[str]:
         """Those of `keys` that have a tombstone of this kind."""
-        if kind is None or not self.has("Tombstone"):
+        if kind is None or not self.has_marks_of("Tombstone"):
             return set()
-        by_hash = {tombstone(kind, key): key for key in keys}
+        by_hash = ids_by_hash(kind, keys)
         barred = {by_hash[hashed] for hashed in self.marked("Tombstone", by_hash)}
         self.effects.barred[kind] |= barred
         return barred
@@ -113,44 +125,49 @@ class Transaction:
                 UNWIND $keys AS key OPTIONAL MATCH (n:{label} {{{KEYS[label]}: key}})
                 RETURN collect(coalesce(id(n), {ABSENT}))
             """
-            known.update(zip(unknown, self.one(query, keys=unknown)[0], strict=True))
+            known.update(zip(unknown, self.single(query, keys=unknown)[0], strict=True))
             absent = (key for key in unknown if known[key] == ABSENT)
             known |= dict.fromkeys(self.deleted(TOMBSTONE_KINDS.get(label), absent), DELETED)
         return {key: known[key] for key in keys}
 
-    def made(self, label: str, keys: list[str], nodes: list[int]) -> None:
+    def register_created(self, label: str, keys: list[str], nodes: list[int]) -> None:
         self._nodes[label].update(zip(keys, nodes, strict=True))
         self._new.update(nodes)
         self.log_nodes(label, keys)
         self.effects.add_keys(label, keys)
 
-    def drop_lookups(self) -> None:
-        """After a delete, what `find` remembers is no longer true."""
+    def clear_lookups(self) -> None:
+        """Empty the cache of `find`, which a delete makes untrue."""
         self._nodes.clear()
 
     def resolve(self, label: str, keys: pl.Series) -> pl.DataFrame:
-        """`key`, `node` and whether it is `new` in this transaction, making stubs as needed.
+        """Create a stub for each missing key, and return a row for each key without a tombstone.
 
-        Deleted keys are left out.
+        The columns are `key`, its internal id `node`, and whether that is `new` in this
+        transaction.
         """
-        found = self.find(label, keys.unique().sort().to_list())
-        if missing := [key for key, node in found.items() if node == ABSENT]:
+        nodes_by_key = self.find(label, keys.unique().sort().to_list())
+        if missing := [key for key, node in nodes_by_key.items() if node == ABSENT]:
             mark = ", streamed: true" if self.streamed and label in TOMBSTONE_KINDS else ""
             create = f"""
                 UNWIND $keys AS key CREATE (n:{label} {{{KEYS[label]}: key{mark}}})
                 RETURN collect(id(n))
             """
-            nodes = self.one(create, keys=missing)[0]
-            self.made(label, missing, nodes)
-            found.update(zip(missing, nodes, strict=True))
-        columns = [list(found), list(found.values()), [n in self._new for n in found.values()]]
+            nodes = self.single(create, keys=missing)[0]
+            self.register_created(label, missing, nodes)
+            nodes_by_key.update(zip(missing, nodes, strict=True))
+        columns = [
+            list(nodes_by_key),
+            list(nodes_by_key.values()),
+            [n in self._new for n in nodes_by_key.values()],
+        ]
         return pl.DataFrame(columns, _RESOLVED, orient="col").filter(pl.col("node") != DELETED)
 
-    def adopt(self, nodes: Iterable[int]) -> None:
+    def unmark_streamed(self, nodes: Iterable[int]) -> None:
         """Keep these nodes from expiring, unless this write is itself from a stream."""
         if not self.streamed and (old := [n for n in nodes if n >= 0 and n not in self._new]):
             query = "UNWIND $nodes AS x MATCH (n) WHERE id(n) = x AND n.streamed REMOVE n.streamed"
-            self.one(query, nodes=old)
+            self.single(query, nodes=old)
 
 
 def transact[T](db: Database, work: Callable[..., T], *arguments: Any, streamed: bool = False) -> T:

@@ -10,6 +10,15 @@ from graph.ingest.writer.edges import write_edges
 from graph.ingest.writer.nodes import write_nodes
 from graph.ingest.writer.transaction import Transaction
 
+# Cypher for each `handle` of `$handles` and each user `u` who has held it.
+HOLDERS = """
+    UNWIND $handles AS handle
+    CALL (handle) {
+        MATCH (u:User {handle: handle}) RETURN u
+        UNION MATCH (u)-[:HAD_HANDLE]->(:Handle {handle: handle}) RETURN u
+    }
+"""
+
 
 def write_users(tx: Transaction, users: pl.DataFrame) -> None:
     stored = write_nodes(tx, "User", users)
@@ -17,32 +26,25 @@ def write_users(tx: Transaction, users: pl.DataFrame) -> None:
     for user, name in users.select("id", "screen_name").drop_nulls().iter_rows():
         handles.setdefault(user, set()).add(name.casefold())
     arrived, renamed = [], []
-    for user, seen in handles.items():
-        known = {stored[user]["handle"]} if "handle" in stored.get(user, ()) else set()
-        arrived += [(user, handle) for handle in seen - known]
-        if len(seen | known) > 1:
-            renamed += [(user, handle) for handle in seen | known]
+    for user, observed in handles.items():
+        current = {stored[user]["handle"]} if "handle" in stored.get(user, ()) else set()
+        arrived += [(user, handle) for handle in observed - current]
+        if len(observed | current) > 1:
+            renamed += [(user, handle) for handle in observed | current]
     write_edges(tx, "HAD_HANDLE", _pairs(renamed))
     query = """
         UNWIND $arrived AS row MATCH (:Handle {handle: row[1]})<-[:NAMES]-(t)
         RETURN collect([t.id, row[0]])
     """
     if arrived:
-        write_edges(tx, "MENTIONS", _pairs(tx.one(query, arrived=arrived)[0]))
+        write_edges(tx, "MENTIONS", _pairs(tx.single(query, arrived=arrived)[0]))
 
 
-def write_named(tx: Transaction, mentions: pl.DataFrame) -> None:
+def write_handle_mentions(tx: Transaction, mentions: pl.DataFrame) -> None:
     """Write mentions from a tweet (`src`) to a case-folded handle (`dst`)."""
     write_edges(tx, "NAMES", mentions)
-    query = """
-        UNWIND $handles AS handle
-        CALL (handle) {
-            MATCH (u:User {handle: handle}) RETURN u
-            UNION MATCH (u)-[:HAD_HANDLE]->(:Handle {handle: handle}) RETURN u
-        }
-        RETURN collect([handle, u.id])
-    """
-    holders = _pairs(tx.one(query, handles=mentions["dst"].unique().to_list())[0])
+    query = f"{HOLDERS} RETURN collect([handle, u.id])"
+    holders = _pairs(tx.single(query, handles=mentions["dst"].unique().to_list())[0])
     resolved = mentions.join(holders, left_on="dst", right_on="src", suffix="_user")
     write_edges(tx, "MENTIONS", resolved.select("src", dst="dst_user"))
 

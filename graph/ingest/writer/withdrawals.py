@@ -1,4 +1,4 @@
-"""Remove accounts and posts that may return: protected, suspended, or a deleted account.
+"""Withdrawals: reversible deletes of protected or suspended content, or of deleted accounts.
 
 No id is barred. Each leaves its hash as a `Notice`, by which `forget` finds what was derived.
 """
@@ -9,29 +9,29 @@ from graph.core.schema import TIMED_EDGES, millis
 from graph.ingest.batch import FILE, TIME, USER_COLUMNS, Batch
 from graph.ingest.fields import TIMES, observed_after
 from graph.ingest.formats.text import RECORD
-from graph.ingest.writer.deletes import hashes_of, mark, owners_of, remove
+from graph.ingest.writer.deletes import mark, owners_of, remove
 from graph.ingest.writer.edges import STORED, rewrite, stored_row
 from graph.ingest.writer.nodes import write_nodes
 from graph.ingest.writer.records import PAIR, to_records
-from graph.ingest.writer.transaction import Transaction
+from graph.ingest.writer.transaction import Transaction, ids_by_hash
 
 _TIMED = "|".join(TIMED_EDGES)
 _ACCOUNTS = "UNWIND $accounts AS row MATCH (u:User {id: row[0]}) WITH u, row, row[1] AS at"
 
 
-def withdraw(tx: Transaction, deletes: pl.DataFrame, most: int | None) -> bool:
-    """Apply reversible `deletes`. False asks for a repeat, as from `remove`.
+def withdraw(tx: Transaction, deletes: pl.DataFrame, max_edges: int | None) -> bool:
+    """Apply a table of reversible deletes. Call it again until it returns True.
 
     An account that has been active since the `at` of its delete keeps what is newer than that.
     """
     accounts, records = last_withdrawals(deletes), deletes.filter(kind="record")
-    mark(tx, "Notice", hashes_of("user", accounts["id"]) | hashes_of("record", records["id"]))
-    returned = _returned(tx, accounts.drop_nulls().rows())
+    mark(tx, "Notice", ids_by_hash("user", accounts["id"]) | ids_by_hash("record", records["id"]))
+    returned = _active_since(tx, accounts.drop_nulls().rows())
     users = list(set(accounts["id"]) - {user for user, _ in returned})
     owners = owners_of(tx, users, records) | _trim(tx, returned)
     # The posts that go with their author.
-    mark(tx, "Notice", hashes_of("record", owners))
-    return remove(tx, users, owners, {}, most)
+    mark(tx, "Notice", ids_by_hash("record", owners))
+    return remove(tx, users, owners, {}, max_edges)
 
 
 def last_withdrawals(deletes: pl.DataFrame) -> pl.DataFrame:
@@ -46,30 +46,30 @@ def records_since(batch: Batch, deletes: pl.DataFrame) -> Batch:
     Writing them again after `withdraw` gives the graph that the events give one by one. The rows
     of a record must share their RECORD, and their FILE if they have one.
     """
-    left = last_withdrawals(deletes).drop_nulls()
-    if left.is_empty():
+    withdrawn = last_withdrawals(deletes).drop_nulls()
+    if withdrawn.is_empty():
         return Batch()
     record = pl.struct(f"^({FILE}|{RECORD})$").hash().alias("record")
     tables = {name: batch.table(name) for name, rows in batch.tables.items() if rows.height}
-    named = [
+    mentions = [
         rows.select(record, id=column, seen=pl.coalesce("^(observed_at|at)$", pl.lit(None, TIME)))
         for name, rows in tables.items()
         for column in USER_COLUMNS.get(name, ())
     ]
-    if not named:
+    if not mentions:
         return Batch()
-    spans = pl.concat(named).join(left, on="id", how="left").group_by("record").max()
+    spans = pl.concat(mentions).join(withdrawn, on="id", how="left").group_by("record").max()
     later = spans.filter(pl.col("seen") > pl.col("at"))["record"].implode()
     return Batch(
         {
-            name: kept
+            name: later_rows
             for name, rows in tables.items()
-            if (kept := rows.filter(record.is_in(later))).height
+            if (later_rows := rows.filter(record.is_in(later))).height
         }
     )
 
 
-def _returned(tx: Transaction, accounts: list[tuple[str, int]]) -> list[list]:
+def _active_since(tx: Transaction, accounts: list[tuple[str, int]]) -> list[list]:
     """Those of the (id, time) pairs whose account has a later profile, post or edge of its own."""
     query = f"""
         {_ACCOUNTS} WHERE {millis("u.observed_at")} > at
@@ -80,11 +80,11 @@ def _returned(tx: Transaction, accounts: list[tuple[str, int]]) -> list[list]:
             }}
         RETURN collect(row)
     """
-    return tx.one(query, accounts=accounts)[0] if accounts else []
+    return tx.single(query, accounts=accounts)[0] if accounts else []
 
 
 def _trim(tx: Transaction, accounts: list[list]) -> dict[str, str | None]:
-    """Drop these accounts' older edges and profile fields. Return their older posts' authors."""
+    """Drop these (id, time) accounts' older edges and fields. Return their older posts' authors."""
     if not accounts:
         return {}
     times = ", ".join(f"{name}: {millis(f'u.{name}')}" for name in TIMES)
@@ -100,9 +100,13 @@ def _trim(tx: Transaction, accounts: list[list]) -> dict[str, str | None]:
         SET u = {{id: u.id, streamed: u.streamed}}
         RETURN collect([profile, at]), collect(posts)
     """
-    profiles, posts = tx.one(query, accounts=accounts)
+    profiles, posts = tx.single(query, accounts=accounts)
     tx.log_nodes("User", [user for user, _ in accounts])
-    newer = [seen for profile, at in profiles for seen in observed_after("User", profile, at)]
+    newer = [
+        observation
+        for profile, at in profiles
+        for observation in observed_after("User", profile, at)
+    ]
     write_nodes(tx, "User", pl.DataFrame(newer, infer_schema_length=None))
     left_at = pl.max_horizontal(pl.col(PAIR).replace_strict(dict(accounts), default=None))
     for edge_type in TIMED_EDGES:
@@ -110,7 +114,7 @@ def _trim(tx: Transaction, accounts: list[list]) -> dict[str, str | None]:
             {_ACCOUNTS} MATCH (u)-[r:{edge_type}]-() WITH DISTINCT r
             RETURN collect({stored_row(edge_type, "startNode(r).id", "endNode(r).id")})
         """
-        if rows := tx.one(query, accounts=accounts)[0]:
+        if rows := tx.single(query, accounts=accounts)[0]:
             stored = pl.DataFrame(rows, schema=STORED, orient="row")
             rewrite(tx, edge_type, stored, to_records(stored).remove(pl.col("at") <= left_at))
     return dict(post for group in posts for post in group)

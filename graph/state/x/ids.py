@@ -1,7 +1,6 @@
-"""Ids of the posts and users that the graph holds."""
+"""The Snowflake ids of the graph's posts, from which the collector learns X's servers."""
 
 from collections.abc import Iterator
-from typing import Literal
 
 from graph.core.db import Database
 
@@ -21,18 +20,21 @@ _POSTS = """
     RETURN made / 3600000 AS hour, collect(id) AS ids
 """
 # Tables often lose the time zone. An id that is further from its post's time is no Snowflake.
-_SLACK = 2 * 86_400_000
+_MAX_SKEW_MS = 2 * 86_400_000
 
 
 def post_ids(db: Database, epoch: int, after: int, since: int, until: int) -> Iterator[list[int]]:
-    """The Snowflake ids above `after` that were made in [since, until), an hour's at a time."""
+    """Yield, in lists of one hour, the Snowflake ids above `after` made in [since, until).
+
+    The times, and Snowflake's `epoch`, are in epoch milliseconds.
+    """
     with db.session() as session:
-        bounds = {"epoch": epoch, "after": after, "since": since, "until": until, "slack": _SLACK}
+        bounds = {
+            "epoch": epoch,
+            "after": after,
+            "since": since,
+            "until": until,
+            "slack": _MAX_SKEW_MS,
+        }
         for record in session.run(_POSTS, bounds):
             yield record["ids"]
-
-
-def stored(db: Database, label: Literal["Tweet", "User"], ids: list[str]) -> list[str]:
-    """Those of `ids` that have a node."""
-    query = f"UNWIND $ids AS id MATCH (n:{label} {{id: id}}) RETURN collect(id) AS ids"
-    return db.read(query, ids=ids)[0]["ids"] if ids else []

@@ -1,4 +1,4 @@
-"""Windows of time: the triplets that were seen in each, and how much of it was collected."""
+"""`XWindow` nodes: for each window of time, the triplets seen and the share of posts collected."""
 
 from dataclasses import dataclass
 from typing import Any, TypedDict, cast
@@ -16,8 +16,11 @@ _WINDOW = """
 
 
 @dataclass
-class Slice:
-    """Part of the window [start, end). A `share` of all posts is held as share × milliseconds."""
+class Interval:
+    """The part [since, until) of the window [start, end), in epoch milliseconds.
+
+    `guessed` and `streamed` are the shares of all posts that each way covers, times milliseconds.
+    """
 
     start: int
     end: int
@@ -45,19 +48,20 @@ class Window(TypedDict):
     expired: int
 
 
-def plan(tx: ManagedTransaction, collection: str, part: Slice) -> None:
+def add_interval(tx: ManagedTransaction, collection: str, interval: Interval) -> None:
+    """Add an interval whose guesses were just queued to its window's planned coverage."""
     query = f"""
         {_WINDOW}
         SET w.since = coalesce(w.since, $since), w.until = $until,
             w.planned = w.planned + $guessed + $streamed, w.covered = w.covered + $streamed
     """
-    tx.run(query, vars(part), collection=collection).consume()
+    tx.run(query, vars(interval), collection=collection).consume()
 
 
-def keep_sample(
+def save_sample(
     db: Database, collection: str, start: int, end: int, counts: dict[int, int]
 ) -> None:
-    """Set a window's counts by triplet, which no guessed post may be among."""
+    """Set a window's count of posts for each triplet. Guessed posts would bias it."""
     db.write(
         f"{_WINDOW} SET w.triplets = $triplets, w.counts = $counts",
         collection=collection,
@@ -80,7 +84,7 @@ def samples(db: Database, start: int | None = None) -> list[dict[str, Any]]:
 
 
 def latest(db: Database, limit: int, collection: str | None = None) -> list[Window]:
-    """The newest windows that were guessed in, oldest first. Shares are in percent."""
+    """The newest windows in which ids were guessed, oldest first."""
     query = """
         MATCH (w:XWindow)
         WHERE w.since IS NOT NULL AND ($collection IS NULL OR w.collection = $collection)

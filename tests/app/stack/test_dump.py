@@ -32,7 +32,7 @@ VALUES = [
 
 
 def read(db):
-    with reading.still(db):
+    with reading.writers_paused(db):
         return [parts.encode(groups) for groups in reading.read_parts(db)]
 
 
@@ -86,7 +86,7 @@ def test_a_dump_taken_during_writes_holds_whole_batches(db, tmp_path, monkeypatc
         loading = pool.submit(load)
         try:
             assert started.wait(120)
-            with reading.still(db):
+            with reading.writers_paused(db):
                 position = changelog.position(db)
                 encoded = [parts.encode(groups) for groups in reading.read_parts(db)]
                 assert changelog.position(db) == position

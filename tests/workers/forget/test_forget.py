@@ -26,7 +26,7 @@ from ml.core.registry import Registry
 from ml.text.cache import cached
 from tests.graphs import dump, put, snapshot_of, values
 from workers import forget
-from workers.forget.places import clean_store
+from workers.forget.cleaning import clean_store
 from workers.learning.batch import fetch, stash
 
 USER, POST, SINGLE = "918273645501", "918273645502", "918273645503"
@@ -185,6 +185,25 @@ def test_admins_forget_over_rest_even_what_is_yet_to_come(cli, db, api):
     assert job["state"] == "failed" and "could not be rebuilt" in job["error"]
     put(db, **rows, users=[(did,)], tweets=[("later", "user_b")])
     assert values(db, "MATCH (n:User|Tweet) RETURN n.id") == [("user_b",)]
+
+
+@pytest.mark.parametrize("step", ["forget.handles.drop", "runtime.host.rebuild_neo4j"])
+def test_a_retried_job_reports_what_all_its_attempts_removed(db, in_the_home, monkeypatch, step):
+    def fail(*_):
+        raise Down("Neo4j went away.")
+
+    put(db, **ROWS)
+    stash(Store(), pl.DataFrame({"user_id": [USER, "user_b"]}))
+    with jobs.here(db, forget.TASK, forget.prepare(Store(), Ids([USER], [SINGLE]), NOBODY)) as job:
+        with monkeypatch.context() as patch, pytest.raises(Down):
+            patch.setattr(f"workers.{step}", fail)
+            forget.run(db, job)
+        # As in another process, which has only the job's node.
+        result = forget.run(db, jobs.Run(job.id, job.parameters))
+    assert (
+        result.items() >= {"users": 1, "tweets": 3, "copies": 1, "unknown": 0, "edges": 10}.items()
+    )
+    assert result["files"] >= 2 and result["remains"] == forget.OUTSIDE
 
 
 def test_a_file_of_ids_is_not_forgotten_unasked(cli, db, tmp_path):

@@ -11,29 +11,29 @@ from workers.collect.bluesky.request import PUBLIC_API, is_loopback
 _DID = re.compile(r"did:[a-z]+:[A-Za-z0-9._:%-]+")
 _HANDLE = re.compile(r"([a-z0-9-]+\.)+[a-z][a-z0-9-]*")
 _PROFILE = re.compile(r"(?:https?://)?bsky\.app/profile/([^/?#]+)/?|@?(.*)", re.DOTALL)
-_AT_ONCE = 25
+_HANDLES_PER_CALL = 25
 
 
 def dids(names: Iterable[str], api_url: str | None) -> list[str]:
-    """`names` are DIDs, handles or addresses of profiles. Only a handle is looked up."""
-    found, handles = [], []
-    for given in names:
-        name = _PROFILE.sub(r"\1\2", given.strip())
+    """The distinct DIDs of `names`: DIDs, addresses of profiles, or handles to look up."""
+    ids, handles = [], []
+    for text in names:
+        name = _PROFILE.sub(r"\1\2", text.strip())
         if _DID.fullmatch(name):
-            found.append(name)
+            ids.append(name)
         elif _HANDLE.fullmatch(name.lower()):
             handles.append(name.lower())
         else:
             raise Problem(
-                f"{given[:60]!r} is not a Bluesky account; write it like did:plc:abc123 "
+                f"{text[:60]!r} is not a Bluesky account; write it like did:plc:abc123 "
                 "or name.bsky.social."
             )
-    for first in range(0, len(handles), _AT_ONCE):
-        found += _looked_up(handles[first : first + _AT_ONCE], api_url)
-    return list(dict.fromkeys(found))
+    for first in range(0, len(handles), _HANDLES_PER_CALL):
+        ids += _resolve(handles[first : first + _HANDLES_PER_CALL], api_url)
+    return list(dict.fromkeys(ids))
 
 
-def _looked_up(handles: list[str], api_url: str | None) -> list[str]:
+def _resolve(handles: list[str], api_url: str | None) -> list[str]:
     if not api_url:
         raise Problem(
             f"The handle {handles[0]} has to be looked up; give its DID, add --api-url "

@@ -14,11 +14,12 @@ EVENT_BYTES = 500
 
 
 def size(count: float) -> str:
+    """A number of bytes in words, such as "1.5 GB"."""
     return ByteSize(round(count)).human_readable(decimal=True, separator=" ")
 
 
 def free_bytes(db: Database) -> int:
-    """On the fuller of the disks that hold the home and the snapshot."""
+    """The free space on the fuller of the disks that hold the home and the snapshot."""
     snapshot = db.settings.snapshot_dir.absolute()
     folders = [next(folder for folder in (snapshot, *snapshot.parents) if folder.exists())]
     if home := os.environ.get("FLOCKGRAPH_HOME"):
@@ -27,7 +28,7 @@ def free_bytes(db: Database) -> int:
 
 
 def outlook(per_day: float, keep: int | None, room: int) -> str:
-    """In words, where `per_day` bytes lead, with `room` bytes left before the pause."""
+    """Describe a growth of `per_day` bytes, with `room` bytes left and events kept `keep` ms."""
     growth = f"growing by about {size(per_day)} a day"
     if keep and (level := per_day * keep / DAY) <= room:
         return f"{growth}, up to {size(level)}"

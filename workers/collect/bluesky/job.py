@@ -1,9 +1,9 @@
-"""The job: take a second of events, choose, write, and only then move the stored cursor."""
+"""The `collect-bluesky` job: take a second of events, filter, write, and then move the cursor."""
 
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from typing import Any
+from typing import Any, TypedDict
 
 from pydantic import BaseModel
 
@@ -30,7 +30,10 @@ SWEEP_SECONDS = 1
 
 
 class State(BaseModel):
-    """The `Cursor` node. All but `url`, `time_us` and `gaps` start anew with each job."""
+    """The `Cursor` node. All but `url`, `time_us` and `gaps` start anew with each job.
+
+    Times that end in `_us` are epoch microseconds, and `ends_at` is in milliseconds.
+    """
 
     url: str | None = None
     time_us: int | None = None
@@ -44,7 +47,20 @@ class State(BaseModel):
     expired: int = 0
 
 
-def run(db: Database, job: Run) -> dict[str, Any]:
+class BlueskyResult(TypedDict):
+    """How many `events` came and what became of them. Times are ISO 8601; a gap is FROM/TO."""
+
+    events: int
+    kept: int
+    rejected: int
+    expired: int
+    cursor: str | None
+    gaps: list[str]
+    bytes_per_day: int
+    paused: bool
+
+
+def run(db: Database, job: Run) -> BlueskyResult:
     return Collection(db, job).run()
 
 
@@ -55,26 +71,26 @@ class Collection:
         overlap = OVERLAP if state.url == request.url else OVERLAP_ELSEWHERE
         if state.job != job.id:
             ends_at = clock.now() + request.duration if request.duration else None
-            kept = state.model_dump(include={"url", "time_us", "gaps"})
-            state = State(**kept, job=job.id, ends_at=ends_at)
+            carried = state.model_dump(include={"url", "time_us", "gaps"})
+            state = State(**carried, job=job.id, ends_at=ends_at)
         # Until an event has come, the stored cursor stays, so a failed start loses nothing.
         cursor = state.time_us
         if request.since is not None and state.first_us is None:
             cursor, overlap = request.since * 1000 - 1, 0
         self.state, self.old_gaps = state, len(state.gaps)
-        self.stream = Stream(request.url, cursor, overlap, proven=job.attempt > 1)
+        self.stream = Stream(request.url, cursor, overlap, has_answered=job.attempt > 1)
         self.sweeping: Iterator[int] | None = None
         self.sweep_at = 0
         self.is_paused = False
 
-    def run(self) -> dict[str, Any]:
+    def run(self) -> BlueskyResult:
         self.job.report("Connecting")
         self._save()
         with closing(self.stream):
             while not (self.state.ends_at and clock.now() >= self.state.ends_at) and self._step():
                 self._expire()
-        if not self.state.events and self.stream.trouble:
-            raise Unavailable(f"No event came from Jetstream ({self.stream.trouble}); check --url.")
+        if not self.state.events and self.stream.failure:
+            raise Unavailable(f"No event came from Jetstream ({self.stream.failure}); check --url.")
         self.sweeping, self.sweep_at = None, 0
         self._expire()
         while self.sweeping:
@@ -82,8 +98,12 @@ class Collection:
             self._expire()
         self._save()
         state = self.state
-        return state.model_dump(include={"events", "kept", "rejected", "expired"}) | {
-            "cursor": state.time_us and clock.iso(state.time_us // 1000),
+        return {
+            "events": state.events,
+            "kept": state.kept,
+            "rejected": state.rejected,
+            "expired": state.expired,
+            "cursor": clock.iso(state.time_us // 1000) if state.time_us else None,
             "gaps": state.gaps[self.old_gaps :],
             "bytes_per_day": round(self._bytes_per_day()),
             "paused": self.is_paused,
@@ -122,8 +142,8 @@ class Collection:
             state.time_us = delivery.times[0] - 1
             self._save()
         part = from_records(delivery.events, read_live)
-        batch, lines = self._patiently(select, self.db, self.request, part.batch)
-        self._patiently(lambda: write(self.db, batch, streamed=True))
+        batch, lines = self._through_outages(select, self.db, self.request, part.batch)
+        self._through_outages(lambda: write(self.db, batch, streamed=True))
         state.time_us = max([state.time_us or 0, *delivery.times]) or None
         state.events += max(len(delivery.events) - delivery.repeated, 0)
         state.kept += int((lines > delivery.repeated).sum())
@@ -147,10 +167,12 @@ class Collection:
                 self.sweeping, self.sweep_at = None, 0
 
     def _save(self) -> None:
-        self._patiently(streams.save_cursor, self.db, CURSOR, self.job.id, self.state.model_dump())
+        self._through_outages(
+            streams.save_cursor, self.db, CURSOR, self.job.id, self.state.model_dump()
+        )
 
-    def _patiently(self, work: Callable[..., Any], *arguments: Any) -> Any:
-        """A collection outlasts Neo4j's absence, however long."""
+    def _through_outages(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        """Call `work` until Neo4j answers, however long that takes."""
         while True:
             try:
                 return work(*arguments)
@@ -159,19 +181,19 @@ class Collection:
                 self.job.report("Waiting for Neo4j")
 
     def _bytes_per_day(self) -> float:
-        """By the stream's own clock, so that catching up does not inflate it."""
+        """The graph's growth by the events' own times, so that catching up does not inflate it."""
         span = (self.state.time_us or 0) - (self.state.first_us or float("inf"))
         return self.state.kept * disk.EVENT_BYTES * DAY * 1000 / span if span > 0 else 0
 
     def _status(self, room: int) -> str:
-        state, trouble = self.state, self.stream.trouble
+        state, failure = self.state, self.stream.failure
         if not (state.events and state.time_us):
-            return f"Connecting again: {trouble}" if trouble else "Waiting for events"
+            return f"Connecting again: {failure}" if failure else "Waiting for events"
         parts = [
             f"Kept {state.kept:,} of {state.events:,} events",
             f"{max(clock.now() - state.time_us // 1000, 0) // 1000:,} s behind",
             disk.outlook(self._bytes_per_day(), self.request.keep, room),
             *(f"missed {gap}" for gap in state.gaps[self.old_gaps :]),
-            *([f"connecting again: {trouble}"] if trouble else []),
+            *([f"connecting again: {failure}"] if failure else []),
         ]
         return "; ".join(parts)

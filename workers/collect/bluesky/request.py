@@ -1,4 +1,4 @@
-"""What a collection from Bluesky is asked for. It is stored as its job's parameters."""
+"""The parameters of a `collect-bluesky` job, and the addresses that it uses."""
 
 from dataclasses import dataclass, field
 from ipaddress import ip_address
@@ -24,7 +24,7 @@ class BlueskySettings(BaseSettings):
 
 @dataclass(frozen=True)
 class Request:
-    """Accounts are DIDs, `sample` is a share, times and spans are milliseconds."""
+    """Accounts are DIDs, `sample` is a fraction, and times and spans are milliseconds."""
 
     url: str
     accounts: list[str] = field(default_factory=list)
@@ -48,7 +48,7 @@ class Request:
 
 
 def stream_address(text: str | None) -> str:
-    """A WebSocket address that every analyst may see. A bare host means its `/subscribe`."""
+    """The checked WebSocket address, without secrets. A bare host means its `/subscribe`."""
     if not text:
         raise Problem(
             f"No Jetstream is configured; give --url {PUBLIC_STREAM} or another, "
@@ -69,7 +69,7 @@ def stream_address(text: str | None) -> str:
 
 
 def is_loopback(url: str) -> bool:
-    """Such an address must not be sent to the environment's proxy."""
+    """Whether the address is on this machine, and so must not go through a proxy."""
     host = urlsplit(url).hostname or ""
     try:
         return ip_address(host).is_loopback

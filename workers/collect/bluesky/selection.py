@@ -7,20 +7,20 @@ from unicodedata import normalize
 import polars as pl
 
 from graph.core.db import Database
+from graph.core.lookups import collected_tweet_ids, existing_ids
 from graph.ingest.batch import SCHEMAS, USER_COLUMNS, Batch
 from graph.ingest.formats.readers.jetstream import LANGUAGES
 from graph.ingest.formats.text import LINE
-from graph.state import streams
 from workers.collect.bluesky.request import Request
 
 # Thai, Japanese and Chinese have no spaces, and Korean joins particles to its words.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_EDGE = rf"[\W{_UNSPACED}]"
+_WORD_BOUNDARY = rf"[\W{_UNSPACED}]"
 _TARGETS = ("reply_to_id", "quote_of_id")
 
 
 def select(db: Database, request: Request, batch: Batch) -> tuple[Batch, pl.Series]:
-    """The rows of the events to keep, and those events' LINE."""
+    """The rows of the events that `request` keeps, and those events' numbers (LINE)."""
 
     def table(name: str) -> pl.DataFrame:
         rows = batch.table(name)
@@ -29,13 +29,13 @@ def select(db: Database, request: Request, batch: Batch) -> tuple[Batch, pl.Seri
     users, follows, deletes = table("users"), table("follows"), table("deletes")
     if request.wants_everything:
         # Whether an account is in use says nothing about one that the graph has never met.
-        doubtful = users.drop_nulls("account_status").select(LINE, user="id")
+        conditional = users.drop_nulls("account_status").select(LINE, user="id")
         lines = pl.concat(table(name)[LINE] for name in SCHEMAS)
-        lines = lines.filter(~lines.is_in(doubtful[LINE].implode()))
+        lines = lines.filter(~lines.is_in(conditional[LINE].implode()))
     else:
-        lines = _activity(db, request, table("tweets"), table("engagements"), follows)
+        lines = _activity_lines(db, request, table("tweets"), table("engagements"), follows)
         # These are kept if the graph has, or is about to have, every user that they name.
-        doubtful = pl.concat(
+        conditional = pl.concat(
             [
                 users.select(LINE, user="id"),
                 follows.select(LINE, user="follower_id"),
@@ -44,51 +44,51 @@ def select(db: Database, request: Request, batch: Batch) -> tuple[Batch, pl.Seri
             ]
         )
     named = pl.Series([*request.accounts, *request.readers], dtype=pl.String)
-    known = pl.concat([named, _users(_only(batch, lines))]).implode()
-    strangers = doubtful.filter(~pl.col("user").is_in(known))["user"].unique().sort()
-    stored = pl.col("user").is_in(streams.known_users(db, strangers.to_list()))
+    known = pl.concat([named, _users(_with_lines(batch, lines))]).implode()
+    unknown = conditional.filter(~pl.col("user").is_in(known))["user"].unique().sort()
+    stored = pl.col("user").is_in(existing_ids(db, "User", unknown.to_list()))
     is_known = (pl.col("user").is_in(known) | stored).all().over(LINE)
-    lines = pl.concat([lines, doubtful.filter(is_known)[LINE]]).unique()
-    return _only(batch, lines), lines
+    lines = pl.concat([lines, conditional.filter(is_known)[LINE]]).unique()
+    return _with_lines(batch, lines), lines
 
 
-def _activity(
+def _activity_lines(
     db: Database,
     request: Request,
     tweets: pl.DataFrame,
     engagements: pl.DataFrame,
     follows: pl.DataFrame,
 ) -> pl.Series:
-    """The chosen posts, engagements with kept posts, and what named accounts do."""
+    """The LINE of each chosen post, engagement with a kept post and act of a named account."""
     posts = tweets.filter("collected")
     is_chosen = pl.col("author_id").is_in(request.readers)
     if request.chooses_posts and posts.height:
-        is_chosen |= _passes(request, posts)
+        is_chosen |= _post_filter(request, posts)
     chosen = posts.filter(is_chosen)
 
     answers = pl.concat(posts.select(LINE, "id", target=column) for column in _TARGETS).drop_nulls()
     targets = pl.concat([engagements["tweet_id"], answers["target"]]).unique().sort()
-    kept = {*chosen["id"], *streams.collected_tweets(db, targets.to_list())}
+    kept_posts = {*chosen["id"], *collected_tweet_ids(db, targets.to_list())}
     # A post from before the collection is kept if its address alone shows that it would be.
     stubs = tweets.filter(pl.col("collected").is_null()).unique("id")
-    kept.update(stubs.filter(pl.col("author_id").is_in(request.readers))["id"])
+    kept_posts.update(stubs.filter(pl.col("author_id").is_in(request.readers))["id"])
     if request.chooses_posts:
-        kept.update(stubs.filter(_passes(request, stubs))["id"])
+        kept_posts.update(stubs.filter(_post_filter(request, stubs))["id"])
     answered = []
     for line, post, target in answers.sort(LINE).iter_rows():
-        if target in kept:
-            kept.add(post)
+        if target in kept_posts:
+            kept_posts.add(post)
             answered.append(line)
 
-    engaged = pl.col("tweet_id").is_in(list(kept)) | pl.col("user_id").is_in(request.readers)
+    engaged = pl.col("tweet_id").is_in(list(kept_posts)) | pl.col("user_id").is_in(request.readers)
     followed = pl.col("followed_id").is_in(request.accounts)
     followed |= pl.col("follower_id").is_in([*request.accounts, *request.readers])
-    found = [chosen, engagements.filter(engaged), follows.filter(followed)]
-    return pl.concat([pl.Series(answered, dtype=pl.UInt32), *(rows[LINE] for rows in found)])
+    selected = [chosen, engagements.filter(engaged), follows.filter(followed)]
+    return pl.concat([pl.Series(answered, dtype=pl.UInt32), *(rows[LINE] for rows in selected)])
 
 
-def _passes(request: Request, posts: pl.DataFrame) -> pl.Expr:
-    """By a chosen account or with a chosen word, and in a chosen language, and in the sample."""
+def _post_filter(request: Request, posts: pl.DataFrame) -> pl.Expr:
+    """True for posts with a chosen author or word, in a chosen language and in the sample."""
     either, tests = [], []
     if request.accounts:
         either.append(pl.col("author_id").is_in(request.accounts))
@@ -97,32 +97,33 @@ def _passes(request: Request, posts: pl.DataFrame) -> pl.Expr:
     if either:
         tests.append(pl.any_horizontal(either))
     if request.languages:
-        given = pl.coalesce(f"^{LANGUAGES}$", pl.lit(""))
+        languages = pl.coalesce(f"^{LANGUAGES}$", pl.lit(""))
         codes = "|".join(map(pl.escape_regex, request.languages))
-        tests.append(given.str.contains(f"(?i)(^| )({codes})($|[ _-])"))
+        tests.append(languages.str.contains(f"(?i)(^| )({codes})($|[ _-])"))
     if request.sample:
-        drawn = [_draw(post) < request.sample for post in posts["id"]]
+        drawn = [_sample_value(post) < request.sample for post in posts["id"]]
         tests.append(pl.lit(pl.Series(drawn, dtype=pl.Boolean)))
     return pl.all_horizontal(tests).fill_null(False)
 
 
 def _any_word(words: list[str]) -> str:
+    """A regular expression for any of `words`: as a whole word, if its script has spaces."""
     whole: list[str] = []
     anywhere: list[str] = []
     for word in (normalize("NFC", word) for word in words):
         is_spaced = re.search(r"\w", word) and not re.search(f"[{_UNSPACED}]", word)
         (whole if is_spaced else anywhere).append(r"\s+".join(map(pl.escape_regex, word.split())))
     if whole:
-        anywhere.append(f"(?:^|{_EDGE})(?:{'|'.join(whole)})(?:$|{_EDGE})")
+        anywhere.append(f"(?:^|{_WORD_BOUNDARY})(?:{'|'.join(whole)})(?:$|{_WORD_BOUNDARY})")
     return f"(?i){'|'.join(anywhere)}"
 
 
-def _draw(address: str) -> float:
+def _sample_value(address: str) -> float:
     """A number from 0 to 1 that is the same for a post in every run and on every machine."""
     return int.from_bytes(hashlib.sha256(address.encode()).digest()[:6]) / 2**48
 
 
-def _only(batch: Batch, lines: pl.Series) -> Batch:
+def _with_lines(batch: Batch, lines: pl.Series) -> Batch:
     wanted = pl.col(LINE).is_in(lines.implode())
     return Batch({name: rows.filter(wanted) for name, rows in batch.tables.items()})
 

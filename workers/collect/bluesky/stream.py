@@ -34,7 +34,7 @@ FIRST_TRIES = 4
 
 @dataclass
 class Delivery:
-    """The first `repeated` of `events` came before. `times` are microseconds, one an event."""
+    """Events and their `times` in epoch microseconds. The first `repeated` came before too."""
 
     events: list[dict[str, Any]] = field(default_factory=list)
     times: list[int] = field(default_factory=list)
@@ -45,11 +45,11 @@ class Delivery:
 
 
 class Stream:
-    """`cursor` is the time of the newest event taken. `trouble` says why none are coming."""
+    """`cursor` is the newest event's time in microseconds. `failure` says why none are coming."""
 
-    def __init__(self, url: str, cursor: int | None, overlap: int, *, proven: bool) -> None:
-        self.url, self.cursor, self.proven = url, cursor, proven
-        self.trouble: str | None = None
+    def __init__(self, url: str, cursor: int | None, overlap: int, *, has_answered: bool) -> None:
+        self.url, self.cursor, self.has_answered = url, cursor, has_answered
+        self.failure: str | None = None
         self._overlap, self._failures = overlap, 0
         self._socket: ClientConnection | None = None
         self._open = ExitStack()
@@ -103,56 +103,53 @@ class Stream:
             )
         except InvalidStatus as error:
             status = error.response.status_code
-            self.proven |= status == 429 or status >= 500  # It is there, but busy.
+            self.has_answered |= status == 429 or status >= 500  # It is there, but busy.
             self._failed(f"it answered with HTTP {status}")
         except OSError as error:
             self._failed((error.strerror or "it did not answer").lower())
         except WebSocketException:
             self._failed("it did not answer as a WebSocket server")
         else:
-            self.trouble, self.proven = None, True
+            self.failure, self.has_answered = None, True
             # If this connection is dropped within the overlap, the next one starts beyond it.
-            self._resumed_at, self._is_first, self._overlap = (
-                self.cursor,
-                True,
-                min(self._overlap, 1),
-            )
+            self._overlap = min(self._overlap, 1)
+            self._resumed_at, self._is_first = self.cursor, True
             self._taken_at = self._heard_at = time.monotonic()
 
     def _failed(self, reason: str) -> None:
         self.close()
-        self.trouble, self._failures = reason, self._failures + 1
-        if not self.proven and self._failures >= FIRST_TRIES:
+        self.failure, self._failures = reason, self._failures + 1
+        if not self.has_answered and self._failures >= FIRST_TRIES:
             raise Unavailable(f"Jetstream at {self.url} cannot be used ({reason}); check --url.")
         self._retry_at = time.monotonic() + min(2 ** min(self._failures, 10) / 8, LONGEST_WAIT)
 
     def _delivery(self, frames: list[bytes]) -> Delivery:
-        found = Delivery()
+        delivery = Delivery()
         for frame in frames:
             try:
                 record = json.loads(frame)
                 if (at := _time(record.get("payload") or record)) is not None:
-                    found.events.append(record)
-                    found.times.append(at)
+                    delivery.events.append(record)
+                    delivery.times.append(at)
             except ValueError, TypeError, AttributeError, OverflowError, RecursionError:
-                found.unreadable += 1
-        if not found.times:
-            return found
+                delivery.unreadable += 1
+        if not delivery.times:
+            return delivery
         self._heard_at = self._taken_at
         if (resumed := self._resumed_at) is not None:
             # Version 1 does not say so when it starts later than it was asked to.
-            if self._is_first and found.times[0] - resumed > SILENCE_SECONDS * SECOND:
-                found.gap = (resumed, found.times[0])
-            found.repeated = sum(at <= resumed for at in found.times)
+            if self._is_first and delivery.times[0] - resumed > SILENCE_SECONDS * SECOND:
+                delivery.gap = (resumed, delivery.times[0])
+            delivery.repeated = sum(at <= resumed for at in delivery.times)
         self._is_first = False
-        if found.repeated < len(found.times):
-            self.cursor = max(self.cursor or 0, *found.times)
+        if delivery.repeated < len(delivery.times):
+            self.cursor = max(self.cursor or 0, *delivery.times)
             self._overlap, self._failures = OVERLAP, 0
-        return found
+        return delivery
 
 
 def _time(event: dict[str, Any]) -> int | None:
-    """None for a notice about the stream itself."""
+    """An event's time in epoch microseconds; None for a notice about the stream itself."""
     if "time_us" in event:
         return int(event["time_us"])
     if "time" in event:

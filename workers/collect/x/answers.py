@@ -9,11 +9,11 @@ import polars as pl
 
 from graph.core.clock import iso, now
 from graph.core.db import Database
+from graph.core.lookups import existing_ids
 from graph.ingest.batch import Batch
 from graph.ingest.formats.parse import from_records
 from graph.ingest.formats.readers import api_v2
 from graph.ingest.writer import write
-from graph.state.x.ids import stored
 from workers.collect.x.client import kind_of
 
 Object = dict[str, Any]
@@ -21,12 +21,12 @@ Object = dict[str, Any]
 _DELETED = "resource-not-found"
 _GONE = (_DELETED, "not-authorized-for-resource", "resource-unavailable")
 # Neo4j takes a queue at one lock for a deadlock, and its retries can starve the stream.
-_writing = threading.Lock()
+_write_lock = threading.Lock()
 
 
 @dataclass
 class Answer:
-    """The body of a call to `path`."""
+    """X's JSON answer to a call of `path`: its `data`, and the included `posts` and `users`."""
 
     path: str
     body: Object
@@ -40,12 +40,16 @@ class Answer:
         self.returned = {str(i.get(key)).lower() for i in self.data for key in ("id", "username")}
         self._protected = {user.get("id") for user in self.users if user.get("protected")}
 
-    def errors(self, gone: bool) -> set[str]:
-        """The ids or handles that are missing for being gone, or else for any other error."""
-        return self._missing(lambda kind: (kind in _GONE) == gone)
+    def gone(self) -> set[str]:
+        """The ids or handles that are missing for being deleted, protected or suspended."""
+        return self._missing(lambda kind: kind in _GONE)
+
+    def failed(self) -> set[str]:
+        """The ids or handles that are missing for any other error."""
+        return self._missing(lambda kind: kind not in _GONE)
 
     def deleted(self) -> set[str]:
-        """Those of the ids that are gone for being deleted, rather than hidden."""
+        """Those of the `gone` ids that were deleted, rather than hidden."""
         return self._missing(lambda kind: kind == _DELETED)
 
     def _missing(self, is_wanted: Callable[[str], bool]) -> set[str]:
@@ -55,14 +59,14 @@ class Answer:
             if is_wanted(kind_of(error)) and not error.get("field")
         } - self.returned
 
-    def hides(self, item: Object) -> bool:
-        """Whether X sent what must not be kept: it is withheld, or a protected account's post."""
+    def must_not_keep(self, item: Object) -> bool:
+        """Whether an item is withheld, or is a protected account's post."""
         return bool(item.get("withheld")) or item.get("author_id", "") in self._protected
 
     def record(self) -> Object:
-        """As twarc would have saved it."""
+        """The answer as twarc would have saved it, which the reader of API v2 takes."""
         data, posts, users = (
-            [item for item in items if not self.hides(item)]
+            [item for item in items if not self.must_not_keep(item)]
             for items in (self.data, self.posts, self.users)
         )
         stamp = {"url": self.path, "retrieved_at": self.at}
@@ -74,7 +78,7 @@ def store(db: Database, answers: list[Answer]) -> int:
     if not (records := [answer.record() for answer in answers if answer.data]):
         return 0
     part = from_records(records, api_v2.read)
-    with _writing:
+    with _write_lock:
         return part.rejects.height + write(db, part.batch).conflicts.height
 
 
@@ -83,9 +87,9 @@ def purge(db: Database, ids: set[str], deleted: set[str], *, users: bool) -> set
 
     Only posts among `deleted` go for good. X also reports a deactivated account as deleted.
     """
-    if doomed := stored(db, "User" if users else "Tweet", list(ids)):
-        reversible = [users or id not in deleted for id in doomed]
+    if stored := existing_ids(db, "User" if users else "Tweet", list(ids)):
+        reversible = [users or id not in deleted for id in stored]
         kind = "user" if users else "record"
-        deletes = pl.DataFrame({"id": doomed, "kind": kind, "reversible": reversible})
+        deletes = pl.DataFrame({"id": stored, "kind": kind, "reversible": reversible})
         write(db, Batch({"deletes": deletes}))
-    return set(doomed)
+    return set(stored)

@@ -11,7 +11,7 @@ from graph.core.errors import Problem
 from workers.collect.x.settings import XSettings
 from workers.collect.x.vault import Credential
 
-# Or every call's hundred ids are in the worker's log.
+# At INFO, it would log the hundred ids of every call.
 logging.getLogger("httpx2").setLevel(logging.WARNING)
 # Reading the certificates takes longer than a call.
 _tls = cache(httpx2.create_ssl_context)
@@ -33,7 +33,7 @@ def bearer(credential: Credential) -> dict[str, str]:
 
 
 def kind_of(error: dict[str, Any]) -> str:
-    """The end of an error's type, whose host has changed over the years."""
+    """The last part of an error's `type`, a URL whose host has changed over the years."""
     return str(error.get("type")).rpartition("/")[2]
 
 
@@ -44,6 +44,7 @@ def kind_of_refusal(response: httpx2.Response) -> str:
 
 
 def require_credit(response: httpx2.Response) -> None:
+    """Raise `Halt` if the response says that the account can pay for no more calls."""
     if response.status_code == 402:
         raise Halt("X says that the account has no credit left; buy some and run this again.")
     if kind_of_refusal(response) == "usage-capped":

@@ -1,4 +1,4 @@
-"""The credentials manager: hands out valid tokens within their limits, refreshes and retires."""
+"""Hand out valid tokens within their rate limits, and refresh or retire them."""
 
 import random
 import time
@@ -10,7 +10,7 @@ from redis.lock import Lock
 from graph.core.errors import NotReady
 from workers.collect.x import oauth
 from workers.collect.x.endpoints import ENDPOINTS, RATE_WINDOW_SECONDS
-from workers.collect.x.limits import Limits, Turn
+from workers.collect.x.limits import Limits, Ticket
 from workers.collect.x.vault import Credential, Vault
 from workers.runtime.settings import WorkerSettings
 
@@ -37,15 +37,16 @@ class Credentials:
     def __init__(self, api_url: str, donated: bool = False) -> None:
         self.api_url, self.donated, self.vault = api_url, donated, Vault()
         self.limits = Limits(shared_redis(), self.vault.store)
-        self._listed: list[Credential] = []
-        self._listed_until = 0.0
+        self._cached: list[Credential] = []
+        self._cached_until = 0.0
 
     def usable(self, kind: str | None = None) -> list[Credential]:
-        if time.monotonic() > self._listed_until:
-            self._listed, self._listed_until = self.vault.all(), time.monotonic() + 10
+        """The tokens that are not retired, of one `kind` or of both. Cached for ten seconds."""
+        if time.monotonic() > self._cached_until:
+            self._cached, self._cached_until = self.vault.all(), time.monotonic() + 10
         return [
             c
-            for c in self._listed
+            for c in self._cached
             if c.api_url == self.api_url
             and not c.retired
             and (self.donated or not c.donated)
@@ -53,39 +54,40 @@ class Credentials:
         ]
 
     def require(self, endpoint: str) -> list[Credential]:
+        """The tokens that may call `endpoint`. Raises `NotReady` if there are none."""
         if ENDPOINTS[endpoint].needs_user and not self.usable("user") and self.usable():
             raise NotReady(
                 "X lists likers only to a user's token; add one with `flockgraph collect tokens "
                 "add`, or use --only retweets."
             )
-        if found := self.usable("user" if ENDPOINTS[endpoint].needs_user else None):
-            return found
+        if tokens := self.usable("user" if ENDPOINTS[endpoint].needs_user else None):
+            return tokens
         raise NotReady(
             f"There is no working token for {self.api_url}; "
             "add one with `flockgraph collect tokens add`."
         )
 
     def calls_per_second(self, limit: int | None) -> float:
-        """How many posts' lookups the tokens allow, at `limit` each or else at their own."""
-        known = self.limits.known([c.id for c in self.require("tweets")], "tweets")
-        return sum(limit or own or ASSUMED_LIMIT for own in known) / RATE_WINDOW_SECONDS
+        """The tokens' rate of post lookups, at `limit` calls a window each or else at X's."""
+        limits = self.limits.stated_limits([c.id for c in self.require("tweets")], "tweets")
+        return sum(limit or stated or ASSUMED_LIMIT for stated in limits) / RATE_WINDOW_SECONDS
 
-    def take(self, endpoint: str) -> tuple[Credential, Turn] | float:
-        """A token and its turn, or else the seconds until one may be free."""
-        listed, waits = self.require(endpoint), []
-        for candidate in random.sample(listed, len(listed)):
-            turn = self.limits.take(candidate.id, endpoint)
-            if not isinstance(turn, Turn):
-                waits.append(turn)
+    def take(self, endpoint: str) -> tuple[Credential, Ticket] | float:
+        """A token and its ticket for one call, or else the seconds until one may be free."""
+        tokens, waits = self.require(endpoint), []
+        for candidate in random.sample(tokens, len(tokens)):
+            ticket = self.limits.take(candidate.id, endpoint)
+            if not isinstance(ticket, Ticket):
+                waits.append(ticket)
                 continue
             credential = None
             try:
                 credential = self._current(candidate.id)
             finally:
                 if not credential:
-                    self.limits.learn(turn, None)
+                    self.limits.learn(ticket, None)
             if credential:
-                return credential, turn
+                return credential, ticket
             waits.append(0)
         return min(waits)
 
@@ -111,13 +113,13 @@ class Credentials:
             stored = self.vault.get(credential.id)
             if stored and stored.access_token == credential.access_token:
                 self.vault.put(Credential(**stored.shown() | {"retired": reason}))
-        self._listed_until = 0
+        self._cached_until = 0
 
     def _current(self, id: str) -> Credential | None:
-        """Read anew for every call, so that a withdrawal counts at once."""
+        """The token, refreshed if due. It is read for each call, so a withdrawal counts at once."""
         stored = self.vault.get(id)
         if not stored or stored.retired:
-            self._listed_until = 0
+            self._cached_until = 0
             return None
         ends = stored.expires_at or float("inf")
         if time.time() > max(ends - _MARGIN_SECONDS, stored.refreshed_at + _MARGIN_SECONDS):

@@ -19,7 +19,7 @@ STREAM_FIELDS = {"tweet.fields": f"{_POST},{_LINKS},note_tweet"}
 
 @dataclass(frozen=True)
 class Endpoint:
-    """A lookup names its ids in `parameter`. A list has its owner's id in its path."""
+    """A lookup takes up to `size` ids in `parameter`; a list has its owner's id in `path`."""
 
     path: str
     size: int
@@ -39,6 +39,7 @@ ENDPOINTS = {
 
 
 def fields(endpoint: str, settings: XSettings, profiles: bool) -> dict[str, str]:
+    """The query parameters that choose an endpoint's fields. `profiles` adds posts' authors."""
     if endpoint != "tweets":
         return _USER
     if settings.vocabulary == "post":
@@ -50,7 +51,7 @@ def fields(endpoint: str, settings: XSettings, profiles: bool) -> dict[str, str]
 
 
 def worst_cost(endpoint: str, settings: XSettings, profiles: bool) -> int:
-    """Of one item, with all that may come with it."""
+    """The most microdollars that one item can cost, with all that may be included with it."""
     post, user = micros(settings.post_price), micros(settings.user_price)
     if endpoint != "tweets":
         return user

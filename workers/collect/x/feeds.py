@@ -1,4 +1,8 @@
-"""The task manager. A feed turns a collection's cursor into its next requests."""
+"""Feeds: each turns a collection's cursor into its next requests.
+
+`advance` queues the next step and moves the cursor. It is called while fewer than `backlog`
+requests are pending.
+"""
 
 from collections import Counter
 from functools import cached_property
@@ -9,32 +13,31 @@ import numpy as np
 from graph.core.clock import now
 from graph.core.db import Database
 from graph.state.x import ledger, windows
-from graph.state.x.ledger import Request
+from graph.state.x.requests import Request, enqueue, expire
 from workers.collect.x import snowflake
 from workers.collect.x.endpoints import ENDPOINTS, IDS_PER_CALL
-from workers.collect.x.order import Order, kept
-from workers.collect.x.samples import FEWEST, Samples
+from workers.collect.x.order import Order, load_table
+from workers.collect.x.samples import MIN_POSTS, Samples
 from workers.collect.x.shares import Shares, estimate
 from workers.collect.x.stream import Follower
 
-# The most requests that one step makes.
-STEP = 200
+REQUESTS_PER_STEP = 200
 LIVE_TTL_MS = 3_600_000
 # At the tokens' full rate there is no catching up, so a longer gap is left as it is.
 LONGEST_LAG_MS = 600_000
 # An id is asked for no sooner than this after its time, when X has surely stored its post.
 SETTLE_MS = 5000
 # The rest of the tokens' rate is for calls that have to be repeated.
-USE = 0.99
+RATE_SHARE = 0.99
 
 
-class Listed:
+class IdList:
     """Ids from a file. The cursor counts its rows."""
 
-    backlog = STEP
+    backlog = REQUESTS_PER_STEP
 
     def __init__(self, db: Database, order: Order) -> None:
-        self.db, self.order, self.ids = db, order, kept(order.table or "")["id"]
+        self.db, self.order, self.ids = db, order, load_table(order.table or "")["id"]
 
     def done(self, cursor: int) -> bool:
         return cursor >= len(self.ids)
@@ -42,22 +45,24 @@ class Listed:
     def advance(self, cursor: int) -> None:
         order, is_lookup = self.order, ENDPOINTS[self.order.endpoints[0]].parameter
         size = IDS_PER_CALL if is_lookup else 1
-        ids = self.ids.slice(cursor, STEP * size).drop_nulls().to_list()
+        ids = self.ids.slice(cursor, REQUESTS_PER_STEP * size).drop_nulls().to_list()
         requests = []
         for endpoint in order.endpoints:
-            own = [id.lstrip("@") for id in ids if id.startswith("@") == (endpoint == "handles")]
+            names = [id.lstrip("@") for id in ids if id.startswith("@") == (endpoint == "handles")]
             requests += [
-                order.request(endpoint, own[i : i + size]) for i in range(0, len(own), size)
+                order.request(endpoint, names[i : i + size]) for i in range(0, len(names), size)
             ]
-        ledger.extend(self.db, order.collection, cursor, cursor + STEP * size, requests)
+        enqueue(self.db, order.collection, cursor, cursor + REQUESTS_PER_STEP * size, requests)
 
 
 class Guesses:
-    """Guessed ids. The cursor is a time."""
+    """Guessed Snowflake ids. The cursor is a time in epoch milliseconds."""
 
     def __init__(self, db: Database, order: Order) -> None:
-        self.db, self.order, self.length = db, order, 1000 * order.settings.window_seconds
-        self.fixed = Shares.ranked(dict(kept(order.table).rows())) if order.table else None
+        self.db, self.order, self.window_ms = db, order, 1000 * order.settings.window_seconds
+        self.fixed_shares = (
+            Shares.ranked(dict(load_table(order.table).rows())) if order.table else None
+        )
 
     def done(self, cursor: int) -> bool:
         return self.order.until is not None and cursor >= self.order.until
@@ -66,17 +71,17 @@ class Guesses:
     def samples(self) -> Samples:
         return Samples.of(self.db)
 
-    def _end(self, since: int, span: float) -> int:
-        """A slice of time stays within its window."""
-        window_end = (since // self.length + 1) * self.length
+    def _interval_end(self, since: int, span: float) -> int:
+        """The end of an interval of `span` milliseconds, cut at the end of its window."""
+        window_end = (since // self.window_ms + 1) * self.window_ms
         return min(since + max(round(span), 1), window_end, self.order.until or window_end)
 
-    def _queue(
+    def _enqueue(
         self, cursor: int, times: np.ndarray, span: range, shares: Shares, count: int
     ) -> None:
-        """Queue `count` guesses at `times`. The stream has the rest of `span`."""
-        ids, places = snowflake.guess(shares.triplets, times, count)
-        start, weights = span.start // self.length * self.length, shares.shares[places]
+        """Queue `count` guesses at `times`. The stream covers the other milliseconds of `span`."""
+        ids, ranks = snowflake.guess(shares.triplets, times, count)
+        start, weights = span.start // self.window_ms * self.window_ms, shares.shares[ranks]
         requests = [
             Request(
                 "tweets",
@@ -88,38 +93,38 @@ class Guesses:
             )
             for first, last in pairwise([*range(0, len(ids), IDS_PER_CALL), len(ids)])
         ]
-        part = windows.Slice(
-            *(start, start + self.length, span.start, span.stop),
+        interval = windows.Interval(
+            *(start, start + self.window_ms, span.start, span.stop),
             guessed=float(weights.sum()),
             streamed=len(span) - len(times),
         )
-        ledger.extend(self.db, self.order.collection, cursor, span.stop, requests, part)
+        enqueue(self.db, self.order.collection, cursor, span.stop, requests, interval)
 
 
 class Backfill(Guesses):
     """Every millisecond of a past period, for as many triplets as the coverage takes."""
 
-    backlog = STEP
+    backlog = REQUESTS_PER_STEP
     _planned: tuple[int, Shares] | None = None
 
     def advance(self, cursor: int) -> None:
         since = max(cursor, self.order.since or 0)
-        start = since // self.length * self.length
+        start = since // self.window_ms * self.window_ms
         if not self._planned or self._planned[0] != start:
-            end = start + self.length
-            self._planned = start, self.fixed or self.samples.shares(start, end)
+            end = start + self.window_ms
+            self._planned = start, self.fixed_shares or self.samples.shares(start, end)
             counts = self.samples.within(start, end)
-            windows.keep_sample(self.db, self.order.collection, start, end, counts)
+            windows.save_sample(self.db, self.order.collection, start, end, counts)
         shares = self._planned[1]
         triplets = shares.needed(self.order.coverage or 0)
-        span = range(since, self._end(since, STEP * IDS_PER_CALL / triplets))
-        self._queue(cursor, np.array(span), span, shares, round(triplets * len(span)))
+        span = range(since, self._interval_end(since, REQUESTS_PER_STEP * IDS_PER_CALL / triplets))
+        self._enqueue(cursor, np.array(span), span, shares, round(triplets * len(span)))
 
 
 class Live(Guesses):
     """The present, at the rate that the tokens allow."""
 
-    backlog = 10 * STEP
+    backlog = 10 * REQUESTS_PER_STEP
 
     def __init__(self, db: Database, order: Order, follower: Follower | None) -> None:
         super().__init__(db, order)
@@ -127,12 +132,12 @@ class Live(Guesses):
         self._latest: Shares | None = None
 
     def advance(self, cursor: int) -> None:
-        ledger.expire(self.db, ledger.LIVE)
+        expire(self.db, ledger.LIVE)
         if cursor < max(now() - LONGEST_LAG_MS, self.order.asked_at):
-            return ledger.extend(self.db, ledger.LIVE, cursor, now(), [])
-        rate = USE * self.credentials.calls_per_second(self.order.requests_per_window) / 1000
-        calls = min(max(round(rate * min(5000, self.length / 10)), 1), STEP)
-        span = range(cursor, self._end(cursor, min(calls / rate, 60_000)))
+            return enqueue(self.db, ledger.LIVE, cursor, now(), [])
+        rate = RATE_SHARE * self.credentials.calls_per_second(self.order.requests_per_window) / 1000
+        calls = min(max(round(rate * min(5000, self.window_ms / 10)), 1), REQUESTS_PER_STEP)
+        span = range(cursor, self._interval_end(cursor, min(calls / rate, 60_000)))
         if now() < span.stop + SETTLE_MS or not (shares := self._shares(span)):
             return None
         times = np.array(span)
@@ -142,30 +147,31 @@ class Live(Guesses):
             wanted = self.order.coverage * len(span) - 100 * (len(span) - len(times))
             percent = min(max(wanted, 0) / max(len(times), 1), shares.coverage(np.inf))
             count = min(count, shares.needed(percent) * len(times))
-        # A slice is cut to the millisecond, which must not cost a call for a few ids.
+        # An interval is cut to the millisecond, which must not cost a call for a few ids.
         whole = round(count / IDS_PER_CALL) * IDS_PER_CALL
         count = whole if abs(count - whole) <= rate * IDS_PER_CALL else count
-        return self._queue(cursor, times, span, shares, round(count))
+        return self._enqueue(cursor, times, span, shares, round(count))
 
     def _shares(self, span: range) -> Shares | None:
-        """None while the stream has yet to tell."""
+        """The triplets' shares around `span`; None while the stream has not got that far."""
         follower = self.follower
         ids = follower.ids if follower else np.empty(0, np.int64)
         if follower and follower.is_behind(span.stop):
             return None
-        if self.fixed:
-            return self.fixed
-        if len(ids) >= FEWEST:
-            # The last window says how a datacenter's posts spread, its last tenth how many it has.
-            bounds = [span.stop - self.length, span.stop - self.length // 10, span.stop]
+        if self.fixed_shares:
+            return self.fixed_shares
+        if len(ids) >= MIN_POSTS:
+            # The last window shows how each datacenter's posts spread over its servers, and the
+            # window's last tenth how many posts each datacenter has.
+            bounds = [span.stop - self.window_ms, span.stop - self.window_ms // 10, span.stop]
             first, recent, last = np.searchsorted(snowflake.time_of(ids), bounds).tolist()
-            last = max(last, FEWEST)
-            recent = max(min(recent, last - FEWEST), 0)
+            last = max(last, MIN_POSTS)
+            recent = max(min(recent, last - MIN_POSTS), 0)
             triplets = snowflake.triplet_of(ids[:last])
             counts = (Counter(triplets[at:].tolist()) for at in (min(first, recent), recent))
             self._latest = estimate(*counts)
         elif not self._latest and (not follower or follower.ended):
-            self._latest = self.samples.shares(span.stop - self.length, span.stop)
+            self._latest = self.samples.shares(span.stop - self.window_ms, span.stop)
         return self._latest
 
     def _streamed(self, span: range) -> range:

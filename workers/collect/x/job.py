@@ -2,7 +2,7 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from typing import Any
+from typing import Any, NotRequired
 
 from kombu.exceptions import OperationalError
 from redis import RedisError
@@ -11,9 +11,11 @@ from graph.core.db import Database
 from graph.core.errors import Problem, Unavailable
 from graph.state.jobs import Run
 from graph.state.x import ledger, windows
-from workers.collect.x import shifts
+from workers.app import app
+from workers.collect.x.credentials import shared_redis
+from workers.collect.x.download import SHIFT_SECONDS
 from workers.collect.x.endpoints import IDS_PER_CALL
-from workers.collect.x.feeds import Backfill, Listed, Live
+from workers.collect.x.feeds import Backfill, IdList, Live
 from workers.collect.x.order import Order
 from workers.collect.x.settings import micros
 from workers.collect.x.stream import Follower
@@ -21,45 +23,57 @@ lazy from workers.forget import erase
 
 TICK_SECONDS = 0.25
 RESULT_WINDOWS = 144
+# The slot of a download worker that has died is free again after this.
+_SLOT_SECONDS = 3 * SHIFT_SECONDS
 
 
-def run(db: Database, job: Run) -> dict[str, Any]:
+class XResult(ledger.CollectionStatus):
+    """`finished` is False if the cap was reached. `stream` says why the stream ended early."""
+
+    finished: bool
+    windows: NotRequired[list[windows.Window]]
+    stream: NotRequired[str]
+
+
+def run(db: Database, job: Run) -> XResult:
     order = Order(**job.parameters)
     order.check()
     cap = micros(order.max_spend)
-    ledger.start(db, order.collection, order.what, job.id, cap, order.unit, order.again)
+    ledger.start(db, order.collection, order.description, job.id, cap, order.item_cost, order.again)
     with ExitStack() as stack:
-        stack.callback(_erase, db, order)
+        stack.callback(_erase_purged, db, order)
         follower = Follower(db, order) if order.live and order.stream else None
         following = None
         if follower:
             following = stack.enter_context(ThreadPoolExecutor(1)).submit(follower.follow)
             stack.callback(follower.stop)
-        finished = _manage(db, job, order, follower, following)
-    result = ledger.described(ledger.state(db, order.collection)) | {"finished": finished}
+        finished = _supervise(db, job, order, follower, following)
+    result: XResult = {**ledger.described(ledger.state(db, order.collection)), "finished": finished}
     if order.guesses:
         result["windows"] = windows.latest(db, RESULT_WINDOWS, order.collection)
-    return result | ({"stream": follower.ended} if follower and follower.ended else {})
+    if follower and follower.ended:
+        result["stream"] = follower.ended
+    return result
 
 
-def _erase(db: Database, order: Order) -> None:
+def _erase_purged(db: Database, order: Order) -> None:
     """Clear what was derived from purged posts and users, however the job ends."""
     if ledger.state(db, order.collection)["purged"]:
         erase(db)
 
 
-def _manage(
+def _supervise(
     db: Database, job: Run, order: Order, follower: Follower | None, following: Future | None
 ) -> bool:
-    """Return whether all was collected, rather than the cap reached."""
-    kind = Backfill if order.guesses else Listed
+    """Feed the queue and the workers. Return True once all is collected, or False at the cap."""
+    kind = Backfill if order.guesses else IdList
     feed = Live(db, order, follower) if order.live else kind(db, order)
     progress = "Starting"
     while True:
         job.report(progress)
         if following and following.done():
             following.result()
-        # The servers come back by themselves, and all that is owed is in the ledger.
+        # The servers come back by themselves, and every pending request is in the ledger.
         with suppress(Unavailable, RedisError, OperationalError):
             state = ledger.state(db, order.collection)
             progress = _progress(state, follower)
@@ -68,24 +82,32 @@ def _manage(
                 follower.stop()
             if state.get("halt") and not state["leased"]:
                 raise Problem(state["halt"])
-            if done and not state["owes"]:
+            if done and not state["pending"]:
                 return True
-            items = (state["cap"] - state["margin"] - state["spent"]) // order.unit
-            if (items < 1 or (follower and follower.capped)) and not state["reserved"]:
+            affordable = (state["cap"] - state["margin"] - state["spent"]) // order.item_cost
+            if (affordable < 1 or (follower and follower.capped)) and not state["reserved"]:
                 return False
             # Near the cap, more workers would only wait for money.
-            shifts.fill(job, min(order.workers, state["due"], max(items // IDS_PER_CALL, 1)))
-            if not done and state["owes"] < feed.backlog:
+            _start_shifts(job, min(order.workers, state["due"], max(affordable // IDS_PER_CALL, 1)))
+            if not done and state["pending"] < feed.backlog:
                 feed.advance(state["cursor"])
         job.stop.wait(TICK_SECONDS)
 
 
+def _start_shifts(job: Run, workers: int) -> None:
+    """Send a download task for each of the job's first `workers` slots in Redis that is free."""
+    for number in range(workers):
+        slot = f"x:slot:{job.id}:{job.attempt}:{number}"
+        if shared_redis().set(slot, 1, nx=True, ex=_SLOT_SECONDS):
+            app.send_task("collect-x-download", [job.id, slot], expires=_SLOT_SECONDS, retry=False)
+
+
 def _progress(state: dict[str, Any], follower: Follower | None) -> str:
-    shown = ledger.described(state)
+    status = ledger.described(state)
     parts = [
-        f"{shown['found']:,} found in {shown['requests']:,} calls",
-        (follower.ended or f"{shown['streamed']:,} streamed") if follower else None,
-        f"${state['spent'] / 1e6:,.2f} of ${shown['max_spend']:,.2f} spent",
+        f"{status['found']:,} found in {status['requests']:,} calls",
+        (follower.ended or f"{status['streamed']:,} streamed") if follower else None,
+        f"${state['spent'] / 1e6:,.2f} of ${status['max_spend']:,.2f} spent",
         state.get("note"),
     ]
     return ", ".join(filter(None, parts))

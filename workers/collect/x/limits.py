@@ -53,8 +53,8 @@ _LEARN = """
 
 
 @dataclass(frozen=True)
-class Turn:
-    """Leave to make one call."""
+class Ticket:
+    """Permission for one call. The `first` in a window finds out how many are left."""
 
     name: str
     window: str
@@ -66,51 +66,56 @@ class Limits:
         self.redis, self.store = redis, store
         self._take, self._learn = redis.register_script(_TAKE), redis.register_script(_LEARN)
 
-    def take(self, token: str, endpoint: str) -> Turn | float:
-        """A turn, or else the seconds to wait for one."""
+    def take(self, token: str, endpoint: str) -> Ticket | float:
+        """A ticket for one call with this token, or else the seconds to wait for one."""
         name, new = f"{token}-{endpoint}", secrets.token_hex(4)
         window, left, ends = self._take([f"x:left:{name}"], [new, _PROBE_MS])
         if window == new:
             rest = float(self.store.read(f"x-limits/{name}") or 0) - time.time()
             if rest <= 0:
-                return Turn(name, window, first=True)
+                return Ticket(name, window, first=True)
             self._learn([f"x:left:{name}"], [window, 0, int(rest * 1000) + 1])
             return rest
         if left == 1:
-            self._used_up(name, ends)
-        return Turn(name, window, first=False) if left > 0 else ends / 1000
+            self._note_exhausted(name, ends)
+        return Ticket(name, window, first=False) if left > 0 else ends / 1000
 
-    def learn(self, turn: Turn, response: httpx2.Response | None) -> None:
-        """Take note of how a call ended. An answer is paid for, so Redis must not fail it."""
-        key = f"x:left:{turn.name}"
+    def learn(self, ticket: Ticket, response: httpx2.Response | None) -> None:
+        """Update the count from a call's headers. Never fails, since the answer is paid for."""
+        key = f"x:left:{ticket.name}"
         with suppress(RedisError):
-            if response is None or not (said := _said(response)):
-                if turn.first:
+            if response is None or not (remaining := _remaining(response)):
+                if ticket.first:
                     self.redis.delete(key)
                 return
-            if self._learn([key], [turn.window, *said]) <= 0 and (turn.first or not said[0]):
-                self._used_up(turn.name, said[1])
-            if turn.first and (limit := response.headers.get("x-rate-limit-limit", "")).isdecimal():
-                self.redis.hset("x:limits", turn.name, limit)
+            if self._learn([key], [ticket.window, *remaining]) <= 0 and (
+                ticket.first or not remaining[0]
+            ):
+                self._note_exhausted(ticket.name, remaining[1])
+            if (
+                ticket.first
+                and (limit := response.headers.get("x-rate-limit-limit", "")).isdecimal()
+            ):
+                self.redis.hset("x:limits", ticket.name, limit)
 
-    def known(self, tokens: list[str], endpoint: str) -> list[int | None]:
+    def stated_limits(self, tokens: list[str], endpoint: str) -> list[int | None]:
         """Each token's calls per window, where X has named them."""
         names = [f"{token}-{endpoint}" for token in tokens]
         return [int(limit) if limit else None for limit in self.redis.hmget("x:limits", names)]
 
     def drop(self, token: str) -> None:
-        """Leave no lasting trace of a token."""
+        """Delete all that is stored about a token's limits."""
         for endpoint in ENDPOINTS:
             self.redis.hdel("x:limits", f"{token}-{endpoint}")
             with suppress(FileNotFoundError):
                 self.store.fs.rm_file(f"{self.store.root}/x-limits/{token}-{endpoint}")
 
-    def _used_up(self, name: str, milliseconds: int) -> None:
+    def _note_exhausted(self, name: str, milliseconds: int) -> None:
         self.store.write(f"x-limits/{name}", str(time.time() + milliseconds / 1000).encode())
 
 
-def _said(response: httpx2.Response) -> tuple[int, int] | None:
-    """The calls and the milliseconds that are left. Times are X's own, as our clock may be off."""
+def _remaining(response: httpx2.Response) -> tuple[int, int] | None:
+    """The calls and milliseconds left in the window, by X's clock, since ours may be off."""
     headers = response.headers
     refused = response.status_code == 429 and kind_of_refusal(response) != "usage-capped"
     try:

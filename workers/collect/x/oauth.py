@@ -21,7 +21,7 @@ class Refused(Problem):
 
 @contextmanager
 def session(api_url: str, client_id: str, secret: str, **options: Any) -> Iterator[OAuth2Client]:
-    """What X says in a failure is dropped, since it may repeat a token."""
+    """An OAuth client whose failures leave out X's own words, since those may repeat a token."""
     try:
         with OAuth2Client(
             client_id,
@@ -39,11 +39,14 @@ def session(api_url: str, client_id: str, secret: str, **options: Any) -> Iterat
 
 
 def secrets_of(token: dict[str, Any]) -> dict[str, Any]:
-    """A credential's fields from the answer of the token endpoint."""
+    """The secret fields of a `Credential`, from the answer of the token endpoint."""
     if not token.get("access_token"):  # As in a 429, which names no OAuth error.
         raise Unavailable("X gave no token; try again later.")
-    kept = {"access_token": token["access_token"], "refresh_token": token.get("refresh_token", "")}
-    return kept | {"expires_at": token.get("expires_at")}
+    return {
+        "access_token": token["access_token"],
+        "refresh_token": token.get("refresh_token", ""),
+        "expires_at": token.get("expires_at"),
+    }
 
 
 def refresh(old: Credential) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What a `collect-x` job was asked to do. It is the job's parameters, so it holds no secret."""
+"""The parameters of a `collect-x` job. Any analyst can read them, so they hold no secret."""
 
 import hashlib
 import io
@@ -10,7 +10,8 @@ from pydantic import BaseModel, Field
 from graph.core.clock import iso, now
 from graph.core.errors import NotFound
 from graph.state.store import Store
-from graph.state.x.ledger import LIVE, Request
+from graph.state.x.ledger import LIVE
+from graph.state.x.requests import Request
 from workers.collect.x import endpoints
 from workers.collect.x.credentials import Credentials
 from workers.collect.x.settings import XSettings
@@ -32,13 +33,13 @@ class Order(BaseModel):
     rows: int = 0
     # The most items of each list.
     limit: int | None = None
-    # For guessing. Without `since` it is live.
+    # For guessing: epoch milliseconds, and a percent of all posts. Without `since` it is live.
     since: int | None = None
     until: int | None = None
     coverage: float | None = None
     requests_per_window: int | None = None
     stream: bool = True
-    # A live job takes up its own work after a crash, but not the time since an earlier job's.
+    # After a crash a live job resumes its own work, but never catches up to before this time.
     asked_at: int = Field(default_factory=now)
 
     @property
@@ -51,13 +52,13 @@ class Order(BaseModel):
 
     @property
     def collection(self) -> str:
-        """The same for the same work, so that repeating a command resumes it."""
-        same = {"command", "endpoints", "table", "limit", "since", "until", "coverage"}
-        asked = self.model_dump_json(include=same) + self.settings.api_url
-        return LIVE if self.live else hashlib.sha256(asked.encode()).hexdigest()[:12]
+        """The collection's id: the same for the same work, so repeating a command resumes it."""
+        fields = {"command", "endpoints", "table", "limit", "since", "until", "coverage"}
+        work = self.model_dump_json(include=fields) + self.settings.api_url
+        return LIVE if self.live else hashlib.sha256(work.encode()).hexdigest()[:12]
 
     @property
-    def what(self) -> str:
+    def description(self) -> str:
         if not self.guesses:
             return f"{self.command} of {self.rows:,} ids"
         if self.since is None or self.until is None:
@@ -65,7 +66,8 @@ class Order(BaseModel):
         return f"snowflake, {self.coverage:g}% from {iso(self.since)} to {iso(self.until)}"
 
     @property
-    def unit(self) -> int:
+    def item_cost(self) -> int:
+        """The most microdollars that one item can cost."""
         return max(endpoints.worst_cost(e, self.settings, self.profiles) for e in self.endpoints)
 
     def credentials(self) -> Credentials:
@@ -88,14 +90,14 @@ class Order(BaseModel):
 
 
 def keep(rows: pl.DataFrame) -> str:
-    """Store a table for the job, under a key that its content decides."""
+    """Store a table of ids or shares for the job, and return its key, a digest of its rows."""
     key, data = hashlib.sha256(rows.write_csv().encode()).hexdigest()[:24], io.BytesIO()
     rows.write_parquet(data)
     Store().write(f"collect/{key}.parquet", data.getvalue())
     return key
 
 
-def kept(key: str) -> pl.DataFrame:
+def load_table(key: str) -> pl.DataFrame:
     if not (data := Store().read(f"collect/{key}.parquet")):
         raise NotFound("This job's table is no longer in the store; run its command again.")
     return pl.read_parquet(io.BytesIO(data))

@@ -16,7 +16,7 @@ def is_loopback(url: str) -> bool:
     return urlsplit(url).hostname in ("127.0.0.1", "::1", "localhost")
 
 
-def _safe(url: str) -> str:
+def _checked_address(url: str) -> str:
     parts = urlsplit(url)
     secure = parts.scheme == "https" or (parts.scheme == "http" and is_loopback(url))
     if not (secure and parts.hostname) or parts.username or parts.query or parts.port == 0:
@@ -24,7 +24,7 @@ def _safe(url: str) -> str:
     return url.rstrip("/")
 
 
-Address = Annotated[str, AfterValidator(_safe)]
+Address = Annotated[str, AfterValidator(_checked_address)]
 
 
 class XSettings(BaseSettings):
@@ -62,5 +62,5 @@ class XSettings(BaseSettings):
 
 
 def micros(dollars: float) -> int:
-    """Money as the ledger holds it. A price never rounds to nothing."""
+    """Dollars as whole microdollars, which the ledger holds. A price never rounds to 0."""
     return max(round(dollars * 1e6), dollars > 0)

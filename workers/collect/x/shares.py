@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, TypedDict
 
 import numpy as np
 import polars as pl
@@ -22,7 +22,7 @@ _RANGES = {"datacenter": 32, "worker": 32, "sequence": 4096}
 
 @dataclass(frozen=True)
 class Shares:
-    """Triplets, best first, and the fraction of all posts that each has."""
+    """Triplets [n] in order of falling share, and the fraction [n] of all posts that each has."""
 
     triplets: np.ndarray
     shares: np.ndarray
@@ -52,12 +52,21 @@ class Shares:
         return 100 * np.r_[0, self.shares.cumsum()]
 
 
+class Plan(TypedDict):
+    """What it takes to collect `coverage` percent of all posts as they are made."""
+
+    coverage: float
+    tokens: int
+    triplets: float
+    requests_per_second: float
+
+
 def tokens_per_triplet(requests_per_window: float) -> float:
-    """A triplet has an id for every millisecond."""
+    """How many tokens it takes to try one triplet's id for every millisecond."""
     return 1000 / IDS_PER_CALL * RATE_WINDOW_SECONDS / requests_per_window
 
 
-def plan(shares: Shares, percent: float, requests_per_window: int) -> dict[str, Any]:
+def plan(shares: Shares, percent: float, requests_per_window: int) -> Plan:
     triplets = shares.needed(percent)
     return {
         "coverage": percent,
@@ -68,49 +77,49 @@ def plan(shares: Shares, percent: float, requests_per_window: int) -> dict[str, 
 
 
 def estimate(counts: Mapping[int, int], recent: Mapping[int, int] | None = None) -> Shares:
-    """Shares from a sample. `recent` is a newer one, and says how busy each datacenter is.
+    """Shares from posts counted by triplet. The `recent` counts set each datacenter's share.
 
     The largest counts of a small sample are partly luck, and would promise too much. So they are
-    drawn towards what a datacenter's servers would have if they were alike.
+    shrunk towards what a datacenter's servers would have if they were alike.
     """
-    load: Counter[int] = Counter()
+    by_datacenter: Counter[int] = Counter()
     for triplet, count in (recent or counts).items():
-        load[unpack(triplet)["datacenter"]] += count
+        by_datacenter[unpack(triplet)["datacenter"]] += count
     fields, values = unpack(np.array(list(counts), np.int64)), np.array(list(counts.values()))
     shares: dict[int, float] = {}
-    for datacenter, count in load.items():
-        here = fields["datacenter"] == datacenter
-        workers, rows = np.unique(fields["worker"][here], return_inverse=True)
-        sequences, columns = np.unique(fields["sequence"][here], return_inverse=True)
-        seen = np.zeros((len(workers), len(sequences)))
-        seen[rows, columns] = values[here]
-        by_worker = _shrunk(seen.sum(1), np.full(len(workers), seen.sum() / len(workers)))
-        likely = _shrunk(seen, np.outer(by_worker, seen.sum(0) / seen.sum()))
-        likely *= count / load.total() / likely.sum()
+    for datacenter, count in by_datacenter.items():
+        inside = fields["datacenter"] == datacenter
+        workers, rows = np.unique(fields["worker"][inside], return_inverse=True)
+        sequences, columns = np.unique(fields["sequence"][inside], return_inverse=True)
+        observed = np.zeros((len(workers), len(sequences)))
+        observed[rows, columns] = values[inside]
+        by_worker = _shrunk(observed.sum(1), np.full(len(workers), observed.sum() / len(workers)))
+        likely = _shrunk(observed, np.outer(by_worker, observed.sum(0) / observed.sum()))
+        likely *= count / by_datacenter.total() / likely.sum()
         triplets = pack(datacenter, workers[:, None], sequences)
         shares |= zip(triplets.ravel().tolist(), likely.ravel().tolist(), strict=True)
     return Shares.ranked(shares)
 
 
-def _shrunk(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """Keep as much of the difference as chance could hardly explain, by a chi-squared test."""
-    terms = ((seen - expected) ** 2 / expected)[expected >= 5]
+def _shrunk(observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Shrink counts towards `expected`, keeping what a chi-squared test says is not chance."""
+    terms = ((observed - expected) ** 2 / expected)[expected >= 5]
     chance = terms.size + 2 * math.sqrt(2 * terms.size)
-    kept = 1 - chance / terms.sum() if terms.sum() > chance else 0
-    return expected + (seen - expected) * kept
+    weight = 1 - chance / terms.sum() if terms.sum() > chance else 0
+    return expected + (observed - expected) * weight
 
 
 def read_shares(path: str | Path) -> Shares:
-    """A table of datacenter, worker, sequence and percent_of_tweets. Nothing is rescaled."""
+    """Read a table of datacenter, worker, sequence and percent_of_tweets, without rescaling."""
     table = read_table(path, (*_RANGES, PERCENT), ())
     table = table.with_columns(pl.col(PERCENT).str.strip_chars("% \xa0"))
     numbers = {name: parse_numbers(table[name]) for name in (*_RANGES, PERCENT)}
     for name, column in numbers.items():
-        most = _RANGES.get(name, 101) - 1
-        sound = column.is_between(0, most) & ((column == column.round()) | (name == PERCENT))
-        if len(rows := (~sound.fill_null(False)).arg_true()):
+        largest = _RANGES.get(name, 101) - 1
+        valid = column.is_between(0, largest) & ((column == column.round()) | (name == PERCENT))
+        if len(rows := (~valid.fill_null(False)).arg_true()):
             raise Problem(
-                f"In row {rows[0] + 1} of {path}, {name} must be a number from 0 to {most}."
+                f"In row {rows[0] + 1} of {path}, {name} must be a number from 0 to {largest}."
             )
     triplets = pl.Series(pack(*(numbers[name].cast(pl.Int64).to_numpy() for name in _RANGES)))
     if len(rows := (~triplets.is_first_distinct()).arg_true()):

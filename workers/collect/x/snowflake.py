@@ -20,6 +20,7 @@ _WIDEST = 100
 
 
 def time_of(ids: Any) -> Any:
+    """The epoch milliseconds of an id, or of an array of them."""
     return (ids >> TRIPLET_BITS) + EPOCH
 
 
@@ -44,6 +45,7 @@ def compose(times: Any, triplets: Any) -> Any:
 
 
 def decode(text: str) -> dict[str, Any]:
+    """The parts of one id: its time, datacenter, worker and sequence."""
     id = int(text)
     if id <= LAST_SEQUENTIAL:
         raise Problem(f"{id} is from before November 2010, when ids only counted up.")
@@ -60,7 +62,10 @@ def decode(text: str) -> dict[str, Any]:
 
 
 def sampled_milliseconds(histogram: np.ndarray) -> range:
-    """The part of each second that these ids keep to, strays aside. Empty if there is none."""
+    """The milliseconds of each second in which a sample's posts lie; empty if they are spread.
+
+    `histogram` [1000] counts the posts by millisecond. The outer 0.2% on each side are ignored.
+    """
     total = histogram.sum()
     if total < 30:
         return range(0)
@@ -69,11 +74,11 @@ def sampled_milliseconds(histogram: np.ndarray) -> range:
 
 
 def guess(triplets: np.ndarray, times: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """`count` ids at these times, best triplets first, and the place of each id's triplet.
+    """Ids [count] made of `times` and the first `triplets`, and each id's index in `triplets`.
 
     The last triplet may get only some of the times, which are then spread evenly.
     """
     whole, rest = divmod(min(count, len(triplets) * len(times)), max(len(times), 1))
     spread = times[np.arange(rest) * len(times) // max(rest, 1)]
-    places = np.r_[np.repeat(np.arange(whole), len(times)), np.full(rest, whole)]
-    return compose(np.r_[np.tile(times, whole), spread], triplets[places]), places
+    ranks = np.r_[np.repeat(np.arange(whole), len(times)), np.full(rest, whole)]
+    return compose(np.r_[np.tile(times, whole), spread], triplets[ranks]), ranks

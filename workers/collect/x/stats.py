@@ -17,7 +17,7 @@ MAX_ROWS = 20_000
 
 
 def stats(ids: np.ndarray, interval: int | None = None) -> dict[str, Any]:
-    """`ids` are in order, and `interval` is in milliseconds."""
+    """Count ascending ids by triplet, server and datacenter: in all, and per `interval` ms."""
     if not len(ids):
         raise NotReady("No post here has a Snowflake id; load posts from X, or widen the period.")
     times = snowflake.time_of(ids)
@@ -45,11 +45,11 @@ def stats(ids: np.ndarray, interval: int | None = None) -> dict[str, Any]:
         "over_time": [
             {
                 "start": iso(start),
-                "tweets": some.height,
-                "datacenters": _shares(some, "datacenter").to_dicts(),
-                "servers": _shares(some, "datacenter", "worker").to_dicts(),
+                "tweets": group.height,
+                "datacenters": _shares(group, "datacenter").to_dicts(),
+                "servers": _shares(group, "datacenter", "worker").to_dicts(),
             }
-            for (start,), some in posts.partition_by("start", as_dict=True).items()
+            for (start,), group in posts.partition_by("start", as_dict=True).items()
         ],
         "milliseconds": histogram.tolist(),
         "sampled_milliseconds": [sampled[0], sampled[-1]] if sampled else None,

@@ -43,6 +43,7 @@ class Credential(BaseModel):
     refreshed_at: float = 0
 
     def shown(self) -> dict[str, Any]:
+        """The fields that hold no secret."""
         return self.model_dump(include={"id", "kind", "api_url", "donated", "added_at", "retired"})
 
 
@@ -52,10 +53,11 @@ class Vault:
         self._cipher = self.cipher("tokens")
 
     def cipher(self, purpose: str) -> Fernet:
+        """A cipher whose key is derived from the study's key and `purpose`."""
         return Fernet(urlsafe_b64encode(hmac.digest(self._key, purpose.encode(), "sha256")))
 
     def name(self, secret: str) -> str:
-        """An id for a token or an account, from which neither can be worked out."""
+        """A keyed hash of a token or an account, to serve as its id."""
         return hmac.digest(self._key, f"name {secret}".encode(), "sha256").hex()[:12]
 
     def put(self, credential: Credential) -> None:

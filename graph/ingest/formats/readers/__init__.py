@@ -10,5 +10,5 @@ from typing import Any
 def formats(kind: type) -> list[Any]:
     """Every format of one kind from `graph.ingest.formats.reading`, in the order to try them."""
     modules = [import_module(f"{__name__}.{m.name}") for m in pkgutil.iter_modules(__path__)]
-    found = [one for module in modules for one in module.FORMATS]
-    return sorted((one for one in found if type(one) is kind), key=lambda one: one.rank)
+    of_kind = (form for module in modules for form in module.FORMATS if type(form) is kind)
+    return sorted(of_kind, key=lambda form: form.rank)

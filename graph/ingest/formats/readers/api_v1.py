@@ -27,7 +27,7 @@ def matches(record: x.Object) -> bool:
 def read(record: x.Object, rows: Rows) -> None:
     if "text" in record or "full_text" in record:
         # Only a stream says when it saw the counts. A search or look-up may come years later.
-        rows.crawled(record.get("timestamp_ms"))
+        rows.set_crawl_time(record.get("timestamp_ms"))
         x.status(record, rows)
     elif "screen_name" in record:
         _user(record, rows)
@@ -38,14 +38,14 @@ def read(record: x.Object, rows: Rows) -> None:
     elif deleted := (record.get("delete") or {}).get("status"):
         rows.add("deletes", kind="record", id=x.id_of(deleted), user_id=x.id_of(deleted, "user_id"))
     elif posts := _posts(record):
-        rows.crawled(None, (record.get("search_metadata") or {}).get("refresh_url"))
+        rows.set_crawl_time(None, (record.get("search_metadata") or {}).get("refresh_url"))
         rows.each(posts, x.status)
     else:
         rows.ignore("notices")
 
 
 def _posts(page: x.Object) -> list[x.Object] | None:
-    """The API's own pages, and the wrappers that scripts put around a list of posts."""
+    """The list of posts in one of the API's pages, or in a script's wrapper; else None."""
     wrapped = (key for key in ("tweets", "data") if x.first(page.get(key)).keys() >= _POST_KEYS)
     lists = (page.get(key) for key in ("statuses", "results", *wrapped))
     return next((posts for posts in lists if isinstance(posts, list)), None)

@@ -11,7 +11,7 @@ import msgspec
 from graph.ingest.batch import TWEET_COUNTS
 from graph.ingest.formats import x
 from graph.ingest.formats.reading import JsonFormat
-from graph.ingest.formats.rows import Broken, Rows
+from graph.ingest.formats.rows import BrokenRecord, Rows
 
 # A media key starts with the number of its kind, which matters where `includes` lacks it.
 _MEDIA_KINDS = {"3": "photo", "7": "video", "13": "video", "16": "animated_gif"}
@@ -38,7 +38,8 @@ class Page:
     subject: str = ""
     endpoint: str = ""
 
-    def hit(self, item: x.Object, rows: Rows) -> None:
+    def add_item(self, item: x.Object, rows: Rows) -> None:
+        """Add one item of a response's `data`: a post, or a user in a list."""
         if "dm_conversation_id" in item or item.get("event_type") == "MessageCreate":
             rows.ignore("private messages")
         elif "username" in item and "text" not in item:
@@ -52,7 +53,7 @@ class Page:
         elif "id" in item or "start" in item:
             rows.ignore("items that are neither posts nor users")
         else:
-            raise Broken("the item has no id")
+            raise BrokenRecord("the item has no id")
 
     def user(self, user: x.Object | None, rows: Rows) -> None:
         if not (user and "id" in user and (user.get("username") or user.get("public_metrics"))):
@@ -93,14 +94,16 @@ class Page:
                 return shared["id"]
 
         long = field("note_tweet") or field("note_post") or {}
-        found = x.entities(field("entities"), long.get("entities"))
-        for place, (user_id, handle) in enumerate(found.mentions):
+        post_entities = x.entities(field("entities"), long.get("entities"))
+        for place, (user_id, handle) in enumerate(post_entities.mentions):
             if not user_id:
-                found.mentions[place] = self.user_ids.get(str(handle).lower()), handle
+                post_entities.mentions[place] = self.user_ids.get(str(handle).lower()), handle
         text, media = x.unescaped(long.get("text") or field("text")), self._media(post)
         if shared:
             row = {"text": text, "lang": field("lang")}
-            return x.original(rows, shared["id"], shared.get("author_id"), row, found, media)
+            return x.original(
+                rows, shared["id"], shared.get("author_id"), row, post_entities, media
+            )
 
         parent, quoted = targets.get("replied_to"), targets.get("quoted")
         if parent and parent["id"] not in self.posts and "author_id" not in parent:
@@ -120,7 +123,7 @@ class Page:
             "quote_count": count("quote_count"),
             "view_count": count("impression_count"),
         }
-        rows.post(id, author_id, row, found, media)
+        rows.post(id, author_id, row, post_entities, media)
         return id
 
     def _inlined(self, post: x.Object, targets: Iterable[x.Object], rows: Rows) -> None:
@@ -167,14 +170,14 @@ def matches(record: x.Object) -> bool:
 
 def read(record: x.Object, rows: Rows) -> None:
     if _is_compliance(record):
-        return _comply(record, rows)
+        return _read_compliance(record, rows)
     twarc = record.get("__twarc") or {}
-    rows.crawled(twarc.get("retrieved_at"), twarc.get("url"))
+    rows.set_crawl_time(twarc.get("retrieved_at"), twarc.get("url"))
     page = Page()
     if endpoint := _ENDPOINT.search(twarc.get("url") or ""):
         page.subject, page.endpoint = endpoint.groups()
     if "id" in record:
-        return page.hit(record, rows)
+        return page.add_item(record, rows)
     data = record.get("data") or []
     includes = record if _is_includes(record) else record.get("includes") or {}
     if not (data or includes):
@@ -186,13 +189,13 @@ def read(record: x.Object, rows: Rows) -> None:
     page.media = {
         m.get("media_key", ""): m.get("type", "") for m in _objects(includes.get("media"))
     }
-    rows.each(data if isinstance(data, list) else [data], page.hit)
+    rows.each(data if isinstance(data, list) else [data], page.add_item)
     rows.each(posts, page.post)
     rows.each(users, page.user)
 
 
 def _is_includes(record: x.Object) -> bool:
-    """search-tweets-python writes a page's posts, `includes` and `meta` on lines of their own."""
+    """Whether it is a page's `includes`, which search-tweets-python puts on its own line."""
     posts = x.first(record.get("tweets") or record.get("posts"))
     return "username" in x.first(record.get("users")) or {"id", "text", "author_id"} <= posts.keys()
 
@@ -205,12 +208,12 @@ def _is_compliance(record: x.Object) -> bool:
     return "action" in record and "reason" in record and "id" in record
 
 
-def _comply(record: x.Object, rows: Rows) -> None:
+def _read_compliance(record: x.Object, rows: Rows) -> None:
     listed = rows.reading.options.compliance
     action, reason = (str(record[key]).strip().lower() for key in ("action", "reason"))
     if listed and reason != "scrub_geo":
         if action != "delete":
-            raise Broken(f"action {action[:60]!r} is not delete")
+            raise BrokenRecord(f"action {action[:60]!r} is not delete")
         kind = "user" if listed == "users" else "record"
         is_final = kind == "record" and reason == "deleted"
         rows.add("deletes", kind=kind, id=record["id"], reversible=not is_final)
@@ -224,23 +227,23 @@ def _comply(record: x.Object, rows: Rows) -> None:
     )
 
 
-def _only(names: str, **nested: Any) -> Any:
+def _object_type(names: str, **nested: Any) -> Any:
     """The type of an object of which only these fields are decoded."""
     return TypedDict("Fields", dict.fromkeys(names.split(), Any) | nested, total=False)  # type: ignore[operator]
 
 
-def _many(names: str, **nested: Any) -> Any:
-    return GenericAlias(list, _only(names, **nested))
+def _list_type(names: str, **nested: Any) -> Any:
+    return GenericAlias(list, _object_type(names, **nested))
 
 
 # Most of a page is annotations and previews. These are the fields that are read above.
-_ENTITIES = _only(
+_ENTITIES = _object_type(
     "url media user_mentions",
-    hashtags=_many("tag text"),
-    mentions=_many("id username"),
-    urls=_many("url expanded_url unwound_url media_key"),
+    hashtags=_list_type("tag text"),
+    mentions=_list_type("id username"),
+    urls=_list_type("url expanded_url unwound_url media_key"),
 )
-_ITEMS = _many(
+_ITEMS = _list_type(
     "id author_id text created_at lang source in_reply_to_user_id referenced_tweets "
     "referenced_posts note_tweet note_post attachments public_metrics withheld start "
     "dm_conversation_id event_type "
@@ -248,10 +251,10 @@ _ITEMS = _many(
     entities=_ENTITIES,
 )
 _PAGE = msgspec.json.Decoder(
-    _only(
+    _object_type(
         "__twarc errors meta",
         data=_ITEMS,
-        includes=_only("media", tweets=_ITEMS, posts=_ITEMS, users=_ITEMS),
+        includes=_object_type("media", tweets=_ITEMS, posts=_ITEMS, users=_ITEMS),
     )
 )
 

@@ -23,14 +23,14 @@ def is_profile(record: x.Object) -> bool:
 
 
 def read_profile(record: x.Object, rows: Rows) -> None:
-    rows.crawled(record.get("probe_timestamp") or record.get("created_at"))
+    rows.set_crawl_time(record.get("probe_timestamp") or record.get("created_at"))
     # The midterm-2018 set has the profile's fields beside the time, not under `user`.
     flat = {"id": record.get("user_id"), "created_at": record.get("user_created_at")}
     rows.add("users", id=x.profile(record.get("user") or record | flat, rows))
 
 
 def is_labels(head: str, options: Options) -> bool:
-    """In an edge list whose targets are all 0 or 1, the other nodes have small numbers too."""
+    """Whether most lines are an id and a label. Short ids beside 0 and 1 are an edge list."""
     lines = [line[:200] for line in text.first_lines(head) if line.strip()]
     rows = [row for line in lines if (row := re.match(_ROW, line)) and row[1][0].isdigit()]
     words = sum(row[2].lower() in ("bot", "human") for row in rows)

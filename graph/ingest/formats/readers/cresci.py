@@ -23,7 +23,7 @@ def is_users(table: Table) -> bool:
 
 def read_user(row: x.Object, rows: Rows) -> None:
     row = {name: cell for name, cell in row.items() if cell != "NULL"}
-    rows.crawled(row.get("updated"))
+    rows.set_crawl_time(row.get("updated"))
     x.profile(row | {"id_str": row["id"], "entities": None}, rows)
     # The row's own set, or else the nearest folder or archive that is named after one.
     source = rows.reading.source
@@ -44,7 +44,7 @@ def is_tweets(table: Table) -> bool:
 
 
 def read_tweet(row: x.Object, rows: Rows) -> None:
-    rows.crawled(row.get("updated"))
+    rows.set_crawl_time(row.get("updated"))
     post = row | {"id_str": row["id"], "user": None, "entities": None}
     if shared := x.identifier(row.get("retweeted_status_id")):
         post["retweeted_status"] = {"id_str": shared}

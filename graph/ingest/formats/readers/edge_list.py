@@ -7,8 +7,15 @@ import polars as pl
 
 from graph.ingest.formats import text
 from graph.ingest.formats.readers.own_tables import LAYOUTS
-from graph.ingest.formats.reading import Options, Reading, TableFormat, Tables, TextFormat, Unknown
-from graph.ingest.formats.rows import Broken, Rows
+from graph.ingest.formats.reading import (
+    Options,
+    Reading,
+    TableFormat,
+    Tables,
+    TextFormat,
+    UnknownFormat,
+)
+from graph.ingest.formats.rows import BrokenRecord, Rows
 from graph.ingest.formats.tabular import Table
 from graph.ingest.formats.text import FAULT, LINE
 
@@ -88,13 +95,13 @@ def read_nodes(table: Table, frames: Iterator[pl.DataFrame], reading: Reading) -
 
 
 def is_id_list(head: str, options: Options) -> bool:
-    """Bare ids could as well be posts, so only the options make them users."""
+    """Whether it lists bare ids of users. They could be posts, so an option must say so."""
     lines = _data_lines(head)
     if not lines or sum(line.strip().isdigit() for line in lines) < 0.6 * len(lines):
         return False
     if options.names_a_list:
         return True
-    raise Unknown(
+    raise UnknownFormat(
         "It is a list of bare ids; if they are users, say whose list it is with "
         "--followers-of, --following-of, --retweeters-of or --likers-of."
     )
@@ -103,7 +110,7 @@ def is_id_list(head: str, options: Options) -> bool:
 def read_id_list(reading: Reading) -> Iterator[Tables]:
     def add(row: tuple[str], rows: Rows) -> None:
         if not row[0].strip().isdigit():
-            raise Broken("the line is not an id")
+            raise BrokenRecord("the line is not an id")
         rows.listed(row[0])
 
     frames = text.lines(reading.source, reading.options.encoding)

@@ -1,4 +1,4 @@
-"""The five tables as `export` writes them, with all that a row of the plain ones cannot say."""
+"""The five tables as `export` writes them, with the extra columns that make a lossless copy."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -30,7 +30,7 @@ _LISTS = {
 
 
 def marked(frame: pl.DataFrame) -> pl.DataFrame:
-    """The frame with MARK."""
+    """Add the column MARK: as JSON, the exact text of each cell that a load would change."""
     texts = frame.select(pl.col(pl.String))
     exact: dict[int, dict[str, str]] = {}
     for column in (column for column in texts if column.count()):
@@ -41,7 +41,7 @@ def marked(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def without_losses(column: pl.Series) -> pl.Series:
-    """In a text file, these characters would get their row rejected."""
+    """Replace the marks of `text.LOSSES`, which would get their row rejected in a text file."""
     return column.str.replace_many(list(LOSSES), ["\ufffd"])
 
 
@@ -59,7 +59,7 @@ def read(
             frame = frame.with_columns(pl.col(table.columns).str.strip_prefix("'"))
         frame = frame.with_columns(pl.lit(None, pl.String).alias(column) for column in absent)
         try:
-            frame = _restored(frame, table.columns).with_columns(
+            frame = _with_exact_texts(frame, table.columns).with_columns(
                 pl.col(column).str.json_decode(kind) for column, kind in _LISTS.items()
             )
             tables = _READERS[name](frame)
@@ -70,19 +70,19 @@ def read(
             ) from error
         if name == "tweets" and "hashtags" in absent:
             tables |= entities.find(frame)
-        yield {name: _own(name, rows) for name, rows in tables.items()}
+        yield {name: _schema_columns(name, rows) for name, rows in tables.items()}
 
 
 def _tidied(column: pl.Series) -> pl.Series:
-    """The most that reading a table does to a text."""
+    """The texts as loading a table may change them: trimmed, normalised, and null for "NA"."""
     if column.str.contains("^ | $|[^ -~]").any():
         column = without_losses(column).str.replace_all("\r\n?", "\n").str.normalize("NFC")
         column = column.str.replace_all(r"^[\s\x00\ufeff]+|[\s\x00\ufeff]+$", "")
     return without_markers(column.set(column == "", None).to_frame()).to_series()
 
 
-def _restored(frame: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
-    """The texts in MARK, but where someone has edited the cell since."""
+def _with_exact_texts(frame: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
+    """Put back the texts in MARK, except in cells that someone has edited since."""
     exact = frame[MARK].str.json_decode(pl.Struct(dict.fromkeys(columns, pl.String)))
     return frame.with_columns(
         pl.when(_tidied(cells).eq_missing(_tidied(frame[cells.name])))
@@ -93,7 +93,7 @@ def _restored(frame: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
     )
 
 
-def _own(name: str, rows: pl.DataFrame) -> pl.DataFrame:
+def _schema_columns(name: str, rows: pl.DataFrame) -> pl.DataFrame:
     known = {LINE, FAULT, *SCHEMAS[name]}
     return rows.select(
         c for c in rows.columns if c in known or (name == "users" and c.startswith(FEATURE_PREFIX))
@@ -124,6 +124,7 @@ def _tweets(frame: pl.DataFrame) -> Tables:
 
 
 def _items(frame: pl.DataFrame, *lists: str) -> pl.DataFrame:
+    """A row for each item of these list columns, with its row's `id` as `tweet_id`."""
     rows = frame.select(LINE, *lists, tweet_id="id").drop_nulls(lists[0])
     return rows.explode(*lists).drop_nulls(lists[0])
 
@@ -138,19 +139,23 @@ def _edges(name: str, frame: pl.DataFrame) -> Tables:
         record=pl.col("records").list.get("place", null_on_oob=True)
     )
     times = pl.Series("at", map(_time, rest["record_times"]), pl.String)
-    return {name: pl.concat(_own(name, rows) for rows in (single, rest.with_columns(times)))}
+    return {
+        name: pl.concat(_schema_columns(name, rows) for rows in (single, rest.with_columns(times)))
+    }
 
 
 def _observations(label: str, frame: pl.DataFrame) -> pl.DataFrame:
     """One row for each observation of a node, with its values; see `graph.ingest.fields`."""
     several = pl.any_horizontal(pl.col("field_times", "history").is_not_null())
     rows = [
-        row for node in frame.filter(several).iter_rows(named=True) for row in _seen(label, node)
+        row
+        for node in frame.filter(several).iter_rows(named=True)
+        for row in _split_observations(label, node)
     ]
     return pl.concat([frame.filter(~several), pl.DataFrame(rows, frame.schema)])
 
 
-def _seen(label: str, node: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _split_observations(label: str, node: dict[str, Any]) -> Iterator[dict[str, Any]]:
     older = dict(json.loads(node["field_times"] or "{}"))
     timed = [n for n in node if n in FIELDS[label] - TIMELESS or n.startswith(FEATURE_PREFIX)]
     blank = node | dict.fromkeys(timed) | dict.fromkeys(_LISTS)

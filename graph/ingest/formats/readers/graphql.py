@@ -49,6 +49,7 @@ def as_status(result: x.Object | None) -> x.Object:
 
 
 def _as_profile(user: x.Object) -> x.Object:
+    """A user in the v1.1 shape, from the newer fields and from `legacy`."""
     moved = {
         **(user.get("core") or {}),
         "id_str": user.get("rest_id"),
@@ -101,6 +102,7 @@ def _is_user(node: x.Object) -> bool:
 
 
 def _at(node: Any, *keys: str) -> Any:
+    """The value at this path of keys, or None."""
     for key in keys:
         node = node.get(key) if isinstance(node, dict) else None
     return node

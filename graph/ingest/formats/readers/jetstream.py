@@ -26,7 +26,7 @@ def matches(record: Object) -> bool:
 def read(record: Object, rows: Rows) -> None:
     event = record.get("payload") or record
     # A record's own `createdAt` is whatever its client claims, so times are the stream's.
-    rows.crawled(_time(event))
+    rows.set_crawl_time(_time(event))
     commit = event.get("commit") or event
     if "collection" in commit:
         _commit(event["did"], commit, rows)
@@ -34,7 +34,7 @@ def read(record: Object, rows: Rows) -> None:
         rows.user(event["did"], screen_name=handle)
     elif (event.get("account") or {}).get("status") == "deleted":
         # An account's deletion is often reverted.
-        rows.add("deletes", kind="user", id=event["did"], reversible=True, at=rows.seen)
+        rows.add("deletes", kind="user", id=event["did"], reversible=True, at=rows.observed_at)
     else:
         rows.ignore("other events")
 
@@ -43,7 +43,7 @@ def read_live(record: Object, rows: Rows) -> None:
     """As `read`, and also whether an account that still exists is in use."""
     event = record.get("payload") or record
     if (account := event.get("account")) and account.get("status") != "deleted":
-        rows.crawled(_time(event))
+        rows.set_crawl_time(_time(event))
         status = "active" if account["active"] else account.get("status") or "inactive"
         rows.user(event["did"], account_status=status)
     else:
@@ -77,9 +77,9 @@ def _commit(did: str, commit: Object, rows: Rows) -> None:
     elif collection == "app.bsky.feed.post":
         _post(uri, did, commit["record"], operation == "create", rows)
     elif collection == "app.bsky.graph.follow":
-        rows.follow(did, commit["record"]["subject"], at=rows.seen, record=uri)
+        rows.follow(did, commit["record"]["subject"], at=rows.observed_at, record=uri)
     elif target := _target(commit["record"]["subject"], rows):
-        rows.engage(did, _ACTIONS[collection], target, at=rows.seen, record=uri)
+        rows.engage(did, _ACTIONS[collection], target, at=rows.observed_at, record=uri)
     else:
         rows.ignore("likes of feeds and lists")
 
@@ -89,10 +89,10 @@ def _post(uri: str, did: str, post: Object, is_new: bool, rows: Rows) -> None:
     quoted, media = embed.get("record") or {}, embed.get("media") or embed
     features = [f for facet in post.get("facets") or () for f in facet.get("features") or ()]
     if not is_new:  # Undated, so that the time of an edit yields to that of the creation.
-        rows.add("tweets", id=uri, author_id=did, created_at=rows.seen)
+        rows.add("tweets", id=uri, author_id=did, created_at=rows.observed_at)
     row = {
         "text": post.get("text"),
-        "created_at": rows.seen if is_new else None,
+        "created_at": rows.observed_at if is_new else None,
         "lang": (post.get("langs") or [None])[0],
         LANGUAGES: " ".join(map(str, post.get("langs") or ())),
         "collected": True,
@@ -100,14 +100,14 @@ def _post(uri: str, did: str, post: Object, is_new: bool, rows: Rows) -> None:
         "quote_of_id": _target(quoted.get("record") or quoted, rows),
     }
     tags = (*(feature.get("tag") for feature in features), *(post.get("tags") or ()))
-    found = Entities(
+    entities = Entities(
         tags=[tag.lstrip("#") for tag in tags if tag],
         urls=[*(f.get("uri") for f in features), (media.get("external") or {}).get("uri")],
         mentions=[(feature.get("did"), None) for feature in features],
     )
     # Over four images come as the `items` of a gallery.
     kinds: list[str | None] = ["photo" for _ in media.get("images") or media.get("items") or ()]
-    rows.post(uri, did, row, found, [*kinds, "video"] if media.get("video") else kinds)
+    rows.post(uri, did, row, entities, [*kinds, "video"] if media.get("video") else kinds)
 
 
 def _target(reference: Object | None, rows: Rows) -> str | None:

@@ -10,9 +10,9 @@ import polars as pl
 from graph.core.errors import Problem
 from graph.ingest.batch import FEATURE_PREFIX, SCHEMAS, TWEET_COUNTS
 from graph.ingest.formats import cells, entities
-from graph.ingest.formats.inputs import Doubtful, Input
+from graph.ingest.formats.inputs import DoubtfulFile, Input
 from graph.ingest.formats.reading import JsonFormat, Reading, TableFormat, Tables
-from graph.ingest.formats.rows import Broken, Rows, as_text
+from graph.ingest.formats.rows import BrokenRecord, Rows, as_text
 from graph.ingest.formats.tabular import Table
 from graph.ingest.formats.text import FAULT, LINE
 
@@ -25,6 +25,8 @@ _USER_FILES = ("user", "account", "profile", "node")
 
 @dataclass(frozen=True)
 class Layout:
+    """One of the five tables. `aliases` maps other usual names to its columns."""
+
     name: str
     required: tuple[str, ...]
     optional: tuple[str, ...]
@@ -59,27 +61,30 @@ class Layout:
     def frame(self, rows: list[dict[str, Any]]) -> pl.DataFrame:
         """This table's columns of JSON objects, as text."""
         table = _header(tuple(dict.fromkeys(key for row in rows for key in row)))
-        if message := self.lacks(table):
+        if message := self.missing_columns(table):
             raise Problem(message)
         return as_text(rows, self.keys(table))
 
     def keys(self, table: Table) -> dict[str, str]:
-        """As `names`, by each column's own spelling."""
+        """As `names`, but keyed by each column's label as it was typed."""
         names = self.names(table)
         return {k: names[c] for k, c in zip(table.labels, table.columns, strict=True) if c in names}
 
-    def lacks(self, table: Table) -> str | None:
+    def missing_columns(self, table: Table) -> str | None:
+        """A message that names the required columns that the table lacks; None if it has all."""
         if lacking := " or ".join(column for column in self.required if not table.has(column)):
             needed = ", ".join(self.required)
             return f"It has no column {lacking}; the {self.name} table needs {needed}."
         return None
 
-    def require_likely(self, table: Table, source: Input) -> None:
+    def require_likely_users(self, table: Table, source: Input) -> None:
         """Refuse to take a folder's table of, say, products for users because it has an `id`."""
         if source.named or any(word in source.name.lower() for word in _USER_FILES):
             return
         if self.names(table).keys() <= _GENERIC and self._unused(table):
-            raise Doubtful("Little but its id suggests users; if it holds users, load it by name.")
+            raise DoubtfulFile(
+                "Little but its id suggests users; if it holds users, load it by name."
+            )
 
     def _unused(self, table: Table) -> list[str]:
         names = self.names(table)
@@ -88,7 +93,7 @@ class Layout:
     def read(
         self, table: Table, frames: Iterator[pl.DataFrame], reading: Reading
     ) -> Iterator[Tables]:
-        self.require_likely(table, reading.source)
+        self.require_likely_users(table, reading.source)
         names = self.names(table)
         if twice := [column for column in names if table.has(f"{column}#2")]:
             raise Problem(f"It has two columns called {twice[0]}; remove or rename one.")
@@ -138,21 +143,21 @@ LAYOUTS = {
 
 
 def near_miss(tables: list[Table]) -> str | None:
-    """What is wrong with a header that is nearly one of these."""
+    """A message on what the header lacks that is nearest to one of the five; None if none is."""
     best, message = 0.0, None
     for table in tables:
         for layout in LAYOUTS.values():
             present = sum(map(table.has, layout.required))
-            found = layout.names(table).keys() - {"id"}
-            score = 1.25 * len(found) + present - (len(layout.required) - present) / 2
-            distinctive = len(found) > 1 or found & {*layout.required, "text", "screen_name"}
-            if distinctive and score > best and (lack := layout.lacks(table)):
-                best, message = score, lack
+            known = layout.names(table).keys() - {"id"}
+            score = 1.25 * len(known) + present - (len(layout.required) - present) / 2
+            distinctive = len(known) > 1 or known & {*layout.required, "text", "screen_name"}
+            if distinctive and score > best and (missing := layout.missing_columns(table)):
+                best, message = score, missing
     return message
 
 
 def _header(keys: tuple[str, ...]) -> Table:
-    """`titled`, so that an object with only an `id` is not taken for a user."""
+    """A JSON object's keys as a header; `titled`, so that a lone `id` is not taken for a user."""
     return Table(list(keys), [], lambda columns: iter(()), titled=True)
 
 
@@ -160,21 +165,23 @@ def _header(keys: tuple[str, ...]) -> Table:
 def _json_layout(keys: tuple[str, ...]) -> tuple[Layout, dict[str, str]] | None:
     """The table that a JSON object with these keys is a row of, and each key's column."""
     table = _header(keys)
-    return next(((one, one.keys(table)) for one in LAYOUTS.values() if one.matches(table)), None)
+    return next(
+        ((layout, layout.keys(table)) for layout in LAYOUTS.values() if layout.matches(table)), None
+    )
 
 
 def _is_json_row(name: str, record: dict[str, Any]) -> bool:
-    found = _json_layout(tuple(record))
-    return found is not None and found[0].name == name
+    match = _json_layout(tuple(record))
+    return match is not None and match[0].name == name
 
 
 def _read_json_row(record: dict[str, Any], rows: Rows) -> None:
     layout, names = _json_layout(tuple(record))  # type: ignore[misc]
-    if rows.numbered == 1:
-        layout.require_likely(_header(tuple(record)), rows.reading.source)
+    if rows.record_count == 1:
+        layout.require_likely_users(_header(tuple(record)), rows.reading.source)
     row = {column: record[key] for key, column in names.items()}
     if lacking := [column for column in layout.required if row[column] in (None, "")]:
-        raise Broken(f"{lacking[0]} is missing")
+        raise BrokenRecord(f"{lacking[0]} is missing")
     if layout.name == "tweets":
         rows.post(row["id"], row["author_id"], row | {"collected": True})
     else:

@@ -11,7 +11,7 @@ import polars as pl
 from graph.ingest.formats import x
 from graph.ingest.formats.readers import api_v2
 from graph.ingest.formats.reading import Reading, TableFormat, Tables
-from graph.ingest.formats.rows import Broken, Rows, by_row
+from graph.ingest.formats.rows import BrokenRecord, Rows, by_row
 from graph.ingest.formats.tabular import Table
 
 _SIGNS = {"hashtags": ("tag", "#"), "mentions": ("username", "@"), "urls": ("expanded_url", "")}
@@ -46,11 +46,11 @@ def _post(post: x.Object, rows: Rows) -> None:
     twarc = post.get("twarc", {})
     if "username" in post:
         return api_v2.read(post | {"__twarc": twarc}, rows)
-    rows.crawled(twarc.get("retrieved_at"), twarc.get("url"))
+    rows.set_crawl_time(twarc.get("retrieved_at"), twarc.get("url"))
     targets = post.get("referenced_tweets")
     if isinstance(targets, dict):
         post["referenced_tweets"] = [
-            _target(post, kind, one["id"]) for kind, one in targets.items()
+            _target(post, kind, target["id"]) for kind, target in targets.items()
         ]
     if handle := post.get("in_reply_to_username"):
         post["in_reply_to_user"] = {"id": post.get("in_reply_to_user_id"), "username": handle}
@@ -71,6 +71,7 @@ def _target(post: x.Object, kind: str, id: str) -> x.Object:
 
 
 def _nested(row: x.Object, encoded: bool) -> x.Object:
+    """Turn a row's dotted columns back into the nested object of API v2."""
     post: x.Object = {}
     for column, cell in row.items():
         if not column.startswith(("_", *_UNUSED)):
@@ -96,7 +97,7 @@ def _list(column: str, name: str, cell: str) -> list[Any]:
         try:  # With --no-json-encode-lists, they are as Python prints them.
             items = ast.literal_eval(cell[:_MAX_PRINTED])
         except ValueError, SyntaxError, MemoryError:
-            raise Broken(f"{column} is not a JSON list") from None
+            raise BrokenRecord(f"{column} is not a JSON list") from None
     if name not in _SIGNS:
         return items
     key, sign = _SIGNS[name]

@@ -18,7 +18,7 @@ def matches(record: x.Object) -> bool:
 
 def read(record: x.Object, rows: Rows) -> None:
     id = str(record["ID"]).strip()
-    profile = unprinted(record.get("profile") or {})
+    profile = parse_printed(record.get("profile") or {})
     rows.add("users", id=id)
     x.profile(profile | {"id_str": id}, rows)
     for written in filter(None, map(_value, record.get("tweet") or ())):
@@ -35,8 +35,8 @@ def read(record: x.Object, rows: Rows) -> None:
         rows.add("labels", user_id=id, label=x.LABELS.get(str(label), label), split=split)
 
 
-def unprinted(profile: x.Object) -> x.Object:
-    """A profile with plain values, also where it was converted to TwiBot-22's layout."""
+def parse_printed(profile: x.Object) -> x.Object:
+    """A profile whose values were written with Python's `print`, with plain values."""
     profile = {key: _value(value) for key, value in profile.items()}
     if isinstance(written := profile.get("entities"), str):
         profile["entities"] = None
@@ -46,7 +46,7 @@ def unprinted(profile: x.Object) -> x.Object:
 
 
 def _value(value: Any) -> Any:
-    """Values were written with Python's `print`."""
+    """A printed value, trimmed; None for "None"."""
     value = value.strip() if isinstance(value, str) else value
     return None if value == "None" else value
 

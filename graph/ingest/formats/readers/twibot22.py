@@ -7,7 +7,7 @@ import polars as pl
 
 from graph.ingest.formats import cells, x
 from graph.ingest.formats.readers.api_v2 import Page
-from graph.ingest.formats.readers.twibot20 import unprinted
+from graph.ingest.formats.readers.twibot20 import parse_printed
 from graph.ingest.formats.reading import FAULTS, JsonFormat, Reading, TableFormat, Tables
 from graph.ingest.formats.rows import Rows
 from graph.ingest.formats.tabular import Table
@@ -39,7 +39,7 @@ def is_node(record: x.Object) -> bool:
 def read_node(record: x.Object, rows: Rows) -> None:
     kind, node = record["id"][0], record | {"id": record["id"][1:]}
     if kind == "u":
-        Page().user(unprinted(node), rows)
+        Page().user(parse_printed(node), rows)
         rows.add("users", id=node["id"])
     elif kind == "t":
         targets = node.get("referenced_tweets") or ()
@@ -50,7 +50,7 @@ def read_node(record: x.Object, rows: Rows) -> None:
 
 
 def is_labels(table: Table) -> bool:
-    """Unlike Gephi's node table, whose `label` is a name."""
+    """Whether it is a table of labels or splits. In Gephi's node table, `label` is a name."""
     named = {column for column in table.columns if not column.startswith("#")}
     if "id" not in named or named - {"id", "label", "split", "group"}:
         return False
@@ -58,8 +58,8 @@ def is_labels(table: Table) -> bool:
         "label": {"bot", "human", *x.LABELS},
         "split": {"train", "val", "valid", "test", "support"},
     }
-    given = [column for column in words if table.has(column)]
-    return bool(given) and any(v.lower() in words[given[0]] for v in table.values(given[0]))
+    present = [column for column in words if table.has(column)]
+    return bool(present) and any(v.lower() in words[present[0]] for v in table.values(present[0]))
 
 
 def read_labels(table: Table, frames: Iterator[pl.DataFrame], reading: Reading) -> Iterator[Tables]:
@@ -86,13 +86,13 @@ def is_edges(table: Table) -> bool:
 def read_edges(table: Table, frames: Iterator[pl.DataFrame], reading: Reading) -> Iterator[Tables]:
     # A retweet is a `post` row and a `retweeted` row, any distance apart, hence a first pass.
     pairs = pl.DataFrame(schema={"retweet": pl.String, "original": pl.String})
-    found = (
+    retweet_rows = (
         _ends(frame)
         .filter(relation="retweeted", kinds="tt")
         .select(retweet="source", original="target")
         for frame in table.frames()
     )
-    retweets = pl.concat([pairs, *found]).unique("retweet", keep="first")
+    retweets = pl.concat([pairs, *retweet_rows]).unique("retweet", keep="first")
     for frame in map(_ends, frames):
         relation = pl.col("relation")
         known = relation.is_in([*_RELATIONS, *_IGNORED, "retweeted"])
@@ -130,6 +130,7 @@ def read_edges(table: Table, frames: Iterator[pl.DataFrame], reading: Reading) -
 
 
 def _ends(frame: pl.DataFrame) -> pl.DataFrame:
+    """Split each end's id into its letter (both in `kinds`) and the id itself."""
     source, target = pl.col("source_id"), pl.col("target_id")
     return frame.with_columns(
         pl.col("relation").str.to_lowercase(),

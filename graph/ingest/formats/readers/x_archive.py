@@ -11,7 +11,7 @@ from typing import Any
 from graph.core.errors import Problem
 from graph.ingest.formats import text, x
 from graph.ingest.formats.entities import STATUS
-from graph.ingest.formats.reading import Options, Reading, Tables, TextFormat, Unknown
+from graph.ingest.formats.reading import Options, Reading, Tables, TextFormat, UnknownFormat
 from graph.ingest.formats.records import Records
 from graph.ingest.formats.rows import Rows
 from graph.ingest.formats.times import parse_time
@@ -23,6 +23,8 @@ _NOTE_SLACK = 2
 
 @dataclass
 class Archive:
+    """Reads the entries of an archive's parts, with what the files beside them say."""
+
     reading: Reading
 
     @cached_property
@@ -44,10 +46,10 @@ class Archive:
         """Long texts in the shape of an `extended_tweet`, by their second or their post's id."""
         notes: dict[Any, list[x.Object]] = {}
         for part in count():
-            found = list(self._beside(f"note-tweet{f'-part{part}' if part else ''}.js"))
-            if not found:
+            records = list(self._beside(f"note-tweet{f'-part{part}' if part else ''}.js"))
+            if not records:
                 break
-            for note in map(_unwrapped, found):
+            for note in map(_unwrapped, records):
                 with suppress(Problem, KeyError, TypeError, AttributeError):
                     core = note.get("core") or note["noteTweetResults"]
                     entities = {
@@ -108,6 +110,7 @@ class Archive:
             rows.follow(self.owner, other)
 
     def _note(self, post: x.Object, written: str) -> x.Object | None:
+        """The long text of a post, found by its id or by its time and first words."""
         if not self.notes:
             return None
         if named := self.notes.get(x.id_of(post)):
@@ -145,13 +148,13 @@ def read(reading: Reading) -> Iterator[Tables]:
     source, encoding = reading.source, reading.options.encoding
     part = _PART.match(text.head(source, encoding))[1]  # type: ignore[index]
     if part not in _PUBLIC:
-        raise Unknown(
+        raise UnknownFormat(
             "This part of an X archive is private or not loaded on its own; load the whole archive."
         )
     archive = Archive(reading)
 
     def read_entry(record: x.Object, rows: Rows) -> None:
-        rows.crawled(archive.generated_at)
+        rows.set_crawl_time(archive.generated_at)
         _PUBLIC[part](archive, _unwrapped(record), rows)
 
     return Rows(reading).read(Records(text.chunks(source, encoding)), read_entry)

@@ -3,7 +3,7 @@
 from graph.ingest.formats import x
 from graph.ingest.formats.readers.graphql import as_status
 from graph.ingest.formats.reading import JsonFormat
-from graph.ingest.formats.rows import Broken, Rows
+from graph.ingest.formats.rows import BrokenRecord, Rows
 
 
 def matches(record: x.Object) -> bool:
@@ -12,8 +12,8 @@ def matches(record: x.Object) -> bool:
 
 def read(record: x.Object, rows: Rows) -> None:
     if (platform := record["source_platform"]) not in ("twitter.com", "x.com"):
-        raise Broken(f"the capture is from {str(platform)[:40]!r}, not from X")
-    rows.crawled(record.get("timestamp_collected"), record.get("source_platform_url"))
+        raise BrokenRecord(f"the capture is from {str(platform)[:40]!r}, not from X")
+    rows.set_crawl_time(record.get("timestamp_collected"), record.get("source_platform_url"))
     status = as_status(record["data"])
     if status.get("full_text") is None and status.get("text") is None:
         rows.ignore("unavailable posts")

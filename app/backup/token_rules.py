@@ -16,21 +16,22 @@ from workers.runtime import revocations
 FOLDERS = ("tokens/", X_TOKENS)
 
 
-def note_unrecorded(db: Database, store: Store, backup: Backup) -> None:
-    """Version 0.1 ended a token by only deleting its file, so record those that the study lacks.
+def revoke_missing(db: Database, store: Store, backup: Backup) -> None:
+    """Revoke the tokens of a format 1 backup that the study no longer has.
 
-    That holds for a backup of its own past, and not for another study's or for a lost store.
+    Version 0.1 revoked a token by only deleting its file. So a missing file means a revocation,
+    unless the backup is another study's or the store was lost.
     """
     manifest, present = backup.manifest, set(store.names())
     is_intact = present or any(store.fs.exists(f"{store.root}/{name}") for name in FOLDERS)
-    if manifest.format == 1 and is_intact and _is_of_its_past(db, backup):
+    if manifest.format == 1 and is_intact and _is_own_backup(db, backup):
         for name in backup.files:
             if name.startswith(FOLDERS) and name not in present:
                 revocations.revoke(store, name)
 
 
-def spared(store: Store, backup: Backup, *, same_key: bool) -> set[str]:
-    """What stays: API tokens that are suspended or in the backup, and readable X tokens."""
+def to_keep(store: Store, backup: Backup, *, same_key: bool) -> set[str]:
+    """The store's token files that stay: suspended, in the backup, or X's with the `same_key`."""
     names = {
         name
         for name, record in tokens.records(store).items()
@@ -39,7 +40,7 @@ def spared(store: Store, backup: Backup, *, same_key: bool) -> set[str]:
     return names.union(store.names(X_TOKENS) if same_key else ())
 
 
-def _is_of_its_past(db: Database, backup: Backup) -> bool:
+def _is_own_backup(db: Database, backup: Backup) -> bool:
     """Whether the study made this backup or a later one, or was restored from such a one."""
     made, restored = (jobs.latest(db, 1000, task) for task in ("backup", "restore"))
     times = [job["created_at"] for job in made]

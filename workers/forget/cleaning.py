@@ -1,4 +1,7 @@
-"""The places outside the social graph where an id can rest. Each returns how many it changed."""
+"""Clear deleted ids from every place outside the social graph.
+
+Each function returns how many nodes or files it changed.
+"""
 
 import io
 import json
@@ -9,10 +12,10 @@ from pathlib import Path
 
 import polars as pl
 
-from graph import forgetting
 from graph.core.db import Database
 from graph.core.errors import Problem
-from graph.state.store import Store
+from graph.forgetting import texts
+from graph.state.store import DRAFT, Store
 from ml.core.registry import Registry
 from workers.forget.masking import MASK, Masker
 
@@ -22,25 +25,25 @@ _POSITIONAL = "collect/"
 _ABANDONED_SECONDS = 600
 
 
-def clean_notes(db: Database, masker: Masker) -> int:
-    """Jobs, models, sources, saved queries and collectors' state."""
-    notes = forgetting.notes(db)
-    changed = {node: new for node, new in masker.document(notes).items() if new != notes[node]}
+def clean_nodes(db: Database, masker: Masker) -> int:
+    """Clean the nodes of jobs, models, sources, saved queries and collectors."""
+    old = texts.read(db)
+    changed = {node: new for node, new in masker.document(old).items() if new != old[node]}
     for node, new in changed.items():
         for key, value in new.items():
             if isinstance(value, list):  # Such as the ids that a collector has yet to fetch.
                 new[key] = [item for item in value if item != MASK]
-        forgetting.amend(db, node, notes[node], new)
+        texts.replace(db, node, old[node], new)
     return len(changed)
 
 
 def clean_store(store: Store, masker: Masker) -> int:
-    """Every table and JSON document but the models."""
+    """Clean every table and JSON document in the store, except models."""
     changed = 0
     store.fs.invalidate_cache()
     for path in store.fs.find(store.root):
         name = path.removeprefix(store.root).lstrip("/")
-        if name.endswith(".part"):
+        if name.endswith(DRAFT):
             with suppress(FileNotFoundError):
                 if time.time() - store.fs.modified(path).timestamp() > _ABANDONED_SECONDS:
                     store.fs.rm_file(path)
@@ -49,7 +52,7 @@ def clean_store(store: Store, masker: Masker) -> int:
             continue
         if name.endswith(".parquet") and (data := store.read(name)):
             try:
-                cleaned = _table(data, masker, keep_rows=name.startswith(_POSITIONAL))
+                cleaned = _cleaned_table(data, masker, keep_rows=name.startswith(_POSITIONAL))
             except pl.exceptions.PolarsError:  # It may hold any id, and is of use to nobody.
                 store.fs.rm_file(path)
                 changed += 1
@@ -59,7 +62,7 @@ def clean_store(store: Store, masker: Masker) -> int:
             with suppress(FileNotFoundError):
                 # Word vectors can be gigabytes, so the first byte decides.
                 if store.fs.cat_file(path, start=0, end=1) in (b"{", b"["):
-                    cleaned = _document(store.fs.cat_file(path), masker)
+                    cleaned = _cleaned_json(store.fs.cat_file(path), masker)
         if cleaned:
             store.write(name, cleaned)
             changed += 1
@@ -67,22 +70,24 @@ def clean_store(store: Store, masker: Masker) -> int:
 
 
 def clean_models(store: Store, masker: Masker) -> int:
-    """A model may list its users, and its card the query that chose them."""
-    changed = 0
-    for card in Registry(store).cards():
+    """Clean the models: one may list its users, and its card the query that chose them."""
+    changed, registry = 0, Registry(store)
+    for card in registry.cards():
         del card["active"]
         with suppress(Problem):  # A damaged model must not pass for sound by being saved again.
-            files = Registry(store).files(card)
+            files = registry.files(card)
             documents = (name for name in files if name.endswith("state.json"))
-            cleaned = {name: new for name in documents if (new := _document(files[name], masker))}
+            cleaned = {
+                name: new for name in documents if (new := _cleaned_json(files[name], masker))
+            }
             if (new_card := masker.document(card)) != card or cleaned:
-                Registry(store).save(new_card, files | cleaned)
+                registry.save(new_card, files | cleaned)
                 changed += 1
     return changed
 
 
 def clean_logs(masker: Masker) -> int:
-    """The home's logs and lists of rejects. Ids are overwritten in place, as logs stay open."""
+    """Overwrite ids in the home's logs and lists of rejects; in place, since logs stay open."""
     changed = 0
     home = os.environ.get("FLOCKGRAPH_HOME")
     for path in Path(home).glob("logs/*.*") if home else ():
@@ -99,7 +104,7 @@ def clean_logs(masker: Masker) -> int:
 
 
 def drop_reports() -> int:
-    """The home's HTML reports, whose tables and charts cannot be edited."""
+    """Delete the home's HTML reports, whose tables and charts cannot be edited."""
     home = os.environ.get("FLOCKGRAPH_HOME")
     reports = list(Path(home).glob("reports/*.html")) if home else []
     for report in reports:
@@ -107,20 +112,21 @@ def drop_reports() -> int:
     return len(reports)
 
 
-def _table(data: bytes, masker: Masker, *, keep_rows: bool) -> bytes | None:
+def _cleaned_table(data: bytes, masker: Masker, *, keep_rows: bool) -> bytes | None:
+    """A Parquet file without deleted ids' rows (or only their cells); None if it has none."""
     rows = pl.read_parquet(io.BytesIO(data))
-    gone = {column.name: masker.cells(column) for column in rows.select(pl.col(pl.String))}
-    if not any(cells.any() for cells in gone.values()):
+    deleted = {column.name: masker.cells(column) for column in rows.select(pl.col(pl.String))}
+    if not any(cells.any() for cells in deleted.values()):
         return None
     if keep_rows:
-        rows = rows.with_columns(rows[name].set(cells, None) for name, cells in gone.items())
+        rows = rows.with_columns(rows[name].set(cells, None) for name, cells in deleted.items())
     else:
-        rows = rows.filter(~pl.any_horizontal(*gone.values()))
+        rows = rows.filter(~pl.any_horizontal(*deleted.values()))
     rows.write_parquet(cleaned := io.BytesIO())
     return cleaned.getvalue()
 
 
-def _document(data: bytes, masker: Masker) -> bytes | None:
+def _cleaned_json(data: bytes, masker: Masker) -> bytes | None:
     try:
         text = data.decode()
         json.loads(text)
