@@ -30,7 +30,7 @@ RUNNERS = {
     "evaluate-engagement": "workers.learning.evaluation",
     "train-bots": "workers.learning.training",
     "evaluate-bots": "workers.learning.evaluation",
-    "score-bots": "workers.learning.bot_scores",
+    "score-bots": "workers.learning.node_scores",
     "tune": "workers.learning.tuning",
     "track": "workers.learning.tracking",
     "predict": "workers.learning.batch",

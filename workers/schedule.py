@@ -10,19 +10,18 @@ from graph.ingest.formats.times import parse_time
 from graph.results.written_back import has_predictions
 from graph.snapshot.cache import graph_state
 from graph.state import changelog, jobs
-from graph.state.jobs import Job
 from graph.state.store import Store
-from ml.core.registry import Card, Registry
-from workers.learning.requests import TRAININGS, Request
+from ml import tasks
+from ml.core.registry import Registry
+from ml.core.results import Card
+from ml.node.task import NodeTask
 
-# The store's note of which model wrote the graph's bot scores, and how far into the log.
-SCORED = "models/bots.scored"
-# The store's note of the activation for which the PREDICTED edges were last scored again.
-RESCORED = "models/engagement.scored"
 # Milliseconds from one scheduled job to the next.
 TRACKING_PAUSE, FAILURE_PAUSE = 3_600_000, 300_000
 # From start to start, so that a long scoring adds no pause to what new accounts wait.
 SCORING_PERIOD = 15_000
+
+Job = dict[str, Any]
 
 
 class Due(NamedTuple):
@@ -34,98 +33,102 @@ class Due(NamedTuple):
 
 
 def due(db: Database, interval: int) -> Iterator[Due]:
+    """The jobs to queue now. `interval` is that of retraining in milliseconds, or 0 for never."""
     store = Store()
     cards = Registry(store).cards()
-    whole = {card["id"] for card in cards}
-    if not (
-        active := {task: id for task, id in Registry(store).active_models().items() if id in whole}
-    ):
+    active_cards = {card["task"]: card for card in cards if card["active"]}
+    active = [active_cards[task.name] for task in tasks.every() if task.name in active_cards]
+    if not active:
         return
     graph = graph_state(db).fingerprint()
-    trainings = {task: jobs.latest(db, 10, f"train-{task}") for task in TRAININGS}
+    trainings = {task: jobs.latest(db, 10, f"train-{task}") for task in tasks.names()}
     # A restored study starts its interval anew, and until then predicts as the original did.
     restores = jobs.latest(db, 1, "restore")
     # One training at a time leaves the worker's other place to scoring and to users' jobs.
     busy = any(map(_unfinished, [restores, *trainings.values()]))
-    for task in active if interval and not busy else ():
-        own = [card for card in cards if card["task"] == task]
-        if request := _retraining(own, active[task], trainings[task] + restores, interval, graph):
-            yield Due(request.task, request.parameters(), _after(trainings[task], active[task]))
+    for card in active if interval and not busy else ():
+        recent = trainings[card["task"]]
+        newest = next(other for other in cards if other["task"] == card["task"])
+        # A failed training counts too, or it would be tried again at every tick.
+        times = [newest["trained_at"], *(job["finished_at"] for job in recent + restores)]
+        if min(map(_since, times)) >= interval and newest["graph"] != graph:
+            yield Due(f"train-{card['task']}", _repeated(card), _after(recent, card["id"]))
             break
     yield from _tracking(db, cards[0], interval, graph)
-    if "bots" in active:
-        card = next(card for card in cards if card["id"] == active["bots"])
-        own_training = [job for job in trainings["bots"] if job["id"] == card["job"]]
-        yield from _scoring(db, store, card["id"], own_training)
-    if "engagement" in active:
-        yield from _rescoring(db, store, active["engagement"])
+    for card in active:
+        if isinstance(tasks.get(card["task"]), NodeTask):
+            yield from _node_scoring(db, store, card, trainings[card["task"]])
+        else:
+            yield from _pair_scoring(db, store, card)
+
+
+def scoring_record(task: str) -> str:
+    """The file in the store that says how current a task's scores on the graph are.
+
+    For pairs it has the time of the activation for which they were last scored again. For nodes,
+    see `last_scoring`.
+    """
+    return f"models/{task}.scored"
+
+
+def last_scoring(store: Store, task: str) -> dict[str, Any] | None:
+    """For a node task: the `model` that wrote the scores, the `active` one, the log's `position`."""
+    return json.loads(store.read(scoring_record(task)) or "null")
+
+
+def _repeated(card: Card) -> dict[str, Any]:
+    """The parameters of a model's training, for the present graph."""
+    request = tasks.get(card["task"]).train_request
+    fields = {name: card["request"][name] for name in card["request"].keys() & request.model_fields}
+    return request.model_validate(fields | {"until": None, "activate": True}).model_dump()
 
 
 def _tracking(db: Database, newest: Card, interval: int, graph: str) -> Iterator[Due]:
     recent = jobs.latest(db, 1, "track")
     pause = min(interval or TRACKING_PAUSE, TRACKING_PAUSE)
     measured = (recent and recent[0]["result"]) or newest
-    rested = _rested(recent, pause) and _since(newest["trained_at"]) >= pause
-    if rested and measured["graph"] != graph:
+    has_waited = _has_waited(recent, pause) and _since(newest["trained_at"]) >= pause
+    if has_waited and measured["graph"] != graph:
         yield Due("track", {}, _after(recent, graph))
 
 
-def _scoring(db: Database, store: Store, model_id: str, trainings: list[Job]) -> Iterator[Due]:
-    recent = jobs.latest(db, 10, "score-bots")
-    if not _rested(recent, 0) or (recent and _since(recent[0]["created_at"]) < SCORING_PERIOD):
+def _node_scoring(db: Database, store: Store, active: Card, trainings: list[Job]) -> Iterator[Due]:
+    job_task = f"score-{active['task']}"
+    recent = jobs.latest(db, 10, job_task)
+    if not _has_waited(recent, 0) or (recent and _since(recent[0]["created_at"]) < SCORING_PERIOD):
         return
-    last = last_scoring(store)
-    if last and last["active"] == model_id:
+    last = last_scoring(store, active["task"])
+    if last and last["active"] == active["id"]:
         needed = changelog.Position(*last["position"]) != changelog.position(db)
     else:  # A training writes the scores of the model that it activates.
-        needed = not _unfinished(trainings)
+        needed = not _unfinished([job for job in trainings if job["id"] == active["job"]])
     if needed:
-        yield Due("score-bots", {"model": None}, _after(recent, model_id))
+        yield Due(job_task, {"model": None}, _after(recent, active["id"]))
 
 
-def _rescoring(db: Database, store: Store, model_id: str) -> Iterator[Due]:
-    activated = Registry(store).replaced_at("engagement")
-    if not activated or store.read(RESCORED) == activated.encode():
+def _pair_scoring(db: Database, store: Store, active: Card) -> Iterator[Due]:
+    activated, record = Registry(store).replaced_at(active["task"]), scoring_record(active["task"])
+    if not activated or store.read(record) == activated.encode():
         return
     recent = jobs.latest(db, 100, "predict")
-    own = [job for job in recent if job["parameters"].get("activated") == activated]
+    attempts = [job for job in recent if job["parameters"].get("activated") == activated]
     # A batch of the model before may have edges still to write.
-    others = [job for job in recent if job["parameters"]["model"] != model_id]
+    others = [job for job in recent if job["parameters"]["model"] != active["id"]]
     if _unfinished([job for job in others if job["parameters"]["write_back"]]):
         return
     if not has_predictions(db):
-        store.write(RESCORED, activated.encode())
-    elif _rested(own, 0):
-        parameters = {"model": model_id, "write_back": True, "activated": activated}
-        yield Due("predict", parameters, _after(own, activated))
+        store.write(record, activated.encode())
+    elif _has_waited(attempts, 0):
+        parameters = {"model": active["id"], "write_back": True, "activated": activated}
+        yield Due("predict", parameters, _after(attempts, activated))
 
 
-def last_scoring(store: Store) -> dict[str, Any] | None:
-    found: dict[str, Any] | None = json.loads(store.read(SCORED) or "null")
-    return found
-
-
-def _retraining(
-    cards: list[Card], active: str, recent: list[Job], interval: int, graph: str
-) -> Request | None:
-    """The active model's training again, once `interval` has passed and the graph has changed."""
-    newest, task = cards[0], cards[0]["task"]
-    # A failed training counts too, or it would be tried again at every tick.
-    times = [newest["trained_at"], *(job["finished_at"] for job in recent if job["finished_at"])]
-    if min(map(_since, times)) < interval or newest["graph"] == graph:
-        return None
-    kind, asked = TRAININGS[task], next(card["request"] for card in cards if card["id"] == active)
-    kept = {name: value for name, value in asked.items() if name in kind.model_fields}
-    return kind.model_validate(kept | {"task": f"train-{task}", "until": None, "activate": True})
-
-
-def _rested(recent: list[Job], pause: int) -> bool:
+def _has_waited(recent: list[Job], pause: int) -> bool:
+    """Whether the jobs have ended, the newest `pause` ago; longer ago if it failed."""
     if not recent or _unfinished(recent):
         return not recent
     failed = recent[0]["state"] != "succeeded"
-    return _since(recent[0]["finished_at"] or recent[0]["created_at"]) >= max(
-        pause, failed * FAILURE_PAUSE
-    )
+    return _since(recent[0]["finished_at"]) >= max(pause, failed * FAILURE_PAUSE)
 
 
 def _unfinished(recent: list[Job]) -> bool:

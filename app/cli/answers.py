@@ -16,7 +16,7 @@ lazy from graph.snapshot.cache import SnapshotCache
 lazy from graph.state.store import Store
 lazy from ml.core.registry import Registry
 lazy from ml.link.answers import Ranker
-lazy from ml.link.notes import RANKS_ONLY
+lazy from ml.link.predictor import RANKS_ONLY
 lazy from ml.link.pairs import pick
 
 Model = Annotated[

@@ -15,7 +15,7 @@ lazy from graph.ingest.batch import ACTIONS
 lazy from graph.state import jobs
 lazy from graph.state.store import Store
 lazy from ml.core.registry import Registry
-lazy from ml.link.notes import RANKS_ONLY
+lazy from ml.link.predictor import RANKS_ONLY
 lazy from workers.learning import batch
 
 # More pairs than this go to a worker, where the job outlives this command.

@@ -1,6 +1,7 @@
 """What models leave on the graph. None of it is logged or pulled, so none becomes a feature."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
@@ -79,15 +80,15 @@ def write_user_values(db: Database, values: pl.DataFrame, *, replace: bool = Tru
         SET {", ".join(f"u.{name} = ${name}[i]" for name in names)} RETURN count(*)
     """
     if replace:
-        held = " OR ".join(f"u.{name} IS NOT NULL" for name in names)
-        ids = db.read(f"MATCH (u:User) WHERE {held} RETURN collect(u.id) AS ids")[0]["ids"]
+        has_any = " OR ".join(f"u.{name} IS NOT NULL" for name in names)
+        ids = db.read(f"MATCH (u:User) WHERE {has_any} RETURN collect(u.id) AS ids")[0]["ids"]
         stale = pl.DataFrame({"user_id": ids}, {"user_id": pl.String})
         stale = stale.join(values, on="user_id", how="anti")
         _in_parts(db, query, pl.concat([values.clear(), stale], how="diagonal"))
     return _in_parts(db, query, values)
 
 
-def write_model(db: Database, card: dict[str, Any]) -> None:
+def write_model(db: Database, card: Mapping[str, Any]) -> None:
     """Describe a stored model as a `Model` node, for analysts to join on `PREDICTED.model`."""
     query = """
         MERGE (m:Model {id: $card.id})

@@ -1,1 +1,1 @@
-"""What every task shares: the model catalogue, selection, trees and the registry."""
+"""What every task shares: the `Task` interface, selection, training, evaluation, the registry."""

@@ -1,33 +1,30 @@
-"""Weigh models' log-odds against labels."""
+"""Logistic regression on models' log-odds, for stacking and for calibration."""
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from ml.core.metrics import log_loss
+
 
 def blend(
-    base: float | np.ndarray,
+    offset: float | np.ndarray,
     terms: np.ndarray,
     labels: np.ndarray,
     start: np.ndarray,
-    pull: float,
-    free: int = 0,
+    penalty: float,
+    unbounded: int = 0,
 ) -> np.ndarray:
-    """The weights for `base + terms @ weights`. Only the last `free` may be negative.
+    """The weights [columns] with which `offset + terms @ weights` best predicts `labels` [rows].
 
-    `pull` holds them near `start`, against the loss summed over all rows.
+    Minimises the summed log loss plus `penalty` times the squared distance from `start`. Only the
+    last `unbounded` weights may be negative.
     """
 
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        odds, away = base + terms @ weights, weights - start
-        total = log_loss(labels, odds).sum() + pull * away @ away
-        return total, (expit(odds) - labels) @ terms + 2 * pull * away
+    def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logits, shift = offset + terms @ weights, weights - start
+        loss = log_loss(labels, logits).sum() + penalty * shift @ shift
+        return loss, (expit(logits) - labels) @ terms + 2 * penalty * shift
 
-    bounds = [(0, None)] * (len(start) - free) + [(None, None)] * free
-    weights: np.ndarray = minimize(loss, start, jac=True, bounds=bounds).x
-    return weights
-
-
-def log_loss(labels: np.ndarray, odds: np.ndarray) -> np.ndarray:
-    loss: np.ndarray = np.logaddexp(0, odds) - labels * odds
-    return loss
+    bounds = [(0, None)] * (len(start) - unbounded) + [(None, None)] * unbounded
+    return minimize(loss_and_gradient, start, jac=True, bounds=bounds).x

@@ -6,39 +6,47 @@ from typing import Any
 import lightgbm as lgb
 import numpy as np
 
-from ml.link.examples import Examples
+from ml.core.candidate import Importance
+from ml.core.tree_scorer import CompiledTrees
+
+# With these, a seed repeats a fit exactly.
+FIXED = {"objective": "binary", "deterministic": True, "force_col_wise": True, "verbosity": -1}
+PATIENCE = 25
+
+
+def dataset(inputs: np.ndarray, labels: np.ndarray, bins: dict, **options: Any) -> lgb.Dataset:
+    """Rows that may be fitted with any leaf size. `bins` has LightGBM's parameters for binning."""
+    parameters = bins | {"feature_pre_filter": False, "verbosity": -1}
+    return lgb.Dataset(inputs, labels, params=parameters, **options)
 
 
 def grow(
-    parameters: dict[str, Any], data: lgb.Dataset, rounds: int, check: lgb.Dataset | None = None
+    parameters: dict[str, Any], train: lgb.Dataset, rounds: int, valid: lgb.Dataset | None = None
 ) -> tuple[lgb.Booster, list[float]]:
-    """A booster, and with `check` its loss after each round, stopping once that no longer falls."""
-    fixed = {"objective": "binary", "deterministic": True, "force_col_wise": True, "verbosity": -1}
-    if check is None:
-        return lgb.train(fixed | parameters, data, rounds), []
-    log: dict[str, Any] = {}
-    callbacks: list[Callable] = [lgb.early_stopping(25, verbose=False), lgb.record_evaluation(log)]
-    booster = lgb.train(fixed | parameters, data, rounds, [check], callbacks=callbacks)
-    return booster, log["valid_0"]["binary_logloss"]
+    """A booster. With `valid` it stops early, and comes with its log loss after each round."""
+    if valid is None:
+        return lgb.train(FIXED | parameters, train, rounds), []
+    history: dict[str, Any] = {}
+    callbacks: list[Callable] = [
+        lgb.early_stopping(PATIENCE, verbose=False),
+        lgb.record_evaluation(history),
+    ]
+    booster = lgb.train(FIXED | parameters, train, rounds, [valid], callbacks=callbacks)
+    return booster, history["valid_0"]["binary_logloss"]
 
 
-def dataset(values: np.ndarray, examples: Examples, action: int, **options: Any) -> lgb.Dataset:
-    rows, labels = examples.answers(action)
-    if not len(labels):  # LightGBM needs rows even where this part of the data is silent.
-        rows, labels = slice(None), np.zeros(len(examples))
-    if options.get("init_score") is not None:
-        options["init_score"] = options["init_score"][rows].copy()
-    params = {"max_bin": 63, "feature_pre_filter": False, "verbosity": -1}
-    return lgb.Dataset(values[rows], labels, params=params, **options)
+def compiled(booster: lgb.Booster, rounds: int | None = None) -> CompiledTrees:
+    """The booster's first `rounds` trees, or by default those up to its best round."""
+    return CompiledTrees.parse(booster.model_to_string(rounds))
 
 
-def parsed(texts: list[str]) -> list[lgb.Booster]:
-    return [lgb.Booster(model_str=text) for text in texts]
+def boosters_of(fits: Sequence[CompiledTrees]) -> list[lgb.Booster]:
+    return [lgb.Booster(model_str=trees.text) for trees in fits]
 
 
-def importance(texts: list[str], names: Sequence[str]) -> dict[str, tuple[int, float]]:
-    """How often each input splits, and the loss that this saves."""
-    boosters = parsed(texts)
+def importance(fits: Sequence[CompiledTrees], names: Sequence[str]) -> Importance:
+    """Summed over `fits`, whose input columns are `names`."""
+    boosters = boosters_of(fits)
     splits, gains = (
         np.sum([booster.feature_importance(kind) for booster in boosters], axis=0).tolist()
         for kind in ("split", "gain")

@@ -13,7 +13,7 @@ from graph.core.errors import Problem
 torch.set_num_threads(1)
 
 
-def choose(name: str) -> torch.device:
+def torch_device(name: str) -> torch.device:
     """`auto` is a CUDA GPU where there is one."""
     if name == "cpu":
         return torch.device("cpu")

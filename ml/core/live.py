@@ -1,30 +1,44 @@
 """How served models have done on outcomes that came after their training."""
 
 import json
-from typing import Any
 
+from graph.core.clock import iso, now
 from graph.state.store import Store
-from ml.core.registry import Card
+from ml import tasks
+from ml.core.registry import load
+from ml.core.results import Card, LiveQuality
+lazy from graph.snapshot.files import Snapshot
 
-KEPT = 2000
+MAX_MEASUREMENTS = 2000
 
 
-def history(store: Store, card: Card) -> list[dict[str, Any]]:
-    """Each measurement's `at`, `outcomes` and `metrics`, oldest first."""
+def history(store: Store, card: Card) -> list[LiveQuality]:
+    """A model's measurements, oldest first."""
     try:
-        entries: list[dict[str, Any]] = json.loads(store.read(_name(card)) or "[]")
+        return json.loads(store.read(_file_name(card)) or "[]")
     except ValueError:  # A damaged series starts anew.
         return []
-    return entries
 
 
 def with_history(store: Store, card: Card) -> Card:
     return card | {"live": history(store, card)}
 
 
-def record(store: Store, card: Card, entry: dict[str, Any]) -> None:
-    store.write(_name(card), json.dumps([*history(store, card), entry][-KEPT:]).encode())
+def measure(store: Store, snapshot: Snapshot, model_id: str) -> LiveQuality | None:
+    """Measure a model and add that to its history; None if too little is new."""
+    card, predictor = load(store, model_id)
+    task, earlier = tasks.get(card["task"]), history(store, card)
+    quality = task.live_quality(snapshot, card, predictor, earlier[-1] if earlier else None)
+    if not (quality and quality["metrics"] and quality["outcomes"] >= task.min_outcomes):
+        return None
+    record(store, card, quality | {"at": iso(now())})
+    return quality
 
 
-def _name(card: Card) -> str:
+def record(store: Store, card: Card, quality: LiveQuality) -> None:
+    measurements = [*history(store, card), quality][-MAX_MEASUREMENTS:]
+    store.write(_file_name(card), json.dumps(measurements).encode())
+
+
+def _file_name(card: Card) -> str:
     return f"models/{card['id']}/live.json"

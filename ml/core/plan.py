@@ -1,29 +1,35 @@
 """What a training or an evaluation was asked for, in the snapshot's numbers."""
 
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from graph.core.clock import parse_span
+
 
 @dataclass(frozen=True)
 class Plan:
-    """Times and spans are in milliseconds. `readers` numbers the users in scope."""
+    """Times and spans are in milliseconds."""
 
     model: str | None = None
     since: int | None = None
     until: int | None = None
     seed: int = 0
-    readers: np.ndarray | None = None
+    # The numbers of the users to learn from, or None for all.
+    scope: np.ndarray | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     late_profiles: bool = False
-    live_window: int | None = None
-    outcome_window: int | None = None
     budget: int | None = None
     device: str = "auto"
+    # The request's fields as they were given, for those that only one task has.
+    options: Mapping[str, Any] = field(default_factory=dict)
 
-    def deadline(self, share: float = 1) -> float | None:
-        """The monotonic time at which a `share` of the budget, from now, is spent."""
-        return None if self.budget is None else time.monotonic() + self.budget * share / 1000
+    def span(self, option: str) -> int | None:
+        """The milliseconds of an option such as `12h`, if it was given."""
+        return parse_span(text) if (text := self.options.get(option)) else None
+
+    def deadline(self, started: float, runs: int = 1) -> float | None:
+        """The monotonic time at which the first of `runs` has spent its share of the budget."""
+        return None if self.budget is None else started + self.budget / runs / 1000

@@ -7,27 +7,22 @@ import secrets
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from graph.core.clock import iso, now
 from graph.core.errors import NotFound, NotReady, Problem
 from graph.state.store import Store
+from ml import tasks
+from ml.core.results import Card
 
 FORMAT = 1
-KEPT_ACTIVATIONS = 20
+MAX_ACTIVATIONS = 20
 _ID = re.compile(r"[a-z0-9-]{1,99}")
-# Each task, and what to say while it has no model.
-UNTRAINED = {
-    "engagement": "No engagement model is active yet; run `flockgraph train engagement` first.",
-    "bots": "No bot model is active yet; load labels and run `flockgraph train bots`, or, without "
-    "labels, use `flockgraph analyze coordination` and `flockgraph analyze anomalies`.",
-}
-
-Card = dict[str, Any]
 
 
 def new_card(task: str, name: str, seconds: float) -> Card:
-    """How every model's description starts."""
+    """The first fields of the card of a model of the kind `name`."""
     return {
         "id": f"{name}-{secrets.token_hex(4)}",
         "task": task,
@@ -49,7 +44,7 @@ class Registry:
             self.store.write(f"models/{card['id']}/{name}", data)
         digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
         card = card | {"format": FORMAT, "files": digests}
-        sealed = json.dumps(card | {"checksum": _checksum(card)}, indent=1)
+        sealed = json.dumps({**card, "checksum": _checksum(card)}, indent=1)
         self.store.write(f"models/{card['id']}/card.json", sealed.encode())
         return card | {"active": False}
 
@@ -77,7 +72,7 @@ class Registry:
     def _card(self, model_id: str) -> Card | None:
         """None if it is absent or damaged, so that one bad file hides no other model."""
         with suppress(ValueError, TypeError, KeyError, AttributeError):
-            card: Card = json.loads(self.store.read(f"models/{model_id}/card.json") or b"")
+            card = json.loads(self.store.read(f"models/{model_id}/card.json") or b"")
             checksum = card.pop("checksum", None)
             # A newer card stays in the list, so that using it says to upgrade.
             if card["format"] > FORMAT or checksum in (None, _checksum(card)):
@@ -101,7 +96,7 @@ class Registry:
         replaced = self._active(task)
         self.store.write(f"models/{task}.active", card["id"].encode())
         if replaced and replaced != card["id"]:
-            history = [[replaced, now()], *self._replaced(task)][:KEPT_ACTIVATIONS]
+            history = [[replaced, now()], *self._replaced(task)][:MAX_ACTIVATIONS]
             self.store.write(f"models/{task}.replaced", json.dumps(history).encode())
         return card | {"active": True}
 
@@ -123,7 +118,11 @@ class Registry:
 
     def active_models(self) -> dict[str, str]:
         """The active model's id for each task that has one."""
-        return {task: active for task in UNTRAINED if (active := self._active(task))}
+        return {t.name: active for t in tasks.every() if (active := self._active(t.name))}
+
+    def served_task(self, model_id: str) -> str | None:
+        """The task whose active model this is, if it is one."""
+        return next((task for task, id in self.active_models().items() if id == model_id), None)
 
     def _active(self, task: str) -> str:
         return (self.store.read(f"models/{task}.active") or b"").decode(errors="replace")
@@ -131,12 +130,21 @@ class Registry:
     def model_id(self, task: str, name: str | None = None) -> str:
         """The id of the model with this id or kind, else of the task's active one."""
         if name:
-            return str(self.find(name, task)["id"])
+            return self.find(name, task)["id"]
         if active := self._active(task):
             if not _ID.fullmatch(active):
                 raise _damaged(repr(active[:40]))
             return active
-        raise NotReady(UNTRAINED[task])
+        untrained = tasks.get(task)
+        raise NotReady(f"No {untrained.noun} model is active yet; {untrained.how_to_train}.")
+
+
+@lru_cache(maxsize=6)
+def load(store: Store, model_id: str) -> tuple[Card, Any]:
+    """A stored model's card, and the predictor that its task restores from its files."""
+    registry = Registry(store)
+    card = registry.find(model_id)
+    return card, tasks.get(card["task"]).restore(card, registry.files(card))
 
 
 def _checksum(card: Card) -> str:

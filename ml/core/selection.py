@@ -2,103 +2,158 @@
 
 import logging
 import time
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 
 from graph.core.errors import NotReady, Problem, cause_of, from_disk
-from ml.core.catalogue import Candidate, Catalogue, Files, Report
-from ml.link.metrics import Metrics, headline
-
-# Its time is the measure of every other model's, so it is always tried.
-YARDSTICK = "graph-gbt"
-# In standard errors: a smaller lead than the first is a tie, and one beyond the second is clear.
-NOISE, CLEAR = 0.5, 2
+from ml.core.candidate import Candidate, Files, Report
+from ml.core.experiment import Experiment
+from ml.core.metrics import CLEAR, within_noise
+from ml.core.results import Metrics
+from ml.core.task import Task
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
-class Trial[Model: Candidate]:
-    """`seconds` is the model's own tuning, without that of the models it builds on."""
+class Trial:
+    """A tuned model, with what `Experiment.validate` gave for it."""
 
-    model: Model
+    model: Candidate
+    # Without the time of the models that it builds on.
     seconds: float
     validation: Metrics
-    by_query: np.ndarray
+    by_example: np.ndarray
 
 
-class Elsewhere(Protocol):
+class RemoteTuner(Protocol):
     """Other workers, which tune candidates on the same rows."""
 
-    def share(self, names: Sequence[str], digest: str, budgeted: bool) -> None: ...
+    def offer_candidates(self, names: Sequence[str], digest: str, budgeted: bool) -> None: ...
 
     def is_taken(self, name: str) -> bool:
-        """Whether another worker has begun it. If not, none will."""
+        """Whether another worker has begun the candidate. If not, none will."""
 
     def tuned(self, name: str, deadline: float | None) -> tuple[Files, float] | None:
-        """Wait for a taken model's `handed_over` and its seconds; None if they do not come."""
+        """Wait for a candidate's `dump_tuned` and its seconds; None if they do not come."""
 
 
-class Trials[Model: Candidate](ABC):
-    """Tunes each model once, and keeps the reason for each that it leaves out."""
+def candidates(task: Task, names: Sequence[str], settings: Mapping[str, Any]) -> Sequence[str]:
+    """`names`, or else all of the task's models. Refuses `settings` that do not suit them."""
+    names = names or task.models.names()
+    if settings:
+        with suppress(ImportError, OSError):  # The selection leaves that model out, and says why.
+            task.models.check_settings(names, settings)
+    return names
 
-    catalogue: Catalogue
-    # The time kept back for what follows the choice, by the yardstick's measure.
-    reserve: float
 
-    def __init__(self, settings: Mapping[str, Any], report: Report) -> None:
+def ranking_metric(task: Task, validation: Metrics) -> float:
+    """The figure by which the task ranks models; minus infinity if it could not be measured."""
+    overall = validation.get("overall", {})
+    return next((overall[name] for name in task.selection.metrics if name in overall), -np.inf)
+
+
+def choose(task: Task, trials: Mapping[str, Trial]) -> str:
+    """The quickest to score of the models within noise of the best, or the task's preferred one."""
+    metric = {name: ranking_metric(task, trial.validation) for name, trial in trials.items()}
+    leader = trials[max(trials, key=metric.__getitem__)]
+    tied = (name for name in trials if within_noise(leader.by_example - trials[name].by_example))
+    winner = min(tied, key=lambda name: (trials[name].model.scoring_cost, -metric[name]))
+    preferred = task.selection.preferred
+    if preferred not in trials or winner in task.models.baselines:
+        return winner
+    lead = trials[winner].by_example - trials[preferred].by_example
+    return preferred if within_noise(lead, CLEAR) else winner
+
+
+class Trials:
+    """Tunes and tests models on one experiment, and keeps the reason for each that it leaves out."""
+
+    def __init__(
+        self, task: Task, experiment: Experiment, settings: Mapping[str, Any], report: Report
+    ) -> None:
+        self.task, self.catalogue, self.experiment = task, task.models, experiment
         self.settings, self.report = settings, report
-        self.done: dict[str, Trial[Model]] = {}
+        self.tuned: dict[str, Trial] = {}
         self.skipped: dict[str, str] = {}
         self.faults: dict[str, Exception] = {}
 
-    @abstractmethod
-    def prepared(self, name: str, settings: Mapping[str, Any], budgeted: bool) -> tuple[Model, Any]:
-        """A new model, and what its `tune` takes."""
-
-    @abstractmethod
-    def judged(self, model: Model) -> tuple[Metrics, np.ndarray]:
-        """A tuned model's validation metrics, and each query's part in their headline."""
-
-    @abstractmethod
-    def digest(self) -> str:
-        """The same on two workers only if they have the same rows."""
-
-    def run(
-        self, names: Sequence[str], deadline: float | None, elsewhere: Elsewhere | None = None
+    def tune(
+        self, names: Sequence[str], deadline: float | None, remote: RemoteTuner | None = None
     ) -> None:
         """Tune the baselines, and those of `names` that fit before the monotonic `deadline`."""
-        for name in names:
-            with self.isolated(name):
-                self.catalogue.with_members(name)
-        importable = [name for name in names if name not in self.skipped]
-        settings = self.catalogue.settings(importable or names, self.settings)
-        wanted = list(dict.fromkeys([*self.catalogue.baselines, *settings]))
-        own = [name for name in wanted if name not in self.catalogue.baselines][:1]
-        if elsewhere:
-            free = (name for name in wanted if name not in (*self.catalogue.baselines, *own))
-            shared = [name for name in free if not self.catalogue.kind(name).members]
-            elsewhere.share(shared, self.digest(), deadline is not None)
+        baselines = self.catalogue.baselines
+        queue = dict.fromkeys(baselines)
+        for name in (name for name in names if name not in self.skipped):
+            with self._isolated(name):
+                queue |= self.catalogue.with_members(name)
+        if remote:
+            # This worker goes on with the first, and a stack has to wait for its members.
+            others = [name for name in queue if name not in baselines][1:]
+            offered = [name for name in others if not self.catalogue.kind(name).members]
+            remote.offer_candidates(offered, self.experiment.digest(), deadline is not None)
         waiting: list[str] = []
-        for name in wanted:
-            needs = self.catalogue.kind(name).members
-            if elsewhere and (elsewhere.is_taken(name) or set(needs) & set(waiting)):
+        for name in queue:
+            members = self.catalogue.kind(name).members
+            if remote and (remote.is_taken(name) or set(members) & set(waiting)):
                 waiting.append(name)
             else:
-                with self.isolated(name):
-                    self._try(name, settings.get(name, {}), deadline)
+                with self._isolated(name):
+                    self._try(name, deadline)
         for name in waiting:
-            with self.isolated(name):
-                self._try(name, settings[name], deadline, elsewhere)
+            with self._isolated(name):
+                self._try(name, deadline, remote)
         self._require_any(names)
 
+    def skip_without_inputs(self, names: Iterable[str]) -> None:
+        """Leave out those of these models that expect an input which the data lacks."""
+        for name in names:
+            with self._isolated(name):
+                if missing := self.experiment.missing_inputs(self.catalogue.kind(name)):
+                    self.skipped[name] = f"the graph lacks its inputs ({', '.join(missing)})"
+
+    def tune_alone(self, name: str, budgeted: bool) -> tuple[Candidate, float]:
+        """One model without members for another worker's selection, and its seconds."""
+        (model, tuning), started = self._create(name, budgeted), time.monotonic()
+        if reason := model.obstacle(tuning):
+            raise NotReady(f"{name} cannot apply to this graph: {reason}.")
+        model.tune(tuning)
+        return model, time.monotonic() - started
+
+    def best(self, names: Sequence[str]) -> str:
+        self._require_any(names)
+        return choose(self.task, {name: self.tuned[name] for name in names if name in self.tuned})
+
+    def test(self, names: Iterable[str]) -> dict[str, np.ndarray]:
+        """The test scores of each tuned model among `names` that does not fail."""
+        scores = {}
+        for name in names:
+            if self.experiment.refits_before_test:
+                self.refit(name)
+            if name in self.tuned:
+                self.report(f"Testing {name}")
+                with self._isolated(name):
+                    scores[name] = self.experiment.test_scores(self.tuned[name].model)
+        return scores
+
+    def refit(self, name: str) -> None:
+        if trial := self.tuned.get(name):
+            started = time.monotonic()
+            with self._isolated(name):
+                self.experiment.refit(name, trial.model, self._reporter(name))
+            trial.seconds += time.monotonic() - started
+
+    def seconds(self, name: str) -> float:
+        """A model's training time with that of its members."""
+        parts = (name, *self.tuned[name].model.members)
+        return round(sum(self.tuned[part].seconds for part in parts if part in self.tuned), 1)
+
     @contextmanager
-    def isolated(self, name: str) -> Iterator[None]:
+    def _isolated(self, name: str) -> Iterator[None]:
         """Let a fault in the block cost only this model, which is left out with the cause.
 
         Bad input, a cancelled job and a full disk are no fault of a model, and end the selection.
@@ -109,61 +164,39 @@ class Trials[Model: Candidate](ABC):
             if isinstance(error, Problem) or from_disk(error):
                 raise
             log.exception("model %s failed", name)
-            self.done.pop(name, None)
+            self.tuned.pop(name, None)
             self.skipped[name], self.faults[name] = f"it failed with {cause_of(error)}", error
 
-    def tune_alone(self, name: str, budgeted: bool) -> tuple[Model, float]:
-        """One model without members for another worker's selection, and its seconds."""
-        known = self.catalogue.kind(name).Settings.model_fields
-        settings = {key: value for key, value in self.settings.items() if key in known}
-        (model, tuning), started = self.prepared(name, settings, budgeted), time.monotonic()
-        if reason := model.obstacle(tuning):
-            raise NotReady(f"{name} cannot apply to this graph: {reason}.")
-        model.tune(tuning)
-        return model, time.monotonic() - started
-
-    def reporter(self, name: str) -> Report:
+    def _reporter(self, name: str) -> Report:
         return lambda step: self.report(f"Training {name}: {step}")
 
-    def seconds(self, name: str) -> float:
-        """A model's training time with that of its members."""
-        return round(sum(self.done[n].seconds for n in (name, *self.done[name].model.members)), 1)
-
-    def best(self, names: Sequence[str]) -> str:
-        """The quickest to score of those within noise of the best, query by query."""
-        self._require_any(names)
-        tried = {name: self.done[name] for name in names if name in self.done}
-        top = max(tried.values(), key=lambda trial: headline(trial.validation))
-        tied = [
-            name for name, trial in tried.items() if within_noise(top.by_query - trial.by_query)
-        ]
-        return min(
-            tied, key=lambda n: (tried[n].model.scoring_cost, -headline(tried[n].validation))
+    def _create(self, name: str, budgeted: bool) -> tuple[Candidate, Any]:
+        """A new model, and what its `tune` takes."""
+        settings = self.catalogue.settings_for(name, self.settings)
+        model = self.catalogue.kind(name)(self.experiment.setup, settings)
+        return model, self.experiment.tuning(
+            self._reporter(name), lambda member: self.tuned[member].model, budgeted
         )
 
     def _require_any(self, names: Sequence[str]) -> None:
         """Raise what stopped the first of `names`, unless one of them is tuned."""
-        if any(name in self.done for name in names):
+        if any(name in self.tuned for name in names):
             return
-        for name in (names[0], *self.catalogue.kind(names[0]).members):
+        first = names[0]
+        for name in (first,) if first in self.faults else self.catalogue.kind(first).members:
             if name in self.faults:
                 self.report(f"Training {name}")
                 raise self.faults[name]
-        raise NotReady(f"{names[0]} cannot apply to this graph: {self.skipped[names[0]]}.")
+        raise NotReady(f"{first} cannot apply to this graph: {self.skipped[first]}.")
 
-    def _try(
-        self,
-        name: str,
-        settings: Mapping[str, Any],
-        deadline: float | None,
-        elsewhere: Elsewhere | None = None,
-    ) -> None:
-        model, tuning = self.prepared(name, settings, deadline is not None)
-        if found := elsewhere and elsewhere.tuned(name, deadline):
-            model.take_over(found[0])
-            self._keep(name, model, found[1])
+    def _try(self, name: str, deadline: float | None, remote: RemoteTuner | None = None) -> None:
+        model, tuning = self._create(name, deadline is not None)
+        if remote and (result := remote.tuned(name, deadline)):
+            files, seconds = result
+            model.restore_tuned(files)
+            self._validate(name, model, seconds)
             return
-        if reason := model.obstacle(tuning) or self._too_slow(model, tuning, deadline):
+        if reason := model.obstacle(tuning) or self._out_of_reach(model, tuning, deadline):
             self.skipped[name] = reason
             return
         self.report(f"Training {name}")
@@ -175,25 +208,22 @@ class Trials[Model: Candidate](ABC):
                 raise
             self.skipped[name] = str(error).removesuffix(".")
         else:
-            self._keep(name, model, time.monotonic() - started)
+            self._validate(name, model, time.monotonic() - started)
 
-    def _keep(self, name: str, model: Model, seconds: float) -> None:
-        validation, by_query = self.judged(model)
-        if np.isnan(headline(validation)):
+    def _validate(self, name: str, model: Candidate, seconds: float) -> None:
+        validation, by_example = self.experiment.validate(model)
+        if np.isnan(ranking_metric(self.task, validation)):
             raise FloatingPointError("its scores are not numbers")
-        self.done[name] = Trial(model, seconds, validation, by_query)
+        self.tuned[name] = Trial(model, seconds, validation, by_example)
 
-    def _too_slow(self, model: Model, tuning: Any, deadline: float | None) -> str | None:
-        if lacking := [name for name in model.members if name in self.skipped]:
-            return f"it builds on {lacking[0]}"
-        if deadline is None or YARDSTICK not in self.done:
+    def _out_of_reach(self, model: Candidate, tuning: Any, deadline: float | None) -> str | None:
+        """Why not to start on a model: a member was left out, or it would pass the deadline."""
+        if absent := [name for name in model.members if name in self.skipped]:
+            return f"it builds on {absent[0]}"
+        if deadline is None or self.catalogue.yardstick not in self.tuned:
             return None
-        unit = self.done[YARDSTICK].seconds
+        unit = self.tuned[self.catalogue.yardstick].seconds
         needed = unit * model.tuning_cost + model.extra_seconds(tuning)
-        if time.monotonic() + needed + unit * self.reserve > deadline:
+        if time.monotonic() + needed + unit * self.task.selection.reserve > deadline:
             return f"about {needed:,.0f} s more would pass the time budget"
         return None
-
-
-def within_noise(lead: np.ndarray, errors: float = NOISE) -> bool:
-    return not len(lead) or bool(lead.mean() <= errors * lead.std() / np.sqrt(len(lead)))

@@ -17,7 +17,7 @@ _LANES = 64
 _LOWEST, _HIGHEST = np.int32(-(2**31)), np.int32(2**31 - 1)
 
 
-class Forest(NamedTuple):
+class CompiledTrees(NamedTuple):
     """Tree k has the splits `start[k]:start[k + 1]`, each before its children.
 
     `splits` is int32 [splits, 4]: a row of `sources`, the threshold as by `_ordered`, and the left
@@ -30,9 +30,11 @@ class Forest(NamedTuple):
     splits: np.ndarray
     sources: np.ndarray
     value: np.ndarray
+    # The model in LightGBM's text format, which is how it is stored.
+    text: str
 
     @classmethod
-    def parse(cls, text: str) -> Forest:
+    def parse(cls, text: str) -> CompiledTrees:
         """Read a model without categorical splits from LightGBM's text format."""
         lines = [re.findall(rf"^{name}=(.*)", text, re.MULTILINE) for name in _FIELDS]
         column, threshold, kind, left, right, value = (
@@ -62,11 +64,12 @@ class Forest(NamedTuple):
             np.column_stack([source, limit, left, right]).astype(np.int32),
             sources,
             value,
+            text,
         )
 
-    def log_odds(self, inputs: np.ndarray) -> np.ndarray:
-        """float64 [rows] from float32 [rows, columns]."""
-        return _sift(*self, np.ascontiguousarray(inputs, np.float32))
+    def predict(self, inputs: np.ndarray) -> np.ndarray:
+        """Each row's summed leaves, as float64 [rows], from float32 [rows, columns]."""
+        return _sum_leaves(*self[:-1], np.ascontiguousarray(inputs, np.float32))
 
 
 @njit(cache=True, nogil=True)
@@ -76,7 +79,7 @@ def _ordered(bits: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _sift(
+def _sum_leaves(
     roots: np.ndarray,
     start: np.ndarray,
     splits: np.ndarray,
@@ -96,11 +99,11 @@ def _sift(
         for tree in range(len(roots)):
             at[:] = roots[tree]
             for split in range(start[tree], start[tree + 1]):
-                own, lane = np.int32(split), np.uint32(splits[split, 0])
+                node, lane = np.int32(split), np.uint32(splits[split, 0])
                 limit, left, right = splits[split, 1], splits[split, 2], splits[split, 3]
                 for i in range(_LANES):
                     child = right if lanes[lane, i] > limit else left
-                    at[i] = child if at[i] == own else at[i]
+                    at[i] = child if at[i] == node else at[i]
             for i in range(len(rows)):
                 sums[i] += value[np.uint32(~at[i])]
     return total

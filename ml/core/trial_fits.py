@@ -7,7 +7,7 @@ lazy from sklearn.svm import LinearSVC
 lazy from torch_geometric.nn import SAGEConv
 
 lazy from ml.core import boosting
-lazy from ml.core.tree_scorer import Forest
+lazy from ml.core.tree_scorer import CompiledTrees
 
 ROWS = 64
 
@@ -21,7 +21,7 @@ def accuracy(kind: str) -> float:
 
 def _trees(inputs: np.ndarray, labels: np.ndarray) -> np.ndarray:
     booster, _ = boosting.grow({"num_threads": 1}, Dataset(inputs, labels), rounds=3)
-    return Forest.parse(booster.model_to_string()).log_odds(inputs)
+    return boosting.compiled(booster).predict(inputs)
 
 
 def _linear(inputs: np.ndarray, labels: np.ndarray) -> np.ndarray:

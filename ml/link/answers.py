@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -22,6 +22,7 @@ from ml.link.predictor import (
     records,
     too_early,
 )
+from ml.link.results import Ranked, RankedTweets, RankedUsers, Ranking
 from ml.link.retrieval import Past
 
 
@@ -40,13 +41,14 @@ class Ranker:
     limit: int | None = None
     explain: bool = False
 
-    def feed(self, user_id: str, tweet_ids: Iterable[str]) -> dict[str, Any]:
+    def feed(self, user_id: str, tweet_ids: Iterable[str]) -> RankedTweets:
         """Tweets that were posted after `at` come last, without a score."""
         (user_id,), _ = named_users(self.snapshot, [user_id])
         tweets = list(dict.fromkeys(tweet_ids))
-        return self._ranked("tweets", {"tweet_id": tweets}, user_id=user_id, at=self.at)
+        ranking, rows = self._ranked({"tweet_id": tweets}, user_id=user_id, at=self.at)
+        return {**ranking, "tweets": rows}
 
-    def recommendations(self, user_id: str) -> dict[str, Any]:
+    def recommendations(self, user_id: str) -> RankedTweets:
         """For an unknown id, what suits a new user."""
         (user_id,), (user,) = named_users(self.snapshot, [user_id])
         at = self.snapshot.present() if self.at is None else self.at
@@ -57,56 +59,60 @@ class Ranker:
         tweets = tweets[self._active(content.author[tweets]) & (content.created_at[tweets] <= at)]
         return self.feed(user_id, self.snapshot.tweet_ids.gather(tweets))
 
-    def audience(self, tweet_id: str) -> dict[str, Any]:
+    def audience(self, tweet_id: str) -> RankedUsers:
         tweet = self.snapshot.tweets(pl.Series([tweet_id]))[0]
         if tweet == len(self.snapshot.tweet_ids):
             raise NotFound(f"There is no tweet {tweet_id!r}; load it, or give its text as a draft.")
         return self._audience(tweet, self.snapshot.arrays.content.author[tweet], tweet_id=tweet_id)
 
-    def draft_audience(self, author_id: str, text: str, lang: str | None) -> dict[str, Any]:
+    def draft_audience(self, author_id: str, text: str, lang: str | None) -> RankedUsers:
         (author_id,), (author,) = named_users(self.snapshot, [author_id])
         blank = len(self.snapshot.tweet_ids)
         return self._audience(
             blank, author, tweet_id=None, author_id=author_id, text=text, lang=lang
         )
 
-    def _audience(self, tweet: int, author: int, **columns: str | None) -> dict[str, Any]:
+    def _audience(self, tweet: int, author: int, **columns: str | None) -> RankedUsers:
         at = int(default_times(self.snapshot, np.array(tweet))) if self.at is None else self.at
         if at < (created_at := int(self.snapshot.arrays.content.created_at[tweet])):
             raise Problem(too_early(created_at))
         candidates = Past(self.snapshot.arrays, at).audience_for(tweet, author)
         users = self.snapshot.user_ids.gather(candidates[self._active(candidates)])
-        return self._ranked("users", {"user_id": users.to_list()}, at=at, **columns)
+        ranking, rows = self._ranked({"user_id": users.to_list()}, at=at, **columns)
+        return {**ranking, "users": rows}
 
     def _active(self, users: np.ndarray) -> np.ndarray:
         """False for those that the platform has deactivated, suspended or taken down."""
         status = pick(self.snapshot.tables.nodes["User"]["account_status"], users)
         return (status.fill_null("active") == "active").to_numpy()
 
-    def _ranked(self, name: str, listed: Columns, **shared: str | int | None) -> dict[str, Any]:
-        """Polars is left out: in a server, its threads may be busy with the next snapshot."""
+    def _ranked(self, listed: Columns, **shared: str | int | None) -> tuple[Ranking, list[Ranked]]:
+        """Score the rows of one `listed` column, which have the `shared` values, best first.
+
+        Polars is left out: in a server, its threads may be busy with the next snapshot.
+        """
         if unknown := self.weights.keys() - set(ACTIONS):
             raise Problem(f"{min(unknown)[:40]!r} is no action; weigh {', '.join(ACTIONS)}.")
         (size,) = map(len, listed.values())
-        asked = {**listed, **{column: [value] * size for column, value in shared.items()}}
-        found = predict(self.store, self.snapshot, asked, self.model_id)
+        request = {**listed, **{column: [value] * size for column, value in shared.items()}}
+        predictions = predict(self.store, self.snapshot, request, self.model_id)
         weights = self.weights or dict.fromkeys(ACTIONS, 1)
-        if not any(weights.get(action) for action in found.card["actions"]):
-            learned = ", ".join(found.card["actions"])
+        if not any(weights.get(action) for action in predictions.card["actions"]):
+            learned = ", ".join(predictions.card["actions"])
             raise Problem(f"The model scores only {learned}; give one of those a weight.")
         score = np.zeros(size)
-        for action in found.card["actions"]:
-            score += np.array(found.columns[action], float) * weights.get(action, 0)
+        for action in predictions.card["actions"]:
+            score += np.array(predictions.columns[action], float) * weights.get(action, 0)
         score = score.round(DIGITS)
         best = np.argsort(-score, kind="stable")[: self.limit].tolist()
 
-        def kept(columns: Columns) -> Columns:
+        def top_rows(columns: Columns) -> Columns:
             return {column: [values[row] for row in best] for column, values in columns.items()}
 
-        why = None
+        explained = None
         if self.explain:
-            why = predict(self.store, self.snapshot, kept(asked), self.model_id, explain=True)
+            explained = predict(self.store, self.snapshot, top_rows(request), self.model_id, explain=True)
         sums = [None if math.isnan(value) else value for value in score.tolist()]
-        columns = kept({**found.columns, "score": sums})
-        rows = records(columns, why.reasons if why else None)
-        return {"model": self.model_id, "calibrated": found.card["calibrated"], name: rows}
+        columns = top_rows({**predictions.columns, "score": sums})
+        rows = records(columns, explained.reasons if explained else None)
+        return {"model": self.model_id, "calibrated": predictions.card["calibrated"]}, cast(list[Ranked], rows)

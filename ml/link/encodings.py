@@ -1,4 +1,4 @@
-"""Turning values into buckets as the papers do, and telling which columns say anything."""
+"""Turning values into buckets as the papers do."""
 
 import zlib
 
@@ -33,12 +33,4 @@ def hashed(values: pl.Series, size: int, name: str = "") -> np.ndarray:
 
 def created_day(at: np.ndarray, account_days: np.ndarray) -> np.ndarray:
     """The day since 1970 on which an account was made, from its age at `at`."""
-    day: np.ndarray = np.round(at / DAY - account_days)
-    return day
-
-
-def varying(values: np.ndarray) -> np.ndarray:
-    """Which columns tell any two rows apart."""
-    low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
-    found: np.ndarray = (low < high) | (np.isnan(values).any(axis=0) & ~np.isnan(low))
-    return found
+    return np.round(at / DAY - account_days)

@@ -27,15 +27,18 @@ class Examples:
     def __len__(self) -> int:
         return len(self.pairs)
 
-    def __getitem__(self, kept: np.ndarray) -> Examples:
-        rows = np.flatnonzero(kept)
+    def __getitem__(self, mask: np.ndarray) -> Examples:
+        rows = np.flatnonzero(mask)
         return Examples(self.pairs[rows], self.labels[rows], self.query[rows])
 
-    def answers(self, action: int) -> tuple[np.ndarray | slice, np.ndarray]:
-        """The rows that speak of an action, and their labels."""
+    def labelled(self, action: int) -> tuple[np.ndarray | slice, np.ndarray]:
+        """The rows that have a label for an action, and their labels."""
         known = ~np.isnan(self.labels[:, action])
         rows = slice(None) if known.all() else known  # A slice spares its users a copy.
         return rows, self.labels[rows, action].copy()
+
+    def query_count(self) -> int:
+        return len(np.unique(self.query))
 
     def base_rates(self) -> np.ndarray:
         """The share of rows with each action, kept off 0 and 1."""
@@ -46,8 +49,8 @@ class Examples:
         """Whole queries at random, about `rows` rows of them."""
         if len(self) <= rows:
             return self
-        kept = np.random.default_rng(seed).random(self.query[-1] + 1) < rows / len(self)
-        return self[kept[self.query]]
+        mask = np.random.default_rng(seed).random(self.query[-1] + 1) < rows / len(self)
+        return self[mask[self.query]]
 
 
 class Outcomes(Protocol):
@@ -89,19 +92,19 @@ def engagements(snapshot: Snapshot, until: int) -> pl.DataFrame:
     )
 
 
-def wanted(rows: pl.DataFrame, since: int, readers: np.ndarray | None) -> pl.DataFrame:
+def in_scope(rows: pl.DataFrame, since: int, readers: np.ndarray | None) -> pl.DataFrame:
     """The rows within a training's window and scope, in an order that no later event changes."""
     if readers is not None:
         rows = rows.filter(pl.col("user").is_in(pl.Series(readers).implode()))
     return rows.filter(pl.col("at") >= since).sort("at", "user", "tweet", "undated")
 
 
-def between(rows: pl.DataFrame, start: int, end: int, most: int, seed: int) -> pl.DataFrame:
-    """The sorted `rows` with `start <= at < end`, thinned at random to at most `most`."""
+def between(rows: pl.DataFrame, start: int, end: int, limit: int, seed: int) -> pl.DataFrame:
+    """The sorted `rows` with `start <= at < end`, thinned at random to at most `limit`."""
     rows = rows.filter(pl.col("at").is_between(start, end, closed="left"))
-    if rows.height <= most:
+    if rows.height <= limit:
         return rows
-    return rows[np.sort(np.random.default_rng(seed).choice(rows.height, most, replace=False))]
+    return rows[np.sort(np.random.default_rng(seed).choice(rows.height, limit, replace=False))]
 
 
 def as_examples(rows: pl.DataFrame, query: np.ndarray) -> Examples:

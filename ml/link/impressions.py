@@ -5,7 +5,7 @@ import polars as pl
 
 from graph.ingest.batch import ACTIONS
 from graph.snapshot.files import Snapshot
-from ml.link.examples import Examples, as_examples, between, dated_edges, engagements, wanted
+from ml.link.examples import Examples, as_examples, between, dated_edges, engagements, in_scope
 
 MIN_IMPRESSIONS = 200
 # Impressions that account for fewer of the engagements than this say little about them.
@@ -34,12 +34,12 @@ class Impressions:
         *,
         complete: bool,
     ) -> None:
-        shown = wanted(dated_edges(snapshot, "shown", until), since, readers).filter(
+        shown = in_scope(dated_edges(snapshot, "shown", until), since, readers).filter(
             pl.col("flag") >= 0
         )
         acted = engagements(snapshot, until)
         followed = acted.join(shown, on=["user", "tweet"], suffix="_shown")
-        self.coverage = followed.height / max(wanted(acted, since, readers).height, 1)
+        self.coverage = followed.height / max(in_scope(acted, since, readers).height, 1)
         delays = _delays(followed)
         self.window = _window(shown, delays) if window is None else window
         self.seed = seed

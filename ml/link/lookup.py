@@ -23,9 +23,9 @@ def find(snapshot: Snapshot, label: str, ids: Sequence[str | None]) -> np.ndarra
     if len(ids) > 1 and ids.count(ids[0]) == len(ids):  # One reader, many candidates.
         return find(snapshot, label, ids[:1]).repeat(len(ids))
     # No text encodes to this byte.
-    wanted = [b"\xff" if key is None else key.encode(errors="surrogatepass") for key in ids]
+    queries = [b"\xff" if key is None else key.encode(errors="surrogatepass") for key in ids]
     rows = np.empty(len(ids), np.int32)
-    _search(*known[label], *_pack(list(map(len, wanted)), b"".join(wanted)), rows)
+    _search(*known[label], *_pack(list(map(len, queries)), b"".join(queries)), rows)
     return rows
 
 
@@ -37,15 +37,15 @@ def _pack(lengths: np.ndarray | list[int], joined: bytes) -> Index:
 
 @compiled
 def _search(
-    start: np.ndarray, items: np.ndarray, asked: np.ndarray, texts: np.ndarray, rows: np.ndarray
+    start: np.ndarray, items: np.ndarray, query_start: np.ndarray, texts: np.ndarray, rows: np.ndarray
 ) -> None:
-    keys, wanted = Index(start, items), Index(asked, texts)  # Plain arrays are handed over sooner.
+    keys, queries = Index(start, items), Index(query_start, texts)  # Plain arrays are handed over sooner.
     size = len(keys.start) - 1
     for i in range(len(rows)):
         low, high, rows[i] = 0, size, size
         while low < high:
             middle = (low + high) >> 1
-            order = _compare(keys, middle, wanted, i)
+            order = _compare(keys, middle, queries, i)
             if order == 0:
                 rows[i] = middle
                 break
@@ -53,10 +53,10 @@ def _search(
 
 
 @compiled
-def _compare(ours: Index, i: int, theirs: Index, j: int) -> int:
+def _compare(left: Index, i: int, right: Index, j: int) -> int:
     """By bytes, which is the order that the snapshot's keys are in."""
-    a = ours.items[ours.start[i] : ours.start[i + 1]]
-    b = theirs.items[theirs.start[j] : theirs.start[j + 1]]
+    a = left.items[left.start[i] : left.start[i + 1]]
+    b = right.items[right.start[j] : right.start[j + 1]]
     for place in range(min(len(a), len(b))):
         if a[place] != b[place]:
             return -1 if a[place] < b[place] else 1

@@ -6,25 +6,26 @@ from typing import Any
 import numpy as np
 
 from graph.ingest.batch import ACTIONS
+from ml.core.metrics import cross_entropy, tie_ends
+from ml.core.results import Metrics
 from ml.link.examples import Examples
 
-Metrics = dict[str, Any]
 # From a weight for each query to an action's metrics.
-Judge = Callable[[np.ndarray], dict[str, float]]
+Metric = Callable[[np.ndarray], dict[str, float]]
 
 RESAMPLES = 200
 
 
 def measure(examples: Examples, scores: np.ndarray, calibrated: bool) -> Metrics:
     """Metrics by action, and under `overall`. An action that cannot be judged is left out."""
-    return _weighted(examples, scores, calibrated)(np.ones(examples.query.max(initial=0) + 1))
+    return _weighted_metrics(examples, scores, calibrated)(np.ones(examples.query.max(initial=0) + 1))
 
 
-def intervals(examples: Examples, scores: np.ndarray, calibrated: bool, seed: int) -> Metrics:
+def intervals(examples: Examples, scores: np.ndarray, calibrated: bool, seed: int) -> dict[str, Any]:
     """Like `measure`, with each figure's 95% bootstrap interval over queries as [low, high]."""
-    judge, random = _weighted(examples, scores, calibrated), np.random.default_rng(seed)
+    weighted, random = _weighted_metrics(examples, scores, calibrated), np.random.default_rng(seed)
     size = examples.query.max(initial=0) + 1
-    draws = [judge(random.poisson(1, size).astype(np.float64)) for _ in range(RESAMPLES)]
+    draws = [weighted(random.poisson(1, size).astype(np.float64)) for _ in range(RESAMPLES)]
     return {
         action: {
             name: np.nanquantile([draw[action][name] for draw in draws], [0.025, 0.975]).tolist()
@@ -34,24 +35,18 @@ def intervals(examples: Examples, scores: np.ndarray, calibrated: bool, seed: in
     }
 
 
-def headline(metrics: Metrics) -> float:
-    """The one figure that models are chosen by."""
-    overall = metrics.get("overall", {})
-    return float(overall.get("rce", overall.get("mrr", -np.inf)))
-
-
 def by_query(examples: Examples, scores: np.ndarray, calibrated: bool) -> np.ndarray:
-    """Each query's part in the headline, to tell a lead from noise."""
+    """Each query's term in RCE or MRR, up to scale and shift, to tell a lead from noise."""
     total = np.zeros(examples.query.max(initial=0) + 1)
-    for _, query, labels, score in answered(examples, scores):
+    for _, query, labels, score in measurable_actions(examples, scores):
         if calibrated:
-            total[query] -= entropy(labels, score) / entropy(labels, labels.mean()).mean()
+            total[query] -= cross_entropy(labels, score) / cross_entropy(labels, labels.mean()).mean()
         else:
             total[query[labels > 0]] += 1 / ranks(query, labels, score)
     return total[np.unique(examples.query)]
 
 
-def answered(
+def measurable_actions(
     examples: Examples, scores: np.ndarray
 ) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
     """Each action that was both taken and not, with the query, label and score of its rows."""
@@ -70,49 +65,44 @@ def ranks(query: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> np.ndarr
     return 1 + np.bincount(query, ahead * (labels == 0))[~np.isnan(engaged)]
 
 
-def tie_ends(ordered: np.ndarray) -> np.ndarray:
-    """The last place of each run of equal scores. Rows that tie are in or out together."""
-    return np.append(np.flatnonzero(np.diff(ordered)), len(ordered) - 1)
-
-
-def _weighted(
+def _weighted_metrics(
     examples: Examples, scores: np.ndarray, calibrated: bool
 ) -> Callable[[np.ndarray], Metrics]:
     """Sorting and ranking are done once, so that each resample only has to add up."""
-    found = {action: rows for action, *rows in answered(examples, scores)}
+    by_action = {action: rows for action, *rows in measurable_actions(examples, scores)}
     if calibrated:
-        judges = {action: _as_probabilities(*rows) for action, rows in found.items()}
+        metrics_of = {action: _as_probabilities(*rows) for action, rows in by_action.items()}
     else:
-        ranked = {a: (rows[0][rows[1] > 0], ranks(*rows)) for a, rows in found.items()}
+        ranked = {a: (rows[0][rows[1] > 0], ranks(*rows)) for a, rows in by_action.items()}
         if ranked:
-            queries, places = map(np.concatenate, zip(*ranked.values(), strict=True))
-            ranked["overall"] = (queries, places)
-        judges = {action: _as_ranking(*rows) for action, rows in ranked.items()}
+            queries, positions = map(np.concatenate, zip(*ranked.values(), strict=True))
+            ranked["overall"] = (queries, positions)
+        metrics_of = {action: _as_ranking(*rows) for action, rows in ranked.items()}
 
-    def judge(weights: np.ndarray) -> Metrics:
+    def weighted(weights: np.ndarray) -> Metrics:
         with np.errstate(divide="ignore", invalid="ignore"):
-            metrics = {action: figures(weights) for action, figures in judges.items()}
+            metrics = {action: figures(weights) for action, figures in metrics_of.items()}
         if calibrated and metrics:
             each = list(metrics.values())
             metrics["overall"] = {name: float(np.mean([m[name] for m in each])) for name in each[0]}
         return metrics
 
-    return judge
+    return weighted
 
 
-def _as_ranking(query: np.ndarray, places: np.ndarray) -> Judge:
-    values = {"mrr": 1 / places, **{f"hits@{k}": places <= k for k in (1, 5, 10)}}
+def _as_ranking(query: np.ndarray, positions: np.ndarray) -> Metric:
+    values = {"mrr": 1 / positions, **{f"hits@{k}": positions <= k for k in (1, 5, 10)}}
     return lambda weights: {
         name: float(weights[query] @ value / weights[query].sum()) for name, value in values.items()
     }
 
 
-def _as_probabilities(query: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> Judge:
+def _as_probabilities(query: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> Metric:
     order = np.argsort(-scores, kind="stable")
     query, labels, scores = query[order], labels[order], scores[order]
-    losses, steps = entropy(labels, scores), tie_ends(scores)
+    losses, steps = cross_entropy(labels, scores), tie_ends(scores)
 
-    def judge(weights: np.ndarray) -> dict[str, float]:
+    def weighted(weights: np.ndarray) -> dict[str, float]:
         weight = weights[query]
         hits, seen = np.cumsum(weight * labels)[steps], np.cumsum(weight)[steps]
         precision = np.where(seen > 0, hits / seen, 1)
@@ -120,14 +110,9 @@ def _as_probabilities(query: np.ndarray, labels: np.ndarray, scores: np.ndarray)
         return {
             "average_precision": float(gained @ precision),
             # The share of cross-entropy saved against always giving these rows' own base rate.
-            "rce": float(100 * (1 - weight @ losses / seen[-1] / entropy(rate, rate))),
+            "rce": float(100 * (1 - weight @ losses / seen[-1] / cross_entropy(rate, rate))),
             # The papers' trapezoid area, on which a constant scores about a half.
             "pr_auc": float(gained @ (precision + np.append(1, precision[:-1])) / 2),
         }
 
-    return judge
-
-
-def entropy(labels: Any, scores: Any) -> Any:
-    scores = np.clip(scores, 1e-15, 1 - 1e-15)
-    return -labels * np.log(scores) - (1 - labels) * np.log1p(-scores)
+    return weighted

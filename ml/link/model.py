@@ -1,17 +1,17 @@
-"""What every engagement model offers."""
+"""What every model of pairs offers."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from graph.snapshot.files import Snapshot
-from ml.core.catalogue import Candidate, Report
+from ml.core.candidate import Candidate, Report
 from ml.link import features
-from ml.link.encodings import varying
+from ml.core.inputs import varying_columns
 from ml.link.examples import Examples
 from ml.link.pairs import Pairs
 
@@ -33,6 +33,8 @@ class Fitting:
     snapshot: Snapshot
     report: Report
     device: str
+    # The models that have been refitted on the same rows already, for a stack to reuse.
+    refitted: Mapping[str, PairModel] = field(default_factory=dict, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Tuning(Fitting):
 
     train: Examples
     valid: Examples
-    tuned: Callable[[str], EngagementModel]
+    tuned: Callable[[str], PairModel]
     budgeted: bool
 
 
@@ -53,12 +55,10 @@ class Effects(NamedTuple):
     log_odds: np.ndarray
 
 
-class EngagementModel(Candidate):
+class PairModel(Candidate):
     """Scores are float64 [pairs, learned actions] in [0, 1], and no row depends on another."""
 
-    def __init__(self, setup: Setup, settings: Mapping[str, Any]) -> None:
-        super().__init__(settings)
-        self.setup = setup
+    setup: Setup
 
     def tune(self, tuning: Tuning) -> None:
         """Fit on `train`, making every open choice on `valid`."""
@@ -75,7 +75,11 @@ class EngagementModel(Candidate):
         """What moved each score, if the model can say."""
         return None
 
-    def own_metrics(self, snapshot: Snapshot, examples: Examples) -> dict[str, float]:
+    def feature_names(self) -> Sequence[str]:
+        """The features that scoring reads. A stack computes those of its members together."""
+        return ()
+
+    def paper_metrics(self, snapshot: Snapshot, examples: Examples) -> dict[str, float]:
         """Figures that only this model's paper reports."""
         return {}
 
@@ -97,12 +101,15 @@ class EngagementModel(Candidate):
         return twin
 
     def features(self, snapshot: Snapshot, pairs: Pairs, names: Sequence[str]) -> np.ndarray:
+        """float32 [pairs, names], taken from `pairs` if they carry them."""
+        if pairs.features:
+            return pairs.features.select(names)
         late = self.setup.late_profiles
         return features.compute(snapshot.arrays, pairs, names, late_profiles=late)
 
-    def useful_features(
+    def varying_features(
         self, snapshot: Snapshot, examples: Examples, names: Sequence[str]
     ) -> tuple[str, ...]:
         """Those of `names` that vary. Most data has no text, say, or no profiles."""
         values = self.features(snapshot, examples.sample(50_000, self.setup.seed).pairs, names)
-        return tuple(compress(names, varying(values))) or tuple(names[:1])
+        return tuple(compress(names, varying_columns(values))) or tuple(names[:1])

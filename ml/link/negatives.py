@@ -12,7 +12,7 @@ from graph.core.schema import DAY, UNDATED
 from graph.ingest.batch import ACTIONS
 from graph.snapshot.arrays import POSTED, SHOWN
 from graph.snapshot.files import Snapshot
-from ml.link.examples import Examples, as_examples, between, engagements, wanted
+from ml.link.examples import Examples, as_examples, between, engagements, in_scope
 
 NEGATIVES = 9
 TEST_NEGATIVES = 49
@@ -47,7 +47,7 @@ class SampledNegatives:
             .agg(pl.col("at").min(), **did)
             .with_columns(pl.when(pl.col(a).any().over("undated")).then(a) for a in ACTIONS)
         )
-        rows = wanted(self.engaged, since, readers).join_asof(
+        rows = in_scope(self.engaged, since, readers).join_asof(
             self.activity.with_columns(before="at"),
             on="at",
             by="tweet",

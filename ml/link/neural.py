@@ -1,4 +1,4 @@
-"""What the PyTorch models share: the loop that fits them, and how they score and are stored."""
+"""What the PyTorch models of pairs share: training on mini-batches of queries, and scoring."""
 
 import copy
 import json
@@ -15,17 +15,18 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from graph.snapshot.files import Snapshot
-from ml.core.catalogue import Files, Settings
-from ml.core.devices import choose
+from ml.core.candidate import Files, Settings
+from ml.core.devices import torch_device
+from ml.core.neural import adamw, dump_network, for_scoring, read_network, train_to_best
 from ml.link.examples import Examples
-from ml.link.model import EngagementModel, Fitting, Tuning
+from ml.link.model import PairModel, Fitting, Tuning
 from ml.link.pairs import Pairs
 
 VALIDATION_ROWS = 50_000
 PATIENCE = 3
 SCORING_ROWS = 1024
 
-# From row numbers to what the network takes: anything with `.to(device)`.
+# From row numbers to a mini-batch: anything with `.to(device)`.
 Batcher = Callable[[np.ndarray], Any]
 
 
@@ -34,7 +35,7 @@ class NeuralSettings(Settings):
     epochs: int = Field(8, ge=1, le=1000)
 
 
-class NeuralModel(EngagementModel):
+class PairNetwork(PairModel):
     """A subclass builds its network from `state`, which `prepare` fills with JSON values."""
 
     Settings: ClassVar[type[Settings]] = NeuralSettings
@@ -73,20 +74,15 @@ class NeuralModel(EngagementModel):
         self.network = self.build()
         self.start(tuning)
         valid = tuning.valid.sample(VALIDATION_ROWS, self.setup.seed)
-        check, labels = self.batcher(tuning.snapshot, valid.pairs), self._labels(valid)
-        losses = self.curves["all actions"] = []
-        best_state, most = None, self.settings.epochs
-        for epoch in self._fit(tuning, tuning.train, most, self.settings.step_size):
-            outputs = self.outputs(self.network, check, len(valid))
-            losses.append(float(self.loss(outputs, labels, torch.tensor(valid.query))))
-            tuning.report(f"epoch {epoch} of at most {most}, validation loss {losses[-1]:.4f}")
-            if best_state is None or losses[-1] == min(losses):
-                best_state = copy.deepcopy(self.network.state_dict())
-            elif min(losses[-PATIENCE:]) > min(losses):
-                break
-        assert best_state
-        self.network.load_state_dict(best_state)
-        self._freeze()
+        valid_batches, labels = self.batcher(tuning.snapshot, valid.pairs), self._labels(valid)
+
+        def validation_loss() -> float:
+            outputs = self.outputs(self.network, valid_batches, len(valid))
+            return float(self.loss(outputs, labels, torch.tensor(valid.query)))
+
+        epochs = self._fit(tuning, tuning.train, self.settings.epochs, self.settings.step_size)
+        losses = train_to_best(self.network, epochs, validation_loss, PATIENCE, tuning.report)
+        self.curves["all actions"], self.frozen = losses, for_scoring(self.network)
 
     def refit(self, fitting: Fitting, examples: Examples) -> None:
         """Go on from the tuned weights for one gentle pass, which now has the newest rows too."""
@@ -94,70 +90,62 @@ class NeuralModel(EngagementModel):
         parts = min(-(-len(examples) // self.epoch_rows), self.settings.epochs)
         for part in self._fit(fitting, examples, parts, self.settings.step_size / 4):
             fitting.report(f"final pass, part {part} of {parts}")
-        self._freeze()
+        self.frozen = for_scoring(self.network)
 
     def score(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
         outputs = self.outputs(self.frozen, self.batcher(snapshot, pairs), len(pairs))
         return self.probabilities(outputs).clamp(0, 1).numpy()
 
     @torch.inference_mode()
-    def outputs(self, network: nn.Module, make: Batcher, rows: int) -> Tensor:
+    def outputs(self, network: nn.Module, make_batch: Batcher, rows: int) -> Tensor:
         device = next(network.parameters()).device
         groups = np.split(np.arange(rows), range(SCORING_ROWS, rows, SCORING_ROWS))
-        return torch.cat([network(batch.to(device)).cpu() for batch in _ahead(make, groups)])
+        return torch.cat([network(batch.to(device)).cpu() for batch in _prefetched(make_batch, groups)])
 
     def dump(self) -> Files:
-        return {
-            "state.json": json.dumps(self.state).encode(),
-            "weights.safetensors": safetensors.torch.save(self.network.state_dict()),
-        }
+        return dump_network(self.state, self.network)
 
     def restore(self, files: Files) -> None:
-        self.state = json.loads(files["state.json"])
+        self.state, weights = read_network(files)
         self.network = self.build()
-        self.network.load_state_dict(safetensors.torch.load(files["weights.safetensors"]))
-        self._freeze()
-
-    def _freeze(self) -> None:
-        # In single precision, the last digits of a row's score depend on the size of its batch.
-        self.frozen = copy.deepcopy(self.network.cpu()).double().eval()
+        self.network.load_state_dict(weights)
+        self.frozen = for_scoring(self.network)
 
     def _labels(self, examples: Examples) -> Tensor:
         return torch.from_numpy(examples.labels[:, self.setup.actions])
 
     def _fit(self, fitting: Fitting, examples: Examples, epochs: int, step: float) -> Iterator[int]:
         """Train on shuffled queries, yielding the number of each epoch as it ends."""
-        device, make = choose(fitting.device), self.batcher(fitting.snapshot, examples.pairs)
+        device, make_batch = torch_device(fitting.device), self.batcher(fitting.snapshot, examples.pairs)
         network, labels = self.network.to(device), self._labels(examples).to(device)
         rows = min(len(examples), self.epoch_rows)
         steps = max(min(rows // 128, 100), rows // 1024, 1)
-        optimiser = torch.optim.AdamW(network.parameters(), step, weight_decay=0.05, fused=True)
+        optimiser = adamw(network, step, weight_decay=0.05)
         schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0.02, epochs * steps)
         random, order = np.random.default_rng(self.setup.seed), np.empty(0, np.int64)
         for epoch in range(1, epochs + 1):
             if len(order) < rows:
                 # A query's rows stay together, since they share most of their sampling.
-                places = random.random(examples.query[-1] + 1)[examples.query]
-                order = np.append(order, np.argsort(places, kind="stable"))
+                keys = random.random(examples.query[-1] + 1)[examples.query]
+                order = np.append(order, np.argsort(keys, kind="stable"))
             groups, order = np.array_split(order[:rows], steps), order[rows:]
             network.train()
-            for group, batch in zip(groups, _ahead(make, groups), strict=True):
+            for group, batch in zip(groups, _prefetched(make_batch, groups), strict=True):
                 optimiser.zero_grad()
                 query = torch.from_numpy(examples.query[group]).to(device)
                 self.loss(network(batch.to(device)), labels[group], query).backward()
                 nn.utils.clip_grad_norm_(network.parameters(), 1)
                 optimiser.step()
                 schedule.step()
-            network.eval()
             yield epoch
 
 
-def _ahead(make: Batcher, groups: list[np.ndarray]) -> Iterable[Any]:
+def _prefetched(make_batch: Batcher, groups: list[np.ndarray]) -> Iterable[Any]:
     """Each batch is made while the network works on the one before."""
-    ready = make(groups[0])
+    ready = make_batch(groups[0])
     with ThreadPoolExecutor(1) as pool:
         for rows in groups[1:]:
-            following = pool.submit(make, rows)
+            following = pool.submit(make_batch, rows)
             yield ready
             ready = following.result()
     yield ready

@@ -1,3 +1,6 @@
+"""The rows that the pair engine scores."""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -15,6 +18,16 @@ class Drafts(NamedTuple):
     table: pl.DataFrame
 
 
+class Features(NamedTuple):
+    """Computed features: each name's column, and float32 [pairs, columns]."""
+
+    columns: dict[str, int]
+    values: np.ndarray
+
+    def select(self, names: Sequence[str]) -> np.ndarray:
+        return self.values.take([self.columns[name] for name in names], axis=1)
+
+
 @dataclass(frozen=True)
 class Pairs:
     """Rows of (reader, tweet, time): int32, int32 and int64 epoch milliseconds.
@@ -28,16 +41,19 @@ class Pairs:
     at: np.ndarray
     drafts: Drafts | None = None
     ids: np.ndarray | None = None
+    features: Features | None = None
 
     def __len__(self) -> int:
         return len(self.user)
 
     def __getitem__(self, rows: np.ndarray | slice) -> Pairs:
-
         ids = None if self.ids is None else self.ids[rows]
-        return replace(
-            self, user=self.user[rows], tweet=self.tweet[rows], at=self.at[rows], ids=ids
-        )
+        features = self.features and self.features._replace(values=self.features.values[rows])
+        return Pairs(self.user[rows], self.tweet[rows], self.at[rows], self.drafts, ids, features)
+
+    def with_features(self, names: Sequence[str], values: np.ndarray) -> Pairs:
+        """The same rows, carrying `values` [pairs, names] so that no model computes them again."""
+        return replace(self, features=Features({n: k for k, n in enumerate(names)}, values))
 
     def content(self, arrays: Arrays) -> Content:
         """What `tweet` numbers."""

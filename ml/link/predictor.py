@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -14,12 +14,14 @@ from graph.query.handles import ids_of_handles
 from graph.snapshot.content import draft_content
 from graph.snapshot.files import Snapshot
 from graph.state.store import Store
-from ml.core.registry import Card, Registry
+from ml.core.registry import load
+from ml.core.results import Card
 from ml.link.lookup import find
-from ml.link.model import EngagementModel, Setup
+from ml.link.model import PairModel, Setup
 from ml.link.models import MODELS
 from ml.link.pairs import Drafts, Pairs
 from ml.link.reasons import reasons
+from ml.link.results import Prediction
 lazy from graph.ingest.formats.entities import from_text
 
 # A user is an id or a handle.
@@ -45,6 +47,7 @@ ANSWER = pl.Schema(
         "note": pl.String,
     }
 )
+RANKS_ONLY = "There are too few impressions, so scores rank tweets but are not probabilities."
 DIGITS = 10
 EXPLAINED_ROWS = 1_000
 
@@ -69,54 +72,54 @@ class Predictions:
 def predict(
     store: Store,
     snapshot: Snapshot,
-    asked: Columns | pl.DataFrame,
+    request: Columns | pl.DataFrame,
     model_id: str,
     *,
     explain: bool = False,
 ) -> Predictions:
-    """Score `asked`, which has the columns of REQUEST, the last three only if it has drafts."""
+    """Score `request`, which has the columns of REQUEST, the last three only if it has drafts."""
     card, model = load(store, model_id)
-    given = asked.to_dict(as_series=False) if isinstance(asked, pl.DataFrame) else asked
-    (user_ids, users), tweet_ids = named_users(snapshot, given["user_id"]), given["tweet_id"]
-    tweets, times = find(snapshot, "Tweet", tweet_ids), given["at"]
+    inputs = request.to_dict(as_series=False) if isinstance(request, pl.DataFrame) else request
+    (user_ids, users), tweet_ids = named_users(snapshot, inputs["user_id"]), inputs["tweet_id"]
+    tweets, times = find(snapshot, "Tweet", tweet_ids), inputs["at"]
     if None in times:
         defaults = default_times(snapshot, tweets).tolist()
         times = [default if at is None else at for at, default in zip(times, defaults, strict=True)]
     ids = np.array([user_ids, tweet_ids], object).T
-    every = Pairs(users, tweets, np.array(times, np.int64), ids=ids)
+    all_pairs = Pairs(users, tweets, np.array(times, np.int64), ids=ids)
     nobody = len(snapshot.arrays.user_created_at) - 1
     cold = tweets == len(snapshot.arrays.content.author) - 1
 
-    parts = [(np.arange(len(every)), every)]
+    parts = [(np.arange(len(all_pairs)), all_pairs)]
     if None in tweet_ids:
         is_draft = np.array([tweet is None for tweet in tweet_ids])
         stored, drafted = np.flatnonzero(~is_draft), np.flatnonzero(is_draft)
-        drafts = _drafts(snapshot, as_frame(given)[drafted], every[drafted])
-        parts = [(stored, every[stored]), (drafted, drafts)]
+        drafts = _drafts(snapshot, as_frame(inputs)[drafted], all_pairs[drafted])
+        parts = [(stored, all_pairs[stored]), (drafted, drafts)]
         cold[drafted] = drafts.content(snapshot.arrays).author[drafts.tweet] == nobody
 
-    scores = np.empty((len(every), len(ACTIONS)))
-    why: list[dict[str, Any] | None] = [None] * (len(every) if explain else 0)
+    scores = np.empty((len(all_pairs), len(ACTIONS)))
+    explanations: list[dict[str, Any] | None] = [None] * (len(all_pairs) if explain else 0)
     for places, pairs in parts:
         scores[places] = model.predict(snapshot, pairs)
         for first in range(0, len(pairs) if explain else 0, EXPLAINED_ROWS):
             if effects := model.effects(snapshot, pairs[first : first + EXPLAINED_ROWS]):
-                found = reasons(effects, model.setup.actions)
-                for place, own in zip(places[first:], found, strict=False):
-                    why[place] = own
+                batch_reasons = reasons(effects, model.setup.actions)
+                for place, row_reasons in zip(places[first:], batch_reasons, strict=False):
+                    explanations[place] = row_reasons
     columns: dict[str, list[Any]] = {"user_id": user_ids, "tweet_id": tweet_ids, "at": times}
     for action, column in zip(ACTIONS, scores.round(DIGITS).T, strict=True):
-        columns[action] = column.tolist() if action in card["actions"] else [None] * len(every)
+        columns[action] = column.tolist() if action in card["actions"] else [None] * len(all_pairs)
     columns["cold_start"] = (cold | (users == nobody)).tolist()
-    columns["note"] = [None] * len(every)
+    columns["note"] = [None] * len(all_pairs)
     created = snapshot.arrays.content.created_at[tweets]
-    for place in np.flatnonzero(every.at < created).tolist():
+    for place in np.flatnonzero(all_pairs.at < created).tolist():
         columns["note"][place] = too_early(int(created[place]))
         for action in ACTIONS:
             columns[action][place] = None
         if explain:
-            why[place] = None
-    return Predictions(card, columns, why if explain else None)
+            explanations[place] = None
+    return Predictions(card, columns, explanations if explain else None)
 
 
 def named_users(snapshot: Snapshot, names: list[str]) -> tuple[list[str], np.ndarray]:
@@ -141,22 +144,22 @@ def too_early(created_at: int) -> str:
     return f"There is no score for a time before the tweet was posted, at {iso(created_at)}."
 
 
-def as_frame(asked: Columns) -> pl.DataFrame:
-    return pl.DataFrame(asked, {name: REQUEST[name] for name in asked})
+def as_frame(request: Columns) -> pl.DataFrame:
+    return pl.DataFrame(request, {name: REQUEST[name] for name in request})
 
 
-def records(columns: Columns, why: Reasons | None = None) -> list[dict[str, Any]]:
+def records(columns: Columns, explanations: Reasons | None = None) -> list[Prediction]:
     """Predictions as they are sent, with `at` in ISO 8601, and `note` only where there is one."""
     spelled = {at: iso(at) for at in set(columns["at"])}
     sent = {**columns, "at": [spelled[at] for at in columns["at"]]}
     notes = sent.pop("note", [])
-    if why is not None:
-        sent["reasons"] = list(why)
+    if explanations is not None:
+        sent["reasons"] = list(explanations)
     rows = [dict(zip(sent, row, strict=True)) for row in zip(*sent.values(), strict=True)]
     for row, note in zip(rows, notes, strict=False):
         if note:
             row["note"] = note
-    return rows
+    return cast(list[Prediction], rows)
 
 
 def _drafts(snapshot: Snapshot, rows: pl.DataFrame, pairs: Pairs) -> Pairs:
@@ -171,13 +174,3 @@ def _drafts(snapshot: Snapshot, rows: pl.DataFrame, pairs: Pairs) -> Pairs:
     table = table.drop("id").with_columns(tokens=pl.lit(None, pl.List(pl.Int64)))
     drafts = Drafts(draft_content(snapshot.tables, table, entities), table)
     return Pairs(pairs.user, places.to_numpy().astype(np.int32), pairs.at, drafts, pairs.ids)
-
-
-@lru_cache(maxsize=4)
-def load(store: Store, model_id: str) -> tuple[Card, EngagementModel]:
-    card = Registry(store).find(model_id)
-    files = Registry(store).files(card)
-    setup = Setup(**card["setup"] | {"actions": tuple(card["setup"]["actions"])})
-    model = MODELS.kind(card["name"])(setup, card["settings"])
-    model.restore(files)
-    return card, model

@@ -8,25 +8,28 @@ from scipy.special import expit, logit
 lazy from sklearn.linear_model import LogisticRegression
 
 from graph.snapshot.files import Snapshot
-from ml.core.catalogue import Files
+from ml.core.candidate import Files
 from ml.link.examples import Examples
-from ml.link.model import Effects, EngagementModel, Fitting
+from ml.link.model import Effects, PairModel, Fitting
 from ml.link.pairs import Pairs
 
 # Plenty for a slope and an intercept.
 MAX_ROWS = 200_000
 
 
-class SingleFeatureModel(EngagementModel):
+class SingleFeatureModel(PairModel):
     feature: ClassVar[str]
     tuning_cost = 0.05
     scoring_cost = 0.2
+
+    def feature_names(self) -> list[str]:
+        return [self.feature]
 
     def refit(self, fitting: Fitting, examples: Examples) -> None:
         examples = examples.sample(MAX_ROWS, self.setup.seed)
         values, lines = self._values(fitting.snapshot, examples.pairs), []
         for action in self.setup.actions:
-            rows, labels = examples.answers(action)
+            rows, labels = examples.labelled(action)
             if 0 < labels.sum() < len(labels):
                 fit = LogisticRegression().fit(values[rows], labels)
                 lines.append((fit.coef_[0, 0], fit.intercept_[0]))
@@ -35,10 +38,9 @@ class SingleFeatureModel(EngagementModel):
         self.lines = np.array(lines, np.float64)
 
     def score(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
-        scores: np.ndarray = expit(
+        return expit(
             self._values(snapshot, pairs) * self.lines[:, 0] + self.lines[:, 1]
         )
-        return scores
 
     def effects(self, snapshot: Snapshot, pairs: Pairs) -> Effects:
         values = self.features(snapshot, pairs, [self.feature])

@@ -19,8 +19,6 @@ from ml.link.impressions import Impressions
 from ml.link.model import Setup
 from ml.link.negatives import SampledNegatives
 
-SplitKind = Literal["time", "random-edge", "disjoint"]
-
 MIN_EXAMPLES = 20
 HELD_OUT = 0.15
 RANDOMLY_HELD_OUT = 0.1
@@ -31,90 +29,90 @@ END = 2**62
 
 @dataclass(frozen=True)
 class Split:
-    """Models are tuned on `train` and `valid`, compared on `judged` and refitted on `everything`.
-
-    `judged` is the validation period with as many rivals as the test has. Where the test is held
-    out of `everything`, it has to come before the refit.
-    """
+    """Models are tuned on `train` and `valid`, chosen on `selection` and refitted on `all_rows`."""
 
     setup: Setup
     train: Examples
     valid: Examples
-    judged: Examples
-    everything: Examples
+    # The validation period again, with as many negatives as the test has.
+    selection: Examples
+    all_rows: Examples
     test: Callable[[], Examples]
-    held_out: bool
-    facts: dict[str, Any]
+    # Whether `all_rows` takes in the test, so that the test has to come before the refit.
+    test_is_fitted: bool
+    # Its times and counts, for a card.
+    summary: dict[str, Any]
 
 
-def split(snapshot: Snapshot, plan: Plan, kind: SplitKind = "time") -> Split:
+def split(snapshot: Snapshot, plan: Plan, kind: str = "time") -> Split:
+    """Hold out the test by `time`, by `random-edge`, or with `disjoint` readers and tweets."""
     since = UNDATED if plan.since is None else plan.since
     until = snapshot.present() if plan.until is None else min(plan.until, now())
     outcomes = _outcomes(snapshot, plan, since, until)
     calibrated = isinstance(outcomes, Impressions)
     actions = tuple(np.flatnonzero(outcomes.positives >= MIN_EXAMPLES).tolist())
     setup = Setup(actions, calibrated, plan.late_profiles, plan.seed)
-    facts = {
+    summary = {
         "split": kind,
         "since": iso(int(outcomes.times[0])),
         "until": iso(until),
         f"{'outcome' if calibrated else 'live'}_window_seconds": outcomes.window / 1000,
         "examples": dict(zip(ACTIONS, outcomes.positives.tolist(), strict=True)),
     }
-    everything = outcomes.examples(since, until)
+    all_rows = outcomes.examples(since, until)
     if kind == "time":
         # With `until`, the test is what follows it. Without, the newest events are held out.
-        test_start = _last_part(outcomes.times) if plan.until is None else until
-        valid_start = _last_part(outcomes.times[outcomes.times < test_start])
-        facts |= {"validation_from": iso(valid_start), "test_from": iso(test_start)}
+        test_start = _held_out_start(outcomes.times) if plan.until is None else until
+        valid_start = _held_out_start(outcomes.times[outcomes.times < test_start])
+        summary |= {"validation_from": iso(valid_start), "test_from": iso(test_start)}
         train, valid = (
             outcomes.examples(since, valid_start),
             outcomes.examples(valid_start, test_start),
         )
-        judged = outcomes.examples(valid_start, test_start, testing=True)
+        selection = outcomes.examples(valid_start, test_start, testing=True)
 
         def test() -> Examples:
             source = (
                 outcomes
                 if plan.until is None
-                else later(snapshot, plan, until, outcomes.window, calibrated)
+                else outcomes_from(snapshot, plan, until, outcomes.window, calibrated)
             )
             return source.examples(test_start, END, testing=True)
 
     else:
-        rest, tested = (_by_chance if kind == "random-edge" else _apart)(
-            snapshot, everything, setup
+        rest, tested = (_random_split if kind == "random-edge" else _disjoint_split)(
+            snapshot, all_rows, setup
         )
-        train, valid = _by_chance(snapshot, rest, replace(setup, seed=setup.seed + 1))
-        judged, test = valid, lambda: tested
+        train, valid = _random_split(snapshot, rest, replace(setup, seed=setup.seed + 1))
+        selection, test = valid, lambda: tested
     if not (len(train) and len(valid)):
         raise NotReady(
             "The engagements are too close in time, or on too few tweets, to hold some out for "
             "validation; load a longer period."
         )
     return Split(
-        setup, train, valid, judged, everything, test, plan.until is None or kind != "time", facts
+        setup, train, valid, selection, all_rows, test, plan.until is None or kind != "time", summary
     )
 
 
-def _by_chance(snapshot: Snapshot, rows: Examples, setup: Setup) -> tuple[Examples, Examples]:
+def _random_split(snapshot: Snapshot, rows: Examples, setup: Setup) -> tuple[Examples, Examples]:
     """The thesis's split: a tenth of the edges, at random."""
     chance = np.random.default_rng(setup.seed).random(rows.query.max(initial=0) + 1)
-    held = (chance < RANDOMLY_HELD_OUT)[rows.query]
-    return rows[~held], rows[held]
+    held_out = (chance < RANDOMLY_HELD_OUT)[rows.query]
+    return rows[~held_out], rows[held_out]
 
 
-def _apart(snapshot: Snapshot, rows: Examples, setup: Setup) -> tuple[Examples, Examples]:
+def _disjoint_split(snapshot: Snapshot, rows: Examples, setup: Setup) -> tuple[Examples, Examples]:
     """Gilabert's split: the two parts share no reader and no tweet."""
     users, tweets = (
         hashed(ids, 100, str(setup.seed)) < DISJOINT_PERCENT for ids in rows.pairs.named(snapshot)
     )
     parts = rows[~users & ~tweets], rows[users & tweets]
-    return parts if setup.calibrated else (_contested(parts[0]), _contested(parts[1]))
+    return parts if setup.calibrated else (_with_negatives(parts[0]), _with_negatives(parts[1]))
 
 
-def _contested(rows: Examples) -> Examples:
-    """The queries that still have their engagement and a rival."""
+def _with_negatives(rows: Examples) -> Examples:
+    """The queries that still have their engagement and a negative."""
     engaged = np.bincount(rows.query, np.nansum(rows.labels, axis=1))
     return rows[((engaged > 0) & (np.bincount(rows.query) > 1))[rows.query]]
 
@@ -122,30 +120,30 @@ def _contested(rows: Examples) -> Examples:
 def _outcomes(snapshot: Snapshot, plan: Plan, since: int, until: int) -> Outcomes:
     if not len(snapshot.tweet_ids):
         raise NotReady("The graph has no tweets to learn from; run `flockgraph load` first.")
-    source = (snapshot, since, until, plan.readers, plan.seed)
-    impressions = Impressions(*source, plan.outcome_window, complete=plan.until is None)
+    source = (snapshot, since, until, plan.scope, plan.seed)
+    impressions = Impressions(*source, plan.span("outcome_window"), complete=plan.until is None)
     if impressions.enough and impressions.positives.max() >= MIN_EXAMPLES:
         return impressions
-    sampled = SampledNegatives(*source, plan.live_window)
+    sampled = SampledNegatives(*source, plan.span("live"))
     if sampled.positives.max() < MIN_EXAMPLES:
-        narrowed = (plan.since, plan.until, plan.live_window, plan.readers)
-        cure = "load more" + (
-            " or widen the options" if any(x is not None for x in narrowed) else ""
+        limits = (plan.since, plan.until, plan.span("live"), plan.scope)
+        advice = "load more" + (
+            " or widen the options" if any(x is not None for x in limits) else ""
         )
         raise NotReady(
             f"Training needs {MIN_EXAMPLES} engagements of one action, each with a time or on a "
-            f"tweet with one, but found {sampled.positives.max()}; {cure}."
+            f"tweet with one, but found {sampled.positives.max()}; {advice}."
         )
     return sampled
 
 
-def later(snapshot: Snapshot, plan: Plan, start: int, window: int, calibrated: bool) -> Outcomes:
+def outcomes_from(snapshot: Snapshot, plan: Plan, start: int, window: int, calibrated: bool) -> Outcomes:
     """The events from `start` on, labelled in the same way as a model's were."""
-    source = (snapshot, start, snapshot.present(), plan.readers, plan.seed, window)
+    source = (snapshot, start, snapshot.present(), plan.scope, plan.seed, window)
     return Impressions(*source, complete=True) if calibrated else SampledNegatives(*source)
 
 
-def fair_cut(snapshot: Snapshot, seen: int) -> int | None:
+def retraining_cutoff(snapshot: Snapshot, seen: int) -> int | None:
     """Where to end a retraining, so that it gets the older half of what followed `seen`.
 
     The rest, or at most the usual test's share, is left to compare the two models on.
@@ -153,9 +151,9 @@ def fair_cut(snapshot: Snapshot, seen: int) -> int | None:
     events = snapshot.arrays.events
     times = events.at[(events.kind != POSTED) & (events.at < snapshot.present())]
     fresh = times[times >= seen]
-    return max(int(fresh[len(fresh) // 2]), _last_part(times)) if len(fresh) else None
+    return max(int(fresh[len(fresh) // 2]), _held_out_start(times)) if len(fresh) else None
 
 
-def _last_part(times: np.ndarray) -> int:
+def _held_out_start(times: np.ndarray) -> int:
     """When the held-out share of the ascending `times` begins."""
     return int(times[int(len(times) * (1 - HELD_OUT))]) if len(times) else UNDATED

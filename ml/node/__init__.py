@@ -1,1 +1,1 @@
-"""Bot detection: what is known of accounts, the models, their training and their reasons."""
+"""The node engine, which scores an account from its own inputs and its neighbourhood."""

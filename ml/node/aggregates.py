@@ -5,75 +5,84 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import csr_array
 
-from ml.node.inputs import is_given, squashed
+from ml.core.inputs import signed_log
+from ml.node.inputs import is_loaded
 from ml.node.model import Setup
-from ml.node.neighbourhood import Around, Rows, means
+from ml.node.neighbourhood import Nodes, Subgraph, neighbour_means
 
 # The inputs that say something about an account when its neighbours have them.
-SHARED = (
+AGGREGATED = (
     *("followers", "following", "statuses", "favourites", "listed", "age", "follower_ratio"),
     *("is_verified", "is_pictureless", "graph_follows", "graph_followed_by", "graph_ties"),
     *("graph_posts", "retweet_share", "mutual_share", "clockwork"),
 )
-MAX_GIVEN = 48
-# A share of bots starts at the base rate, and counts that as this many neighbours.
+# Of the `feature_*` columns.
+MAX_LOADED = 48
+# A share of labels starts at the base rate, and counts that as this many neighbours.
 SMOOTHING = 2
+# Ends the names of the shares of labels. Stored trees pick their inputs by it.
+LABEL_SHARE = "bots"
 
 
 class Aggregates:
-    """Holds what all seeds within one `Around` have in common."""
+    """Computes them for any seeds of one subgraph."""
 
-    def __init__(self, setup: Setup, around: Around) -> None:
-        self.setup, self.around, names = setup, around, list(setup.inputs)
-        given = [name for name in names if is_given(name)][:MAX_GIVEN]
-        self.shared = [name for name in SHARED if name in names] + given
-        self.columns = [names.index(name) for name in self.shared]
-        values = squashed(around.values[:, self.columns])
-        self.near, self.beyond = values[: len(around.near)], means(around.near.any_link, values)
+    def __init__(self, setup: Setup, subgraph: Subgraph) -> None:
+        self.setup, self.subgraph, names = setup, subgraph, list(setup.inputs)
+        loaded = [name for name in names if is_loaded(name)][:MAX_LOADED]
+        self.aggregated = [name for name in AGGREGATED if name in names] + loaded
+        self.columns = [names.index(name) for name in self.aggregated]
+        values = signed_log(subgraph.inputs[:, self.columns])
+        self.one_hop = values[: len(subgraph.one_hop)]
+        self.two_hops = neighbour_means(subgraph.one_hop.all_links, values)
 
     def names(self) -> list[str]:
-        """The columns of `plain`, then those of `labelled`."""
+        """The columns of `without_labels`, then those of `label_shares`."""
         if not (relations := list(self.setup.relations)):
             return list(self.setup.inputs)
         kinds = [*relations, "mean", "spread", "gap", "two_hops"]
         return [
             *self.setup.inputs,
-            *(f"{kind}:{name}" for kind in kinds for name in self.shared),
-            *(f"{kind}:bots" for kind in [*relations, "mean", "two_hops"]),
+            *(f"{kind}:{name}" for kind in kinds for name in self.aggregated),
+            *(f"{kind}:{LABEL_SHARE}" for kind in [*relations, "mean", "two_hops"]),
         ]
 
-    def plain(self, seeds: Rows) -> np.ndarray:
+    def without_labels(self, seeds: Nodes) -> np.ndarray:
+        """float32 [seeds, columns]: their inputs, and the means and spread of their neighbours'."""
         if not seeds.links:
-            return seeds.own
+            return seeds.inputs
         linked, seeds = seeds.linked, seeds.narrowed()
-        near = self.near[linked]
-        mean = means(seeds.any_link, near)
-        spread = np.sqrt((means(seeds.any_link, near**2) - mean**2).clip(0))
+        values = self.one_hop[linked]
+        mean = neighbour_means(seeds.all_links, values)
+        spread = np.sqrt((neighbour_means(seeds.all_links, values**2) - mean**2).clip(0))
         return np.hstack(
             [
-                seeds.own,
-                *(means(links, near) for links in seeds.links.values()),
-                *(mean, spread, squashed(seeds.own[:, self.columns]) - mean),
-                means(seeds.any_link, self.beyond[linked]),
+                seeds.inputs,
+                *(neighbour_means(links, values) for links in seeds.links.values()),
+                *(mean, spread, signed_log(seeds.inputs[:, self.columns]) - mean),
+                neighbour_means(seeds.all_links, self.two_hops[linked]),
             ]
         )
 
-    def labelled(self, labels: np.ndarray) -> Callable[[Rows], np.ndarray]:
-        """Gives seeds the share of bots among their neighbours, by the snapshot users' `labels`."""
-        known = labels[self.around.users]
-        is_bot, is_known = np.nan_to_num(known), np.isfinite(known).astype(float)
+    def label_shares(self, labels: np.ndarray) -> Callable[[Nodes], np.ndarray]:
+        """A function from seeds to the share of label 1 among their neighbours [seeds, columns].
+
+        `labels` has 1, 0 or NaN for each user of the snapshot.
+        """
+        of_nodes = labels[self.subgraph.users]
+        is_positive, is_known = np.nan_to_num(of_nodes), np.isfinite(of_nodes).astype(float)
 
         def share(links: csr_array) -> np.ndarray:
-            bots, count = (links @ among[: links.shape[1]] for among in (is_bot, is_known))
-            smooth = (bots + SMOOTHING * self.setup.base_rate) / (count + SMOOTHING)
-            return np.where(count > 0, smooth, np.nan).astype(np.float32)
+            positives, known = (links @ mask[: links.shape[1]] for mask in (is_positive, is_known))
+            smoothed = (positives + SMOOTHING * self.setup.base_rate) / (known + SMOOTHING)
+            return np.where(known > 0, smoothed, np.nan).astype(np.float32)
 
-        beyond = share(self.around.near.any_link)
+        of_neighbours = share(self.subgraph.one_hop.all_links)
 
-        def shares(seeds: Rows) -> np.ndarray:
+        def shares(seeds: Nodes) -> np.ndarray:
             if not seeds.links:
-                return seeds.own[:, :0]
-            far = means(seeds.narrowed().any_link, beyond[seeds.linked, None])
-            return np.column_stack([*map(share, (*seeds.links.values(), seeds.any_link)), far])
+                return seeds.inputs[:, :0]
+            far = neighbour_means(seeds.narrowed().all_links, of_neighbours[seeds.linked, None])
+            return np.column_stack([*map(share, (*seeds.links.values(), seeds.all_links)), far])
 
         return shares

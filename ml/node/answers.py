@@ -1,4 +1,4 @@
-"""One account's bot score with all that a reader needs to weigh it."""
+"""One account's score, with all that a reader needs to weigh it."""
 
 from typing import Any
 
@@ -9,8 +9,7 @@ from graph.core.errors import NotFound
 from graph.query.handles import id_of
 from graph.snapshot.files import Snapshot
 from graph.state.store import Store
-from ml.node.detector import load
-from ml.node.notes import CAVEAT, trained_on
+from ml.core.registry import load
 from ml.node.reasons import neighbours, reasons
 
 STUB = (
@@ -21,30 +20,31 @@ FITTED = "The model was trained on this account's label, so the score is no test
 
 
 def explained(store: Store, snapshot: Snapshot, user_id: str, model_id: str) -> dict[str, Any]:
-    card, detector = load(store, model_id)
-    user_id = id_of(snapshot.tables.nodes["User"], user_id)
+    """The score of the user with this id or handle, under the task's `score_property`."""
+    card, classifier = load(store, model_id)
+    task, user_id = classifier.task, id_of(snapshot.tables.nodes["User"], user_id)
     users = snapshot.users(pl.Series([user_id]))
     if users[0] == len(snapshot.user_ids):
         raise NotFound(f"There is no user {user_id!r} in the graph; load or collect it first.")
-    score = detector.scores(snapshot, users)[0]
+    score = classifier.scores(snapshot, users)[0]
     answer = {
         "user_id": user_id,
-        "bot_score": None,
+        task.score_property: None,
         "known": False,
         "note": STUB,
         "reasons": [],
         "neighbours": [],
         "model": card["id"],
-        "trained_on": trained_on(card),
-        "caveat": CAVEAT,
+        "trained_on": task.trained_on(card),
+        "caveat": task.caveat,
     }
     if np.isnan(score):
         return answer
-    area = detector.area(snapshot, users)
+    neighbourhood = classifier.neighbourhood(snapshot, users)
     return answer | {
-        "bot_score": float(score),
+        task.score_property: float(score),
         "known": True,
-        "note": None if np.isnan(area.around.labels[users[0]]) else FITTED,
-        "reasons": reasons(detector.model, area),
-        "neighbours": neighbours(detector.model, area),
+        "note": None if np.isnan(neighbourhood.subgraph.labels[users[0]]) else FITTED,
+        "reasons": reasons(classifier.model, neighbourhood, task.plural(task.classes[0])),
+        "neighbours": neighbours(classifier.model, neighbourhood),
     }

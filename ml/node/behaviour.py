@@ -52,20 +52,20 @@ WORDS = {
 
 def column(snapshot: Snapshot, name: str) -> np.ndarray:
     """One of WORDS for every user. Each is made only if a model asks, and once a snapshot."""
-    made = _made(snapshot)
-    if name in _TIMING and name not in made:
-        made |= timing(snapshot)._asdict()
-    if name not in made:
-        made[name] = _counted(snapshot, name)
-    return made[name]
+    columns = _columns(snapshot)
+    if name in _TIMING and name not in columns:
+        columns |= timing(snapshot)._asdict()
+    if name not in columns:
+        columns[name] = _compute(snapshot, name)
+    return columns[name]
 
 
 @lru_cache(maxsize=1)
-def _made(snapshot: Snapshot) -> dict[str, np.ndarray]:
+def _columns(snapshot: Snapshot) -> dict[str, np.ndarray]:
     return {}
 
 
-def _counted(snapshot: Snapshot, name: str) -> np.ndarray:
+def _compute(snapshot: Snapshot, name: str) -> np.ndarray:
     size, author = len(snapshot.user_ids) + 1, snapshot.arrays.content.author
 
     def count(users: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
@@ -79,8 +79,8 @@ def _counted(snapshot: Snapshot, name: str) -> np.ndarray:
         return count(posts.unique()["author"].to_numpy()), count(posts["author"].to_numpy())
 
     def pairs(relation: str) -> pl.Series:
-        own, other = ties(snapshot)[relation]
-        return pl.Series(own.astype(np.int64) << 32 | other)
+        users, others = ties(snapshot)[relation]
+        return pl.Series(users.astype(np.int64) << 32 | others)
 
     match name:
         case "graph_posts":
@@ -88,10 +88,10 @@ def _counted(snapshot: Snapshot, name: str) -> np.ndarray:
         case "graph_likes":
             return count(snapshot.tables.edges[ACTION_EDGES["like"]]["src"].to_numpy())
         case "graph_ties":
-            return np.sum([count(own) for own, _ in ties(snapshot).values()], axis=0)
+            return np.sum([count(users) for users, _ in ties(snapshot).values()], axis=0)
         case "mutual_share":
-            own, returned = ties(snapshot)["follows"][0], pairs("followed_by").implode()
-            return share(count(own, pairs("follows").is_in(returned).to_numpy()), count(own))
+            users, returned = ties(snapshot)["follows"][0], pairs("followed_by").implode()
+            return share(count(users, pairs("follows").is_in(returned).to_numpy()), count(users))
         case "retweet_share":
             retweets = column(snapshot, "graph_retweets")
             return share(retweets, retweets + column(snapshot, "graph_posts"))

@@ -10,6 +10,7 @@ from graph.core.errors import NotReady
 from graph.core.schema import UNDATED
 from graph.snapshot.files import Snapshot
 from ml.core.plan import Plan
+from ml.node.task import NodeTask
 
 FOLDS = 5
 MIN_LABELS = FOLDS
@@ -17,59 +18,62 @@ MAX_LABELS = 100_000
 
 
 class Labelled(NamedTuple):
-    """Accounts by their number in the snapshot, ascending, with 1 for a bot and their groups."""
+    """Each array is [accounts]."""
 
+    # Their numbers in the snapshot, ascending.
     users: np.ndarray
+    # 1.0 for the task's first class, and 0.0 for the other.
     labels: np.ndarray
+    # The name of the source that each came from, or None.
     groups: np.ndarray
 
-    def where(self, kept: np.ndarray) -> Labelled:
-        return Labelled(*(column[kept] for column in self))
+    def where(self, rows: np.ndarray) -> Labelled:
+        return Labelled(*(column[rows] for column in self))
 
-    def counts(self) -> dict[str, int]:
-        bots = int(self.labels.sum())
-        return {"bot": bots, "human": len(self.labels) - bots}
-
-    def require(self, least: int = MIN_LABELS) -> None:
-        counts = self.counts()
-        if min(counts.values()) < least:
-            raise NotReady(
-                f"This needs {least} accounts labelled bot and {least} labelled human, outside the "
-                f"test split, but found {counts['bot']} and {counts['human']}; load a labels table "
-                "or see `flockgraph review`, or, without labels, use `flockgraph analyze "
-                "coordination` and `flockgraph analyze anomalies`."
-            )
+    def class_sizes(self) -> tuple[int, int]:
+        positives = int(self.labels.sum())
+        return positives, len(self.labels) - positives
 
     def folds(self, seed: int) -> np.ndarray:
-        """A fold for each account, with the bots spread evenly."""
+        """A fold for each account, stratified by label."""
         order = np.lexsort((np.random.default_rng(seed).random(len(self.users)), self.labels))
         return np.argsort(order) % FOLDS
 
 
-def labelled(snapshot: Snapshot, plan: Plan) -> tuple[Labelled, Labelled]:
+def split_labels(task: NodeTask, snapshot: Snapshot, plan: Plan) -> tuple[Labelled, Labelled]:
     """The accounts to learn from, which are all but the test split's, and those of that split."""
-    rows = snapshot.tables.nodes["User"].select("label", "split", "group").with_row_index("user")
-    rows = rows.filter(pl.col("label").is_in(["bot", "human"]))
+    rows = task.labels(snapshot).with_row_index("user").filter(pl.col("label").is_in(task.classes))
     users = rows["user"].to_numpy().astype(np.int64)
-    every = Labelled(users, (rows["label"] == "bot").to_numpy() * 1.0, rows["group"].to_numpy())
-    tested = rows["split"].eq_missing("test").to_numpy()
-    wanted = ~tested
-    if plan.readers is not None:
-        wanted &= np.isin(users, plan.readers)
+    labels = (rows["label"] == task.classes[0]).to_numpy() * 1.0
+    labelled = Labelled(users, labels, rows["group"].to_numpy())
+    test = rows["split"].eq_missing("test").to_numpy()
+    train = ~test
+    if plan.scope is not None:
+        train &= np.isin(users, plan.scope)
     if plan.since is not None:
-        wanted &= _last_seen(snapshot)[users] >= plan.since
-    if wanted.sum() > MAX_LABELS:
-        wanted[np.random.default_rng(plan.seed).permutation(wanted.nonzero()[0])[MAX_LABELS:]] = 0
-    return every.where(wanted), every.where(tested)
+        train &= _last_seen(snapshot)[users] >= plan.since
+    if train.sum() > MAX_LABELS:
+        train[np.random.default_rng(plan.seed).permutation(train.nonzero()[0])[MAX_LABELS:]] = 0
+    return labelled.where(train), labelled.where(test)
+
+
+def require_labels(task: NodeTask, labelled: Labelled, least: int = MIN_LABELS) -> None:
+    """Refuse to go on with fewer than `least` accounts of either class."""
+    (positive, negative), sizes = task.classes, labelled.class_sizes()
+    if min(sizes) < least:
+        raise NotReady(
+            f"This needs {least} accounts labelled {positive} and {least} labelled {negative}, "
+            f"outside the test split, but found {sizes[0]} and {sizes[1]}; {task.how_to_label}."
+        )
 
 
 def digests(snapshot: Snapshot, users: np.ndarray) -> list[str]:
-    """How a stored model names its accounts, so that it holds no id."""
+    """The hashes by which a stored model names its accounts, so that it holds no id."""
     return [hashlib.sha256(id.encode()).hexdigest()[:16] for id in snapshot.user_ids[users]]
 
 
 def _last_seen(snapshot: Snapshot) -> np.ndarray:
-    """When each user was last made, observed or active."""
+    """When each user was last made, observed or active, in epoch milliseconds."""
     events, follows = snapshot.arrays.events, snapshot.arrays.follows
     observed = snapshot.tables.nodes["User"]["observed_at"].fill_null(UNDATED).to_numpy()
     last = np.maximum(snapshot.arrays.user_created_at, np.append(observed, UNDATED))

@@ -1,7 +1,8 @@
-"""What every bot model offers.
+"""What every node model offers.
 
 Each is fitted once a fold, and its score is the mean of those fits. Every labelled account thus
-has a score from a fit that never saw its label, which tunes, calibrates, blends and selects.
+has an out-of-fold score, from a fit that never saw its label, which tunes, calibrates, blends and
+selects.
 """
 
 import json
@@ -16,25 +17,24 @@ from joblib import cpu_count
 from scipy.special import logit
 
 from ml.core.blending import blend
-from ml.core.catalogue import Candidate, Files, Report, nested, within
-from ml.node.neighbourhood import Area
+from ml.core.candidate import Candidate, Files, Report, nested, within
+from ml.node.neighbourhood import Neighbourhood
 
-# No score claims more than one chance in this many of being wrong.
-SUREST = 1e4
+# No score claims less than one chance in this many of being wrong.
+MAX_ODDS = 1e4
 
 
 @dataclass(frozen=True)
 class Setup:
-    """What the labelled accounts settled before any fitting.
-
-    `typical` has each input's median, and `expected` the profile fields that nearly all had.
-    `epoch` is the time to which undated profiles are aged.
-    """
+    """What the labelled accounts settled before any fitting."""
 
     inputs: Sequence[str]
+    # Each input's median.
     typical: Sequence[float]
+    # The profile fields that nearly all had.
     expected: Sequence[str]
     relations: Sequence[str]
+    # The time to which undated profiles are aged.
     epoch: int
     base_rate: float
     seed: int
@@ -42,53 +42,55 @@ class Setup:
 
 @dataclass(frozen=True)
 class Folds:
-    """The labelled accounts as the seeds of `area`, each with its label and its fold."""
+    """The labelled accounts as the seeds of a neighbourhood, each with its label and its fold."""
 
-    area: Area
+    neighbourhood: Neighbourhood
     labels: np.ndarray
     fold: np.ndarray
     device: str
     report: Report
-    tuned: Callable[[str], BotModel]
+    # Another model by name, tuned on the same folds.
+    tuned: Callable[[str], NodeModel]
 
     @property
     def count(self) -> int:
         return int(self.fold.max()) + 1
 
-    def each[T](self, work: Callable[[int], T]) -> list[T]:
-        """Call `work` for each fold, side by side."""
+    def map[T](self, work: Callable[[int], T]) -> list[T]:
+        """Call `work` with each fold's number, in parallel."""
         with ThreadPoolExecutor(cpu_count()) as pool:
             return list(pool.map(work, range(self.count)))
 
-    def joined(self, parts: Sequence[np.ndarray]) -> np.ndarray:
-        """The values of each fold's own accounts, put in the order of the seeds."""
-        whole = np.empty(len(self.fold))
-        for fold, part in enumerate(parts):
-            whole[self.fold == fold] = part
-        return whole
+    def joined(self, by_fold: Sequence[np.ndarray]) -> np.ndarray:
+        """One array [seeds] from the values for the accounts of each fold."""
+        values = np.empty(len(self.fold))
+        for fold, part in enumerate(by_fold):
+            values[self.fold == fold] = part
+        return values
 
     def labels_of(self, seeds: np.ndarray) -> np.ndarray:
-        """The labels of the snapshot's users, if only those of the mask `seeds` were known."""
-        known = np.full_like(self.area.around.labels, np.nan)
-        known[self.area.users[seeds]] = self.labels[seeds]
-        return known
+        """A label for each user of the snapshot: NaN for all but those of the mask `seeds`."""
+        labels = np.full_like(self.neighbourhood.subgraph.labels, np.nan)
+        labels[self.neighbourhood.users[seeds]] = self.labels[seeds]
+        return labels
 
 
-class BotModel(Candidate):
+class NodeModel(Candidate):
+    setup: Setup
     # Whether calibration must leave the base rate where it is.
-    anchored: ClassVar[bool] = False
+    keeps_base_rate: ClassVar[bool] = False
 
     def __init__(self, setup: Setup, settings: Mapping[str, Any]) -> None:
-        super().__init__(settings)
-        self.setup, self.base = setup, float(logit(setup.base_rate))
+        super().__init__(setup, settings)
+        self.base_logit = float(logit(setup.base_rate))
 
     @abstractmethod
     def fit(self, folds: Folds) -> np.ndarray:
-        """Fit, and return each seed's log-odds from the fit that left it out."""
+        """Fit once a fold, and return the out-of-fold log-odds [seeds]."""
 
     @abstractmethod
-    def raw(self, area: Area) -> np.ndarray:
-        """The seeds' log-odds before calibration. No row depends on another."""
+    def raw_logits(self, neighbourhood: Neighbourhood) -> np.ndarray:
+        """Log-odds [seeds] before calibration. No row depends on another."""
 
     def dump_fits(self) -> Files:
         return {}
@@ -99,30 +101,33 @@ class BotModel(Candidate):
     def tune(self, folds: Folds) -> None:
         self.calibrate(self.fit(folds), folds.labels)
 
-    def calibrate(self, odds: np.ndarray, labels: np.ndarray) -> None:
-        terms = np.column_stack([odds - self.base, np.full(len(odds), 1.0 - self.anchored)])
-        self.line = blend(self.base, terms, labels, np.array([1.0, 0]), 2, free=1).tolist()
-        self.held_out = self._calibrated(odds)
+    def calibrate(self, raw_logits: np.ndarray, labels: np.ndarray) -> None:
+        """Fit Platt scaling to out-of-fold log-odds, and set `out_of_fold` to their scaled form."""
+        intercept = np.full(len(raw_logits), 1.0 - self.keeps_base_rate)
+        terms, identity = np.column_stack([raw_logits - self.base_logit, intercept]), np.eye(2)[0]
+        self.calibration = blend(self.base_logit, terms, labels, identity, 2, unbounded=1).tolist()
+        self.out_of_fold = self.calibrated(raw_logits)
 
-    def log_odds(self, area: Area) -> np.ndarray:
-        return self._calibrated(self.raw(area))
+    def calibrated(self, raw_logits: np.ndarray) -> np.ndarray:
+        slope, intercept = self.calibration
+        logits = self.base_logit + slope * (raw_logits - self.base_logit) + intercept
+        return logits.clip(-np.log(MAX_ODDS), np.log(MAX_ODDS))
+
+    def logits(self, neighbourhood: Neighbourhood) -> np.ndarray:
+        """Calibrated log-odds [seeds]."""
+        return self.calibrated(self.raw_logits(neighbourhood))
 
     def dump(self) -> Files:
-        return {"calibration.json": json.dumps(self.line).encode()} | nested(
-            "fits", self.dump_fits()
-        )
+        calibration = json.dumps(self.calibration).encode()
+        return {"calibration.json": calibration} | nested("fits", self.dump_fits())
 
     def restore(self, files: Files) -> None:
-        self.line = json.loads(files["calibration.json"])
+        self.calibration = json.loads(files["calibration.json"])
         self.restore_fits(within(files, "fits"))
 
-    def handed_over(self) -> Files:
-        return super().handed_over() | {"held_out": self.held_out.tobytes()}
+    def dump_tuned(self) -> Files:
+        return super().dump_tuned() | {"out_of_fold": self.out_of_fold.tobytes()}
 
-    def take_over(self, files: Files) -> None:
-        super().take_over(files)
-        self.held_out = np.frombuffer(files["held_out"])
-
-    def _calibrated(self, odds: np.ndarray) -> np.ndarray:
-        moved: np.ndarray = self.base + self.line[0] * (odds - self.base) + self.line[1]
-        return moved.clip(-np.log(SUREST), np.log(SUREST))
+    def restore_tuned(self, files: Files) -> None:
+        super().restore_tuned(files)
+        self.out_of_fold = np.frombuffer(files["out_of_fold"])

@@ -1,4 +1,4 @@
-"""Some accounts with two rings of neighbours: all that a bot model sees."""
+"""The accounts to score, with their one- and two-hop neighbours: all that a node model sees."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,126 +11,128 @@ from graph.snapshot.files import Snapshot
 from ml.node import inputs
 from ml.node.ties import latest, ties
 
-# Accounts that a model takes at once, which bounds its memory.
-PART = 4096
+# The accounts in a mini-batch, which bounds a model's memory.
+BATCH_SIZE = 4096
 
 
 @dataclass(frozen=True)
-class Rows:
-    """Accounts: float32 [rows, inputs], and by relation how often each is tied to each node."""
+class Nodes:
+    """Some accounts, with their inputs and their links to the first nodes of a `Subgraph`."""
 
-    own: np.ndarray
+    # float32 [accounts, inputs]
+    inputs: np.ndarray
+    # By relation, how often each account is tied to each target: [accounts, target_count].
     links: dict[str, csr_array]
-    nodes: int
+    target_count: int
 
     def __len__(self) -> int:
-        return len(self.own)
+        return len(self.inputs)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> Rows:
+    def __getitem__(self, rows: np.ndarray | slice) -> Nodes:
         links = {name: matrix[rows] for name, matrix in self.links.items()}
-        return Rows(self.own[rows], links, self.nodes)
+        return Nodes(self.inputs[rows], links, self.target_count)
 
     @cached_property
-    def any_link(self) -> csr_array:
-        return sum(self.links.values(), csr_array((len(self), self.nodes), dtype=np.float32))
+    def all_links(self) -> csr_array:
+        """The sum of `links` over the relations."""
+        return sum(self.links.values(), csr_array((len(self), self.target_count), dtype=np.float32))
 
-    def parts(self) -> Iterator[Rows]:
-        return (self[first : first + PART] for first in range(0, len(self), PART))
+    def batches(self) -> Iterator[Nodes]:
+        return (self[first : first + BATCH_SIZE] for first in range(0, len(self), BATCH_SIZE))
 
     @cached_property
     def linked(self) -> np.ndarray:
-        """The nodes that any of these rows links to, ascending."""
+        """The targets that any of these accounts links to, ascending."""
         return np.unique(np.hstack([np.empty(0, int), *(m.indices for m in self.links.values())]))
 
-    def narrowed(self) -> Rows:
-        """With only the `linked` nodes, so that work on a few rows need not touch the others."""
+    def narrowed(self) -> Nodes:
+        """With only the `linked` targets, so that work on a batch need not touch the others."""
         linked = self.linked
         links = {
             name: csr_array(
-                (old.data, np.searchsorted(linked, old.indices), old.indptr),
+                (wide.data, np.searchsorted(linked, wide.indices), wide.indptr),
                 (len(self), len(linked)),
             )
-            for name, old in self.links.items()
+            for name, wide in self.links.items()
         }
-        return Rows(self.own, links, len(linked))
+        return Nodes(self.inputs, links, len(linked))
 
 
 @dataclass(frozen=True)
-class Around:
-    """Nodes are the accounts asked for, then their neighbours, then the neighbours of those.
-
-    `users` has their numbers in the snapshot and `values` their inputs. `near` is the first two
-    groups, whose links reach every node. `labels` has 1, 0 or NaN for each user of the snapshot,
-    as far as the model may know them.
-    """
+class Subgraph:
+    """Its nodes are the seeds, then their one-hop neighbours, then their two-hop neighbours."""
 
     snapshot: Snapshot
+    # Each node's number in the snapshot, and its inputs as float32 [nodes, inputs].
     users: np.ndarray
-    values: np.ndarray
-    near: Rows
+    inputs: np.ndarray
+    # The seeds and their one-hop neighbours, with links to all nodes.
+    one_hop: Nodes
+    # 1, 0 or NaN for each user of the snapshot, as far as the model may know the labels.
     labels: np.ndarray
 
 
 @dataclass(frozen=True)
-class Area:
-    """`seeds` are the accounts to score, with links to the near nodes.
+class Neighbourhood:
+    """The accounts to score, as `seeds` with links to `subgraph.one_hop`.
 
-    They stand apart from their nodes, so that an explanation can score altered copies of them.
-    `users` has the number in the snapshot of each.
+    The seeds stand apart from their nodes, so that an explanation can score altered copies of them.
     """
 
+    # Each seed's number in the snapshot.
     users: np.ndarray
-    seeds: Rows
-    around: Around
+    seeds: Nodes
+    subgraph: Subgraph
 
-    def __getitem__(self, rows: np.ndarray | slice) -> Area:
+    def __getitem__(self, rows: np.ndarray | slice) -> Neighbourhood:
         return replace(self, users=self.users[rows], seeds=self.seeds[rows])
 
 
-def area(
+def neighbourhood_of(
     snapshot: Snapshot,
     users: np.ndarray,
     names: Sequence[str],
     relations: Sequence[str],
     epoch: int,
     labels: np.ndarray,
-) -> Area:
-    """`users` are distinct. `labels` has a value for each user of the snapshot."""
+) -> Neighbourhood:
+    """Follow `relations` two hops from the distinct `users`, and compute the inputs `names`."""
     size = len(snapshot.user_ids)
-    rings, taken = [users], np.zeros(size, bool)
-    found: dict[str, list] = {name: [] for name in relations}
+    hops, visited = [users], np.zeros(size, bool)
+    edges: dict[str, list] = {name: [] for name in relations}
     for _ in range(2):
-        wanted, reached = np.zeros((2, size), bool)
-        wanted[rings[-1]] = taken[rings[-1]] = True
+        frontier, reached = np.zeros((2, size), bool)
+        frontier[hops[-1]] = visited[hops[-1]] = True
         for name in relations:
-            found[name].append(latest(ties(snapshot)[name], wanted))
-            reached[found[name][-1][1]] = True
-        rings.append(np.flatnonzero(reached & ~taken))
-    nodes, near = np.concatenate(rings), len(users) + len(rings[1])
-    place = np.empty(size, np.int32)
-    place[nodes] = np.arange(len(nodes))
+            edges[name].append(latest(ties(snapshot)[name], frontier))
+            reached[edges[name][-1][1]] = True
+        hops.append(np.flatnonzero(reached & ~visited))
+    nodes, inner = np.concatenate(hops), len(users) + len(hops[1])
+    node_of_user = np.empty(size, np.int32)
+    node_of_user[nodes] = np.arange(len(nodes))
 
     links = {}
-    for name, parts in found.items():
-        own, other = place[np.concatenate(parts, axis=1)]
-        links[name] = csr_array((np.ones(len(own), np.float32), (own, other)), (near, len(nodes)))
+    for name, by_hop in edges.items():
+        source, target = node_of_user[np.concatenate(by_hop, axis=1)]
+        counts = np.ones(len(source), np.float32)
+        links[name] = csr_array((counts, (source, target)), (inner, len(nodes)))
     values = inputs.compute(snapshot, nodes, names, epoch)
-    first = {name: matrix[: len(users), :near] for name, matrix in links.items()}
-    around = Around(snapshot, nodes, values, Rows(values[:near], links, len(nodes)), labels)
-    return Area(users, Rows(values[: len(users)], first, near), around)
+    seed_links = {name: matrix[: len(users), :inner] for name, matrix in links.items()}
+    subgraph = Subgraph(snapshot, nodes, values, Nodes(values[:inner], links, len(nodes)), labels)
+    return Neighbourhood(users, Nodes(values[: len(users)], seed_links, inner), subgraph)
 
 
-def means(links: csr_array, values: np.ndarray) -> np.ndarray:
-    """Each row's mean over the linked nodes that have a value, NaN where none has.
+def neighbour_means(links: csr_array, values: np.ndarray) -> np.ndarray:
+    """float32 [rows, columns] from `links` [rows, nodes] and `values` [nodes, columns].
 
-    Sums are in double precision, so that the order of the nodes does not show in the result.
+    Each mean is over the linked nodes that have a value, and NaN where none has. Sums are in double
+    precision, so that the order of the nodes does not show in the result.
     """
     known = ~np.isnan(values)
-    whole = known.all(axis=0)
+    complete = known.all(axis=0)
     counts = np.empty((links.shape[0], values.shape[1]))
-    counts[:, whole] = links.sum(axis=1)[:, None]
-    counts[:, ~whole] = links @ known[:, ~whole].astype(np.float32)
+    counts[:, complete] = links.sum(axis=1)[:, None]
+    counts[:, ~complete] = links @ known[:, ~complete].astype(np.float32)
     totals = links @ np.where(known, values, 0).astype(np.float64)
-    return np.divide(totals, counts, out=np.full_like(counts, np.nan), where=counts > 0).astype(
-        np.float32
-    )
+    means = np.divide(totals, counts, out=np.full_like(counts, np.nan), where=counts > 0)
+    return means.astype(np.float32)

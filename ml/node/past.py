@@ -1,4 +1,4 @@
-"""The graph as it stood at a time, so that bot features need no time of their own."""
+"""The graph as it stood at a time, so that the inputs of accounts need no time of their own."""
 
 from dataclasses import replace
 
@@ -29,14 +29,14 @@ def as_of(snapshot: Snapshot, until: int, *, late_profiles: bool) -> Snapshot:
 
     profiles, users = snapshot.arrays.profiles, snapshot.tables.nodes["User"]
     owner = np.repeat(np.arange(users.height + 1), np.diff(profiles.start))
-    kept = profiles.at < until
+    visible = profiles.at < until
     if late_profiles:
-        kept |= np.diff(owner, prepend=-1) > 0
+        visible |= np.diff(owner, prepend=-1) > 0
     else:
-        seen = np.bincount(owner[kept], minlength=users.height + 1)[:-1] > 0
+        seen = np.bincount(owner[visible], minlength=users.height + 1)[:-1] > 0
         known = pl.Series(seen) | (users["observed_at"].fill_null(UNDATED) < until)
         users = users.with_columns(pl.when(known).then(name) for name in _OBSERVED)
-    start = index(owner[kept], np.arange(kept.sum()), users.height + 1).start
+    start = index(owner[visible], np.arange(visible.sum()), users.height + 1).start
     tables = Tables(snapshot.tables.nodes | {"User": users}, edges)
-    earlier = History(start, profiles.at[kept], profiles.values[kept])
+    earlier = History(start, profiles.at[visible], profiles.values[visible])
     return replace(snapshot, tables=tables, arrays=build(tables)._replace(profiles=earlier))

@@ -7,75 +7,79 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ml.node import inputs
-from ml.node.model import BotModel
-from ml.node.neighbourhood import Area, Rows
+from ml.node.model import NodeModel
+from ml.node.neighbourhood import Neighbourhood, Nodes
+from ml.node.results import Neighbour, Reason
 from ml.node.ties import RELATIONS
 
 # Random orders in which a typical account is turned into this one; each is also walked backwards.
 ORDERS = 6
 REASONS, NEIGHBOURS = 6, 5
 # In log-odds.
-LEAST_EFFECT = 0.01
+MIN_EFFECT = 0.01
 
 
-def shares(model: BotModel, area: Area) -> np.ndarray:
+def shapley_values(model: NodeModel, neighbourhood: Neighbourhood) -> np.ndarray:
     """Sampled Shapley values for the one seed: its inputs, then its relations.
 
     They add up to its log-odds less those of a typical account without ties.
     """
-    seed, width = area.seeds, area.seeds.own.shape[1]
+    seed, width = neighbourhood.seeds, neighbourhood.seeds.inputs.shape[1]
     players, random = width + len(seed.links), np.random.default_rng(0)
-    turns = np.array([random.permutation(players) for _ in range(ORDERS)])
-    turns = np.vstack([turns, players - 1 - turns])
-    present = (turns[:, None] < np.arange(players + 1)[:, None]).reshape(-1, players)
-    own = np.where(present[:, :width], seed.own, np.array(model.setup.typical, np.float32))
+    orders = np.array([random.permutation(players) for _ in range(ORDERS)])
+    orders = np.vstack([orders, players - 1 - orders])
+    present = (orders[:, None] < np.arange(players + 1)[:, None]).reshape(-1, players)
+    values = np.where(present[:, :width], seed.inputs, np.array(model.setup.typical, np.float32))
     links = {
         name: csr_array(present[:, [width + place]], dtype=np.float32) @ row
         for place, (name, row) in enumerate(seed.links.items())
     }
-    steps = np.diff(_scored(model, area, Rows(own, links, seed.nodes)).reshape(len(turns), -1))
-    found: np.ndarray = np.take_along_axis(steps, turns, axis=1).mean(axis=0)
-    return found
+    steps = np.diff(_scored(model, neighbourhood, Nodes(values, links, seed.target_count)).reshape(len(orders), -1))
+    return np.take_along_axis(steps, orders, axis=1).mean(axis=0)
 
 
-def reasons(model: BotModel, area: Area) -> list[dict[str, Any]]:
-    """What moved the one seed's score most. Each `effect` is against a typical account."""
-    setup, own = model.setup, area.seeds.own[0]
-    facts = [_fact(*known) for known in zip(setup.inputs, own, setup.typical, strict=True)]
-    for name, row in area.seeds.links.items():
-        labels = area.around.labels[area.around.users[row.indices]]
+def reasons(model: NodeModel, neighbourhood: Neighbourhood, positives: str) -> list[Reason]:
+    """What moved the one seed's score most. Each `effect` is against a typical account.
+
+    `positives` are the words for accounts of the first class.
+    """
+    setup, values = model.setup, neighbourhood.seeds.inputs[0]
+    facts = [_fact(*known) for known in zip(setup.inputs, values, setup.typical, strict=True)]
+    for name, row in neighbourhood.seeds.links.items():
+        labels = neighbourhood.subgraph.labels[neighbourhood.subgraph.users[row.indices]]
         known = int(np.isfinite(labels).sum())
-        bots = f" (bots among the labelled: {np.nansum(labels):.0f} of {known})" if known else ""
-        facts.append(f"{RELATIONS[name].capitalize()}{bots}")
-    effects, names = shares(model, area), [*setup.inputs, *area.seeds.links]
+        share = f" ({positives} among the labelled: {np.nansum(labels):.0f} of {known})"
+        facts.append(RELATIONS[name].capitalize() + (share if known else ""))
+    effects, names = shapley_values(model, neighbourhood), [*setup.inputs, *neighbourhood.seeds.links]
     return [
         {
             "input": names[place],
             "text": f"{facts[place]}: {'raises' if effects[place] > 0 else 'lowers'} the score",
             "effect": round(float(effects[place]), 3),
         }
-        for place in _leading(effects, REASONS)
+        for place in _largest(effects, REASONS)
     ]
 
 
-def neighbours(model: BotModel, area: Area) -> list[dict[str, Any]]:
+def neighbours(model: NodeModel, neighbourhood: Neighbourhood) -> list[Neighbour]:
     """The neighbours without whom the one seed's log-odds would differ most."""
-    seed, snapshot = area.seeds, area.around.snapshot
-    nodes = np.unique(seed.any_link.indices)
-    nodes = nodes[np.argsort(area.around.users[nodes])]
+    seed, snapshot = neighbourhood.seeds, neighbourhood.subgraph.snapshot
+    nodes = np.unique(seed.all_links.indices)
+    nodes = nodes[np.argsort(neighbourhood.subgraph.users[nodes])]
     # A copy without each of them, and a last one with all.
     left_out = csr_array(
         (np.ones(len(nodes), np.float32), (np.arange(len(nodes)), nodes)),
-        (len(nodes) + 1, seed.nodes),
+        (len(nodes) + 1, seed.target_count),
     )
     copies = seed[np.zeros(len(nodes) + 1, int)]
     links = {name: rows - rows * left_out for name, rows in copies.links.items()}
-    odds = _scored(model, area, replace(copies, links=links))
-    effects, found = odds[-1] - odds[:-1], []
-    for place in _leading(effects, NEIGHBOURS):
-        user = snapshot.tables.nodes["User"].row(area.around.users[nodes[place]], named=True)
+    logits = _scored(model, neighbourhood, replace(copies, links=links))
+    effects = logits[-1] - logits[:-1]
+    ranked: list[Neighbour] = []
+    for place in _largest(effects, NEIGHBOURS):
+        user = snapshot.tables.nodes["User"].row(neighbourhood.subgraph.users[nodes[place]], named=True)
         relations = [name for name, row in seed.links.items() if row[0, nodes[place]]]
-        found.append(
+        ranked.append(
             {
                 "user_id": user["key"],
                 "handle": user["screen_name"],
@@ -83,21 +87,21 @@ def neighbours(model: BotModel, area: Area) -> list[dict[str, Any]]:
                 "effect": round(float(effects[place]), 3),
             }
         )
-    return found
+    return ranked
 
 
-def _scored(model: BotModel, area: Area, copies: Rows) -> np.ndarray:
-    return model.log_odds(replace(area, users=area.users.repeat(len(copies)), seeds=copies))
+def _scored(model: NodeModel, neighbourhood: Neighbourhood, copies: Nodes) -> np.ndarray:
+    return model.logits(replace(neighbourhood, users=neighbourhood.users.repeat(len(copies)), seeds=copies))
 
 
-def _leading(effects: np.ndarray, most: int) -> np.ndarray:
-    places = np.argsort(-np.abs(effects).round(6), kind="stable")[:most]
-    return places[np.abs(effects[places]) >= LEAST_EFFECT]
+def _largest(effects: np.ndarray, limit: int) -> np.ndarray:
+    places = np.argsort(-np.abs(effects).round(6), kind="stable")[:limit]
+    return places[np.abs(effects[places]) >= MIN_EFFECT]
 
 
 def _fact(name: str, value: float, typical: float) -> str:
     words = inputs.words(name)
-    words = words if inputs.is_given(name) else words[0].upper() + words[1:]
+    words = words if inputs.is_loaded(name) else words[0].upper() + words[1:]
     if np.isnan(value):
         return f"{words} (not known)"
     if name.startswith("is_"):

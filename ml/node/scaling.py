@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ml.node.inputs import squashed
+from ml.core.inputs import signed_log
 
 
 class Scaling(NamedTuple):
-    """`mean` and `scale` are those of the logarithms of `columns`. `gaps` can be unknown."""
+    """The mean and deviation of the logarithms of `columns`, and those of them that had gaps."""
 
     columns: list[int]
     mean: list[float]
@@ -18,7 +18,7 @@ class Scaling(NamedTuple):
 
     @classmethod
     def fitted(cls, values: np.ndarray, columns: Sequence[int]) -> Scaling:
-        logs = squashed(values[:, columns]).astype(np.float64)
+        logs = signed_log(values[:, columns]).astype(np.float64)
         return cls(
             list(columns),
             np.nanmean(logs, axis=0).tolist(),
@@ -30,9 +30,9 @@ class Scaling(NamedTuple):
     def width(self) -> int:
         return len(self.columns) + len(self.gaps)
 
-    def standard(self, values: np.ndarray) -> np.ndarray:
+    def transform(self, values: np.ndarray) -> np.ndarray:
         """Standardised logarithms, 0 where unknown, and a flag for each input that can be so."""
-        scaled = (squashed(values[:, self.columns]) - self.mean) / self.scale
+        scaled = (signed_log(values[:, self.columns]) - self.mean) / self.scale
         gaps = np.isnan(values[:, self.gaps])
         # Picking columns leaves them in column order, which every sparse product would copy.
         return np.hstack([np.nan_to_num(scaled.clip(-6, 6)), gaps]).astype(np.float32, order="C")

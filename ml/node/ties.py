@@ -39,22 +39,22 @@ def ties(snapshot: Snapshot) -> dict[str, Ends]:
     mentions = edges["MENTIONS"]
     mentions = mentions.with_columns(at=content.created_at[mentions["src"].to_numpy()])
     mentions = mentions.sort("at", "src", "dst")
-    found = []
+    ends = []
     for source, target in (
         (follows.src, follows.dst),
         to_authors("RETWEETED", "QUOTED"),
         to_authors("REPLIED"),
         (content.author[mentions["src"].to_numpy()], mentions["dst"].to_numpy()),
     ):
-        kept = (source != target) & (source != nobody) & (target != nobody)
-        found += [(source[kept], target[kept]), (target[kept], source[kept])]
-    return dict(zip(RELATIONS, found, strict=True))
+        valid = (source != target) & (source != nobody) & (target != nobody)
+        ends += [(source[valid], target[valid]), (target[valid], source[valid])]
+    return dict(zip(RELATIONS, ends, strict=True))
 
 
-def latest(ends: Ends, wanted: np.ndarray) -> Ends:
-    """The LATEST ties of each account in the mask `wanted`."""
-    own, other = ends
-    rows = np.flatnonzero(wanted[own])
-    start, rows = index(own[rows], rows, len(wanted))
-    rows = rows[start[own[rows] + 1] - np.arange(len(rows)) <= LATEST]
-    return own[rows], other[rows]
+def latest(ends: Ends, mask: np.ndarray) -> Ends:
+    """The LATEST ties of each account in the mask `mask`."""
+    users, others = ends
+    rows = np.flatnonzero(mask[users])
+    start, rows = index(users[rows], rows, len(mask))
+    rows = rows[start[users[rows] + 1] - np.arange(len(rows)) <= LATEST]
+    return users[rows], others[rows]

@@ -12,8 +12,8 @@ from torch import nn
 lazy from transformers import AutoModel, AutoTokenizer
 
 from graph.ingest.batch import ACTIONS
-from ml.core.catalogue import Files
-from ml.core.devices import all_cores, choose
+from ml.core.candidate import Files
+from ml.core.devices import all_cores, torch_device
 from ml.link.model import Fitting
 from ml.text.cache import cached
 from ml.text.decoding import loading, plain_texts
@@ -46,7 +46,7 @@ class TunedBert(Embedder):
         with loading("The BERT model"):
             self.tokenizer = AutoTokenizer.from_pretrained(name)
             self.network = Network(AutoModel.from_pretrained(name))
-        self.name, self.device = name, choose(device)
+        self.name, self.device = name, torch_device(device)
         self.network.to(self.device)
 
     @classmethod

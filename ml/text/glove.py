@@ -9,7 +9,7 @@ import polars as pl
 import safetensors.numpy
 
 from graph.core.errors import Problem
-from ml.core.catalogue import Files
+from ml.core.candidate import Files
 from ml.text.decoding import plain_texts
 from ml.text.tfidf import words
 from ml.text.vectors import Embedder

@@ -9,8 +9,8 @@ import polars as pl
 import safetensors.numpy
 lazy from sentence_transformers import SentenceTransformer
 
-from ml.core.catalogue import Files
-from ml.core.devices import all_cores, choose
+from ml.core.candidate import Files
+from ml.core.devices import all_cores, torch_device
 from ml.text.cache import cached
 from ml.text.decoding import loading, plain_texts
 from ml.text.vectors import Embedder
@@ -61,4 +61,4 @@ def _encoded(name: str, texts: pl.DataFrame, device: str) -> np.ndarray:
 @lru_cache(maxsize=1)
 def _model(name: str, device: str) -> Any:
     with loading("The sentence encoder"):
-        return SentenceTransformer(name, device=str(choose(device)))
+        return SentenceTransformer(name, device=str(torch_device(device)))

@@ -11,7 +11,7 @@ from sklearn.feature_extraction import FeatureHasher
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from ml.core.catalogue import Files
+from ml.core.candidate import Files
 from ml.text.vectors import Embedder
 
 COLUMNS = 2**15
@@ -45,8 +45,7 @@ class HashedTfidf(Embedder):
         return normalize(counts)
 
     def embed(self, texts: pl.DataFrame) -> np.ndarray:
-        dense: np.ndarray = self.weights(texts).toarray()
-        return dense
+        return self.weights(texts).toarray()
 
     def dump(self) -> Files:
         return {"idf.safetensors": safetensors.numpy.save({"idf": self.idf})}
@@ -82,8 +81,7 @@ class ReducedTfidf(Embedder):
         return cls(tfidf, basis)
 
     def embed(self, texts: pl.DataFrame) -> np.ndarray:
-        reduced: np.ndarray = self.tfidf.weights(texts) @ self.basis
-        return reduced
+        return self.tfidf.weights(texts) @ self.basis
 
     def dump(self) -> Files:
         return self.tfidf.dump() | {

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from graph.snapshot.files import Snapshot
-from ml.core.catalogue import Files
+from ml.core.candidate import Files
 from ml.link.features.search import latest_events
 from ml.link.pairs import Pairs, pick
 
@@ -78,8 +78,7 @@ class TweetVectors:
             rows = missing[first : first + _CHUNK]
             vectors[rows] = self._embed(snapshot.tables.nodes["Tweet"], rows)
             done[rows] = True
-        found: np.ndarray = vectors[tweets]
-        return found
+        return vectors[tweets]
 
     def of_pairs(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
         if pairs.drafts is None:
@@ -119,5 +118,4 @@ class TweetVectors:
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
-    unit: np.ndarray = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
-    return unit
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)

@@ -12,10 +12,10 @@ from graph.results.written_back import write_predictions
 from graph.snapshot.cache import SnapshotCache
 from graph.state.jobs import Run
 from graph.state.store import Store
-from ml.core.catalogue import Report
+from ml.core.candidate import Report
 from ml.link.predictor import Predictions, default_times, predict
 lazy from workers.learning import rescoring
-lazy from workers.runtime.sharing import Parts, has_company
+lazy from workers.runtime.sharing import SubJobs, other_workers_online
 
 TASK = "predict"
 # With several workers, a batch is shared out in parts of this many pairs.
@@ -23,14 +23,14 @@ PART_PAIRS = 100_000
 
 
 def prepare(
-    store: Store, asked: pl.DataFrame, model_id: str, *, write_back: bool
+    store: Store, requested: pl.DataFrame, model_id: str, *, write_back: bool
 ) -> dict[str, Any]:
     """Store the pairs, and return the parameters of a job that scores them."""
-    return described(asked, model_id, write_back) | {"batch": stash(store, asked)}
+    return described(requested, model_id, write_back) | {"batch": stash(store, requested)}
 
 
-def described(asked: pl.DataFrame, model_id: str, write_back: bool) -> dict[str, Any]:
-    return {"model": model_id, "pairs": asked.height, "write_back": write_back}
+def described(requested: pl.DataFrame, model_id: str, write_back: bool) -> dict[str, Any]:
+    return {"model": model_id, "pairs": requested.height, "write_back": write_back}
 
 
 def stash(store: Store, rows: pl.DataFrame) -> str:
@@ -52,27 +52,27 @@ def run(db: Database, job: Run) -> dict[str, Any]:
     store, parameters = Store(), job.parameters
     if parameters.get("scheduled"):
         return rescoring.run(db, job)
-    asked = fetch(store, parameters["batch"])
-    if asked.height <= PART_PAIRS or not has_company():
-        found, result = score(db, store, asked, parameters, job.report)
-        return result | {"batch": stash(store, found.rows)}
+    requested = fetch(store, parameters["batch"])
+    if requested.height <= PART_PAIRS or not other_workers_online():
+        predictions, result = score(db, store, requested, parameters, job.report)
+        return result | {"batch": stash(store, predictions.rows)}
 
     snapshot = SnapshotCache(db).catch_up(job.report)
-    defaults = pl.Series(default_times(snapshot, snapshot.tweets(asked["tweet_id"])))
-    slices = asked.with_columns(pl.col("at").fill_null(defaults)).iter_slices(PART_PAIRS)
+    defaults = pl.Series(default_times(snapshot, snapshot.tweets(requested["tweet_id"])))
+    slices = requested.with_columns(pl.col("at").fill_null(defaults)).iter_slices(PART_PAIRS)
     pairs = {f"part {number}": rows for number, rows in enumerate(slices, 1)}
     offers = {n: prepare(store, p, parameters["model"], write_back=False) for n, p in pairs.items()}
     scored = {}
-    with Parts(db, job) as parts:
+    with SubJobs(db, job) as parts:
         parts.offer(TASK, offers)
         # The others start from the front. What they have taken is waited for last.
         for wait in (False, True):
             for name in [name for name in reversed(pairs) if name not in scored]:
-                if wait and (theirs := parts.result(name)):
-                    scored[name], result = fetch(store, theirs.pop("batch")), theirs
+                if wait and (remote := parts.result(name)):
+                    scored[name], result = fetch(store, remote.pop("batch")), remote
                 elif wait or not parts.is_taken(name):
-                    found, result = score(db, store, pairs[name], offers[name], job.report)
-                    scored[name] = found.rows
+                    predictions, result = score(db, store, pairs[name], offers[name], job.report)
+                    scored[name] = predictions.rows
     rows = pl.concat(scored[name] for name in pairs)
     if parameters["write_back"]:
         job.report("Writing back")
@@ -83,7 +83,7 @@ def run(db: Database, job: Run) -> dict[str, Any]:
 def score(
     db: Database,
     store: Store,
-    asked: pl.DataFrame,
+    requested: pl.DataFrame,
     parameters: dict[str, Any],
     report: Report,
     *,
@@ -91,10 +91,10 @@ def score(
 ) -> tuple[Predictions, dict[str, Any]]:
     """Catch up, score and write back as `parameters` say. Also returns the job's result."""
     snapshot, model_id = SnapshotCache(db).catch_up(report), parameters["model"]
-    report(f"Scoring {asked.height:,} pairs with {model_id}")
-    found = predict(store, snapshot, asked, model_id, explain=explain)
-    result = {"model": model_id, "calibrated": found.card["calibrated"]}
+    report(f"Scoring {requested.height:,} pairs with {model_id}")
+    predictions = predict(store, snapshot, requested, model_id, explain=explain)
+    result = {"model": model_id, "calibrated": predictions.card["calibrated"]}
     if parameters["write_back"]:
         report("Writing back")
-        result["written"] = write_predictions(db, model_id, found.rows)
-    return found, result
+        result["written"] = write_predictions(db, model_id, predictions.rows)
+    return predictions, result

@@ -14,21 +14,20 @@ from graph.snapshot.files import Snapshot
 from ml.core.plan import Plan
 
 
-def plan_for(db: Database, snapshot: Snapshot, asked: dict[str, Any]) -> Plan:
-    """`asked` holds the parameters of a `FitRequest`."""
-    since, until = (asked[key] and to_millis(parse_time(asked[key])) for key in ("since", "until"))
+def plan_for(db: Database, snapshot: Snapshot, request: dict[str, Any]) -> Plan:
+    """`request` holds the parameters of a `FitRequest`."""
+    since, until = (request[key] and to_millis(parse_time(request[key])) for key in ("since", "until"))
     return Plan(
-        model=asked.get("model"),
+        model=request.get("model"),
         since=since,
         until=until,
-        seed=asked["seed"],
-        readers=None if asked["scope"] is None else scope_users(db, snapshot, asked["scope"]),
-        settings=asked["settings"],
-        late_profiles=asked["late_profiles"],
-        live_window=asked.get("live") and parse_span(asked["live"]),
-        outcome_window=asked.get("outcome_window") and parse_span(asked["outcome_window"]),
-        budget=parse_span(asked["budget"]),
-        device=asked["device"],
+        seed=request["seed"],
+        scope=None if request["scope"] is None else scope_users(db, snapshot, request["scope"]),
+        settings=request["settings"],
+        late_profiles=request["late_profiles"],
+        budget=parse_span(request["budget"]),
+        device=request["device"],
+        options=request,
     )
 
 

@@ -9,18 +9,18 @@ from graph.state.jobs import Run
 from graph.state.store import Store
 from ml.core.registry import Registry
 from ml.link.predictor import as_frame, predict
-from workers.schedule import RESCORED
+from workers.schedule import scoring_record
 
-PAIRS_AT_ONCE = 250_000
+BATCH_SIZE = 250_000
 
 
 def run(db: Database, job: Run) -> dict[str, Any]:
     """`job.parameters` name the `model`, and the time at which it was `activated`."""
     store, model_id, written = Store(), job.parameters["model"], 0
-    while Registry(store).model_id("engagement") == model_id:
-        pairs = as_frame(outdated_predictions(db, model_id, PAIRS_AT_ONCE))
+    while task := Registry(store).served_task(model_id):
+        pairs = as_frame(outdated_predictions(db, model_id, BATCH_SIZE))
         if pairs.is_empty():
-            store.write(RESCORED, job.parameters["activated"].encode())
+            store.write(scoring_record(task), job.parameters["activated"].encode())
             break
         snapshot = SnapshotCache(db).catch_up(job.report)
         job.report(f"Scoring {pairs.height:,} PREDICTED edges again with {model_id}")

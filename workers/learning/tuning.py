@@ -1,38 +1,39 @@
-"""Tune one of a selection's candidates on another worker, and hand it back through the store."""
+"""The job `tune`: one candidate of another worker's selection, handed back through the store."""
 
 from collections.abc import Sequence
-from importlib import import_module
-from types import ModuleType
-from typing import Any
+from typing import Any, TypedDict
 
 from graph.core.db import Database
 from graph.core.errors import NotReady
 from graph.snapshot.cache import SnapshotCache
 from graph.state.jobs import Run
 from graph.state.store import Store
-from ml.core.catalogue import Files
+from ml import tasks
+from ml.core.candidate import Files
+from ml.core.selection import Trials
 from workers.learning.plans import plan_for
-from workers.runtime.sharing import Parts, has_company
+from workers.runtime.sharing import SubJobs, other_workers_online
 
 TASK = "tune"
 
 
-def trainer(task: str) -> ModuleType:
-    """The module that trains for a job's task, such as train-bots."""
-    return import_module("ml.node.training" if task.endswith("bots") else "ml.link.training")
+class Tuned(TypedDict):
+    # The store's key for each of the model's files.
+    files: dict[str, str]
+    seconds: float
 
 
-class Helpers(Parts):
-    """The `Elsewhere` of a selection that `asked` describes."""
+class OtherWorkers(SubJobs):
+    """The `RemoteTuner` of a training job. `request` holds the training's parameters."""
 
-    def __init__(self, db: Database, job: Run, asked: dict[str, Any]) -> None:
+    def __init__(self, db: Database, job: Run, request: dict[str, Any]) -> None:
         super().__init__(db, job)
-        self.asked = asked
+        self.request = request
 
-    def share(self, names: Sequence[str], digest: str, budgeted: bool) -> None:
-        if names and has_company():
-            asked = self.asked | {"for": self.job.task, "digest": digest, "budgeted": budgeted}
-            self.offer(TASK, {name: asked | {"model": name} for name in names})
+    def offer_candidates(self, names: Sequence[str], digest: str, budgeted: bool) -> None:
+        if names and other_workers_online():
+            shared = self.request | {"for": self.job.task, "digest": digest, "budgeted": budgeted}
+            self.offer(TASK, {name: shared | {"model": name} for name in names})
 
     def tuned(self, name: str, deadline: float | None) -> tuple[Files, float] | None:
         if not (result := self.result(name, deadline)):
@@ -42,12 +43,15 @@ class Helpers(Parts):
         return files, result["seconds"]
 
 
-def run(db: Database, job: Run) -> dict[str, Any]:
-    asked, store = job.parameters, Store()
-    snapshot, name = SnapshotCache(db).catch_up(job.report), asked["model"]
-    trials = trainer(asked["for"]).trials_for(snapshot, plan_for(db, snapshot, asked), job.report)
-    if trials.digest() != asked["digest"]:
+def run(db: Database, job: Run) -> Tuned:
+    request, store = job.parameters, Store()
+    task, snapshot = tasks.of_job(request["for"]), SnapshotCache(db).catch_up(job.report)
+    plan = plan_for(db, snapshot, request)
+    job.report("Preparing examples")
+    experiment = task.experiment(snapshot, plan)
+    if experiment.digest() != request["digest"]:
         raise NotReady("The graph has changed since this training began; its own worker goes on.")
-    model, seconds = trials.tune_alone(name, asked["budgeted"])
-    files = {file: store.keep(data) for file, data in model.handed_over().items()}
+    trials = Trials(task, experiment, plan.settings, job.report)
+    model, seconds = trials.tune_alone(request["model"], request["budgeted"])
+    files = {file: store.keep(data) for file, data in model.dump_tuned().items()}
     return {"files": files, "seconds": seconds}

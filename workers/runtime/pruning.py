@@ -12,7 +12,10 @@ from graph.core.schema import DAY
 from graph.results.written_back import mark_removed
 from graph.state import jobs
 from graph.state.store import Store
-from ml.core.registry import Card, Registry
+from ml.core.registry import Registry
+from ml.core.results import Card
+from ml import tasks
+from ml.node.task import NodeTask
 from workers.schedule import last_scoring
 
 # However old they are, for `analyze methods` and for a study that is seldom used.
@@ -47,7 +50,8 @@ def prune(db: Database, store: Store, models: int, age: int) -> None:
 
 def remove_model(db: Database, store: Store, card: Card) -> None:
     """Its node stays, since scores on the graph may name it."""
-    scoring = last_scoring(store) or {}
+    scores_nodes = any(isinstance(t, NodeTask) and t.name == card["task"] for t in tasks.every())
+    scoring = (scores_nodes and last_scoring(store, card["task"])) or {}
     if card["id"] in (*Registry(store).active_models().values(), scoring.get("model")):
         raise Problem(f"Model {card['id']} is in use; activate another first.")
     folder = f"{store.root}/models/{card['id']}"

@@ -10,14 +10,14 @@ from graph.state.jobs import Run
 from workers.app import app, submit
 
 
-def has_company() -> bool:
+def other_workers_online() -> bool:
     """Whether there is another worker. On one host, parts would only compete for its cores."""
     names = (name for reply in app.control.ping(timeout=0.5) for name in reply)
     return sum(name.startswith("worker") for name in names) > 1
 
 
-class Parts:
-    """Jobs of their own, by name. Leaving the block cancels those that are left."""
+class SubJobs:
+    """The parts of a job, each queued under a name. Leaving the block cancels those that are left."""
 
     def __init__(self, db: Database, job: Run) -> None:
         self.db, self.job = db, job
@@ -44,8 +44,7 @@ class Parts:
         while self.is_taken(name):
             part = jobs.get(self.db, self.ids[name])
             if part["state"] in jobs.FINISHED or time.monotonic() > (deadline or float("inf")):
-                result: dict[str, Any] | None = part["result"]
-                return result
+                return part["result"]
             self.job.report(f"Waiting for another worker: {part['progress'] or name}")
             time.sleep(0.3)
         return None

@@ -1,4 +1,4 @@
-"""A comparison of models, for the terminal and as one HTML file that needs no network."""
+"""A comparison of any task's models, for the terminal and as one HTML file without a network."""
 
 from importlib.resources import files
 from typing import NamedTuple
@@ -6,45 +6,49 @@ from typing import NamedTuple
 lazy from jinja2 import Environment
 lazy from plotly.offline import get_plotlyjs
 
-from app.output.report import bots, charts, tables
-from app.output.report.tables import Found, Table
+from app.output.report import charts, tables
+from app.output.report.tables import Table
+lazy from ml import tasks
+lazy from ml.core.results import Comparison
 
 
-class Comparison(NamedTuple):
-    """`tables` go by their titles; the first has none."""
-
+class Contents(NamedTuple):
     title: str
     heading: str
+    # By their titles; the first has none.
     tables: dict[str, Table]
     remarks: list[str]
 
 
-def comparison(found: Found) -> Comparison:
-    """`found` is the result of either task's `evaluate`."""
-    if found["task"] == "bots":
-        title, heading, own = "Bot", bots.heading(found), bots.verdicts(found)
-        shown = {"": bots.overall(found), "Bots of a group left out": bots.left_out(found)}
-    else:
-        title, heading, own = "Engagement", tables.heading(found), [tables.period(found)]
-        shown = {
-            "": tables.overall(found),
-            "By action": tables.by_action(found),
-            "By the author's followers and the reader's history": tables.by_group(found),
-            "The papers' own figures": tables.paper(found),
-        }
-    remarks = [f"Validation data alone would choose {found['best']}.", *own, *tables.remarks(found)]
-    filled = {name: table for name, table in shown.items() if table.rows}
-    return Comparison(f"{title} models compared", heading, filled, remarks)
+def contents(comparison: Comparison) -> Contents:
+    """The text and tables of a report. A table that the results have no figures for is left out."""
+    task = tasks.get(comparison["task"])
+    words, (metric, models) = task.report_words(comparison), tables.ranked(comparison)
+    groups = comparison["data"]["groups"]
+    titled = [
+        ("", tables.overall(models)),
+        ("By action", tables.by_action(models, metric)),
+        (words.groups, tables.by_group(models, metric, groups)),
+        (words.groups, tables.left_out(models, groups)),
+        ("The papers' own figures", tables.paper_metrics(models)),
+    ]
+    choice = f"Validation data alone would choose {comparison['best']}."
+    return Contents(
+        f"{task.noun.capitalize()} models compared",
+        words.heading,
+        {title: table for title, table in titled if table.rows},
+        [choice, *words.remarks, *tables.remarks(comparison)],
+    )
 
 
-def render(found: Found) -> str:
+def render(comparison: Comparison) -> str:
     page = Environment(autoescape=True).from_string(
         files(__name__).joinpath("page.html").read_text("utf-8")
     )
-    first = {"ROC": bots.roc(found)} if found["task"] == "bots" else {}
+    words = tasks.get(comparison["task"]).report_words(comparison)
     return page.render(
-        found=found,
-        **comparison(found)._asdict(),
-        charts=first | charts.of(found),
+        **contents(comparison)._asdict(),
+        footnote=words.footnote,
+        charts=charts.sections(comparison, words.roc_axes),
         plotly=get_plotlyjs(),
     )

@@ -2,6 +2,11 @@
 
 from typing import Any, NamedTuple
 
+lazy from ml import tasks
+lazy from ml.core.results import Card, Comparison
+
+# The baseline that gives every row the same score.
+BASE_RATE = "prior"
 NAMES = {
     "mrr": "MRR",
     "rce": "RCE",
@@ -18,7 +23,8 @@ NAMES = {
     "calibration_error": "ECE",
 }
 
-Found = dict[str, Any]
+# Each model's part of a comparison, by its name.
+Results = dict[str, dict[str, Any]]
 
 
 class Table(NamedTuple):
@@ -26,91 +32,86 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
-def lead(found: Found) -> str:
-    """The metric that models are ordered by."""
-    return "auc" if found["task"] == "bots" else "rce" if found["calibrated"] else "mrr"
+def ranked(comparison: Comparison) -> tuple[str, Results]:
+    """The name of the task's headline metric, and the models' results by it, best first."""
+    models = comparison["models"]
+    overall = {name: result["test"].get("overall", {}) for name, result in models.items()}
+    metric = tasks.get(comparison["task"]).headline(overall[BASE_RATE]) or ""
+    order = sorted(models, key=lambda name: float(overall[name].get(metric, "-inf")), reverse=True)
+    return metric, {name: models[name] for name in order}
 
 
-def ordered(found: Found) -> dict[str, Any]:
-    """The models' results, best on the test first."""
-
-    def figure(item: tuple[str, Any]) -> float:
-        return float(item[1]["test"].get("overall", {}).get(lead(found), "-inf"))
-
-    return dict(sorted(found["models"].items(), key=figure, reverse=True))
+def remarks(result: Card | Comparison) -> list[str]:
+    """The models that were left out, then the notes."""
+    skipped = (f"{name} was left out: {reason}." for name, reason in result["skipped"].items())
+    return [*skipped, *result["notes"]]
 
 
-def heading(found: Found) -> str:
-    data = found["data"]
-    rows = "impressions" if found["calibrated"] else "rows of engagements and live tweets"
-    how = (
-        f"from {data['test_from']} on"
-        if data["split"] == "time"
-        else f"by the {data['split']} split"
-    )
-    return f"Test: {data['rows']['test']:,} {rows}, held out {how}. Brackets hold 95% intervals."
-
-
-def period(found: Found) -> str:
-    since, until = found["data"]["since"], found["data"]["until"]
-    return f"The data runs from {since} until {until}, and the seed is {found['seed']}."
-
-
-def remarks(found: Found) -> list[str]:
-    """The notes of a card or a comparison, after the models that it left out."""
-    skipped = (f"{name} was left out: {reason}." for name, reason in found["skipped"].items())
-    return [*skipped, *found["notes"]]
-
-
-def overall(found: Found) -> Table:
-    models = ordered(found)
+def overall(models: Results) -> Table:
     metrics = list(next(iter(models.values()))["test"].get("overall", ()))
     rows = [
         [
             name,
-            *(_with_interval(result, "overall", metric) for metric in metrics),
+            *(_with_uncertainty(result, "overall", metric) for metric in metrics),
             f"{result['seconds']:.0f} s" if "seconds" in result else "",
             ", ".join(result.get("lacked", ())),
         ]
         for name, result in models.items()
     ]
-    return Table(["model", *(NAMES.get(m, m) for m in metrics), "training", "lacked"], rows)
+    return Table(["model", *map(label, metrics), "training", "lacked"], rows)
 
 
-def by_action(found: Found) -> Table:
-    models, metric = ordered(found), lead(found)
-    actions = [name for name in found["models"]["prior"]["test"] if name != "overall"]
-    rows = [[name, *(_with_interval(r, a, metric) for a in actions)] for name, r in models.items()]
-    columns = ["model", *(f"{action} {NAMES[metric]}" for action in actions)]
+def by_action(models: Results, metric: str) -> Table:
+    actions = [name for name in models[BASE_RATE]["test"] if name != "overall"]
+    rows = [[n, *(_with_uncertainty(r, a, metric) for a in actions)] for n, r in models.items()]
+    columns = ["model", *(f"{action} {label(metric)}" for action in actions)]
     return Table(columns, rows if len(actions) > 1 else [])
 
 
-def by_group(found: Found) -> Table:
-    models, metric = ordered(found), lead(found)
+def by_group(models: Results, metric: str, sizes: dict[str, int]) -> Table:
+    """A metric on groups of the test rows, which have `sizes`."""
     rows = [
         [
             group,
-            f"{size:,}",
+            f"{sizes[group]:,}",
             *(_number(r["groups"][group].get("overall", {}).get(metric)) for r in models.values()),
         ]
-        for group, size in found["data"]["groups"].items()
+        for group in models[BASE_RATE].get("groups", ())
     ]
-    return Table([f"{NAMES[metric]} for", "rows", *models], rows)
+    return Table([f"{label(metric)} for", "rows", *models], rows)
 
 
-def paper(found: Found) -> Table:
+def left_out(models: Results, sizes: dict[str, int]) -> Table:
+    """The recall on each group after a training without it."""
+    rows = [
+        [name, *(_number(result["left_out"][group]) for group in sizes)]
+        for name, result in models.items()
+        if result.get("left_out") and name != BASE_RATE
+    ]
+    return Table(["recall, trained without", *(f"{g} ({n:,})" for g, n in sizes.items())], rows)
+
+
+def paper_metrics(models: Results) -> Table:
     """The figures that only a model's own paper reports."""
-    own = {name: r["paper_metrics"] for name, r in ordered(found).items() if r.get("paper_metrics")}
-    metrics = list(dict.fromkeys(metric for figures in own.values() for metric in figures))
-    rows = [[name, *(_number(figures.get(m)) for m in metrics)] for name, figures in own.items()]
-    return Table(["model", *(NAMES.get(m, m) for m in metrics)], rows)
+    papers = {name: r["paper_metrics"] for name, r in models.items() if r.get("paper_metrics")}
+    metrics = list(dict.fromkeys(metric for figures in papers.values() for metric in figures))
+    rows = [[name, *(_number(figures.get(m)) for m in metrics)] for name, figures in papers.items()]
+    return Table(["model", *map(label, metrics)], rows)
 
 
-def _with_interval(result: dict[str, Any], action: str, metric: str) -> str:
-    if action not in result["test"]:
+def label(metric: str) -> str:
+    return NAMES.get(metric, metric)
+
+
+def _with_uncertainty(result: dict[str, Any], target: str, metric: str) -> str:
+    """A test figure with its standard deviation over runs, or else with its 95% interval."""
+    if target not in result["test"]:
         return ""
-    low, high = map(_number, result["intervals"][action][metric])
-    return f"{_number(result['test'][action][metric])} [{low}, {high}]"
+    value = _number(result["test"][target][metric])
+    if "spread" in result:
+        return f"{value} ± {_number(result['spread'][metric])}"
+    low, high = map(_number, result["intervals"][target][metric])
+    return f"{value} [{low}, {high}]"
 
 
 def _number(value: float | None) -> str:

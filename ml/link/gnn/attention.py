@@ -28,8 +28,7 @@ class NeighbourAttention(MessagePassing):
             edge_attr=edge_attr,
             size=(len(edge_attr), len(seeds)),
         )
-        out: Tensor = self.project(pooled)
-        return out
+        return self.project(pooled)
 
     def message(
         self, query_i: Tensor, edge_attr: Tensor, index: Tensor, size_i: int
@@ -62,10 +61,10 @@ class Network(nn.Module):
         self.heads = nn.Linear(hidden, actions)
 
     def standardise_on(self, values: Tensor) -> None:
-        squashed = _squashed(values)
-        self.mean = squashed.nanmean(dim=0).nan_to_num()
+        signed_log = _squashed(values)
+        self.mean = signed_log.nanmean(dim=0).nan_to_num()
         self.scale = (
-            (squashed - self.mean).square().nanmean(dim=0).sqrt().nan_to_num().clamp(min=0.1)
+            (signed_log - self.mean).square().nanmean(dim=0).sqrt().nan_to_num().clamp(min=0.1)
         )
 
     def forward(self, batch: Batch) -> Tensor:
@@ -104,8 +103,7 @@ class Network(nn.Module):
             (self.engagers, self.history), batch.sides, described, strict=True
         ):
             views.append(layer(seeds, side.edge_index, attributes))
-        logits: Tensor = self.heads(self.mix(torch.cat(views, dim=1)))
-        return logits
+        return self.heads(self.mix(torch.cat(views, dim=1)))
 
 
 def _squashed(values: Tensor) -> Tensor:

@@ -49,20 +49,20 @@ def write_bundle(
     except NotReady as error:
         notes.append(f"The export has no rows to train on. {error}")
     else:
-        rows = dict(zip(SPLITS, (parts.train, parts.judged, parts.test()), strict=True))
-        starts = {"val": parts.facts["validation_from"], "test": parts.facts["test_from"]}
+        rows = dict(zip(SPLITS, (parts.train, parts.selection, parts.test()), strict=True))
+        starts = {"val": parts.summary["validation_from"], "test": parts.summary["test_from"]}
         about["starts"] = {name: to_millis(parse_time(time)) for name, time in starts.items()}
         about["calibrated"] = parts.setup.calibrated
 
     whole, content = subgraph(snapshot), snapshot.arrays.content
     tensors, nodes, place = {}, {}, {}
-    for label, kept in _kept(snapshot, plan, rows).items():
-        keys = snapshot.tables.nodes[label]["key"].filter(kept)
+    for label, mask in _exported_nodes(snapshot, plan, rows).items():
+        keys = snapshot.tables.nodes[label]["key"].filter(mask)
         shown = (privacy.ids if label in ("User", "Tweet") else privacy.names)(keys)
         # Numbered in the real ids' order, pseudonyms would give that away.
         order = shown.arg_sort()
-        nodes[label] = np.flatnonzero(kept)[order]
-        place[label] = np.full(len(kept) + 1, -1)
+        nodes[label] = np.flatnonzero(mask)[order]
+        place[label] = np.full(len(mask) + 1, -1)
         place[label][nodes[label]] = np.arange(len(order))
         ids = json.dumps(shown.gather(order).to_list()).encode()
         tensors[f"{label.lower()}/ids"] = np.frombuffer(ids, np.uint8)
@@ -113,22 +113,22 @@ def _anonymous(x: np.ndarray, cohort: pl.Series | None = None) -> np.ndarray:
     return anonymous(frame).to_numpy().astype(np.float32)
 
 
-def _kept(snapshot: Snapshot, plan: Plan, rows: dict[str, Examples]) -> dict[str, np.ndarray]:
+def _exported_nodes(snapshot: Snapshot, plan: Plan, rows: dict[str, Examples]) -> dict[str, np.ndarray]:
     """A mask for each label. A scope's negatives come with all that its real tweets come with."""
     tables = snapshot.tables
-    kept = {label: np.full(f.height, plan.readers is None) for label, f in tables.nodes.items()}
-    if plan.readers is not None:
-        around = subgraph(snapshot, users=plan.readers)
-        for label, mask in kept.items():
-            mask[around[label.lower()].n_id.numpy()] = True
+    mask = {label: np.full(f.height, plan.scope is None) for label, f in tables.nodes.items()}
+    if plan.scope is not None:
+        reached = subgraph(snapshot, users=plan.scope)
+        for label, mask in mask.items():
+            mask[reached[label.lower()].n_id.numpy()] = True
         for part in rows.values():
-            kept["Tweet"][part.pairs.tweet] = True
+            mask["Tweet"][part.pairs.tweet] = True
         for name in ("REPLY_TO", "QUOTE_OF", "TAGGED", "LINKS_TO", "MENTIONS"):
             edges = tables.edges[name]
-            kept[ENDS[name][1]][edges["dst"].filter(kept["Tweet"][edges["src"]])] = True
+            mask[ENDS[name][1]][edges["dst"].filter(mask["Tweet"][edges["src"]])] = True
         posted = tables.edges["POSTED"]
-        kept["User"][posted["src"].filter(kept["Tweet"][posted["dst"]])] = True
-    return kept
+        mask["User"][posted["src"].filter(mask["Tweet"][posted["dst"]])] = True
+    return mask
 
 
 def _edges(whole: HeteroData, place: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -151,7 +151,7 @@ def _edges(whole: HeteroData, place: dict[str, np.ndarray]) -> dict[str, np.ndar
 
 
 def _bot_labels(snapshot: Snapshot, users: np.ndarray) -> dict[str, np.ndarray]:
-    found = snapshot.tables.nodes["User"].select("label", "split")[users]
-    y = found["label"].replace_strict({"human": 0, "bot": 1}, default=-1, return_dtype=pl.Int64)
-    masks = {f"user/{name}_mask": found["split"].eq_missing(name) & (y >= 0) for name in SPLITS}
+    rows = snapshot.tables.nodes["User"].select("label", "split")[users]
+    y = rows["label"].replace_strict({"human": 0, "bot": 1}, default=-1, return_dtype=pl.Int64)
+    masks = {f"user/{name}_mask": rows["split"].eq_missing(name) & (y >= 0) for name in SPLITS}
     return {name: column.to_numpy() for name, column in {"user/y": y, **masks}.items()}

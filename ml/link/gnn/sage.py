@@ -57,5 +57,4 @@ class Sage(nn.Module):
                 to_users((tweets, users), batch[REV_ACTED].edge_index).relu(),
                 to_tweets((users, tweets), batch[ACTED].edge_index).relu(),
             )
-        outputs: Tensor = self.heads(torch.cat([users[:pairs], tweets[:pairs]], dim=1))
-        return outputs
+        return self.heads(torch.cat([users[:pairs], tweets[:pairs]], dim=1))

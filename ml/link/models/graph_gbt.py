@@ -2,12 +2,12 @@ import numpy as np
 from pydantic import Field
 
 from graph.snapshot.files import Snapshot
-from ml.core.catalogue import Settings
+from ml.core.candidate import Settings
 from ml.link import features
 from ml.link.examples import Examples
 from ml.link.model import Fitting
 from ml.link.pairs import Pairs
-from ml.link.trees import Parameters, TreeModel
+from ml.link.trees import Parameters, PairTrees
 
 # Leaves, least rows a leaf, and whether thresholds are drawn at random, which smooths a large tree.
 SHAPES = ((4, 50, False), (15, 200, False), (47, 100, False))
@@ -21,38 +21,41 @@ class GbtSettings(Settings):
     rounds: int = Field(600, ge=1, le=10_000)
 
 
-class Model(TreeModel):
+class Model(PairTrees):
     """LightGBM on the point-in-time features."""
 
     Settings = GbtSettings
     tuning_cost = scoring_cost = 1
 
     def prepare(self, fitting: Fitting, examples: Examples) -> None:
-        self.names = self.useful_features(fitting.snapshot, examples, features.INPUTS)
+        self.names = self.varying_features(fitting.snapshot, examples, features.INPUTS)
+
+    def feature_names(self) -> tuple[str, ...]:
+        return self.names
 
     def inputs(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
         return self.features(snapshot, pairs, self.names)
 
-    def leaders(self, examples: Examples) -> tuple[int, ...]:
+    def leading_actions(self, examples: Examples) -> tuple[int, ...]:
         """Much of an impression's chance is common to all actions, and the rare ones borrow it."""
         if not self.setup.calibrated:
             return self.setup.actions
         taken = np.nansum(examples.labels, axis=0)
         ordered = sorted(self.setup.actions, key=lambda action: -taken[action])
         # An action needs both outcomes to be weighed against the others.
-        lopsided = [a for a in ordered if len(np.unique(examples.answers(a)[1])) < 2]
-        return tuple({*ordered[: (len(ordered) + 1) // 2], *lopsided})
+        one_class = [a for a in ordered if len(np.unique(examples.labelled(a)[1])) < 2]
+        return tuple({*ordered[: (len(ordered) + 1) // 2], *one_class})
 
-    def candidates(self) -> list[Parameters]:
-        given = self.settings
+    def parameter_grid(self) -> list[Parameters]:
+        settings = self.settings
         shared = {"lambda_l2": 10, "max_delta_step": 4, "feature_fraction": 0.4}
         step, shapes = 0.08, SHAPES
         if self.setup.calibrated:  # Impressions are noisier than picks among sampled tweets.
             step, shapes = 0.05, NOISY_SHAPES
             shared |= {"lambda_l2": 100, "bagging_fraction": 0.8, "bagging_freq": 1}
-        shared["learning_rate"] = given.learning_rate or step
-        tried = ((given.leaves or a, given.min_leaf_rows or b, c) for a, b, c in shapes)
+        shared["learning_rate"] = settings.learning_rate or step
+        grid = ((settings.leaves or a, settings.min_leaf_rows or b, c) for a, b, c in shapes)
         return [
             {"num_leaves": leaves, "min_data_in_leaf": rows, "extra_trees": random, **shared}
-            for leaves, rows, random in dict.fromkeys(tried)
+            for leaves, rows, random in dict.fromkeys(grid)
         ]

@@ -3,13 +3,13 @@ import json
 import numpy as np
 
 from graph.snapshot.files import Snapshot
-from ml.core.catalogue import Files
+from ml.core.candidate import Files
 from ml.link.examples import Examples
-from ml.link.model import EngagementModel, Fitting
+from ml.link.model import PairModel, Fitting
 from ml.link.pairs import Pairs
 
 
-class Model(EngagementModel):
+class Model(PairModel):
     """Each action's base rate."""
 
     tuning_cost = scoring_cost = 0

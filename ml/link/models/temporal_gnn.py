@@ -12,13 +12,13 @@ from ml.link.features.circle import HISTORY
 from ml.link.gnn.attention import Network
 from ml.link.gnn.batches import batcher, latest
 from ml.link.model import Effects, Tuning
-from ml.link.neural import VALIDATION_ROWS, Batcher, NeuralModel, NeuralSettings
+from ml.link.neural import VALIDATION_ROWS, Batcher, PairNetwork, NeuralSettings
 from ml.link.pairs import Pairs
 
 # The network has to find two-hop patterns in the neighbourhoods by itself.
 INPUTS = tuple(name for name in features.INPUTS if name not in features.TWO_HOP)
 # The weight of each row's own loss beside that of its place among its rivals.
-ALONE = 0.3
+POINTWISE_WEIGHT = 0.3
 
 
 class GnnSettings(NeuralSettings):
@@ -28,14 +28,17 @@ class GnnSettings(NeuralSettings):
     message_passing: bool = True
 
 
-class Model(NeuralModel):
+class Model(PairNetwork):
     Settings = GnnSettings
     tuning_cost, scoring_cost = 2.5, 5
     network: Network
     frozen: Network
 
     def prepare(self, tuning: Tuning) -> None:
-        self.state = {"features": self.useful_features(tuning.snapshot, tuning.train, INPUTS)}
+        self.state = {"features": self.varying_features(tuning.snapshot, tuning.train, INPUTS)}
+
+    def feature_names(self) -> list[str]:
+        return self.state["features"]
 
     def build(self) -> Network:
         return Network(len(self.state["features"]), self.settings.hidden, len(self.setup.actions))
@@ -47,17 +50,17 @@ class Model(NeuralModel):
         self.network.standardise_on(torch.from_numpy(values))
 
     def batcher(self, snapshot: Snapshot, pairs: Pairs) -> Batcher:
-        given, values = self.settings, self.features(snapshot, pairs, self.state["features"])
-        fanouts = (given.engagers, given.history) if given.message_passing else (0, 0)
+        settings, values = self.settings, self.features(snapshot, pairs, self.state["features"])
+        fanouts = (settings.engagers, settings.history) if settings.message_passing else (0, 0)
         return batcher(snapshot.arrays, pairs, values, latest(snapshot.arrays, pairs, *fanouts))
 
     def loss(self, outputs: Tensor, labels: Tensor, query: Tensor) -> Tensor:
         """Against sampled tweets the order is what counts; the rest keeps readers comparable."""
-        alone = super().loss(outputs, labels, query)
+        pointwise = super().loss(outputs, labels, query)
         if self.setup.calibrated:
-            return alone
+            return pointwise
         shares = softmax(outputs, query.unique_consecutive(return_inverse=True)[1])
-        return ALONE * alone - (shares.clamp(min=1e-9).log() * labels.nan_to_num()).sum(1).mean()
+        return POINTWISE_WEIGHT * pointwise - (shares.clamp(min=1e-9).log() * labels.nan_to_num()).sum(1).mean()
 
     def effects(self, snapshot: Snapshot, pairs: Pairs) -> Effects:
         """Gradient times input, from average features and no neighbours."""

@@ -1,9 +1,9 @@
-"""One bot model a file; see `ml.node.model`."""
+"""One node model a file; see `ml.node.model`."""
 
 from ml.core.catalogue import Catalogue
 
 MODELS = Catalogue(
     __name__,
     baselines=("prior",),
-    likeliest=("graph-gbt", "forest", "relational-gnn", "svm", "stack"),
+    favourites=("graph-gbt", "forest", "relational-gnn", "svm", "stack"),
 )

@@ -5,24 +5,26 @@ import numpy as np
 from pydantic import Field
 from scipy.special import logit
 
-from ml.core.catalogue import Settings
+from ml.core.candidate import Settings
+from ml.core.boosting import compiled
+from ml.core.tree_scorer import CompiledTrees
 from ml.node.model import Folds
-from ml.node.trees import FIXED, BotTrees
+from ml.node.trees import FIXED, NodeTrees
 
 
 class ForestSettings(Settings):
     trees: int = Field(100, ge=1, le=5000)
 
 
-class Model(BotTrees):
+class Model(NodeTrees):
     Settings = ForestSettings
     tuning_cost, scoring_cost = 1, 1.5
 
-    def grow(self, folds: Folds, data: list[lgb.Dataset], held_out: list[np.ndarray]) -> list[str]:
-        def fit(fold: int) -> str:
+    def grow(self, folds: Folds, train: list[lgb.Dataset], valid: list[np.ndarray]) -> list[CompiledTrees]:
+        def fit(fold: int) -> CompiledTrees:
             parameters = FIXED | {
                 "boosting": "rf",
-                "objective": "regression",  # So that a leaf holds its share of bots.
+                "objective": "regression",  # So that a leaf holds its share of the first class.
                 "num_leaves": 128,
                 "min_data_in_leaf": 1 + len(folds.labels) // 1000,
                 "feature_fraction_bynode": min(1, 1.5 / len(self.names) ** 0.5),
@@ -30,11 +32,10 @@ class Model(BotTrees):
                 "bagging_freq": 1,
                 "seed": (self.setup.seed + fold) % 2**31,
             }
-            return lgb.train(parameters, data[fold], self.settings.trees).model_to_string()
+            return compiled(lgb.train(parameters, train[fold], self.settings.trees))
 
-        return folds.each(fit)
+        return folds.map(fit)
 
-    def odds(self, sums: np.ndarray) -> np.ndarray:
-        trees = np.mean([len(forest.roots) for forest in self.forests])
-        odds: np.ndarray = logit((sums.mean(axis=0) / trees).clip(0, 1) * 0.998 + 0.001)
-        return odds
+    def combined(self, leaf_sums: np.ndarray) -> np.ndarray:
+        trees = np.mean([len(fit.roots) for fit in self.fits])
+        return logit((leaf_sums.mean(axis=0) / trees).clip(0, 1) * 0.998 + 0.001)

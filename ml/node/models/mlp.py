@@ -4,11 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ml.node.neighbourhood import Area, Rows
-from ml.node.neural import BotNet
+from ml.node.neighbourhood import Neighbourhood, Nodes
+from ml.node.neural import NodeNetwork
 
 
-class Model(BotNet):
+class Model(NodeNetwork):
     tuning_cost, scoring_cost = 1, 2
 
     def build(self, width: int) -> nn.Module:
@@ -16,14 +16,14 @@ class Model(BotNet):
         layers = (nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU())
         return nn.Sequential(*layers, nn.Linear(hidden, 1), nn.Flatten(0))
 
-    def batch(self, area: Area, device: torch.device) -> tuple[Tensor]:
-        return (self._inputs(area.seeds).to(device),)
+    def full_batch(self, neighbourhood: Neighbourhood, device: torch.device) -> tuple[Tensor]:
+        return (self._inputs(neighbourhood.seeds).to(device),)
 
     @torch.no_grad()
-    def raw(self, area: Area) -> np.ndarray:
-        parts = (self._inputs(part).double() for part in area.seeds.parts())
-        odds = [torch.stack([network(part) for network in self.networks]) for part in parts]
-        return torch.hstack(odds).mean(dim=0).numpy()
+    def raw_logits(self, neighbourhood: Neighbourhood) -> np.ndarray:
+        batches = (self._inputs(batch).double() for batch in neighbourhood.seeds.batches())
+        logits = [torch.stack([network(batch) for network in self.frozen]) for batch in batches]
+        return torch.hstack(logits).mean(dim=0).numpy()
 
-    def _inputs(self, rows: Rows) -> Tensor:
-        return torch.from_numpy(self.scaling.standard(rows.own))
+    def _inputs(self, nodes: Nodes) -> Tensor:
+        return torch.from_numpy(self.scaling.transform(nodes.inputs))

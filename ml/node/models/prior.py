@@ -1,17 +1,17 @@
 import numpy as np
 
-from ml.node.model import BotModel, Folds
-from ml.node.neighbourhood import Area
+from ml.node.model import NodeModel, Folds
+from ml.node.neighbourhood import Neighbourhood
 
 
-class Model(BotModel):
-    """The share of bots among the labelled accounts."""
+class Model(NodeModel):
+    """The share of the first class among the labelled accounts."""
 
     tuning_cost = scoring_cost = 0
-    anchored = True
+    keeps_base_rate = True
 
     def fit(self, folds: Folds) -> np.ndarray:
-        return self.raw(folds.area)
+        return self.raw_logits(folds.neighbourhood)
 
-    def raw(self, area: Area) -> np.ndarray:
-        return np.full(len(area.users), self.base)
+    def raw_logits(self, neighbourhood: Neighbourhood) -> np.ndarray:
+        return np.full(len(neighbourhood.users), self.base_logit)

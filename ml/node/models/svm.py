@@ -12,15 +12,15 @@ from pydantic import Field
 from threadpoolctl import threadpool_limits
 lazy from sklearn.svm import LinearSVC
 
-from ml.core.blending import log_loss
-from ml.core.catalogue import Files, Settings
-from ml.node.model import BotModel, Folds
-from ml.node.neighbourhood import Area
+from ml.core.metrics import log_loss
+from ml.core.candidate import Files, Settings
+from ml.node.model import NodeModel, Folds
+from ml.node.neighbourhood import Neighbourhood
 from ml.node.scaling import Scaling
 
 # The costs of an account on the wrong side of the margin that are tried.
 COSTS = (0.1, 1, 10)
-# The most bots in a fit, and the most humans. liblinear copies them, at 16 bytes a wave.
+# The most accounts of each class in a fit. liblinear copies them, at 16 bytes a wave.
 FITTED_ROWS = 5000
 
 
@@ -28,31 +28,31 @@ class SvmSettings(Settings):
     waves: int = Field(512, ge=8, le=4096)
 
 
-class Model(BotModel):
+class Model(NodeModel):
     Settings = SvmSettings
     tuning_cost, scoring_cost = 1, 1.5
-    wants = ("profiles",)
+    expected_inputs = ("profiles",)
 
     def fit(self, folds: Folds) -> np.ndarray:
-        own, random = folds.area.seeds.own, np.random.default_rng(self.setup.seed)
-        self.scaling = Scaling.fitted(own, range(own.shape[1]))
-        values, shape = self.scaling.standard(own), (folds.count, self.settings.waves)
+        inputs, random = folds.neighbourhood.seeds.inputs, np.random.default_rng(self.setup.seed)
+        self.scaling = Scaling.fitted(inputs, range(inputs.shape[1]))
+        values, shape = self.scaling.transform(inputs), (folds.count, self.settings.waves)
         # The kernel falls to 1/e² at the typical distance between two accounts.
         spread = np.sqrt(2 / values.var(axis=0).sum().clip(1))
         self.arrays = {
             "directions": random.normal(0, spread, (shape[0], self.scaling.width, shape[1])),
             "phases": random.uniform(0, 2 * np.pi, shape),
         }
-        kinds = [random.permutation(np.flatnonzero(folds.labels == kind)) for kind in (0, 1)]
+        classes = [random.permutation(np.flatnonzero(folds.labels == label)) for label in (0, 1)]
 
         def fits(fold: int) -> list[LinearSVC]:
-            rows = np.hstack([kind[folds.fold[kind] != fold][:FITTED_ROWS] for kind in kinds])
+            rows = np.hstack([members[folds.fold[members] != fold][:FITTED_ROWS] for members in classes])
             waves, labels = self._waves(values[rows], fold), folds.labels[rows]
             return [LinearSVC(C=cost, dual=False, tol=0.001).fit(waves, labels) for cost in COSTS]
 
         with threadpool_limits(1):
-            by_cost = list(zip(*folds.each(fits), strict=True))
-        tried = []
+            by_cost = list(zip(*folds.map(fits), strict=True))
+        fits_by_cost = []
         for machines in by_cost:
             self.arrays = self.arrays | {
                 "weights": np.vstack([machine.coef_ for machine in machines]),
@@ -60,12 +60,12 @@ class Model(BotModel):
             }
             parts = [self._margins(values[folds.fold == k], k) for k in range(folds.count)]
             self.calibrate(margins := folds.joined(parts), folds.labels)
-            tried.append((log_loss(folds.labels, self.held_out).mean(), margins, self.arrays))
-        _, margins, self.arrays = min(tried, key=lambda fit: fit[0])
+            fits_by_cost.append((log_loss(folds.labels, self.out_of_fold).mean(), margins, self.arrays))
+        _, margins, self.arrays = min(fits_by_cost, key=lambda fit: fit[0])
         return margins
 
-    def raw(self, area: Area) -> np.ndarray:
-        parts = (self.scaling.standard(part.own) for part in area.seeds.parts())
+    def raw_logits(self, neighbourhood: Neighbourhood) -> np.ndarray:
+        parts = (self.scaling.transform(part.inputs) for part in neighbourhood.seeds.batches())
         fits = range(len(self.arrays["offsets"]))
         return np.hstack([np.mean([self._margins(p, k) for k in fits], axis=0) for p in parts])
 
@@ -82,8 +82,7 @@ class Model(BotModel):
     def _waves(self, values: np.ndarray, fold: int) -> np.ndarray:
         # Sums in double precision do not depend on the batch; cosines in single are far quicker.
         angles = values @ self.arrays["directions"][fold] + self.arrays["phases"][fold]
-        waves: np.ndarray = np.cos(angles, dtype=np.float32) * (2 / self.settings.waves) ** 0.5
-        return waves
+        return np.cos(angles, dtype=np.float32) * (2 / self.settings.waves) ** 0.5
 
     def _margins(self, values: np.ndarray, fold: int) -> np.ndarray:
         margins: np.ndarray = self._waves(values, fold) @ self.arrays["weights"][fold]

@@ -17,17 +17,17 @@ def company(store, db, monkeypatch):
     from workers.learning import tuning
     from workers.runtime import sharing
 
-    offer = sharing.Parts.offer
+    offer = sharing.SubJobs.offer
 
     def patient(self, task, parts):
         offer(self, task, parts)
         first = next(iter(self.ids.values()))
         eventually(lambda: jobs.get(db, first)["state"] != "queued", 120)
 
-    assert not sharing.has_company()
+    assert not sharing.other_workers_online()
     for module in (sharing, tuning):
         monkeypatch.setattr(module, "has_company", lambda: True)
-    monkeypatch.setattr(sharing.Parts, "offer", patient)
+    monkeypatch.setattr(sharing.SubJobs, "offer", patient)
     write(db, Batch(simulate(users=200, engagements=6000, seed=5)))
 
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from graph.snapshot.files import Snapshot
 from ml.link.encodings import BUCKETS, bucketed, created_day, hashed, quantile_edges
 from ml.link.model import Tuning
-from ml.link.neural import Batcher, NeuralModel
+from ml.link.neural import Batcher, PairNetwork
 from ml.link.pairs import Pairs, pick
 
 PEOPLE = ("reader", "author")
@@ -50,13 +50,12 @@ class Network(nn.Module):
             layer(part + (BUCKETS + 1) * torch.arange(part.shape[1], device=part.device))
             for layer, part in zip(self.kinds, buckets.split(KINDS, dim=1), strict=True)
         ]
-        logits: Tensor = self.heads(self.body(torch.cat(views, dim=1)))
-        return logits
+        return self.heads(self.body(torch.cat(views, dim=1)))
 
 
-class Model(NeuralModel):
+class Model(PairNetwork):
     tuning_cost, scoring_cost = 0.4, 2
-    wants = ("profiles", "hashtags")
+    expected_inputs = ("profiles", "hashtags")
 
     def prepare(self, tuning: Tuning) -> None:
         numbers = self._numbers(tuning.snapshot, tuning.train.pairs)

@@ -8,12 +8,12 @@ from pydantic import Field
 
 from graph.snapshot.files import Snapshot
 from ml.analyses.spikes import SPIKE_BIN, spikes
-from ml.core.catalogue import Files, Settings
+from ml.core.candidate import Files, Settings
 from ml.link.encodings import bucketed, created_day, hashed, quantile_edges
 from ml.link.examples import Examples
 from ml.link.model import Fitting
 from ml.link.pairs import Pairs, pick
-from ml.link.trees import Parameters, TreeModel
+from ml.link.trees import Parameters, PairTrees
 from ml.text.tfidf import HashedTfidf
 from ml.text.vectors import TweetVectors, training_texts
 
@@ -34,13 +34,13 @@ class HashedSettings(Settings):
     rounds: int = Field(20, ge=1, le=10_000)
 
 
-class Model(TreeModel):
+class Model(PairTrees):
     Settings = HashedSettings
     tuning_cost, scoring_cost = 0.2, 3
-    wants = ("text", "profiles", "hashtags")
+    expected_inputs = ("text", "profiles", "hashtags")
     early_stopping = False
 
-    def candidates(self) -> list[Parameters]:
+    def parameter_grid(self) -> list[Parameters]:
         return [{"num_leaves": 32, "max_depth": 5, "learning_rate": 0.1, "min_data_in_leaf": 1}]
 
     def prepare(self, fitting: Fitting, examples: Examples) -> None:
@@ -55,32 +55,32 @@ class Model(TreeModel):
         self.names = tuple(f"hashed_{part}_{n}" for part in parts for n in range(WIDTH))
 
     def inputs(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
-        found = dict(zip(FEATURES, self.features(snapshot, pairs, FEATURES).T, strict=True))
-        kind = found["tweet_is_reply"] + 2 * found["tweet_is_quote"] + 3 * found["tweet_is_retweet"]
+        values = dict(zip(FEATURES, self.features(snapshot, pairs, FEATURES).T, strict=True))
+        kind = values["tweet_is_reply"] + 2 * values["tweet_is_quote"] + 3 * values["tweet_is_retweet"]
         tweet = _hash(
-            numbers={"tokens": found["tweet_token_count"]},
+            numbers={"tokens": values["tweet_token_count"]},
             categories={
                 "type": kind,
                 "language": pick(pairs.table(snapshot)["lang"], pairs.tweet),
-                "hour": np.floor(found["tweet_created_hour"]),
-                **{name: found[f"tweet_{name}_count"] > 0 for name in ("hashtag", "media", "link")},
+                "hour": np.floor(values["tweet_created_hour"]),
+                **{name: values[f"tweet_{name}_count"] > 0 for name in ("hashtag", "media", "link")},
                 **{
-                    f"top_{name}": found[f"{name}_lives_whole_days"] for name in ("hashtag", "link")
+                    f"top_{name}": values[f"{name}_lives_whole_days"] for name in ("hashtag", "link")
                 },
             },
         )
         people = [
             _hash(
                 numbers={
-                    name.removeprefix(who): bucketed(found[name], self.edges[name])
+                    name.removeprefix(who): bucketed(values[name], self.edges[name])
                     for name in COUNTS
                     if name.startswith(who)
                 },
                 categories={
-                    "year": created_day(pairs.at, found[f"{who}_account_days"]) // 365.25,
-                    "verified": found[f"{who}_profile_verified"],
+                    "year": created_day(pairs.at, values[f"{who}_account_days"]) // 365.25,
+                    "verified": values[f"{who}_profile_verified"],
                     "spike": np.isin(
-                        found[f"{who}_profile_following_count"] // SPIKE_BIN, self.spikes
+                        values[f"{who}_profile_following_count"] // SPIKE_BIN, self.spikes
                     ),
                 },
             )

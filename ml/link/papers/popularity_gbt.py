@@ -8,12 +8,12 @@ from pydantic import Field
 
 from graph.ingest.batch import ACTIONS, MEDIA_COUNTS
 from graph.snapshot.files import Snapshot
-from ml.core.catalogue import Files, Settings
+from ml.core.candidate import Files, Settings
 from ml.link.examples import Examples
 from ml.link.model import Fitting, Tuning
 from ml.link.pairs import Pairs, pick
-from ml.link.trees import Parameters, TreeModel
-from ml.text import encoders
+from ml.link.trees import Parameters, PairTrees
+from ml.link import text_encoders
 from ml.text.vectors import TweetVectors
 
 PEOPLE = ("reader", "author")
@@ -44,23 +44,23 @@ class PopularitySettings(Settings):
     rounds: int = Field(1000, ge=1, le=10_000)
 
 
-class Model(TreeModel):
+class Model(PairTrees):
     Settings = PopularitySettings
     tuning_cost, scoring_cost = 0.7, 3
-    wants = ("text", "profiles", "hashtags", "impressions")
+    expected_inputs = ("text", "profiles", "hashtags", "impressions")
     bags = 3
     text: TweetVectors | None = None
 
-    def candidates(self) -> list[Parameters]:
+    def parameter_grid(self) -> list[Parameters]:
         shape = {"num_leaves": 70, "max_depth": 10, "lambda_l1": 1, "lambda_l2": 1}
         return [shape | {"bagging_fraction": 0.63, "bagging_freq": 1}]
 
     def extra_seconds(self, tuning: Tuning) -> float:
-        return encoders.bert_seconds(tuning)
+        return text_encoders.bert_seconds(tuning)
 
     def tune(self, tuning: Tuning) -> None:
         # Fine-tuning is slow, so the refit keeps this encoder.
-        bert = encoders.fine_tuned_bert(tuning, self.setup.seed)
+        bert = text_encoders.fine_tuned_bert(tuning, self.setup.seed)
         self.text = TweetVectors(bert) if bert else None
         super().tune(tuning)
 
@@ -70,33 +70,33 @@ class Model(TreeModel):
         ).drop_nulls()
         ranked = spoken.value_counts().sort("count", "lang", descending=True)
         self.languages = ranked["lang"].head(LANGUAGES).to_list()
-        self.kept = self.useful_features(fitting.snapshot, examples, FEATURES)
+        self.varying = self.varying_features(fitting.snapshot, examples, FEATURES)
         self.names = (
-            *(name.replace("age_seconds", "age_weeks") for name in self.kept),
+            *(name.replace("age_seconds", "age_weeks") for name in self.varying),
             *WORDS,
             *(f"language_is_{language}" for language in self.languages),
             *(f"text_{n}" for n in range(self.text.width if self.text else 0)),
         )
 
     def inputs(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
-        values = self.features(snapshot, pairs, self.kept)
-        if "tweet_age_seconds" in self.kept:
-            values[:, self.kept.index("tweet_age_seconds")] //= WEEK_SECONDS
+        values = self.features(snapshot, pairs, self.varying)
+        if "tweet_age_seconds" in self.varying:
+            values[:, self.varying.index("tweet_age_seconds")] //= WEEK_SECONDS
         tweets, places = np.unique(pairs.tweet, return_inverse=True)
         table = pairs.table(snapshot)
         text, language = pick(table["text"], tweets), pick(table["lang"], tweets)
         flags = [text.str.contains(word) for word in WORDS.values()]
         flags += [language == name for name in self.languages]
-        own = np.column_stack([flag.cast(pl.Float32).to_numpy() for flag in flags])[places]
+        flag_columns = np.column_stack([flag.cast(pl.Float32).to_numpy() for flag in flags])[places]
         return np.hstack(
-            [values, own, *([self.text.of_pairs(snapshot, pairs)] if self.text else [])]
+            [values, flag_columns, *([self.text.of_pairs(snapshot, pairs)] if self.text else [])]
         )
 
     def dump_inputs(self) -> Files:
-        state = json.dumps({"features": self.kept, "languages": self.languages}).encode()
+        state = json.dumps({"features": self.varying, "languages": self.languages}).encode()
         return {"features.json": state, **(self.text.dump() if self.text else {})}
 
     def restore_inputs(self, files: Files) -> None:
         stored = json.loads(files["features.json"])
-        self.kept, self.languages = tuple(stored["features"]), stored["languages"]
+        self.varying, self.languages = tuple(stored["features"]), stored["languages"]
         self.text = TweetVectors.restore(files) if len(files) > 1 else None

@@ -18,14 +18,14 @@ from graph.core.errors import NotFound
 from graph.snapshot.files import Snapshot
 from graph.snapshot.tables import locate
 from graph.state.store import Store
-from ml.core.catalogue import Files, nested, within
+from ml.core.candidate import Files, nested, within
 from ml.link.examples import Examples
 from ml.link.gnn.sage import LABELS, Sage
 from ml.link.gnn.sampler import ACTED, REV_ACTED, TemporalSampler
 from ml.link.model import Tuning
-from ml.link.neural import Batcher, NeuralModel, NeuralSettings
+from ml.link.neural import Batcher, PairNetwork, NeuralSettings
 from ml.link.pairs import Pairs
-from ml.text.encoders import has_text
+from ml.link.text_encoders import has_text
 from ml.text.glove import WordVectors
 from ml.text.tfidf import ReducedTfidf
 from ml.text.vectors import TweetVectors, training_texts
@@ -43,10 +43,10 @@ class SageSettings(NeuralSettings):
     glove: str | None = Field(None, pattern="^[0-9a-f]{64}$")
 
 
-class Model(NeuralModel):
+class Model(PairNetwork):
     Settings = SageSettings
     tuning_cost, scoring_cost = 1.5, 8
-    wants = ("text", "impressions")
+    expected_inputs = ("text", "impressions")
     epoch_rows = 50_000
     text: TweetVectors | None = None
 
@@ -116,7 +116,7 @@ class Model(NeuralModel):
             outputs = -(outputs - torch.arange(len(LABELS))).square()
         return outputs.softmax(dim=1) @ LABELS[:, self.setup.actions].double()
 
-    def own_metrics(self, snapshot: Snapshot, examples: Examples) -> dict[str, float]:
+    def paper_metrics(self, snapshot: Snapshot, examples: Examples) -> dict[str, float]:
         """The thesis's figures: on the label's number, the last three weighted by label."""
         outputs = self.outputs(self.frozen, self.batcher(snapshot, examples.pairs), len(examples))
         guess = outputs[:, 0] if self.regresses else outputs.argmax(dim=1).double()

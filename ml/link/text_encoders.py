@@ -11,7 +11,7 @@ from ml.link.model import Fitting, Tuning
 from ml.text.settings import TextSettings
 from ml.text.tfidf import ReducedTfidf
 from ml.text.vectors import Embedder, texts_of, training_texts
-lazy from ml.core.devices import choose
+lazy from ml.core.devices import torch_device
 lazy from ml.text.bert import TunedBert
 lazy from ml.text.sentences import SentenceEncoder
 
@@ -83,4 +83,4 @@ def _texts(tuning: Tuning) -> int:
 
 
 def _cores(fitting: Fitting) -> int:
-    return GPU_CORES if choose(fitting.device).type == "cuda" else int(cpu_count())
+    return GPU_CORES if torch_device(fitting.device).type == "cuda" else int(cpu_count())

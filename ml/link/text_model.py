@@ -4,12 +4,12 @@ import numpy as np
 from pydantic import Field
 
 from graph.snapshot.files import Snapshot
-from ml.core.catalogue import Files, Settings
+from ml.core.candidate import Files, Settings
 from ml.link.examples import Examples
 from ml.link.model import Fitting, Tuning
 from ml.link.pairs import Pairs
-from ml.link.trees import Parameters, TreeModel
-from ml.text.encoders import sentence_embedder
+from ml.link.trees import Parameters, PairTrees
+from ml.link.text_encoders import sentence_embedder
 from ml.text.vectors import TweetVectors
 
 WIDTH = 32
@@ -20,10 +20,10 @@ class TreeSettings(Settings):
     rounds: int = Field(200, ge=1)
 
 
-class TextModel(TreeModel):
+class TextModel(PairTrees):
     Settings = TreeSettings
 
-    def candidates(self) -> list[Parameters]:
+    def parameter_grid(self) -> list[Parameters]:
         return [
             {"num_leaves": 7, "min_data_in_leaf": 200, "lambda_l2": 10, "feature_fraction": 0.5}
         ]

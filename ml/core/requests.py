@@ -1,0 +1,47 @@
+"""What the jobs of every task may be asked for."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from graph.core.clock import iso, parse_span, to_millis
+from graph.core.errors import Problem
+lazy from graph.ingest.formats.times import parse_time
+
+
+def _checked_span(text: str) -> str:
+    parse_span(text)
+    return text
+
+
+Time = Annotated[str, AfterValidator(lambda text: iso(to_millis(parse_time(text))))]
+Span = Annotated[str, AfterValidator(_checked_span)]
+
+
+class FitRequest(BaseModel):
+    """The data and settings that training and evaluation share."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    since: Time | None = Field(None, description="Learn only from outcomes from this time on.")
+    until: Time | None = Field(None, description="Learn only from before this; test on the rest.")
+    seed: int = Field(0, ge=0, lt=2**31, description="For sampling and fitting.")
+    scope: str | None = Field(None, description="Cypher that returns the users to learn from.")
+    settings: dict[str, str | bool | int | float] = Field({}, description="The models' settings.")
+    late_profiles: bool = Field(False, description="Take profiles observed too late as static.")
+    budget: Span = Field("10m", description="The time for trying models, where none is named.")
+    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where PyTorch trains.")
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.since and self.until and parse_time(self.since) >= parse_time(self.until):
+            raise Problem(f"`since` ({self.since}) must be earlier than `until` ({self.until}).")
+        return self
+
+
+class ScoreRequest(BaseModel):
+    """Which model scores every account."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    model: str | None = Field(None, description="A model's id or kind; by default the active one.")

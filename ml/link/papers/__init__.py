@@ -1,0 +1,1 @@
+"""Published models, one a file, kept for comparison with ours."""
