@@ -152,9 +152,7 @@ def _chosen(context: typer.Context, format: str) -> tuple[str, dict[str, Any]]:
     return kind, given
 
 
-def _run(
-    export: Export, kind: str, asked: dict[str, Any], context: typer.Context
-) -> dict[str, Any]:
+def _run(export: Export, kind: str, asked: dict[str, Any], context: typer.Context) -> Any:
     if kind == "table":
         return export.table(asked["table"])
     if kind == "tables":

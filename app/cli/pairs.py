@@ -10,7 +10,7 @@ import polars as pl
 from graph.ingest.formats.cells import parse_ids
 from graph.ingest.formats.times import parse_times
 from graph.ingest.formats.whole_table import read_table
-from workers.export.spreadsheet import inert
+from workers.export.csv_file import without_formulas
 
 
 def read_pairs(path: str | Path, more: Sequence[str] = ()) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -27,7 +27,4 @@ def write_rows(rows: pl.DataFrame, out: Path | None, *, as_json: bool) -> None:
         if as_json:
             file.write(f"{rows.write_json()}\n".encode())
             return
-        for column in rows.select(pl.col(pl.String)):
-            cells = column.filter(column.str.contains(r"^[^\p{L}\p{N}]")).unique()
-            rows = rows.with_columns(column.replace({cell: inert(cell) for cell in cells}))
-        rows.rename(inert).write_csv(file)
+        without_formulas(rows).write_csv(file)

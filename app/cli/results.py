@@ -8,14 +8,13 @@ from typing import Annotated, Any
 import typer
 
 from app.cli.common import note, print_json, print_table
-from app.output.query_csv import cell_text
 from graph.core.errors import Problem
-from workers.export.spreadsheet import inert
+from workers.export.csv_file import inert
 lazy from graph.core.db import Database
 lazy from graph.query import saved
 lazy from graph.query.guard import Limits, run_query, typed_parameters
 lazy from graph.query.guard.result_graph import caption
-lazy from graph.query.guard.values import JsonNode
+lazy from graph.query.guard.values import JsonNode, as_text
 
 
 class Format(StrEnum):
@@ -89,13 +88,13 @@ def print_rows(
     result = run_query(db, cypher, parameters, limits)
 
     def shown(value: Any) -> str:
-        return caption(value) if captions and isinstance(value, JsonNode) else cell_text(value)
+        return caption(value) if captions and isinstance(value, JsonNode) else as_text(value)
 
     if format is Format.json:
         print_json([dict(zip(result.columns, row, strict=True)) for row in result.rows])
     elif format is Format.csv:
         csv.writer(sys.stdout).writerows(
-            [inert(cell_text(value)) for value in row] for row in (result.columns, *result.rows)
+            [inert(as_text(value)) for value in row] for row in (result.columns, *result.rows)
         )
     else:
         print_table(result.columns, ([*map(shown, row)] for row in result.rows))

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from app.output.figures import Table, contents, figure, listing
+from app.output.text_tables import Table, contents, figure, listing
+from graph.query.provenance import JobFacts
+from workers.export.results import Methods, ModelFacts
 
 _COVERAGE = (
     "`public` adds up the platform's own counts, over the tweets or accounts (`nodes`) for which "
@@ -18,18 +20,18 @@ _HITS = (
 _MARKS = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
-def markdown(found: dict[str, Any]) -> str:
-    return "\n\n".join(_blocks(found)) + "\n"
+def markdown(methods: Methods) -> str:
+    return "\n\n".join(_blocks(methods)) + "\n"
 
 
-def _blocks(found: dict[str, Any]) -> Iterator[str]:
+def _blocks(methods: Methods) -> Iterator[str]:
     yield "# Data and methods"
-    yield f"The study as it stood at {found['made_at']}. All times are UTC."
-    sources = found["sources"]
+    yield f"The study as it stood at {methods['made_at']}. All times are UTC."
+    sources = methods["sources"]
     yield "## Sources"
     yield (
-        f"Files loaded: {len(sources):,}. Records read: {found['records']:,}. "
-        f"Records rejected: {found['rejected']:,}."
+        f"Files loaded: {len(sources):,}. Records read: {methods['records']:,}. "
+        f"Records rejected: {methods['rejected']:,}."
     )
     yield from _tables(
         listing("Files", sources, ["name", "format", "records", "rejected", "finished", "sha256"]),
@@ -38,45 +40,52 @@ def _blocks(found: dict[str, Any]) -> Iterator[str]:
             [source for source in sources if source["query"] or source["crawled_at"]],
             ["name", "query", "crawled_at"],
         ),
-        _jobs("Collections", found["collections"]),
-        listing("Spans that a stream no longer had", found["gaps"]),
+        _jobs("Collections", methods["collections"]),
+        listing("Spans that a stream no longer had", methods["gaps"]),
     )
     yield "## Contents"
     yield _HITS
-    yield from _tables(*contents(found))
+    yield from _tables(*contents(methods))
     yield "## Share of the public counts that was observed"
-    covered = [row for row in found["coverage"] if row["nodes"]]
+    covered = [row for row in methods["coverage"] if row["nodes"]]
     yield _COVERAGE if covered else "The data has no public counts."
     yield from _tables(listing("", covered))
     yield "## Analyses"
-    yield from list(_tables(_jobs("", found["analyses"]))) or ["None was run."]
+    yield from list(_tables(_jobs("", methods["analyses"]))) or ["None was run."]
     yield "## Models"
-    if not found["models"]:
+    if not methods["models"]:
         yield "None was trained."
-    for model in found["models"]:
+    for model in methods["models"]:
         yield from _tables(_card(model))
         yield from map(_escaped, model["notes"])
     yield "## Versions"
-    rows = [{"software": name, "version": number} for name, number in found["versions"].items()]
+    rows = [{"software": name, "version": number} for name, number in methods["versions"].items()]
     yield from _tables(listing("", rows))
 
 
-def _jobs(title: str, jobs: list[dict[str, Any]]) -> Table:
-    rows = [job | {key: _settings(job[key]) for key in ("parameters", "result")} for job in jobs]
+def _jobs(title: str, jobs: list[JobFacts]) -> Table:
+    rows = [
+        {**job, "parameters": _settings(job["parameters"]), "result": _settings(job["result"])}
+        for job in jobs
+    ]
     return listing(title, rows)
 
 
-def _card(model: dict[str, Any]) -> Table:
+def _card(model: ModelFacts) -> Table:
     scores = {
         f"{part} scores": ", ".join(
             f"{name} {value:.3f}"
-            for name, value in of["overall"].items()
+            for name, value in metrics["overall"].items()
             if isinstance(value, float) and name != "pr_auc"
         )
-        for part, of in model["metrics"].items()
-        if of and "overall" in of
+        for part, metrics in model["metrics"].items()
+        if metrics and "overall" in metrics
     }
-    rows = {name: figure(model[name]) for name in ("task", "name", "active", "trained_at")} | {
+    rows = {
+        "task": model["task"],
+        "name": model["name"],
+        "active": figure(model["active"]),
+        "trained_at": model["trained_at"],
         "seed": str(model["seed"]),
         "parameters": _settings(model["parameters"]),
         "data": _settings(model["data"]),
@@ -88,7 +97,7 @@ def _card(model: dict[str, Any]) -> Table:
 
 
 def _settings(values: dict[str, Any]) -> str:
-    """Numbers stay exact here, unlike figures."""
+    """The values as `name = value`, with numbers left exact and empty values left out."""
     return ", ".join(
         f"{name} = {f'({_settings(value)})' if isinstance(value, dict) else value}"
         for name, value in values.items()

@@ -1,9 +1,9 @@
 """The labels, edge types and properties that the graph has, without reading all of it."""
 
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from graph.core.db import Database
-from graph.core.schema import ENDS
+from graph.core.schema import ENDS, SOCIAL_LABELS
 from graph.ingest.batch import SCHEMAS
 from graph.ingest.fields import FIELDS
 
@@ -31,16 +31,47 @@ _TYPES = {
 }
 
 
-def _loaded(label: str, table: str) -> dict[str, str]:
+class PropertyType(TypedDict):
+    name: str
+    type: str
+
+
+class LabelOutline(TypedDict):
+    name: str
+    count: int
+    properties: list[PropertyType]
+
+
+# `from` and `to` are the labels at the ends of the sampled edges.
+EdgeOutline = TypedDict(
+    "EdgeOutline",
+    {
+        "name": str,
+        "count": int,
+        "from": list[str],
+        "to": list[str],
+        "properties": list[PropertyType],
+    },
+)
+
+
+class Outline(TypedDict):
+    """The labels and edge types that are in use, the social graph's first."""
+
+    labels: list[LabelOutline]
+    edges: list[EdgeOutline]
+
+
+def _property_types(label: str, table: str) -> dict[str, str]:
     return {name: _TYPES[type(SCHEMAS[table][name]).__name__] for name in FIELDS[label]}
 
 
 # A sample would miss what few nodes have, so these are listed once the database knows the name.
 _EXPECTED = {
-    "User": _loaded("User", "users")
+    "User": _property_types("User", "users")
     | dict.fromkeys(("label", "split", "group"), "STRING")
     | {"bot_score": "FLOAT", "pagerank": "FLOAT", "community": "INTEGER"},
-    "Tweet": _loaded("Tweet", "tweets"),
+    "Tweet": _property_types("Tweet", "tweets"),
 }
 _NAMES = """
     RETURN COLLECT { CALL db.labels() YIELD label RETURN label } AS labels,
@@ -59,31 +90,30 @@ _SAMPLED = """
 _END_LABELS = "[x IN sample | [labels(startNode(x)), labels(endNode(x))]]"
 
 
-def outline(db: Database) -> dict[str, list[dict[str, Any]]]:
-    """`labels` and `edges` that are in use, the social graph's first."""
+def outline(db: Database) -> Outline:
     names = db.read(_NAMES)[0]
 
     def described(name: str, pattern: str, ends: str) -> dict[str, Any]:
         pattern = pattern.format(name.replace("\\u0060", "`").replace("`", "``"))
-        found = db.read(_SAMPLED.format(pattern=pattern, ends=ends), sample=SAMPLE)[0]
+        sample = db.read(_SAMPLED.format(pattern=pattern, ends=ends), sample=SAMPLE)[0]
         types = {k: kind for k, kind in _EXPECTED.get(name, {}).items() if k in names["keys"]}
-        types |= dict(found["properties"])
-        sides = zip(("from", "to"), zip(*found["ends"], strict=True), strict=False)
+        types |= dict(sample["properties"])
+        sides = zip(("from", "to"), zip(*sample["ends"], strict=True), strict=False)
         return {
             "name": name,
-            "count": found["count"],
+            "count": sample["count"],
             **{side: sorted({label for end in ends for label in end}) for side, ends in sides},
             "properties": [{"name": key, "type": kind} for key, kind in sorted(types.items())],
         }
 
-    def ordered(found: list[str], first: list[str]) -> list[str]:
-        return [name for name in dict.fromkeys([*first, *sorted(found)]) if name in found]
+    def ordered(in_use: list[str], first: list[str]) -> list[str]:
+        return [name for name in dict.fromkeys([*first, *sorted(in_use)]) if name in in_use]
 
-    labels = ordered(names["labels"], ["User", "Tweet", "Hashtag", "Link"])
+    labels = ordered(names["labels"], [*SOCIAL_LABELS])
     parts = {
         "labels": [described(n, "(x:`{}`)", "[]") for n in labels if n not in BOOKKEEPING],
         "edges": [
             described(n, "()-[x:`{}`]->()", _END_LABELS) for n in ordered(names["edges"], [*ENDS])
         ],
     }
-    return {part: [kind for kind in kinds if kind["count"]] for part, kinds in parts.items()}
+    return cast(Outline, {part: [k for k in kinds if k["count"]] for part, kinds in parts.items()})

@@ -1,11 +1,11 @@
 """What the graph knows beyond the snapshot: scores, sources, jobs and public counts."""
 
 import json
-from typing import Any
+from typing import Any, TypedDict, cast
 
-import polars as pl
+lazy import polars as pl
 
-from graph.core.db import Database
+lazy from graph.core.db import Database
 
 # A public count, and the edges that it counts.
 PUBLIC_COUNTS = {
@@ -16,7 +16,43 @@ PUBLIC_COUNTS = {
     "followers": ("User", "followers_count", "(n)<-[:FOLLOWS]-()"),
     "following": ("User", "following_count", "(n)-[:FOLLOWS]->()"),
 }
-_ABOUT_A_SOURCE = ("name", "sha256", "format", "query", "crawled_at", "records", "rejected")
+_SOURCE_FIELDS = ("name", "sha256", "format", "query", "crawled_at", "records", "rejected")
+
+
+class SourceFacts(TypedDict):
+    """A loaded file, with the `counts` of what it holds and whether its load was `finished`."""
+
+    name: str | None
+    sha256: str | None
+    format: str | None
+    query: str | None
+    crawled_at: str | None
+    records: int | None
+    rejected: int | None
+    finished: bool
+    counts: dict[str, Any]
+
+
+class JobFacts(TypedDict):
+    """A job, with only the plain numbers of its result: the rest can be long, and name accounts."""
+
+    id: str
+    task: str
+    state: str
+    started_at: str
+    finished_at: str | None
+    parameters: dict[str, Any]
+    result: dict[str, int | float]
+
+
+class PublicCoverage(TypedDict):
+    """How much of a `public` count, summed over the `nodes` that have it, is in the graph."""
+
+    count: str
+    nodes: int
+    public: int
+    observed: int
+    share: float | None
 
 
 def bot_scores(db: Database) -> pl.DataFrame:
@@ -34,27 +70,23 @@ def last_job_end(db: Database, other_than: str) -> int | None:
     return at
 
 
-def sources(db: Database) -> list[dict[str, Any]]:
-    """Each loaded file, with the `counts` of what it holds and whether its load was `finished`."""
+def sources(db: Database) -> list[SourceFacts]:
     query = """
         MATCH (s:Source) WITH s ORDER BY s.name, s.sha256
         RETURN s {.*, crawled_at: toString(s.crawled_at)} AS source
     """
-    found = []
+    files = []
     for row in db.read(query):
         counts = row["source"]
-        about = {name: counts.pop(name, None) for name in _ABOUT_A_SOURCE}
+        facts = {name: counts.pop(name, None) for name in _SOURCE_FIELDS}
         finished = counts.pop("resume_key", None) is None
         counts.pop("resume_after", None)
-        found.append(about | {"finished": finished, "counts": dict(sorted(counts.items()))})
-    return found
+        files.append(facts | {"finished": finished, "counts": dict(sorted(counts.items()))})
+    return cast(list[SourceFacts], files)
 
 
-def jobs_of(db: Database, prefixes: list[str]) -> list[dict[str, Any]]:
-    """The jobs that were started and whose task begins with one of `prefixes`, oldest first.
-
-    Of a `result`, only the plain numbers are kept: the rest can be long, and name accounts.
-    """
+def jobs_of(db: Database, prefixes: list[str]) -> list[JobFacts]:
+    """The jobs that were started and whose task begins with one of `prefixes`, oldest first."""
     query = """
         MATCH (j:Job)
         WHERE j.started_at IS NOT NULL AND any(p IN $prefixes WHERE j.task STARTS WITH p)
@@ -68,7 +100,7 @@ def jobs_of(db: Database, prefixes: list[str]) -> list[dict[str, Any]]:
         result = json.loads(row["result"] or "null") or {}
         row["result"] = {name: n for name, n in result.items() if type(n) in (int, float)}
         row["parameters"] = json.loads(row["parameters"])
-    return rows
+    return cast(list[JobFacts], rows)
 
 
 def gaps(db: Database) -> list[dict[str, str]]:
@@ -80,20 +112,20 @@ def gaps(db: Database) -> list[dict[str, str]]:
     return db.read(query)
 
 
-def coverage(db: Database) -> list[dict[str, Any]]:
+def coverage(db: Database) -> list[PublicCoverage]:
     """How much of each public count is in the graph, over the nodes that have that count.
 
     Edges made after a count was read may exceed it, so a node adds at most its count to `observed`.
     """
-    found = []
+    rows = []
     for name, (label, count, edges) in PUBLIC_COUNTS.items():
         query = f"""
             MATCH (n:{label}) WHERE n.{count} >= 0
-            WITH n.{count} AS public, COUNT {{ {edges} }} AS held
+            WITH n.{count} AS public, COUNT {{ {edges} }} AS edges
             RETURN count(*) AS nodes, toInteger(sum(toFloat(public))) AS public,
-                sum(CASE WHEN held < public THEN held ELSE public END) AS observed
+                sum(CASE WHEN edges < public THEN edges ELSE public END) AS observed
         """
         row = db.read(query)[0]
         share = row["observed"] / row["public"] if row["public"] else None
-        found.append({"count": name, **row, "share": share})
-    return found
+        rows.append({"count": name, **row, "share": share})
+    return cast(list[PublicCoverage], rows)

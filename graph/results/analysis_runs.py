@@ -5,45 +5,55 @@ Users appear only as the ends of edges, so deleting one leaves nothing of them b
 """
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict, cast
 
 lazy import polars as pl
 
-from graph.core.db import Database
 from graph.core.errors import NotFound, NotReady, Unavailable
-from graph.state.jobs import Run
+lazy from graph.core.db import Database
 lazy from graph.state import changelog
+lazy from graph.state.jobs import Run
 
 LATEST = "latest"
 # Rows in one transaction, and in one reply when all of a run is read.
 ROWS, PAGE = 10_000, 100_000
 
 
+class StoredRun(TypedDict):
+    id: str
+    created_at: str
+    parameters: dict[str, Any]
+
+
 @dataclass(frozen=True)
-class Analysis:
-    """`parts` are Cypher patterns for each `x` that belongs to the run `$run`, edges first."""
+class Analysis[Stored: StoredRun]:
+    """The runs of `flockgraph analyze NAME`, each a node with this `label`.
+
+    `parts` are Cypher patterns for each `x` that belongs to the run `$run`, edges first.
+    """
 
     name: str
     label: str
     parts: tuple[str, ...]
 
-    def runs(self, db: Database) -> list[dict[str, Any]]:
-        """Newest first, each with the entries of its summary."""
+    def runs(self, db: Database) -> list[Stored]:
+        """The finished runs, newest first, each with the fields of its summary."""
         query = f"""
             MATCH (r:{self.label}) WHERE r.created_at IS NOT NULL WITH r ORDER BY r.created_at DESC
             RETURN r.id AS id, toString(r.created_at) AS created_at, r.parameters AS parameters,
                 r.summary AS summary
         """
-        return [
+        runs = [
             {"id": row["id"], "created_at": row["created_at"]}
             | {"parameters": json.loads(row["parameters"]), **json.loads(row["summary"])}
             for row in db.read(query)
         ]
+        return cast(list[Stored], runs)
 
-    def get(self, db: Database, run_id: str) -> dict[str, Any]:
+    def get(self, db: Database, run_id: str) -> Stored:
         command = f"flockgraph analyze {self.name}"
         for run in self.runs(db):
             if run_id in (LATEST, run["id"]):
@@ -57,27 +67,29 @@ class Analysis:
         db.write(f"{node} REMOVE r.created_at", run=run_id)
         for part in self.parts:
             query = f"MATCH {part} WITH x LIMIT {ROWS} DELETE x RETURN count(*)"
-            while _locked(db, query, run=run_id) == [ROWS]:
+            while changelog.locked(db, query, run=run_id) == [ROWS]:
                 pass
         db.write(f"{node} DETACH DELETE r", run=run_id)
 
     @contextmanager
     def writing(
-        self, db: Database, job: Run, summary: dict[str, Any]
+        self, db: Database, job: Run, summary: Mapping[str, Any]
     ) -> Iterator[Callable[[str, pl.DataFrame], None]]:
         """Store the job's run, in place of any with the same parameters. It shows only if whole.
 
         Yields a function that runs Cypher for each row `i` of a frame, with `run` as the node.
         """
         # An attempt that has lost its job to a later one matches nothing, and so changes nothing.
-        own = f"MATCH (run:{self.label} {{id: $run, attempt: $attempt}})"
-        mark: dict[str, Any] = {"run": job.id, "attempt": job.attempt}
+        match_run = f"MATCH (run:{self.label} {{id: $run, attempt: $attempt}})"
+        attempt: dict[str, Any] = {"run": job.id, "attempt": job.attempt}
 
         def write(cypher: str, rows: pl.DataFrame) -> None:
             each = f"UNWIND range(0, size(${rows.columns[0]}) - 1) AS i"
             for part in rows.iter_slices(ROWS):
                 job.report("Writing to the graph")
-                _locked(db, f"{own} {each} {cypher}", **part.to_dict(as_series=False), **mark)
+                changelog.locked(
+                    db, f"{match_run} {each} {cypher}", **part.to_dict(as_series=False), **attempt
+                )
 
         if job.attempt > 1:
             self.remove(db, job.id)
@@ -86,25 +98,21 @@ class Analysis:
             SET r.attempt = $attempt, r.parameters = $parameters, r.summary = $summary
         """
         parameters = json.dumps(job.parameters, sort_keys=True)
-        db.write(start, parameters=parameters, summary=json.dumps(summary), **mark)
+        db.write(start, parameters=parameters, summary=json.dumps(summary), **attempt)
         try:
             yield write
         except Exception:
             with suppress(Unavailable):  # The next run will sweep it up.
-                if db.read(f"{own} RETURN 1", **mark):
+                if db.read(f"{match_run} RETURN 1", **attempt):
                     self.remove(db, job.id)
             raise
         finish = f"""
-            {own} SET run.created_at = datetime.realtime()
+            {match_run} SET run.created_at = datetime.realtime()
             WITH run MATCH (old:{self.label})
             WHERE old.parameters = run.parameters AND old.created_at < run.created_at
                 OR old.created_at IS NULL
                     AND NOT EXISTS {{ (:Job {{id: old.id, state: 'running'}}) }}
             RETURN old.id AS id
         """
-        for old in _locked(db, finish, **mark):
+        for old in changelog.locked(db, finish, **attempt):
             self.remove(db, old)
-
-
-def _locked(db: Database, query: str, **parameters: Any) -> list[Any]:
-    return changelog.locked(db, query, **parameters)

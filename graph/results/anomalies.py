@@ -1,24 +1,72 @@
 """The ranking of `analyze anomalies` on the graph. Each run takes the place of the last."""
 
-from typing import Any
+from typing import Annotated, Any, Literal, TypedDict
 
+from pydantic import Field
 lazy import polars as pl
 
-from graph.core.db import Database
-from graph.results.analysis_runs import LATEST, PAGE, Analysis
-from graph.state.jobs import Run
+from graph.results.analysis_runs import LATEST, PAGE, Analysis, StoredRun
+lazy from graph.core.db import Database
 lazy from graph.query.handles import id_of
+lazy from graph.state.jobs import Run
+
+
+class SignValue(TypedDict):
+    value: Annotated[
+        float | None, Field(description="From 0 to 1; null with too few observations.")
+    ]
+    observations: int
+
+
+class RankedAccount(TypedDict):
+    rank: int
+    user_id: str
+    screen_name: str | None
+    score: float
+    signs: dict[str, SignValue]
+
+
+class SignVerdict(TypedDict):
+    """Whether a sign counts towards the score, and how it does on the labelled accounts."""
+
+    ranks: bool
+    verdict: Literal["passed", "failed", "untested"]
+    why: str
+    measured: int
+    shown: int
+    labelled: dict[str, int | float] | None
+
+
+class AnomalySummary(TypedDict):
+    """`assessed` accounts have some sign measured, and `flagged` ones a score above 0."""
+
+    assessed: int
+    flagged: int
+    signs: dict[str, SignVerdict]
+
+
+class AnomalyRun(StoredRun, AnomalySummary):
+    pass
+
+
+class AnomalyRanking(AnomalySummary):
+    run: str
+    created_at: str
+    accounts: list[RankedAccount]
+
 
 TASK = "analyze-anomalies"
-_RUNS = Analysis("anomalies", "AnomalyRun", ("()-[x:RANKED_IN {run: $run}]->() WHERE x.rank > 0",))
+_RUNS = Analysis[AnomalyRun](
+    "anomalies", "AnomalyRun", ("()-[x:RANKED_IN {run: $run}]->() WHERE x.rank > 0",)
+)
 _RANKED = """
     MATCH (u)-[e:RANKED_IN]->() USING INDEX e:RANKED_IN(run, rank)
     WHERE e.run = $run AND $after < e.rank <= $last
 """
-_ACCOUNT = "RETURN u.id AS user_id, u.screen_name AS screen_name, properties(e) AS found"
+_ACCOUNT = "RETURN u.id AS user_id, u.screen_name AS screen_name, properties(e) AS edge"
 
 
-def write_ranking(db: Database, job: Run, accounts: pl.DataFrame, summary: dict[str, Any]) -> None:
+def write_ranking(db: Database, job: Run, accounts: pl.DataFrame, summary: AnomalySummary) -> None:
     """`accounts` are in order, and each column beside `user_id` becomes a property."""
     accounts = accounts.with_row_index("rank", 1)
     properties = ", ".join(f"{name}: ${name}[i]" for name in accounts.columns if name != "user_id")
@@ -30,13 +78,19 @@ def write_ranking(db: Database, job: Run, accounts: pl.DataFrame, summary: dict[
         write(ranked, accounts)
 
 
-def ranking(db: Database, limit: int = 50, offset: int = 0) -> dict[str, Any]:
+def ranking(db: Database, limit: int = 50, offset: int = 0) -> AnomalyRanking:
     """The newest run's verdict on each sign, and a page of its accounts, highest score first."""
     run = _RUNS.get(db, LATEST)
     query = f"{_RANKED} {_ACCOUNT} ORDER BY e.rank"
     rows = db.read(query, run=run["id"], after=offset, last=offset + limit)
-    described = {key: run[key] for key in ("created_at", "assessed", "flagged", "signs")}
-    return {"run": run["id"], **described, "accounts": [_account(row, run) for row in rows]}
+    return AnomalyRanking(
+        run=run["id"],
+        created_at=run["created_at"],
+        assessed=run["assessed"],
+        flagged=run["flagged"],
+        signs=run["signs"],
+        accounts=[_account(row, run) for row in rows],
+    )
 
 
 def all_accounts(db: Database) -> pl.DataFrame:
@@ -50,11 +104,11 @@ def all_accounts(db: Database) -> pl.DataFrame:
         db.read(query, run=run["id"], after=after, last=after + PAGE)[0]["rows"]
         for after in range(0, run["assessed"] + 1, PAGE)
     )
-    found = pl.concat(pl.DataFrame(rows, schema, orient="row") for rows in pages)
-    return found.rename(lambda name: "user_id" if name == "u.id" else name[2:])
+    accounts = pl.concat(pl.DataFrame(rows, schema, orient="row") for rows in pages)
+    return accounts.rename(lambda name: "user_id" if name == "u.id" else name[2:])
 
 
-def account(db: Database, user_id: str) -> dict[str, Any] | None:
+def account(db: Database, user_id: str) -> RankedAccount | None:
     """A user's place in the newest ranking; None if there is none, or they are not in it."""
     query = f"""
         MATCH (u:User {{id: $user}}) WITH u SKIP 0
@@ -67,10 +121,15 @@ def account(db: Database, user_id: str) -> dict[str, Any] | None:
     return None
 
 
-def _account(row: dict[str, Any], run: dict[str, Any]) -> dict[str, Any]:
-    found = row.pop("found")
-    signs = {
-        name: {"value": found.get(name), "observations": found[f"{name}_observations"]}
-        for name in run["signs"]
-    }
-    return {"rank": found["rank"], **row, "score": found["score"], "signs": signs}
+def _account(row: dict[str, Any], run: AnomalyRun) -> RankedAccount:
+    edge = row["edge"]
+    return RankedAccount(
+        rank=edge["rank"],
+        user_id=row["user_id"],
+        screen_name=row["screen_name"],
+        score=edge["score"],
+        signs={
+            name: {"value": edge.get(name), "observations": edge[f"{name}_observations"]}
+            for name in run["signs"]
+        },
+    )

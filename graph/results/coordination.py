@@ -3,18 +3,95 @@
 Edges and members are ranked within a run, group by group, so any page is one range of an index.
 """
 
-from typing import Any
+from typing import Annotated, Any, Literal, TypedDict, cast
 
+from pydantic import Field
 lazy import polars as pl
 
-from graph.core.db import Database
 from graph.core.errors import NotFound
-from graph.results.analysis_runs import PAGE, Analysis
-from graph.state.jobs import Run
+from graph.results.analysis_runs import PAGE, Analysis, StoredRun
+lazy from graph.core.db import Database
 lazy from graph.query.handles import id_of
+lazy from graph.state.jobs import Run
+
+Kind = Literal["retweet", "link", "hashtags", "reply", "text"]
+
+
+class CoordinationCounts(TypedDict):
+    edges: int
+    accounts: int
+    groups: int
+    kinds: Annotated[
+        dict[Kind, dict[str, int]], Field(description="The `actions` read and `edges` found.")
+    ]
+
+
+class CoordinationRun(StoredRun, CoordinationCounts):
+    """A search for coordination. Its `parameters` are the options that it was started with."""
+
+
+class Member(TypedDict):
+    user_id: str
+    screen_name: str | None
+    weight: int
+
+
+class Group(TypedDict):
+    number: int
+    size: int
+    edges: int
+    weight: int
+    kinds: list[Kind]
+    members: list[Member]
+
+
+class Strength(TypedDict):
+    """Two accounts' number of matches of one kind, and how many were `expected` by chance."""
+
+    kind: Kind
+    weight: int
+    expected: float | None
+
+
+class CoordinationEdge(Strength):
+    source: str
+    target: str
+    group: int
+
+
+class MatchedPost(TypedDict):
+    tweet_id: str
+    at: str
+    text: str | None
+
+
+class Match(TypedDict):
+    """Two posts within the window. `item` is the tweet, link or hashtags that they share."""
+
+    item: str | None
+    seconds_apart: float
+    source: MatchedPost
+    target: MatchedPost
+
+
+class MatchingPosts(TypedDict):
+    total: int
+    matches: list[Match]
+
+
+class EdgeEvidence(Strength, MatchingPosts):
+    pass
+
+
+class Evidence(TypedDict):
+    run: str
+    source: str
+    target: str
+    edges: list[EdgeEvidence]
+
 
 TASK = "analyze-coordination"
-_RUNS = Analysis(
+_RUNS = Analysis[CoordinationRun](
     "coordination",
     "CoordinationRun",
     (
@@ -44,9 +121,9 @@ def write_run(
     edges: pl.DataFrame,
     members: pl.DataFrame,
     groups: pl.DataFrame,
-    summary: dict[str, Any],
+    summary: CoordinationCounts,
 ) -> None:
-    """The frames are sorted by group, with the columns that the Cypher below reads."""
+    """Store a `CoordinationNetwork`, whose frames are sorted by group, as the job's run."""
     before = {
         f"{name}_before": groups[count].cum_sum() - groups[count]
         for name, count in (("edges", "edges"), ("members", "size"))
@@ -68,22 +145,20 @@ def write_run(
         write(coordination, edges.with_row_index("rank", 1))
 
 
-def remove_run(db: Database, run_id: str) -> dict[str, Any]:
+def remove_run(db: Database, run_id: str) -> CoordinationRun:
     run = get_run(db, run_id)
     _RUNS.remove(db, run["id"])
     return run
 
 
-def groups(db: Database, run_id: str, limit: int = 50, offset: int = 0) -> list[dict[str, Any]]:
-    """Largest first, each with its heaviest few members."""
+def groups(db: Database, run_id: str, limit: int = 50, offset: int = 0) -> list[Group]:
+    """A page of a run's groups, largest first, each with its heaviest few members."""
     return _groups(db, get_run(db, run_id)["id"], offset, offset + limit, 0, LISTED_MEMBERS)
 
 
-def group(
-    db: Database, run_id: str, number: int, limit: int = 1000, offset: int = 0
-) -> dict[str, Any]:
+def group(db: Database, run_id: str, number: int, limit: int = 1000, offset: int = 0) -> Group:
     """One group, with a page of its members."""
-    run = _run_with(db, run_id, number)
+    run = _run_with_group(db, run_id, number)
     return _groups(db, run["id"], number - 1, number, offset, limit)[0]
 
 
@@ -94,9 +169,9 @@ def edges(
     user_id: str | None = None,
     limit: int = 100,
     offset: int = 0,
-) -> list[dict[str, Any]]:
+) -> list[CoordinationEdge]:
     """A page of a run's edges, or of a group's or a user's: by group, and heaviest first."""
-    run = _run_with(db, run_id, group)
+    run = _run_with_group(db, run_id, group)
     after, last = 0, run["edges"]
     if group is not None:
         query = "MATCH (g:CoordinationGroup {run: $run, number: $number}) RETURN g {.*}"
@@ -104,17 +179,17 @@ def edges(
         after, last = node["edges_before"], node["edges_before"] + node["edges"]
     if user_id is None:
         query = f"{_RANKED_EDGES} RETURN {_EDGE_COLUMNS} ORDER BY e.rank"
-        return db.read(
-            query, run=run["id"], after=after + offset, last=min(last, after + offset + limit)
-        )
+        after, last = after + offset, min(last, after + offset + limit)
+        return cast(list[CoordinationEdge], db.read(query, run=run["id"], after=after, last=last))
     query = f"""
         MATCH (u:User {{id: $user}}) WITH u SKIP 0
         MATCH (u)-[e:COORDINATED_WITH]-() WHERE e.run + '' = $run AND $after < e.rank <= $last
         WITH e ORDER BY e.rank SKIP $offset LIMIT $limit
         WITH e, startNode(e) AS a, endNode(e) AS b RETURN {_EDGE_COLUMNS}
     """
-    page = {"offset": offset, "limit": limit}
-    return db.read(query, run=run["id"], user=id_of(db, user_id), after=after, last=last, **page)
+    page = {"after": after, "last": last, "offset": offset, "limit": limit}
+    rows = db.read(query, run=run["id"], user=id_of(db, user_id), **page)
+    return cast(list[CoordinationEdge], rows)
 
 
 def edge_columns(db: Database, run_id: str) -> dict[str, list[Any]]:
@@ -131,26 +206,25 @@ def edge_columns(db: Database, run_id: str) -> dict[str, list[Any]]:
     return columns
 
 
-def between(db: Database, run: str, one: str, other: str) -> list[dict[str, Any]]:
+def between(db: Database, run: str, one: str, other: str) -> list[Strength]:
     """The edges of the run with this id between two users, heaviest first."""
     query = """
         MATCH (a:User {id: $one}), (b:User {id: $other}) WITH a, b SKIP 0
         MATCH (a)-[e:COORDINATED_WITH]-(b) WHERE e.run + '' = $run
         RETURN e.kind AS kind, e.weight AS weight, e.expected AS expected ORDER BY e.rank
     """
-    return db.read(query, run=run, one=one, other=other)
+    return cast(list[Strength], db.read(query, run=run, one=one, other=other))
 
 
-def _run_with(db: Database, run_id: str, number: int | None) -> dict[str, Any]:
+def _run_with_group(db: Database, run_id: str, number: int | None) -> CoordinationRun:
     run = get_run(db, run_id)
     if number is not None and not 1 <= number <= run["groups"]:
         raise NotFound(f"Run {run['id']} has no group {number}; it has {run['groups']:,} groups.")
     return run
 
 
-def _groups(
-    db: Database, run: str, after: int, last: int, offset: int, limit: int
-) -> list[dict[str, Any]]:
+def _groups(db: Database, run: str, after: int, last: int, offset: int, limit: int) -> list[Group]:
+    """The groups with `after < number <= last`. `offset` and `limit` page their members."""
     query = """
         MATCH (g:CoordinationGroup) WHERE g.run = $run AND $after < g.number <= $last
         WITH g, g.members_before + $offset AS skipped
@@ -165,4 +239,5 @@ def _groups(
             } AS members
         ORDER BY number
     """
-    return db.read(query, run=run, after=after, last=last, offset=offset, limit=limit)
+    rows = db.read(query, run=run, after=after, last=last, offset=offset, limit=limit)
+    return cast(list[Group], rows)

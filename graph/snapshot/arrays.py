@@ -35,6 +35,9 @@ class Index(NamedTuple):
     start: np.ndarray
     items: np.ndarray
 
+    def of(self, key: int) -> np.ndarray:
+        return self.items[self.start[key] : self.start[key + 1]]
+
 
 class Events(NamedTuple):
     """Dated engagements, impressions and posts, sorted by time, user, tweet and kind.
@@ -135,10 +138,14 @@ def index(keys: np.ndarray, items: np.ndarray, size: int) -> Index:
     return Index(start, packed.astype(np.int32))
 
 
-def gathered(found: Index, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The items of all `keys`, and for each the place of its key."""
-    first = found.start[keys]
-    counts = found.start[keys + 1] - first
-    places = np.repeat(np.arange(len(keys)), counts)
-    offsets = np.repeat(first - (np.cumsum(counts) - counts), counts)
-    return places, found.items[offsets + np.arange(len(places))]
+def expanded(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Concatenate the ranges `low[k]:high[k]`. Returns each number's `k`, and the numbers."""
+    sizes = high - low
+    places = np.repeat(np.arange(len(sizes)), sizes)
+    return places, np.arange(len(places)) + np.repeat(high - np.cumsum(sizes), sizes)
+
+
+def gathered(groups: Index, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Concatenate the items of all `keys`. Returns each item's place in `keys`, and the items."""
+    places, positions = expanded(groups.start[keys], groups.start[keys + 1])
+    return places, groups.items[positions]

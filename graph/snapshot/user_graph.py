@@ -1,10 +1,11 @@
 """Networks between users. An edge runs from amplifier to author and weighs the number of tweets."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, TypedDict
 
 import numpy as np
 import polars as pl
+from pydantic import Field
 
 from graph.core.db import Database
 from graph.core.errors import NotReady, Problem
@@ -14,10 +15,20 @@ from graph.snapshot.files import Snapshot
 from graph.snapshot.slice import Cut
 
 
+class NetworkFacts(TypedDict):
+    network: str
+    directed: bool
+    users: int
+    edges: int
+    weight: int
+    left_out: Annotated[dict[str, int], Field(description="Unusable ties, counted by reason.")]
+
+
 @dataclass(frozen=True)
 class Network:
-    """`users` has the snapshot's numbers of those with an edge, ascending, and so in order of id.
+    """A weighted network, and how many ties were `left_out` for each reason.
 
+    `users` has the snapshot's numbers of those with an edge, ascending, and so in order of id.
     `edges` has `src` and `dst`, which are places in `users`, and `weight`, sorted by its ends.
     """
 
@@ -30,13 +41,13 @@ class Network:
     def directed(self) -> bool:
         return self.kind != "coordination"
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> NetworkFacts:
         return {
             "network": self.kind,
             "directed": self.directed,
             "users": len(self.users),
             "edges": self.edges.height,
-            "weight": self.edges["weight"].sum(),
+            "weight": int(self.edges["weight"].sum()),
             "left_out": self.left_out,
         }
 
@@ -71,7 +82,7 @@ def network(
     ties = replace(cut, users=None).apply(
         ties,
         users=ends,
-        tweets=[name for name in ("tweet", "own_tweet") if name in ties.columns],
+        tweets=[name for name in ("tweet", "acting_tweet") if name in ties.columns],
         keep_undated=True,
         follows=kind == "follow",
     )
@@ -96,16 +107,16 @@ def network(
     return Network(kind, np.flatnonzero(present), edges.sort("src", "dst"), left_out)
 
 
-def _to_author(snapshot: Snapshot, acts: pl.DataFrame) -> pl.DataFrame:
-    return acts.with_columns(dst=snapshot.arrays.content.author[acts["tweet"].to_numpy()])
+def _to_author(snapshot: Snapshot, ties: pl.DataFrame) -> pl.DataFrame:
+    return ties.with_columns(dst=snapshot.arrays.content.author[ties["tweet"].to_numpy()])
 
 
 def _by_author(snapshot: Snapshot, edge_type: str) -> pl.DataFrame:
-    """Edges out of a tweet, as acts of its author at its time."""
+    """The edges of a type that leaves a tweet, with its author as `src` and its time as `at`."""
     edges, content = snapshot.tables.edges[edge_type], snapshot.arrays.content
     tweets = edges["src"].to_numpy()
     return edges.select(
-        "dst", own_tweet="src", src=content.author[tweets], at=content.created_at[tweets]
+        "dst", acting_tweet="src", src=content.author[tweets], at=content.created_at[tweets]
     )
 
 
@@ -130,10 +141,12 @@ _TIES = {
 
 
 def _coordination(db: Database, snapshot: Snapshot, run: str) -> pl.DataFrame:
-    found = edge_columns(db, run)
-    src, dst = (snapshot.users(pl.Series(found[e], dtype=pl.String)) for e in ("source", "target"))
+    columns = edge_columns(db, run)
+    src, dst = (
+        snapshot.users(pl.Series(columns[e], dtype=pl.String)) for e in ("source", "target")
+    )
     return pl.DataFrame(
-        {"src": src, "dst": dst, "weight": pl.Series(found["weight"], dtype=pl.Int64)}
+        {"src": src, "dst": dst, "weight": pl.Series(columns["weight"], dtype=pl.Int64)}
     )
 
 

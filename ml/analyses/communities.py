@@ -1,15 +1,75 @@
 """PageRank and Leiden communities of a network. The same network and seed give the same answer."""
 
 import random
+from typing import TypedDict, cast
 
-import igraph
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
+lazy import igraph
+lazy from threadpoolctl import threadpool_limits
 
-from graph.snapshot.user_graph import Network
+from graph.snapshot.files import Snapshot
+from graph.snapshot.user_graph import Network, NetworkFacts
 
 DAMPING = 0.85
+# The users and communities that a result lists, and the users that it names in each community.
+LISTED, LEADERS = 20, 3
+
+
+class RankedUser(TypedDict):
+    user_id: str
+    screen_name: str | None
+    pagerank: float
+    community: int
+
+
+class Community(TypedDict):
+    community: int
+    users: int
+    pagerank: float
+    top: list[RankedUser]
+
+
+class NetworkResult(NetworkFacts):
+    """A network's largest communities and its users with the highest PageRank."""
+
+    seed: int
+    resolution: float
+    modularity: float
+    community_count: int
+    communities: list[Community]
+    top_users: list[RankedUser]
+
+
+def analyze(
+    snapshot: Snapshot, network: Network, seed: int, resolution: float
+) -> tuple[pl.DataFrame, NetworkResult]:
+    """Rank and group the users. The frame has `user_id`, `pagerank` and `community` for each."""
+    members, modularity = communities(network, seed, resolution)
+    users = (
+        snapshot.tables.nodes["User"]
+        .select(user_id="key", screen_name="screen_name")[network.users]
+        .with_columns(pagerank=pagerank(network), community=members)
+    )
+    ranked = users.sort("pagerank", descending=True, maintain_order=True)
+    largest = (
+        ranked.filter(pl.col("community") < LISTED)
+        .group_by("community")
+        .agg(
+            users=pl.len(),
+            pagerank=pl.col("pagerank").sum(),
+            top=pl.struct(users.columns).head(LEADERS),
+        )
+    )
+    return users.drop("screen_name"), {
+        **network.facts(),
+        "seed": seed,
+        "resolution": resolution,
+        "modularity": modularity,
+        "community_count": int(members.max()) + 1,
+        "communities": cast(list[Community], largest.sort("community").to_dicts()),
+        "top_users": cast(list[RankedUser], ranked.head(LISTED).to_dicts()),
+    }
 
 
 def pagerank(network: Network) -> np.ndarray:
@@ -31,11 +91,11 @@ def communities(network: Network, seed: int, resolution: float) -> tuple[np.ndar
     )
     graph, weights = _graph(network, pairs, directed=False)
     igraph.set_random_number_generator(random.Random(seed))
-    found = graph.community_leiden("modularity", weights, resolution)
-    members = np.array(found.membership)
+    clustering = graph.community_leiden("modularity", weights, resolution)
+    members = np.array(clustering.membership)
     _, first, sizes = np.unique(members, return_index=True, return_counts=True)
     rank = np.argsort(np.lexsort((first, -sizes)))
-    return rank[members], found.modularity
+    return rank[members], clustering.modularity
 
 
 def _graph(

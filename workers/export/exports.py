@@ -4,7 +4,7 @@ import zipfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import polars as pl
 
@@ -17,6 +17,7 @@ from graph.query.export.tables import TABLES, table_frames
 from graph.snapshot.cache import SnapshotCache
 from workers.export.csv_file import write_csv
 from workers.export.files import Spool
+from workers.export.results import ExportResult
 from workers.export.xml_files import write_gexf, write_graphml
 from workers.learning.plans import plan_for
 from workers.learning.requests import EngagementRequest
@@ -38,27 +39,27 @@ class Export:
     spreadsheet: bool
     report: Callable[[str], None]
 
-    def network(self, asked: NetworkRequest) -> dict[str, Any]:
+    def network(self, request: NetworkRequest) -> ExportResult:
         snapshot = SnapshotCache(self.db).catch_up(self.report)
-        found = asked.build(self.db, snapshot)
-        frames = UserNetwork(self.db, snapshot, found, self.privacy)
+        network = request.build(self.db, snapshot)
+        facts, frames = network.facts(), UserNetwork(self.db, snapshot, network, self.privacy)
         if self.format in _DRAWINGS:
-            return found.facts() | self._drawing(frames.nodes(), frames.edges(), found.directed)
+            return {**facts, **self._drawing(frames.nodes(), frames.edges(), network.directed)}
         # By `kind`, `load` knows that these are not follows.
-        edges = (part.with_columns(kind=pl.lit(found.kind)) for part in frames.edges())
-        return found.facts() | self._table(edges)
+        edges = (part.with_columns(kind=pl.lit(network.kind)) for part in frames.edges())
+        return {**facts, **self._table(edges)}
 
-    def query(self, query: Query) -> dict[str, Any]:
+    def query(self, query: Query) -> ExportResult:
         reordered = self.privacy.reordered
         if self.format in _DRAWINGS:
             network = QueryNetwork(query)
             return self._drawing(reordered(network.nodes()), reordered(network.edges()), True)
         return self._table(reordered(query.rows()))
 
-    def table(self, name: str) -> dict[str, Any]:
+    def table(self, name: str) -> ExportResult:
         return self._table(table_frames(self.db, name, self.privacy))
 
-    def all_tables(self) -> dict[str, Any]:
+    def all_tables(self) -> ExportResult:
         rows = {}
         with zipfile.ZipFile(self.draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for name in TABLES:
@@ -68,13 +69,18 @@ class Export:
                     write_csv(frames, file, spreadsheet=self.spreadsheet)
         return {"rows": sum(rows.values()), "tables": rows}
 
-    def subgraph(self, asked: EngagementRequest) -> dict[str, Any]:
+    def subgraph(self, request: EngagementRequest) -> ExportResult:
         snapshot = SnapshotCache(self.db).catch_up(self.report)
         self.report("Cutting the subgraph and its rows")
-        plan = plan_for(self.db, snapshot, asked.parameters())
-        return write_bundle(self.db, snapshot, plan, self.privacy, self.draft)
+        plan = plan_for(self.db, snapshot, request.parameters())
+        # safetensors puts a file that only its owner can read in the draft's place.
+        self.draft.touch()
+        usual_mode = self.draft.stat().st_mode
+        counts = write_bundle(self.db, snapshot, plan, self.privacy, self.draft)
+        self.draft.chmod(usual_mode)
+        return cast(ExportResult, counts)
 
-    def _drawing(self, node_rows: Frames, edge_rows: Frames, directed: bool) -> dict[str, Any]:
+    def _drawing(self, node_rows: Frames, edge_rows: Frames, directed: bool) -> ExportResult:
         edges = self._spool(edge_rows, "edges")
         nodes = self._spool(node_rows, "nodes")
         self.report("Writing the file")
@@ -82,7 +88,7 @@ class Export:
             _DRAWINGS[self.format](nodes, edges, file, directed=directed)
         return {"nodes": nodes.rows, "edges": edges.rows}
 
-    def _table(self, frames: Frames) -> dict[str, Any]:
+    def _table(self, frames: Frames) -> ExportResult:
         rows = self._spool(frames, "rows")
         self.report("Writing the file")
         with self.draft.open("wb") as file:
@@ -93,10 +99,10 @@ class Export:
         return {"rows": rows.rows}
 
     def _spool(self, frames: Frames, what: str) -> Spool:
-        def counted(rows: int) -> None:
+        def report_rows(rows: int) -> None:
             self.report(
                 f"Reading {what}" + (f": over {rows // 10**6:,} million" if rows > 10**6 else "")
             )
 
-        counted(0)
-        return Spool(frames, self.draft.parent, counted)
+        report_rows(0)
+        return Spool(frames, self.draft.parent, report_rows)

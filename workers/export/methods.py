@@ -3,7 +3,6 @@
 import json
 import platform
 from importlib.metadata import version
-from typing import Any
 
 from graph.core import clock, health
 from graph.core.db import Database
@@ -13,6 +12,7 @@ from graph.state.store import Store
 from ml.analyses.summary.contents import totals
 from ml.analyses.summary.frames import Frames
 from ml.core.registry import Card, Registry
+from workers.export.results import Methods, ModelFacts
 from workers.operations import kept_summary
 
 LIBRARIES = (
@@ -22,7 +22,7 @@ LIBRARIES = (
 _ANALYSES = ["analyze", "evaluate", "score", "forget"]
 
 
-def facts(db: Database, store: Store) -> dict[str, Any]:
+def facts(db: Database, store: Store) -> Methods:
     snapshot, sources = SnapshotCache(db).catch_up(), provenance.sources(db)
     return {
         "made_at": clock.iso(clock.now()),
@@ -44,7 +44,7 @@ def facts(db: Database, store: Store) -> dict[str, Any]:
     }
 
 
-def _analyses(db: Database) -> list[dict[str, Any]]:
+def _analyses(db: Database) -> list[provenance.JobFacts]:
     """The last run with each set of parameters, since the schedule repeats some without end."""
     last = {
         (job["task"], json.dumps(job["parameters"], sort_keys=True)): job
@@ -54,8 +54,13 @@ def _analyses(db: Database) -> list[dict[str, Any]]:
     return list(last.values())
 
 
-def _model(card: Card) -> dict[str, Any]:
-    return {name: card[name] for name in ("id", "task", "name", "active", "trained_at")} | {
+def _model(card: Card) -> ModelFacts:
+    return {
+        "id": card["id"],
+        "task": card["task"],
+        "name": card["name"],
+        "active": card["active"],
+        "trained_at": card["trained_at"],
         "seed": card["setup"]["seed"],
         "parameters": card["request"] | {"settings": card["settings"]},
         "data": card["data"],

@@ -36,7 +36,7 @@ def make(db: Database, store: Store, job: Run | None = None) -> dict[str, Any]:
     snapshot = SnapshotCache(db).catch_up(report)
     report("Summarising the graph")
     figures = summarize(snapshot, provenance.bot_scores(db))
-    summary = {"made_at": clock.iso(made_at), "seconds": (clock.now() - made_at) / 1000} | figures
+    summary = {"made_at": clock.iso(made_at), "seconds": (clock.now() - made_at) / 1000, **figures}
     keep(store, _version(snapshot.state, last_job), summary)
     return summary
 

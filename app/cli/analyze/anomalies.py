@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -51,6 +52,6 @@ def command(
     )
 
 
-def _cell(sign: dict[str, Any]) -> str:
+def _cell(sign: Mapping[str, Any]) -> str:
     value = "-" if sign["value"] is None else f"{sign['value']:.2f}"
     return f"{value} (n={sign['observations']:,})"

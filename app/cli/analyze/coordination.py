@@ -16,8 +16,8 @@ lazy from graph.core.db import Database
 lazy from graph.results import coordination
 lazy from graph.results.coordination import TASK, edge_columns
 lazy from graph.snapshot.cache import SnapshotCache
+lazy from ml.analyses.coordination.evidence import evidence as pair_evidence
 lazy from ml.analyses.coordination.search import KINDS, Search
-lazy from workers.operations.coordination import evidence as pair_evidence
 lazy from workers.operations.coordination import preview
 
 command = typer.Typer(invoke_without_command=True)
@@ -166,7 +166,7 @@ def remove(run: RunId, study: Study = None, as_json: AsJson = False) -> None:
         print(f"Removed run {removed['id']} and its {removed['edges']:,} edges.")
 
 
-def _search(given: dict[str, Any]) -> Search:
+def _search(given: Any) -> Search:
     kinds = [kind.strip().lower() for item in given["kinds"] or KINDS for kind in item.split(",")]
     try:
         return Search(**{name: given[name] for name in Search.model_fields} | {"kinds": kinds})
@@ -182,7 +182,7 @@ def _show(db: Database, run_id: str, limit: int, out: Path | None, as_json: bool
     _print_run(run, coordination.groups(db, run["id"], limit), as_json)
 
 
-def _print_run(run: dict[str, Any], groups: list[dict[str, Any]], as_json: bool) -> None:
+def _print_run(run: Any, groups: list[Any], as_json: bool) -> None:
     if as_json:
         print_json(run | {"largest_groups": groups})
         return
@@ -212,12 +212,12 @@ def _note_cut(listed: int, total: int) -> None:
         note(f"Only the first {listed:,} of {total:,} are listed; raise --limit for more.")
 
 
-def _members(group: dict[str, Any]) -> str:
+def _members(group: Any) -> str:
     ids = [member["user_id"] for member in group["members"]]
     return ", ".join(ids + ["…"] * (group["size"] > len(ids)))
 
 
-def _print_rows(columns: tuple[str, ...], rows: list[dict[str, Any]]) -> None:
+def _print_rows(columns: tuple[str, ...], rows: list[Any]) -> None:
     print_table(columns, ([row[name] for name in columns] for row in rows))
 
 
@@ -231,7 +231,7 @@ def save_rows(rows: pl.DataFrame, out: Path) -> None:
     write_rows(rows, out, as_json=out.suffix.lower() == ".json")
 
 
-def _options(run: dict[str, Any]) -> str:
+def _options(run: Any) -> str:
     """What repeats the run."""
     given = run["parameters"]
     words = [

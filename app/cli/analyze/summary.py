@@ -6,7 +6,7 @@ import typer
 
 from app.cli.common import AsJson, Study, print_json, print_table
 from app.cli.waiting import run_on_worker
-from app.output.figures import Table, contents, figure, listing, percent
+from app.output.text_tables import Table, contents, figure, listing, percent
 lazy from app.stack import servers
 lazy from graph.state.store import Store
 lazy from workers.operations.kept_summary import TASK, kept

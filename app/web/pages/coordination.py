@@ -9,8 +9,8 @@ from app.web.pages.site import asked, page
 from app.web.rest.coordination import Slice
 from app.web.state import state
 from graph.results import anomalies, coordination
+from ml.analyses.coordination.evidence import evidence
 from ml.analyses.coordination.search import Search
-from workers.operations.coordination import evidence
 
 EDGES = 500
 MEMBERS = 200

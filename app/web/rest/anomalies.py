@@ -50,13 +50,13 @@ def start_anomalies() -> Response:
 
 
 @route("GET", "/anomalies", Role.reader, query=Slice, replies={200: AnomalyRanking})
-def get_anomalies(query: Slice) -> dict[str, Any]:
+def get_anomalies(query: Slice) -> Any:
     """Show the ranking, highest score first, and which signs it rests on."""
     return anomalies.ranking(state().db, **query.model_dump())
 
 
 @route("GET", "/users/<path:id>/anomalies", Role.reader, replies={200: RankedAccount})
-def get_user_anomalies(id: str) -> dict[str, Any]:
+def get_user_anomalies(id: str) -> Any:
     """Show a user's signs and place in the ranking."""
     if found := anomalies.account(state().db, id):
         return found

@@ -124,19 +124,19 @@ class Spread(BaseModel):
 
 
 @route("GET", "/search", Role.reader, query=Words, replies={200: Matches})
-def find(query: Words) -> dict[str, Any]:
+def find(query: Words) -> Any:
     """Find users and tweets by id, handle or words."""
     return search.search(state().snapshot.get(), query.q, query.limit, query.offset)
 
 
 @route("GET", "/users/<path:id>", Role.reader, replies={200: UserProfile})
-def get_user(id: str) -> dict[str, Any]:
+def get_user(id: str) -> Any:
     """A user's profile, with all that was written back."""
     return profiles.user(state().db, id)
 
 
 @route("GET", "/users/<path:id>/activity", Role.reader, query=Few, replies={200: Activity})
-def user_activity(id: str, query: Few) -> dict[str, Any]:
+def user_activity(id: str, query: Few) -> Any:
     """When a user was active, and their latest tweets and engagements."""
     return activity.activity(state().snapshot.get(), id, query.limit)
 
@@ -144,24 +144,24 @@ def user_activity(id: str, query: Few) -> dict[str, Any]:
 @route(
     "GET", "/users/<path:id>/neighbourhood", Role.reader, query=Few, replies={200: Neighbourhood}
 )
-def user_neighbourhood(id: str, query: Few) -> dict[str, Any]:
+def user_neighbourhood(id: str, query: Few) -> Any:
     """The accounts closest to a user, and the ties among them."""
     return neighbourhood.neighbourhood(state().snapshot.get(), id, query.limit)
 
 
 @route("GET", "/tweets/<path:id>", Role.reader, replies={200: TweetProfile})
-def get_tweet(id: str) -> dict[str, Any]:
+def get_tweet(id: str) -> Any:
     """A tweet, with its author, hashtags, links and mentions."""
     return profiles.tweet(state().db, id)
 
 
 @route("GET", "/tweets/<path:id>/thread", Role.reader, query=Few, replies={200: Thread})
-def tweet_thread(id: str, query: Few) -> dict[str, Any]:
+def tweet_thread(id: str, query: Few) -> Any:
     """What a tweet answers or quotes, and its replies and quotes."""
     return cascade.thread(state().snapshot.get(), id, query.limit)
 
 
 @route("GET", "/tweets/<path:id>/spread", Role.reader, query=Few, replies={200: Spread})
-def tweet_spread(id: str, query: Few) -> dict[str, Any]:
+def tweet_spread(id: str, query: Few) -> Any:
     """A tweet's engagements over time, and who came first."""
     return cascade.spread(state().snapshot.get(), id, query.limit)

@@ -9,8 +9,9 @@ from app.web.rest.jobs import Job, accepted
 from app.web.rest.routing import route
 from app.web.state import state
 from graph.results import coordination
-from ml.analyses.coordination.search import Kind, Search
-from workers.operations.coordination import evidence
+from graph.results.coordination import Kind
+from ml.analyses.coordination.evidence import evidence
+from ml.analyses.coordination.search import Search
 
 RUN = "/coordination/runs/<id>"
 
@@ -118,48 +119,48 @@ def start_coordination(body: Search) -> Response:
 
 
 @route("GET", "/coordination/runs", Role.reader, replies={200: CoordinationRuns})
-def list_coordination_runs() -> dict[str, Any]:
+def list_coordination_runs() -> Any:
     """List the runs, newest first."""
     return {"runs": coordination.runs(state().db)}
 
 
 @route("GET", RUN, Role.reader, replies={200: CoordinationRun})
-def get_coordination_run(id: str) -> dict[str, Any]:
+def get_coordination_run(id: str) -> Any:
     """Show a run's parameters and counts. The id `latest` names the newest."""
     return coordination.get_run(state().db, id)
 
 
 @route("DELETE", RUN, Role.writer, replies={200: CoordinationRun})
-def remove_coordination_run(id: str) -> dict[str, Any]:
+def remove_coordination_run(id: str) -> Any:
     """Remove a run with its edges and groups."""
     return coordination.remove_run(state().db, id)
 
 
 @route("GET", f"{RUN}/groups", Role.reader, query=Slice, replies={200: Groups})
-def list_coordination_groups(id: str, query: Slice) -> dict[str, Any]:
+def list_coordination_groups(id: str, query: Slice) -> Any:
     """List a run's groups, largest first, each with its ten heaviest members."""
     return _page("groups", coordination.groups, id, query)
 
 
 @route("GET", f"{RUN}/groups/<int:number>", Role.reader, query=Slice, replies={200: Group})
-def get_coordination_group(id: str, number: int, query: Slice) -> dict[str, Any]:
+def get_coordination_group(id: str, number: int, query: Slice) -> Any:
     """Show a group with a page of its members."""
     return coordination.group(state().db, id, number, **query.model_dump())
 
 
 @route("GET", f"{RUN}/edges", Role.reader, query=EdgeQuery, replies={200: CoordinationEdges})
-def list_coordination_edges(id: str, query: EdgeQuery) -> dict[str, Any]:
+def list_coordination_edges(id: str, query: EdgeQuery) -> Any:
     """List the edges of a run, a group or a user: by group, and heaviest first."""
     return _page("edges", coordination.edges, id, query)
 
 
 @route("GET", f"{RUN}/evidence", Role.reader, query=EvidenceQuery, replies={200: Evidence})
-def get_coordination_evidence(id: str, query: EvidenceQuery) -> dict[str, Any]:
+def get_coordination_evidence(id: str, query: EvidenceQuery) -> Any:
     """Show the posts behind the edges between two users."""
     return evidence(state().db, state().snapshot.get(), id, **query.model_dump())
 
 
-def _page(name: str, fetch: Callable[..., list[Any]], run_id: str, query: Slice) -> dict[str, Any]:
+def _page(name: str, fetch: Callable[..., list[Any]], run_id: str, query: Slice) -> Any:
     """A page of a run's rows under `name`, and whether more follow."""
     rows = fetch(state().db, run_id, **query.model_dump() | {"limit": query.limit + 1})
     return {name: rows[: query.limit], "truncated": len(rows) > query.limit}

@@ -3,11 +3,11 @@ from typing import Any, Literal
 from flask import Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.output.query_csv import spreadsheet
 from app.tokens import Role
 from app.web.rest.routing import route
 from app.web.state import state
 from graph.query.guard import Result, network_of, run_query
+from workers.export.csv_file import rows_as_csv
 lazy from graph.query.outline import outline
 
 
@@ -58,20 +58,18 @@ class Outline(BaseModel):
 
 
 @route("POST", "/query", Role.reader, body=Query, replies={200: QueryResult})
-def query(body: Query) -> dict[str, Any] | Response:
+def query(body: Query) -> Any:
     """Run a read-only Cypher query."""
     return answer(body, "query", run_query(state().db, body.cypher, body.parameters))
 
 
 @route("GET", "/schema", Role.reader, replies={200: Outline})
-def schema() -> dict[str, Any]:
+def schema() -> Any:
     """List the graph's labels and edge types, with their counts and properties."""
     return outline(state().db)
 
 
-def answer(
-    asked: Asked, name: str, result: Result, cut_by: str | None = None, **more: Any
-) -> dict[str, Any] | Response:
+def answer(asked: Asked, name: str, result: Result, cut_by: str | None = None, **more: Any) -> Any:
     """The rows as the file `name`.csv, or as JSON with the fields of `more`."""
     if asked.format == "csv":
         headers = {
@@ -79,7 +77,7 @@ def answer(
             "X-Truncated": str(result.truncated or bool(cut_by)).lower(),
         }
         return Response(
-            spreadsheet(result.columns, result.rows), mimetype="text/csv", headers=headers
+            rows_as_csv(result.columns, result.rows), mimetype="text/csv", headers=headers
         )
     if cut_by:
         more["cut_by"] = cut_by

@@ -27,13 +27,13 @@ class Wording(BaseModel):
 
 
 @route("GET", "/summary", Role.reader, replies={200: Overview})
-def summary() -> dict[str, Any]:
+def summary() -> Any:
     """Describe what is in the graph. Answers at once, if need be with the last summary."""
     return _live(state()).get()
 
 
 @route("GET", "/methods", Role.reader, query=Wording, replies={200: Methods})
-def methods(query: Wording) -> dict[str, Any] | Response:
+def methods(query: Wording) -> Any:
     """State the sources, counts, coverage, parameters, seeds and versions that a paper needs."""
     found = facts(state().db, state().store)
     return found if query.format == "json" else Response(markdown(found), mimetype="text/markdown")

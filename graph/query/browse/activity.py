@@ -1,48 +1,66 @@
 """What a user did, and when."""
 
-from typing import Any
+from typing import Annotated, TypedDict
 
 import numpy as np
 import polars as pl
+from pydantic import Field
 
+from graph.core.schema import HOUR
 from graph.ingest.batch import ACTIONS
 from graph.query.browse import cards
-from graph.query.browse.timeline import timeline
+from graph.query.browse.timeline import Timeline, timeline
 from graph.snapshot.arrays import POSTED, gathered
 from graph.snapshot.files import Snapshot
 
 HASHTAGS = 12
-_HOUR = 3_600_000
-# Time began on a Thursday.
+# 1 January 1970 was a Thursday.
 _HOURS_SINCE_MONDAY = 72
 
 
-def activity(snapshot: Snapshot, user_id: str, limit: int) -> dict[str, Any]:
+class UserEngagement(TypedDict):
+    action: str
+    at: str | None
+    tweet: cards.TweetCard
+
+
+class Activity(TypedDict):
+    timeline: Timeline
+    week: Annotated[
+        list[list[int]], Field(description="Actions by weekday, from Monday, and UTC hour.")
+    ]
+    hashtags: dict[str, int]
+    tweets: list[cards.TweetCard]
+    engagements: list[UserEngagement]
+
+
+def activity(snapshot: Snapshot, user_id: str, limit: int) -> Activity:
+    """When a user was active, their top hashtags, and their `limit` latest tweets and actions."""
     user = cards.row_of(snapshot, "User", user_id)
     events, content = snapshot.arrays.events, snapshot.arrays.content
-    rows = events.of_user.items[events.of_user.start[user] : events.of_user.start[user + 1]]
+    rows = events.of_user.of(user)
     at, kind = events.at[rows], events.kind[rows]
     posts = np.flatnonzero(content.author == user)
     newest = posts[np.argsort(content.created_at[posts], kind="stable")[::-1][:limit]]
 
-    acted = cards.engagements(snapshot, pl.col("src") == user)
-    latest = acted.sort("at", "dst", "action", descending=True).head(limit)
+    engagements = cards.engagements(snapshot, pl.col("src") == user)
+    latest = engagements.sort("at", "dst", "action", descending=True).head(limit)
     tags, uses = np.unique(gathered(content.hashtags, posts)[1], return_counts=True)
     top = np.argsort(-uses, kind="stable")[:HASHTAGS]
     names = snapshot.tables.nodes["Hashtag"]["key"].gather(tags[top])
     # A reply or a quote is both an engagement and a tweet of the user's own; it counts once.
     original = content.facts[events.tweet[rows], :2].sum(axis=1) != 1
-    counted = {"post": at[(kind == POSTED) & original]} | {
+    times = {"post": at[(kind == POSTED) & original]} | {
         action: at[kind == code] for code, action in enumerate(ACTIONS)
     }
-    hours = (np.concatenate(list(counted.values())) // _HOUR + _HOURS_SINCE_MONDAY) % (7 * 24)
+    hours = (np.concatenate(list(times.values())) // HOUR + _HOURS_SINCE_MONDAY) % (7 * 24)
     return {
-        "timeline": timeline(counted),
+        "timeline": timeline(times),
         "week": np.bincount(hours, minlength=7 * 24).reshape(7, 24).tolist(),
         "hashtags": dict(zip(names, uses[top].tolist(), strict=True)),
         "tweets": cards.tweets(snapshot, newest),
         "engagements": [
-            {"action": action, "at": cards.when(moment), "tweet": tweet}
+            {"action": action, "at": cards.iso_or_none(moment), "tweet": tweet}
             for (action, moment), tweet in zip(
                 latest.select("action", "at").rows(),
                 cards.tweets(snapshot, latest["dst"]),

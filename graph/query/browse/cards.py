@@ -1,10 +1,11 @@
 """Users and tweets in brief, as lists show them. `rows` are their numbers in the snapshot."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, TypedDict, cast
 
 import numpy as np
 import polars as pl
+from pydantic import Field
 
 from graph.core.clock import iso
 from graph.core.errors import NotFound
@@ -15,11 +16,33 @@ from graph.snapshot.arrays import Index
 from graph.snapshot.files import Snapshot
 from graph.snapshot.tables import locate
 
-Card = dict[str, Any]
 Rows = Sequence[int] | np.ndarray | pl.Series
 
 
+class UserCard(TypedDict):
+    id: str
+    screen_name: str | None
+    name: str | None
+    description: str | None
+    label: str | None
+    followers: Annotated[int, Field(description="Those in the graph.")]
+
+
+class TweetCard(TypedDict):
+    id: str
+    text: str | None
+    lang: str | None
+    type: str | None
+    created_at: str | None
+    author: UserCard | None
+    observed: Annotated[dict[str, int], Field(description="Engagements in the graph, by action.")]
+
+
+type Card = UserCard | TweetCard
+
+
 def row_of(snapshot: Snapshot, label: str, node_id: str) -> int:
+    """The snapshot's number for a tweet's id, or for a user's id or handle."""
     keys = snapshot.tables.nodes[label]["key"]
     if label == "User":
         node_id = id_of(snapshot.tables.nodes[label], node_id)
@@ -37,50 +60,50 @@ def degrees(index: Index, rows: Rows) -> np.ndarray:
     return index.start[places + 1] - index.start[places]
 
 
-def when(millis: int | None) -> str | None:
+def iso_or_none(millis: int | None) -> str | None:
     return None if millis is None or millis == UNDATED else iso(int(millis))
 
 
-def engagements(snapshot: Snapshot, wanted: pl.Expr) -> pl.DataFrame:
-    """`src`, `dst`, `at` and `action` of the wanted edges. Unlike the events, undated ones too."""
+def engagements(snapshot: Snapshot, condition: pl.Expr) -> pl.DataFrame:
+    """The engagement edges that meet `condition`, undated too: `src`, `dst`, `at`, `action`."""
     return pl.concat(
         snapshot.tables.edges[ACTION_EDGES[action]]
-        .filter(wanted)
+        .filter(condition)
         .select("src", "dst", "at", action=pl.lit(action))
         for action in ACTIONS
     )
 
 
-def users(snapshot: Snapshot, rows: Rows) -> list[Card]:
+def users(snapshot: Snapshot, rows: Rows) -> list[UserCard]:
     columns = ("screen_name", "name", "description", "label")
-    return (
+    cards = (
         snapshot.tables.nodes["User"][np.asarray(rows, np.int64)]
         .select(pl.col("key").alias("id"), *columns)
         .with_columns(followers=degrees(snapshot.arrays.follows.of_dst, rows))
-        .to_dicts()
     )
+    return cast(list[UserCard], cards.to_dicts())
 
 
-def tweets(snapshot: Snapshot, rows: Rows) -> list[Card]:
+def tweets(snapshot: Snapshot, rows: Rows) -> list[TweetCard]:
     places = np.asarray(rows, np.int64)
     authors = snapshot.arrays.content.author[places]
     known = authors[authors < len(snapshot.user_ids)]
     author_cards = dict(zip(known, users(snapshot, known), strict=True))
-    acted = engagements(snapshot, pl.col("dst").is_in(places.tolist()))
-    counts = {(row, action): n for row, action, n in acted.group_by("dst", "action").len().rows()}
-    found = snapshot.tables.nodes["Tweet"].select("key", "text", "lang", "type", "created_at")
+    edges = engagements(snapshot, pl.col("dst").is_in(places.tolist()))
+    counts = {(row, action): n for row, action, n in edges.group_by("dst", "action").len().rows()}
+    table = snapshot.tables.nodes["Tweet"].select("key", "text", "lang", "type", "created_at")
     return [
         {
             "id": key,
             "text": text,
             "lang": lang,
             "type": kind,
-            "created_at": when(created_at),
+            "created_at": iso_or_none(created_at),
             "author": author_cards.get(author),
             "observed": {action: counts.get((row, action), 0) for action in ACTIONS},
         }
         for row, author, (key, text, lang, kind, created_at) in zip(
-            places, authors, found[places].rows(), strict=True
+            places, authors, table[places].rows(), strict=True
         )
     ]
 

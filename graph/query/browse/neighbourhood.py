@@ -1,7 +1,7 @@
 """The accounts closest to a user, and the ties among them."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypedDict, cast
 
 import numpy as np
 import polars as pl
@@ -11,32 +11,50 @@ from graph.ingest.batch import ACTIONS
 from graph.query.browse import cards
 from graph.snapshot.files import Snapshot
 
-Wanted = Callable[[np.ndarray, np.ndarray], np.ndarray]
+# Takes the sources and targets of edges, and gives the mask of those to keep.
+type EdgeFilter = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-def neighbourhood(snapshot: Snapshot, user_id: str, limit: int) -> dict[str, Any]:
+class Tie(TypedDict):
+    source: str
+    target: str
+    kind: str
+    weight: int
+
+
+class Neighbourhood(TypedDict):
+    """The last four list ids of `users`, closest first."""
+
+    users: list[cards.UserCard]
+    ties: list[Tie]
+    engages_with: list[str]
+    engaged_by: list[str]
+    following: list[str]
+    followers: list[str]
+
+
+def neighbourhood(snapshot: Snapshot, user_id: str, limit: int) -> Neighbourhood:
     """In each direction, the `limit` strongest interactions and best-followed follows."""
     user = cards.row_of(snapshot, "User", user_id)
     follows = snapshot.arrays.follows
-    own = _interactions(snapshot, lambda src, dst: (src == user) | (dst == user))
+    interactions = _interactions(snapshot, lambda src, dst: (src == user) | (dst == user))
 
-    def strongest(mine: str, other: str) -> np.ndarray:
-        totals = own.filter(pl.col(mine) == user).group_by(other).agg(pl.sum("weight"))
+    def strongest(end: str, other: str) -> np.ndarray:
+        totals = interactions.filter(pl.col(end) == user).group_by(other).agg(pl.sum("weight"))
         return totals.sort("weight", other, descending=[True, False])[other].head(limit).to_numpy()
 
     def best_followed(others: np.ndarray) -> np.ndarray:
-        found = pl.DataFrame({"row": others, "fame": cards.degrees(follows.of_dst, others)})
-        best = found.filter(pl.col("row") != user).bottom_k(limit, by=[-pl.col("fame"), "row"])
-        return best.sort(-pl.col("fame"), "row")["row"].to_numpy()
-
-    def edges_of(index: Any) -> np.ndarray:
-        return np.asarray(index.items[index.start[user] : index.start[user + 1]])
+        accounts = pl.DataFrame({"row": others, "followers": cards.degrees(follows.of_dst, others)})
+        best = accounts.filter(pl.col("row") != user).bottom_k(
+            limit, by=[-pl.col("followers"), "row"]
+        )
+        return best.sort(-pl.col("followers"), "row")["row"].to_numpy()
 
     lists = {
         "engages_with": strongest("src", "dst"),
         "engaged_by": strongest("dst", "src"),
-        "following": best_followed(follows.dst[edges_of(follows.of_src)]),
-        "followers": best_followed(follows.src[edges_of(follows.of_dst)]),
+        "following": best_followed(follows.dst[follows.of_src.of(user)]),
+        "followers": best_followed(follows.src[follows.of_dst.of(user)]),
     }
     members = np.unique(np.concatenate([[user], *lists.values()]))
     inside = np.zeros(len(snapshot.user_ids) + 1, bool)
@@ -51,23 +69,24 @@ def neighbourhood(snapshot: Snapshot, user_id: str, limit: int) -> dict[str, Any
         ]
     ).sort("src", "dst", "kind")
     ids = snapshot.user_ids
-    return {
-        "users": cards.users(snapshot, members),
-        "ties": ties.select(
-            "kind", "weight", source=ids.gather(ties["src"]), target=ids.gather(ties["dst"])
-        ).to_dicts(),
-        **{name: ids.gather(rows).to_list() for name, rows in lists.items()},
-    }
+    ties = ties.select(
+        "kind", "weight", source=ids.gather(ties["src"]), target=ids.gather(ties["dst"])
+    )
+    result = {"users": cards.users(snapshot, members), "ties": ties.to_dicts()}
+    return cast(Neighbourhood, result | {n: ids.gather(r).to_list() for n, r in lists.items()})
 
 
-def _interactions(snapshot: Snapshot, wanted: Wanted) -> pl.DataFrame:
-    """From who acted or mentioned to who wrote or was mentioned, weighing the number of tweets."""
+def _interactions(snapshot: Snapshot, keep: EdgeFilter) -> pl.DataFrame:
+    """Engagements and mentions between users, as rows of `src`, `dst`, `kind` and `weight`.
+
+    `src` engaged with or mentioned `dst`, in `weight` tweets.
+    """
     author, nobody = snapshot.arrays.content.author, len(snapshot.user_ids)
     parts = []
     for kind, name in {**{a: ACTION_EDGES[a] for a in ACTIONS}, "mention": "MENTIONS"}.items():
         src, dst = (snapshot.tables.edges[name][end].to_numpy() for end in ("src", "dst"))
         src, dst = (author[src], dst) if kind == "mention" else (src, author[dst])
-        kept = wanted(src, dst) & (src != dst) & (src != nobody) & (dst != nobody)
-        pairs = pl.DataFrame({"src": src[kept], "dst": dst[kept]})
+        mask = keep(src, dst) & (src != dst) & (src != nobody) & (dst != nobody)
+        pairs = pl.DataFrame({"src": src[mask], "dst": dst[mask]})
         parts.append(pairs.with_columns(kind=pl.lit(kind)))
     return pl.concat(parts).group_by("src", "dst", "kind").len("weight")

@@ -1,6 +1,8 @@
 """A node's properties and degrees, straight from Neo4j, which keeps the degrees of its hubs."""
 
-from typing import Any
+from typing import Annotated, Any, NotRequired, TypedDict, cast
+
+from pydantic import Field, with_config
 
 from graph.core.db import Database
 from graph.core.errors import NotFound
@@ -18,7 +20,7 @@ _USER_DEGREES = {
 }
 _TWEET_DEGREES = {action: f"<-[:{edge}]-" for action, edge in ACTION_EDGES.items()}
 _NAMED = "u {.id, .screen_name, .name}"
-_AROUND_TWEET = f"""
+_TWEET_LINKS = f"""
     author: COLLECT {{ MATCH (n)<-[:POSTED]-(u) RETURN {_NAMED} }}[0],
     reply_to_id: COLLECT {{ MATCH (n)-[:REPLY_TO]->(t) RETURN t.id }}[0],
     quote_of_id: COLLECT {{ MATCH (n)-[:QUOTE_OF]->(t) RETURN t.id }}[0],
@@ -28,21 +30,53 @@ _AROUND_TWEET = f"""
 """
 
 
-def user(db: Database, user_id: str) -> dict[str, Any]:
-    return _node(db, "User", id_of(db, user_id), _USER_DEGREES)
+Degrees = Annotated[
+    dict[str, int], Field(description="Edges in the graph, beside the public counts.")
+]
 
 
-def tweet(db: Database, tweet_id: str) -> dict[str, Any]:
-    return _node(db, "Tweet", tweet_id, _TWEET_DEGREES, _AROUND_TWEET)
+class NamedUser(TypedDict):
+    id: str
+    screen_name: NotRequired[str | None]
+    name: NotRequired[str | None]
+
+
+@with_config(extra="allow")
+class UserProfile(NamedUser):
+    """A user, with every property of their node."""
+
+    observed: Degrees
+
+
+@with_config(extra="allow")
+class TweetProfile(TypedDict):
+    """A tweet, with every property of its node."""
+
+    id: str
+    author: NamedUser | None
+    reply_to_id: str | None
+    quote_of_id: str | None
+    hashtags: list[str]
+    links: list[str]
+    mentions: list[NamedUser]
+    observed: Degrees
+
+
+def user(db: Database, user_id: str) -> UserProfile:
+    return cast(UserProfile, _node(db, "User", id_of(db, user_id), _USER_DEGREES))
+
+
+def tweet(db: Database, tweet_id: str) -> TweetProfile:
+    return cast(TweetProfile, _node(db, "Tweet", tweet_id, _TWEET_DEGREES, _TWEET_LINKS))
 
 
 def _node(
-    db: Database, label: str, node_id: str, degrees: dict[str, str], around: str = ""
+    db: Database, label: str, node_id: str, degrees: dict[str, str], linked: str = ""
 ) -> dict[str, Any]:
     counts = ", ".join(f"{name}: COUNT {{ (n){edge}() }}" for name, edge in degrees.items())
     rows = db.read(
         f"""MATCH (n:{label} {{id: $id}})
-        RETURN properties(n) AS own, {{{counts}}} AS observed, {{{around}}} AS around""",
+        RETURN properties(n) AS stored, {{{counts}}} AS observed, {{{linked}}} AS linked""",
         id=node_id,
     )
     if not rows:
@@ -50,5 +84,5 @@ def _node(
             f"There is no {label.lower()} with the id {node_id[:200]!r}; "
             "search by handle or words, or load it."
         )
-    own = {name: value for name, value in rows[0]["own"].items() if name not in _BOOKKEEPING}
-    return {**to_json(own), **rows[0]["around"], "observed": rows[0]["observed"]}
+    public = {name: value for name, value in rows[0]["stored"].items() if name not in _BOOKKEEPING}
+    return {**to_json(public), **rows[0]["linked"], "observed": rows[0]["observed"]}

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,15 @@ _ADDRESS = re.compile(
 )
 
 
-def search(snapshot: Snapshot, text: str, limit: int, offset: int = 0) -> dict[str, Any]:
+class Matches(TypedDict):
+    """A page of each kind of match, and the `total` number of each."""
+
+    users: list[cards.UserCard]
+    tweets: list[cards.TweetCard]
+    total: dict[str, int]
+
+
+def search(snapshot: Snapshot, text: str, limit: int, offset: int = 0) -> Matches:
     """Exact ids and handles first; then whatever has every word, by followers or engagements."""
     text = text.strip()
     if address := _ADDRESS.fullmatch(text):
@@ -56,9 +64,9 @@ def search(snapshot: Snapshot, text: str, limit: int, offset: int = 0) -> dict[s
 def _ranked(nodes: pl.DataFrame, popularity: Index, *tests: pl.Expr) -> np.ndarray:
     """The rows that pass a test, by the first that they pass and then by their degree."""
     tier = pl.coalesce(pl.when(test).then(place) for place, test in enumerate(tests))
-    found = nodes.lazy().select(tier=tier).with_row_index("row").drop_nulls().collect()
-    found = found.with_columns(degree=-cards.degrees(popularity, found["row"]))
-    return found.sort("tier", "degree", maintain_order=True)["row"].to_numpy()
+    matches = nodes.lazy().select(tier=tier).with_row_index("row").drop_nulls().collect()
+    matches = matches.with_columns(degree=-cards.degrees(popularity, matches["row"]))
+    return matches.sort("tier", "degree", maintain_order=True)["row"].to_numpy()
 
 
 def _has_all(words: list[str], *columns: str) -> pl.Expr:

@@ -1,7 +1,7 @@
 """Count dated events in equal steps."""
 
 from datetime import UTC, datetime
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -14,14 +14,22 @@ _STEPS = ("1s", "10s", "1m", "10m", "1h", "6h", "1d", "1w", "4w", "52w", "520w",
 _CALENDAR = [to_millis(datetime(*day, tzinfo=UTC)) for day in ((1, 1, 1), (9999, 12, 31))]
 
 
-def timeline(times: dict[str, np.ndarray], since: int = UNDATED) -> dict[str, Any]:
-    """`counts[name][k]` of `times[name]` fall in the `step` that starts at `at[k]`."""
-    times = {name: found for name, found in times.items() if len(found)}
+class Timeline(TypedDict):
+    """`counts[name][k]` events fall in the `step`, such as 6h, that starts at `at[k]`."""
+
+    step: str | None
+    at: list[str]
+    counts: dict[str, list[int]]
+
+
+def timeline(times: dict[str, np.ndarray], origin: int = UNDATED) -> Timeline:
+    """Bin each series of `times`, in epoch milliseconds, starting no later than `origin`."""
+    times = {name: series for name, series in times.items() if len(series)}
     if not times:
         return {"step": None, "at": [], "counts": {}}
-    first = min(int(found.min()) for found in times.values())
-    first = first if since == UNDATED else min(first, since)
-    last = max(int(found.max()) for found in times.values())
+    first = min(int(series.min()) for series in times.values())
+    first = first if origin == UNDATED else min(first, origin)
+    last = max(int(series.max()) for series in times.values())
     name = next(step for step in _STEPS if (last - first) // parse_span(step) < MAX_STEPS)
     step = parse_span(name)
     starts = range(first - first % step, max(last + 1, first + MIN_STEPS * step), step)
@@ -29,7 +37,7 @@ def timeline(times: dict[str, np.ndarray], since: int = UNDATED) -> dict[str, An
         "step": name,
         "at": [iso(min(max(start, _CALENDAR[0]), _CALENDAR[1])) for start in starts],
         "counts": {
-            kind: np.bincount((found - starts[0]) // step, minlength=len(starts)).tolist()
-            for kind, found in times.items()
+            kind: np.bincount((series - starts[0]) // step, minlength=len(starts)).tolist()
+            for kind, series in times.items()
         },
     }

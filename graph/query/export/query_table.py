@@ -13,7 +13,7 @@ from graph.core.db import Database
 from graph.core.errors import Problem
 from graph.core.schema import SOCIAL_LABELS
 from graph.query.export.privacy import Privacy, is_trait
-from graph.query.export.values import column, kinds, properties
+from graph.query.export.values import column, properties, types_of
 from graph.query.guard.lexer import tokenize
 from graph.query.guard.limits import Limits
 from graph.query.guard.stream import stream_query
@@ -56,8 +56,8 @@ class Query:
         """A column of nodes or relationships becomes one for each property, as in `u.id`."""
         found: dict[str, pl.Series] = {}
         for name, values in columns.items():
-            sorts = kinds(values)
-            if sorts and all(issubclass(sort, Node | Relationship) for sort in sorts):
+            types = types_of(values)
+            if types and all(issubclass(kind, Node | Relationship) for kind in types):
                 parts = self.privacy.frame(properties(list(map(self._described, values))))
                 found |= {f"{name}.{part.name}": part for part in parts}
             else:

@@ -1,6 +1,5 @@
 """Neo4j's values as typed columns."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,7 +8,7 @@ from neo4j.time import DateTime
 
 from graph.core.clock import to_millis
 from graph.ingest.batch import TIME
-from graph.query.guard.values import to_json
+from graph.query.guard.values import as_text, to_json
 
 _PLAIN: dict[frozenset[type], type[pl.DataType]] = {
     frozenset(): pl.Null,
@@ -22,19 +21,20 @@ _PLAIN: dict[frozenset[type], type[pl.DataType]] = {
 _BOOKKEEPING = {"handle", "history", "field_times", "record_times"}
 
 
-def kinds(values: Sequence[Any]) -> frozenset[type]:
+def types_of(values: Sequence[Any]) -> frozenset[type]:
     return frozenset(map(type, values)) - {type(None)}
 
 
 def column(name: str, values: Sequence[Any]) -> pl.Series:
     """Text, numbers, flags or times where all values are of one sort. Others become JSON text."""
-    found = kinds(values)
-    if found in _PLAIN:
-        return pl.Series(name, values, _PLAIN[found], strict=False)
-    if found == {DateTime} and all(value is None or value.tzinfo for value in values):
+    types = types_of(values)
+    if types in _PLAIN:
+        return pl.Series(name, values, _PLAIN[types], strict=False)
+    if types == {DateTime} and all(value is None or value.tzinfo for value in values):
         millis = [None if value is None else to_millis(value.to_native()) for value in values]
         return pl.Series(name, millis, pl.Int64).cast(TIME)
-    return pl.Series(name, [_text(to_json(value)) for value in values], pl.String)
+    texts = [None if value is None else as_text(to_json(value)) for value in values]
+    return pl.Series(name, texts, pl.String)
 
 
 def properties(rows: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
@@ -43,7 +43,3 @@ def properties(rows: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
         {name for row in rows for name in row} - _BOOKKEEPING, key=lambda n: (n != "id", n)
     )
     return pl.DataFrame([column(name, [row.get(name) for row in rows]) for name in names])
-
-
-def _text(value: Any) -> str | None:
-    return value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)

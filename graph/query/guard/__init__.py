@@ -4,7 +4,7 @@ from graph.query.guard.failures import Interrupted
 from graph.query.guard.lexer import Located
 from graph.query.guard.limits import Limits
 from graph.query.guard.parameters import parameter_names, typed_parameters
-from graph.query.guard.result_graph import network_of
+from graph.query.guard.result_graph import QueryResult, network_of, query_result
 from graph.query.guard.run import Result, check_query, run_query
 from graph.query.guard.scope import scope_ids
 
@@ -12,10 +12,12 @@ __all__ = [
     "Interrupted",
     "Limits",
     "Located",
+    "QueryResult",
     "Result",
     "check_query",
     "network_of",
     "parameter_names",
+    "query_result",
     "run_query",
     "scope_ids",
     "typed_parameters",

@@ -1,7 +1,7 @@
 """The nodes and edges in a query's result, each once, ready to be drawn."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from graph.core.db import Database
 from graph.core.schema import KEYS
@@ -13,19 +13,57 @@ CAPTION_LENGTH = 60
 _ENDS = ("source", "target")
 _BY_ELEMENT_ID = "UNWIND $ids AS id MATCH (n) WHERE elementId(n) = id RETURN n"
 
-Element = dict[str, Any]
+
+class DrawnNode(TypedDict):
+    id: str
+    label: str | None
+    key: Any
+    caption: str
+    properties: dict[str, Any]
 
 
-def network_of(db: Database, result: Result) -> dict[str, Any]:
-    """`nodes`, `edges` between them, and whether a limit has `truncated` them."""
+class DrawnEdge(TypedDict):
+    id: str
+    type: str | None
+    source: str
+    target: str
+    properties: dict[str, Any]
+
+
+class Drawing(TypedDict):
+    """A result's nodes and the edges between them, and whether a limit cut them short."""
+
+    nodes: list[DrawnNode]
+    edges: list[DrawnEdge]
+    truncated: bool
+
+
+class QueryResult(TypedDict):
+    """A query's rows. The `network` is there if it was requested."""
+
+    columns: list[str]
+    rows: list[list[Any]]
+    truncated: bool
+    network: NotRequired[Drawing]
+
+
+def query_result(db: Database, result: Result, *, network: bool = False) -> QueryResult:
+    reply = QueryResult(columns=result.columns, rows=result.rows, truncated=result.truncated)
+    if network:
+        reply["network"] = network_of(db, result)
+    return reply
+
+
+def network_of(db: Database, result: Result) -> Drawing:
     nodes: dict[str, JsonNode | None] = {}
-    edges: dict[str, Element] = {}
+    edges: dict[str, DrawnEdge] = {}
     truncated = result.truncated
     for element in _elements(result):
-        is_node = isinstance(element, JsonNode)
-        ids = [element["element_id"]] if is_node else [element[end] for end in _ENDS]
+        if isinstance(element, JsonNode):
+            ids, one_edge_more = [element["element_id"]], False
+        else:
+            ids, one_edge_more = [element["source"], element["target"]], element["id"] not in edges
         new = [id for id in dict.fromkeys(ids) if id not in nodes]
-        one_edge_more = not is_node and element["id"] not in edges
         if len(nodes) + len(new) > MAX_NODES or len(edges) + one_edge_more > MAX_EDGES:
             truncated = True
             continue
@@ -41,23 +79,27 @@ def network_of(db: Database, result: Result) -> dict[str, Any]:
         }
     return {
         "nodes": [_drawn(node) for node in nodes.values() if node],
-        "edges": [edge for edge in edges.values() if all(nodes[edge[end]] for end in _ENDS)],
+        "edges": [
+            edge for edge in edges.values() if nodes[edge["source"]] and nodes[edge["target"]]
+        ],
         "truncated": truncated,
     }
 
 
-def _elements(result: Result) -> Iterator[Element]:
+def _elements(result: Result) -> Iterator[JsonNode | DrawnEdge]:
     for number, row in enumerate(result.rows):
         yield from _within(row)
         # Cypher cannot return an edge that is not stored, such as one between two users' tweets.
         cells = dict(zip(result.columns, row, strict=True))
         if all(isinstance(cells.get(end), JsonNode) for end in _ENDS):
-            ends = {end: cells.pop(end)["element_id"] for end in _ENDS}
+            source, target = (cells.pop(end)["element_id"] for end in _ENDS)
             kind = cells.pop("type") if isinstance(cells.get("type"), str) else None
-            yield {"id": f"row:{number}", "type": kind, **ends, "properties": cells}
+            yield DrawnEdge(
+                id=f"row:{number}", type=kind, source=source, target=target, properties=cells
+            )
 
 
-def _within(value: Any) -> Iterator[Element]:
+def _within(value: Any) -> Iterator[JsonNode | DrawnEdge]:
     match value:
         case JsonNode():
             yield value
@@ -74,7 +116,7 @@ def _within(value: Any) -> Iterator[Element]:
                 yield from _within(item)
 
 
-def _drawn(node: JsonNode) -> Element:
+def _drawn(node: JsonNode) -> DrawnNode:
     label, properties = next(iter(node["labels"]), None), node["properties"]
     key = properties.get(KEYS.get(label or "", "id"))
     return {
@@ -88,8 +130,10 @@ def _drawn(node: JsonNode) -> Element:
 
 def caption(node: JsonNode) -> str:
     """What people would call the node, on one short line."""
-    signs = {"screen_name": "@", "tag": "#", "text": "", "name": "", "url": "", "id": ""}
-    found = node["properties"]
-    names = (f"{sign}{found[name]}" for name, sign in signs.items() if found.get(name))
+    prefixes = {"screen_name": "@", "tag": "#", "text": "", "name": "", "url": "", "id": ""}
+    properties = node["properties"]
+    names = (
+        f"{prefix}{properties[name]}" for name, prefix in prefixes.items() if properties.get(name)
+    )
     text = " ".join(next(names, ":".join(node["labels"])).split())
     return text if len(text) <= CAPTION_LENGTH else f"{text[: CAPTION_LENGTH - 1]}…"

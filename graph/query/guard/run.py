@@ -1,6 +1,7 @@
 """Runs a query that passed the rules: planned first, read-only, never retried, and bounded."""
 
 import json
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -25,6 +26,11 @@ from graph.query.guard.wire import Overflow, Wire
 # Seconds for which a query that Neo4j fails to stop keeps its slot, so that such cannot pile up.
 LINGER = 60
 FIRST_WITH_CYPHER_25 = (2025, 6)
+_CLAUSE_OF_25 = re.compile(r"Invalid input '(LET|FILTER|NEXT|FOR)'", re.IGNORECASE)
+_NO_CYPHER_25 = (
+    "This server does not speak Cypher 25; write the query in Cypher 5, or use Neo4j 2025.06 or "
+    "later."
+)
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -104,12 +110,17 @@ def planned(
     prefixes = [""] if options.language else [f"CYPHER {number}\n" for number in rules.LANGUAGES]
     for prefix in prefixes:
         with transaction(db, limits.timeout) as (tx, wire):
+            is_old = wire.server_version() < FIRST_WITH_CYPHER_25
+            if is_old and options.language == "25":
+                raise Problem(_NO_CYPHER_25)
             added = prefix + ("" if options.explain else "EXPLAIN\n")
             with explained(limits, cypher, added.count("\n")):
                 try:
                     summary = tx.run(added + cypher, parameters).consume()
-                except CypherSyntaxError:
-                    if prefix == prefixes[-1] or wire.server_version() < FIRST_WITH_CYPHER_25:
+                except CypherSyntaxError as error:
+                    if is_old and _CLAUSE_OF_25.match(error.message or ""):
+                        raise Problem(_NO_CYPHER_25) from error
+                    if prefix == prefixes[-1] or is_old:
                         raise
                     continue
             if summary.query_type != "r":

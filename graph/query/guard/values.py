@@ -1,6 +1,7 @@
 """Neo4j's values as JSON."""
 
 import base64
+import json
 import math
 import re
 from typing import Any
@@ -65,6 +66,13 @@ def to_json(value: Any) -> Any:
             return to_json(value.to_native())
     # A UUID, or a type of a newer server.
     return str(value)
+
+
+def as_text(value: Any) -> str:
+    """A JSON value as a cell's text: a string as it is, null as nothing, and the rest as JSON."""
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _properties(entity: Node | Relationship) -> dict[str, Any]:

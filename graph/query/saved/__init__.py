@@ -2,13 +2,14 @@
 
 from graph.query.saved.arguments import bind
 from graph.query.saved.catalogue import delete, find, is_name, library, listed, save
-from graph.query.saved.cuts import cut_by, default_limits
 from graph.query.saved.query import Definition, Parameter, SavedQuery
+from graph.query.saved.running import SavedResult, cut_by, default_limits, run
 
 __all__ = [
     "Definition",
     "Parameter",
     "SavedQuery",
+    "SavedResult",
     "bind",
     "cut_by",
     "default_limits",
@@ -17,5 +18,6 @@ __all__ = [
     "is_name",
     "library",
     "listed",
+    "run",
     "save",
 ]

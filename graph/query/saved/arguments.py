@@ -1,4 +1,4 @@
-"""From what a person gave to the values that a saved query runs with."""
+"""Turn a saved query's arguments into the values that it runs with."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,10 +7,11 @@ from graph.core.db import Database
 from graph.core.errors import NotFound, NotReady, Problem
 from graph.core.schema import KEYS
 from graph.query.guard.parameters import check_text
+from graph.query.handles import stored_ids_of_handles
 from graph.query.saved.query import SavedQuery
 
 # The types that name a node: its label, and the edges that make one the busiest.
-_SUBJECTS = {
+_NODE_TYPES = {
     "user": ("User", "(n)-[:POSTED|FOLLOWS]-()"),
     "tweet": ("Tweet", "(n)<-[:LIKED|RETWEETED|REPLIED|QUOTED]-()"),
     "hashtag": ("Hashtag", "(n)<-[:TAGGED]-()"),
@@ -18,43 +19,39 @@ _SUBJECTS = {
 }
 
 
-def bind(db: Database, query: SavedQuery, given: Mapping[str, Any]) -> dict[str, Any]:
+def bind(db: Database, query: SavedQuery, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """A value for every parameter. A node that is left out is the busiest not yet taken."""
     names = [parameter.name for parameter in query.parameters]
-    if unknown := [name for name in given if name not in names]:
+    if unknown := [name for name in arguments if name not in names]:
         cure = f"it has {', '.join(names)}" if names else "it has none"
         raise Problem(f"The query {query.name} has no parameter {unknown[0][:40]!r}; {cure}.")
-    values = {p.name: p.read(given.get(p.name)) for p in query.parameters}
-    subjects = [p for p in query.parameters if p.type in _SUBJECTS]
-    for parameter in sorted(subjects, key=lambda p: values[p.name] is None):
+    values = {p.name: p.read(arguments.get(p.name)) for p in query.parameters}
+    node_parameters = [p for p in query.parameters if p.type in _NODE_TYPES]
+    for parameter in sorted(node_parameters, key=lambda p: values[p.name] is None):
         if (named := values[parameter.name]) is not None:
             values[parameter.name] = _key_of(db, parameter.type, named)
         else:
-            taken = [values[p.name] for p in subjects if values[p.name] is not None]
+            taken = [values[p.name] for p in node_parameters if values[p.name] is not None]
             values[parameter.name] = _busiest(db, parameter.type, taken)
     return values
 
 
 def _key_of(db: Database, kind: str, named: str) -> str:
-    """A user goes by their id or else their handle, and by the handle alone after an @."""
+    """The key of the node that was named. A user is looked for by id first, then by handle."""
     check_text(named, f"The {kind}")
-    label, text = _SUBJECTS[kind][0], named.strip()
-    ways = [(KEYS[label], text.lstrip("#＃").casefold() if kind == "hashtag" else text)]
+    label, text = _NODE_TYPES[kind][0], named.strip()
+    keys = [text.lstrip("#＃").casefold() if kind == "hashtag" else text]
     if kind == "user":
-        ways.append(("handle", text.removeprefix("@").casefold()))
-    for name, value in ways:
-        # Of those who have held a handle, the one seen with it last.
-        query = f"""
-            MATCH (n:{label} {{{name}: $value}}) RETURN n.{KEYS[label]} AS key
-            ORDER BY n.observed_at IS NULL, n.observed_at DESC, key LIMIT 1
-        """
-        if rows := db.read(query, value=value):
-            return str(rows[0]["key"])
+        keys += stored_ids_of_handles(db, [f"@{text.removeprefix('@')}"], missing_ok=True).values()
+    for key in keys:
+        if db.read(f"MATCH (:{label} {{{KEYS[label]}: $key}}) RETURN 1 LIMIT 1", key=key):
+            return key
     raise NotFound(f"The graph has no {kind} {text[:80]!r}; check the spelling, or load it first.")
 
 
 def _busiest(db: Database, kind: str, taken: list[str]) -> str:
-    label, edges = _SUBJECTS[kind]
+    """The key of the node of this kind with the most edges, other than those `taken`."""
+    label, edges = _NODE_TYPES[kind]
     query = f"""
         MATCH (n:{label}) WITH n.{KEYS[label]} AS key, COUNT {{ {edges} }} AS edges
         WHERE NOT key IN $taken RETURN key ORDER BY edges DESC, key LIMIT 1

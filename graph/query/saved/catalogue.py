@@ -19,13 +19,15 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 def library() -> dict[str, SavedQuery]:
     """Each file's queries in its order, with the parameters that `parameters.toml` declares."""
     folder = files("graph.query.saved") / "library"
-    read = {file.name: tomllib.loads(file.read_text("utf-8")) for file in folder.iterdir()}
-    declared = read.pop("parameters.toml")
+    contents = {file.name: tomllib.loads(file.read_text("utf-8")) for file in folder.iterdir()}
+    declared = contents.pop("parameters.toml")
     queries = {}
-    for file in sorted(read):
-        for name, fields in read[file].items():
+    for file in sorted(contents):
+        for name, fields in contents[file].items():
             used = parameter_names(fields["cypher"])
-            parameters = [{"name": key, **about} for key, about in declared.items() if key in used]
+            parameters = [
+                {"name": key, **declaration} for key, declaration in declared.items() if key in used
+            ]
             queries[name] = SavedQuery(name=name, library=True, parameters=parameters, **fields)
     return queries
 
@@ -61,7 +63,7 @@ def save(db: Database, name: str, definition: Definition, *, replace: bool = Fal
             f"{name[:70]!r} is no name for a query; use up to 64 lower-case letters, digits, "
             "- and _, such as my-query."
         )
-    _require_own(name)
+    _refuse_library_name(name)
     check_query(db, definition.cypher)
     fields = definition.model_dump()
     check_parameters(fields, Limits().nesting)
@@ -83,13 +85,13 @@ def save(db: Database, name: str, definition: Definition, *, replace: bool = Fal
 
 
 def delete(db: Database, name: str) -> SavedQuery:
-    _require_own(name)
+    _refuse_library_name(name)
     query = find(db, name)
     db.write("MATCH (q:SavedQuery {name: $name}) DELETE q", name=name)
     return query
 
 
-def _require_own(name: str) -> None:
+def _refuse_library_name(name: str) -> None:
     if name in library():
         raise NotReady(
             f"{name} is in the library, which stays as it is; save yours as another name."

@@ -33,12 +33,12 @@ class Parameter(BaseModel):
             value = self.default
         if value is None or self.type == "any":
             return value
-        reader, wanted = _READERS.get(self.type, (_TEXT, "text"))
+        reader, expected = _READERS.get(self.type, (_TEXT, "text"))
         try:
             typed = reader.validate_python(value)
         except ValidationError as error:
             raise Problem(
-                f"The parameter {self.name} takes {wanted}, not {str(value)[:40]!r}."
+                f"The parameter {self.name} takes {expected}, not {str(value)[:40]!r}."
             ) from error
         if self.type == "time":
             return parse_time(typed)

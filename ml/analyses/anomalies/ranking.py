@@ -1,29 +1,29 @@
 """Decide which signs may rank, and rank the accounts by them."""
 
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy.stats import mannwhitneyu
 
+from graph.results.anomalies import AnomalySummary, SignVerdict
 from graph.snapshot.files import Snapshot
-from ml.analyses.anomalies.signs import SHOWN, Sign, measure
+from ml.analyses.anomalies.signs import THRESHOLD, Sign, measure
 
 # Labels judge a sign once it is measured for this many of each class, and this many show it.
 MIN_LABELS, MIN_SHOWN = 20, 10
 # Without enough labels, what is known from public ones decides. See docs/anomalies.md.
-_PUBLIC = {
+_PUBLIC: dict[str, tuple[Literal["passed", "failed", "untested"], str]] = {
     "following_spike": ("failed", "On cresci-2015, most accounts in a spike are human."),
     "creation_burst": ("passed", "On cresci-2015, most accounts created in a burst are bots."),
 }
-_UNTESTED = ("untested", "No labelled accounts have been measured on it.")
 
 
 class Ranking(NamedTuple):
     """`accounts` has `user_id`, `score` and each sign's value and observations, highest first."""
 
     accounts: pl.DataFrame
-    summary: dict[str, Any]
+    summary: AnomalySummary
 
 
 def rank_accounts(snapshot: Snapshot) -> Ranking:
@@ -48,12 +48,12 @@ def rank_accounts(snapshot: Snapshot) -> Ranking:
 
 
 def _points(sign: Sign) -> np.ndarray:
-    return np.where(sign.value >= SHOWN, sign.value, 0)
+    return np.where(sign.value >= THRESHOLD, sign.value, 0)
 
 
-def _verdict(name: str, sign: Sign, labels: pl.Series) -> dict[str, Any]:
+def _verdict(name: str, sign: Sign, labels: pl.Series) -> SignVerdict:
     """A sign passes if it ranks bots above humans, by Mann and Whitney's test at 5%."""
-    measured, shown = ~np.isnan(sign.value), sign.value >= SHOWN
+    measured, shown = ~np.isnan(sign.value), sign.value >= THRESHOLD
     bots, humans = (measured & labels.eq_missing(label).to_numpy() for label in ("bot", "human"))
     counts = {
         "bots": int(bots.sum()),
@@ -61,7 +61,7 @@ def _verdict(name: str, sign: Sign, labels: pl.Series) -> dict[str, Any]:
         "shown": int((shown & (bots | humans)).sum()),
         "bots_shown": int((shown & bots).sum()),
     }
-    verdict, why = _PUBLIC.get(name, _UNTESTED)
+    verdict, why = _PUBLIC.get(name, ("untested", "No labelled accounts have been measured on it."))
     enough = min(counts["bots"], counts["humans"]) >= MIN_LABELS and counts["shown"] >= MIN_SHOWN
     labelled = None
     if enough:

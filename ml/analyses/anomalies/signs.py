@@ -14,7 +14,7 @@ from ml.analyses.anomalies.timing import timing
 from ml.analyses.spikes import SPIKE, SPIKE_BIN, spikes
 
 # An account shows a sign from this value on.
-SHOWN = 0.5
+THRESHOLD = 0.5
 # A crowd at one count or date stands out only against this many accounts.
 MIN_ACCOUNTS = 100
 MIN_POSTS = 5
@@ -30,7 +30,7 @@ _BY_HAND = (
 
 
 class Sign(NamedTuple):
-    """Arrays [users]."""
+    """For each user, a value from 0 to 1 or NaN, and the number of observations behind it."""
 
     value: np.ndarray
     observations: np.ndarray
@@ -47,8 +47,8 @@ def measure(snapshot: Snapshot) -> dict[str, Sign]:
     }
 
 
-def _among(known: np.ndarray, values: np.ndarray) -> Sign:
-    """A sign that compares the `known` accounts with each other."""
+def _relative_sign(known: np.ndarray, values: np.ndarray) -> Sign:
+    """A sign from the `values` of the accounts in the mask `known`; all NaN if they are too few."""
     value = np.full(len(known), np.nan)
     if len(values) >= MIN_ACCOUNTS:
         value[known] = values
@@ -65,20 +65,22 @@ def _following_spike(snapshot: Snapshot) -> Sign:
     known = ~np.isnan(following)
     # Accounts pile up on both sides of a round limit, so bins twice as wide straddle those too.
     grids = (following[known], (following[known] + SPIKE_BIN) / 2)
-    return _among(known, np.maximum(*map(_surplus, grids)))
+    return _relative_sign(known, np.maximum(*map(_surplus, grids)))
 
 
 def _surplus(counts: np.ndarray) -> np.ndarray:
-    found, bins = spikes(counts), pl.Series(counts // SPIKE_BIN).cast(pl.Int64)
-    share = 1 - found["expected"] / found["accounts"]
-    return bins.replace_strict(found["bin"], share, default=0.0, return_dtype=pl.Float64).to_numpy()
+    spike_bins, bins = spikes(counts), pl.Series(counts // SPIKE_BIN).cast(pl.Int64)
+    share = 1 - spike_bins["expected"] / spike_bins["accounts"]
+    return bins.replace_strict(
+        spike_bins["bin"], share, default=0.0, return_dtype=pl.Float64
+    ).to_numpy()
 
 
 def _creation_burst(created: np.ndarray) -> Sign:
     """On a day with far more new accounts than those around it, the share that are surplus."""
     known = created != UNDATED
     if not known.any():
-        return _among(known, np.empty(0))
+        return _relative_sign(known, np.empty(0))
     days, place, count = np.unique(created[known] // DAY, return_inverse=True, return_counts=True)
     calendar = np.full(days[-1] - days[0] + 1 + 2 * NEIGHBOURING_DAYS, np.nan)
     calendar[NEIGHBOURING_DAYS:-NEIGHBOURING_DAYS] = 0
@@ -87,7 +89,7 @@ def _creation_burst(created: np.ndarray) -> Sign:
     # The median, so that a burst of several days does not hide itself.
     usual = np.maximum(np.nanmedian(around, axis=1), 1)
     burst = (count > SPIKE * usual) & (pdtrc(count - 1, usual) * len(days) < 0.01)
-    return _among(known, np.where(burst, 1 - usual / count, 0)[place])
+    return _relative_sign(known, np.where(burst, 1 - usual / count, 0)[place])
 
 
 def _automation(snapshot: Snapshot) -> Sign:

@@ -54,14 +54,15 @@ def _distinct(user: np.ndarray, value: np.ndarray) -> tuple[np.ndarray, np.ndarr
 def _rhythm(
     user: np.ndarray, gap: np.ndarray, size: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """`gaps`, `median_gap`, `burstiness` and `clockwork` of `Timing`, from gaps in seconds."""
     count = np.bincount(user, minlength=size)
     median, burstiness, clockwork = np.full((3, size), np.nan)
-    known, kept = count >= MIN_GAPS, count[user] >= MIN_GAPS
+    known, of_known = count >= MIN_GAPS, count[user] >= MIN_GAPS
     if known.any():
         # Gaps in fine steps of their logarithm, under their user, so that one sort orders both.
-        key = user[kept] << 32 | (np.log(gap[kept]) * 2**20).astype(np.int64)
+        key = user[of_known] << 32 | (np.log(gap[of_known]) * 2**20).astype(np.int64)
         order = np.argsort(key)
-        key, gap, n = key[order], gap[kept][order], count[known]
+        key, gap, n = key[order], gap[of_known][order], count[known]
         first = np.cumsum(n) - n
         alike = np.searchsorted(key, key + int(np.log(ALIKE) * 2**20), "right")
         clockwork[known] = (np.maximum.reduceat(alike - np.arange(len(key)), first) - 1) / (n - 1)
@@ -73,10 +74,13 @@ def _rhythm(
 
 
 def _rest(user: np.ndarray, hour: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The quietest stretch may start at any hour, so no time zone is needed."""
+    """`active_hours` and `no_sleep` of `Timing`, from each user's distinct active hours.
+
+    The quietest stretch may start at any hour, so no time zone is needed.
+    """
     count = np.bincount(user, minlength=size)
-    known, kept = count >= MIN_ACTIVE_HOURS, count[user] >= MIN_ACTIVE_HOURS
-    cell = (np.cumsum(known) - 1)[user[kept]] * 24 + hour[kept] % 24
+    known, of_known = count >= MIN_ACTIVE_HOURS, count[user] >= MIN_ACTIVE_HOURS
+    cell = (np.cumsum(known) - 1)[user[of_known]] * 24 + hour[of_known] % 24
     by_hour = np.bincount(cell, minlength=24 * known.sum()).reshape(-1, 24)
     nights = np.sum([np.roll(by_hour, shift, axis=1) for shift in range(NIGHT_HOURS)], axis=0)
     no_sleep = np.full(size, np.nan)

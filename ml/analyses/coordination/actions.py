@@ -8,12 +8,12 @@ from graph.ingest.formats import entities
 from graph.snapshot.arrays import FACTS, POSTED, gathered
 from graph.snapshot.files import Snapshot
 from ml.analyses.coordination.search import Search
-lazy from ml.analyses.coordination.texts import worded
+lazy from ml.analyses.coordination.texts import with_words
 
 MIN_HASHTAGS = 2
 
 
-def actions(
+def actions_of(
     snapshot: Snapshot, kind: str, search: Search, users: np.ndarray | None = None
 ) -> pl.DataFrame:
     """Rows of `user`, `at`, `post` and `item`, of all accounts or of `users`, in order of time.
@@ -23,27 +23,32 @@ def actions(
     """
     events, content = snapshot.arrays.events, snapshot.arrays.content
     rows = slice(None) if users is None else np.sort(gathered(events.of_user, users)[1])
-    found = pl.DataFrame(
+    actions = pl.DataFrame(
         {"user": events.user[rows], "at": events.at[rows], "post": events.tweet[rows]}
     ).filter(
         pl.Series(events.kind[rows]) == (ACTIONS.index(kind) if kind in ACTIONS else POSTED),
         pl.col("user") < len(snapshot.user_ids),
     )
-    found = search.resolve(snapshot).apply(found, users=["user"], tweets=["post"])
+    actions = search.resolve(snapshot).apply(actions, users=["user"], tweets=["post"])
     if kind in ACTIONS:
-        return found.with_columns(item="post")
+        return actions.with_columns(item="post")
     # A retweet whose original is hidden repeats that one's content, and says nothing of its own.
-    found = found.filter(content.facts[found["post"].to_numpy(), FACTS.index("is_retweet")] != 1)
+    actions = actions.filter(
+        content.facts[actions["post"].to_numpy(), FACTS.index("is_retweet")] != 1
+    )
     if kind == "link":
-        places, links = gathered(content.links, found["post"].to_numpy())
-        return found[places].with_columns(item=links)
+        places, links = gathered(content.links, actions["post"].to_numpy())
+        return actions[places].with_columns(item=links)
     if kind == "hashtags":
-        return _sequences(snapshot, found)
-    return worded(found, snapshot.tables.nodes["Tweet"]["text"].gather(found["post"]))
+        return _hashtag_sequences(snapshot, actions)
+    return with_words(actions, snapshot.tables.nodes["Tweet"]["text"].gather(actions["post"]))
 
 
-def _sequences(snapshot: Snapshot, posts: pl.DataFrame) -> pl.DataFrame:
-    """Hashtags in the order of the text. Those that it lacks follow in the alphabet's."""
+def _hashtag_sequences(snapshot: Snapshot, posts: pl.DataFrame) -> pl.DataFrame:
+    """The posts with MIN_HASHTAGS or more, with their hashtags in the text's order as `item`.
+
+    Hashtags that the text lacks follow in alphabetical order.
+    """
     nodes, tags = snapshot.tables.nodes, snapshot.arrays.content.hashtags
     post = posts["post"].to_numpy()
     post = post[tags.start[post + 1] - tags.start[post] >= MIN_HASHTAGS]

@@ -11,47 +11,56 @@ import polars as pl
 
 from graph.core.schema import DAY
 from ml.analyses.coordination.groups import components
-from ml.analyses.coordination.matches import CROWD, Acts, candidates, indexed, repeaters, spans
-from ml.analyses.coordination.weighing import Setting, setting_of, tally, weigh
+from ml.analyses.coordination.matches import (
+    CROWD,
+    ActionIndex,
+    candidates,
+    indexed,
+    repeaters,
+    spans,
+)
+from ml.analyses.coordination.weighing import Context, context_of, count_partner_actions, weigh
 
-# The false discovery rate: the share of a kind's edges that may be luck.
-FALSE_SHARE = 0.01
+# The share of a kind's edges that may be due to chance.
+FALSE_DISCOVERY_RATE = 0.01
 # Imagined bystanders, none of them near, so that one or two real ones do not settle the share.
-DOUBT = 4
+PSEUDO_COUNT = 4
 
 
-def weighed_pairs(actions: pl.DataFrame, window: int, least: int) -> Iterator[pl.DataFrame]:
-    """Yield rows of `a`, `b`, `weight`, `expected`, `tail` and `luck`, in both directions.
+def weighed_pairs(rows: pl.DataFrame, window: int, min_weight: int) -> Iterator[pl.DataFrame]:
+    """Yield rows of `a`, `b`, `weight`, `expected`, `p_value` and `adjusted`, in both directions.
 
-    `tail` is the p-value, and `luck` that times the number of pairs that had the same opportunity.
+    `adjusted` is the p-value times the number of pairs that had the same opportunity.
     """
-    kept = repeaters(actions, least)
-    item, at = actions["item"].to_numpy(), actions["at"].to_numpy()
-    near, total = spans(item, at, window).others()[kept], np.bincount(item)[item[kept]] - 1
-    acts = indexed(actions.filter(kept), window)
-    setting = setting_of(acts, window, near > CROWD)
-    own_near, own_total = _companions(acts, setting, window, least)
+    eligible = repeaters(rows, min_weight)
+    item, at = rows["item"].to_numpy(), rows["at"].to_numpy()
+    near, total = spans(item, at, window).others()[eligible], np.bincount(item)[item[eligible]] - 1
+    actions = indexed(rows.filter(eligible), window)
+    context = context_of(actions, window, near > CROWD)
+    companions_near, companions_total = _companions(actions, context, window, min_weight)
     # Those include the action itself.
-    near, total = np.maximum(near + 1 - own_near, 0), total + 1 - own_total
-    share = near / (total + DOUBT)
-    usual = _usual_share(acts.item, share, (total > 0) & ~setting.crowded, window)
-    floor = np.maximum((near + 1) / (total + 1 / usual), (own_near - 1) / CROWD)
-    setting = setting._replace(share=share, floor=floor)
+    near, total = np.maximum(near + 1 - companions_near, 0), total + 1 - companions_total
+    share = near / (total + PSEUDO_COUNT)
+    usual = _usual_share(actions.item, share, (total > 0) & ~context.crowded, window)
+    floor = np.maximum((near + 1) / (total + 1 / usual), (companions_near - 1) / CROWD)
+    context = context._replace(share=share, floor=floor)
 
-    rivals = _rivals(acts, setting, least)
-    for a, b, _ in candidates(acts, setting.crowded, least):
-        found = weigh(acts, setting, window, a, b)
-        pairs = pl.DataFrame({"a": a, "b": b, **found._asdict(), "luck": found.tail * rivals[a]})
-        yield pairs.drop("trials", "hits").filter(found.tail <= FALSE_SHARE)
+    tests = _number_of_tests(actions, context, min_weight)
+    for a, b, _ in candidates(actions, context.crowded, min_weight):
+        statistics = weigh(actions, context, window, a, b)
+        pairs = pl.DataFrame(
+            {"a": a, "b": b, **statistics._asdict(), "adjusted": statistics.p_value * tests[a]}
+        )
+        yield pairs.drop("trials", "hits").filter(statistics.p_value <= FALSE_DISCOVERY_RATE)
 
 
 def significant(pairs: pl.DataFrame) -> pl.DataFrame:
-    """Benjamini and Hochberg's step-up rule, on `luck`; then again within each group found."""
-    luck = np.sort(pairs["luck"].to_numpy())
-    passing = luck[luck <= FALSE_SHARE * np.arange(1, len(luck) + 1)]
-    strong = pl.col("luck") <= passing.max(initial=-1)
+    """Benjamini and Hochberg's step-up rule, on `adjusted`; then again within each group found."""
+    adjusted = np.sort(pairs["adjusted"].to_numpy())
+    passing = adjusted[adjusted <= FALSE_DISCOVERY_RATE * np.arange(1, len(adjusted) + 1)]
+    strong = pl.col("adjusted") <= passing.max(initial=-1)
     users, ends, component = components(pairs.filter(strong))
-    # A pair within a group has only that group's other pairs for rivals.
+    # A pair within a group has only that group's other pairs as rival tests.
     size = np.bincount(component)
     density = np.bincount(component[ends[::2]]) / (size * (size - 1) / 2)
 
@@ -59,23 +68,23 @@ def significant(pairs: pl.DataFrame) -> pl.DataFrame:
         return pl.col(end).replace_strict(users, values, default=None, return_dtype=pl.Float64)
 
     inside = of("a", component) == of("b", component)
-    inside &= pl.col("tail") <= FALSE_SHARE * of("a", density[component])
-    return pairs.filter(strong | inside).drop("tail", "luck")
+    inside &= pl.col("p_value") <= FALSE_DISCOVERY_RATE * of("a", density[component])
+    return pairs.filter(strong | inside).drop("p_value", "adjusted")
 
 
 def _companions(
-    acts: Acts, setting: Setting, window: int, least: int
+    actions: ActionIndex, context: Context, window: int, min_weight: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each action, those of its account and its companions: in the window, and on the item.
 
     A companion matches the account on at least half of their chances. They are no bystanders, or
     a ring would explain itself away on posts that nobody else touches.
     """
-    near, total = np.zeros((2, len(acts.at)), np.int64)
-    for a, b, _ in candidates(acts, setting.crowded, least):
-        found = weigh(acts, setting, window, a, b)
-        close = (a == b) | (2 * found.hits >= found.trials)
-        tally(acts, setting.item, a[close], b[close], near, total)
+    near, total = np.zeros((2, len(actions.at)), np.int64)
+    for a, b, _ in candidates(actions, context.crowded, min_weight):
+        statistics = weigh(actions, context, window, a, b)
+        close = (a == b) | (2 * statistics.hits >= statistics.trials)
+        count_partner_actions(actions, context.item, a[close], b[close], near, total)
     return near, total
 
 
@@ -86,13 +95,13 @@ def _usual_share(item: np.ndarray, share: np.ndarray, seen: np.ndarray, window: 
     return min(1.0, max(means.sum() / max(len(means), 1), (2 * window + 1000) / DAY))
 
 
-def _rivals(acts: Acts, setting: Setting, least: int) -> np.ndarray:
+def _number_of_tests(actions: ActionIndex, context: Context, min_weight: int) -> np.ndarray:
     """For each account, the number of pairs there would be if all had as many possible partners."""
-    accounts = int(np.count_nonzero(np.diff(acts.rows.start)))
+    accounts = int(np.count_nonzero(np.diff(actions.rows.start)))
     met = (
-        pl.DataFrame({"user": acts.user, "item": acts.item, "others": setting.item.others()})
-        .filter(~setting.crowded)
+        pl.DataFrame({"user": actions.user, "item": actions.item, "others": context.item.others()})
+        .filter(~context.crowded)
         .unique(["user", "item"])
     )
-    others = np.bincount(met["user"], met["others"], len(acts.rows.start))
-    return np.clip(others / least, 1, max(accounts - 1, 1)) * accounts / 2
+    others = np.bincount(met["user"], met["others"], len(actions.rows.start))
+    return np.clip(others / min_weight, 1, max(accounts - 1, 1)) * accounts / 2

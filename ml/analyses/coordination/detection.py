@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
 
 from graph.core.errors import TooLarge
+from graph.results.coordination import LISTED_MEMBERS, CoordinationCounts, Group
 from graph.snapshot.files import Snapshot
-from ml.analyses.coordination.actions import actions
+from ml.analyses.coordination.actions import actions_of
 from ml.analyses.coordination.groups import grouped
 from ml.analyses.coordination.matches import (
     CROWD,
@@ -22,93 +23,114 @@ from ml.analyses.coordination.matches import (
 from ml.analyses.coordination.search import Search
 lazy from ml.analyses.coordination import chance
 lazy from ml.analyses.coordination.texts import originals
-lazy from ml.analyses.coordination.weighing import setting_of, weigh
+lazy from ml.analyses.coordination.weighing import context_of, weigh
 
 MAX_EDGES = 5_000_000
 _EDGES = pl.Schema({"a": pl.Int64, "b": pl.Int64, "weight": pl.Int64, "expected": pl.Float64})
 
 
-class Network(NamedTuple):
+class CoordinationNetwork(NamedTuple):
     """Each frame is sorted by group, and then heaviest first. Group 1 is the largest."""
 
     edges: pl.DataFrame  # source, target, kind, weight, expected, group
     members: pl.DataFrame  # user_id, weight, group
     groups: pl.DataFrame  # number, size, edges, weight, kinds
-    summary: dict[str, Any]
+    summary: CoordinationCounts
+
+    def largest_groups(self, snapshot: Snapshot, limit: int) -> list[Group]:
+        """The first `limit` groups, as a stored run would list them."""
+        members = self.members.filter(pl.col("group") <= limit)
+        names = snapshot.tables.nodes["User"]["screen_name"][snapshot.users(members["user_id"])]
+        member = pl.struct("user_id", "screen_name", "weight").head(LISTED_MEMBERS)
+        listed = members.with_columns(names).group_by(number="group").agg(members=member)
+        groups = self.groups.join(listed, on="number", maintain_order="left")
+        return cast(list[Group], groups.to_dicts())
 
 
 def find_network(
     snapshot: Snapshot, search: Search, report: Callable[[str], None] = lambda step: None
-) -> Network:
+) -> CoordinationNetwork:
     parts, kinds = [], {}
     for kind in search.kinds:
         # Repeated between chunks, as reporting is how a job learns that it was cancelled.
         heartbeat = partial(report, f"Matching by {kind}")
         heartbeat()
-        found = actions(snapshot, kind, search)
-        pairs = _pairs(found, kind, search, heartbeat)
+        actions = actions_of(snapshot, kind, search)
+        pairs = _pairs(actions, kind, search, heartbeat)
         parts.append(pairs.with_columns(kind=pl.lit(kind)))
-        kinds[kind] = {"actions": found.height, "edges": pairs.height}
+        kinds[kind] = {"actions": actions.height, "edges": pairs.height}
     edges, members, groups = grouped(pl.concat(parts), snapshot.user_ids)
-    counts = {"edges": edges.height, "accounts": members.height, "groups": groups.height}
-    return Network(edges, members, groups, counts | {"kinds": kinds})
+    counts = CoordinationCounts(
+        edges=edges.height, accounts=members.height, groups=groups.height, kinds=kinds
+    )
+    return CoordinationNetwork(edges, members, groups, counts)
 
 
 def _pairs(
-    found: pl.DataFrame, kind: str, search: Search, heartbeat: Callable[[], None]
+    actions: pl.DataFrame, kind: str, search: Search, heartbeat: Callable[[], None]
 ) -> pl.DataFrame:
-    """A row of _EDGES for each pair, with `a` below `b`. Both accounts must bear it out."""
-    if not repeaters(found, search.min_weight).any():
+    """The coordinated pairs among the `actions` of one kind, as rows of _EDGES with `a < b`.
+
+    A pair must qualify as seen from each of its two accounts.
+    """
+    if not repeaters(actions, search.min_weight).any():
         return pl.DataFrame(schema=_EDGES)
     if kind == "text":
-        found = found.with_columns(item=originals(found["item"], search.similarity))
+        actions = actions.with_columns(item=originals(actions["item"], search.similarity))
     elif kind == "hashtags":
-        found = found.with_columns(pl.col("item").rank("dense"))
+        actions = actions.with_columns(pl.col("item").rank("dense"))
     if not search.discount:
-        return _undirected(_counted_pairs(found, search.millis, search.min_weight), heartbeat)
-    weighed = chance.weighed_pairs(by_item(found), search.millis, search.min_weight)
-    possible = (part.filter(pl.col("luck") <= chance.FALSE_SHARE * MAX_EDGES) for part in weighed)
+        return _undirected(
+            _counted_pairs(actions, search.window_millis, search.min_weight), heartbeat
+        )
+    weighed = chance.weighed_pairs(by_item(actions), search.window_millis, search.min_weight)
+    possible = (
+        part.filter(pl.col("adjusted") <= chance.FALSE_DISCOVERY_RATE * MAX_EDGES)
+        for part in weighed
+    )
     return chance.significant(_undirected(possible, heartbeat))
 
 
-def _counted_pairs(found: pl.DataFrame, window: int, least: int) -> Iterator[pl.DataFrame]:
-    """Every pair with `least` matches, in both directions.
+def _counted_pairs(actions: pl.DataFrame, window: int, min_weight: int) -> Iterator[pl.DataFrame]:
+    """Every pair with `min_weight` matches, in both directions.
 
-    Such a pair still has a match once `least - 1` of an account's actions are set aside. Setting
-    aside those in crowds spares listing every two accounts on a viral post.
+    Such a pair still has a match once `min_weight - 1` of an account's actions are set aside.
+    Setting aside those in crowds spares listing every two accounts on a viral post.
     """
-    acts = indexed(by_item(found.filter(repeaters(found, least))), window)
-    crowd = acts.near.others()
+    by_user = indexed(by_item(actions.filter(repeaters(actions, min_weight))), window)
+    crowd = by_user.near.others()
     spared = (
-        pl.DataFrame({"user": acts.user, "crowd": crowd})
+        pl.DataFrame({"user": by_user.user, "crowd": crowd})
         .with_row_index()
         .filter(pl.col("crowd") > CROWD)
-        .filter(pl.col("crowd").rank("ordinal", descending=True).over("user") < least)
+        .filter(pl.col("crowd").rank("ordinal", descending=True).over("user") < min_weight)
     )
     skipped = np.zeros(len(crowd), bool)
     skipped[spared["index"].to_numpy()] = True
-    needed = least - np.bincount(acts.user[skipped], minlength=len(acts.rows.start) - 1)
+    needed = min_weight - np.bincount(by_user.user[skipped], minlength=len(by_user.rows.start) - 1)
     if spared.height:
-        setting = setting_of(acts, window, skipped)
-    for a, b, weight in candidates(acts, skipped, needed):
+        context = context_of(by_user, window, skipped)
+    for a, b, weight in candidates(by_user, skipped, needed):
         if spared.height:
-            weight = weigh(acts, setting, window, a, b).weight
+            weight = weigh(by_user, context, window, a, b).weight
         pairs = pl.DataFrame({"a": a, "b": b, "weight": weight})
-        yield pairs.filter(weight >= least).with_columns(expected=None)
+        yield pairs.filter(weight >= min_weight).with_columns(expected=None)
 
 
 def _undirected(parts: Iterator[pl.DataFrame], heartbeat: Callable[[], None]) -> pl.DataFrame:
     """Keep the pairs seen from both sides, each with the less striking side's figures."""
-    kept, rows = [], 0
+    pairs, rows = [], 0
     for part in parts:
         heartbeat()
-        kept.append(part.filter(pl.col("a") != pl.col("b")).cast(_EDGES))
-        if (rows := rows + kept[-1].height) > 2 * MAX_EDGES:
+        pairs.append(part.filter(pl.col("a") != pl.col("b")).cast(_EDGES))
+        if (rows := rows + pairs[-1].height) > 2 * MAX_EDGES:
             raise TooLarge(TOO_MANY)
     return (
-        pl.concat(kept)
+        pl.concat(pairs)
         .group_by(a=pl.min_horizontal("a", "b"), b=pl.max_horizontal("a", "b"))
-        .agg(pl.col("weight", "expected").min(), pl.col("^(tail|luck)$").max(), sides=pl.len())
+        .agg(
+            pl.col("weight", "expected").min(), pl.col("^(p_value|adjusted)$").max(), sides=pl.len()
+        )
         .filter(sides=2)
         .drop("sides")
     )

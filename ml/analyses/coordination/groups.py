@@ -6,7 +6,11 @@ import polars as pl
 
 
 def components(pairs: pl.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The sorted users, the place among them of each `a` and `b` in turn, and their components."""
+    """The connected components of the pairs `a`, `b`.
+
+    Returns the distinct users, sorted; each pair's two places among them, flat as [2 * pairs]; and
+    each user's component.
+    """
     users, ends = np.unique(pairs.select("a", "b").to_numpy().ravel(), return_inverse=True)
     links = zip(ends[::2].tolist(), ends[1::2].tolist(), strict=True)
     component = np.array(igraph.Graph(len(users), links).connected_components().membership, int)
@@ -14,7 +18,7 @@ def components(pairs: pl.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def grouped(pairs: pl.DataFrame, ids: pl.Series) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """The edges, members and groups of a `Network`, from the pairs of all kinds."""
+    """The edges, members and groups of a `CoordinationNetwork`, from the pairs of all kinds."""
     users, ends, component = components(pairs)
     weight = np.bincount(ends, np.repeat(pairs["weight"].to_numpy(), 2)).astype(np.int64)
     size = np.bincount(component)

@@ -1,13 +1,13 @@
-"""What a search for coordination may be asked for, over the CLI and REST alike."""
+"""The options of a search for coordination."""
 
-from typing import Annotated, Any, ClassVar, Literal, get_args
+from typing import Annotated, Any, ClassVar, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from graph.core.clock import parse_span
+from graph.results.coordination import Kind
 from graph.snapshot.slice import Slice
 
-Kind = Literal["retweet", "link", "hashtags", "reply", "text"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 LONGEST_WINDOW = 7 * 86_400
 
@@ -35,5 +35,5 @@ class Search(Slice):
     scope: ClassVar[None] = None  # type: ignore[misc]
 
     @property
-    def millis(self) -> int:
+    def window_millis(self) -> int:
         return round(self.window * 1000)

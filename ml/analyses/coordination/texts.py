@@ -15,8 +15,8 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}
 _WORD = rf"[{_UNSPACED}]|[\w--[{_UNSPACED}]]+"
 
 
-def worded(posts: pl.DataFrame, texts: pl.Series) -> pl.DataFrame:
-    """The posts that have enough distinct words, with those as `item`: sorted, between spaces."""
+def with_words(posts: pl.DataFrame, texts: pl.Series) -> pl.DataFrame:
+    """The posts with MIN_WORDS distinct words or more, with those, sorted, as the text `item`."""
     plain = texts.str.normalize("NFKC").str.to_lowercase()
     words = plain.str.replace_all(r"https?://\S+|@[\w.-]+", " ").str.extract_all(_WORD)
     return (
@@ -27,9 +27,10 @@ def worded(posts: pl.DataFrame, texts: pl.Series) -> pl.DataFrame:
 
 
 def originals(items: pl.Series, similarity: float) -> pl.Series:
-    """Number `worded` texts by the earlier original that each is most like, else as a new one.
+    """For each text from `with_words`, the number of the most similar earlier original.
 
-    Only originals are compared with, so a chain of small edits cannot join unlike texts.
+    A text whose Jaccard index with every original is below `similarity` is a new original. Only
+    originals are compared with, so a chain of small edits cannot join unlike texts.
     """
     distinct = items.unique(maintain_order=True)
     words = pl.DataFrame({"word": distinct.str.split(" ")}).with_row_index("text").explode("word")

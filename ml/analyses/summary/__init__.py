@@ -1,15 +1,14 @@
 """What is in the graph, as plain JSON whose size does not grow with the data."""
 
-from typing import Any
+lazy import polars as pl
 
-import polars as pl
+from ml.analyses.summary.results import Statistics
+lazy from graph.snapshot.files import Snapshot
+lazy from ml.analyses.summary import accounts, activity, contents, topics
+lazy from ml.analyses.summary.frames import Frames
 
-from graph.snapshot.files import Snapshot
-from ml.analyses.summary import accounts, activity, contents, topics
-from ml.analyses.summary.frames import Frames
 
-
-def summarize(snapshot: Snapshot, bot_scores: pl.DataFrame) -> dict[str, Any]:
+def summarize(snapshot: Snapshot, bot_scores: pl.DataFrame) -> Statistics:
     """`bot_scores` has `user_id` and `bot_score`."""
     frames = Frames.of(snapshot)
     return {
@@ -17,7 +16,7 @@ def summarize(snapshot: Snapshot, bot_scores: pl.DataFrame) -> dict[str, Any]:
         "timeline": activity.timeline(frames),
         "by_hour": activity.by_hour(frames),
         "first_day": activity.first_day(frames),
-        **topics.mixes(frames),
+        **topics.rankings(frames),
         "lifetimes": topics.lifetimes(frames),
         "top_authors": accounts.top_authors(frames),
         "distributions": accounts.distributions(frames),

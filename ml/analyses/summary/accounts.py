@@ -1,7 +1,7 @@
 """Who is in the graph (Alhosseini 2023, 4.2.2 and 6.3; Gilabert 2020, 4.2)."""
 
 from itertools import product
-from typing import Any
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -9,23 +9,30 @@ import polars as pl
 from graph.core.schema import DAY
 from ml.analyses.spikes import SPIKE_BIN, spikes
 from ml.analyses.summary.frames import TOP, Frames
+from ml.analyses.summary.results import (
+    AccountGroup,
+    Author,
+    BotsAndHumans,
+    DegreeDistribution,
+    Distribution,
+)
 
 BOT_THRESHOLD = 0.5
 GROUPS = ("bot", "human")
-# Where the bins of a distribution start: 0, then ten to a power of ten.
+# Where the bins of a distribution start: 0, then ten bins for each power of ten.
 BIN_STARTS = np.unique(np.r_[0, np.rint(10 ** (np.arange(190) / 10))]).astype(np.int64)
 
 
-def top_authors(frames: Frames) -> dict[str, list[dict[str, Any]]]:
-    figures = ["hits", "context", "engagements", "impressions"]
-    authors = frames.users.lazy().select(pl.col("key").alias("id"), "screen_name", *figures)
+def top_authors(frames: Frames) -> dict[str, list[Author]]:
+    counts = ["hits", "context", "engagements", "impressions"]
+    authors = frames.users.lazy().select(pl.col("key").alias("id"), "screen_name", *counts)
 
-    def top(*first: str) -> list[dict[str, Any]]:
-        order = [*first, *(name for name in figures if name not in first)]
+    def top(*first: str) -> list[Author]:
+        order = [*first, *(name for name in counts if name not in first)]
         ranked = authors.filter(pl.sum_horizontal(first) > 0).sort(
             *order, "id", descending=[True] * len(order) + [False]
         )
-        return ranked.head(TOP).collect().to_dicts()
+        return cast(list[Author], ranked.head(TOP).collect().to_dicts())
 
     return {
         "by_tweets": top("hits", "context"),
@@ -34,26 +41,26 @@ def top_authors(frames: Frames) -> dict[str, list[dict[str, Any]]]:
     }
 
 
-def distributions(frames: Frames) -> dict[str, dict[str, Any]]:
+def distributions(frames: Frames) -> dict[str, DegreeDistribution]:
     """Follower and following counts as profiles give them, and as FOLLOWS edges do."""
     sides, users = ("followers", "following"), frames.users
     linked = users.filter(pl.col("followers_in_graph") + pl.col("following_in_graph") > 0)
     counts = {side: users[f"{side}_count"] for side in sides} | {
         name: linked[name] for name in (f"{side}_in_graph" for side in sides)
     }
-    return {name: distribution(c) | {"spikes": _spikes(c)} for name, c in counts.items()}
+    return {name: {**distribution(c), "spikes": _spikes(c)} for name, c in counts.items()}
 
 
-def distribution(values: pl.Series) -> dict[str, Any]:
-    """Of the values that are known and not negative. A bin includes both its ends."""
+def distribution(values: pl.Series) -> Distribution:
+    """The histogram of the values that are known and not negative."""
     known = values.filter(values >= 0).cast(pl.Int64, strict=False).drop_nulls()
     places = np.searchsorted(BIN_STARTS[:-1], known.to_numpy(), side="right") - 1
     accounts = np.bincount(places)
     return {
         "accounts": len(known),
-        "median": known.median(),
-        "mean": known.mean(),
-        "max": known.max(),
+        "median": cast(float | None, known.median()),
+        "mean": cast(float | None, known.mean()),
+        "max": cast(int | None, known.max()),
         "bins": {
             "from": BIN_STARTS[: len(accounts)].tolist(),
             "to": (BIN_STARTS[1 : len(accounts) + 1] - 1).tolist(),
@@ -62,17 +69,20 @@ def distribution(values: pl.Series) -> dict[str, Any]:
     }
 
 
-def _spikes(counts: pl.Series) -> list[dict[str, Any]]:
+def _spikes(counts: pl.Series) -> list[dict[str, int | float]]:
     start = pl.col("bin") * SPIKE_BIN
     # The bin from 10 to 19 is wide enough to hold the whole hump of a smooth distribution.
-    found = spikes(counts.to_numpy()).filter(pl.col("bin") > 1)
-    found = found.sort("accounts", descending=True, maintain_order=True)
+    bins = spikes(counts.to_numpy()).filter(pl.col("bin") > 1)
+    bins = bins.sort("accounts", descending=True, maintain_order=True)
     ends = start.alias("from"), (start + SPIKE_BIN - 1).alias("to")
-    return found.head(TOP).select(*ends, "accounts", "expected").to_dicts()
+    return bins.head(TOP).select(*ends, "accounts", "expected").to_dicts()
 
 
-def bots_and_humans(frames: Frames, bot_scores: pl.DataFrame) -> dict[str, Any] | None:
-    """An account's label decides its group, and without one its score. None if none has either."""
+def bots_and_humans(frames: Frames, bot_scores: pl.DataFrame) -> BotsAndHumans | None:
+    """Compare bots with humans, or return None if no account has a label or a score.
+
+    An account's label decides its group, and without one its score.
+    """
     label, score = pl.col("label"), pl.col("bot_score")
     by_score = pl.when(score >= BOT_THRESHOLD).then(pl.lit("bot"))
     users = frames.users.join(
@@ -97,7 +107,7 @@ def bots_and_humans(frames: Frames, bot_scores: pl.DataFrame) -> dict[str, Any] 
     }
 
 
-def _group(users: pl.DataFrame, present: int) -> dict[str, Any]:
+def _group(users: pl.DataFrame, present: int) -> AccountGroup:
     counts = ("followers", "following", "statuses", "favourites")
     measures = users.select(
         age_days=(pl.col("observed_at").fill_null(present) - pl.col("created_at")) // DAY,
@@ -115,7 +125,7 @@ def _group(users: pl.DataFrame, present: int) -> dict[str, Any]:
     }
 
 
-def _relations(frames: Frames, groups: pl.Series) -> list[dict[str, Any]]:
+def _relations(frames: Frames, groups: pl.Series) -> list[dict[str, str | int]]:
     """Follows and retweets from each group to each."""
     # The last code is for an account of no group, and the last account for an unknown author.
     size = len(GROUPS) + 1

@@ -1,19 +1,18 @@
 """How much the graph holds and from when, with hits and context counted apart."""
 
-from typing import Any
-
 import polars as pl
 
 from graph.core.clock import iso
 from graph.ingest.batch import ACTIONS
 from graph.snapshot.arrays import SHOWN
 from ml.analyses.summary.frames import IS_ENGAGEMENT, Frames, dated, share
+from ml.analyses.summary.results import ActionTotal, DateRange, Totals
 
 
-def totals(frames: Frames) -> dict[str, Any]:
-    tweets, acts = frames.tweets, frames.acts
+def totals(frames: Frames) -> Totals:
+    tweets, events = frames.tweets, frames.events
     hits, context = tweets.filter("hit")["created_at"], tweets.filter("context")["created_at"]
-    engagements, shown = acts.filter(IS_ENGAGEMENT), acts.filter(kind=SHOWN)["engaged"]
+    engagements, shown = events.filter(IS_ENGAGEMENT), events.filter(kind=SHOWN)["engaged"]
     return {
         "counts": frames.snapshot.tables.counts(),
         "tweets": {
@@ -23,10 +22,10 @@ def totals(frames: Frames) -> dict[str, Any]:
         },
         "users": _users(frames.users),
         "dates": {
-            "hits": _span(hits),
-            "context": _span(context),
-            "engagements": _span(engagements["at"]),
-            "follows": _span(frames.edges("FOLLOWS").select(dated("at")).to_series()),
+            "hits": _date_range(hits),
+            "context": _date_range(context),
+            "engagements": _date_range(engagements["at"]),
+            "follows": _date_range(frames.edges("FOLLOWS").select(dated("at")).to_series()),
         },
         "actions": [
             _action(name, engagements.filter(kind=kind)["tweet"], tweets["hit"], engagements.height)
@@ -34,32 +33,31 @@ def totals(frames: Frames) -> dict[str, Any]:
         ],
         "impressions": {
             "total": len(shown),
-            "engaged": shown.sum(),
+            "engaged": int(shown.sum()),
             "rate": share(float(shown.sum()), shown.count()),
         },
     }
 
 
 def _users(users: pl.DataFrame) -> dict[str, int]:
-    active = pl.col("hits") + pl.col("acts") > 0
+    active = pl.col("hits") + pl.col("events") > 0
     facts = pl.col("screen_name", "name", "created_at", "followers_count", "following_count")
     known = (pl.col("context") > 0) | pl.any_horizontal(facts.is_not_null())
     kinds = {"active": active, "context": ~active & known, "stubs": ~active & ~known}
     return users.select(**{name: kind.sum() for name, kind in kinds.items()}).row(0, named=True)
 
 
-def _span(times: pl.Series) -> dict[str, Any]:
-    ends = {"first": times.min(), "last": times.max()}
-    spelled = {name: iso(at) if isinstance(at, int) else None for name, at in ends.items()}
-    return spelled | {"undated": times.null_count()}
+def _date_range(times: pl.Series) -> DateRange:
+    first, last = (iso(at) if isinstance(at, int) else None for at in (times.min(), times.max()))
+    return {"first": first, "last": last, "undated": times.null_count()}
 
 
-def _action(name: str, targets: pl.Series, is_hit: pl.Series, everything: int) -> dict[str, Any]:
+def _action(name: str, targets: pl.Series, is_hit: pl.Series, all_actions: int) -> ActionTotal:
     on_hits = int(is_hit.gather(targets).sum())
     return {
         "action": name,
         "total": len(targets),
-        "share": share(len(targets), everything),
+        "share": share(len(targets), all_actions),
         "on_hits": on_hits,
         "on_context": len(targets) - on_hits,
     }

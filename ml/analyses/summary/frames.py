@@ -1,4 +1,4 @@
-"""The snapshot as the three frames that every figure is read from. Unknown values are null."""
+"""The snapshot as the three frames that every statistic is read from. Unknown values are null."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,14 +20,14 @@ IS_ENGAGEMENT = pl.col("kind") < len(ACTIONS)
 
 @dataclass
 class Frames:
-    """`tweets` and `users` are the snapshot's rows; `acts` are engagements and impressions.
+    """`tweets` and `users` are the snapshot's rows; `events` are engagements and impressions.
 
     An impression is `engaged` if its reader engaged with its tweet, and null if that is withheld.
     """
 
     snapshot: Snapshot
     tweets: pl.DataFrame
-    acts: pl.DataFrame
+    events: pl.DataFrame
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> Self:
@@ -37,12 +37,12 @@ class Frames:
             tables.edges[name].with_columns(kind=pl.lit(kind, pl.Int8))
             for kind, name in enumerate(ACTION_EDGES.values())
         )
-        done = pl.concat(engagements)
-        pairs = (done if shown.height else done.clear()).select(pair).to_series()
+        engaged = pl.concat(engagements)
+        pairs = (engaged if shown.height else engaged.clear()).select(pair).to_series()
         shown = shown.with_columns(
             engaged=pl.when(pl.col("flag") >= 0).then(pair.is_in(pairs.implode()))
         )
-        acts = pl.concat([done, shown], how="diagonal", rechunk=True).select(
+        events = pl.concat([engaged, shown], how="diagonal", rechunk=True).select(
             "kind", "engaged", user="src", tweet="dst", at=dated("at")
         )
 
@@ -52,10 +52,10 @@ class Frames:
             hit=hit,
             context=~hit & pl.col("type").is_not_null(),
             author=pl.when(author < len(snapshot.user_ids)).then(author),
-            engagements=tally(done["dst"], stored.height),
-            impressions=tally(acts.filter(kind=SHOWN)["tweet"], stored.height),
+            engagements=tally(engaged["dst"], stored.height),
+            impressions=tally(events.filter(kind=SHOWN)["tweet"], stored.height),
         )
-        return cls(snapshot, tweets, acts)
+        return cls(snapshot, tweets, events)
 
     def edges(self, name: str) -> pl.DataFrame:
         return self.snapshot.tables.edges[name]
@@ -75,20 +75,23 @@ class Frames:
             *_last_counts(stored["history"]),
             followers_in_graph=tally(follows["dst"], stored.height),
             following_in_graph=tally(follows["src"], stored.height),
-            acts=tally(self.acts["user"], stored.height),
+            events=tally(self.events["user"], stored.height),
             **{n: tally(posts["author"], stored.height, posts[c]) for n, c in sums.items()},
         )
 
 
 def _last_counts(histories: pl.Series) -> Iterator[pl.Series]:
-    """The snapshot's own arrays would do, but as float32 they round a count of millions."""
+    """Each of USER_COUNTS as it was last observed, from the users' `history` column.
+
+    The snapshot's own arrays would do, but as float32 they round a count of millions.
+    """
     width = len(HISTORY["User"]) + 1
     rows = histories.explode().drop_nulls().to_numpy().reshape(-1, width)
     user = np.repeat(np.arange(len(histories)), histories.list.len().fill_null(0) // width)
     for name in USER_COUNTS:
-        seen = rows[:, 1 + HISTORY["User"].index(name)]
+        observed = rows[:, 1 + HISTORY["User"].index(name)]
         last = np.full(len(histories), MISSING)
-        last[user[seen != MISSING]] = seen[seen != MISSING]
+        last[user[observed != MISSING]] = observed[observed != MISSING]
         yield pl.Series(name, last).replace(MISSING, None)
 
 
@@ -98,8 +101,8 @@ def dated(column: str) -> pl.Expr:
 
 def tally(rows: pl.Series, size: int, weights: pl.Series | None = None) -> pl.Series:
     """How often each row number below `size` occurs, or the sum of its weights."""
-    found = np.bincount(rows.to_numpy(), None if weights is None else weights.to_numpy(), size)
-    return pl.Series(found.astype(np.int64))
+    sums = np.bincount(rows.to_numpy(), None if weights is None else weights.to_numpy(), size)
+    return pl.Series(sums.astype(np.int64))
 
 
 def share(part: float, whole: float) -> float | None:

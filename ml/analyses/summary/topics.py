@@ -1,16 +1,16 @@
 """What tweets are like and about (Alhosseini 2023, 4.2.3; Gilabert 2020, 4.3.1)."""
 
-from typing import Any
+from typing import cast
 
 import numpy as np
 import polars as pl
 
 from graph.core.schema import HOUR
 from ml.analyses.summary.frames import TOP, Frames
+from ml.analyses.summary.results import Lifetimes, Rankings, Usage
 
 # Two weeks by the hour, which shows the peaks at whole days.
 LIFETIME_HOURS = 14 * 24
-_ENTITIES = {"hashtags": ("TAGGED", "Hashtag"), "links": ("LINKS_TO", "Link")}
 _SUMS = {
     "hits": pl.col("hit").sum(),
     "context": pl.col("context").sum(),
@@ -18,13 +18,13 @@ _SUMS = {
 }
 
 
-def mixes(frames: Frames) -> dict[str, list[dict[str, Any]]]:
+def rankings(frames: Frames) -> Rankings:
     """The commonest values of each trait, with their tweets and the engagements that these got."""
-    figures = frames.tweets.select("hit", "context", "engagements")
+    tweets = frames.tweets.select("hit", "context", "engagements")
     nodes = frames.snapshot.tables.nodes
 
-    def top(edges: pl.DataFrame, names: pl.Series) -> list[dict[str, Any]]:
-        rows = figures[edges["src"]].with_columns(edges["dst"]).group_by("dst").agg(**_SUMS)
+    def top(edges: pl.DataFrame, names: pl.Series) -> list[Usage]:
+        rows = tweets[edges["src"]].with_columns(edges["dst"]).group_by("dst").agg(**_SUMS)
         return _ranked(rows.select(pl.lit(names).gather("dst").alias("name"), *_SUMS))
 
     # Two links to one site are one use of its domain.
@@ -33,29 +33,26 @@ def mixes(frames: Frames) -> dict[str, list[dict[str, Any]]]:
     domains = domains.drop_nulls().unique()
     known = frames.tweets.filter(pl.col("hit") | pl.col("context"))
     return {
-        **{
-            title: _ranked(known.group_by(name=column).agg(**_SUMS))
-            for title, column in (("types", "type"), ("languages", "lang"), ("clients", "client"))
-        },
+        "types": _ranked(known.group_by(name="type").agg(**_SUMS)),
+        "languages": _ranked(known.group_by(name="lang").agg(**_SUMS)),
+        "clients": _ranked(known.group_by(name="client").agg(**_SUMS)),
         "content": _content(frames),
-        **{
-            title: top(frames.edges(edge), nodes[label]["key"])
-            for title, (edge, label) in _ENTITIES.items()
-        },
-        "domains": _ranked(figures[domains["src"]].group_by(domains["name"]).agg(**_SUMS)),
+        "hashtags": top(frames.edges("TAGGED"), nodes["Hashtag"]["key"]),
+        "links": top(links, nodes["Link"]["key"]),
+        "domains": _ranked(tweets[domains["src"]].group_by(domains["name"]).agg(**_SUMS)),
     }
 
 
-def lifetimes(frames: Frames) -> dict[str, dict[str, Any]]:
+def lifetimes(frames: Frames) -> dict[str, Lifetimes]:
     """From the first to the last dated tweet of each hashtag, and of each link."""
     posted = frames.tweets["created_at"]
     return {
         title: _lifetimes(frames.edges(edge).select("dst", at=pl.lit(posted).gather("src")))
-        for title, (edge, _) in _ENTITIES.items()
+        for title, edge in (("hashtags", "TAGGED"), ("links", "LINKS_TO"))
     }
 
 
-def _lifetimes(uses: pl.DataFrame) -> dict[str, Any]:
+def _lifetimes(uses: pl.DataFrame) -> Lifetimes:
     at = pl.col("at")
     lives = uses.drop_nulls().group_by("dst").agg(pl.len(), life=at.max() - at.min())
     life = lives.filter(pl.col("len") > 1)["life"].to_numpy()
@@ -70,7 +67,7 @@ def _lifetimes(uses: pl.DataFrame) -> dict[str, Any]:
     }
 
 
-def _content(frames: Frames) -> list[dict[str, Any]]:
+def _content(frames: Frames) -> list[Usage]:
     row = pl.int_range(pl.len(), dtype=pl.Int32)
     edges = {"hashtag": "TAGGED", "link": "LINKS_TO", "mention": "MENTIONS"}
     traits = {name: pl.col(f"{name}_count") > 0 for name in ("photo", "video", "gif")} | {
@@ -81,6 +78,6 @@ def _content(frames: Frames) -> list[dict[str, Any]]:
     return _ranked(pl.concat(rows).collect().filter(pl.col("hits") + pl.col("context") > 0))
 
 
-def _ranked(rows: pl.DataFrame) -> list[dict[str, Any]]:
+def _ranked(rows: pl.DataFrame) -> list[Usage]:
     order = rows.lazy().sort(*_SUMS, "name", descending=[True, True, True, False], nulls_last=True)
-    return order.head(TOP).collect().to_dicts()
+    return cast(list[Usage], order.head(TOP).collect().to_dicts())

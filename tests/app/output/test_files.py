@@ -16,9 +16,8 @@ from graph.core.errors import Problem
 from graph.ingest.formats.readers.exported import marked
 from tests.app.output.support import ODD
 from tests.graph.ingest.formats.support import Read
-from workers.export.csv_file import write_csv
+from workers.export.csv_file import inert, write_csv
 from workers.export.files import Spool
-from workers.export.spreadsheet import inert
 from workers.export.xml_files import write_gexf, write_graphml
 
 texts = st.text(

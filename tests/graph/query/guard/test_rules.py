@@ -13,7 +13,7 @@ from graph.query.guard import Limits, typed_parameters
 from graph.query.guard.lexer import tokenize
 from graph.query.guard.rules import check
 from tests.graph.query.guard.queries import HONEST, LOADS
-from workers.export.spreadsheet import inert
+from workers.export.csv_file import inert
 
 LIMITS = Limits()
 

@@ -35,6 +35,15 @@ def test_a_query_of_both_languages_is_cypher_5_unless_it_says_otherwise(graph):
     assert run_query(graph, f"CYPHER 25 {cypher}").rows == [[[1]]]
 
 
+def test_a_server_without_cypher_25_says_so(graph, monkeypatch):
+    monkeypatch.setattr(run, "FIRST_WITH_CYPHER_25", (9999, 1))
+    for cypher in ("LET x = 1 RETURN x", "WITH 1 AS x filter x > 0 RETURN x", "CYPHER 25 RETURN 1"):
+        with pytest.raises(Problem, match="does not speak Cypher 25"):
+            run_query(graph, cypher)
+    with pytest.raises(Problem, match="syntax error at line 1"):
+        run_query(graph, "WITH 1 AS next RETURN next next2")
+
+
 def test_a_mistake_in_cypher_25_is_found_where_it_is(graph):
     with pytest.raises(Problem, match="line 2, column 8: Variable `b` not defined"):
         run_query(graph, "LET a = 1\nRETURN b")

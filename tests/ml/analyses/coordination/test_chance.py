@@ -13,7 +13,7 @@ from graph.ingest.simulate import simulate
 from ml.analyses.coordination import matches
 from ml.analyses.coordination.detection import find_network
 from ml.analyses.coordination.search import Search
-from ml.analyses.coordination.weighing import EXACT_HITS, _tail
+from ml.analyses.coordination.weighing import EXACT_HITS, _poisson_binomial_tail
 from tests.graphs import DAY, batch
 from tests.ml.analyses.coordination.offline import snapshot_from
 from tests.ml.analyses.coordination.planting import Ring, plant_rings, plant_viral_post
@@ -109,17 +109,21 @@ def test_a_viral_post_is_never_listed_pair_by_pair(monkeypatch, discount):
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=7), st.integers(1, 7))
-def test_the_tail_sums_every_outcome(chances, hits):
+def test_the_poisson_binomial_tail_sums_every_outcome(chances, hits):
     exact = sum(
         np.prod(np.where(outcome, chances, 1 - np.array(chances)))
         for outcome in product([0, 1], repeat=len(chances))
         if sum(outcome) >= hits
     )
-    found = _tail(np.array(chances), len(chances), hits, np.empty(EXACT_HITS))
+    found = _poisson_binomial_tail(np.array(chances), len(chances), hits, np.empty(EXACT_HITS))
     assert found == pytest.approx(exact if hits > sum(chances) else 1)
 
 
 @pytest.mark.parametrize("hits", [70, 200])
 def test_a_long_tail_is_bounded_from_above(hits):
     exact = binom.sf(hits - 1, 200, 0.2)
-    assert 0.999 * exact < _tail(np.full(200, 0.2), 200, hits, np.empty(EXACT_HITS)) < 20 * exact
+    assert (
+        0.999 * exact
+        < _poisson_binomial_tail(np.full(200, 0.2), 200, hits, np.empty(EXACT_HITS))
+        < 20 * exact
+    )

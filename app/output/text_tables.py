@@ -1,8 +1,10 @@
-"""Figures as tables of text, for the terminal and for Markdown alike."""
+"""Results as tables of text, for the terminal and for Markdown alike."""
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
+
+from ml.analyses.summary.results import Totals
+lazy from graph.query.guard.values import as_text
 
 
 class Table(NamedTuple):
@@ -12,18 +14,15 @@ class Table(NamedTuple):
 
 
 def figure(value: Any) -> str:
+    """A value as people read it: yes or no, thousands separated, and one decimal at most."""
     match value:
-        case None:
-            return ""
-        case str():
-            return value
         case bool():
             return "yes" if value else "no"
         case int():
             return f"{value:,}"
         case float():
             return f"{value:,.1f}".removesuffix(".0")
-    return json.dumps(value, ensure_ascii=False)
+    return as_text(value)
 
 
 def percent(share: float | None) -> str:
@@ -33,8 +32,8 @@ def percent(share: float | None) -> str:
     return f"{share:.4%}" if 0 < share < 0.001 else f"{share:.1%}"
 
 
-def listing(title: str, rows: list[dict[str, Any]], columns: Sequence[str] = ()) -> Table:
-    """Without `columns`, all that the rows have. A `share` is a percentage."""
+def listing(title: str, rows: Sequence[Mapping[str, Any]], columns: Sequence[str] = ()) -> Table:
+    """A table of these `columns` of the rows, by default all. A `share` shows as a percentage."""
     names = list(columns or (rows[0] if rows else ()))
     return Table(
         title,
@@ -43,15 +42,15 @@ def listing(title: str, rows: list[dict[str, Any]], columns: Sequence[str] = ())
     )
 
 
-def contents(totals: dict[str, Any]) -> Iterator[Table]:
-    """What the graph holds, from `ml.analyses.summary.contents.totals`."""
+def contents(totals: Totals) -> Iterator[Table]:
+    """The tables that say what the graph holds."""
     yield listing("Tweets", [{"all": totals["counts"]["Tweet"]} | totals["tweets"]])
     yield listing("Users", [{"all": totals["counts"]["User"]} | totals["users"]])
     counts = totals["counts"].items()
     yield listing("Nodes and edges", [{"kind": kind, "count": n} for kind, n in counts if n])
     spans = totals["dates"].items()
-    yield listing("Dates", [{"of": name} | span for name, span in spans if any(span.values())])
+    yield listing("Dates", [{"of": name, **span} for name, span in spans if any(span.values())])
     yield listing("Engagements", [row for row in totals["actions"] if row["total"]])
     shown = totals["impressions"]
-    rows = [shown | {"share": shown["rate"]}] if shown["total"] else []
+    rows = [{**shown, "share": shown["rate"]}] if shown["total"] else []
     yield listing("Impressions", rows, ["total", "engaged", "share"])
