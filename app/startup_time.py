@@ -1,6 +1,7 @@
 """Keep optional imports out of short commands."""
 
 import sys
+from importlib import import_module
 
 
 def skip_array_libraries(*, keep_numpy: bool = False) -> None:
@@ -10,3 +11,12 @@ def skip_array_libraries(*, keep_numpy: bool = False) -> None:
     """
     for library in ("pandas", "pyarrow", *(() if keep_numpy else ("numpy",))):
         sys.modules.setdefault(library, None)  # type: ignore[arg-type]
+
+
+def import_driver_without_numpy() -> None:
+    """For a process that gives Neo4j no NumPy values, and may never need NumPy itself."""
+    if "numpy" not in sys.modules:
+        skip_array_libraries()
+        import_module("neo4j")
+
+        del sys.modules["numpy"]

@@ -5,30 +5,18 @@ import json
 import secrets
 from contextlib import suppress
 from datetime import datetime
-from enum import StrEnum
 from typing import Any, NamedTuple
 
 from graph.core.clock import iso, now, parse_span
 from graph.core.errors import NotFound
 from graph.state.store import Store
+from workers.operations.core.roles import Role
 from workers.runtime import revocations
 
 FORMAT = 1
 LINK_LIFE = parse_span("1h")
 SESSION_LIFE = parse_span("7d")
 SHOWN = ("name", "role", "rate", "created_at", "suspended_at")
-
-
-class Role(StrEnum):
-    """Each may do all that those before it may."""
-
-    reader = "reader"
-    writer = "writer"
-    admin = "admin"
-
-    def covers(self, needed: Role) -> bool:
-        roles = list(Role)
-        return roles.index(self) >= roles.index(needed)
 
 
 class Holder(NamedTuple):
@@ -70,11 +58,11 @@ def listed(store: Store) -> list[dict[str, Any]]:
 
 
 def revoke(store: Store, token_id: str) -> None:
-    revocations.revoke(store, _found(store, token_id))
+    revocations.revoke(store, _file_of(store, token_id))
 
 
 def suspend(store: Store, token_id: str, suspended: bool = True) -> None:
-    name = _found(store, token_id)
+    name = _file_of(store, token_id)
     if record := _record(store, name):
         record["suspended_at"] = iso(now()) if suspended else None
         store.write(name, json.dumps(record).encode())
@@ -82,21 +70,21 @@ def suspend(store: Store, token_id: str, suspended: bool = True) -> None:
 
 def login_link(store: Store, api_url: str) -> str:
     """For the study's owner, who could make an admin's token anyway."""
-    return f"{api_url}/login?code={_passing(store, 'links', Role.admin, LINK_LIFE)}"
+    return f"{api_url}/login?code={_issue_expiring(store, 'links', Role.admin, LINK_LIFE)}"
 
 
 def session_for_link(store: Store, code: str) -> str | None:
     name = _name("links", code)
     # Of two requests with one link, only one can remove it.
     if (holder := _holder(store, name)) and _remove(store, name):
-        return _passing(store, "sessions", holder.role, SESSION_LIFE)
+        return _issue_expiring(store, "sessions", holder.role, SESSION_LIFE)
     return None
 
 
 def session_for_token(store: Store, token: str) -> str | None:
     """The session has the token's role, and ends if the token is removed."""
     role = role_of(store, token)
-    return role and _passing(store, "sessions", role, SESSION_LIFE, token=_name("tokens", token))
+    return role and _issue_expiring(store, "sessions", role, SESSION_LIFE, token=_name("tokens", token))
 
 
 def holder_of_session(store: Store, session: str) -> Holder | None:
@@ -114,8 +102,8 @@ def _issue(store: Store, kind: str, role: Role, **more: Any) -> str:
     return secret
 
 
-def _passing(store: Store, kind: str, role: Role, life: int, **more: Any) -> str:
-    """Issue a secret that expires, and clear away those of its kind that have."""
+def _issue_expiring(store: Store, kind: str, role: Role, life: int, **more: Any) -> str:
+    """Issue a secret that lasts `life` milliseconds, and clear away expired ones."""
     for name in _names(store, kind):
         if not _holder(store, name):
             _remove(store, name)
@@ -144,7 +132,7 @@ def _names(store: Store, kind: str) -> list[str]:
     return [name for name in store.names(kind) if name.endswith(".json")]
 
 
-def _found(store: Store, token_id: str) -> str:
+def _file_of(store: Store, token_id: str) -> str:
     for name in _names(store, "tokens"):
         if _id(name) == token_id:
             return name

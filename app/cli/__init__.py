@@ -1,1 +1,1 @@
-"""One module per command. Each imports what it needs when it runs, so `--help` is instant."""
+"""The `flockgraph` command: options made from the requests, and how results print."""

@@ -2,11 +2,9 @@
 
 import json
 import os
-import pkgutil
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +15,9 @@ lazy from rich.table import Column, Table
 lazy from rich.text import Text
 
 from graph.core.errors import Problem
+
+TEXT_WIDTH = 80
+_BLOCKS = " ▁▂▃▄▅▆▇█"
 
 
 def _use_study(name: str | None) -> None:
@@ -33,19 +34,31 @@ Study = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
-def add_commands(group: typer.Typer, package: str, names: Iterable[str] = ()) -> None:
-    """Add the `command` of each named module of `package`, or else of all that have one."""
-    found = pkgutil.iter_modules(import_module(package).__path__)
-    for name in names or (module.name for module in found):
-        command = getattr(import_module(f"{package}.{name}"), "command", None)
-        if isinstance(command, typer.Typer):
-            group.add_typer(command, name=name.replace("_", "-"))
-        elif command:
-            group.command(name.replace("_", "-"))(command)
+def file_option(help: str, *flags: str) -> Any:
+    return typer.Option(*flags, metavar="FILE", dir_okay=False, help=help)
+
+
+Out = Annotated[Path | None, file_option("Write here, not to stdout.")]
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=2, ensure_ascii=False))
+    print(json.dumps(value, indent=2, ensure_ascii=False, default=lambda model: model.model_dump()))
+
+
+def print_plainly(result: Any) -> None:
+    """Print any result: its lists of records as tables, and each other field on a line."""
+    fields = result if isinstance(result, dict) else dict(result)
+    for name, value in fields.items():
+        if value and isinstance(value, list) and isinstance(value[0], dict):
+            print(f"{name}:")
+            print_records(list(value[0]), value)
+        else:
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            print(f"{name}: {_printable(text)}")
+
+
+def print_records(columns: Sequence[str], records: Iterable[Mapping[str, Any]]) -> None:
+    print_table(columns, ([*map(record.get, columns)] for record in records))
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -87,15 +100,25 @@ def require_folder(file: Path | None, option: str) -> None:
         )
 
 
-def assignments(items: Iterable[str] | None, option: str) -> dict[str, str]:
-    """Split the values of a repeated `option K=V`."""
-    values = {}
-    for item in items or ():
-        key, equals, value = item.partition("=")
-        if not (key and equals):
-            raise Problem(f"{option} takes NAME=VALUE, not {item!r}.")
-        values[key] = value
-    return values
+def text_or_stdin(query: str) -> str:
+    if query != "-":
+        return query
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise Problem("The query on stdin is not UTF-8; save it in that encoding.") from error
+
+
+def one_line(text: str | None) -> str:
+    """A text for a table's cell, with an ellipsis if it had to be cut."""
+    line = " ".join((text or "").split())
+    return line if len(line) <= TEXT_WIDTH else f"{line[: TEXT_WIDTH - 1]}…"
+
+
+def bars(counts: Sequence[int]) -> str:
+    """A histogram in one line, with a block for each count."""
+    highest, steps = max(counts), len(_BLOCKS) - 1
+    return "".join(_BLOCKS[-(-count * steps // highest)] for count in counts)
 
 
 # Control characters in a tweet must not reach the terminal as commands.

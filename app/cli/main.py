@@ -1,4 +1,4 @@
-"""The `flockgraph` command. A new command is a module with a `command` function or Typer app."""
+"""The `flockgraph` command. It imports only the files of the command that is run."""
 
 import atexit
 import gc
@@ -8,45 +8,13 @@ import sys
 import typer
 lazy from pydantic import ValidationError
 
-from app.cli.common import Study, add_commands, note
+from app.cli.common import Study, note
+from app.cli.groups import Commands
 from app.startup_time import skip_array_libraries
 from graph.core.errors import Problem, from_disk
 
-COMMANDS = (
-    "demo",
-    "simulate",
-    "load",
-    "train",
-    "evaluate",
-    "predict",
-    "rank",
-    "recommend",
-    "audience",
-    "score_bots",
-    "review",
-    "analyze",
-    "query",
-    "saved",
-    "export",
-    "collect",
-    "snowflake",
-    "forget",
-    "models",
-    "jobs",
-    "refresh",
-    "backup",
-    "restore",
-    "worker",
-    "up",
-    "down",
-    "status",
-    "doctor",
-    "studies",
-    "credentials",
-    "token",
-)
-
 cli = typer.Typer(
+    cls=Commands,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -57,9 +25,6 @@ cli = typer.Typer(
 @cli.callback()
 def options(study: Study = None) -> None:
     """Load Twitter/X and Bluesky data into Neo4j, predict engagement and find bots."""
-
-
-add_commands(cli, "app.cli", COMMANDS)
 
 
 def main() -> None:

@@ -7,11 +7,11 @@ from flask import Flask, Response, current_app, request
 from pydantic import BaseModel, Field
 from werkzeug.exceptions import ClientDisconnected, HTTPException
 
-from app.web.rest.routing import PREFIX, reply
+from app.web.calls import PREFIX, reply
 from graph.core.errors import Problem, from_disk
 
 MEDIA_TYPE = "application/problem+json"
-_KEPT = ("Allow", "Retry-After")
+_FORWARDED_HEADERS = ("Allow", "Retry-After")
 
 
 class ProblemDetails(BaseModel):
@@ -42,7 +42,7 @@ def register(app: Flask, as_page: Callable[[ProblemDetails], str]) -> None:
         if status == HTTPStatus.SERVICE_UNAVAILABLE:
             response.headers["Retry-After"] = "5"
         if isinstance(error, HTTPException):
-            response.headers.extend(item for item in error.get_headers() if item[0] in _KEPT)
+            response.headers.extend(item for item in error.get_headers() if item[0] in _FORWARDED_HEADERS)
         return response
 
     app.register_error_handler(Exception, answer)

@@ -1,12 +1,8 @@
-import pkgutil
-from importlib import import_module
-
 from flask import Flask, request
 
-from app.web import donation, errors, headers, pages, rest, traffic
+from app.web import donation, errors, headers, metrics, pages, rest, traffic
 from app.web.auth import admission, suspension
-from app.web.rest import metrics, openapi
-from app.web.rest.routing import MAX_JSON_BYTES, PREFIX, ROUTES, reply
+from app.web.calls import MAX_JSON_BYTES, PREFIX
 from app.web.state import State
 from graph.query.guard import suspects
 
@@ -20,13 +16,7 @@ def create_app() -> Flask:
     errors.register(app, pages.failure)
     app.after_request(headers.secure)
     app.teardown_request(admission.dismiss)
-    for module in pkgutil.iter_modules(rest.__path__):
-        import_module(f"app.web.rest.{module.name}")
-    for route in ROUTES:
-        app.add_url_rule(
-            PREFIX + route.path, route.view.__name__, route.serve, methods=[route.method]
-        )
-    app.add_url_rule(f"{PREFIX}/openapi.json", "openapi", lambda: reply(openapi.document()))
+    rest.register(app)
     pages.register(app)
     donation.register(app)
 

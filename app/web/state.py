@@ -7,6 +7,7 @@ from flask import current_app
 from app.web.settings import WebSettings
 from graph.core.db import Database
 from graph.state.store import Store
+lazy from app.web.live_summary import LiveSummary
 lazy from graph.snapshot.live import LiveSnapshot
 
 # Seconds. Writes that waited for Neo4j would take every thread from the predictions.
@@ -23,7 +24,10 @@ class State:
     def snapshot(self) -> LiveSnapshot:
         return LiveSnapshot(self.db)
 
+    @cached_property
+    def summary(self) -> LiveSummary:
+        return LiveSummary(self.db, self.store)
+
 
 def state() -> State:
-    found: State = current_app.extensions["flockgraph"]
-    return found
+    return current_app.extensions["flockgraph"]

@@ -18,13 +18,13 @@ CSRF_HEADER = "X-CSRF-Token"
 
 def role() -> Role | None:
     """The role of this request's session, if it has one."""
-    found = tokens.holder_of_session(state().store, secret) if (secret := _secret()) else None
+    holder = tokens.holder_of_session(state().store, secret) if (secret := _secret()) else None
     # SameSite is not enough: to a browser, every port of a host is the same site.
     sent = request.headers.get(CSRF_HEADER, "").encode()
     changes = request.method not in ("GET", "HEAD")
-    if found and changes and not hmac.compare_digest(sent, csrf_token().encode()):
+    if holder and changes and not hmac.compare_digest(sent, csrf_token().encode()):
         raise Forbidden("This request did not come from a current page; reload it and try again.")
-    return admit(found) if found else None
+    return admit(holder) if holder else None
 
 
 def csrf_token() -> str:

@@ -1,73 +1,115 @@
-"""The OpenAPI document, made from the routes' own models."""
+"""The OpenAPI document, made from the operations' requests and results."""
 
 import re
 from functools import cache
-from http import HTTPStatus
 from importlib.metadata import version
-from inspect import getdoc
-from typing import Any
+from typing import Any, Union, get_args, get_origin
 
-from pydantic import BaseModel
-from pydantic.json_schema import models_json_schema
+from pydantic import TypeAdapter
 
+from app.web.calls import PREFIX
 from app.web.errors import MEDIA_TYPE, ProblemDetails
-from app.web.rest.routing import PREFIX, ROUTES, Route
+from app.web.rest.routing import Route, routes
+from graph.state.jobs import Job
+from workers.operations.core import Operation, Queued
 
-_PLACEHOLDER = re.compile(r"<(?:\w+:)?(\w+)>")
+type Schema = dict[str, Any]
+JSON = "application/json"
 
 
 @cache
-def document() -> dict[str, Any]:
-    models: set[type[BaseModel]] = {ProblemDetails}
-    for route in ROUTES:
-        models.update(filter(None, [route.body, *route.replies.values()]))
-    _, schemas = models_json_schema(
-        [(model, "validation") for model in models], ref_template="#/components/schemas/{model}"
+def document() -> Schema:
+    types = {ProblemDetails, Job}
+    for route in routes():
+        types.update(kind for one in route.operations for kind in _results(one) - {Queued})
+        if "body" in route.places.values():
+            types.add(route.request)
+    adapters = [(kind, "validation", TypeAdapter(kind)) for kind in sorted(types, key=repr)]
+    schemas, shared = TypeAdapter.json_schemas(
+        adapters,  # type: ignore[arg-type]
+        ref_template="#/components/schemas/{model}",
     )
-    paths: dict[str, Any] = {}
-    for route in ROUTES:
-        path = PREFIX + _PLACEHOLDER.sub(r"{\1}", route.path)
-        paths.setdefault(path, {})[route.method.lower()] = _operation(route)
+    references = {kind: schema for (kind, _), schema in schemas.items()}
+    paths: Schema = {}
+    for route in routes():
+        path = PREFIX + re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", route.path)
+        paths.setdefault(path, {})[route.method.lower()] = _call(route, references, shared["$defs"])
     return {
         "openapi": "3.1.0",
         "info": {"title": "flockgraph", "version": version("flockgraph")},
         "security": [{"token": []}],
         "paths": paths,
         "components": {
-            "schemas": schemas["$defs"],
+            "schemas": shared["$defs"],
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         },
     }
 
 
-def _operation(route: Route) -> dict[str, Any]:
-    query = route.query.model_json_schema() if route.query else {}
-    required = query.get("required", ())
-    operation = {
-        "operationId": route.view.__name__,
-        "description": f"{getdoc(route.view)}\n\nNeeds the role `{route.role}`.",
+def _results(operation: Operation[Any]) -> set[Any]:
+    result = operation.result
+    return set(get_args(result)) if get_origin(result) is Union else {result}
+
+
+def _call(route: Route, references: dict[Any, Schema], components: Schema) -> Schema:
+    first, request = route.operations[0], route.request.model_json_schema()
+    description = first.description
+    if route.is_shared:
+        tasks = (f"- `{one.job}`: {one.description.splitlines()[0]}" for one in route.operations)
+        description = "\n".join(["Start a job.\n", *tasks])
+    in_address = {name: place for name, place in route.places.items() if place != "body"}
+    call: Schema = {
+        "operationId": route.name,
+        "tags": ["jobs" if route.is_shared else first.run.__module__.split(".")[2]],
+        "summary": description.splitlines()[0],
+        "description": f"{description}\n\nNeeds the role `{first.role}`.",
         "parameters": [
-            *(
-                {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
-                for name in _PLACEHOLDER.findall(route.path)
-            ),
-            *(
-                {"name": name, "in": "query", "required": name in required, "schema": schema}
-                for name, schema in query.get("properties", {}).items()
-            ),
+            {
+                "name": name,
+                "in": place,
+                "required": place == "path" or name in request.get("required", ()),
+                "schema": (schema := request["properties"][name]),
+                "description": schema.get("description", ""),
+                **({"example": schema["examples"][0]} if "examples" in schema else {}),
+            }
+            for name, place in in_address.items()
         ],
-        "responses": {
-            **{
-                str(status): {"description": HTTPStatus(status).phrase, **_content(model)}
-                for status, model in route.replies.items()
-            },
-            "default": {"description": "A failure", **_content(ProblemDetails, MEDIA_TYPE)},
-        },
+        "responses": _responses(route, references),
     }
-    if route.body:
-        operation["requestBody"] = {"required": True, **_content(route.body)}
-    return operation | route.openapi
+    bodies = route.view.body if route.view else None
+    if "body" in route.places.values():
+        bodies = {JSON: references[route.request]}
+        if in_address:
+            bodies[JSON] = _without(components[bodies[JSON]["$ref"].rpartition("/")[2]], in_address)
+    if bodies:
+        content = {media: {"schema": schema} for media, schema in bodies.items()}
+        content[JSON]["examples"] = {
+            one.name: {"value": dict(one.example)} for one in route.operations
+        }
+        call["requestBody"] = {"required": True, "content": content}
+    return call
 
 
-def _content(model: type[BaseModel], media_type: str = "application/json") -> dict[str, Any]:
-    return {"content": {media_type: {"schema": {"$ref": f"#/components/schemas/{model.__name__}"}}}}
+def _responses(route: Route, references: dict[Any, Schema]) -> Schema:
+    """A job's reply names the types of its eventual `result` in `x-result`."""
+    results = {kind for operation in route.operations for kind in _results(operation)}
+    schemas = [references[kind] for kind in sorted(results - {Queued}, key=repr)]
+    queued = {"description": "A job", "content": {JSON: {"schema": references[Job]}}}
+    problem = {MEDIA_TYPE: {"schema": references[ProblemDetails]}}
+    responses: Schema = {"default": {"description": "A failure", "content": problem}}
+    if route.operations[0].job:
+        return {"202": queued | {"x-result": {"anyOf": schemas}}, **responses}
+    if Queued in results:
+        responses = {"202": queued, **responses}
+    if schemas:
+        media_types = route.view.sends if route.view else [JSON]
+        content = {media: {"schema": schemas[0] if media == JSON else {}} for media in media_types}
+        responses = {"200": {"description": "OK", "content": content}, **responses}
+    return responses
+
+
+def _without(schema: Schema, names: Any) -> Schema:
+    return schema | {
+        "properties": {k: v for k, v in schema["properties"].items() if k not in names},
+        "required": [name for name in schema.get("required", ()) if name not in names],
+    }

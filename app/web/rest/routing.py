@@ -1,109 +1,93 @@
-"""One declaration a route: who may call it, what it takes and what it returns."""
+"""Serve operations: check the caller, read the request, and send the result as JSON."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+import re
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Annotated, Any, Union
 
 from flask import Response, g, request
-from pydantic import BaseModel, ValidationError
-from pydantic_core import to_json
-from werkzeug.exceptions import Forbidden, RequestEntityTooLarge, Unauthorized
+from pydantic import BaseModel, Field, RootModel, create_model
 
-from app import tokens
-from app.tokens import Role
-from app.web.auth import sessions
-from app.web.auth.admission import admit, admit_stranger
-from app.web.state import state
-from graph.core.errors import Problem
-
-PREFIX = "/api/v1"
-MAX_JSON_BYTES = 64 * 2**20
+from app.web.auth.bearer import authenticate
+from app.web.calls import WebContext, accepted, body, reply, validated
+from app.web.rest.views import VIEWS, View
+from workers.operations.core import Operation, Queued
+from workers.operations.core.catalogue import operations
 
 
 @dataclass(frozen=True)
 class Route:
-    """`body` and `query` are validated and passed to the view under those names.
+    """The call of one operation, or of several that the body's `task` chooses among."""
 
-    `replies` gives each status's model, for OpenAPI, and `openapi` anything more for the operation.
-    The view returns what is to be sent as JSON, or a response.
-    """
-
-    view: Callable[..., Any]
     method: str
     path: str
-    role: Role
-    replies: dict[int, type[BaseModel]]
-    body: type[BaseModel] | None = None
-    query: type[BaseModel] | None = None
-    openapi: dict[str, Any] = field(default_factory=dict)
+    operations: list[Operation[Any]]
 
-    def serve(self, **arguments: Any) -> Response:
+    @property
+    def name(self) -> str:
+        return "start_job" if self.is_shared else self.operations[0].name
+
+    @cached_property
+    def is_shared(self) -> bool:
+        return len(self.operations) > 1
+
+    @cached_property
+    def view(self) -> View | None:
+        return VIEWS.get(self.operations[0])
+
+    @cached_property
+    def request(self) -> type[BaseModel]:
+        if self.is_shared:
+            choice = Union[*(operation.request for operation in self.operations)]  # type: ignore[valid-type]
+            root = Annotated[choice, Field(discriminator="task")]
+            return create_model("JobRequest", __base__=RootModel, root=root)
+        model = self.operations[0].request
+        more = self.view.fields if self.view else {}
+        return create_model(model.__name__, __base__=model, **more) if more else model
+
+    @cached_property
+    def places(self) -> dict[str, str]:
+        """Where each field comes from: "path", "query" or "body"."""
+        path, _, query = (self.operations[0].route or "").partition("?")
+        rest = "query" if self.method == "GET" or (self.view and self.view.body) else "body"
+        in_address = {
+            name: place
+            for place, part in (("path", path), ("query", query))
+            for name in re.findall(r"(\w+)>", part)
+        }
+        return dict.fromkeys(self.request.model_fields, rest) | in_address
+
+    def serve(self, **in_path: Any) -> Response:
         authenticate()
-        require(self.role)
-        if self.body:
-            arguments["body"] = json_body(self.body)
-        if self.query:
-            arguments["query"] = validated(self.query.model_validate, request.args.to_dict())
-        result = self.view(**arguments)
+        operation = self.operations[0]
+        g.role.require(operation.role)
+        given = self._read(in_path)
+        if isinstance(given, RootModel):
+            given = given.root
+            operation = next(one for one in self.operations if one.request is type(given))
+        result = self.view.serve(given) if self.view else operation.start(WebContext(), given)
+        if isinstance(result, Queued):
+            return accepted(result)
         return result if isinstance(result, Response) else reply(result)
 
-
-ROUTES: list[Route] = []
-
-
-def route[View: Callable[..., Any]](
-    method: str, path: str, role: Role, **details: Any
-) -> Callable[[View], View]:
-    def register(view: View) -> View:
-        ROUTES.append(Route(view, method, path, role, **details))
-        return view
-
-    return register
+    def _read(self, in_path: dict[str, Any]) -> BaseModel:
+        places = set(self.places.values())
+        if places == {"body"}:
+            return validated(self.request, body())
+        in_body = validated(_Object, body()).root if "body" in places else {}
+        in_query = request.args.to_dict() if "query" in places else {}
+        return validated(self.request, in_query | in_body | in_path)
 
 
-def reply(value: Any, status: int = 200, mimetype: str = "application/json") -> Response:
-    return Response(to_json(value), status, mimetype=mimetype)
+class _Object(RootModel[dict[str, Any]]):
+    pass
 
 
-def require(needed: Role) -> None:
-    if not g.role.covers(needed):
-        raise Forbidden(
-            f"This needs the role {needed} and the token has {g.role}; "
-            f"`flockgraph token --role {needed}` makes one."
-        )
-
-
-def json_body(model: type[BaseModel]) -> Any:
-    data = request.get_data()
-    # A body that did not declare its length is cut at the limit.
-    if len(data) == MAX_JSON_BYTES and request.content_length is None:
-        raise RequestEntityTooLarge
-    return validated(model.model_validate_json, data)
-
-
-def validated(validate: Callable[[Any], BaseModel], data: Any) -> Any:
-    try:
-        return validate(data)
-    except ValidationError as error:
-        first = error.errors(include_input=False, include_url=False)[0]
-        where = "".join(f"[{p}]" if isinstance(p, int) else f".{p[:60]}" for p in first["loc"])
-        message = first["msg"].removeprefix("Value error, ").rstrip(".")
-        raise Problem(f"{where.lstrip('.') or 'The request'} is not valid: {message}.") from error
-
-
-def authenticate() -> None:
-    sent = request.authorization
-    token = sent.token if sent and sent.type == "bearer" else None
-    if token:
-        holder = tokens.holder_of(state().store, token)
-        g.role = holder and admit(holder)
-    else:
-        g.role = sessions.role()
-    if not g.role:
-        admit_stranger()
-        cause = (
-            "This token is not known, or was revoked"
-            if token
-            else "Send the header Authorization: Bearer TOKEN"
-        )
-        raise Unauthorized(f"{cause}; `flockgraph token` makes one.")
+@cache
+def routes() -> list[Route]:
+    by_route: dict[tuple[str, str], list[Operation[Any]]] = {}
+    for operation in operations().values():
+        if operation.route:
+            method, path = operation.route.partition("?")[0].split()
+            by_route.setdefault((method, path), []).append(operation)
+    return [Route(*route, shared) for route, shared in by_route.items()]

@@ -1,0 +1,144 @@
+"""Run an operation from the command line, and wait for its job."""
+
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel
+lazy from tenacity import Retrying, retry_if_exception_type, wait_fixed
+
+from app.cli.common import note, progress
+from graph.core.errors import Problem, Unavailable
+from workers.operations.core import Context, Operation, Queued
+from workers.operations.core.requests import LOCAL, Input, explained, inputs
+lazy from app.stack import rebuild, servers
+lazy from app.stack.home import Home
+lazy from graph.core.db import WRITE_PATIENCE, Database
+lazy from graph.state import jobs
+lazy from graph.state.store import Store
+
+# What these fields hold, wherever they occur.
+_METAVARS = {
+    **dict.fromkeys(("since", "until", "at"), "TIME"),
+    **dict.fromkeys(("budget", "live", "outcome_window", "window", "interval"), "SPAN"),
+    **dict.fromkeys(("model", "saved"), "NAME"),
+    **dict.fromkeys(("scope", "query"), "CYPHER"),
+    "hashtags": "TAG,...",
+}
+
+
+class TerminalContext(Context):
+    """Starts the study's servers when they are first needed, and shows progress."""
+
+    def __init__(self) -> None:
+        self.display = ExitStack()
+        self._show: Any = None
+
+    @cached_property
+    def db(self) -> Database:
+        return servers.connect()
+
+    @cached_property
+    def store(self) -> Store:
+        self.configure()
+        return Store()
+
+    def configure(self) -> None:
+        servers.configure()
+
+    def report(self, step: str) -> None:
+        super().report(step)
+        if not self._show:
+            self._show = self.display.enter_context(progress(step))
+            self.display.callback(setattr, self, "_show", None)
+        self._show(step)
+
+    def note(self, message: str) -> None:
+        note(message)
+
+    def submit(self, task: str, parameters: dict[str, Any]) -> Queued:
+        process = "collector" if task.startswith(jobs.RESUMABLE) else "worker"
+        self.db = servers.connect("redis", process)
+        return super().submit(task, parameters)
+
+
+@dataclass
+class Call[Result = Any]:
+    """An operation, with the `values` that the command line gave for its request's fields."""
+
+    operation: Operation[Result]
+    values: dict[str, Any]
+    context: TerminalContext
+    as_json: bool = False
+
+    def request(self) -> Any:
+        def flag(name: str) -> str:
+            named = (field for field in inputs(self.operation.request) if field.name == name)
+            return next((option_of(self.operation, field) for field in named), "").partition(" ")[0]
+
+        with explained(flag):
+            return self.operation.request.model_validate(self.values, context=LOCAL)
+
+    def start(self, request: BaseModel | None = None, **local: Any) -> Result | Queued:
+        with self.context.display:
+            return self.operation.start(self.context, request or self.request(), **local)
+
+    def run(self, request: BaseModel | None = None, **local: Any) -> Any:
+        """The operation's result, or that of the job that it has queued."""
+        result = self.start(request, **local)
+        return result_of(self.context.db, result) if isinstance(result, Queued) else result
+
+    def also(self, operation: Operation[Any], /, **values: Any) -> Any:
+        """The result of another operation, for a command that needs several."""
+        return Call(operation, values, self.context).run()
+
+
+def option_of(operation: Operation[Any], field: Input) -> str:
+    """How the command takes a field, in the notation of `Operation.options`. Empty if not."""
+    name = field.name.removesuffix("s") if field.kind in ("array", "object") else field.name
+    usual = None if field.kind == "const" else f"--{name.replace('_', '-')}"
+    option = operation.options.get(field.name, usual) or ""
+    if option.startswith("--") and " " not in option:
+        metavar = "NAME=VALUE" if field.kind == "object" else _METAVARS.get(field.name, "")
+        return f"{option} {metavar}".strip()
+    return option
+
+
+def result_of(db: Database, queued: Queued) -> Any:
+    """Show a job's progress until it ends, and return its result."""
+    job_id = queued.job_id
+    try:
+        job = follow(db, job_id, WRITE_PATIENCE)
+    except KeyboardInterrupt:
+        note(f"The job goes on in the worker; `flockgraph jobs {job_id}` shows it, or --cancel.")
+        raise
+    if job["state"] != "succeeded":
+        raise Problem(job["error"] or f"Job {job_id} was cancelled.")
+    return job["result"]
+
+
+def follow(db: Database, job_id: str, patience: float) -> jobs.Job:
+    """Show a job's progress until it ends, through outages of Neo4j of up to `patience` seconds.
+
+    The time that `forget` takes to rebuild Neo4j's files does not count.
+    """
+    started = time.monotonic()
+    with progress(f"Job {job_id} is waiting for a worker") as report:
+
+        def outage(_: object) -> None:
+            report("Waiting for Neo4j")
+            rebuild.wait(Home.find())
+
+        patiently = Retrying(
+            retry=retry_if_exception_type(Unavailable),
+            stop=lambda state: state.idle_for > patience,
+            wait=wait_fixed(1),
+            before_sleep=outage,
+            reraise=True,
+        )
+        while (job := patiently(jobs.get, db, job_id))["state"] not in jobs.FINISHED:
+            report(job["progress"] or "")
+            time.sleep(min((time.monotonic() - started) / 20 + 0.01, 0.3))
+    return job

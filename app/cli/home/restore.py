@@ -1,0 +1,90 @@
+"""Replace the study's graph, models, tokens and settings with those of a backup.
+
+What the study has forgotten, revoked or spent on X since then stays so.
+"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+lazy from filelock import FileLock, Timeout
+
+from app.cli import passphrase
+from app.cli.common import AsJson, Study, note, print_json, progress
+from graph.core.errors import NotReady, Problem
+lazy from app.backup import archive, restoring
+lazy from app.stack import environment, processes, servers
+lazy from graph.core.db import Database
+lazy from graph.core.migrate import Restoring
+lazy from graph.dump.writing import held
+lazy from graph.state import jobs
+lazy from workers.forget import OUTSIDE
+
+
+def command(
+    file: Annotated[Path, typer.Argument(help="A file from `flockgraph backup`.")],
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Replace what the study holds without asking.")
+    ] = False,
+    study: Study = None,
+    as_json: AsJson = False,
+) -> None:
+    secret = passphrase.from_environment()
+    note("Checking the backup")
+    with archive.opened(file, lambda: secret or passphrase.typed()) as backup:
+        home, manifest = servers.configure(), backup.manifest
+        hidden, was_running = restoring.overridden(home, backup), processes.is_running(home)
+        try:
+            db = servers.connect()
+        except Restoring:  # What it holds is the start of a backup, so there is nothing to lose.
+            db, yes = Database(), True
+        if not yes:
+            _confirm(db, home.name)
+        try:
+            with (
+                FileLock(home.run / "restore.lock", timeout=0),
+                jobs.here(db, "restore", {"backed_up_at": manifest.created_at}) as job,
+                progress("Restoring") as show,
+            ):
+
+                def report(step: str) -> None:
+                    job.report(step)
+                    show(step)
+
+                left_out = restoring.restore(db, home, backup, job.id, report)
+                job.result = manifest.counts() | {"left_out": left_out}
+        except Timeout:
+            raise NotReady("Another restore of this study is running; wait for it.") from None
+    if was_running:
+        servers.connect(*processes.NAMES)
+    for name in hidden:
+        note(f"{name} is set here, which hides the backup's value.")
+    if any(left_out.values()):
+        counts = "{users:,} users, {tweets:,} tweets and {tokens:,} tokens".format_map(left_out)
+        note(f"Left out {counts} that this study has forgotten or revoked.")
+    if (left_out["users"] or left_out["tweets"]) and not environment.is_local(home, "neo4j"):
+        note(OUTSIDE)
+    if manifest.x_tokens_left_out:
+        note("The backup is not encrypted, so it has no X tokens; the study keeps its own.")
+    if not environment.is_local(home, "web"):
+        note("Restart the study's web server, workers and scheduler to give them the settings.")
+    if as_json:
+        print_json(job.result)
+    else:
+        print(f"Restored {manifest.contents()}, as {manifest.study} was at {manifest.created_at}.")
+
+
+def _confirm(db: Database, name: str) -> None:
+    found = held(db)
+    if not found["nodes"]:
+        return
+    others = found["nodes"] - found["users"] - found["tweets"]
+    holds = (
+        f"The study {name} holds {found['users']:,} users, {found['tweets']:,} tweets "
+        f"and {others:,} other nodes"
+    )
+    if not sys.stdin.isatty():
+        raise Problem(f"{holds}; add --yes to replace them, or name another --study.")
+    if not typer.confirm(f"{holds}. Replace them, with its models and tokens?", err=True):
+        raise Problem("Nothing was changed; name another --study to keep both.")

@@ -1,0 +1,63 @@
+"""Run an operation for the caller of a web request. REST and the pages both go through here."""
+
+from typing import Any
+
+from flask import Response, g, request
+from pydantic import BaseModel
+from pydantic_core import to_json
+from werkzeug.exceptions import RequestEntityTooLarge
+
+from app.web.state import state
+from workers.operations.core import Context, Operation, Queued
+from workers.operations.core.requests import explained
+from workers.operations.jobs import get_job
+lazy from graph.snapshot.files import Snapshot
+
+PREFIX = "/api/v1"
+MAX_JSON_BYTES = 64 * 2**20
+
+
+class WebContext(Context):
+    def __init__(self) -> None:
+        self._state = state()
+        self.role, self.db, self.store = g.role, self._state.db, self._state.store
+
+    def snapshot(self, *, latest: bool = False) -> Snapshot:
+        return self._state.snapshot.caught_up() if latest else self._state.snapshot.get()
+
+
+def call[Result](operation: Operation[Result], /, **values: Any) -> Result:
+    """The result of an operation that is no job, for these values of its request's fields."""
+    return run(operation, validated(operation.request, values))
+
+
+def run[Result](operation: Operation[Result], validated: BaseModel, /, **local: Any) -> Result:
+    result = operation.start(WebContext(), validated, **local)
+    assert not isinstance(result, Queued)
+    return result
+
+
+def validated[Model: BaseModel](model: type[Model], values: dict[str, Any] | bytes) -> Model:
+    """`values` may be JSON."""
+    with explained():
+        if isinstance(values, bytes):
+            return model.model_validate_json(values)
+        return model.model_validate(values)
+
+
+def body() -> bytes:
+    data = request.get_data()
+    # A body that did not declare its length is cut at the limit.
+    if len(data) == MAX_JSON_BYTES and request.content_length is None:
+        raise RequestEntityTooLarge
+    return data or b"{}"
+
+
+def reply(value: Any, status: int = 200, mimetype: str = "application/json") -> Response:
+    return Response(to_json(value), status, mimetype=mimetype)
+
+
+def accepted(queued: Queued) -> Response:
+    response = reply(call(get_job, id=queued.job_id), 202)
+    response.location = f"{PREFIX}/jobs/{queued.job_id}"
+    return response

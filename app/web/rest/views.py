@@ -1,0 +1,89 @@
+"""The calls whose request or reply is not plain JSON."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple
+
+from flask import Response, send_file
+from pydantic import Field
+
+from app.web.calls import WebContext, run
+from app.web.downloads import query_file
+from app.web.state import state
+from app.web.uploads import TableRows, load_uploads
+from workers.operations.analyze.methods import methods
+from workers.operations.analyze.summary import summary
+from workers.operations.core import Operation
+from workers.operations.export import export
+from workers.operations.load import ingest
+from workers.operations.query import query
+from workers.operations.saved import run_saved
+lazy from app.output.methods import markdown
+
+_FILE = {"type": "string", "contentMediaType": "application/octet-stream"}
+
+
+class View(NamedTuple):
+    """`serve` takes the request, extended by `fields`, and returns a result or a response.
+
+    For OpenAPI, `body` has the schema of each media type that it reads itself, and `sends` the
+    media types of its reply.
+    """
+
+    serve: Callable[[Any], Any]
+    fields: dict[str, Any] = {}  # noqa: RUF012
+    body: dict[str, Any] | None = None
+    sends: tuple[str, ...] = ("application/json",)
+
+
+def _rows(operation: Operation[Any]) -> View:
+    def serve(request: Any) -> Any:
+        if request.format == "json":
+            return run(operation, request)
+        request.network = False
+        return query_file(run(operation, request), getattr(request, "name", "query"), "csv")
+
+    format = (Literal["json", "csv"], "json")
+    return View(serve, {"format": format}, sends=("application/json", "text/csv"))
+
+
+def _methods(request: Any) -> Any:
+    facts = run(methods, request)
+    if request.format == "json":
+        return facts
+    return Response(markdown(facts), mimetype="text/markdown")
+
+
+def _export(request: Any) -> Response:
+    """The server keeps no copy: the file is unlinked while it is being sent."""
+    context = WebContext()
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, f"export.{request.format}")
+        export.start(context, request, out=out)
+        response = send_file(out, "application/octet-stream", as_attachment=True, etag=False)
+    response.headers["X-Job"] = context.job.id
+    del response.headers["Cache-Control"]  # In favour of our stricter one.
+    return response
+
+
+VIEWS: dict[Operation[Any], View] = {
+    query: _rows(query),
+    run_saved: _rows(run_saved),
+    summary: View(lambda _: state().summary.get()),
+    methods: View(
+        _methods,
+        {"format": (Literal["json", "markdown"], "json")},
+        sends=("application/json", "text/markdown"),
+    ),
+    export: View(_export, sends=("application/octet-stream",)),
+    ingest: View(
+        lambda request: load_uploads(request, request.name),
+        {"name": (Annotated[str, Field(description="The file's name, for a raw body.")], "upload")},
+        body={
+            "application/json": TableRows.model_json_schema(),
+            "multipart/form-data": {"type": "object", "properties": {"file": _FILE}},
+            "application/octet-stream": _FILE,
+        },
+    ),
+}

@@ -1,0 +1,1 @@
+"""Collect from Bluesky or X."""

@@ -1,0 +1,56 @@
+"""List the trained models, newest first; or show, activate or remove one."""
+
+from typing import TypedDict
+
+from pydantic import Field
+
+from graph.core.errors import Problem
+from ml.core.results import Card
+from workers.operations.core import Context, Request, Role, operation
+lazy from ml.core.live import with_history
+lazy from workers.runtime import pruning
+
+
+class OneModel(Request):
+    id: str = Field(description="A model's id, or a kind for its newest.")
+
+
+class ModelId(Request):
+    id: str = Field(description="A model's id.")
+
+
+class Models(TypedDict):
+    models: list[Card]
+
+
+@operation("GET /models", Role.reader)
+def list_models(context: Context) -> Models:
+    """List the trained models, newest first."""
+    return {"models": context.registry.cards()}
+
+
+@operation(None, Role.reader, command=None)
+def active_models(context: Context) -> dict[str, str]:
+    """The id of each task's active model."""
+    return context.registry.active_models()
+
+
+@operation("GET /models/<id>", Role.reader, command="show", options={"id": "NAME"})
+def get_model(context: Context, request: OneModel) -> Card:
+    """Show what a model was trained on and how it did."""
+    return with_history(context.store, context.registry.find(request.id))
+
+
+@operation("POST /models/<id>/activate", Role.admin, command="activate", options={"id": "NAME"})
+def activate_model(context: Context, request: OneModel) -> Card:
+    """Make this the model that is used by default."""
+    return context.registry.activate(context.registry.find(request.id))
+
+
+@operation("DELETE /models/<id>", Role.admin, command="remove", options={"id": "ID"})
+def remove_model(context: Context, request: ModelId) -> Card:
+    """Delete a stored model that is not in use."""
+    if (card := context.registry.find(request.id))["id"] != request.id:
+        raise Problem(f"Name the model to remove by its id, such as {card['id']}.")
+    pruning.remove_model(context.db, context.store, card)
+    return card
