@@ -21,27 +21,11 @@ from graph.state import jobs
 from workers.runtime import logs
 from workers.runtime.settings import WorkerSettings
 lazy from graph.state.store import Store
+lazy from workers.operations.core import Context
+lazy from workers.operations.core.catalogue import work_of
 lazy from workers.runtime import pruning
 lazy from workers.schedule import due
 
-# A job's task, and the module whose `run(db, job)` does it.
-RUNNERS = {
-    "train-engagement": "workers.learning.training",
-    "evaluate-engagement": "workers.learning.evaluation",
-    "train-bots": "workers.learning.training",
-    "evaluate-bots": "workers.learning.evaluation",
-    "score-bots": "workers.learning.bot_scores",
-    "tune": "workers.learning.tuning",
-    "track": "workers.learning.tracking",
-    "predict": "workers.learning.batch",
-    "analyze-coordination": "workers.operations.coordination",
-    "analyze-anomalies": "workers.operations.anomalies",
-    "analyze-network": "workers.operations.network",
-    "analyze-summary": "workers.operations.summary",
-    "collect-bluesky": "workers.collect.bluesky.job",
-    "collect-x": "workers.collect.x.job",
-    "forget": "workers.forget",
-}
 TICK_SECONDS, PRUNE_SECONDS = 10, 3600
 # How often a job starts over after a server went away under it, and the seconds between looks.
 OUTAGES, OUTAGE_PAUSE = 5, 3
@@ -96,10 +80,10 @@ def run_job(job_id: str) -> None:
 
 def _through_outages(db: Database, run: jobs.Run) -> dict:
     """Do the job, and do it again once a server that went away is back. Any job may run twice."""
-    work: Callable[[Database, jobs.Run], dict] = import_module(RUNNERS[run.task]).run
+    work, context = work_of(run.task), Context(db=db, job=run)
     for _ in range(OUTAGES):
         with suppress(Down, OperationalError, RedisError):
-            return work(db, run)
+            return work(context)
         log.warning("job lost a server", extra=logs.fields(job=run.id, task=run.task))
         while True:
             run.stop.wait(OUTAGE_PAUSE)
@@ -107,7 +91,7 @@ def _through_outages(db: Database, run: jobs.Run) -> dict:
             with suppress(Down):
                 jobs.get(db, run.id)
                 break
-    return work(db, run)
+    return work(context)
 
 
 @app.task(name="tick")

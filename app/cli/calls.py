@@ -16,6 +16,7 @@ from workers.operations.core.requests import LOCAL, Input, explained, inputs
 lazy from app.stack import rebuild, servers
 lazy from app.stack.home import Home
 lazy from graph.core.db import WRITE_PATIENCE, Database
+lazy from graph.snapshot.files import Snapshot
 lazy from graph.state import jobs
 lazy from graph.state.store import Store
 
@@ -35,6 +36,7 @@ class TerminalContext(Context):
     def __init__(self) -> None:
         self.display = ExitStack()
         self._show: Any = None
+        self._snapshot: Snapshot | None = None
 
     @cached_property
     def db(self) -> Database:
@@ -47,6 +49,10 @@ class TerminalContext(Context):
 
     def configure(self) -> None:
         servers.configure()
+
+    def snapshot(self, *, latest: bool = False) -> Snapshot:
+        self._snapshot = self._snapshot or super().snapshot()
+        return self._snapshot
 
     def report(self, step: str) -> None:
         super().report(step)

@@ -15,18 +15,20 @@ from workers.operations.core.requests import Input, assignments, inputs
 
 type View = Callable[..., None]
 
-_VIEWS: dict[Operation[Any], View] = {}
+_VIEWS: dict[Operation[Any], tuple[View, dict[str, Any]]] = {}
 _TYPES = {"integer": int, "number": float, "boolean": bool, "array": list[str], "object": list[str]}
 
 
-def view(*operations: Operation[Any]) -> Callable[[View], View]:
+def view(*operations: Operation[Any], **more: Any) -> Callable[[View], View]:
     """Let `view(call, **options)` run the command of these operations, and print its result.
 
     Its parameters after `call` are further options. One named like a field takes that one's place.
+    `more` has the annotations of yet others, which are None by default. If it has a docstring,
+    that is the help.
     """
 
     def register(function: View) -> View:
-        _VIEWS.update(dict.fromkeys(operations, function))
+        _VIEWS.update(dict.fromkeys(operations, (function, more)))
         return function
 
     return register
@@ -56,19 +58,21 @@ def commands_of(module: str, name: str, app: typer.Typer) -> None:
         if operation.run.__module__ == module and operation.command is not None:
             by_word.setdefault(operation.command, []).append(operation)
     for word, operations in by_word.items():
-        function, help = _command(operations), operations[0].description
+        function = _command(operations)
+        help = function.__doc__ or operations[0].description
         if word or len(by_word) == 1:
             app.command(word or name, help=help)(function)
         else:
-            app.callback(invoke_without_command=True)(function)
+            app.callback(invoke_without_command=True, help=app.info.help)(function)
     if "" not in by_word:
         app.callback(no_args_is_help=True)(lambda: None)
 
 
 def _command(operations: list[Operation[Any]]) -> Callable[..., None]:
     first = operations[0]
-    show = _VIEWS.get(first, _plain_view)
-    _, *own = signature(show).parameters.values()
+    show, more = _VIEWS.get(first, (_plain_view, {}))
+    own = [p for p in signature(show).parameters.values() if p.kind is not p.VAR_KEYWORD][1:]
+    own += [_keyword(name, annotation, None) for name, annotation in more.items()]
     fields = {
         field.name: field
         for field in _merged(operations)
@@ -93,6 +97,7 @@ def _command(operations: list[Operation[Any]]) -> Callable[..., None]:
         _keyword("study", Study, None),
         _keyword("as_json", AsJson, False),
     ]
+    command.__doc__ = show.__doc__
     command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return command

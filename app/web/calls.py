@@ -20,7 +20,7 @@ MAX_JSON_BYTES = 64 * 2**20
 class WebContext(Context):
     def __init__(self) -> None:
         self._state = state()
-        self.role, self.db, self.store = g.role, self._state.db, self._state.store
+        super().__init__(role=g.role, db=self._state.db, store=self._state.store)
 
     def snapshot(self, *, latest: bool = False) -> Snapshot:
         return self._state.snapshot.caught_up() if latest else self._state.snapshot.get()

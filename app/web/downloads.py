@@ -4,7 +4,7 @@ from typing import Any
 
 from flask import Response
 
-from app.output.query_csv import spreadsheet
+from workers.export.csv_file import rows_as_csv
 from app.web.calls import reply
 
 
@@ -12,7 +12,7 @@ def query_file(result: Any, name: str, format: str) -> Response:
     """The rows as `name`.csv, or as a JSON list of objects. `X-Truncated` says if they were cut."""
     columns, rows = result["columns"], result["rows"]
     if format == "csv":
-        response = Response(spreadsheet(columns, rows), mimetype="text/csv")
+        response = Response(rows_as_csv(columns, rows), mimetype="text/csv")
         response.headers["Content-Disposition"] = f'attachment; filename="{name}.csv"'
     else:
         response = reply([dict(zip(columns, row, strict=True)) for row in rows])

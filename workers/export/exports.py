@@ -21,7 +21,7 @@ from workers.export.results import ExportResult
 from workers.export.xml_files import write_gexf, write_graphml
 from workers.learning.plans import plan_for
 from workers.learning.requests import EngagementRequest
-from workers.operations.network_requests import NetworkRequest
+from graph.snapshot.network_request import NetworkRequest
 lazy from ml.link.gnn.bundle import write_bundle
 
 type Frames = Iterable[pl.DataFrame]

@@ -13,7 +13,7 @@ from ml.analyses.summary.contents import totals
 from ml.analyses.summary.frames import Frames
 from ml.core.registry import Card, Registry
 from workers.export.results import Methods, ModelFacts
-from workers.operations import kept_summary
+from graph.results import summary
 
 LIBRARIES = (
     *("polars", "numpy", "scipy", "numba", "scikit-learn"),
@@ -49,7 +49,7 @@ def _analyses(db: Database) -> list[provenance.JobFacts]:
     last = {
         (job["task"], json.dumps(job["parameters"], sort_keys=True)): job
         for job in provenance.jobs_of(db, _ANALYSES)
-        if job["state"] == "succeeded" and job["task"] != kept_summary.TASK
+        if job["state"] == "succeeded" and job["task"] != summary.TASK
     }
     return list(last.values())
 

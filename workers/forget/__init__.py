@@ -28,7 +28,7 @@ from ml.text.pruning import keep_embeddings_of
 from workers.forget.masking import Masker
 from workers.forget.places import clean_logs, clean_models, clean_notes, clean_store, drop_reports
 from workers.learning.batch import fetch, stash
-from workers.operations import kept_summary
+from graph.results import summary
 
 TASK = "forget"
 OUTSIDE = (
@@ -103,7 +103,7 @@ def erase(
         # A cache that has no snapshot open leaves none of the older ones behind.
         snapshot = SnapshotCache(db).refresh(report)
         keep_embeddings_of(db.settings.snapshot_dir, snapshot.tables.nodes["Tweet"]["text"])
-    kept_summary.keep(store, [], {})  # It also lists hashtags and links.
+    summary.save(store, [], {})  # It also lists hashtags and links.
     return reach.counts | {"edges": edges, "records": records, "files": files}
 
 

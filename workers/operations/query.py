@@ -4,8 +4,7 @@ from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from pydantic import Field
 
-from graph.query.guard import Limits, Result, network_of, run_query
-from graph.query.guard.result_graph import Drawing
+from graph.query.guard import Limits, QueryResult, query_result, run_query
 from workers.operations.core import Context, Request, Role, operation
 
 # The command has its own options for these.
@@ -21,13 +20,6 @@ class Query(QueryOptions):
     cypher: str = Field(description="The query.")
 
 
-class QueryResult(TypedDict):
-    columns: list[str]
-    rows: list[list[Any]]
-    truncated: Annotated[bool, Field(description="The rows end at a limit.")]
-    network: NotRequired[Drawing]
-
-
 @operation(
     "POST /query",
     Role.reader,
@@ -37,11 +29,4 @@ class QueryResult(TypedDict):
 def query(context: Context, request: Query, *, limits: Limits | None = None) -> QueryResult:
     """Run a read-only Cypher query."""
     result = run_query(context.db, request.cypher, request.parameters, limits)
-    return described(context, request, result)
-
-
-def described(context: Context, options: QueryOptions, result: Result) -> QueryResult:
-    reply = QueryResult(columns=result.columns, rows=result.rows, truncated=result.truncated)
-    if options.network:
-        reply["network"] = network_of(context.db, result)
-    return reply
+    return query_result(context.db, result, network=request.network)

@@ -1,25 +1,97 @@
-"""The accounts to label next, for the CLI and REST alike."""
+"""List the unlabelled accounts whose label would teach the bot model most."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any, Literal, TypedDict
 
-from graph.core.db import Database
-from graph.results import review
-from graph.snapshot.files import Snapshot
+from pydantic import BeforeValidator, Field, model_validator
+
+from graph.core.errors import Problem
+from workers.operations.core import Context, Id, Request, Role, operation
+lazy from graph.ingest.formats.parse import from_records
+lazy from graph.ingest.writer import write
+lazy from graph.query.handles import stored_ids_of_handles
+lazy from graph.results import review
 lazy from ml.node.review import to_start_with
 
 UNSURE = "The model gives it {:.0%}, which is among its least sure scores."
 NO_MODEL = "No model has picked it: without one, the queue ranges from busy accounts to quiet ones."
 # Labels may be newer than the snapshot.
 SPARE = 100
+MAX_LABELS = 100_000
+_Folded = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 
 
-def queue(db: Database, snapshot: Callable[[], Snapshot], limit: int) -> dict[str, Any]:
-    if accounts := review.queued(db, limit):
+class QueueLength(Request):
+    limit: int = Field(20, ge=1, le=500, description="How many to list.")
+
+
+class Label(Request):
+    user_id: Id
+    label: Annotated[Literal["bot", "human"], _Folded]
+    split: Annotated[Literal["train", "val", "test"] | None, _Folded] = None
+    group: str | None = Field(None, max_length=1000)
+
+
+class Labels(Request):
+    labels: list[Label] = Field(min_length=1, max_length=MAX_LABELS, fail_fast=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare(cls, body: Any) -> Any:
+        """One label, a list of them, or a table's `rows` will do as well."""
+        if isinstance(body, dict) and "user_id" in body:
+            body = [body]
+        elif isinstance(body, dict) and body.keys() - {"table"} == {"rows"}:
+            body = body["rows"]
+        return {"labels": body} if isinstance(body, list) else body
+
+
+class Candidate(TypedDict):
+    user_id: str
+    handle: str | None
+    bot_score: float | None
+    why: str
+
+
+class ReviewQueue(TypedDict):
+    model: str | None
+    accounts: list[Candidate]
+
+
+class Labelled(TypedDict):
+    labelled: int
+
+
+@operation("GET /review", Role.reader)
+def review_queue(context: Context, request: QueueLength) -> ReviewQueue:
+    """List the unlabelled accounts whose label would teach the bot model most."""
+    accounts: list[Any] = review.queued(context.db, request.limit)
+    if accounts:
         models = [account.pop("model") for account in accounts]
-        why = (UNSURE.format(account["bot_score"] or 0) for account in accounts)
-        return {"model": models[0], "accounts": [a | {"why": next(why)} for a in accounts]}
-    graph = snapshot()
-    ids = graph.user_ids[to_start_with(graph, limit + SPARE)].to_list()
-    accounts = review.unlabelled(db, ids)[:limit]
+        accounts = [one | {"why": UNSURE.format(one["bot_score"] or 0)} for one in accounts]
+        return {"model": models[0], "accounts": accounts}
+    snapshot = context.snapshot()
+    ids = snapshot.user_ids[to_start_with(snapshot, request.limit + SPARE)].to_list()
+    accounts = review.unlabelled(context.db, ids)[: request.limit]
     return {"model": None, "accounts": [a | {"bot_score": None, "why": NO_MODEL} for a in accounts]}
+
+
+@operation(
+    "POST /labels",
+    Role.writer,
+    command=None,
+    example={"labels": [{"user_id": "12345", "label": "human"}]},
+)
+def post_labels(context: Context, request: Labels) -> Labelled:
+    """Label accounts as bot or human. The last label for an account wins."""
+    names = [label.user_id.strip() for label in request.labels]
+    ids = stored_ids_of_handles(context.db, names)
+    rows = (
+        label.model_dump() | {"user_id": ids.get(name, name)}
+        for label, name in zip(request.labels, names, strict=True)
+    )
+    part = from_records(rows, lambda row, tables: tables.add("labels", **row))
+    if part.rejects.height:
+        place, _, fault = part.rejects.row(0)
+        raise Problem(f"labels[{place - 1}] is not valid: {fault}.")
+    write(context.db, part.batch)
+    return {"labelled": part.batch.table("labels")["user_id"].n_unique()}

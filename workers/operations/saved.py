@@ -6,9 +6,9 @@ from pydantic import Field
 
 from graph.query import saved
 from graph.query.guard import Limits, run_query, typed_parameters
-from graph.query.saved import Definition, SavedQuery
+from graph.query.saved import Definition, SavedQuery, SavedResult
 from workers.operations.core import Context, Request, Role, operation
-from workers.operations.query import REST_ONLY, QueryOptions, QueryResult, described
+from workers.operations.query import REST_ONLY, QueryOptions
 
 BY_NAME = {"name": "NAME"}
 
@@ -32,13 +32,6 @@ class Saving(Definition, Request):
 
 class SavedQueries(TypedDict):
     queries: list[SavedQuery]
-
-
-class SavedResult(QueryResult):
-    parameters: Annotated[dict[str, Any], Field(description="The values that it ran with.")]
-    cut_by: NotRequired[
-        Annotated[str, Field(description="The parameter whose default ended the rows.")]
-    ]
 
 
 @operation("GET /saved", Role.reader)
@@ -107,8 +100,4 @@ def _run(
     context: Context, options: QueryOptions, query: SavedQuery, limits: Limits | None
 ) -> SavedResult:
     values = bound(context, query, options.parameters or {})
-    result = run_query(context.db, query.cypher, values, limits)
-    reply = SavedResult(**described(context, options, result), parameters=values)
-    if name := saved.cut_by(query, values, len(result.rows)):
-        reply["cut_by"] = name
-    return reply
+    return saved.run(context.db, query, values, limits, network=options.network)

@@ -12,7 +12,7 @@ lazy import polars as pl
 
 from app.cli.common import Study, progress
 from app.cli.reports import print_card
-from app.cli.waiting import run_on_worker
+lazy from app.cli.calls import Call, TerminalContext, result_of
 from graph.core.errors import Problem
 lazy from app import tokens
 lazy from app.stack import servers
@@ -21,7 +21,7 @@ lazy from graph.ingest.load import load
 lazy from graph.ingest.simulate import simulate
 lazy from graph.state.store import Store
 lazy from workers.learning import batch
-lazy from workers.learning.requests import TrainBotsRequest, TrainRequest
+lazy from workers.operations.train import TRAININGS
 
 PREFIX = "simulated-"
 USERS, READERS, TWEETS = 400, 50, 40
@@ -47,15 +47,14 @@ def command(study: Study = None) -> None:
             table.write_parquet(Path(folder, f"{PREFIX}{name}.parquet"))
         load(db, [folder], report=report)
 
-    request = TrainRequest(task="train-engagement")
-    card = run_on_worker(db, request.task, request.parameters())
+    context = TerminalContext()
+    card = Call(TRAININGS["engagement"], {}, context).run()
     readers = tables["users"].select(user_id="id").head(READERS)
     newest = tables["tweets"].sort("created_at").select(tweet_id="id").tail(TWEETS)
     pairs = readers.join(newest, how="cross").with_columns(at=pl.lit(None, pl.Int64))
-    done = run_on_worker(db, batch.TASK, batch.prepare(Store(), pairs, card["id"], write_back=True))
-
-    bots = TrainBotsRequest(task="train-bots")
-    detector = run_on_worker(db, bots.task, bots.parameters())
+    parameters = batch.prepare(context.store, pairs, card["id"], write_back=True)
+    done = result_of(db, context.submit(batch.TASK, parameters))
+    detector = Call(TRAININGS["bots"], {}, context).run()
 
     print_card(card)
     print_card(detector)

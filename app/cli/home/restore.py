@@ -76,12 +76,12 @@ def command(
 
 
 def _confirm(db: Database, name: str) -> None:
-    found = held(db)
-    if not found["nodes"]:
+    counts = held(db)
+    if not counts["nodes"]:
         return
-    others = found["nodes"] - found["users"] - found["tweets"]
+    others = counts["nodes"] - counts["users"] - counts["tweets"]
     holds = (
-        f"The study {name} holds {found['users']:,} users, {found['tweets']:,} tweets "
+        f"The study {name} holds {counts['users']:,} users, {counts['tweets']:,} tweets "
         f"and {others:,} other nodes"
     )
     if not sys.stdin.isatty():

@@ -9,12 +9,11 @@ import typer
 from app.cli.calls import Call
 from app.cli.commands import view
 from app.cli.common import note, print_json, print_table, text_or_stdin
-from app.output.query_csv import cell_text
 from graph.query.guard import Limits, typed_parameters
 from graph.query.guard.result_graph import caption
-from graph.query.guard.values import JsonNode
+from graph.query.guard.values import JsonNode, as_text
 from graph.query.saved import is_name
-from workers.export.spreadsheet import inert
+lazy from workers.export.csv_file import inert
 from workers.operations.core.requests import assignments
 from workers.operations.query import query
 from workers.operations.saved import get_saved, run_saved, typed_values
@@ -61,12 +60,12 @@ def _run(
 
     def shown(value: Any) -> str:
         """A saved query's table shows a node by its name, not in full."""
-        return caption(value) if name and isinstance(value, JsonNode) else cell_text(value)
+        return caption(value) if name and isinstance(value, JsonNode) else as_text(value)
 
     if format == "json":
         print_json([dict(zip(columns, row, strict=True)) for row in rows])
     elif format == "csv":
-        lines = ([inert(cell_text(value)) for value in row] for row in (columns, *rows))
+        lines = ([inert(as_text(value)) for value in row] for row in (columns, *rows))
         csv.writer(sys.stdout).writerows(lines)
     else:
         print_table(columns, ([*map(shown, row)] for row in rows))

@@ -4,7 +4,7 @@ from app.web.pages.forms import fields
 from app.web.pages.site import page
 from app.web.state import state
 from graph.state import jobs
-from workers.operations.network_requests import NetworkAnalysis
+from graph.snapshot.network_request import NetworkAnalysis
 
 
 @page("/communities", "communities.html")

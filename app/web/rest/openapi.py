@@ -12,6 +12,7 @@ from app.web.errors import MEDIA_TYPE, ProblemDetails
 from app.web.rest.routing import Route, routes
 from graph.state.jobs import Job
 from workers.operations.core import Operation, Queued
+from workers.operations.core.requests import inputs
 
 type Schema = dict[str, Any]
 JSON = "application/json"
@@ -55,9 +56,11 @@ def _call(route: Route, references: dict[Any, Schema], components: Schema) -> Sc
     first, request = route.operations[0], route.request.model_json_schema()
     description = first.description
     if route.is_shared:
-        tasks = (f"- `{one.job}`: {one.description.splitlines()[0]}" for one in route.operations)
+        tasks = (f"- `{one.example['task']}`: {one.description}" for one in route.operations)
         description = "\n".join(["Start a job.\n", *tasks])
     in_address = {name: place for name, place in route.places.items() if place != "body"}
+    # An address cannot spell an object.
+    nested = {field.name for field in inputs(first.request) if field.kind == "object"}
     call: Schema = {
         "operationId": route.name,
         "tags": ["jobs" if route.is_shared else first.run.__module__.split(".")[2]],
@@ -73,6 +76,7 @@ def _call(route: Route, references: dict[Any, Schema], components: Schema) -> Sc
                 **({"example": schema["examples"][0]} if "examples" in schema else {}),
             }
             for name, place in in_address.items()
+            if name not in nested
         ],
         "responses": _responses(route, references),
     }
@@ -97,7 +101,7 @@ def _responses(route: Route, references: dict[Any, Schema]) -> Schema:
     queued = {"description": "A job", "content": {JSON: {"schema": references[Job]}}}
     problem = {MEDIA_TYPE: {"schema": references[ProblemDetails]}}
     responses: Schema = {"default": {"description": "A failure", "content": problem}}
-    if route.operations[0].job:
+    if any(operation.job for operation in route.operations):
         return {"202": queued | {"x-result": {"anyOf": schemas}}, **responses}
     if Queued in results:
         responses = {"202": queued, **responses}

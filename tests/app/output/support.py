@@ -11,7 +11,7 @@ from graph.query.guard import Limits
 from tests.graphs import batch
 from workers.export.exports import Export
 from workers.export.files import draft_of
-from workers.operations.network_requests import NetworkRequest
+from graph.snapshot.network_request import NetworkRequest
 
 A, B, C, D = (f"129000000000000{n}" for n in (1111, 2222, 3333, 4444))
 T1, T2, T3, T4, T5, T6 = (f"17700000000000{n}0123" for n in range(1, 7))

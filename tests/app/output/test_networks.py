@@ -17,7 +17,7 @@ from ml.analyses.communities import communities, pagerank
 from tests.app.output.support import ODD_IN_XML, A, B, C, D, export, read, weights
 from tests.graphs import ms, snapshot_of, values
 from tests.support import eventually
-from workers.operations.network_requests import NetworkRequest
+from graph.snapshot.network_request import NetworkRequest
 
 WRITTEN = "MATCH (u:User) WHERE u.pagerank IS NOT NULL OR u.community IS NOT NULL RETURN u.id"
 

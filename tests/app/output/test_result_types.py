@@ -30,7 +30,7 @@ from workers.export import methods
 from workers.export.exports import Export
 from workers.export.files import draft_of
 from workers.learning.requests import EngagementRequest
-from workers.operations.network_requests import NetworkRequest
+from graph.snapshot.network_request import NetworkRequest
 
 
 @pytest.fixture(scope="module")

@@ -30,6 +30,10 @@ class Context:
     # The record of the work under way: set in a worker, and inside `recorded`.
     job: jobs.Run
 
+    def __init__(self, **ready: Any) -> None:
+        """`ready` may give the `db`, `store`, `role` or `job`."""
+        vars(self).update(ready)
+
     @cached_property
     def db(self) -> Database:
         return Database()

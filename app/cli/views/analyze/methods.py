@@ -1,0 +1,33 @@
+import json
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+lazy import polars as pl
+
+from app.cli.calls import Call
+from app.cli.commands import prints, view
+from app.cli.common import Out, bars, file_option, note, one_line, print_json, print_records, print_table, require_folder, text_or_stdin
+from graph.core.errors import Problem
+from workers.operations.analyze.methods import methods
+lazy from app.output.methods import markdown
+
+
+@view(methods)
+def _write(
+    call: Call,
+    out: Annotated[Path | None, file_option("Write it there; as JSON if FILE is .json.")] = None,
+) -> None:
+    require_folder(out, "--out")
+    facts = call.run()
+    if call.as_json or (out and out.suffix.lower() == ".json"):
+        text = json.dumps(facts, indent=2, ensure_ascii=False) + "\n"
+    else:
+        text = markdown(facts)
+    if out:
+        out.write_text(text, "utf-8")
+        note(f"Wrote {out}.")
+    else:
+        print(text, end="")

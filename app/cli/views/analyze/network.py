@@ -1,0 +1,59 @@
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+lazy import polars as pl
+
+from app.cli.calls import Call
+from app.cli.commands import prints, view
+from app.cli.common import Out, bars, file_option, note, one_line, print_json, print_records, print_table, require_folder, text_or_stdin
+from graph.core.errors import Problem
+from workers.operations.analyze.network import analyze_network
+
+_LEFT_OUT = {
+    "unknown_author": "with an unknown author",
+    "undated": "without a time",
+    "to_self": "from a user to themselves",
+}
+
+
+@view(analyze_network)
+def _analyze(call: Call) -> None:
+    network = call.run()
+    note_left_out(network)
+    if call.as_json:
+        return print_json(network)
+    print(
+        f"The {network['network']} network has {network['users']:,} users, {network['edges']:,} edges "
+        f"and {network['community_count']:,} communities (modularity {network['modularity']:.3f}).\n"
+    )
+    print_table(
+        ("user", "id", "pagerank", "community"),
+        (
+            (user["screen_name"], user["user_id"], f"{user['pagerank']:.5f}", user["community"])
+            for user in network["top_users"]
+        ),
+    )
+    print()
+    print_table(
+        ("community", "users", "pagerank", "led by"),
+        (
+            (
+                group["community"],
+                f"{group['users']:,}",
+                f"{group['pagerank']:.3f}",
+                ", ".join(user["screen_name"] or user["user_id"] for user in group["top"]),
+            )
+            for group in network["communities"]
+        ),
+    )
+    if len(network["top_users"]) < network["users"]:
+        note("These are the leaders; `flockgraph export --table users` has every user's values.")
+
+
+def note_left_out(facts: dict[str, Any]) -> None:
+    counts = facts.get("left_out", {})
+    if parts := [f"{count:,} {_LEFT_OUT[reason]}" for reason, count in counts.items() if count]:
+        note(f"Ties left out: {', '.join(parts)}.")

@@ -1,0 +1,49 @@
+import signal
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+lazy import polars as pl
+
+from app.cli.calls import Call
+from app.cli.commands import prints, view
+from app.cli.common import Out, bars, file_option, note, one_line, print_json, print_records, print_table, require_folder, text_or_stdin
+from graph.core.errors import Problem
+from app.cli.views.analyze.network import note_left_out
+from workers.operations.export import FORMATS, export
+
+
+@view(export)
+def _export(
+    call: Call,
+    out: Annotated[
+        Path,
+        file_option("A .gexf, .graphml, .csv or .parquet; .zip for all tables; .safetensors for PyG."),
+    ],
+    timeout: Annotated[
+        float | None,
+        typer.Option(min=0.001, max=86_400, metavar="SECONDS", help="The query's most time: 3600."),
+    ] = None,
+) -> None:
+    call.values["format"] = out.suffix.lower().removeprefix(".")
+    if call.values["format"] not in FORMATS:
+        raise Problem(
+            "The extension of --out sets the format; use .gexf, .graphml, .csv or .parquet, "
+            ".zip for all five tables, or .safetensors for PyG."
+        )
+    require_folder(out, "--out")
+    if "query" in call.values:
+        call.values["query"] = text_or_stdin(call.values["query"])
+    # As on Ctrl-C, the draft is removed and the job is told.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    written = call.run(out=out, timeout=timeout, default_limits={"timeout": 3600})
+    note_left_out(written)
+    for remark in written.get("notes", ()):
+        note(remark)
+    if call.as_json:
+        print_json({"out": str(out), **written})
+    else:
+        names = ("rows",) if "rows" in written else ("nodes", "edges")
+        print(f"Wrote {' and '.join(f'{written[name]:,} {name}' for name in names)} to {out}")

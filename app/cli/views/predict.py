@@ -1,0 +1,77 @@
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+lazy import polars as pl
+
+from app.cli.calls import Call, result_of
+from app.cli.commands import prints, view
+from app.cli.common import Out, bars, file_option, note, one_line, print_json, print_records, print_table, require_folder, text_or_stdin
+from graph.core.errors import Problem
+from workers.operations.core import Queued
+from workers.operations.predict import predictions, score_table
+lazy from app.cli.ranked_lists import leading_reasons
+lazy from app.cli.tables import write_rows
+lazy from graph.core.clock import iso
+lazy from graph.ingest.batch import ACTIONS
+lazy from graph.ingest.formats.cells import parse_ids
+lazy from graph.ingest.formats.times import parse_times
+lazy from graph.ingest.formats.whole_table import read_table
+lazy from ml.link.notes import RANKS_ONLY
+lazy from workers.learning import batch
+
+
+@view(predictions)
+def _predict(
+    call: Call,
+    pairs: Annotated[
+        str, typer.Argument(help="A table of user_id, tweet_id and optionally at; - for stdin.")
+    ],
+    out: Out = None,
+) -> None:
+    table = read_table(pairs, ("user_id", "tweet_id"), ("at",))
+    ids = pl.DataFrame([parse_ids(table[name]) for name in ("user_id", "tweet_id")])
+    times = parse_times(table["at"]) if "at" in table.columns else pl.lit(None)
+    require_folder(out, "--out")
+    call.values["pairs"] = []
+    with call.context.display:
+        result = score_table(call.context, call.request(), ids.with_columns(at=times.cast(pl.Int64)))
+    if isinstance(result, Queued):
+        result = result_of(call.context.db, result)
+        result["rows"] = batch.fetch(call.context.store, result["batch"])
+
+    scores, reasons = result["rows"], result.get("reasons")
+    rows = _joined(table, ids["user_id"], scores)
+    if reasons is not None:
+        texts = map(leading_reasons, scores.to_dicts(), reasons, strict=True)
+        rows = rows.with_columns(reasons=pl.Series(["; ".join(t) for t in texts], dtype=pl.String))
+    write_rows(rows, out, as_json=call.as_json)
+    if "written" in result:
+        note(f"Wrote {result['written']:,} PREDICTED edges.")
+    if cold := scores["cold_start"].sum():
+        note(f"{cold:,} rows name a user or tweet that is not in the graph, and are cold starts.")
+    if unscored := scores["note"].count():
+        note(f"{unscored:,} rows have no score, as their `at` precedes the tweet; see `note`.")
+    if not result["calibrated"]:
+        note(RANKS_ONLY)
+
+
+def _joined(table: pl.DataFrame, named: pl.Series, scores: pl.DataFrame) -> pl.DataFrame:
+    """The input with its scores, ids for its handles, and the default `at` where it gave none."""
+    given = table.get_column(
+        "at", default=pl.repeat(None, table.height, dtype=pl.String, eager=True)
+    )
+    blank = given.is_null() | given.str.strip_chars().is_in(["", "NA"])
+    spelled = {at: iso(at) for at in scores["at"].filter(blank).unique()}
+    defaults = scores["at"].replace_strict(spelled, default=None, return_dtype=pl.String)
+    added = [*ACTIONS, *(["note"] if scores["note"].count() else [])]
+    # A column such as `like` may hold the true outcomes, which must not be lost.
+    renamed = table.rename({name: f"{name}_input" for name in added if name in table.columns})
+    is_handle = named != scores["user_id"]
+    return renamed.with_columns(
+        pl.when(is_handle).then(scores["user_id"]).otherwise("user_id").alias("user_id"),
+        pl.when(blank).then(defaults).otherwise(given).alias("at"),
+        *scores.select(added),
+    )

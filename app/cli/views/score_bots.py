@@ -1,0 +1,50 @@
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+lazy import polars as pl
+
+from app.cli.calls import Call
+from app.cli.commands import prints, view
+from app.cli.common import Out, bars, file_option, note, one_line, print_json, print_records, print_table, require_folder, text_or_stdin
+from graph.core.errors import Problem
+from workers.operations.score_bots import TASK, bot_score
+lazy from app.cli.tables import write_rows
+lazy from workers.learning.batch import fetch
+lazy from workers.operations.train import SCORINGS
+
+
+@view(bot_score)
+def _score(
+    call: Call,
+    out: Out = None,
+    user: Annotated[
+        str | None,
+        typer.Option(metavar="USER", help="Explain this account's score; write nothing."),
+    ] = None,
+) -> None:
+    """Give every user a bot score, print them as CSV and write them to the graph."""
+    require_folder(out, "--out")
+    if user is not None:
+        call.values["id"] = user
+        return (print_json if call.as_json else _explain)(call.run())
+    model_id = call.context.registry.model_id(TASK, call.values.get("model"))
+    result = call.also(SCORINGS[TASK], model=model_id)
+    write_rows(fetch(call.context.store, result["batch"]), out, as_json=call.as_json)
+    note(f"Wrote bot_score for {result['scored']:,} accounts with {model_id}.")
+    if stubs := result["too_little_known"]:
+        note(f"{stubs:,} accounts have no score, as too little is known about them.")
+    note(f"{result['trained_on']} {result['caveat']}")
+
+
+def _explain(score: Any) -> None:
+    if score["known"]:
+        print(f"Bot score {score['bot_score']:.3f}, by {score['model']}.")
+    for part, columns in (("reasons", ["text"]), ("neighbours", ["user_id", "handle", "relation"])):
+        if score[part]:
+            print()
+            rows = ([f"{row['effect']:+.2f}", *map(row.get, columns)] for row in score[part])
+            print_table(["log-odds", part[:-1], *columns[1:]], rows)
+    print("", *filter(None, (score["note"], score["trained_on"], score["caveat"])), sep="\n")

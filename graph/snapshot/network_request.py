@@ -1,0 +1,22 @@
+"""Which network between users is meant, for `analyze network` and `export`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+lazy from graph.core.db import Database
+lazy from graph.snapshot.files import Snapshot
+from graph.snapshot.slice import Slice
+lazy from graph.snapshot.user_graph import Network, network
+
+Kind = Literal["retweet", "reply", "mention", "follow", "coordination"]
+
+
+class NetworkRequest(Slice):
+    network: Kind = Field("retweet", description="What ties one user to another.")
+    min_weight: int = Field(0, ge=0, lt=2**31, description="Leave out lighter edges.")
+    run: str | None = Field(None, description="A run of coordination; by default the latest.")
+
+    def build(self, db: Database, snapshot: Snapshot) -> Network:
+        cut = self.resolve(snapshot, db)
+        return network(db, snapshot, self.network, cut, min_weight=self.min_weight, run=self.run)

@@ -1,0 +1,86 @@
+"""The requests and results that predictions and ranked lists share."""
+
+from typing import Annotated, Any, Literal, NotRequired, TypedDict, get_args
+
+from pydantic import Field
+
+from graph.core.clock import to_millis
+from workers.operations.core import Context, Id, RemoteLimit, Request
+lazy from graph.ingest.formats.times import parse_time
+lazy from ml.link.answers import Ranker
+
+TASK = "engagement"
+Action = Literal["like", "retweet", "reply", "quote"]
+WEIGHT_OPTION = {"weights": "--weight ACTION=NUMBER"}
+Weights = Annotated[
+    dict[str, Annotated[float, Field(ge=-1e6, le=1e6)]],
+    Field(json_schema_extra={"propertyNames": {"enum": list(get_args(Action))}}),
+]
+
+
+class Scoring(Request):
+    model: str | None = Field(None, description="A model's id or kind; by default the active one.")
+    explain: bool = Field(False, description="Add the reasons for each score.")
+
+
+class Draft(Request):
+    """A tweet that is not posted yet."""
+
+    author_id: Id
+    text: str = Field(max_length=25_000)
+    lang: str | None = Field(None, max_length=35)
+
+
+class Ranking(Scoring):
+    limit: Annotated[int | None, RemoteLimit(1000)] = Field(
+        20, ge=1, description="How many to list."
+    )
+    at: Id | None = Field(None, description="By default, just after the graph's newest event.")
+    weights: Weights | None = Field(None, description="1 each by default; else 0 if left out.")
+
+    def ranker(self, context: Context) -> Ranker:
+        at = None if self.at is None else to_millis(parse_time(self.at))
+        model_id, weights = context.registry.model_id(TASK, self.model), self.weights or {}
+        snapshot = context.snapshot()
+        return Ranker(context.store, snapshot, model_id, at, weights, self.limit, self.explain)
+
+
+class Lookup(Ranking):
+    id: str
+    action: Action | None = Field(None, description="Rank by this action alone.")
+
+    def ranker(self, context: Context) -> Ranker:
+        self.weights = {self.action: 1} if self.action else self.weights
+        return super().ranker(context)
+
+
+class Prediction(TypedDict):
+    user_id: str
+    tweet_id: str | None
+    at: str
+    like: float | None
+    retweet: float | None
+    reply: float | None
+    quote: float | None
+    cold_start: Annotated[
+        bool, Field(description="The reader, tweet or draft's author is not in the graph.")
+    ]
+    note: NotRequired[Annotated[str, Field(description="Only where there is no score: why.")]]
+    reasons: NotRequired[dict[str, list[dict[str, Any]]] | None]
+
+
+class Scored(TypedDict):
+    model: str
+    calibrated: Annotated[bool, Field(description="Whether scores are probabilities, or only rank.")]
+
+
+class RankedPrediction(Prediction):
+    score: float | None
+
+
+class RankedTweets(Scored):
+    tweets: list[RankedPrediction]
+
+
+class RankedUsers(Scored):
+    users: list[RankedPrediction]

@@ -1,0 +1,1 @@
+"""Summaries, networks, coordination and anomalies."""

@@ -1,0 +1,12 @@
+"""Write what a paper must state about the data and methods, as Markdown."""
+
+from workers.operations.core import Context, Role, operation
+lazy from workers.export.methods import facts
+lazy from workers.export.results import Methods
+
+
+@operation("GET /methods", Role.reader)
+def methods(context: Context) -> Methods:
+    """State the sources, counts, coverage, parameters, seeds and versions that a paper needs."""
+    context.report("Gathering the study's facts")
+    return facts(context.db, context.store)

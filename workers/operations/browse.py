@@ -1,0 +1,89 @@
+"""Look at users and tweets, and at what the graph holds."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from workers.operations.core import Context, Request, Role, operation
+lazy from graph.query.browse import activity, cards, cascade, neighbourhood, profiles, search
+lazy from graph.query.outline import Outline, outline
+
+Length = Annotated[int, Field(ge=1, le=200, description="The length of each list.")]
+USER, TWEET = {"id": "USER"}, {"id": "TWEET"}
+
+
+class Node(Request):
+    id: str
+
+
+class Lists(Node):
+    limit: Length = 20
+
+
+class Words(Request):
+    q: str = Field(
+        max_length=500,
+        description='An id, a handle, an address, words or a "phrase".',
+        examples=["climate"],
+    )
+    limit: Length = 20
+    offset: int = Field(0, ge=0, le=10**9, description="How many to skip.")
+
+
+class Nodes(Request):
+    label: Literal["User", "Tweet"]
+    ids: list[str]
+
+
+@operation("GET /search", Role.reader, command="search", options={"q": "WORDS"})
+def find(context: Context, request: Words) -> search.Matches:
+    """Find users and tweets by id, handle or words."""
+    return search.search(context.snapshot(), request.q, request.limit, request.offset)
+
+
+@operation("GET /users/<path:id>", Role.reader, command="user", options=USER)
+def get_user(context: Context, request: Node) -> profiles.UserProfile:
+    """A user's profile, with all that was written back."""
+    return profiles.user(context.db, request.id)
+
+
+@operation("GET /users/<path:id>/activity", Role.reader, command="activity", options=USER)
+def user_activity(context: Context, request: Lists) -> activity.Activity:
+    """When a user was active, and their latest tweets and engagements."""
+    return activity.activity(context.snapshot(), request.id, request.limit)
+
+
+@operation("GET /users/<path:id>/neighbourhood", Role.reader, command="neighbourhood", options=USER)
+def user_neighbourhood(context: Context, request: Lists) -> neighbourhood.Neighbourhood:
+    """The accounts closest to a user, and the ties among them."""
+    return neighbourhood.neighbourhood(context.snapshot(), request.id, request.limit)
+
+
+@operation("GET /tweets/<path:id>", Role.reader, command="tweet", options=TWEET)
+def get_tweet(context: Context, request: Node) -> profiles.TweetProfile:
+    """A tweet, with its author, hashtags, links and mentions."""
+    return profiles.tweet(context.db, request.id)
+
+
+@operation("GET /tweets/<path:id>/thread", Role.reader, command="thread", options=TWEET)
+def tweet_thread(context: Context, request: Lists) -> cascade.Thread:
+    """What a tweet answers or quotes, and its replies and quotes."""
+    return cascade.thread(context.snapshot(), request.id, request.limit)
+
+
+@operation("GET /tweets/<path:id>/spread", Role.reader, command="spread", options=TWEET)
+def tweet_spread(context: Context, request: Lists) -> cascade.Spread:
+    """A tweet's engagements over time, and who came first."""
+    return cascade.spread(context.snapshot(), request.id, request.limit)
+
+
+@operation("GET /schema", Role.reader, command="schema")
+def schema(context: Context) -> Outline:
+    """List the graph's labels and edge types, with their counts and properties."""
+    return outline(context.db)
+
+
+@operation(None, Role.reader, command=None)
+def get_cards(context: Context, request: Nodes) -> dict[str, Any]:
+    """The few fields that show a user or tweet in a list, by id. Unknown ids are left out."""
+    return cards.by_id(context.snapshot(), request.label, request.ids)

@@ -1,0 +1,81 @@
+"""Train models on one split and compare them on its test rows. None is stored."""
+
+import json
+from typing import Any
+
+from pydantic import Field, create_model
+lazy import polars as pl
+
+from graph.core.errors import NotFound, Problem
+from ml import tasks
+from ml.core.results import Comparison
+from ml.core.task import Task
+from workers.operations.core import Context, Operation, Queued, Role, job, operation
+from workers.operations.jobs import OneJob
+from workers.operations.train import for_task
+lazy from graph.ingest.formats.cells import parse_ids, parse_numbers
+lazy from graph.ingest.formats.times import parse_times
+lazy from graph.state import jobs
+lazy from workers.learning import batch, evaluation
+
+_PREDICTIONS = (
+    list[dict[str, str | int | float | None]] | None,
+    Field(None, description="An outside model's scores for the test rows."),
+)
+
+
+def evaluate(context: Context, request: Any, *, outside: pl.DataFrame | None = None) -> Queued:
+    """`outside` is a table of text in place of the request's `predictions`."""
+    parameters = request.model_dump(exclude={"task", "predictions"})
+    if request.predictions:
+        rows = [{k: v if v is None else str(v) for k, v in r.items()} for r in request.predictions]
+        outside = pl.DataFrame(rows, infer_schema_length=None).cast(pl.String)
+    if outside is not None:
+        scores = _outside_scores(tasks.of_job(request.task), outside)
+        # To judge outside scores, the baselines are company enough.
+        parameters["models"] = parameters["models"] or ["prior"]
+        parameters["outside"] = batch.stash(context.store, scores)
+    return context.submit(request.task, parameters)
+
+
+def compare(context: Context) -> Comparison:
+    return evaluation.run(context.db, context.job)
+
+
+def _declare(task: Task) -> Operation[Queued]:
+    job(f"evaluate-{task.name}")(compare)
+    base = task.evaluate_request
+    request = create_model(base.__name__, __base__=base, predictions=_PREDICTIONS)
+    return for_task("evaluate", task, request=request, description=__doc__, job=None)(evaluate)
+
+
+# By the task's name.
+EVALUATIONS = {task.name: _declare(task) for task in tasks.every()}
+
+
+@operation("GET /jobs/<id>/report", Role.reader, command=None)
+def job_report(context: Context, request: OneJob) -> Comparison:
+    """Fetch a finished comparison whole, with the curves that its report draws."""
+    key = (jobs.get(context.db, request.id)["result"] or {}).get("details")
+    if not (stored := key and context.store.read(f"files/{key}")):
+        raise NotFound(f"Job {request.id} has no report; compare models to make one.")
+    return json.loads(stored)
+
+
+def _outside_scores(task: Task, table: pl.DataFrame) -> pl.DataFrame:
+    """The task's key columns, a pair's `at` in epoch milliseconds, and its score columns from 0 to 1."""
+    if absent := [name for name in task.key_columns if name not in table.columns]:
+        raise Problem(f"The predictions have no column {absent[0]}; add it.")
+    if not any(name in table.columns for name in task.score_columns):
+        raise Problem(f"There are no scores; add a column {' or '.join(task.score_columns)}.")
+    blank = pl.repeat(None, table.height, dtype=pl.String, eager=True)
+    columns = [parse_ids(table[name]) for name in task.key_columns]
+    if len(columns) > 1:  # A pair may be tested at several times.
+        columns.append(parse_times(table.get_column("at", default=blank).alias("at")).cast(pl.Int64))
+    for name in task.score_columns:
+        scores = parse_numbers(table.get_column(name, default=blank).alias(name))
+        if (beyond := ~scores.is_between(0, 1)).any():
+            row = beyond.arg_true()[0]
+            raise Problem(f"In row {row + 1}, {name} is {scores[row]}; scale scores to 0 to 1.")
+        columns.append(scores)
+    return pl.DataFrame(columns)

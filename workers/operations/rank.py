@@ -1,0 +1,27 @@
+"""Order tweets for a reader, best first."""
+
+from typing import Annotated, cast
+
+from pydantic import Field
+
+from workers.operations._scoring import WEIGHT_OPTION, RankedTweets, Ranking
+from workers.operations.core import Context, Id, RemoteLimit, Role, operation
+
+
+class Feed(Ranking):
+    user_id: Id = Field(description="The reader's id or @handle.")
+    tweet_ids: Annotated[
+        list[Id], Field(fail_fast=True, description="The tweets to order."), RemoteLimit(5000)
+    ]
+    limit: int | None = Field(None, ge=1, description="How many to list; by default all.")
+
+
+@operation(
+    "POST /rank",
+    Role.reader,
+    options={"user_id": "USER_ID", "tweet_ids": "TWEET_IDS..."} | WEIGHT_OPTION,
+    example={"user_id": "1", "tweet_ids": ["1000000001", "1000000002"]},
+)
+def rank(context: Context, request: Feed) -> RankedTweets:
+    """Order tweets for a reader, best first."""
+    return cast(RankedTweets, request.ranker(context).feed(request.user_id, request.tweet_ids))

@@ -1,0 +1,57 @@
+"""Give every user a bot score, print them as CSV and write them to the graph."""
+
+from contextlib import suppress
+from typing import Annotated, TypedDict, cast
+
+from pydantic import Field
+
+from graph.core.errors import NotFound
+from workers.operations.core import Context, Request, Role, operation
+lazy from ml.node.answers import explained
+
+TASK = "bots"
+
+
+class ScoredAccount(Request):
+    id: str
+    model: str | None = Field(None, description="A model's id or kind; by default the active one.")
+
+
+class Reason(TypedDict):
+    input: str
+    text: str
+    effect: Annotated[float, Field(description="In log-odds; above 0 it raises the score.")]
+
+
+class Neighbour(TypedDict):
+    user_id: str
+    handle: str | None
+    relation: str
+    effect: Annotated[float, Field(description="The log-odds that this neighbour adds.")]
+
+
+class BotScore(TypedDict):
+    user_id: str
+    bot_score: Annotated[float | None, Field(description="Null where too little is known.")]
+    known: bool
+    note: str | None
+    reasons: list[Reason]
+    neighbours: list[Neighbour]
+    model: str
+    trained_on: str
+    caveat: str
+
+
+@operation("GET /users/<path:id>/bot-score", Role.reader, options={"id": None})
+def bot_score(context: Context, request: ScoredAccount) -> BotScore:
+    """Score an account now, with the reasons and the neighbours that weighed most."""
+    model_id = context.registry.model_id(TASK, request.model)
+
+    def score(*, latest: bool) -> BotScore:
+        snapshot = context.snapshot(latest=latest)
+        return cast(BotScore, explained(context.store, snapshot, request.id, model_id))
+
+    with suppress(NotFound):
+        if (answer := score(latest=False))["known"]:
+            return answer
+    return score(latest=True)  # The account, or its profile, may have arrived a moment ago.
