@@ -6,9 +6,7 @@ Tasks import their work when they run. LightGBM and Polars hang if loaded before
 import logging
 import os
 import time
-from collections.abc import Callable
 from contextlib import closing, suppress
-from importlib import import_module
 
 from celery import Celery
 from celery.signals import setup_logging, worker_shutting_down

@@ -1,20 +1,14 @@
 """How `rank`, `recommend` and `audience` print their lists."""
 
-from collections.abc import Iterator
-from itertools import chain
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+from ml.link.notes import RANKS_ONLY
 lazy import polars as pl
 
 from app.cli.calls import Call
-from app.cli.commands import prints, view
-from app.cli.common import Out, bars, file_option, note, one_line, print_json, print_records, print_table, require_folder, text_or_stdin
-from graph.core.errors import Problem
+from app.cli.common import note, one_line, print_json, print_table
 from graph.ingest.batch import ACTIONS
 from ml.link.pairs import pick
-from ml.link.notes import RANKS_ONLY
 
 
 def print_ranked(call: Call) -> None:

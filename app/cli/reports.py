@@ -25,7 +25,8 @@ def print_card(card: Card) -> None:
     if live := card.get("live"):
         print("\nSince its training\n")
         rows = [
-            [e["at"][:19] + "Z", e["outcomes"], headline(card, {"overall": e["metrics"]})] for e in live
+            [e["at"][:19] + "Z", e["outcomes"], headline(card, {"overall": e["metrics"]})]
+            for e in live
         ]
         print_table(["measured", "outcomes", "quality"], rows[-LIVE_ROWS:])
     if challenge := card.get("challenge"):

@@ -4,8 +4,8 @@ from typing import Any
 
 from flask import Response
 
-from workers.export.csv_file import rows_as_csv
 from app.web.calls import reply
+from workers.export.csv_file import rows_as_csv
 
 
 def query_file(result: Any, name: str, format: str) -> Response:

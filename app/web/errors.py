@@ -42,7 +42,9 @@ def register(app: Flask, as_page: Callable[[ProblemDetails], str]) -> None:
         if status == HTTPStatus.SERVICE_UNAVAILABLE:
             response.headers["Retry-After"] = "5"
         if isinstance(error, HTTPException):
-            response.headers.extend(item for item in error.get_headers() if item[0] in _FORWARDED_HEADERS)
+            response.headers.extend(
+                item for item in error.get_headers() if item[0] in _FORWARDED_HEADERS
+            )
         return response
 
     app.register_error_handler(Exception, answer)

@@ -8,9 +8,9 @@ from contextlib import suppress
 from graph.core.db import Database
 from graph.core.errors import Unavailable
 from graph.state.store import Store
+from ml.analyses.summary.results import Summary
 from workers.operations.analyze.summary import Overview, make, summary
 from workers.operations.core import Context
-from ml.analyses.summary.results import Summary
 
 # Seconds that a request waits for a new summary before it takes the last one.
 PATIENCE = 0.6

@@ -71,7 +71,9 @@ class Prediction(TypedDict):
 
 class Scored(TypedDict):
     model: str
-    calibrated: Annotated[bool, Field(description="Whether scores are probabilities, or only rank.")]
+    calibrated: Annotated[
+        bool, Field(description="Whether scores are probabilities, or only rank.")
+    ]
 
 
 class RankedPrediction(Prediction):

@@ -71,7 +71,9 @@ def _outside_scores(task: Task, table: pl.DataFrame) -> pl.DataFrame:
     blank = pl.repeat(None, table.height, dtype=pl.String, eager=True)
     columns = [parse_ids(table[name]) for name in task.key_columns]
     if len(columns) > 1:  # A pair may be tested at several times.
-        columns.append(parse_times(table.get_column("at", default=blank).alias("at")).cast(pl.Int64))
+        columns.append(
+            parse_times(table.get_column("at", default=blank).alias("at")).cast(pl.Int64)
+        )
     for name in task.score_columns:
         scores = parse_numbers(table.get_column(name, default=blank).alias(name))
         if (beyond := ~scores.is_between(0, 1)).any():

@@ -14,7 +14,9 @@ lazy from workers.learning.batch import fetch
 class JobFilter(Request):
     model_config = ConfigDict(extra="ignore")
 
-    limit: Annotated[int, RemoteLimit(1000)] = Field(50, ge=1, le=100_000, description="How many to list.")
+    limit: Annotated[int, RemoteLimit(1000)] = Field(
+        50, ge=1, le=100_000, description="How many to list."
+    )
     task: str | None = Field(None, description="Only jobs of this task, such as load.")
 
 
@@ -68,5 +70,7 @@ def job_rows(context: Context, request: JobRowsRequest) -> JobRows:
 
 def result_of(job: Job) -> dict[str, Any]:
     if job["state"] != "succeeded":
-        raise NotReady(job["error"] or f"Job {job['id']} is still {job['state']}; ask again shortly.")
+        raise NotReady(
+            job["error"] or f"Job {job['id']} is still {job['state']}; ask again shortly."
+        )
     return job["result"] or {}

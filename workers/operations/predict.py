@@ -44,7 +44,9 @@ class Predictions(Scored):
 
 
 @operation(
-    "POST /predictions", Role.reader, example={"pairs": [{"user_id": "1", "tweet_id": "1000000001"}]}
+    "POST /predictions",
+    Role.reader,
+    example={"pairs": [{"user_id": "1", "tweet_id": "1000000001"}]},
 )
 def predictions(context: Context, request: PredictionRequest) -> Predictions | Queued:
     """Score pairs of reader and tweet for like, retweet, reply and quote.

@@ -1,6 +1,6 @@
 """Run a read-only Cypher query, or a saved one by its name."""
 
-from typing import Annotated, Any, Literal, NotRequired, TypedDict
+from typing import Any
 
 from pydantic import Field
 

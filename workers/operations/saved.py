@@ -1,11 +1,11 @@
 """List the saved queries; or show, run, save or delete one."""
 
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import Any, TypedDict
 
 from pydantic import Field
 
 from graph.query import saved
-from graph.query.guard import Limits, run_query, typed_parameters
+from graph.query.guard import Limits, typed_parameters
 from graph.query.saved import Definition, SavedQuery, SavedResult
 from workers.operations.core import Context, Request, Role, operation
 from workers.operations.query import REST_ONLY, QueryOptions

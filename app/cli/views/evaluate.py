@@ -1,17 +1,14 @@
-from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
-lazy import polars as pl
 
 from app.cli.calls import Call
-from app.cli.commands import prints, view
-from app.cli.common import Out, bars, file_option, note, one_line, print_json, print_records, print_table, require_folder, text_or_stdin
-from graph.core.errors import Problem
+from app.cli.commands import view
+from app.cli.common import file_option, note, print_json, require_folder
 from app.cli.reports import print_comparison
 from app.cli.views.train import file_options, store_files
+from graph.core.errors import Problem
 from ml import tasks
 from workers.operations.evaluate import EVALUATIONS, job_report
 lazy from app.cli.calls import result_of
@@ -33,7 +30,9 @@ def _evaluate(
     rows: Annotated[
         Path | None, file_option("Write the test rows and their labels here, as CSV.")
     ] = None,
-    predictions: Annotated[Path | None, file_option("An outside model's scores for those rows.")] = None,
+    predictions: Annotated[
+        Path | None, file_option("An outside model's scores for those rows.")
+    ] = None,
     **files: Path | None,
 ) -> None:
     require_folder(report, "--report")

@@ -1,17 +1,20 @@
 import signal
-from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-lazy import polars as pl
 
 from app.cli.calls import Call
-from app.cli.commands import prints, view
-from app.cli.common import Out, bars, file_option, note, one_line, print_json, print_records, print_table, require_folder, text_or_stdin
-from graph.core.errors import Problem
+from app.cli.commands import view
+from app.cli.common import (
+    file_option,
+    note,
+    print_json,
+    require_folder,
+    text_or_stdin,
+)
 from app.cli.views.analyze.network import note_left_out
+from graph.core.errors import Problem
 from workers.operations.export import FORMATS, export
 
 
@@ -20,7 +23,9 @@ def _export(
     call: Call,
     out: Annotated[
         Path,
-        file_option("A .gexf, .graphml, .csv or .parquet; .zip for all tables; .safetensors for PyG."),
+        file_option(
+            "A .gexf, .graphml, .csv or .parquet; .zip for all tables; .safetensors for PyG."
+        ),
     ],
     timeout: Annotated[
         float | None,

@@ -79,9 +79,12 @@ def _print(report: Any) -> None:
     )
     remarks = []
     for file in report["files"]:
-        resumed = [f"Resumed after {file["resumed"]:,} records."] if file["resumed"] else []
-        ignored = [f"Ignored {listed(file["ignored"])}."] if file["ignored"] else []
-        remarks += [f"{PurePosixPath(file["path"]).name}: {remark}" for remark in (*resumed, *ignored, *file["notes"])]
+        resumed = [f"Resumed after {file['resumed']:,} records."] if file["resumed"] else []
+        ignored = [f"Ignored {listed(file['ignored'])}."] if file["ignored"] else []
+        remarks += [
+            f"{PurePosixPath(file['path']).name}: {remark}"
+            for remark in (*resumed, *ignored, *file["notes"])
+        ]
     if skipped := report["skipped"]:
         more = f" and {len(skipped) - 5:,} more" if len(skipped) > 5 else ""
         remarks.append(
@@ -99,7 +102,7 @@ def _print(report: Any) -> None:
     others = "".join(
         f"; {report[name]:,} {text}" for name, text in meanings.items() if report[name]
     )
-    where = f", listed in {report["rejects_file"]}" if report["rejects_file"] else ""
+    where = f", listed in {report['rejects_file']}" if report["rejects_file"] else ""
     if "deletes" in report["counts"] and not report["dry_run"]:
         print(
             "The delete notices removed {users:,} users and {tweets:,} tweets.".format(

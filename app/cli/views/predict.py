@@ -1,15 +1,12 @@
-from collections.abc import Iterator
-from itertools import chain
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 lazy import polars as pl
+lazy from ml.link.notes import RANKS_ONLY
 
 from app.cli.calls import Call, result_of
-from app.cli.commands import prints, view
-from app.cli.common import Out, bars, file_option, note, one_line, print_json, print_records, print_table, require_folder, text_or_stdin
-from graph.core.errors import Problem
+from app.cli.commands import view
+from app.cli.common import Out, note, require_folder
 from workers.operations.core import Queued
 from workers.operations.predict import predictions, score_table
 lazy from app.cli.ranked_lists import leading_reasons
@@ -19,7 +16,6 @@ lazy from graph.ingest.batch import ACTIONS
 lazy from graph.ingest.formats.cells import parse_ids
 lazy from graph.ingest.formats.times import parse_times
 lazy from graph.ingest.formats.whole_table import read_table
-lazy from ml.link.notes import RANKS_ONLY
 lazy from workers.learning import batch
 
 
@@ -37,7 +33,9 @@ def _predict(
     require_folder(out, "--out")
     call.values["pairs"] = []
     with call.context.display:
-        result = score_table(call.context, call.request(), ids.with_columns(at=times.cast(pl.Int64)))
+        result = score_table(
+            call.context, call.request(), ids.with_columns(at=times.cast(pl.Int64))
+        )
     if isinstance(result, Queued):
         result = result_of(call.context.db, result)
         result["rows"] = batch.fetch(call.context.store, result["batch"])

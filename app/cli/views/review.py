@@ -1,15 +1,5 @@
-from collections.abc import Iterator
-from itertools import chain
-from pathlib import Path
-from typing import Annotated, Any
-
-import typer
-lazy import polars as pl
-
-from app.cli.calls import Call
-from app.cli.commands import prints, view
-from app.cli.common import Out, bars, file_option, note, one_line, print_json, print_records, print_table, require_folder, text_or_stdin
-from graph.core.errors import Problem
+from app.cli.commands import prints
+from app.cli.common import note, print_records
 from workers.operations.review import ReviewQueue, review_queue
 
 

@@ -1,15 +1,9 @@
-from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-lazy import polars as pl
-
 from app.cli.calls import Call
-from app.cli.commands import prints, view
-from app.cli.common import Out, bars, file_option, note, one_line, print_json, print_records, print_table, require_folder, text_or_stdin
-from graph.core.errors import Problem
+from app.cli.commands import view
+from app.cli.common import file_option, print_json
 from app.cli.reports import print_card
 from ml import tasks
 from ml.core.task import Task
@@ -26,7 +20,9 @@ def store_files(call: Call, files: dict[str, Path | None]) -> None:
     """Put the files where workers can read them, and name them in the settings."""
     for name, file in files.items():
         if file:
-            call.values.setdefault("settings", {})[name] = call.context.store.keep(file.read_bytes())
+            call.values.setdefault("settings", {})[name] = call.context.store.keep(
+                file.read_bytes()
+            )
 
 
 def _train(call: Call, **files: Path | None) -> None:

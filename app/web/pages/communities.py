@@ -3,8 +3,8 @@ from typing import Any
 from app.web.pages.forms import fields
 from app.web.pages.site import page
 from app.web.state import state
-from graph.state import jobs
 from graph.snapshot.network_request import NetworkAnalysis
+from graph.state import jobs
 
 
 @page("/communities", "communities.html")

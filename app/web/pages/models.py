@@ -19,7 +19,9 @@ def models() -> dict[str, Any]:
     registry, sections = Registry(state().store), []
     cards = registry.cards()
     for task in tasks.every():
-        rows = [{**card, "headline": _headline(card)} for card in cards if card["task"] == task.name]
+        rows = [
+            {**card, "headline": _headline(card)} for card in cards if card["task"] == task.name
+        ]
         sections.append(
             {
                 "task": task,

@@ -1,21 +1,16 @@
 """What the operations that call X share. X bills for every item, so all are an admin's."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 lazy import polars as pl
 
-from graph.core.clock import iso, now, parse_span, to_millis
 from graph.core.errors import Problem
-from workers.operations.core import Context, Queued, Request, Role, job, operation
-lazy from graph.ingest.formats.times import parse_time
+from workers.operations.core import Context, Queued, Request, job
 lazy from graph.state.x import ledger
 lazy from workers.collect.x import job as collector
-lazy from workers.collect.x import snowflake
-lazy from workers.collect.x.links import post_id, user_id
 lazy from workers.collect.x.order import TASK, Order, keep
 lazy from workers.collect.x.settings import XSettings
-lazy from workers.collect.x.shares import Shares
 
 EXAMPLE = {"ids": ["20"], "max_spend": 0.05}
 _TERMS = (
@@ -55,10 +50,14 @@ def fetch(
     context: Context, request: Spending, command: str, endpoints: list[str], ids: list[str]
 ) -> Queued:
     table = pl.DataFrame({"id": ids}).unique(maintain_order=True)
-    return submit_order(context, request, table, command=command, endpoints=endpoints, rows=table.height)
+    return submit_order(
+        context, request, table, command=command, endpoints=endpoints, rows=table.height
+    )
 
 
-def submit_order(context: Context, request: Spending, table: pl.DataFrame | None, **more: Any) -> Queued:
+def submit_order(
+    context: Context, request: Spending, table: pl.DataFrame | None, **more: Any
+) -> Queued:
     """Check and queue an `Order` of the request's fields, `more` of them, and a table to store."""
     if not (request.max_spend and 0 < request.max_spend < 1e12):
         raise Problem("X bills for every item, so say the most to spend with --max-spend DOLLARS.")

@@ -104,7 +104,9 @@ def _share(text: float | str | None) -> float | None:
     if text is None:
         return None
     share = 0.0 if isinstance(text, str) else text
-    if isinstance(text, str) and (match := re.fullmatch(r"([0-9]*[.,]?[0-9]+) ?(%?)", text.strip())):
+    if isinstance(text, str) and (
+        match := re.fullmatch(r"([0-9]*[.,]?[0-9]+) ?(%?)", text.strip())
+    ):
         share = float(match[1].replace(",", ".")) / (100 if match[2] else 1)
     if not 0 < share <= 1:
         raise Problem("--sample takes a share above 0 and up to 1; write it like 0.05 or 5%.")

@@ -12,7 +12,6 @@ lazy from workers.collect.x.settings import XSettings
 lazy from workers.collect.x.shares import Shares, plan
 
 
-
 class Coverage(Request):
     coverage: Percent = Field(description="The percent of all posts.", examples=[1])
     requests_per_window: int = Field(

@@ -1,23 +1,15 @@
 """Collect a share of all posts on X by guessing their ids."""
 
-from typing import Annotated, Any, Literal
-
-from pydantic import AfterValidator, Field
+from pydantic import Field
 lazy import polars as pl
 
 from graph.core.clock import iso, now, parse_span, to_millis
 from graph.core.errors import Problem
-from workers.operations.core import Context, Queued, Request, Role, job, operation
+from workers.operations.collect._x import Percent, Profiles, Purge, Spending, submit_order
+from workers.operations.core import Context, Queued, Role, operation
 lazy from graph.ingest.formats.times import parse_time
-lazy from graph.state.x import ledger
-lazy from workers.collect.x import job as collector
 lazy from workers.collect.x import snowflake
-lazy from workers.collect.x.links import post_id, user_id
-lazy from workers.collect.x.order import TASK, Order, keep
-lazy from workers.collect.x.settings import XSettings
 lazy from workers.collect.x.shares import Shares
-
-from workers.operations.collect._x import EXAMPLE, Ids, ListLimit, Percent, Profiles, Purge, Spending, fetch, submit_order
 
 
 class Guess(Spending):

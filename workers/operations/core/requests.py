@@ -114,7 +114,9 @@ def inputs(request: type[BaseModel]) -> Iterator[Input]:
     for name, field in schema["properties"].items():
         alternatives = field.get("anyOf", [{}])
         # Where text will do, as for a span that may also be seconds, anything can be typed.
-        shape = field | next((a for a in alternatives if a.get("type") == "string"), alternatives[0])
+        shape = field | next(
+            (a for a in alternatives if a.get("type") == "string"), alternatives[0]
+        )
         yield Input(
             name,
             kind="const" if "const" in field else shape.get("type", "object"),

@@ -1,15 +1,11 @@
-from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-lazy import polars as pl
 
 from app.cli.calls import Call
-from app.cli.commands import prints, view
-from app.cli.common import Out, bars, file_option, note, one_line, print_json, print_records, print_table, require_folder, text_or_stdin
-from graph.core.errors import Problem
+from app.cli.commands import view
+from app.cli.common import file_option, note, print_json, print_table, require_folder
 from graph.results.anomalies import SignValue, all_accounts
 from workers.operations.analyze.anomalies import get_anomalies, start_anomalies
 lazy from app.cli.tables import save_rows

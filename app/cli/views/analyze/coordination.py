@@ -1,6 +1,4 @@
 from functools import partial
-from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,9 +7,16 @@ lazy import polars as pl
 
 from app.cli.calls import Call
 from app.cli.commands import prints, view
-from app.cli.common import Out, bars, file_option, note, one_line, print_json, print_records, print_table, require_folder, text_or_stdin
-from graph.core.errors import Problem
-from graph.results.coordination import Evidence, Group, edge_columns
+from app.cli.common import (
+    file_option,
+    note,
+    one_line,
+    print_json,
+    print_records,
+    print_table,
+    require_folder,
+)
+from graph.results.coordination import Group, edge_columns
 from workers.operations.analyze import coordination
 lazy from app.cli.tables import save_rows
 
@@ -114,7 +119,14 @@ def _print_run(run: Any, as_json: bool) -> None:
         print_table(
             ("group", "size", "edges", "weight", "kinds", "members"),
             (
-                (g["number"], g["size"], g["edges"], g["weight"], ", ".join(g["kinds"]), _members(g))
+                (
+                    g["number"],
+                    g["size"],
+                    g["edges"],
+                    g["weight"],
+                    ", ".join(g["kinds"]),
+                    _members(g),
+                )
                 for g in groups
             ),
         )

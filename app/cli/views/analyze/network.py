@@ -1,15 +1,8 @@
-from collections.abc import Iterator
-from itertools import chain
-from pathlib import Path
-from typing import Annotated, Any
-
-import typer
-lazy import polars as pl
+from typing import Any
 
 from app.cli.calls import Call
-from app.cli.commands import prints, view
-from app.cli.common import Out, bars, file_option, note, one_line, print_json, print_records, print_table, require_folder, text_or_stdin
-from graph.core.errors import Problem
+from app.cli.commands import view
+from app.cli.common import note, print_json, print_table
 from workers.operations.analyze.network import analyze_network
 
 _LEFT_OUT = {

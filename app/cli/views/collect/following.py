@@ -1,13 +1,11 @@
 """Start a collection and follow its job, which may never end."""
 
-import math
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from app.cli.calls import Call, follow
-from app.cli.common import file_option, note, print_json, print_table
+from app.cli.common import note
 from graph.core.errors import Problem
 from workers.operations.core import Queued
 lazy from graph.state import jobs
