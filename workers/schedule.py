@@ -72,15 +72,18 @@ def scoring_record(task: str) -> str:
 
 
 def last_scoring(store: Store, task: str) -> dict[str, Any] | None:
-    """For a node task: the `model` that wrote the scores, the `active` one, the log's `position`."""
+    """The `model` that wrote a node task's scores, the `active` one, and the log's `position`."""
     return json.loads(store.read(scoring_record(task)) or "null")
 
 
 def _repeated(card: Card) -> dict[str, Any]:
     """The parameters of a model's training, for the present graph."""
     request = tasks.get(card["task"]).train_request
-    fields = {name: card["request"][name] for name in card["request"].keys() & request.model_fields}
-    return request.model_validate(fields | {"until": None, "activate": True}).model_dump()
+    fields = {
+        name: card["request"][name] for name in card["request"].keys() & request.model_fields.keys()
+    }
+    fields |= {"task": f"train-{card['task']}", "until": None, "activate": True}
+    return request.model_validate(fields).model_dump(exclude={"task"})
 
 
 def _tracking(db: Database, newest: Card, interval: int, graph: str) -> Iterator[Due]:

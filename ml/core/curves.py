@@ -41,6 +41,8 @@ def curves(labels: np.ndarray, scores: np.ndarray) -> dict[str, list[float]]:
 
 def leading_inputs(importance: Importance) -> list[dict[str, Any]]:
     """The inputs that lead by splits or by gain."""
-    leading = (sorted(importance, key=lambda n: -importance[n][by])[:LEADING_INPUTS] for by in (1, 0))
+    leading = (
+        sorted(importance, key=lambda n: -importance[n][by])[:LEADING_INPUTS] for by in (1, 0)
+    )
     names = dict.fromkeys(name for ranked in leading for name in ranked if importance[name][0])
     return [{"feature": n, "split": importance[n][0], "gain": importance[n][1]} for n in names]

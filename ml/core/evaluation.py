@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from graph.core.errors import Problem
-from graph.ingest.formats.cells import parse_numbers
 from graph.snapshot.files import Snapshot
 from ml.core.candidate import Report
 from ml.core.curves import leading_inputs
@@ -32,7 +30,7 @@ def evaluate(
 ) -> tuple[Comparison, pl.DataFrame]:
     """Compare the models `names`, or else all that fit the budget. Also returns the test rows.
 
-    `outside` is what the task's `read_scores` gives.
+    `outside` has an outside model's scores, in the task's `key_columns` and `score_columns`.
     """
     started = time.monotonic()
     remaining = candidates(task, names, plan.settings)
@@ -76,15 +74,6 @@ def evaluate(
         "skipped": skipped,
     }
     return comparison, benchmark.rows
-
-
-def parse_probabilities(cells: pl.Series) -> pl.Series:
-    """A column of an outside model's scores as numbers from 0 to 1. Empty cells are null."""
-    scores = parse_numbers(cells)
-    if (invalid := ~scores.is_between(0, 1)).any():
-        row = invalid.arg_true()[0]
-        raise Problem(f"In row {row + 1}, {cells.name} is {scores[row]}; scale scores to 0 to 1.")
-    return scores
 
 
 def _prefixed(report: Report, prefix: str) -> Report:

@@ -21,7 +21,7 @@ class Experiment[Model: Candidate](ABC):
 
     @abstractmethod
     def tuning(self, report: Report, tuned: Callable[[str], Model], budgeted: bool) -> Any:
-        """What `Model.tune` takes. `tuned` gives a member by name; `budgeted` says time is short."""
+        """The argument of `Model.tune`. `tuned` gives a member by name; `budgeted` limits time."""
 
     @abstractmethod
     def validate(self, model: Model) -> tuple[Metrics, np.ndarray]:

@@ -71,7 +71,7 @@ def choose(task: Task, trials: Mapping[str, Trial]) -> str:
 
 
 class Trials:
-    """Tunes and tests models on one experiment, and keeps the reason for each that it leaves out."""
+    """Tunes and tests models on one experiment, and records why it leaves any out."""
 
     def __init__(
         self, task: Task, experiment: Experiment, settings: Mapping[str, Any], report: Report

@@ -8,11 +8,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
-lazy import polars as pl
-from pydantic import AfterValidator, Field, WithJsonSchema, create_model
+from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema, create_model
 
 from ml.core.candidate import Files, Stored
 from ml.core.catalogue import Catalogue
@@ -81,6 +79,8 @@ class Task(ABC):
     splits: ClassVar[tuple[str, ...]]
     default_split: ClassVar[str | None] = None
     split_help: ClassVar[str] = "How to hold out the test."
+    # In a table of an outside model's scores, the columns that name a row.
+    key_columns: ClassVar[tuple[str, ...]]
     # The models' settings that hold a user's file by its key in the store, each with its help.
     file_settings: ClassVar[Mapping[str, str]] = {}
 
@@ -106,9 +106,10 @@ class Task(ABC):
     def benchmark(self, snapshot: Snapshot, plan: Plan, split: str | None) -> Benchmark:
         """The experiments of an evaluation, by one of `splits`."""
 
+    @property
     @abstractmethod
-    def read_scores(self, path: str | Path) -> pl.DataFrame:
-        """A user's table of an outside model's scores, as `Benchmark.align` takes it."""
+    def score_columns(self) -> tuple[str, ...]:
+        """The names under which a row's scores stand in a table."""
 
     @abstractmethod
     def restore(self, card: Card, files: Files) -> Stored:
@@ -139,6 +140,7 @@ class Task(ABC):
     def train_request(self) -> type[FitRequest]:
         return self._request(
             "train",
+            self.fit_request,
             model=(
                 self._model_name | None,
                 Field(None, description="Without it, the best on validation data wins."),
@@ -151,6 +153,7 @@ class Task(ABC):
         splits: Any = Literal[self.splits]
         return self._request(
             "evaluate",
+            self.fit_request,
             models=(
                 list[self._model_name],  # type: ignore[name-defined]
                 Field([], description="Without any, all that fit the budget."),
@@ -166,7 +169,8 @@ class Task(ABC):
         choices = WithJsonSchema({"type": "string", "enum": self.models.names()})
         return Annotated[str, AfterValidator(self.models.checked), choices]
 
-    def _request(self, verb: str, **fields: Any) -> type[FitRequest]:
-        """`fit_request` with more `fields`, each a type and a default."""
-        title = f"{verb}-{self.name}-request".title().replace("-", "")
-        return create_model(title, __base__=self.fit_request, **fields)
+    def _request[Base: BaseModel](self, verb: str, base: type[Base], **fields: Any) -> type[Base]:
+        """The request for the job `VERB-NAME`: `base` with `fields`, each a type and a default."""
+        job = f"{verb}-{self.name}"
+        title = f"{job}-request".title().replace("-", "")
+        return create_model(title, __base__=base, task=(Literal[job], ...), **fields)

@@ -7,7 +7,6 @@ lazy from sklearn.svm import LinearSVC
 lazy from torch_geometric.nn import SAGEConv
 
 lazy from ml.core import boosting
-lazy from ml.core.tree_scorer import CompiledTrees
 
 ROWS = 64
 

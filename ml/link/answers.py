@@ -22,7 +22,7 @@ from ml.link.predictor import (
     records,
     too_early,
 )
-from ml.link.results import Ranked, RankedTweets, RankedUsers, Ranking
+from ml.link.results import Ranked, RankedTweets, RankedUsers, Scored
 from ml.link.retrieval import Past
 
 
@@ -86,7 +86,7 @@ class Ranker:
         status = pick(self.snapshot.tables.nodes["User"]["account_status"], users)
         return (status.fill_null("active") == "active").to_numpy()
 
-    def _ranked(self, listed: Columns, **shared: str | int | None) -> tuple[Ranking, list[Ranked]]:
+    def _ranked(self, listed: Columns, **shared: str | int | None) -> tuple[Scored, list[Ranked]]:
         """Score the rows of one `listed` column, which have the `shared` values, best first.
 
         Polars is left out: in a server, its threads may be busy with the next snapshot.
@@ -111,8 +111,12 @@ class Ranker:
 
         explained = None
         if self.explain:
-            explained = predict(self.store, self.snapshot, top_rows(request), self.model_id, explain=True)
+            explained = predict(
+                self.store, self.snapshot, top_rows(request), self.model_id, explain=True
+            )
         sums = [None if math.isnan(value) else value for value in score.tolist()]
         columns = top_rows({**predictions.columns, "score": sums})
         rows = records(columns, explained.reasons if explained else None)
-        return {"model": self.model_id, "calibrated": predictions.card["calibrated"]}, cast(list[Ranked], rows)
+        return {"model": self.model_id, "calibrated": predictions.card["calibrated"]}, cast(
+            list[Ranked], rows
+        )

@@ -76,7 +76,11 @@ class PairBenchmark(Benchmark):
 
     def summary(self) -> Comparison:
         split = self.experiment.split
-        rows = {"train": len(split.train), "validation": len(split.selection), "test": len(self.test)}
+        rows = {
+            "train": len(split.train),
+            "validation": len(split.selection),
+            "test": len(self.test),
+        }
         groups = {name: int(mask.sum()) for name, mask in self.groups.items()}
         return {
             "calibrated": self.setup.calibrated,

@@ -17,7 +17,7 @@ from ml.core.results import Card, Metrics
 from ml.link.examples import Examples
 from ml.link.metrics import by_query, measurable_actions, measure
 from ml.link.model import Fitting, PairModel, Tuning
-from ml.link.predictor import RANKS_ONLY
+from ml.link.results import RANKS_ONLY
 from ml.link.splits import split
 
 

@@ -37,9 +37,16 @@ def _pack(lengths: np.ndarray | list[int], joined: bytes) -> Index:
 
 @compiled
 def _search(
-    start: np.ndarray, items: np.ndarray, query_start: np.ndarray, texts: np.ndarray, rows: np.ndarray
+    start: np.ndarray,
+    items: np.ndarray,
+    query_start: np.ndarray,
+    texts: np.ndarray,
+    rows: np.ndarray,
 ) -> None:
-    keys, queries = Index(start, items), Index(query_start, texts)  # Plain arrays are handed over sooner.
+    keys, queries = (
+        Index(start, items),
+        Index(query_start, texts),
+    )  # Plain arrays are handed over sooner.
     size = len(keys.start) - 1
     for i in range(len(rows)):
         low, high, rows[i] = 0, size, size

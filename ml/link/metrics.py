@@ -18,10 +18,14 @@ RESAMPLES = 200
 
 def measure(examples: Examples, scores: np.ndarray, calibrated: bool) -> Metrics:
     """Metrics by action, and under `overall`. An action that cannot be judged is left out."""
-    return _weighted_metrics(examples, scores, calibrated)(np.ones(examples.query.max(initial=0) + 1))
+    return _weighted_metrics(examples, scores, calibrated)(
+        np.ones(examples.query.max(initial=0) + 1)
+    )
 
 
-def intervals(examples: Examples, scores: np.ndarray, calibrated: bool, seed: int) -> dict[str, Any]:
+def intervals(
+    examples: Examples, scores: np.ndarray, calibrated: bool, seed: int
+) -> dict[str, Any]:
     """Like `measure`, with each figure's 95% bootstrap interval over queries as [low, high]."""
     weighted, random = _weighted_metrics(examples, scores, calibrated), np.random.default_rng(seed)
     size = examples.query.max(initial=0) + 1
@@ -40,7 +44,9 @@ def by_query(examples: Examples, scores: np.ndarray, calibrated: bool) -> np.nda
     total = np.zeros(examples.query.max(initial=0) + 1)
     for _, query, labels, score in measurable_actions(examples, scores):
         if calibrated:
-            total[query] -= cross_entropy(labels, score) / cross_entropy(labels, labels.mean()).mean()
+            total[query] -= (
+                cross_entropy(labels, score) / cross_entropy(labels, labels.mean()).mean()
+            )
         else:
             total[query[labels > 0]] += 1 / ranks(query, labels, score)
     return total[np.unique(examples.query)]

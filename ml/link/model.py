@@ -4,14 +4,14 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from graph.snapshot.files import Snapshot
 from ml.core.candidate import Candidate, Report
-from ml.link import features
 from ml.core.inputs import varying_columns
+from ml.link import features
 from ml.link.examples import Examples
 from ml.link.pairs import Pairs
 

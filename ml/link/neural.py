@@ -1,14 +1,11 @@
 """What the PyTorch models of pairs share: training on mini-batches of queries, and scoring."""
 
-import copy
-import json
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, ClassVar
 
 import numpy as np
-import safetensors.torch
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -19,7 +16,7 @@ from ml.core.candidate import Files, Settings
 from ml.core.devices import torch_device
 from ml.core.neural import adamw, dump_network, for_scoring, read_network, train_to_best
 from ml.link.examples import Examples
-from ml.link.model import PairModel, Fitting, Tuning
+from ml.link.model import Fitting, PairModel, Tuning
 from ml.link.pairs import Pairs
 
 VALIDATION_ROWS = 50_000
@@ -100,7 +97,9 @@ class PairNetwork(PairModel):
     def outputs(self, network: nn.Module, make_batch: Batcher, rows: int) -> Tensor:
         device = next(network.parameters()).device
         groups = np.split(np.arange(rows), range(SCORING_ROWS, rows, SCORING_ROWS))
-        return torch.cat([network(batch.to(device)).cpu() for batch in _prefetched(make_batch, groups)])
+        return torch.cat(
+            [network(batch.to(device)).cpu() for batch in _prefetched(make_batch, groups)]
+        )
 
     def dump(self) -> Files:
         return dump_network(self.state, self.network)
@@ -116,7 +115,10 @@ class PairNetwork(PairModel):
 
     def _fit(self, fitting: Fitting, examples: Examples, epochs: int, step: float) -> Iterator[int]:
         """Train on shuffled queries, yielding the number of each epoch as it ends."""
-        device, make_batch = torch_device(fitting.device), self.batcher(fitting.snapshot, examples.pairs)
+        device, make_batch = (
+            torch_device(fitting.device),
+            self.batcher(fitting.snapshot, examples.pairs),
+        )
         network, labels = self.network.to(device), self._labels(examples).to(device)
         rows = min(len(examples), self.epoch_rows)
         steps = max(min(rows // 128, 100), rows // 1024, 1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -17,8 +17,6 @@ from graph.state.store import Store
 from ml.core.registry import load
 from ml.core.results import Card
 from ml.link.lookup import find
-from ml.link.model import PairModel, Setup
-from ml.link.models import MODELS
 from ml.link.pairs import Drafts, Pairs
 from ml.link.reasons import reasons
 from ml.link.results import Prediction
@@ -47,7 +45,6 @@ ANSWER = pl.Schema(
         "note": pl.String,
     }
 )
-RANKS_ONLY = "There are too few impressions, so scores rank tweets but are not probabilities."
 DIGITS = 10
 EXPLAINED_ROWS = 1_000
 

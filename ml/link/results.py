@@ -4,6 +4,8 @@ from typing import Annotated, Any, NotRequired, TypedDict
 
 from pydantic import Field
 
+RANKS_ONLY = "There are too few impressions, so scores rank tweets but are not probabilities."
+
 
 class Prediction(TypedDict):
     user_id: str
@@ -16,7 +18,7 @@ class Prediction(TypedDict):
     cold_start: Annotated[
         bool, Field(description="The reader, tweet or draft's author is not in the graph.")
     ]
-    note: NotRequired[Annotated[str, Field(description="Only where there is no score: the reason.")]]
+    note: NotRequired[Annotated[str, Field(description="Only where there is no score: why.")]]
     reasons: NotRequired[dict[str, list[dict[str, Any]]] | None]
 
 
@@ -24,14 +26,14 @@ class Ranked(Prediction):
     score: float | None
 
 
-class Ranking(TypedDict):
+class Scored(TypedDict):
     model: str
-    calibrated: bool
+    calibrated: Annotated[bool, Field(description="Whether scores are chances, or only rank.")]
 
 
-class RankedTweets(Ranking):
+class RankedTweets(Scored):
     tweets: list[Ranked]
 
 
-class RankedUsers(Ranking):
+class RankedUsers(Scored):
     users: list[Ranked]

@@ -10,7 +10,7 @@ lazy from sklearn.linear_model import LogisticRegression
 from graph.snapshot.files import Snapshot
 from ml.core.candidate import Files
 from ml.link.examples import Examples
-from ml.link.model import Effects, PairModel, Fitting
+from ml.link.model import Effects, Fitting, PairModel
 from ml.link.pairs import Pairs
 
 # Plenty for a slope and an intercept.
@@ -38,9 +38,7 @@ class SingleFeatureModel(PairModel):
         self.lines = np.array(lines, np.float64)
 
     def score(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
-        return expit(
-            self._values(snapshot, pairs) * self.lines[:, 0] + self.lines[:, 1]
-        )
+        return expit(self._values(snapshot, pairs) * self.lines[:, 0] + self.lines[:, 1])
 
     def effects(self, snapshot: Snapshot, pairs: Pairs) -> Effects:
         values = self.features(snapshot, pairs, [self.feature])

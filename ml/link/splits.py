@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -91,7 +91,14 @@ def split(snapshot: Snapshot, plan: Plan, kind: str = "time") -> Split:
             "validation; load a longer period."
         )
     return Split(
-        setup, train, valid, selection, all_rows, test, plan.until is None or kind != "time", summary
+        setup,
+        train,
+        valid,
+        selection,
+        all_rows,
+        test,
+        plan.until is None or kind != "time",
+        summary,
     )
 
 
@@ -137,7 +144,9 @@ def _outcomes(snapshot: Snapshot, plan: Plan, since: int, until: int) -> Outcome
     return sampled
 
 
-def outcomes_from(snapshot: Snapshot, plan: Plan, start: int, window: int, calibrated: bool) -> Outcomes:
+def outcomes_from(
+    snapshot: Snapshot, plan: Plan, start: int, window: int, calibrated: bool
+) -> Outcomes:
     """The events from `start` on, labelled in the same way as a model's were."""
     source = (snapshot, start, snapshot.present(), plan.scope, plan.seed, window)
     return Impressions(*source, complete=True) if calibrated else SampledNegatives(*source)

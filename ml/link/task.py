@@ -1,10 +1,8 @@
 """The pair engine as a task: which of the actions a reader takes on a tweet."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import ClassVar
 
-lazy import polars as pl
 from pydantic import Field
 
 from graph.core.clock import iso, to_millis
@@ -13,7 +11,6 @@ from ml.core.requests import FitRequest, Span
 from ml.core.results import Card, Comparison, LiveQuality
 from ml.core.task import CardWords, ReportWords, Task
 from ml.link.models import MODELS
-lazy from ml.link.tables import read_scored_pairs
 lazy from graph.ingest.formats.times import parse_time
 lazy from graph.snapshot.files import Snapshot
 lazy from ml.core.plan import Plan
@@ -33,6 +30,7 @@ class PairTask(Task):
     models = MODELS
     headlines = ("rce", "mrr")
     fit_request = PairRequest
+    key_columns, score_columns = ("user_id", "tweet_id"), ("like", "retweet", "reply", "quote")
     splits, default_split = ("time", "random-edge", "disjoint"), "time"
     file_settings: ClassVar[Mapping[str, str]] = {
         "glove": "Word vectors for edge-sage, in GloVe's text format."
@@ -43,9 +41,6 @@ class PairTask(Task):
 
     def benchmark(self, snapshot: Snapshot, plan: Plan, split: str | None) -> PairBenchmark:
         return PairBenchmark(PairExperiment(snapshot, plan, split or "time"))
-
-    def read_scores(self, path: str | Path) -> pl.DataFrame:
-        return read_scored_pairs(path)
 
     def restore(self, card: Card, files: Files) -> PairModel:
         setup = Setup(**card["setup"] | {"actions": tuple(card["setup"]["actions"])})

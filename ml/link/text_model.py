@@ -8,8 +8,8 @@ from ml.core.candidate import Files, Settings
 from ml.link.examples import Examples
 from ml.link.model import Fitting, Tuning
 from ml.link.pairs import Pairs
-from ml.link.trees import Parameters, PairTrees
 from ml.link.text_encoders import sentence_embedder
+from ml.link.trees import PairTrees, Parameters
 from ml.text.vectors import TweetVectors
 
 WIDTH = 32

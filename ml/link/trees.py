@@ -36,7 +36,9 @@ SCORING_ROWS = 4096
 MIN_GAIN = 2
 
 
-def fit_in_parallel[T](fit: Callable[[int, int], T], actions: tuple[int, ...], rows: int) -> list[T]:
+def fit_in_parallel[T](
+    fit: Callable[[int, int], T], actions: tuple[int, ...], rows: int
+) -> list[T]:
     """Call `fit(action, threads)` for each action.
 
     One booster's threads wait for each other at every split, and crawl on a busy machine.
@@ -105,7 +107,9 @@ class PairTrees(PairModel):
             data, check = action_dataset(inputs, train, action, init_score=init_score(inputs)), None
             if self.early_stopping:
                 start = init_score(valid_inputs)
-                check = action_dataset(valid_inputs, valid, action, reference=data, init_score=start)
+                check = action_dataset(
+                    valid_inputs, valid, action, reference=data, init_score=start
+                )
             best_loss = np.inf
             for parameters in self.parameter_grid():
                 tuning.report(f"trying {parameters['num_leaves']} leaves for {ACTIONS[action]}")

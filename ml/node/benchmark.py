@@ -84,7 +84,7 @@ class NodeBenchmark(Benchmark):
             "spread": {name: float(np.std(x)) for name, x in by_metric.items()},
             "runs": runs,
             "curves": {positive: curves(np.concatenate(labels), np.concatenate(scores))},
-            "run_curves": list(map(curves, labels, scores)),
+            "run_curves": list(map(curves, labels, scores, strict=True)),
             "left_out": {group: float((x >= THRESHOLD).mean()) for group, x in left_out},
         }
 

@@ -110,7 +110,7 @@ class NodeExperiment(Experiment[NodeModel]):
 
     def importance(self, model: NodeModel) -> dict[str, Importance]:
         """Under the name of the first class, which the model does not know."""
-        return {self.task.classes[0]: inputs for inputs in model.importance().values()}
+        return dict(zip(self.task.classes, model.importance().values(), strict=False))
 
     def card(self) -> Card:
         plan, fitted = self.plan, len(self.train.users)

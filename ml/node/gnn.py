@@ -78,10 +78,14 @@ class NodeGnn(NodeNetwork):
         logits = []
         for batch in neighbourhood.seeds.batches():
             rows = np.searchsorted(linked, batch.linked)
-            adjacencies = [_adjacency(links).double() for links in self.edge_types(batch.narrowed())]
+            adjacencies = [
+                _adjacency(links).double() for links in self.edge_types(batch.narrowed())
+            ]
             by_fold = [
                 network.second_layer(seeds, hidden[rows].double(), adjacencies)
-                for network, seeds, hidden in zip(networks, first_layer(batch), one_hop, strict=True)
+                for network, seeds, hidden in zip(
+                    networks, first_layer(batch), one_hop, strict=True
+                )
             ]
             logits.append(torch.stack(by_fold).mean(dim=0).numpy())
         return np.concatenate(logits)

@@ -1,7 +1,6 @@
 """Why an account got its score. Any model is asked the same way: by scoring altered copies."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -34,7 +33,11 @@ def shapley_values(model: NodeModel, neighbourhood: Neighbourhood) -> np.ndarray
         name: csr_array(present[:, [width + place]], dtype=np.float32) @ row
         for place, (name, row) in enumerate(seed.links.items())
     }
-    steps = np.diff(_scored(model, neighbourhood, Nodes(values, links, seed.target_count)).reshape(len(orders), -1))
+    steps = np.diff(
+        _scored(model, neighbourhood, Nodes(values, links, seed.target_count)).reshape(
+            len(orders), -1
+        )
+    )
     return np.take_along_axis(steps, orders, axis=1).mean(axis=0)
 
 
@@ -50,7 +53,10 @@ def reasons(model: NodeModel, neighbourhood: Neighbourhood, positives: str) -> l
         known = int(np.isfinite(labels).sum())
         share = f" ({positives} among the labelled: {np.nansum(labels):.0f} of {known})"
         facts.append(RELATIONS[name].capitalize() + (share if known else ""))
-    effects, names = shapley_values(model, neighbourhood), [*setup.inputs, *neighbourhood.seeds.links]
+    effects, names = (
+        shapley_values(model, neighbourhood),
+        [*setup.inputs, *neighbourhood.seeds.links],
+    )
     return [
         {
             "input": names[place],
@@ -77,7 +83,9 @@ def neighbours(model: NodeModel, neighbourhood: Neighbourhood) -> list[Neighbour
     effects = logits[-1] - logits[:-1]
     ranked: list[Neighbour] = []
     for place in _largest(effects, NEIGHBOURS):
-        user = snapshot.tables.nodes["User"].row(neighbourhood.subgraph.users[nodes[place]], named=True)
+        user = snapshot.tables.nodes["User"].row(
+            neighbourhood.subgraph.users[nodes[place]], named=True
+        )
         relations = [name for name, row in seed.links.items() if row[0, nodes[place]]]
         ranked.append(
             {
@@ -91,7 +99,9 @@ def neighbours(model: NodeModel, neighbourhood: Neighbourhood) -> list[Neighbour
 
 
 def _scored(model: NodeModel, neighbourhood: Neighbourhood, copies: Nodes) -> np.ndarray:
-    return model.logits(replace(neighbourhood, users=neighbourhood.users.repeat(len(copies)), seeds=copies))
+    return model.logits(
+        replace(neighbourhood, users=neighbourhood.users.repeat(len(copies)), seeds=copies)
+    )
 
 
 def _largest(effects: np.ndarray, limit: int) -> np.ndarray:

@@ -2,21 +2,16 @@
 
 from abc import abstractmethod
 from functools import cached_property
-from pathlib import Path
 from typing import ClassVar
 
 lazy import numpy as np
 lazy import polars as pl
-from pydantic import Field
 
 from ml.core.candidate import Files
 from ml.core.requests import ScoreRequest
 from ml.core.results import Card, Comparison, LiveQuality
 from ml.core.task import CardWords, ReportWords, SelectionRule, Task
 from ml.node.models import MODELS
-lazy from graph.ingest.formats.cells import parse_ids
-lazy from graph.ingest.formats.whole_table import read_table
-lazy from ml.core.evaluation import parse_probabilities
 lazy from graph.snapshot.files import Snapshot
 lazy from ml.core.plan import Plan
 lazy from ml.node.benchmark import NodeBenchmark
@@ -41,13 +36,13 @@ class NodeTask(Task):
     headlines = ("auc",)
     splits = ("given", "folds")
     split_help = "By default the labels' own split, if it has a test."
-    score_request = ScoreRequest
+    key_columns = ("user_id",)
 
     @abstractmethod
     def labels(self, snapshot: Snapshot) -> pl.DataFrame:
         """A row for each user of the snapshot, with the texts `label`, `split` and `group`.
 
-        Any may be null. A label counts if it is one of `classes`, and the split `test` holds it out.
+        Any may be null. Only labels among `classes` count, and the split `test` is held out.
         """
 
     def plural(self, label: str) -> str:
@@ -70,16 +65,19 @@ class NodeTask(Task):
         """The property of a `User` that holds the id of the model that gave the score."""
         return f"{self.noun.replace('-', '_')}_model"
 
+    @property
+    def score_columns(self) -> tuple[str, ...]:
+        return (self.score_property,)
+
+    @cached_property
+    def score_request(self) -> type[ScoreRequest]:
+        return self._request("score", ScoreRequest)
+
     def experiment(self, snapshot: Snapshot, plan: Plan) -> NodeExperiment:
         return NodeExperiment(self, plan, *usable_labels(self, snapshot, plan))
 
     def benchmark(self, snapshot: Snapshot, plan: Plan, split: str | None) -> NodeBenchmark:
         return NodeBenchmark(self, snapshot, plan, split)
-
-    def read_scores(self, path: str | Path) -> pl.DataFrame:
-        table = read_table(path, ("user_id", self.score_property), ())
-        scores = parse_probabilities(table[self.score_property])
-        return pl.DataFrame([parse_ids(table["user_id"]), scores])
 
     def restore(self, card: Card, files: Files) -> Classifier:
         return Classifier.restore(self, card, files)

@@ -33,7 +33,7 @@ class NodeTrees(NodeModel):
     def grow(
         self, folds: Folds, train: list[lgb.Dataset], valid: list[np.ndarray]
     ) -> list[CompiledTrees]:
-        """Each fold's trees, from its training rows and the inputs of the rows that it holds out."""
+        """Each fold's trees, from its training rows and its held-out inputs [rows, names]."""
 
     def combined(self, leaf_sums: np.ndarray) -> np.ndarray:
         """Log-odds [rows] from the summed leaves [fits, rows]."""
@@ -101,5 +101,5 @@ def raw_logits_of(models: Sequence[NodeTrees], neighbourhood: Neighbourhood) -> 
     batches = []
     for seeds in neighbourhood.seeds.batches():
         values = np.hstack([aggregates.without_labels(seeds), label_shares(seeds)])
-        batches.append(list(map(score, models, (values[:, picked] for picked in columns))))
+        batches.append([score(m, values[:, c]) for m, c in zip(models, columns, strict=True)])
     return np.hstack(batches)

@@ -20,7 +20,7 @@ from workers.export.files import Spool
 from workers.export.results import ExportResult
 from workers.export.xml_files import write_gexf, write_graphml
 from workers.learning.plans import plan_for
-from workers.learning.requests import EngagementRequest
+from ml.link.task import PairRequest
 from graph.snapshot.network_request import NetworkRequest
 lazy from ml.link.gnn.bundle import write_bundle
 
@@ -69,10 +69,10 @@ class Export:
                     write_csv(frames, file, spreadsheet=self.spreadsheet)
         return {"rows": sum(rows.values()), "tables": rows}
 
-    def subgraph(self, request: EngagementRequest) -> ExportResult:
+    def subgraph(self, request: PairRequest) -> ExportResult:
         snapshot = SnapshotCache(self.db).catch_up(self.report)
         self.report("Cutting the subgraph and its rows")
-        plan = plan_for(self.db, snapshot, request.parameters())
+        plan = plan_for(self.db, snapshot, request.model_dump())
         # safetensors puts a file that only its owner can read in the draft's place.
         self.draft.touch()
         usual_mode = self.draft.stat().st_mode

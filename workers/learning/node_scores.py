@@ -1,7 +1,6 @@
 """The job `score-TASK` of a node task: for every user, or on schedule for those who changed."""
 
 import json
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,8 +13,8 @@ from graph.snapshot.files import Snapshot
 from graph.state import changelog, jobs
 from graph.state.jobs import Run
 from graph.state.store import Store
-from ml.core.candidate import Report
 from ml import tasks
+from ml.core.candidate import Report
 from ml.core.registry import Registry, load
 from ml.core.results import Scoring
 from workers.learning.batch import stash

@@ -16,7 +16,9 @@ from ml.core.plan import Plan
 
 def plan_for(db: Database, snapshot: Snapshot, request: dict[str, Any]) -> Plan:
     """`request` holds the parameters of a `FitRequest`."""
-    since, until = (request[key] and to_millis(parse_time(request[key])) for key in ("since", "until"))
+    since, until = (
+        request[key] and to_millis(parse_time(request[key])) for key in ("since", "until")
+    )
     return Plan(
         model=request.get("model"),
         since=since,

@@ -113,22 +113,24 @@ def _anonymous(x: np.ndarray, cohort: pl.Series | None = None) -> np.ndarray:
     return anonymous(frame).to_numpy().astype(np.float32)
 
 
-def _exported_nodes(snapshot: Snapshot, plan: Plan, rows: dict[str, Examples]) -> dict[str, np.ndarray]:
+def _exported_nodes(
+    snapshot: Snapshot, plan: Plan, rows: dict[str, Examples]
+) -> dict[str, np.ndarray]:
     """A mask for each label. A scope's negatives come with all that its real tweets come with."""
     tables = snapshot.tables
-    mask = {label: np.full(f.height, plan.scope is None) for label, f in tables.nodes.items()}
+    masks = {label: np.full(f.height, plan.scope is None) for label, f in tables.nodes.items()}
     if plan.scope is not None:
         reached = subgraph(snapshot, users=plan.scope)
-        for label, mask in mask.items():
+        for label, mask in masks.items():
             mask[reached[label.lower()].n_id.numpy()] = True
         for part in rows.values():
-            mask["Tweet"][part.pairs.tweet] = True
+            masks["Tweet"][part.pairs.tweet] = True
         for name in ("REPLY_TO", "QUOTE_OF", "TAGGED", "LINKS_TO", "MENTIONS"):
             edges = tables.edges[name]
-            mask[ENDS[name][1]][edges["dst"].filter(mask["Tweet"][edges["src"]])] = True
+            masks[ENDS[name][1]][edges["dst"].filter(masks["Tweet"][edges["src"]])] = True
         posted = tables.edges["POSTED"]
-        mask["User"][posted["src"].filter(mask["Tweet"][posted["dst"]])] = True
-    return mask
+        masks["User"][posted["src"].filter(masks["Tweet"][posted["dst"]])] = True
+    return masks
 
 
 def _edges(whole: HeteroData, place: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

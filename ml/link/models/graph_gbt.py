@@ -7,7 +7,7 @@ from ml.link import features
 from ml.link.examples import Examples
 from ml.link.model import Fitting
 from ml.link.pairs import Pairs
-from ml.link.trees import Parameters, PairTrees
+from ml.link.trees import PairTrees, Parameters
 
 # Leaves, least rows a leaf, and whether thresholds are drawn at random, which smooths a large tree.
 SHAPES = ((4, 50, False), (15, 200, False), (47, 100, False))

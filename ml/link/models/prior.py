@@ -5,7 +5,7 @@ import numpy as np
 from graph.snapshot.files import Snapshot
 from ml.core.candidate import Files
 from ml.link.examples import Examples
-from ml.link.model import PairModel, Fitting
+from ml.link.model import Fitting, PairModel
 from ml.link.pairs import Pairs
 
 

@@ -12,7 +12,7 @@ from ml.link.features.circle import HISTORY
 from ml.link.gnn.attention import Network
 from ml.link.gnn.batches import batcher, latest
 from ml.link.model import Effects, Tuning
-from ml.link.neural import VALIDATION_ROWS, Batcher, PairNetwork, NeuralSettings
+from ml.link.neural import VALIDATION_ROWS, Batcher, NeuralSettings, PairNetwork
 from ml.link.pairs import Pairs
 
 # The network has to find two-hop patterns in the neighbourhoods by itself.
@@ -60,7 +60,10 @@ class Model(PairNetwork):
         if self.setup.calibrated:
             return pointwise
         shares = softmax(outputs, query.unique_consecutive(return_inverse=True)[1])
-        return POINTWISE_WEIGHT * pointwise - (shares.clamp(min=1e-9).log() * labels.nan_to_num()).sum(1).mean()
+        return (
+            POINTWISE_WEIGHT * pointwise
+            - (shares.clamp(min=1e-9).log() * labels.nan_to_num()).sum(1).mean()
+        )
 
     def effects(self, snapshot: Snapshot, pairs: Pairs) -> Effects:
         """Gradient times input, from average features and no neighbours."""

@@ -23,7 +23,7 @@ from ml.link.examples import Examples
 from ml.link.gnn.sage import LABELS, Sage
 from ml.link.gnn.sampler import ACTED, REV_ACTED, TemporalSampler
 from ml.link.model import Tuning
-from ml.link.neural import Batcher, PairNetwork, NeuralSettings
+from ml.link.neural import Batcher, NeuralSettings, PairNetwork
 from ml.link.pairs import Pairs
 from ml.link.text_encoders import has_text
 from ml.text.glove import WordVectors

@@ -13,7 +13,7 @@ from ml.link.encodings import bucketed, created_day, hashed, quantile_edges
 from ml.link.examples import Examples
 from ml.link.model import Fitting
 from ml.link.pairs import Pairs, pick
-from ml.link.trees import Parameters, PairTrees
+from ml.link.trees import PairTrees, Parameters
 from ml.text.tfidf import HashedTfidf
 from ml.text.vectors import TweetVectors, training_texts
 
@@ -56,16 +56,21 @@ class Model(PairTrees):
 
     def inputs(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
         values = dict(zip(FEATURES, self.features(snapshot, pairs, FEATURES).T, strict=True))
-        kind = values["tweet_is_reply"] + 2 * values["tweet_is_quote"] + 3 * values["tweet_is_retweet"]
+        kind = (
+            values["tweet_is_reply"] + 2 * values["tweet_is_quote"] + 3 * values["tweet_is_retweet"]
+        )
         tweet = _hash(
             numbers={"tokens": values["tweet_token_count"]},
             categories={
                 "type": kind,
                 "language": pick(pairs.table(snapshot)["lang"], pairs.tweet),
                 "hour": np.floor(values["tweet_created_hour"]),
-                **{name: values[f"tweet_{name}_count"] > 0 for name in ("hashtag", "media", "link")},
                 **{
-                    f"top_{name}": values[f"{name}_lives_whole_days"] for name in ("hashtag", "link")
+                    name: values[f"tweet_{name}_count"] > 0 for name in ("hashtag", "media", "link")
+                },
+                **{
+                    f"top_{name}": values[f"{name}_lives_whole_days"]
+                    for name in ("hashtag", "link")
                 },
             },
         )

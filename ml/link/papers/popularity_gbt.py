@@ -9,11 +9,11 @@ from pydantic import Field
 from graph.ingest.batch import ACTIONS, MEDIA_COUNTS
 from graph.snapshot.files import Snapshot
 from ml.core.candidate import Files, Settings
+from ml.link import text_encoders
 from ml.link.examples import Examples
 from ml.link.model import Fitting, Tuning
 from ml.link.pairs import Pairs, pick
-from ml.link.trees import Parameters, PairTrees
-from ml.link import text_encoders
+from ml.link.trees import PairTrees, Parameters
 from ml.text.vectors import TweetVectors
 
 PEOPLE = ("reader", "author")

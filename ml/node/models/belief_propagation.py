@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from graph.snapshot.files import Snapshot
 from ml.core.candidate import Files, Settings
-from ml.node.model import NodeModel, Folds
+from ml.node.model import Folds, NodeModel
 from ml.node.neighbourhood import Neighbourhood
 from ml.node.ties import ties
 
@@ -54,7 +54,9 @@ class Model(NodeModel):
     def restore_fits(self, files: Files) -> None:
         self.potentials = np.array(json.loads(files["potentials.json"]))
 
-    def _beliefs(self, neighbourhood: Neighbourhood, labels: np.ndarray, potentials: np.ndarray) -> np.ndarray:
+    def _beliefs(
+        self, neighbourhood: Neighbourhood, labels: np.ndarray, potentials: np.ndarray
+    ) -> np.ndarray:
         """The base rate and the neighbours' messages, without a seed's own label."""
         subgraph, size = neighbourhood.subgraph, len(labels)
         senders = _pairs(subgraph.snapshot)
@@ -64,10 +66,14 @@ class Model(NodeModel):
         for _ in range(self.settings.steps):
             beliefs = self.base_logit + np.bincount(receivers.ravel(), messages.ravel(), size)
             chance = np.where(np.isnan(seeded), expit(beliefs[senders] - messages[::-1]), seeded)
-            if_negative, if_positive = (chance * table[:, 1, k] + (1 - chance) * table[:, 0, k] for k in (0, 1))
+            if_negative, if_positive = (
+                chance * table[:, 1, k] + (1 - chance) * table[:, 0, k] for k in (0, 1)
+            )
             messages += DAMPING * (np.log(if_positive / if_negative) - messages)
         sent = csr_array((messages.ravel(), (receivers.ravel(), senders.ravel())), (size, size))
-        received = sent[:, subgraph.users[: neighbourhood.seeds.target_count]][neighbourhood.users] * (neighbourhood.seeds.all_links > 0)
+        received = sent[:, subgraph.users[: neighbourhood.seeds.target_count]][
+            neighbourhood.users
+        ] * (neighbourhood.seeds.all_links > 0)
         return self.base_logit + received.sum(axis=1)
 
 

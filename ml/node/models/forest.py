@@ -5,8 +5,8 @@ import numpy as np
 from pydantic import Field
 from scipy.special import logit
 
-from ml.core.candidate import Settings
 from ml.core.boosting import compiled
+from ml.core.candidate import Settings
 from ml.core.tree_scorer import CompiledTrees
 from ml.node.model import Folds
 from ml.node.trees import FIXED, NodeTrees
@@ -20,7 +20,9 @@ class Model(NodeTrees):
     Settings = ForestSettings
     tuning_cost, scoring_cost = 1, 1.5
 
-    def grow(self, folds: Folds, train: list[lgb.Dataset], valid: list[np.ndarray]) -> list[CompiledTrees]:
+    def grow(
+        self, folds: Folds, train: list[lgb.Dataset], valid: list[np.ndarray]
+    ) -> list[CompiledTrees]:
         def fit(fold: int) -> CompiledTrees:
             parameters = FIXED | {
                 "boosting": "rf",

@@ -7,11 +7,10 @@ import lightgbm as lgb
 import numpy as np
 from pydantic import Field
 
-from ml.core.metrics import log_loss
-from ml.core.candidate import Settings
-from ml.core.metrics import CLEAR, within_noise
-from ml.core.early_stopping import EarlyStopping
 from ml.core.boosting import compiled
+from ml.core.candidate import Settings
+from ml.core.early_stopping import EarlyStopping
+from ml.core.metrics import CLEAR, log_loss, within_noise
 from ml.core.tree_scorer import CompiledTrees
 from ml.node.model import Folds
 from ml.node.trees import FIXED, NodeTrees
@@ -40,7 +39,9 @@ class Model(NodeTrees):
     Settings = GbtSettings
     tuning_cost = scoring_cost = 1
 
-    def grow(self, folds: Folds, train: list[lgb.Dataset], valid: list[np.ndarray]) -> list[CompiledTrees]:
+    def grow(
+        self, folds: Folds, train: list[lgb.Dataset], valid: list[np.ndarray]
+    ) -> list[CompiledTrees]:
         def grown(name: str, shape: dict[str, Any]) -> tuple[np.ndarray, list[CompiledTrees]]:
             folds.report(f"trying {name} thresholds")
             parameters = {

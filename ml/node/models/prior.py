@@ -1,6 +1,6 @@
 import numpy as np
 
-from ml.node.model import NodeModel, Folds
+from ml.node.model import Folds, NodeModel
 from ml.node.neighbourhood import Neighbourhood
 
 

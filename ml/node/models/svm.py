@@ -12,9 +12,9 @@ from pydantic import Field
 from threadpoolctl import threadpool_limits
 lazy from sklearn.svm import LinearSVC
 
-from ml.core.metrics import log_loss
 from ml.core.candidate import Files, Settings
-from ml.node.model import NodeModel, Folds
+from ml.core.metrics import log_loss
+from ml.node.model import Folds, NodeModel
 from ml.node.neighbourhood import Neighbourhood
 from ml.node.scaling import Scaling
 
@@ -46,7 +46,9 @@ class Model(NodeModel):
         classes = [random.permutation(np.flatnonzero(folds.labels == label)) for label in (0, 1)]
 
         def fits(fold: int) -> list[LinearSVC]:
-            rows = np.hstack([members[folds.fold[members] != fold][:FITTED_ROWS] for members in classes])
+            rows = np.hstack(
+                [members[folds.fold[members] != fold][:FITTED_ROWS] for members in classes]
+            )
             waves, labels = self._waves(values[rows], fold), folds.labels[rows]
             return [LinearSVC(C=cost, dual=False, tol=0.001).fit(waves, labels) for cost in COSTS]
 
@@ -60,7 +62,9 @@ class Model(NodeModel):
             }
             parts = [self._margins(values[folds.fold == k], k) for k in range(folds.count)]
             self.calibrate(margins := folds.joined(parts), folds.labels)
-            fits_by_cost.append((log_loss(folds.labels, self.out_of_fold).mean(), margins, self.arrays))
+            fits_by_cost.append(
+                (log_loss(folds.labels, self.out_of_fold).mean(), margins, self.arrays)
+            )
         _, margins, self.arrays = min(fits_by_cost, key=lambda fit: fit[0])
         return margins
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ml.core.boosting import grow
-from ml.core.tree_scorer import Forest
+from ml.core.tree_scorer import CompiledTrees
 
 
 @settings(max_examples=20)
@@ -24,7 +24,7 @@ def test_scores_equal_lightgbms(seed, leaves, least):
     inputs = np.where(random.random(inputs.shape) < 0.2, random.choice(odd, inputs.shape), inputs)
     expected = booster.predict(inputs, raw_score=True, num_threads=1)
     np.testing.assert_array_equal(
-        Forest.parse(booster.model_to_string()).log_odds(inputs), expected
+        CompiledTrees.parse(booster.model_to_string()).predict(inputs), expected
     )
 
 

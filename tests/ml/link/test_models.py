@@ -1,4 +1,4 @@
-"""What every model must do, with and without impressions. A new file in ml/models joins in."""
+"""What every model must do, with and without impressions. A new file in ml/link/models joins in."""
 
 from dataclasses import replace
 
@@ -11,14 +11,12 @@ from graph.ingest.batch import ACTIONS
 from graph.state.store import Store
 from ml.core.plan import Plan
 from ml.core.registry import Registry
-from ml.link.metrics import headline
 from ml.link.models import MODELS
 from ml.link.pairs import Pairs
 from ml.link.predictor import predict
 from ml.link.reasons import describe
-from ml.link.training import train
 from tests.graphs import ms, pairs_of
-from tests.ml.link.worlds import CUTOFF, UNTIL, quick
+from tests.ml.link.worlds import CUTOFF, UNTIL, headline, quick, train
 
 OURS = ("recent-popularity", "item-knn", "graph-gbt", "temporal-gnn", "stack")
 
@@ -141,7 +139,7 @@ def test_a_window_and_a_scope_narrow_the_examples(world):
         return train(world.whole, replace(Plan("prior"), **options))[0]["data"]
 
     everything = fitted()["examples"]["like"]
-    assert 0 < fitted(readers=np.arange(120, dtype=np.int32))["examples"]["like"] < everything
+    assert 0 < fitted(scope=np.arange(120, dtype=np.int32))["examples"]["like"] < everything
     assert fitted(since=UNTIL)["since"] >= CUTOFF.strftime("%Y-%m-%dT%H")
     with pytest.raises(NotReady, match="widen"):
         fitted(until=0)

@@ -9,26 +9,22 @@ import pytest
 from app.output import report
 from graph.core.errors import NotReady, Problem
 from ml.core.catalogue import Catalogue
+from ml.core.metrics import within_noise
 from ml.core.plan import Plan
-from ml.core.selection import Trial, within_noise
+from ml.core.selection import Trial, choose
 from ml.link import features
-from ml.link.evaluation import evaluate
-from ml.link.metrics import headline
 from ml.link.models import MODELS
 from ml.link.reasons import describe
 from ml.link.splits import split
-from ml.link.training import EngagementTrials, train
-from ml.node.evaluation import evaluate as evaluate_bots
-from ml.node.models import MODELS as BOT_MODELS
-from ml.node.training import train as train_bots
-from tests.ml.link.worlds import UNTIL, quick
+from ml.tasks.engagement import TASK
+from tests.ml.link.worlds import UNTIL, evaluate, headline, quick, train
 
 
 def test_a_short_budget_leaves_models_out_and_says_so(world):
     card, _ = train(world.whole, Plan(budget=0, settings=quick("graph-gbt")))
     validation = card["metrics"]["validation"]
     assert list(validation) == [*MODELS.baselines, "graph-gbt"]
-    assert list(card["skipped"]) == MODELS.names()[4:]
+    assert sorted(card["skipped"]) == sorted(MODELS.names()[4:])
     assert "time budget" in card["skipped"]["temporal-gnn"]
     assert headline(validation[card["name"]]) > headline(validation["prior"])
     data = card["data"]
@@ -38,11 +34,11 @@ def test_a_short_budget_leaves_models_out_and_says_so(world):
 @pytest.mark.parametrize(("lead", "winner"), [(0.001, "quick"), (0.2, "slow")])
 def test_of_two_that_tie_within_noise_the_faster_wins(lead, winner):
     noise = np.resize([1.0, -1.0], 400)
-    trials = EngagementTrials(None, Plan(), None, print)
+    trials = {}
     for name, cost, parts in [("quick", 1, 0 * noise), ("slow", 9, noise + lead)]:
         model = type("Model", (), {"scoring_cost": cost})
-        trials.done[name] = Trial(model, 0, {"overall": {"mrr": parts.mean()}}, parts)
-    assert trials.best(["quick", "slow"]) == winner
+        trials[name] = Trial(model, 0, {"overall": {"mrr": parts.mean()}}, parts)
+    assert choose(TASK, trials) == winner
     assert within_noise(np.zeros(3))
 
 
@@ -60,7 +56,7 @@ def test_the_papers_splits(world):
     assert len(apart.test()) > 100
     assert not any(a & b for a, b in zip(ends(apart.train), ends(apart.test()), strict=True))
     mixed = split(world.whole, Plan(), "random-edge")
-    assert len(mixed.test()) / len(mixed.everything) == pytest.approx(0.1, abs=0.02)
+    assert len(mixed.test()) / len(mixed.all_rows) == pytest.approx(0.1, abs=0.02)
     assert not set(mixed.train.query) & set(mixed.test().query)
     assert mixed.test().pairs.at.min() < mixed.train.pairs.at.max()
 
@@ -134,16 +130,3 @@ def test_a_candidate_that_cannot_be_imported_is_left_out(world, monkeypatch, few
     card, _ = train(world.whole, Plan())
     assert card["name"] in MODELS.baselines
     assert "failed with ModuleNotFoundError" in card["skipped"]["graph-gbt"]
-
-
-@pytest.mark.parametrize("method", ["fit", "raw"])
-def test_a_failing_bot_model_is_left_out(world, monkeypatch, few_models, method):
-    breaking(monkeypatch, BOT_MODELS, "graph-gbt", method)
-    plan = Plan(settings={"rounds": 8})
-    comparison, _ = evaluate_bots(world.whole, plan, runs=1)
-    assert "graph-gbt" not in comparison["models"]
-    card, _ = train_bots(world.whole, plan)
-    for outcome in (card, comparison):
-        assert outcome["skipped"] == {
-            "graph-gbt": "it failed with TypeError: an argument is missing"
-        }

@@ -11,14 +11,13 @@ from graph.ingest.writer import write
 from graph.state.store import Store
 from ml.core.plan import Plan
 from ml.link.models import MODELS
-from ml.link.training import train
 from ml.text.cache import cached
 from ml.text.decoding import plain_texts
 from ml.text.glove import WordVectors
 from ml.text.tfidf import ReducedTfidf, words
 from ml.text.vectors import TweetVectors
 from tests.graphs import pairs_of, put, snapshot_of
-from tests.ml.link.worlds import UNTIL, quick
+from tests.ml.link.worlds import UNTIL, quick, train
 
 
 def texts(*rows):

@@ -14,8 +14,8 @@ from ml.core.plan import Plan
 from ml.link import features
 from ml.link.impressions import Impressions
 from ml.link.negatives import SampledNegatives
-from ml.link.training import train
 from tests.graphs import DAY, T0, features_at, ms, pairs_of, put, snapshot_of
+from tests.ml.link.worlds import train
 from tests.support import empty
 
 

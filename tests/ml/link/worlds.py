@@ -1,15 +1,24 @@
 from datetime import timedelta
+from functools import partial
 
 from graph.core.clock import to_millis
 from graph.ingest.simulate import START
+from ml.core import evaluation, training
 from ml.link.models import MODELS
+from ml.tasks.engagement import TASK
 
 CUTOFF = START + timedelta(days=10)
 UNTIL = to_millis(CUTOFF)
 _QUICK = {"epochs": 2, "engagers": 8, "history": 8, "rounds": 20}
 
+train, evaluate = partial(training.train, TASK), partial(evaluation.evaluate, TASK)
+
 
 def quick(*names):
     """Settings that keep these models' training short."""
-    known = MODELS.settings(names, {}).values()
-    return {key: value for key, value in _QUICK.items() if any(key in own for own in known)}
+    known = MODELS.setting_names(names)
+    return {key: value for key, value in _QUICK.items() if key in known}
+
+
+def headline(metrics):
+    return metrics["overall"][TASK.headline(metrics["overall"])]

@@ -1,21 +1,26 @@
 """Variants of a snapshot, made without a server."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from graph.snapshot.build import build
 from graph.snapshot.tables import Tables
+from ml.core import evaluation, training
 from ml.core.plan import Plan
 from ml.node.models import MODELS
+from ml.tasks.bots import TASK
 
 _QUICK = {"epochs": 20, "hidden": 16, "rounds": 40, "trees": 20, "waves": 64}
 
+train, evaluate = partial(training.train, TASK), partial(evaluation.evaluate, TASK)
+
 
 def plan(name, **options):
-    known = MODELS.settings([name], {}).values()
-    quick = {key: value for key, value in _QUICK.items() if any(key in own for own in known)}
+    known = MODELS.setting_names([name])
+    quick = {key: value for key, value in _QUICK.items() if key in known}
     return Plan(name, settings=quick, **options)
 
 

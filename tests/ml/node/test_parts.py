@@ -9,12 +9,11 @@ from app.output import report
 from graph.core.errors import Problem
 from ml.core.curves import curves
 from ml.node import inputs, ties
-from ml.node.evaluation import evaluate
 from ml.node.labels import Labelled
 from ml.node.metrics import measure
 from ml.node.profiles import newest_time
 from tests.graphs import DAY, ms, put, snapshot_of
-from tests.ml.node.changes import changed, plan
+from tests.ml.node.changes import changed, evaluate, plan
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 9)), max_size=40), st.integers(1, 5))
@@ -45,7 +44,9 @@ def test_the_roc_curve_encloses_the_auc(rows):
 
 
 def test_metrics_have_the_textbook_values():
-    found = measure(np.array([1.0, 1, 1, 0, 0]), np.array([0.9, 0.9, 0.2, 0.6, 0.1]))["overall"]
+    found = measure(np.array([1.0, 1, 1, 0, 0]), np.array([0.9, 0.9, 0.2, 0.6, 0.1]), "bot")[
+        "overall"
+    ]
     expected = {"auc": 5 / 6, "accuracy": 0.6, "bot_f1": 2 / 3, "macro_f1": 7 / 12}
     assert {name: found[name] for name in expected} == pytest.approx(expected)
     assert found["calibration_error"] == pytest.approx((0.2 + 0.8 + 0.6 + 0.1) / 5)

@@ -13,6 +13,7 @@ from graph.ingest.batch import Batch
 from graph.ingest.simulate import START, simulate
 from graph.ingest.writer import write
 from graph.state import jobs
+from ml import tasks
 from ml.core import live
 from ml.core.registry import Registry
 from tests.graphs import values
@@ -25,13 +26,13 @@ def tables():
     return simulate(users=300, engagements=12_000, seed=4)
 
 
-def train(db, task, model, **more):
-    from workers.learning import training
-    from workers.learning.requests import TRAININGS
+def train(db, task, model, settings=None, **more):
 
-    settings = {"rounds": 40} if model == "graph-gbt" else {}
-    request = TRAININGS[task](task=f"train-{task}", model=model, settings=settings)
-    with jobs.here(db, request.task, request.parameters() | more) as job:
+    from workers.learning import training
+
+    settings = settings or ({"rounds": 40} if model == "graph-gbt" else {})
+    request = tasks.get(task).train_request(task=f"train-{task}", model=model, settings=settings)
+    with jobs.here(db, request.task, request.model_dump(exclude={"task"}) | more) as job:
         return training.run(db, job)
 
 

@@ -7,8 +7,13 @@ from graph.ingest.batch import Batch
 from graph.ingest.simulate import simulate
 from graph.ingest.writer import write
 from graph.state import jobs
+from ml import tasks
+from ml.core import training
 from ml.core.registry import Registry
+from tests.graphs import snapshot_of
 from tests.support import eventually
+from tests.workers.learning.test_retraining import train
+from workers.learning.plans import plan_for
 
 
 @pytest.fixture
@@ -26,7 +31,7 @@ def company(store, db, monkeypatch):
 
     assert not sharing.other_workers_online()
     for module in (sharing, tuning):
-        monkeypatch.setattr(module, "has_company", lambda: True)
+        monkeypatch.setattr(module, "other_workers_online", lambda: True)
     monkeypatch.setattr(sharing.SubJobs, "offer", patient)
     write(db, Batch(simulate(users=200, engagements=6000, seed=5)))
 
@@ -40,22 +45,15 @@ def helped(db, task):
 
 @pytest.mark.parametrize("task", ["engagement", "bots"])
 def test_candidates_tuned_elsewhere_give_the_same_model(db, store, company, task):
-    from tests.graphs import snapshot_of
-    from workers.learning import plans, training, tuning
-    from workers.learning.requests import TRAININGS
 
-    settings = {"rounds": 20, "epochs": 2}
-    request = TRAININGS[task](task=f"train-{task}", model="stack", settings=settings)
-    with jobs.here(db, request.task, request.parameters()) as job:
-        card = training.run(db, job)
+    card = train(db, task, "stack", {"rounds": 20, "epochs": 2})
     assert helped(db, "tune")
     snapshot = snapshot_of(db)
-    _, alone = tuning.trainer(task).train(snapshot, plans.plan_for(db, snapshot, job.parameters))
+    _, alone = training.train(tasks.get(task), snapshot, plan_for(db, snapshot, card["request"]))
     assert Registry(store).files(card) == alone.dump()
 
 
 def test_a_batch_in_parts_gives_the_same_rows(db, store, company, monkeypatch):
-    from tests.workers.learning.test_retraining import train
     from workers.learning import batch
 
     monkeypatch.setattr(batch, "PART_PAIRS", 40)

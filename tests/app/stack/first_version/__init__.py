@@ -10,9 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from graph.ingest.batch import ACTIONS
-from ml.core.registry import Registry
+from ml.core.registry import Registry, load
 from ml.link.predictor import predict
-from ml.node.detector import load
 from tests.graphs import snapshot_of
 
 BACKUP, EXPECTED = (Path(__file__).with_name(name) for name in ("study.backup", "expected.json"))
