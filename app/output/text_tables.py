@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ml.analyses.summary.results import Totals
-lazy from graph.query.guard.values import as_text
+lazy from graph.query.guard.json_values import as_text
 
 
 class Table(NamedTuple):

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from app.stack import exchange, neo4j_server, ports
-from app.stack.home import Home, write_private
+from app.stack.home import Home
 from graph.core import health
 from graph.core.db import Database
 from graph.core.settings import GraphSettings
@@ -22,8 +22,8 @@ def main(home: Home, scratch: Path) -> None:
     # With the logins and the database's default language, which are kept outside the graph.
     shutil.copytree(old_root / "data", new_root / "data", ignore=shutil.ignore_patterns("neo4j"))
     old_port, new_port, *_ = ports.choose([home.port(name) for name in ports.LISTENERS]).values()
-    old_server, source = _start(home, old_root, scratch / "old-conf", old_port)
-    new_server, target = _start(home, new_root, scratch / "new-conf", new_port)
+    old_server, source = _start(old_root, scratch / "old-conf", old_port)
+    new_server, target = _start(new_root, scratch / "new-conf", new_port)
     health.await_answer(source, lambda: old_server.poll() is None)
     health.await_answer(target, lambda: new_server.poll() is None)
     copy(source, target, scratch)
@@ -35,18 +35,12 @@ def main(home: Home, scratch: Path) -> None:
     exchange.commit(home, new_root / "data")
 
 
-def _start(home: Home, root: Path, conf: Path, port: int) -> tuple[subprocess.Popen, Database]:
-    """A server on the data in `root`, with the home's configuration but for the port."""
-    address, usual = f"{ports.HOST}:{port}", f"{ports.HOST}:{home.port('neo4j')}"
-    lines = (home.path / "neo4j" / "conf" / "neo4j.conf").read_text()
-    conf.mkdir()
-    write_private(conf / "neo4j.conf", lines.replace(usual, address))
-    command = [*neo4j_server.java(), "org.neo4j.server.Neo4jCommunity", "--console-mode"]
-    server = subprocess.Popen(
-        [*command, f"--home-dir={root}", f"--config-dir={conf}"],
-        env=neo4j_server.variables(root, conf),
-    )
-    return server, Database(GraphSettings(neo4j_uri=f"bolt://{address}"))
+def _start(root: Path, conf: Path, port: int) -> tuple[subprocess.Popen, Database]:
+    """Start a server on the data in `root`, and return it with a connection to it."""
+    neo4j_server.configure(conf, port)
+    command, variables = neo4j_server.command(root, conf), neo4j_server.variables(root, conf)
+    db = Database(GraphSettings(neo4j_uri=f"bolt://{ports.HOST}:{port}"))
+    return subprocess.Popen(command, env=variables), db
 
 
 if __name__ == "__main__":

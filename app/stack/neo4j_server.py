@@ -42,24 +42,12 @@ FIXED = {
 
 
 def prepare(home: Home) -> list[str]:
-    settings = StackSettings()
-    heap = settings.neo4j_heap // MIB
-    address = f"{HOST}:{home.port('neo4j')}"
-    values = FIXED | {
-        "server.bolt.listen_address": address,
-        "server.bolt.advertised_address": address,
-        "server.memory.pagecache.size": f"{settings.neo4j_page_cache // MIB}m",
-        # Below the heap, so that a greedy query fails before the server does.
-        "db.memory.transaction.max": f"{heap * 6 // 10}m",
-    }
+    """Get the home's Neo4j ready to start, and return its command line."""
     root = home.path / "neo4j"
     conf = root / "conf"
-    conf.mkdir(parents=True, exist_ok=True)
-    write_private(conf / "neo4j.conf", "\n".join(f"{key}={value}" for key, value in values.items()))
-
+    configure(conf, home.port("neo4j"))
     exchange.complete(home)
     crashes.trim_report(home)
-
     os.environ.update(variables(root, conf))
     if not (root / "data" / "dbms" / "auth.ini").exists():
         # Through a pipe, the password stays out of the process list.
@@ -69,16 +57,28 @@ def prepare(home: Home) -> list[str]:
         )
         if admin.returncode:
             sys.exit(admin.returncode)  # The tool has said why.
-    return [
-        *java(),
-        # The first server to stop leaves its classes behind, which saves a third of each start.
-        "-XX:+AutoCreateSharedArchive",
-        *crashes.java_options(),
-        "org.neo4j.server.Neo4jCommunity",
-        f"--home-dir={root}",
-        f"--config-dir={conf}",
-        "--console-mode",
-    ]
+    # The first server to stop leaves its classes behind, which saves a third of each start.
+    return command(root, conf, "-XX:+AutoCreateSharedArchive", *crashes.java_options())
+
+
+def configure(conf: Path, port: int) -> None:
+    """Write neo4j.conf into the folder `conf`, for a server on this port."""
+    settings = StackSettings()
+    values = FIXED | {
+        "server.bolt.listen_address": f"{HOST}:{port}",
+        "server.bolt.advertised_address": f"{HOST}:{port}",
+        "server.memory.pagecache.size": f"{settings.neo4j_page_cache // MIB}m",
+        # Below the heap, so that a greedy query fails before the server does.
+        "db.memory.transaction.max": f"{settings.neo4j_heap // MIB * 6 // 10}m",
+    }
+    conf.mkdir(parents=True, exist_ok=True)
+    write_private(conf / "neo4j.conf", "\n".join(f"{key}={value}" for key, value in values.items()))
+
+
+def command(root: Path, conf: Path, *java_options: str) -> list[str]:
+    """The command line of a server on the data in `root`."""
+    options = (f"--home-dir={root}", f"--config-dir={conf}", "--console-mode")
+    return [*java(), *java_options, "org.neo4j.server.Neo4jCommunity", *options]
 
 
 def java() -> list[str]:

@@ -127,12 +127,11 @@ def require_redis() -> None:
         ) from error
 
 
-def require_store() -> str:
+def require_store() -> None:
     """Check the store by writing to it, since reading a missing bucket raises no error."""
     store, name = Store(), f"probe-{secrets.token_hex(4)}"
     store.write(name, b"")
     store.remove(name)
-    return "can be written"
 
 
 def serves(home: Home, name: str) -> bool:

@@ -98,6 +98,15 @@ class Database:
         with self.session() as session:
             return session.execute_read(lambda tx: _rows(tx.run(cypher, parameters)))
 
+    def values(self, cypher: str, **parameters: Any) -> list[list[Any]]:
+        """A read's rows as lists, in one round trip. For bulk reads, which collect few records."""
+        with self.session() as session:
+            return [list(record) for record in session.run(cypher, parameters)]
+
+    def value(self, cypher: str, **parameters: Any) -> Any:
+        """The only value of a read that returns one, such as a count or a collected list."""
+        return self.values(cypher, **parameters)[0][0]
+
     def write(self, cypher: str, **parameters: Any) -> list[dict[str, Any]]:
         """Run one write and return its rows. It must be idempotent, since it may be retried."""
 

@@ -1,10 +1,29 @@
-"""Look up ids in the graph."""
+"""Small reads that many modules share: counts, and which ids exist."""
 
 from typing import Literal
 
 from graph.core.db import Database
+from graph.core.schema import SOCIAL_EDGES, SOCIAL_LABELS
 
 IDS_PER_QUERY = 50_000
+# Each subquery is answered from Neo4j's count store, in constant time.
+_PATTERNS = {label: f"(x:{label})" for label in SOCIAL_LABELS} | {
+    name: f"()-[x:{name}]->()" for name in SOCIAL_EDGES
+}
+_COUNTS = " ".join(
+    f"CALL () {{ MATCH {pattern} RETURN count(x) AS {name} }}"
+    for name, pattern in _PATTERNS.items()
+)
+
+
+def social_counts(db: Database) -> dict[str, int]:
+    """The number of nodes by label and of edges by type."""
+    return db.read(f"{_COUNTS} RETURN {', '.join(_PATTERNS)}")[0]
+
+
+def source_names(db: Database) -> list[str]:
+    """The names of the files that the graph was loaded from."""
+    return [row["name"] for row in db.read("MATCH (s:Source) RETURN DISTINCT s.name AS name")]
 
 
 def existing_ids(db: Database, label: Literal["User", "Tweet"], ids: list[str]) -> list[str]:
@@ -21,13 +40,12 @@ def collected_tweet_ids(db: Database, ids: list[str]) -> list[str]:
 def last_id(db: Database, of: str) -> int:
     """The greatest internal id of the "nodes" or "edges"; -1 if there are none."""
     pattern = "(x)" if of == "nodes" else "()-[x]->()"
-    return int(db.read(f"MATCH {pattern} RETURN coalesce(max(id(x)), -1) AS id")[0]["id"])
+    return db.value(f"MATCH {pattern} RETURN coalesce(max(id(x)), -1)")
 
 
 def collect(db: Database, query: str, keys: list[str]) -> list[str]:
     """Run a query that returns one list on each chunk of `$keys`, and join the lists."""
     values: list[str] = []
     for first in range(0, len(keys), IDS_PER_QUERY):
-        (row,) = db.read(query, keys=keys[first : first + IDS_PER_QUERY])
-        values += next(iter(row.values()))
+        values += db.value(query, keys=keys[first : first + IDS_PER_QUERY])
     return values

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from graph.core.db import Database
 from graph.core.errors import Unavailable
-from graph.dump.reading import last_id, read_parts
+from graph.core.lookups import last_id
+from graph.dump.reading import read_parts
 from graph.dump.writing import write_parts
 
 # A constraint makes its own index, and every database starts with the lookup indexes.

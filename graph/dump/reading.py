@@ -79,5 +79,4 @@ def read_parts(db: Database, *, with_local: bool = False) -> Iterator[list[Group
 
 
 def _read_groups(db: Database, of: Any, span: dict[str, Any]) -> list[Group]:
-    with db.session() as session:
-        return [Group(of, *record) for record in session.run(_QUERIES[of], span)]
+    return [Group(of, *values) for values in db.values(_QUERIES[of], **span)]

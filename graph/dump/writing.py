@@ -29,7 +29,7 @@ _SETTLING_SECONDS = 3
 _CONCURRENT_WRITE = "Something else wrote to the graph meanwhile; stop it and restore again."
 
 
-def held(db: Database) -> dict[str, int]:
+def count_contents(db: Database) -> dict[str, int]:
     """Count what a restore would destroy: `users`, `tweets` and all `nodes` but bookkeeping."""
     query = f"""
         RETURN COUNT {{ (:User) }} AS users, COUNT {{ (:Tweet) }} AS tweets,
@@ -112,7 +112,7 @@ def write_parts(
                     """
                     edges += _create(db, query, len(ids), columns)
                 report(done := done + len(ids))
-    if db.read("MATCH ()-[x]->() RETURN count(x) AS edges")[0]["edges"] != edges:
+    if db.value("MATCH ()-[x]->() RETURN count(x)") != edges:
         raise NotReady(_CONCURRENT_WRITE)
 
 

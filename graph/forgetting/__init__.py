@@ -9,7 +9,7 @@ from graph.core.db import Database
 from graph.core.errors import NotFound, Problem
 from graph.core.lookups import collect, existing_ids
 from graph.forgetting.copies import copies_of
-from graph.forgetting.handles import held_only_by
+from graph.forgetting.handles import exclusive_handles
 from graph.ingest.writer.transaction import MARKED, ids_by_hash
 
 
@@ -45,7 +45,7 @@ class ForgetResult(Erased):
     remains: Annotated[str | None, Field(description="Where removed data is left, if anywhere.")]
 
 
-class Reach(NamedTuple):
+class Removal(NamedTuple):
     """All that goes with some users and tweets, for good (`barred`) or reversibly (`hidden`).
 
     The tweets are those named and those by the users, and the copies are their retweets in plain
@@ -60,7 +60,7 @@ class Reach(NamedTuple):
     counts: ForgetCounts
 
 
-def reach(db: Database, barred: Ids, hidden: Ids) -> Reach:
+def plan_removal(db: Database, barred: Ids, hidden: Ids) -> Removal:
     """Find and count what forgetting these ids would remove. Changes nothing."""
     seen: set[str] = set()
 
@@ -70,9 +70,9 @@ def reach(db: Database, barred: Ids, hidden: Ids) -> Reach:
         return fresh
 
     barred_tweets = unseen([*barred.tweets, *posts_of(db, barred.users)])
-    barred_copies = unseen(copies_of(db, barred_tweets, held_only_by(db, barred.users)))
+    barred_copies = unseen(copies_of(db, barred_tweets, exclusive_handles(db, barred.users)))
     hidden_tweets = unseen([*hidden.tweets, *posts_of(db, hidden.users)])
-    hidden_copies = unseen(copies_of(db, hidden_tweets, held_only_by(db, hidden.users)))
+    hidden_copies = unseen(copies_of(db, hidden_tweets, exclusive_handles(db, hidden.users)))
     users, named = list({*barred.users, *hidden.users}), list({*barred.tweets, *hidden.tweets})
     known_users, known_tweets = (
         existing_ids(db, "User", users),
@@ -84,8 +84,8 @@ def reach(db: Database, barred: Ids, hidden: Ids) -> Reach:
         "copies": len({*barred_copies, *hidden_copies}.difference(named)),
         "unknown": len(users) - len(known_users) + len(set(named) - known_tweets),
     }
-    handles = held_only_by(db, users)
-    return Reach(barred_tweets, hidden_tweets, barred_copies, hidden_copies, handles, counts)
+    handles = exclusive_handles(db, users)
+    return Removal(barred_tweets, hidden_tweets, barred_copies, hidden_copies, handles, counts)
 
 
 def user_ids(db: Database, names: list[str]) -> list[str]:

@@ -68,6 +68,6 @@ def copies_of(db: Database, tweets: list[str], handles: set[str]) -> list[str]:
                     is_copy = author in authors
                 if is_copy:
                     copies.add(id)
-    held_handles = holders(db, doubtful)
-    copies.update(*(doubtful[handle] for handle in doubtful.keys() - held_handles))
+    known_handles = holders(db, doubtful)
+    copies.update(*(doubtful[handle] for handle in doubtful.keys() - known_handles))
     return sorted(copies - set(tweets))

@@ -11,13 +11,13 @@ OF_USER = "[u.handle] + [(u)-[:HAD_HANDLE]->(h) | h.handle]"
 _EDGES_PER_DELETE = 50_000
 
 
-def held_by(db: Database, users: list[str]) -> set[str]:
+def handles_of(db: Database, users: list[str]) -> set[str]:
     """Every handle that any of these users has held."""
     query = f"""
         UNWIND $users AS id MATCH (u:User {{id: id}})
-        UNWIND {OF_USER} AS handle RETURN collect(handle) AS handles
+        UNWIND {OF_USER} AS handle RETURN collect(handle)
     """
-    return set(db.read(query, users=users)[0]["handles"])
+    return set(db.value(query, users=users))
 
 
 def holders(db: Database, handles: Iterable[str]) -> dict[str, list[str]]:
@@ -26,10 +26,10 @@ def holders(db: Database, handles: Iterable[str]) -> dict[str, list[str]]:
     return {row["handle"]: row["users"] for row in rows}
 
 
-def held_only_by(db: Database, users: list[str]) -> set[str]:
+def exclusive_handles(db: Database, users: list[str]) -> set[str]:
     """The handles that these users have held, and nobody else."""
-    user_ids = set(users)
-    return {h for h, ids in holders(db, held_by(db, users)).items() if user_ids.issuperset(ids)}
+    user_ids, by_handle = set(users), holders(db, handles_of(db, users))
+    return {handle for handle, ids in by_handle.items() if user_ids.issuperset(ids)}
 
 
 def drop(db: Database, handles: set[str]) -> None:

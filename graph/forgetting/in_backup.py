@@ -34,7 +34,7 @@ def with_hashes(dump: Dump, hashes: set[str]) -> Ids:
 
 
 def count(db: Database, label: str) -> int:
-    return int(db.read(f"MATCH (n:{label}) RETURN count(n) AS nodes")[0]["nodes"])
+    return db.value(f"MATCH (n:{label}) RETURN count(n)")
 
 
 def _select_ids(dump: Dump, select: Callable[[str, list[str]], set[str]]) -> Ids:

@@ -156,6 +156,25 @@ class Batch:
         return cls({name: pl.concat(p, how="diagonal_relaxed") for name, p in parts.items()})
 
 
+class ColumnSet:
+    """A growing set in a Polars column, which takes a tenth of the memory of Python's.
+
+    Repeats are dropped whenever it has doubled, which keeps the work linear.
+    """
+
+    def __init__(self, dtype: type[pl.DataType]) -> None:
+        self._values, self._distinct = pl.Series(dtype=dtype), 0
+
+    def add(self, values: pl.Series | list) -> None:
+        self._values.append(pl.Series(values, dtype=self._values.dtype).unique())
+        if len(self._values) > 2 * self._distinct:
+            self._distinct = len(self.distinct())
+
+    def distinct(self) -> pl.Series:
+        self._values = self._values.unique()
+        return self._values
+
+
 def repeated(hashes: pl.Series) -> pl.Series:
     """Which hashes occur more than once. Faster than `is_duplicated` where few do."""
     ordered = np.sort(hashes.to_numpy())

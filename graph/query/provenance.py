@@ -65,9 +65,8 @@ def bot_scores(db: Database) -> pl.DataFrame:
 
 def last_job_end(db: Database, other_than: str) -> int | None:
     """When the latest job of another task ended, in epoch milliseconds."""
-    query = "MATCH (j:Job) WHERE j.task <> $task RETURN max(j.finished_at).epochMillis AS at"
-    at: int | None = db.read(query, task=other_than)[0]["at"]
-    return at
+    query = "MATCH (j:Job) WHERE j.task <> $task RETURN max(j.finished_at).epochMillis"
+    return db.value(query, task=other_than)
 
 
 def sources(db: Database) -> list[SourceFacts]:

@@ -99,9 +99,9 @@ def all_accounts(db: Database) -> pl.DataFrame:
     schema = {"e.rank": int, "u.id": str, "u.screen_name": str, "e.score": float}
     for name in run["signs"]:
         schema |= {f"e.{name}": float, f"e.{name}_observations": int}
-    query = f"{_RANKED} WITH u, e ORDER BY e.rank RETURN collect([{', '.join(schema)}]) AS rows"
+    query = f"{_RANKED} WITH u, e ORDER BY e.rank RETURN collect([{', '.join(schema)}])"
     pages = (
-        db.read(query, run=run["id"], after=after, last=after + PAGE)[0]["rows"]
+        db.value(query, run=run["id"], after=after, last=after + PAGE)
         for after in range(0, run["assessed"] + 1, PAGE)
     )
     accounts = pl.concat(pl.DataFrame(rows, schema, orient="row") for rows in pages)

@@ -175,7 +175,7 @@ def edges(
     after, last = 0, run["edges"]
     if group is not None:
         query = "MATCH (g:CoordinationGroup {run: $run, number: $number}) RETURN g {.*}"
-        node = db.read(query, run=run["id"], number=group)[0]["g"]
+        node = db.value(query, run=run["id"], number=group)
         after, last = node["edges_before"], node["edges_before"] + node["edges"]
     if user_id is None:
         query = f"{_RANKED_EDGES} RETURN {_EDGE_COLUMNS} ORDER BY e.rank"

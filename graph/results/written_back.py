@@ -43,7 +43,7 @@ def write_predictions(
 
 
 def has_predictions(db: Database) -> bool:
-    return bool(db.read("MATCH ()-[p:PREDICTED]->() RETURN count(p) AS edges")[0]["edges"])
+    return bool(db.value("MATCH ()-[p:PREDICTED]->() RETURN count(p)"))
 
 
 def outdated_predictions(db: Database, model_id: str, limit: int) -> dict[str, list[Any]]:
@@ -70,7 +70,7 @@ def renew_predictions(db: Database, model_id: str, scores: pl.DataFrame) -> int:
 
 
 def write_user_values(db: Database, values: pl.DataFrame, *, replace: bool = True) -> int:
-    """Set a property for each column beside `user_id`, and count the users found.
+    """Set a property for each column beside `user_id`, and count the users that exist.
 
     A null removes it, and with `replace` so does a user's absence from `values`.
     """
@@ -81,7 +81,7 @@ def write_user_values(db: Database, values: pl.DataFrame, *, replace: bool = Tru
     """
     if replace:
         has_any = " OR ".join(f"u.{name} IS NOT NULL" for name in names)
-        ids = db.read(f"MATCH (u:User) WHERE {has_any} RETURN collect(u.id) AS ids")[0]["ids"]
+        ids = db.value(f"MATCH (u:User) WHERE {has_any} RETURN collect(u.id)")
         stale = pl.DataFrame({"user_id": ids}, {"user_id": pl.String})
         stale = stale.join(values, on="user_id", how="anti")
         _in_parts(db, query, pl.concat([values.clear(), stale], how="diagonal"))

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from graph.core.counts import social_counts
 from graph.core.db import Database
 from graph.core.errors import from_disk
+from graph.core.lookups import social_counts
 from graph.snapshot import files
 from graph.snapshot.build import build
 from graph.snapshot.files import Snapshot, State

@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from graph.snapshot.slice import Slice
 lazy from graph.core.db import Database
 lazy from graph.snapshot.files import Snapshot
-from graph.snapshot.slice import Slice
 lazy from graph.snapshot.user_graph import Network, network
 
 Kind = Literal["retweet", "reply", "mention", "follow", "coordination"]

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from graph.core.db import Database
+from graph.core.lookups import last_id
 from graph.core.schema import ENDS, FLAGS, KEYS, SOCIAL_EDGES, UNDATED, flag_of, millis
 from graph.ingest.batch import FEATURE_PREFIX, MEDIA_COUNTS
 from graph.ingest.fields import HISTORY, MISSING
@@ -80,9 +81,9 @@ _EDGE_QUERY = f"""
 
 def pull(db: Database) -> Tables:
     """The whole graph. What is written meanwhile may be in it or not; the change log has it."""
-    with _ids_held(db), ThreadPoolExecutor(THREADS) as pool:
-        last_edge = pool.submit(_last_id, db, "()-[n]->()")
-        last_node = _last_id(db, "(n)")
+    with _without_id_reuse(db), ThreadPoolExecutor(THREADS) as pool:
+        last_edge = pool.submit(last_id, db, "edges")
+        last_node = last_id(db, "nodes")
         spans = range(0, last_node + 1, STEP)
         match = "MATCH (n) WHERE id(n) IN range($first, $first + $step - 1)"
         node_parts = [pool.submit(_nodes, db, match, first=first, step=STEP) for first in spans]
@@ -94,17 +95,17 @@ def pull(db: Database) -> Tables:
         for label in NODES:
             parts = (part.result()[label] for part in node_parts if label in part.result())
             empty = pl.DataFrame(schema={"node": pl.Int64, "key": pl.String})
-            found = pl.concat([empty, *parts], how="diagonal").sort("key")
+            pulled = pl.concat([empty, *parts], how="diagonal").sort("key")
             # One row more, for nodes that are newer than this pull.
             rows[label] = np.full(last_node + 2, -1, np.int32)
-            rows[label][found["node"].to_numpy()] = np.arange(found.height)
-            nodes[label] = completed(label, found.drop("node").rechunk())
+            rows[label][pulled["node"].to_numpy()] = np.arange(pulled.height)
+            nodes[label] = completed(label, pulled.drop("node").rechunk())
 
         edges = {name: [pl.DataFrame(schema=EDGES)] for name in SOCIAL_EDGES}
         for part in edge_parts:
-            for name, found in part.result().items():
-                found = found.with_columns(pl.col("src", "dst").clip(upper_bound=last_node + 1))
-                edges[name].append(renumbered(found, *(rows[label] for label in ENDS[name])))
+            for name, pulled in part.result().items():
+                pulled = pulled.with_columns(pl.col("src", "dst").clip(upper_bound=last_node + 1))
+                edges[name].append(renumbered(pulled, *(rows[label] for label in ENDS[name])))
     return Tables(nodes, {name: pl.concat(parts, rechunk=True) for name, parts in edges.items()})
 
 
@@ -113,28 +114,18 @@ def pull_nodes(db: Database, label: str, keys: pl.Series) -> pl.DataFrame:
     match = f"UNWIND $keys AS key MATCH (n:{label} {{{KEYS[label]}: key}})"
     parts = [pl.DataFrame(schema=NODES[label])]
     for first in range(0, len(keys), STEP):
-        found = _nodes(db, match, keys=keys.slice(first, STEP).to_list())
-        if label in found:
-            parts.append(completed(label, found[label].drop("node")))
+        by_label = _nodes(db, match, keys=keys.slice(first, STEP).to_list())
+        if label in by_label:
+            parts.append(completed(label, by_label[label].drop("node")))
     return pl.concat(parts)
 
 
 @contextmanager
-def _ids_held(db: Database) -> Iterator[None]:
+def _without_id_reuse(db: Database) -> Iterator[None]:
     """Neo4j reuses no internal id while a transaction from before its deletion is open."""
     with db.session() as session, session.begin_transaction() as tx:
         tx.run("RETURN 1").consume()
         yield
-
-
-def _last_id(db: Database, pattern: str) -> int:
-    last: int = _values(db, f"MATCH {pattern} RETURN coalesce(max(id(n)), -1)")[0][0]
-    return last
-
-
-def _values(db: Database, query: str, **parameters: Any) -> list[list[Any]]:
-    with db.session() as session:
-        return [list(record) for record in session.run(query, parameters)]
 
 
 def _nodes(db: Database, match: str, **parameters: Any) -> dict[str, pl.DataFrame]:
@@ -152,7 +143,7 @@ def _nodes(db: Database, match: str, **parameters: Any) -> dict[str, pl.DataFram
             collect(CASE WHEN size(keys(n)) > 1 THEN CASE label {details} END END)
     """
     frames = {}
-    for name, ids, keys, rows in _values(db, query, **parameters):
+    for name, ids, keys, rows in db.values(query, **parameters):
         schema = pl.Schema({"node": pl.Int64(), **NODES[name]})
         named = pl.DataFrame(
             {"node": ids, "key": keys}, {"node": pl.Int64, "key": schema.pop("key")}
@@ -183,7 +174,7 @@ def _column(values: Sequence[Any], dtype: pl.DataType) -> pl.Series:
 
 def _edges(db: Database, first: int) -> dict[str, pl.DataFrame]:
     frames = {}
-    for name, packed, times, flags in _values(db, _EDGE_QUERY, first=first, step=STEP):
+    for name, packed, times, flags in db.values(_EDGE_QUERY, first=first, step=STEP):
         if name in SOCIAL_EDGES:
             ends = pl.Series(packed, dtype=pl.Int64)
             frames[name] = pl.DataFrame(

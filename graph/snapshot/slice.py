@@ -45,13 +45,19 @@ class Slice(BaseModel):
 
     @model_validator(mode="after")
     def _since_precedes_until(self) -> Self:
-        if self.since and self.until and parse_time(self.since) >= parse_time(self.until):
+        since, until = self.period()
+        if since is not None and until is not None and since >= until:
             raise Problem(f"`since` ({self.since}) must be earlier than `until` ({self.until}).")
         return self
 
+    def period(self) -> tuple[int | None, int | None]:
+        """`since` and `until` in epoch milliseconds, each None if it was not given."""
+        since, until = (to_millis(parse_time(t)) if t else None for t in (self.since, self.until))
+        return since, until
+
     def resolve(self, snapshot: Snapshot, db: Database | None = None) -> Cut:
         """Look up the users and tweets that the filters select. Only `scope` needs `db`."""
-        since, until = (to_millis(parse_time(t)) if t else None for t in (self.since, self.until))
+        since, until = self.period()
         users = None
         if self.scope is not None:
             assert db, "A scope is a query, and so needs the database."

@@ -75,8 +75,8 @@ def locate(keys: pl.Series, wanted: pl.Series) -> np.ndarray:
         return np.full(len(wanted), absent, np.int32)
     rows = np.minimum(keys.search_sorted(wanted).to_numpy(), absent - 1)
     same = keys[rows] == wanted
-    found = same.fill_null(False) if same.has_nulls() else same
-    return np.where(found.to_numpy(), rows, absent).astype(np.int32)
+    is_present = same.fill_null(False) if same.has_nulls() else same
+    return np.where(is_present.to_numpy(), rows, absent).astype(np.int32)
 
 
 def renumbered(edges: pl.DataFrame, src_rows: np.ndarray, dst_rows: np.ndarray) -> pl.DataFrame:

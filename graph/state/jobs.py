@@ -255,7 +255,7 @@ def recover(db: Database, grace: float = 0) -> list[str]:
 
     Their processes first get `grace` seconds to renew the lease.
     """
-    if not (lapsed := db.read(f"{_LAPSED} RETURN collect(j.id) AS ids")[0]["ids"]):
+    if not (lapsed := db.value(f"{_LAPSED} RETURN collect(j.id)")):
         return []
     time.sleep(grace)
     query = f"""

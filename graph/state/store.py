@@ -11,6 +11,7 @@ from fsspec import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from graph.core.clock import now, to_millis
 from graph.core.errors import Problem, Unavailable
 
 # The ending of a file that is still being written.
@@ -85,6 +86,12 @@ class Store:
         with _explained():
             paths = self.fs.find(f"{self.root}/{folder}")
         return sorted(path.removeprefix(self.root).lstrip("/") for path in paths)
+
+    def age(self, name: str) -> int:
+        """The milliseconds since a file was written; 0 if it has gone."""
+        with _explained(), suppress(FileNotFoundError):
+            return now() - to_millis(self.fs.modified(f"{self.root}/{name}"))
+        return 0
 
     def children(self, folder: str) -> list[str]:
         """The names of the files and folders directly in `folder`."""

@@ -9,7 +9,7 @@ from typing import IO, Any
 lazy import polars as pl
 
 lazy from graph.ingest.formats.readers.exported import MARK, without_losses
-lazy from graph.query.guard.values import as_text
+lazy from graph.query.guard.json_values import as_text
 
 ISO = "%Y-%m-%dT%H:%M:%S%.fZ"
 # Digits that a spreadsheet would round, or strip of their zeros.

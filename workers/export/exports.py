@@ -9,19 +9,19 @@ from typing import cast
 import polars as pl
 
 from graph.core.db import Database
-from graph.query.export.networks import UserNetwork
+from graph.query.export.input_tables import TABLES, table_frames
 from graph.query.export.privacy import Privacy
 from graph.query.export.query_network import QueryNetwork
 from graph.query.export.query_table import Query
-from graph.query.export.tables import TABLES, table_frames
+from graph.query.export.user_network import UserNetwork
 from graph.snapshot.cache import SnapshotCache
+from graph.snapshot.network_request import NetworkRequest
+from ml.link.task import PairRequest
 from workers.export.csv_file import write_csv
 from workers.export.files import Spool
 from workers.export.results import ExportResult
 from workers.export.xml_files import write_gexf, write_graphml
 from workers.learning.plans import plan_for
-from ml.link.task import PairRequest
-from graph.snapshot.network_request import NetworkRequest
 lazy from ml.link.gnn.bundle import write_bundle
 
 type Frames = Iterable[pl.DataFrame]

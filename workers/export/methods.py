@@ -7,13 +7,13 @@ from importlib.metadata import version
 from graph.core import clock, health
 from graph.core.db import Database
 from graph.query import provenance
+from graph.results import summary
 from graph.snapshot.cache import SnapshotCache
 from graph.state.store import Store
-from ml.analyses.summary.contents import totals
 from ml.analyses.summary.frames import Frames
+from ml.analyses.summary.totals import totals
 from ml.core.registry import Card, Registry
 from workers.export.results import Methods, ModelFacts
-from graph.results import summary
 
 LIBRARIES = (
     *("polars", "numpy", "scipy", "numba", "scikit-learn"),

@@ -11,12 +11,13 @@ from typing import Any
 import polars as pl
 
 from graph import forgetting
-from graph.core.counts import social_counts
 from graph.core.db import Database
+from graph.core.lookups import social_counts
 from graph.core.schema import SOCIAL_EDGES
 from graph.forgetting import Erased, ForgetCounts, ForgetResult, Ids, handles
 from graph.ingest.batch import Batch
 from graph.ingest.writer import write
+from graph.results import summary
 from graph.snapshot.cache import SnapshotCache
 from graph.state import changelog, jobs
 from graph.state.store import Store
@@ -24,7 +25,6 @@ from ml.text.pruning import keep_embeddings_of
 from workers.forget.cleaning import clean_logs, clean_models, clean_nodes, clean_store, drop_reports
 from workers.forget.masking import Masker
 from workers.learning.batch import fetch, stash
-from graph.results import summary
 from workers.runtime import host
 
 TASK = "forget"
@@ -84,14 +84,14 @@ def erase(
     count, so each count passes through `remember`, as in `jobs.remember`.
     """
     report("Deleting from the graph")
-    reach = forgetting.reach(db, barred, hidden)
-    names = handles.held_by(db, [*barred.users, *hidden.users])
-    counts: ForgetCounts = remember("counts", reach.counts)
+    removal = forgetting.plan_removal(db, barred, hidden)
+    names = handles.handles_of(db, [*barred.users, *hidden.users])
+    counts: ForgetCounts = remember("counts", removal.counts)
     before = remember("before", social_counts(db))
     # The copies go first, since a repeat could not find them without their originals.
-    write(db, _deletes("record", reach.barred_copies, reach.hidden_copies))
-    handles.drop(db, reach.handles)
-    write(db, _deletes("record", reach.barred_tweets, reach.hidden_tweets))
+    write(db, _deletes("record", removal.barred_copies, removal.hidden_copies))
+    handles.drop(db, removal.handles)
+    write(db, _deletes("record", removal.barred_tweets, removal.hidden_tweets))
     write(db, _deletes("user", barred.users, hidden.users))
     after = social_counts(db)
     edges = remember("edges", sum(max(before[name] - after[name], 0) for name in SOCIAL_EDGES))

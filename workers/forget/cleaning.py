@@ -6,7 +6,6 @@ Each function returns how many nodes or files it changed.
 import io
 import json
 import os
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +13,7 @@ import polars as pl
 
 from graph.core.db import Database
 from graph.core.errors import Problem
+from graph.core.schema import MINUTE
 from graph.forgetting import texts
 from graph.state.store import DRAFT, Store
 from ml.core.registry import Registry
@@ -22,7 +22,7 @@ from workers.forget.masking import MASK, Masker
 # Collections resume at a row's number in these, so the row must stay.
 _POSITIONAL = "collect/"
 # A draft this old was left by a process that died, and may be cut anywhere.
-_ABANDONED_SECONDS = 600
+_ABANDONED_AFTER = 10 * MINUTE
 
 
 def clean_nodes(db: Database, masker: Masker) -> int:
@@ -40,13 +40,10 @@ def clean_nodes(db: Database, masker: Masker) -> int:
 def clean_store(store: Store, masker: Masker) -> int:
     """Clean every table and JSON document in the store, except models."""
     changed = 0
-    store.fs.invalidate_cache()
-    for path in store.fs.find(store.root):
-        name = path.removeprefix(store.root).lstrip("/")
+    for name in store.names():
         if name.endswith(DRAFT):
-            with suppress(FileNotFoundError):
-                if time.time() - store.fs.modified(path).timestamp() > _ABANDONED_SECONDS:
-                    store.fs.rm_file(path)
+            if store.age(name) > _ABANDONED_AFTER:
+                store.remove(name)
             continue
         if name.startswith("models/"):
             continue
@@ -54,11 +51,11 @@ def clean_store(store: Store, masker: Masker) -> int:
             try:
                 cleaned = _cleaned_table(data, masker, keep_rows=name.startswith(_POSITIONAL))
             except pl.exceptions.PolarsError:  # It may hold any id, and is of use to nobody.
-                store.fs.rm_file(path)
+                store.remove(name)
                 changed += 1
                 continue
         else:
-            cleaned = None
+            cleaned, path = None, f"{store.root}/{name}"
             with suppress(FileNotFoundError):
                 # Word vectors can be gigabytes, so the first byte decides.
                 if store.fs.cat_file(path, start=0, end=1) in (b"{", b"["):

@@ -37,7 +37,7 @@ def forget(
     users, tweets = checked(request.users, "users"), checked(request.tweets, "posts")
     barred = Ids(forgetting.user_ids(context.db, users), tweets)
     if request.dry_run:
-        return forgetting.reach(context.db, barred, hidden).counts
+        return forgetting.plan_removal(context.db, barred, hidden).counts
     return context.submit(erasure.TASK, erasure.prepare(context.store, barred, hidden))
 
 

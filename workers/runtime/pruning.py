@@ -2,19 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 
-from graph.core.clock import now, to_millis
+from graph.core.clock import now
 from graph.core.db import Database
 from graph.core.errors import Problem
 from graph.core.schema import DAY
 from graph.results.written_back import mark_removed
 from graph.state import jobs
-from graph.state.store import Store
+from graph.state.store import DRAFT, Store
+from ml import tasks
 from ml.core.registry import Registry
 from ml.core.results import Card
-from ml import tasks
 from ml.node.task import NodeTask
 from workers.schedule import last_scoring
 
@@ -25,7 +24,7 @@ GRACE = DAY
 
 
 def prune(db: Database, store: Store, models: int, age: int) -> None:
-    """Keep each task's newest `models` from the schedule, and jobs and batches for `age`."""
+    """Keep each task's newest `models` from the schedule, and jobs and batches for `age` ms."""
     cards = Registry(store).cards()
     for task in {card["task"] for card in cards}:
         scheduled = [c for c in cards if c["task"] == task and c["request"].get("scheduled")]
@@ -36,20 +35,20 @@ def prune(db: Database, store: Store, models: int, age: int) -> None:
     age = age or now()  # `off`
     jobs.prune(db, age, KEPT_JOBS)
     named = set(re.findall(r"[0-9a-f]{64}", json.dumps([cards, jobs.latest(db, 1_000_000)])))
-    for path, waited in _files(store):
+    for path in (*store.names("batches"), *store.names("files"), *store.names("models")):
         folder, name, *within = path.split("/")
+        waited = store.age(path)
         left_over = (
-            path.endswith(".part")
+            path.endswith(DRAFT)
             or (folder == "files" and name not in named)
             or (within and not store.read(f"models/{name}/card.json"))
         )
         if (left_over and waited > GRACE) or (folder == "batches" and waited > age):
-            with suppress(FileNotFoundError):
-                store.fs.rm_file(f"{store.root}/{path}")
+            store.remove(path)
 
 
 def remove_model(db: Database, store: Store, card: Card) -> None:
-    """Its node stays, since scores on the graph may name it."""
+    """Delete a stored model that is not in use. Its node stays, since scores may name it."""
     scores_nodes = any(isinstance(t, NodeTask) and t.name == card["task"] for t in tasks.every())
     scoring = (scores_nodes and last_scoring(store, card["task"])) or {}
     if card["id"] in (*Registry(store).active_models().values(), scoring.get("model")):
@@ -59,14 +58,3 @@ def remove_model(db: Database, store: Store, card: Card) -> None:
         store.fs.rm_file(f"{folder}/card.json")  # Without its card, a model no longer exists.
         store.fs.rm(folder, recursive=True)
     mark_removed(db, card["id"])
-
-
-def _files(store: Store) -> Iterator[tuple[str, int]]:
-    """Names in the store, with the milliseconds since each was written."""
-    for folder in ("batches", "files", "models"):
-        for path in store.fs.find(f"{store.root}/{folder}"):
-            with suppress(FileNotFoundError):
-                yield (
-                    path.removeprefix(f"{store.root}/"),
-                    now() - to_millis(store.fs.modified(path)),
-                )

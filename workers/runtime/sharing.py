@@ -17,7 +17,7 @@ def other_workers_online() -> bool:
 
 
 class SubJobs:
-    """The parts of a job, each queued under a name. Leaving the block cancels those that are left."""
+    """The parts of a job, each queued under a name. Leaving the block cancels the unfinished."""
 
     def __init__(self, db: Database, job: Run) -> None:
         self.db, self.job = db, job

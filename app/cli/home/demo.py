@@ -12,11 +12,11 @@ lazy import polars as pl
 
 from app.cli.common import Study, progress
 from app.cli.reports import print_card
-lazy from app.cli.calls import Call, TerminalContext, result_of
 from graph.core.errors import Problem
 lazy from app import tokens
+lazy from app.cli.calls import Call, TerminalContext, result_of
 lazy from app.stack import servers
-lazy from graph.core.counts import social_counts, source_names
+lazy from graph.core.lookups import social_counts, source_names
 lazy from graph.ingest.load import load
 lazy from graph.ingest.simulate import simulate
 lazy from graph.state.store import Store

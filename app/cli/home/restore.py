@@ -17,7 +17,7 @@ lazy from app.backup import archive, restoring
 lazy from app.stack import environment, processes, servers
 lazy from graph.core.db import Database
 lazy from graph.core.migrate import Restoring
-lazy from graph.dump.writing import held
+lazy from graph.dump.writing import count_contents
 lazy from graph.state import jobs
 lazy from workers.forget import OUTSIDE
 
@@ -76,7 +76,7 @@ def command(
 
 
 def _confirm(db: Database, name: str) -> None:
-    counts = held(db)
+    counts = count_contents(db)
     if not counts["nodes"]:
         return
     others = counts["nodes"] - counts["users"] - counts["tweets"]

@@ -10,8 +10,8 @@ from graph.core.errors import Unavailable
 lazy from app.stack import environment, processes
 lazy from app.stack.home import Home
 lazy from graph.core import health
-lazy from graph.core.counts import social_counts
 lazy from graph.core.db import Database
+lazy from graph.core.lookups import social_counts
 lazy from graph.state.store import Store
 lazy from ml.core.registry import Registry
 

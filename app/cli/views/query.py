@@ -10,13 +10,13 @@ from app.cli.calls import Call
 from app.cli.commands import view
 from app.cli.common import note, print_json, print_table, text_or_stdin
 from graph.query.guard import Limits, typed_parameters
+from graph.query.guard.json_values import JsonNode, as_text
 from graph.query.guard.result_graph import caption
-from graph.query.guard.values import JsonNode, as_text
 from graph.query.saved import is_name
-lazy from workers.export.csv_file import inert
 from workers.operations.core.requests import assignments
 from workers.operations.query import query
 from workers.operations.saved import get_saved, run_saved, typed_values
+lazy from workers.export.csv_file import inert
 
 Params = Annotated[
     list[str] | None,

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from app.web.pages.formatting import tweet_url, user_url
 from graph.core.schema import KEYS
-from graph.query.guard.values import JsonNode, JsonRelationship
+from graph.query.guard.json_values import JsonNode, JsonRelationship
 
 MAX_LETTERS, MAX_PIECES = 500, 40
 _PAGES = {"User": user_url, "Tweet": tweet_url}

@@ -13,7 +13,7 @@ from app.web.rest.routing import json_body, reply
 from app.web.rest.saved import get_saved, list_saved, saved_answer
 from graph.query import saved
 from graph.query.guard import Limits
-from graph.query.saved.query import Kind
+from graph.query.saved.definition import Kind
 
 SHOWN_ROWS, DOWNLOAD_ROWS = 500, 1_000_000
 

@@ -15,8 +15,8 @@ from graph.ingest.formats.readers.own_tables import LAYOUTS
 from graph.ingest.formats.reading import Options, Reading, UnknownFormat
 from graph.ingest.formats.text import FAULT, LINE, RECORD
 from graph.ingest.load.rejects import Rejects
+from graph.ingest.load.stray_times import DailyCounts
 from graph.ingest.load.summary import NEEDS_ADMIN, FileSummary, LoadFailed, Summary
-from graph.ingest.load.timeline import Timeline
 lazy from graph.core.db import Database
 lazy from graph.ingest.load.backlog import open_backlog
 lazy from graph.ingest.load.sink import Sink
@@ -48,7 +48,7 @@ def load(
         if not isinstance(path, Input):
             inputs.require(path)
     summary, options = Summary(dry_run=db is None), options or Options()
-    timeline = Timeline()
+    daily_counts = DailyCounts()
     with ExitStack() as stack:
         show = stack.enter_context(_job(db, paths, report, summary))
         rejected, sink = stack.enter_context(Rejects(summary, rejects)), None
@@ -62,14 +62,14 @@ def load(
             if not may_delete:
                 part = _without_deletes(part)
             file.count(part)
-            timeline.add(file, part.batch)
+            daily_counts.add(file, part.batch)
             rejected.add(file, part.rejects)
             if sink:
                 sink.add(file, reading, part)
         if sink:
             sink.finish()
             summary.removed = sink.removed
-        timeline.note_strays(db, is_repeat=not summary.totals()["new"])
+        daily_counts.note_strays(db, is_repeat=not summary.totals()["new"])
         summary.require_success()
     return summary
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from graph.core.schema import ENDS, KEYS
-from graph.ingest.batch import TIME, Batch
+from graph.ingest.batch import TIME, Batch, ColumnSet
 from graph.ingest.fields import TIMES, merge
 from graph.ingest.offline.buckets import Buckets
 from graph.ingest.offline.csv_files import CsvFiles, NotImportable
@@ -30,7 +30,7 @@ class Merger:
         self.labels = [rows.table(Batch(), "labels")]
         # Each user's handles, as `src` and `dst`.
         self.handles = [rows.casefolded_pairs(rows.table(Batch(), "users"), "id", "screen_name")]
-        self.keys = {label: _Keys() for label in KEYS}
+        self.keys = {label: ColumnSet(pl.String) for label in KEYS}
 
     def add(self, batch: Batch) -> None:
         users, tweets, tags, links, mentions, labels = (
@@ -99,24 +99,8 @@ class Merger:
         for part in self.observed[label].parts():
             done.append(part.select("id").unique())
             yield from _merged(label, part)
-        stubs = self.keys[label].all().to_frame("id").join(pl.concat(done), on="id", how="anti")
-        yield stubs.sort("id")
-
-
-class _Keys:
-    """A growing set. Repeats are dropped whenever it has doubled, which keeps the work linear."""
-
-    def __init__(self) -> None:
-        self._keys, self._distinct = pl.Series(dtype=pl.String), 0
-
-    def add(self, keys: pl.Series) -> None:
-        self._keys.append(keys.unique())
-        if len(self._keys) > 2 * self._distinct:
-            self._distinct = len(self.all())
-
-    def all(self) -> pl.Series:
-        self._keys = self._keys.unique()
-        return self._keys
+        named = self.keys[label].distinct().to_frame("id")
+        yield named.join(pl.concat(done), on="id", how="anti").sort("id")
 
 
 def _merged(label: str, observations: pl.DataFrame) -> Iterator[pl.DataFrame]:

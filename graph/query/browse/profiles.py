@@ -7,7 +7,7 @@ from pydantic import Field, with_config
 from graph.core.db import Database
 from graph.core.errors import NotFound
 from graph.core.schema import ACTION_EDGES
-from graph.query.guard.values import to_json
+from graph.query.guard.json_values import to_json
 from graph.query.handles import id_of
 
 _BOOKKEEPING = ("history", "field_times", "streamed")

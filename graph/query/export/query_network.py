@@ -8,12 +8,11 @@ from neo4j.graph import Node, Path, Relationship
 
 from graph.core.errors import Problem
 from graph.core.schema import KEYS, millis
-from graph.ingest.batch import TIME
-from graph.query.export.networks import labelled
+from graph.ingest.batch import TIME, ColumnSet
+from graph.query.export.columns import properties
 from graph.query.export.privacy import TIMES
 from graph.query.export.query_table import Query, label_of
-from graph.query.export.values import properties
-from graph.query.guard.stream import stream_query
+from graph.query.export.user_network import labelled
 
 ROWS = 10_000
 _ENDS = ("source", "target")
@@ -39,33 +38,28 @@ class QueryNetwork:
 
     def __init__(self, query: Query) -> None:
         self.query, self.privacy = query, query.privacy
-        self._nodes = _Distinct(pl.Int64)
-        self._texts = _Distinct(pl.String)
+        self._nodes = ColumnSet(pl.Int64)
+        self._texts = ColumnSet(pl.String)
 
     def edges(self) -> Iterator[pl.DataFrame]:
-        asked, relationships = self.query, _Distinct(pl.Int64)
-        with stream_query(asked.db, asked.cypher, asked.parameters, asked.limits) as (
-            names,
-            chunks,
-        ):
+        relationships = ColumnSet(pl.Int64)
+        with self.query.stream() as (names, chunks):
             by_row = set(_ENDS) <= set(names)
             if by_row:
-                asked.check_names(names)
+                self.query.check_names(names)
             for chunk in chunks:
                 if by_row:
                     yield self._row_edges(names, chunk)
                     continue
-                found: dict[bool, list[int]] = {True: [], False: []}
-                for entity in _entities(chunk):
-                    found[isinstance(entity, Node)].append(_internal_id(entity))
-                self._nodes.add(found[True])
-                relationships.add(found[False])
+                entities = list(_entities(chunk))
+                self._nodes.add([_internal_id(e) for e in entities if isinstance(e, Node)])
+                relationships.add([_internal_id(e) for e in entities if not isinstance(e, Node)])
             for rows in self._fetched(_RELATIONSHIPS, relationships):
                 sources, targets, values = zip(*rows, strict=True)
                 self._nodes.add([end[0] for end in sources + targets])
                 ends = pl.DataFrame({"source": self._ids(sources), "target": self._ids(targets)})
                 yield ends.with_columns(*self._attributes(values))
-        if not (len(self._nodes.sorted()) or len(self._texts.sorted())):
+        if not (len(self._nodes.distinct()) or len(self._texts.distinct())):
             raise Problem(
                 "The query gives no network; return nodes, relationships or paths, or the columns "
                 "source and target."
@@ -100,10 +94,10 @@ class QueryNetwork:
         if not all(isinstance(value, Node | str | None) for value in values):
             raise Problem(f"The column {name} must hold nodes or text; convert it with toString().")
         texts = pl.Series(name, [v if isinstance(v, str) else None for v in values], pl.String)
-        self._texts.add(texts.drop_nulls().to_list())
+        self._texts.add(texts.drop_nulls())
         nodes = [_identity(v) if isinstance(v, Node) else (None, (), None) for v in values]
         self._nodes.add([node[0] for node in nodes if node[0] is not None])
-        return self.query.cleared(texts).fill_null(self._ids(nodes))
+        return self.query.made_safe(texts).fill_null(self._ids(nodes))
 
     def _ids(self, nodes: Sequence[Sequence[Any]]) -> pl.Series:
         """A user's id, and for any other node its label and key, as in `hashtag:rain`."""
@@ -116,32 +110,14 @@ class QueryNetwork:
         return keys.zip_with(labels == "user", labels + ":" + keys)
 
     def _attributes(self, values: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
-        found = properties(values)
-        times = (found[n].cast(TIME) for n in TIMES if n in found and found[n].count())
-        return self.privacy.frame(found.with_columns(times))
+        columns = properties(values)
+        times = (columns[n].cast(TIME) for n in TIMES if n in columns and columns[n].count())
+        return self.privacy.frame(columns.with_columns(times))
 
-    def _fetched(self, query: str, ids: _Distinct) -> Iterator[list[Any]]:
-        for part in ids.sorted().to_frame().iter_slices(ROWS):
-            with self.query.db.session() as session:
-                rows = session.run(query, ids=part.to_series().to_list()).value()[0]
-            if rows:
+    def _fetched(self, query: str, ids: ColumnSet) -> Iterator[list[Any]]:
+        for part in ids.distinct().sort().to_frame().iter_slices(ROWS):
+            if rows := self.query.db.value(query, ids=part.to_series().to_list()):
                 yield rows
-
-
-class _Distinct:
-    """A set in a Polars column, which takes a tenth of the memory of Python's."""
-
-    def __init__(self, dtype: type[pl.DataType]) -> None:
-        self._values, self._distinct = pl.Series(dtype=dtype), ROWS
-
-    def add(self, values: list[Any]) -> None:
-        self._values.append(pl.Series(values, dtype=self._values.dtype))
-        if len(self._values) > 2 * self._distinct:
-            self._values = self._values.unique()
-            self._distinct = max(ROWS, len(self._values))
-
-    def sorted(self) -> pl.Series:
-        return self._values.unique().sort()
 
 
 def _entities(value: Any) -> Iterator[Node | Relationship]:
@@ -160,6 +136,6 @@ def _internal_id(entity: Node | Relationship) -> int:
 
 
 def _identity(node: Node) -> tuple[int, frozenset[str], str]:
-    """As `_KEY` has it."""
+    """The node's internal id, labels and key, as `_NODES` would return them."""
     key = next((node[key] for key in KEYS.values() if key in node), _internal_id(node))
     return _internal_id(node), node.labels, str(key)

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
 import polars as pl
+from neo4j import Record
 from neo4j.graph import Node, Relationship
 
 from graph.core.db import Database
 from graph.core.errors import Problem
 from graph.core.schema import SOCIAL_LABELS
+from graph.query.export.columns import column, properties, types_of
 from graph.query.export.privacy import Privacy, is_trait
-from graph.query.export.values import column, properties, types_of
 from graph.query.guard.lexer import tokenize
 from graph.query.guard.limits import Limits
 from graph.query.guard.stream import stream_query
@@ -22,7 +24,7 @@ _NOT_AN_ID = """
     UNWIND $values AS value WITH value
     WHERE NOT EXISTS { (:User {id: value}) } AND NOT EXISTS { (:Tweet {id: value}) }
         AND NOT ($names AND (EXISTS { (:Hashtag {tag: value}) } OR EXISTS { (:Link {url: value}) }))
-    RETURN true AS found LIMIT 1
+    RETURN value LIMIT 1
 """
 
 
@@ -34,8 +36,11 @@ class Query:
     limits: Limits
     privacy: Privacy
 
+    def stream(self) -> AbstractContextManager[tuple[list[str], Iterator[list[Record]]]]:
+        return stream_query(self.db, self.cypher, self.parameters, self.limits)
+
     def rows(self) -> Iterator[pl.DataFrame]:
-        with stream_query(self.db, self.cypher, self.parameters, self.limits) as (names, chunks):
+        with self.stream() as (names, chunks):
             self.check_names(names)
             empty = True
             for chunk in chunks:
@@ -54,24 +59,24 @@ class Query:
 
     def table(self, columns: Mapping[str, Sequence[Any]]) -> pl.DataFrame:
         """A column of nodes or relationships becomes one for each property, as in `u.id`."""
-        found: dict[str, pl.Series] = {}
+        typed: dict[str, pl.Series] = {}
         for name, values in columns.items():
             types = types_of(values)
             if types and all(issubclass(kind, Node | Relationship) for kind in types):
                 parts = self.privacy.frame(properties(list(map(self._described, values))))
-                found |= {f"{name}.{part.name}": part for part in parts}
+                typed |= {f"{name}.{part.name}": part for part in parts}
             else:
-                found[name] = self.cleared(column(name, values))
-        return pl.DataFrame(found)
+                typed[name] = self.made_safe(column(name, values))
+        return pl.DataFrame(typed)
 
-    def cleared(self, values: pl.Series) -> pl.Series:
+    def made_safe(self, values: pl.Series) -> pl.Series:
         """What may be shown of a computed column. Any text or number could be a name or an id."""
         hashes = self.privacy.pseudonymize
         if not self.privacy or values.dtype == pl.Null:
             return values
         if values.dtype == pl.Boolean and not hashes:  # A flag may be true of one account alone.
             return values
-        if values.dtype == pl.Int64 and values.name in counted(self.cypher):
+        if values.dtype == pl.Int64 and values.name in count_columns(self.cypher):
             return values
         if values.dtype == pl.String:
             distinct = values.drop_nulls().unique().to_list()
@@ -103,7 +108,7 @@ def label_of(labels: Sequence[str] | frozenset[str]) -> str:
     return min(labels, key=lambda label: (label not in SOCIAL_LABELS, label), default="Node")
 
 
-def counted(cypher: str) -> set[str]:
+def count_columns(cypher: str) -> set[str]:
     """The columns that the query's one last RETURN makes with nothing but `count(…) AS NAME`."""
     depth, outline = 0, []
     for token in tokenize(cypher):

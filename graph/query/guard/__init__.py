@@ -5,7 +5,7 @@ from graph.query.guard.lexer import Located
 from graph.query.guard.limits import Limits
 from graph.query.guard.parameters import parameter_names, typed_parameters
 from graph.query.guard.result_graph import QueryResult, network_of, query_result
-from graph.query.guard.run import Result, check_query, run_query
+from graph.query.guard.run import check_query, run_query
 from graph.query.guard.scope import scope_ids
 
 __all__ = [
@@ -13,7 +13,6 @@ __all__ = [
     "Limits",
     "Located",
     "QueryResult",
-    "Result",
     "check_query",
     "network_of",
     "parameter_names",

@@ -5,8 +5,8 @@ from typing import Any, NotRequired, TypedDict
 
 from graph.core.db import Database
 from graph.core.schema import KEYS
+from graph.query.guard.json_values import JsonNode, JsonRelationship
 from graph.query.guard.run import Result, run_query
-from graph.query.guard.values import JsonNode, JsonRelationship
 
 MAX_NODES, MAX_EDGES = 1000, 5000
 CAPTION_LENGTH = 60
@@ -48,6 +48,7 @@ class QueryResult(TypedDict):
 
 
 def query_result(db: Database, result: Result, *, network: bool = False) -> QueryResult:
+    """The result as a reply, with its nodes and edges as a `network` if that is asked for."""
     reply = QueryResult(columns=result.columns, rows=result.rows, truncated=result.truncated)
     if network:
         reply["network"] = network_of(db, result)

@@ -17,10 +17,10 @@ from graph.core.db import Database
 from graph.core.errors import Problem, TooLarge
 from graph.query.guard import rules, suspects
 from graph.query.guard.failures import explained, timed_out
+from graph.query.guard.json_values import to_json
 from graph.query.guard.limits import Limits
 from graph.query.guard.parameters import check_parameters, check_text
 from graph.query.guard.slots import Slots
-from graph.query.guard.values import to_json
 from graph.query.guard.wire import Overflow, Wire
 
 # Seconds for which a query that Neo4j fails to stop keeps its slot, so that such cannot pile up.

@@ -1,4 +1,4 @@
-"""The users that a query picks out, to train on."""
+"""The users that a query picks out, as the scope of a slice."""
 
 import reprlib
 import sys
@@ -8,9 +8,9 @@ from neo4j.graph import Node
 
 from graph.core.db import Database
 from graph.core.errors import Problem
+from graph.query.guard.json_values import to_json
 from graph.query.guard.limits import Limits
 from graph.query.guard.run import run_query
-from graph.query.guard.values import to_json
 
 _CURE = "return User nodes or their ids, as in MATCH (u:User) WHERE u.verified RETURN u.id"
 _ANY_USER = "UNWIND $ids AS id MATCH (u:User {id: id}) RETURN u.id LIMIT 1"
@@ -26,7 +26,7 @@ def scope_ids(db: Database, cypher: str) -> list[str]:
         raise Problem(f"The scope returns {len(result.columns)} columns, not one; {_CURE}.")
     if result.truncated:
         raise Problem("The scope returns too much; use RETURN DISTINCT u.id.")
-    ids = sorted({id for (found,) in result.rows for id in found})
+    ids = sorted({id for (cell,) in result.rows for id in cell})
     if not db.read(_ANY_USER, ids=ids):
         raise Problem(f"The scope matches no user; {_CURE}.")
     return ids
@@ -43,7 +43,7 @@ def _ids(value: Any) -> list[str]:
         case Node() if "User" in value.labels and "id" in value:
             return [value["id"]]
         case Node():
-            found = f"a {':'.join(sorted(value.labels))} node"
+            described = f"a {':'.join(sorted(value.labels))} node"
         case _:
-            found = reprlib.repr(to_json(value))
-    raise Problem(f"The scope returns {found}, which is no user or id (ids are text); {_CURE}.")
+            described = reprlib.repr(to_json(value))
+    raise Problem(f"The scope returns {described}, which is no user or id (ids are text); {_CURE}.")

@@ -23,9 +23,9 @@ class Slots:
 
     def take(self, asker: str, limits: Limits) -> None:
         def is_due() -> bool:
-            held = self._running[asker]
+            running = self._running[asker]
             fewest = min(self._running[other] for other in self._waiting)
-            return not held or (self._running.total() < limits.concurrency and held == fewest)
+            return not running or (self._running.total() < limits.concurrency and running == fewest)
 
         with self._changed:
             self._waiting[asker] += 1

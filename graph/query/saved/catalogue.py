@@ -10,7 +10,8 @@ from graph.core.db import Database
 from graph.core.errors import NotFound, NotReady, Problem
 from graph.query.guard import Limits, check_query, parameter_names
 from graph.query.guard.parameters import check_parameters
-from graph.query.saved.query import Definition, SavedQuery
+from graph.query.guard.suspects import OWNER
+from graph.query.saved.definition import Definition, SavedQuery
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
@@ -53,10 +54,13 @@ def find(db: Database, name: str) -> SavedQuery:
     raise NotFound(f"There is no saved query {name[:64]!r}; {cure}")
 
 
-def save(db: Database, name: str, definition: Definition, *, replace: bool = False) -> SavedQuery:
+def save(
+    db: Database, name: str, definition: Definition, *, replace: bool = False, author: str = OWNER
+) -> SavedQuery:
     """Store a query that the guard and Neo4j's planner accept.
 
-    Another query of that name is kept, and an error raised, unless `replace` is true.
+    Another query of that name is kept, and an error raised, unless `replace` is true. `author` is
+    the id of the token that saves it.
     """
     if not is_name(name):
         raise Problem(
@@ -71,17 +75,24 @@ def save(db: Database, name: str, definition: Definition, *, replace: bool = Fal
     for parameter in query.parameters:
         parameter.read(parameter.default)
     statement = """
-        MERGE (q:SavedQuery {name: $name}) ON CREATE SET q.definition = $json
-        FOREACH (_ IN CASE WHEN $replace THEN [1] ELSE [] END | SET q.definition = $json)
+        MERGE (q:SavedQuery {name: $name}) ON CREATE SET q += $values
+        FOREACH (_ IN CASE WHEN $replace THEN [1] ELSE [] END | SET q += $values)
         RETURN q.definition AS json
     """
-    [stored] = db.write(statement, name=name, json=query.model_dump_json(), replace=replace)
-    if stored["json"] != query.model_dump_json():
+    values = {"definition": query.model_dump_json(), "saved_by": author}
+    [stored] = db.write(statement, name=name, values=values, replace=replace)
+    if stored["json"] != values["definition"]:
         raise NotReady(
             f"Another query is saved as {name}; choose a different name, or replace it for "
             "everyone with --replace or ?replace=true."
         )
     return query
+
+
+def is_saved_by_another(db: Database, name: str, author: str) -> bool:
+    """Whether a query has this name and a recorded author other than the token `author`."""
+    query = "RETURN EXISTS { (q:SavedQuery {name: $name}) WHERE q.saved_by <> $author }"
+    return db.value(query, name=name, author=author)
 
 
 def delete(db: Database, name: str) -> SavedQuery:

@@ -29,12 +29,6 @@ def post_ids(db: Database, epoch: int, after: int, since: int, until: int) -> It
     The times, and Snowflake's `epoch`, are in epoch milliseconds.
     """
     with db.session() as session:
-        bounds = {
-            "epoch": epoch,
-            "after": after,
-            "since": since,
-            "until": until,
-            "slack": _MAX_SKEW_MS,
-        }
-        for record in session.run(_POSTS, bounds):
+        bounds = {"after": after, "since": since, "until": until}
+        for record in session.run(_POSTS, bounds, epoch=epoch, slack=_MAX_SKEW_MS):
             yield record["ids"]

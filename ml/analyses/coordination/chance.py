@@ -19,7 +19,12 @@ from ml.analyses.coordination.matches import (
     repeaters,
     spans,
 )
-from ml.analyses.coordination.weighing import Context, context_of, count_partner_actions, weigh
+from ml.analyses.coordination.pair_statistics import (
+    ChanceModel,
+    blank_model,
+    compare_pairs,
+    count_partner_actions,
+)
 
 # The share of a kind's edges that may be due to chance.
 FALSE_DISCOVERY_RATE = 0.01
@@ -27,7 +32,7 @@ FALSE_DISCOVERY_RATE = 0.01
 PSEUDO_COUNT = 4
 
 
-def weighed_pairs(rows: pl.DataFrame, window: int, min_weight: int) -> Iterator[pl.DataFrame]:
+def tested_pairs(rows: pl.DataFrame, window: int, min_weight: int) -> Iterator[pl.DataFrame]:
     """Yield rows of `a`, `b`, `weight`, `expected`, `p_value` and `adjusted`, in both directions.
 
     `adjusted` is the p-value times the number of pairs that had the same opportunity.
@@ -36,18 +41,18 @@ def weighed_pairs(rows: pl.DataFrame, window: int, min_weight: int) -> Iterator[
     item, at = rows["item"].to_numpy(), rows["at"].to_numpy()
     near, total = spans(item, at, window).others()[eligible], np.bincount(item)[item[eligible]] - 1
     actions = indexed(rows.filter(eligible), window)
-    context = context_of(actions, window, near > CROWD)
-    companions_near, companions_total = _companions(actions, context, window, min_weight)
+    model = blank_model(actions, window, near > CROWD)
+    companions_near, companions_total = _companions(actions, model, window, min_weight)
     # Those include the action itself.
     near, total = np.maximum(near + 1 - companions_near, 0), total + 1 - companions_total
     share = near / (total + PSEUDO_COUNT)
-    usual = _usual_share(actions.item, share, (total > 0) & ~context.crowded, window)
+    usual = _usual_share(actions.item, share, (total > 0) & ~model.crowded, window)
     floor = np.maximum((near + 1) / (total + 1 / usual), (companions_near - 1) / CROWD)
-    context = context._replace(share=share, floor=floor)
+    model = model._replace(share=share, floor=floor)
 
-    tests = _number_of_tests(actions, context, min_weight)
-    for a, b, _ in candidates(actions, context.crowded, min_weight):
-        statistics = weigh(actions, context, window, a, b)
+    tests = _number_of_tests(actions, model, min_weight)
+    for a, b, _ in candidates(actions, model.crowded, min_weight):
+        statistics = compare_pairs(actions, model, window, a, b)
         pairs = pl.DataFrame(
             {"a": a, "b": b, **statistics._asdict(), "adjusted": statistics.p_value * tests[a]}
         )
@@ -73,7 +78,7 @@ def significant(pairs: pl.DataFrame) -> pl.DataFrame:
 
 
 def _companions(
-    actions: ActionIndex, context: Context, window: int, min_weight: int
+    actions: ActionIndex, model: ChanceModel, window: int, min_weight: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each action, those of its account and its companions: in the window, and on the item.
 
@@ -81,10 +86,10 @@ def _companions(
     a ring would explain itself away on posts that nobody else touches.
     """
     near, total = np.zeros((2, len(actions.at)), np.int64)
-    for a, b, _ in candidates(actions, context.crowded, min_weight):
-        statistics = weigh(actions, context, window, a, b)
+    for a, b, _ in candidates(actions, model.crowded, min_weight):
+        statistics = compare_pairs(actions, model, window, a, b)
         close = (a == b) | (2 * statistics.hits >= statistics.trials)
-        count_partner_actions(actions, context.item, a[close], b[close], near, total)
+        count_partner_actions(actions, model.item, a[close], b[close], near, total)
     return near, total
 
 
@@ -95,12 +100,12 @@ def _usual_share(item: np.ndarray, share: np.ndarray, seen: np.ndarray, window: 
     return min(1.0, max(means.sum() / max(len(means), 1), (2 * window + 1000) / DAY))
 
 
-def _number_of_tests(actions: ActionIndex, context: Context, min_weight: int) -> np.ndarray:
+def _number_of_tests(actions: ActionIndex, model: ChanceModel, min_weight: int) -> np.ndarray:
     """For each account, the number of pairs there would be if all had as many possible partners."""
     accounts = int(np.count_nonzero(np.diff(actions.rows.start)))
     met = (
-        pl.DataFrame({"user": actions.user, "item": actions.item, "others": context.item.others()})
-        .filter(~context.crowded)
+        pl.DataFrame({"user": actions.user, "item": actions.item, "others": model.item.others()})
+        .filter(~model.crowded)
         .unique(["user", "item"])
     )
     others = np.bincount(met["user"], met["others"], len(actions.rows.start))

@@ -22,8 +22,8 @@ from ml.analyses.coordination.matches import (
 )
 from ml.analyses.coordination.search import Search
 lazy from ml.analyses.coordination import chance
+lazy from ml.analyses.coordination.pair_statistics import blank_model, compare_pairs
 lazy from ml.analyses.coordination.texts import originals
-lazy from ml.analyses.coordination.weighing import context_of, weigh
 
 MAX_EDGES = 5_000_000
 _EDGES = pl.Schema({"a": pl.Int64, "b": pl.Int64, "weight": pl.Int64, "expected": pl.Float64})
@@ -83,10 +83,10 @@ def _pairs(
         return _undirected(
             _counted_pairs(actions, search.window_millis, search.min_weight), heartbeat
         )
-    weighed = chance.weighed_pairs(by_item(actions), search.window_millis, search.min_weight)
+    tested = chance.tested_pairs(by_item(actions), search.window_millis, search.min_weight)
     possible = (
         part.filter(pl.col("adjusted") <= chance.FALSE_DISCOVERY_RATE * MAX_EDGES)
-        for part in weighed
+        for part in tested
     )
     return chance.significant(_undirected(possible, heartbeat))
 
@@ -109,10 +109,10 @@ def _counted_pairs(actions: pl.DataFrame, window: int, min_weight: int) -> Itera
     skipped[spared["index"].to_numpy()] = True
     needed = min_weight - np.bincount(by_user.user[skipped], minlength=len(by_user.rows.start) - 1)
     if spared.height:
-        context = context_of(by_user, window, skipped)
+        model = blank_model(by_user, window, skipped)
     for a, b, weight in candidates(by_user, skipped, needed):
         if spared.height:
-            weight = weigh(by_user, context, window, a, b).weight
+            weight = compare_pairs(by_user, model, window, a, b).weight
         pairs = pl.DataFrame({"a": a, "b": b, "weight": weight})
         yield pairs.filter(weight >= min_weight).with_columns(expected=None)
 

@@ -19,8 +19,8 @@ from graph.core.schema import ENDS, SOCIAL_EDGES
 from graph.ingest.batch import ACTIONS
 from graph.ingest.formats.times import parse_time
 from graph.query.export.anonymity import anonymous, typical
+from graph.query.export.input_tables import coarse_profiles
 from graph.query.export.privacy import Privacy
-from graph.query.export.tables import coarse_profiles
 from graph.snapshot.arrays import FACTS
 from graph.snapshot.files import Snapshot
 from ml.core.plan import Plan

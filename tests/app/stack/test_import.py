@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from app.stack import exchange, processes, servers
 from app.stack.home import Home
 from graph.core import migrate
-from graph.core.counts import social_counts
 from graph.core.errors import Unavailable
+from graph.core.lookups import social_counts
 from graph.ingest.load import Options, backlog, load, sink
 from graph.ingest.offline import bookkeeping
 from graph.ingest.simulate import simulate, write_tables

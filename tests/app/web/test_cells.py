@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.web.pages.cells import MAX_LETTERS, MAX_PIECES, Piece, pieces
-from graph.query.guard.values import JsonNode, JsonRelationship
+from graph.query.guard.json_values import JsonNode, JsonRelationship
 
 USER = JsonNode(labels=["User"], properties={"id": "a/b", "screen_name": "user_a"})
 TAG = JsonNode(labels=["Hashtag"], properties={"tag": "sun"})

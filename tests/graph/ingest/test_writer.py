@@ -5,8 +5,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import graph.ingest.writer
-from graph.core.counts import social_counts
 from graph.core.errors import Problem
+from graph.core.lookups import social_counts
 from graph.core.migrate import migrate
 from tests.graphs import DAY, any_row, batch, dump, ms, put, put_rows, values, when
 from tests.support import empty

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from graph.core.counts import social_counts
+from graph.core.lookups import social_counts
 from graph.ingest.batch import ACTIONS
 from graph.results.written_back import write_predictions
 from graph.snapshot import live, pull

@@ -9,13 +9,13 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 import pytest
-
 from app.cli.waiting import follow
+
 from app.stack import rebuild
 from app.stack.home import Home
 from graph import forgetting
-from graph.core.counts import social_counts
 from graph.core.errors import Down, Problem
+from graph.core.lookups import social_counts
 from graph.forgetting import NOBODY, Ids, user_ids
 from graph.ingest.formats.entities import digest
 from graph.ingest.formats.removals import listed
@@ -262,8 +262,8 @@ def test_copies_are_told_from_other_people_s_words(db):
         + [{"id": "original", "author_id": "a", "text": text}],
     )
     expected = set(of_the_tweet)
-    assert set(forgetting.reach(db, Ids([], ["original"]), NOBODY).barred_copies) == expected
-    reach = forgetting.reach(db, Ids(["a"], []), NOBODY)
+    assert set(forgetting.plan_removal(db, Ids([], ["original"]), NOBODY).barred_copies) == expected
+    reach = forgetting.plan_removal(db, Ids(["a"], []), NOBODY)
     assert (set(reach.barred_copies), reach.handles) == ({*expected, *of_the_user}, {"author"})
 
 

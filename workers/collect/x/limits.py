@@ -107,8 +107,7 @@ class Limits:
         """Delete all that is stored about a token's limits."""
         for endpoint in ENDPOINTS:
             self.redis.hdel("x:limits", f"{token}-{endpoint}")
-            with suppress(FileNotFoundError):
-                self.store.fs.rm_file(f"{self.store.root}/x-limits/{token}-{endpoint}")
+            self.store.remove(f"x-limits/{token}-{endpoint}")
 
     def _note_exhausted(self, name: str, milliseconds: int) -> None:
         self.store.write(f"x-limits/{name}", str(time.time() + milliseconds / 1000).encode())

@@ -2,7 +2,6 @@
 
 import hmac
 from base64 import urlsafe_b64encode
-from contextlib import suppress
 from typing import Any, Literal
 
 from cryptography.fernet import Fernet, InvalidToken
@@ -77,10 +76,7 @@ class Vault:
             ) from None
 
     def ids(self) -> list[str]:
-        with suppress(FileNotFoundError):
-            paths = self.store.fs.ls(f"{self.store.root}/{_FOLDER}", detail=False, refresh=True)
-            return sorted(name for path in paths if (name := path.rpartition("/")[2]).isalnum())
-        return []
+        return sorted(name for name in self.store.children(_FOLDER) if name.isalnum())
 
     def all(self) -> list[Credential]:
         return [credential for id in self.ids() if (credential := self.get(id))]

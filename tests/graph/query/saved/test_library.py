@@ -4,7 +4,7 @@ import pytest
 
 from graph.query import saved
 from graph.query.guard import network_of, run_query
-from graph.query.guard.values import JsonNode
+from graph.query.guard.json_values import JsonNode
 from tests.graph.query.saved.conftest import LINK, OTHER_LINK
 from tests.graphs import put
 from tests.support import ROOT, empty

@@ -12,8 +12,8 @@ from scipy.stats import binom
 from graph.ingest.simulate import simulate
 from ml.analyses.coordination import matches
 from ml.analyses.coordination.detection import find_network
+from ml.analyses.coordination.pair_statistics import EXACT_HITS, _poisson_binomial_tail
 from ml.analyses.coordination.search import Search
-from ml.analyses.coordination.weighing import EXACT_HITS, _poisson_binomial_tail
 from tests.graphs import DAY, batch
 from tests.ml.analyses.coordination.offline import snapshot_from
 from tests.ml.analyses.coordination.planting import Ring, plant_rings, plant_viral_post

@@ -5,7 +5,7 @@ import json
 import polars as pl
 import pytest
 
-from graph.core.counts import social_counts
+from graph.core.lookups import social_counts
 from graph.results import coordination
 from graph.snapshot.cache import graph_state
 from graph.state import jobs

@@ -9,8 +9,8 @@ import pytest
 import redis
 
 from graph.core import clock
-from graph.core.counts import social_counts
 from graph.core.errors import NotReady, Unavailable
+from graph.core.lookups import social_counts
 from graph.ingest.load import load
 from graph.ingest.writer import expiry
 from graph.snapshot.cache import SnapshotCache

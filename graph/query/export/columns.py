@@ -8,7 +8,7 @@ from neo4j.time import DateTime
 
 from graph.core.clock import to_millis
 from graph.ingest.batch import TIME
-from graph.query.guard.values import as_text, to_json
+from graph.query.guard.json_values import as_text, to_json
 
 _PLAIN: dict[frozenset[type], type[pl.DataType]] = {
     frozenset(): pl.Null,

@@ -14,7 +14,7 @@ NEARBY = 30
 EXACT_HITS = 64
 
 
-class Context(NamedTuple):
+class ChanceModel(NamedTuple):
     """What the chance model knows of each action. All arrays are [actions]."""
 
     item: Spans  # all actions on the same item
@@ -37,11 +37,11 @@ class PairStatistics(NamedTuple):
     p_value: np.ndarray  # the chance of so many hits or more
 
 
-def context_of(actions: ActionIndex, window: int, crowded: np.ndarray) -> Context:
-    """The context of each action, with `share` and `floor` still zero."""
+def blank_model(actions: ActionIndex, window: int, crowded: np.ndarray) -> ChanceModel:
+    """The chance model of these actions, with `share` and `floor` still zero."""
     item = spans(actions.item, np.zeros_like(actions.at), 0)
     nearby = spans(actions.item, actions.at, NEARBY * window)
-    return Context(item, nearby, crowded, np.zeros(len(crowded)), np.zeros(len(crowded)))
+    return ChanceModel(item, nearby, crowded, np.zeros(len(crowded)), np.zeros(len(crowded)))
 
 
 @compiled
@@ -70,8 +70,8 @@ def count_partner_actions(
 
 
 @njit(cache=True, nogil=True)
-def weigh(
-    actions: ActionIndex, context: Context, window: int, a: np.ndarray, b: np.ndarray
+def compare_pairs(
+    actions: ActionIndex, model: ChanceModel, window: int, a: np.ndarray, b: np.ndarray
 ) -> PairStatistics:
     """Count the matches of each pair of accounts `a[k]`, `b[k]`, and test them against chance.
 
@@ -96,12 +96,12 @@ def weigh(
             if hit and actions.post[row] != counted:
                 weight[pair] += 1
                 counted = actions.post[row]
-            if context.crowded[row]:
+            if model.crowded[row]:
                 expected[pair] += hit
                 continue
-            by_crowd = 1 - (1 - context.share[row]) ** _count(actions, partner, context.item, row)
-            by_habit = (_count(actions, partner, context.nearby, row) - hit) / NEARBY
-            chance = min(1.0, max(by_crowd, by_habit, context.floor[row]))
+            by_crowd = 1 - (1 - model.share[row]) ** _count(actions, partner, model.item, row)
+            by_habit = (_count(actions, partner, model.nearby, row) - hit) / NEARBY
+            chance = min(1.0, max(by_crowd, by_habit, model.floor[row]))
             expected[pair] += chance
             # Two people online at once can match on several posts by one coincidence.
             if sittings == 0 or actions.at[row] > began + window:

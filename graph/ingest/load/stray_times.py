@@ -10,8 +10,8 @@ from graph.core.strays import MOST_IN_A_DAY, first_stray_day
 from graph.ingest.batch import Batch
 from graph.ingest.formats.text import LINE
 from graph.ingest.load.summary import FileSummary
-lazy from graph.core.counts import social_counts
 lazy from graph.core.db import Database
+lazy from graph.core.lookups import social_counts
 lazy from graph.state import changelog
 
 # Undated events are counted under this day, so that the counts add up to the graph's.
@@ -27,7 +27,7 @@ _SCAN = f"""
 """
 
 
-class Timeline:
+class DailyCounts:
     """How many events each file has on each day since 1970, and the line of the first."""
 
     def __init__(self) -> None:

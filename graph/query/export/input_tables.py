@@ -149,8 +149,7 @@ def _fetched(db: Database, name: str, privacy: Privacy) -> Iterator[pl.DataFrame
     """
 
     def fetch(first: int) -> pl.DataFrame:
-        with db.session() as session:
-            rows = session.run(query, first=first, step=STEP, features=features).value()[0]
+        rows = db.value(query, first=first, step=STEP, features=features)
         columns = zip(*rows, strict=True) if rows else [()] * len(schema)
         frame = pl.DataFrame(list(map(_series, schema, schema.values(), columns, strict=True)))
         if privacy and name == "users":
@@ -159,7 +158,7 @@ def _fetched(db: Database, name: str, privacy: Privacy) -> Iterator[pl.DataFrame
         # Neo4j's order follows the real ids, which pseudonyms must not give away.
         return shown.sort(shown.columns[:2])
 
-    last = db.read(f"MATCH {table.pattern} RETURN coalesce(max(id(n)), 0) AS id")[0]["id"]
+    last = db.value(f"MATCH {table.pattern} RETURN coalesce(max(id(n)), 0)")
     firsts = range(0, last + 1, STEP)
     with ThreadPoolExecutor(THREADS) as pool:
         for place in range(0, len(firsts), THREADS):

@@ -6,9 +6,9 @@ import polars as pl
 
 from graph.core.db import Database
 from graph.query.export.anonymity import anonymous
+from graph.query.export.columns import column
+from graph.query.export.input_tables import coarse_profiles
 from graph.query.export.privacy import Privacy
-from graph.query.export.tables import coarse_profiles
-from graph.query.export.values import column
 from graph.snapshot.files import Snapshot
 from graph.snapshot.user_graph import Network
 
@@ -41,8 +41,7 @@ class UserNetwork:
             # A network may hold only some of a cohort.
             users = users.hstack(anonymous(traits.select(n for n in _ATTRIBUTES if n in traits)))
         for part in users.iter_slices(NODE_ROWS):
-            with self.db.session() as session:
-                rows = session.run(_USERS, ids=part["real"].to_list()).value()[0]
+            rows = self.db.value(_USERS, ids=part["real"].to_list())
             values = pl.DataFrame(
                 list(map(column, _ATTRIBUTES, zip(*rows, strict=True), strict=True))
             )
