@@ -10,8 +10,8 @@ from app.cli.calls import Call
 from app.cli.commands import view
 from app.cli.common import note, print_json, print_table, text_or_stdin
 from graph.query.guard import Limits, typed_parameters
+from graph.query.guard.json_values import JsonNode, as_text
 from graph.query.guard.result_graph import caption
-from graph.query.guard.values import JsonNode, as_text
 from graph.query.saved import is_name
 from workers.operations.core.requests import assignments
 from workers.operations.query import query
