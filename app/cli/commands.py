@@ -7,11 +7,12 @@ from inspect import Parameter, Signature, signature
 from typing import Annotated, Any, Literal
 
 import typer
+lazy from pydantic import TypeAdapter
 
 from app.cli.calls import Call, TerminalContext, option_of
 from app.cli.common import AsJson, Study, print_json, print_plainly
 from workers.operations.core.declaration import OPERATIONS, Operation
-from workers.operations.core.requests import Input, assignments, inputs
+from workers.operations.core.requests import Input, assignments, explained, inputs
 
 type View = Callable[..., None]
 
@@ -150,6 +151,9 @@ def _value(operation: Operation[Any], field: Input, typed: Any) -> Any:
     option = option_of(operation, field)
     if field.kind == "object":
         return assignments(typed, option.split()[0])
+    if field.kind == "json":
+        with explained(lambda _: option):
+            return TypeAdapter(Any).validate_json(typed)
     if option.endswith(",..."):
         parts = [part.strip() for item in typed for part in item.split(",")]
         return [part.lower() for part in parts] if field.choices else parts

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ml.link.notes import RANKS_ONLY
 lazy import polars as pl
 
 from app.cli.calls import Call
 from app.cli.common import note, one_line, print_json, print_table
 from graph.ingest.batch import ACTIONS
 from ml.link.pairs import pick
+from ml.link.results import RANKS_ONLY
 
 
 def print_ranked(call: Call) -> None:

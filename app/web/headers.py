@@ -1,4 +1,4 @@
-"""What every reply tells browsers: run only our present files, in no frame, and keep no copy."""
+"""What every reply tells browsers: run only our own files, in no frame, and keep no copy."""
 
 from flask import Response
 
@@ -7,7 +7,7 @@ _POLICY = {
     "script-src": "'self'",
     # The hash is that of an empty style element, which Plotly adds and fills through the DOM.
     "style-src": "'self' 'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='",
-    # Plotly draws a chart into an image of its present in order to save it.
+    # Plotly draws a chart into an image of its own in order to save it.
     "img-src": "'self' data: blob:",
     "connect-src": "'self'",
     "form-action": "'self'",

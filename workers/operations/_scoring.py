@@ -1,6 +1,6 @@
-"""The requests and results that predictions and ranked lists share."""
+"""The requests that predictions and ranked lists share."""
 
-from typing import Annotated, Any, Literal, NotRequired, TypedDict, get_args
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
@@ -52,37 +52,3 @@ class Lookup(Ranking):
     def ranker(self, context: Context) -> Ranker:
         self.weights = {self.action: 1} if self.action else self.weights
         return super().ranker(context)
-
-
-class Prediction(TypedDict):
-    user_id: str
-    tweet_id: str | None
-    at: str
-    like: float | None
-    retweet: float | None
-    reply: float | None
-    quote: float | None
-    cold_start: Annotated[
-        bool, Field(description="The reader, tweet or draft's author is not in the graph.")
-    ]
-    note: NotRequired[Annotated[str, Field(description="Only where there is no score: why.")]]
-    reasons: NotRequired[dict[str, list[dict[str, Any]]] | None]
-
-
-class Scored(TypedDict):
-    model: str
-    calibrated: Annotated[
-        bool, Field(description="Whether scores are probabilities, or only rank.")
-    ]
-
-
-class RankedPrediction(Prediction):
-    score: float | None
-
-
-class RankedTweets(Scored):
-    tweets: list[RankedPrediction]
-
-
-class RankedUsers(Scored):
-    users: list[RankedPrediction]

@@ -1,8 +1,7 @@
 """List the users most likely to engage with a tweet or a draft."""
 
-from typing import cast
-
-from workers.operations._scoring import WEIGHT_OPTION, Draft, Lookup, RankedUsers, Ranking
+from ml.link.results import RankedUsers
+from workers.operations._scoring import WEIGHT_OPTION, Draft, Lookup, Ranking
 from workers.operations.core import Context, Role, operation
 
 
@@ -13,7 +12,7 @@ class DraftAudience(Ranking):
 @operation("GET /tweets/<path:id>/audience", Role.reader, options=WEIGHT_OPTION)
 def audience(context: Context, request: Lookup) -> RankedUsers:
     """List the users most likely to engage with a tweet, of those who have not."""
-    return cast(RankedUsers, request.ranker(context).audience(request.id))
+    return request.ranker(context).audience(request.id)
 
 
 @operation(
@@ -25,4 +24,4 @@ def audience(context: Context, request: Lookup) -> RankedUsers:
 def draft_audience(context: Context, request: DraftAudience) -> RankedUsers:
     """List the users most likely to engage with a draft."""
     draft, ranker = request.tweet, request.ranker(context)
-    return cast(RankedUsers, ranker.draft_audience(draft.author_id, draft.text, draft.lang))
+    return ranker.draft_audience(draft.author_id, draft.text, draft.lang)

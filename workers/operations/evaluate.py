@@ -18,7 +18,7 @@ lazy from graph.ingest.formats.times import parse_times
 lazy from graph.state import jobs
 lazy from workers.learning import batch, evaluation
 
-_PREDICTIONS = (
+_PREDICTIONS: Any = (
     list[dict[str, str | int | float | None]] | None,
     Field(None, description="An outside model's scores for the test rows."),
 )
@@ -63,7 +63,7 @@ def job_report(context: Context, request: OneJob) -> Comparison:
 
 
 def _outside_scores(task: Task, table: pl.DataFrame) -> pl.DataFrame:
-    """The task's key columns, a pair's `at` in epoch milliseconds, and its score columns from 0 to 1."""
+    """Parse the task's key columns, a pair's `at` (as epoch milliseconds), and the scores."""
     if absent := [name for name in task.key_columns if name not in table.columns]:
         raise Problem(f"The predictions have no column {absent[0]}; add it.")
     if not any(name in table.columns for name in task.score_columns):

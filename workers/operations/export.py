@@ -95,7 +95,7 @@ def export(
         elif kind == "network":
             result = writer.network(NetworkRequest(**options))
         elif kind == "subgraph":
-            result = writer.subgraph(PairRequest(task="export", **options))
+            result = writer.subgraph(PairRequest(**options))
         else:
             limits = Limits.with_defaults(**default_limits or {})
             limits.timeout = timeout or limits.timeout

@@ -35,6 +35,12 @@ def active_models(context: Context) -> dict[str, str]:
     return context.registry.active_models()
 
 
+@operation(None, Role.reader, command=None)
+def previous_models(context: Context) -> dict[str, str | None]:
+    """For each task, the id of the model that was active before the present one."""
+    return {task: context.registry.previous(task) for task in context.registry.active_models()}
+
+
 @operation("GET /models/<id>", Role.reader, command="show", options={"id": "NAME"})
 def get_model(context: Context, request: OneModel) -> Card:
     """Show what a model was trained on and how it did."""

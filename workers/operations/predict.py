@@ -7,7 +7,8 @@ lazy import polars as pl
 
 from graph.core.clock import to_millis
 from graph.core.errors import NotFound, Problem
-from workers.operations._scoring import TASK, Draft, Prediction, Scored, Scoring
+from ml.link.results import Prediction, Scored
+from workers.operations._scoring import TASK, Draft, Scoring
 from workers.operations.core import Context, Id, Queued, Role, job, operation
 from workers.operations.jobs import OneJob, result_of
 lazy from graph.ingest.formats.times import parse_time

@@ -1,10 +1,11 @@
 """Order tweets for a reader, best first."""
 
-from typing import Annotated, cast
+from typing import Annotated
 
 from pydantic import Field
 
-from workers.operations._scoring import WEIGHT_OPTION, RankedTweets, Ranking
+from ml.link.results import RankedTweets
+from workers.operations._scoring import WEIGHT_OPTION, Ranking
 from workers.operations.core import Context, Id, RemoteLimit, Role, operation
 
 
@@ -24,4 +25,4 @@ class Feed(Ranking):
 )
 def rank(context: Context, request: Feed) -> RankedTweets:
     """Order tweets for a reader, best first."""
-    return cast(RankedTweets, request.ranker(context).feed(request.user_id, request.tweet_ids))
+    return request.ranker(context).feed(request.user_id, request.tweet_ids)

@@ -1,8 +1,7 @@
 """List the best tweets for a user, of those that they have not engaged with."""
 
-from typing import cast
-
-from workers.operations._scoring import WEIGHT_OPTION, Lookup, RankedTweets
+from ml.link.results import RankedTweets
+from workers.operations._scoring import WEIGHT_OPTION, Lookup
 from workers.operations.core import Context, Role, operation
 
 
@@ -11,4 +10,4 @@ from workers.operations.core import Context, Role, operation
 )
 def recommendations(context: Context, request: Lookup) -> RankedTweets:
     """List the best tweets for a user, of those that they have not engaged with."""
-    return cast(RankedTweets, request.ranker(context).recommendations(request.id))
+    return request.ranker(context).recommendations(request.id)

@@ -71,8 +71,9 @@ def review_queue(context: Context, request: QueueLength) -> ReviewQueue:
         return {"model": models[0], "accounts": accounts}
     snapshot = context.snapshot()
     ids = snapshot.user_ids[to_start_with(snapshot, request.limit + SPARE)].to_list()
-    accounts = review.unlabelled(context.db, ids)[: request.limit]
-    return {"model": None, "accounts": [a | {"bot_score": None, "why": NO_MODEL} for a in accounts]}
+    unlabelled = review.unlabelled(context.db, ids)[: request.limit]
+    accounts = [one | {"bot_score": None, "why": NO_MODEL} for one in unlabelled]
+    return {"model": None, "accounts": accounts}
 
 
 @operation(

@@ -6,6 +6,7 @@ from typing import Annotated, TypedDict, cast
 from pydantic import Field
 
 from graph.core.errors import NotFound
+from ml.node.results import Neighbour, Reason
 from workers.operations.core import Context, Request, Role, operation
 lazy from ml.node.answers import explained
 
@@ -15,19 +16,6 @@ TASK = "bots"
 class ScoredAccount(Request):
     id: str
     model: str | None = Field(None, description="A model's id or kind; by default the active one.")
-
-
-class Reason(TypedDict):
-    input: str
-    text: str
-    effect: Annotated[float, Field(description="In log-odds; above 0 it raises the score.")]
-
-
-class Neighbour(TypedDict):
-    user_id: str
-    handle: str | None
-    relation: str
-    effect: Annotated[float, Field(description="The log-odds that this neighbour adds.")]
 
 
 class BotScore(TypedDict):

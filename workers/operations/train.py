@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from pydantic import BaseModel
+
 from ml import tasks
-from ml.core.requests import Request
 from ml.core.results import Card, Scoring
 from ml.core.task import Task
 from ml.node.task import NodeTask
@@ -13,11 +14,11 @@ lazy from workers.learning import node_scores, tracking, training, tuning
 FIT_OPTIONS = {"settings": "--set", "models": "--model NAME,..."}
 
 
-def train(context: Context, request: Request) -> Card:
+def train(context: Context, request: BaseModel) -> Card:
     return training.run(context.db, context.job)
 
 
-def score(context: Context, request: Request) -> Scoring:
+def score(context: Context, request: BaseModel) -> Scoring:
     return node_scores.run(context.db, context.job)
 
 

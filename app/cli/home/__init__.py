@@ -1,1 +1,1 @@
-"""Commands that manage the home itself. Each file has a `command`, and its docstring is the help."""
+"""Commands that manage the home. Each file has a `command`, and its docstring is the help."""

@@ -19,13 +19,14 @@ lazy from graph.core.clock import iso
 lazy from graph.ingest.formats.whole_table import read_table
 lazy from workers.learning import batch
 
+FIRST_TASK = next(iter(EVALUATIONS))
 TaskName: Any = Annotated[Literal[*EVALUATIONS], typer.Argument(help="What is predicted.")]
 
 
 @view(*EVALUATIONS.values(), **file_options(*tasks.every()))
 def _evaluate(
     call: Call,
-    task: TaskName = next(iter(EVALUATIONS)),
+    task: TaskName = FIRST_TASK,
     report: Annotated[Path | None, file_option("Write the HTML report here.")] = None,
     rows: Annotated[
         Path | None, file_option("Write the test rows and their labels here, as CSV.")

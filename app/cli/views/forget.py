@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -61,7 +62,7 @@ def _forget(
         print(f"{result['unknown']:,} of the ids name no user or tweet in the graph.")
 
 
-def _confirm(from_files: int, counts: forgetting.ForgetCounts) -> None:
+def _confirm(from_files: int, counts: Mapping[str, Any]) -> None:
     question = (
         f"With the {from_files:,} ids that are listed, this would remove {_in_words(counts)} "
         "and all their edges, which cannot be undone"

@@ -63,7 +63,6 @@ def _print(report: Any) -> None:
     def listed(counts: dict[str, int]) -> str:
         return ", ".join(f"{count:,} {name}" for name, count in counts.items())
 
-    report: dict[str, Any] = {**report["as_dict"]()}
     counted = ["records", *(() if report["dry_run"] else ("new", "known", "barred")), "rejected"]
     print_table(
         ("file", "format", *counted, "holds"),

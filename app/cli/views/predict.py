@@ -2,7 +2,6 @@ from typing import Annotated
 
 import typer
 lazy import polars as pl
-lazy from ml.link.notes import RANKS_ONLY
 
 from app.cli.calls import Call, result_of
 from app.cli.commands import view
@@ -16,6 +15,7 @@ lazy from graph.ingest.batch import ACTIONS
 lazy from graph.ingest.formats.cells import parse_ids
 lazy from graph.ingest.formats.times import parse_times
 lazy from graph.ingest.formats.whole_table import read_table
+lazy from ml.link.results import RANKS_ONLY
 lazy from workers.learning import batch
 
 

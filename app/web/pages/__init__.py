@@ -1,4 +1,4 @@
-"""The workbench. A page renders what REST's own functions return, and its forms post to REST."""
+"""The workbench. A page renders the results of operations, and has forms for their requests."""
 
 import pkgutil
 from importlib import import_module

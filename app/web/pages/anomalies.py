@@ -1,15 +1,16 @@
 from contextlib import suppress
 from typing import Any
 
-from app.web.pages.site import asked, page
-from app.web.rest.anomalies import get_anomalies
-from app.web.rest.coordination import Slice
+from app.web.calls import run
+from app.web.pages.site import from_address, page
 from graph.core.errors import NotReady
+from workers.operations.analyze.anomalies import get_anomalies
+from workers.operations.core import Page
 
 
 @page("/anomalies", "anomalies.html")
 def anomalies() -> dict[str, Any]:
-    paging = asked(Slice, limit=25)
+    paging = from_address(Page, limit=25)
     with suppress(NotReady):
-        return {"found": get_anomalies(paging), "paging": paging}
+        return {"ranking": run(get_anomalies, paging), "paging": paging}
     return {}

@@ -5,87 +5,95 @@ from typing import Any
 
 from flask import request
 
+from app.web.calls import body, call, run, validated
 from app.web.pages import charts
-from app.web.pages.site import asked, page
-from app.web.rest import browse as api
-from app.web.rest import ranking
-from app.web.rest.routing import json_body
-from app.web.state import state
-from graph.query.browse import cards
-from graph.query.handles import id_of
-from ml.core.registry import Registry
+from app.web.pages.site import answer, from_address, page
+from workers.operations import browse, predict, score_bots
+from workers.operations.audience import DraftAudience, audience, draft_audience
+from workers.operations.models import active_models
+from workers.operations.recommend import recommendations
 
 Values = dict[str, Any]
+# The entries of each list in a panel.
+ROWS = 8
 
 
 @page("/search", "search.html")
 def search() -> Values:
-    query = asked(api.Words, q="")
-    return {"query": query, "found": api.find(query) if query.q.strip() else None}
+    query = from_address(browse.Words, q="")
+    return {"query": query, "matches": run(browse.find, query) if query.q.strip() else None}
 
 
 @page("/users/<path:id>", "user.html")
 def user(id: str) -> Values:
-    return {"user": api.get_user(id), "models": Registry(state().store).active_models()}
+    return {"user": call(browse.get_user, id=id), **_available_scores()}
+
+
+@page("/parts/account", "parts/account.html")
+def account() -> Values:
+    return user(request.args["id"])
 
 
 @page("/tweets/<path:id>", "tweet.html")
 def tweet(id: str) -> Values:
-    return {"tweet": api.get_tweet(id), "models": Registry(state().store).active_models()}
+    return {"tweet": call(browse.get_tweet, id=id), **_available_scores()}
 
 
 @page("/parts/activity", "parts/activity.html")
 def activity() -> Values:
-    found = api.user_activity(request.args["id"], asked(api.Few, limit=8))
-    timeline = found["timeline"]
-    return found | {"chart": charts.bars(timeline["at"], timeline["counts"])}
+    activity = answer(browse.user_activity, limit=ROWS)
+    timeline = activity["timeline"]
+    return {**activity, "chart": charts.bars(timeline["at"], timeline["counts"])}
 
 
 @page("/parts/neighbourhood", "parts/neighbourhood.html")
 def neighbourhood() -> Values:
-    user_id = id_of(state().db, request.args["id"])
-    found = api.user_neighbourhood(user_id, asked(api.Few, limit=8))
+    neighbourhood = answer(browse.user_neighbourhood, limit=ROWS)
+    users, name = {card["id"]: card for card in neighbourhood["users"]}, request.args["id"]
+    user_id = name if name in users else call(browse.get_user, id=name)["id"]
     return {
-        "found": found,
-        "users": {card["id"]: card for card in found["users"]},
-        "network": charts.user_network(found["users"], found["ties"], user_id),
+        "neighbourhood": neighbourhood,
+        "users": users,
+        "network": charts.user_network(users.values(), neighbourhood["ties"], user_id),
     }
 
 
+@page("/parts/bot-score", "parts/bot_score.html")
+def bot_score() -> Values:
+    return {**answer(score_bots.bot_score)}
+
+
 @page("/parts/recommendations", "parts/recommendations.html")
-def recommendations() -> Values:
-    found = ranking.recommendations(request.args["id"], _top())
-    return {"found": found, "cards": cards_of("Tweet", (t["tweet_id"] for t in found["tweets"]))}
+def recommended_tweets() -> Values:
+    ranked = answer(recommendations, limit=ROWS, explain=True)
+    return {"ranked": ranked, "cards": cards_of("Tweet", (t["tweet_id"] for t in ranked["tweets"]))}
 
 
 @page("/parts/thread", "parts/thread.html")
 def thread() -> Values:
-    return api.tweet_thread(request.args["id"], asked(api.Few, limit=50))
+    return {**answer(browse.tweet_thread, limit=50)}
 
 
 @page("/parts/spread", "parts/spread.html")
 def spread() -> Values:
-    found = api.tweet_spread(request.args["id"], asked(api.Few, limit=8))
-    return found | {"chart": charts.running_totals(found["timeline"])}
+    spread = answer(browse.tweet_spread, limit=ROWS)
+    return {**spread, "chart": charts.running_totals(spread["timeline"])}
 
 
 @page("/parts/audience", "parts/audience.html")
-def audience() -> Values:
-    return _audience(ranking.audience(request.args["id"], _top()))
-
-
 @page("/parts/draft", "parts/audience.html", "POST")
-def draft() -> Values:
-    return _audience(ranking.draft_audience(json_body(ranking.DraftAudience)))
+def likely_readers() -> Values:
+    if request.method == "POST":
+        ranked = run(draft_audience, validated(DraftAudience, body()))
+    else:
+        ranked = answer(audience, limit=ROWS, explain=True)
+    return {"ranked": ranked, "cards": cards_of("User", (u["user_id"] for u in ranked["users"]))}
 
 
-def cards_of(label: str, ids: Iterable[str]) -> dict[str, cards.Card]:
-    return cards.by_id(state().snapshot.get(), label, list(ids))
+def cards_of(label: str, ids: Iterable[str | None]) -> Values:
+    return call(browse.get_cards, label=label, ids=list(ids))
 
 
-def _top() -> ranking.Lookup:
-    return asked(ranking.Lookup, limit=8, explain=True)
-
-
-def _audience(found: Values) -> Values:
-    return {"found": found, "cards": cards_of("User", (u["user_id"] for u in found["users"]))}
+def _available_scores() -> dict[str, bool]:
+    tasks = call(active_models)
+    return {"has_bot_model": score_bots.TASK in tasks, "can_predict": predict.TASK in tasks}

@@ -42,7 +42,7 @@ def lines(x: Sequence[Any], series: Series, x_title: str = "") -> Chart:
     return figure(traces, **_count_axes(series, x_title))
 
 
-def running_totals(timeline: dict[str, Any]) -> Chart:
+def running_totals(timeline: Mapping[str, Any]) -> Chart:
     totals = {name: list(accumulate(counts)) for name, counts in timeline["counts"].items()}
     return lines(timeline["at"], totals)
 

@@ -1,16 +1,24 @@
+from contextlib import suppress
 from typing import Any
 
 from flask import request
 
+from app.web.calls import call
 from app.web.pages import charts
 from app.web.pages.browse import cards_of
-from app.web.pages.forms import fields
-from app.web.pages.site import asked, page
-from app.web.rest.coordination import Slice
-from app.web.state import state
-from graph.results import anomalies, coordination
-from ml.analyses.coordination.evidence import evidence
-from ml.analyses.coordination.search import Search
+from app.web.pages.site import answer, from_address, page
+from graph.core.errors import NotFound
+from workers.operations.analyze.anomalies import get_user_anomalies
+from workers.operations.analyze.coordination import (
+    get_coordination_evidence,
+    get_coordination_group,
+    get_coordination_run,
+    list_coordination_edges,
+    list_coordination_groups,
+    list_coordination_runs,
+    start_coordination,
+)
+from workers.operations.core import Page
 
 EDGES = 500
 MEMBERS = 200
@@ -18,38 +26,46 @@ MEMBERS = 200
 
 @page("/coordination", "coordination.html")
 def runs() -> dict[str, Any]:
-    db, paging = state().db, asked(Slice, limit=25)
-    found = coordination.runs(db)
+    paging, runs = from_address(Page, limit=25), call(list_coordination_runs)["runs"]
     named = request.args.get("run")
-    run = coordination.get_run(db, named) if named else next(iter(found), None)
-    groups = coordination.groups(db, run["id"], paging.limit, paging.offset) if run else []
-    return {"runs": found, "run": run, "groups": groups, "paging": paging, "form": fields(Search)}
+    run = call(get_coordination_run, id=named) if named else next(iter(runs), None)
+    groups = call(list_coordination_groups, id=run["id"], **vars(paging))["groups"] if run else []
+    return {
+        "runs": runs,
+        "run": run,
+        "groups": groups,
+        "paging": paging,
+        "search": start_coordination,
+    }
 
 
 @page("/coordination/<run_id>/<int:number>", "group.html")
 def group(run_id: str, number: int) -> dict[str, Any]:
-    db = state().db
-    run = coordination.get_run(db, run_id)
-    found = coordination.group(db, run["id"], number, MEMBERS)
-    edges = coordination.edges(db, run["id"], group=number, limit=EDGES)
-    linked = cards_of("User", {edge[end] for edge in edges for end in ("source", "target")})
-    edges = [edge for edge in edges if edge["source"] in linked and edge["target"] in linked]
-    network = charts.user_network(linked.values(), edges) | {"undirected": True}
-    return {"run": run, "group": found, "edges": edges, "users": linked, "network": network}
+    run = call(get_coordination_run, id=run_id)
+    group = call(get_coordination_group, id=run["id"], number=number, limit=MEMBERS)
+    edges = call(list_coordination_edges, id=run["id"], group=number, limit=EDGES)["edges"]
+    users = cards_of("User", {end for edge in edges for end in (edge["source"], edge["target"])})
+    edges = [edge for edge in edges if edge["source"] in users and edge["target"] in users]
+    network = charts.user_network(users.values(), edges) | {"undirected": True}
+    return {"run": run, "group": group, "edges": edges, "users": users, "network": network}
 
 
 @page("/parts/evidence", "parts/evidence.html")
-def edge_evidence() -> dict[str, Any]:
-    app, (run_id, source, target) = state(), (request.args[k] for k in ("run", "source", "target"))
-    found = evidence(app.db, app.snapshot.get(), run_id, source, target, limit=20)
-    return found | {"users": cards_of("User", [found["source"], found["target"]])}
+def evidence() -> dict[str, Any]:
+    evidence = answer(get_coordination_evidence, id=request.args["run"], limit=20)
+    return {**evidence, "users": cards_of("User", [evidence["source"], evidence["target"]])}
 
 
 @page("/parts/signs", "parts/signs.html")
 def signs() -> dict[str, Any]:
-    """What the analyses that need no labels found about one account."""
-    db, user_id = state().db, request.args["id"]
-    run = next(iter(coordination.runs(db)), None)
-    ties = coordination.edges(db, run["id"], user_id=user_id, limit=1) if run else []
-    group = coordination.group(db, run["id"], ties[0]["group"], 1) if run and ties else None
-    return {"run": run, "group": group, "account": anomalies.account(db, user_id)}
+    """One account's coordinated group and signs of automation, where it has them."""
+    user_id, values = request.args["id"], dict[str, Any]()
+    for run in call(list_coordination_runs)["runs"][:1]:
+        values["run"] = run
+        for edge in call(list_coordination_edges, id=run["id"], user_id=user_id, limit=1)["edges"]:
+            values["group"] = call(
+                get_coordination_group, id=run["id"], number=edge["group"], limit=1
+            )
+    with suppress(NotFound):
+        values["account"] = call(get_user_anomalies, id=user_id)
+    return values

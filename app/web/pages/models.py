@@ -1,37 +1,34 @@
 from typing import Any
 
+from app.web.calls import call
 from app.web.pages import charts
-from app.web.pages.forms import fields
 from app.web.pages.site import page
-from app.web.rest import models as api
-from app.web.state import state
-from graph.state import jobs
 from ml import tasks
-from ml.core.registry import Registry
 from ml.core.results import Card
-from ml.node.task import NodeTask
+from workers.operations.evaluate import EVALUATIONS
+from workers.operations.jobs import list_jobs
+from workers.operations.models import get_model, list_models, previous_models
+from workers.operations.train import SCORINGS, TRAININGS
 
 REPORTS = 5
 
 
 @page("/models", "models.html")
 def models() -> dict[str, Any]:
-    registry, sections = Registry(state().store), []
-    cards = registry.cards()
+    cards, previous, sections = call(list_models)["models"], call(previous_models), []
     for task in tasks.every():
-        rows = [
-            {**card, "headline": _headline(card)} for card in cards if card["task"] == task.name
-        ]
+        rows = [{**c, "headline": _headline(c)} for c in cards if c["task"] == task.name]
+        comparisons = call(list_jobs, limit=REPORTS, task=f"evaluate-{task.name}")["jobs"]
         sections.append(
             {
                 "task": task,
                 "cards": rows,
-                "previous": registry.previous(task.name),
+                "previous": previous.get(task.name),
                 "charts": _over_time(rows),
-                "scores_accounts": isinstance(task, NodeTask),
-                "comparisons": jobs.latest(state().db, REPORTS, f"evaluate-{task.name}"),
-                "train": fields(task.train_request, task=f"train-{task.name}"),
-                "evaluate": fields(task.evaluate_request, task=f"evaluate-{task.name}"),
+                "comparisons": comparisons,
+                "train": TRAININGS[task.name],
+                "evaluate": EVALUATIONS[task.name],
+                "scores_accounts": task.name in SCORINGS,
             }
         )
     return {"sections": sections}
@@ -39,7 +36,7 @@ def models() -> dict[str, Any]:
 
 @page("/models/<id>", "model.html")
 def model(id: str) -> dict[str, Any]:
-    return {"card": api.get_model(id)}
+    return {"card": call(get_model, id=id)}
 
 
 def _headline(card: Card) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from typing import Any
 
@@ -8,7 +8,7 @@ from werkzeug import Response
 from app.web.pages import charts
 from app.web.pages.charts import Chart
 from app.web.pages.site import page
-from app.web.rest import summary as api
+from app.web.state import state
 from graph.ingest.batch import ACTIONS
 
 COMPARED = ("age_days", "followers", "following", "statuses")
@@ -21,20 +21,20 @@ Bins = Iterable[tuple[int, int, int]]
 @page("/", "overview.html")
 def overview() -> dict[str, Any] | Response:
     """A page with an old summary asks again, naming it as `after`, until there is a newer one."""
-    found = api.summary()
-    summary, after = found["summary"], request.args.get("after")
-    if not summary:
-        return found
-    if found["refreshing"] and after == summary["made_at"]:
+    overview, after = state().summary.get(), request.args.get("after")
+    if not (summary := overview["summary"]):
+        return {**overview}
+    if overview["refreshing"] and after == summary["made_at"]:
         return Response(status=204)
-    return found | {
-        "refreshing": found["refreshing"] and not after,
+    return {
+        **overview,
+        "refreshing": overview["refreshing"] and not after,
         "charts": _charts(summary),
         "compared": COMPARED,
     }
 
 
-def _charts(summary: dict[str, Any]) -> dict[str, Chart]:
+def _charts(summary: Mapping[str, Any]) -> dict[str, Chart]:
     def series(part: str, *names: str) -> charts.Series:
         return {name: summary[part][name] for name in names}
 
@@ -88,10 +88,10 @@ def _compared(groups: dict[str, Any], measure: str) -> Chart:
     """For bots and for humans, the share with at most each count."""
     traces = []
     for name, group in groups.items():
-        found = group["measures"][measure]
-        if found["accounts"]:
-            shares = [n / found["accounts"] for n in accumulate(found["bins"]["accounts"])]
-            traces.append(charts.trace(name, found["bins"]["to"], shares) | {"mode": "lines"})
+        counts = group["measures"][measure]
+        if counts["accounts"]:
+            shares = [n / counts["accounts"] for n in accumulate(counts["bins"]["accounts"])]
+            traces.append(charts.trace(name, counts["bins"]["to"], shares) | {"mode": "lines"})
     return charts.figure(
         traces,
         xaxis=_LOG | {"tickformat": "~s"},
@@ -99,5 +99,5 @@ def _compared(groups: dict[str, Any], measure: str) -> Chart:
     )
 
 
-def _bins(found: dict[str, Any]) -> Bins:
-    return zip(*(found["bins"][part] for part in ("from", "to", "accounts")), strict=True)
+def _bins(counts: dict[str, Any]) -> Bins:
+    return zip(*(counts["bins"][part] for part in ("from", "to", "accounts")), strict=True)

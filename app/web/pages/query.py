@@ -1,19 +1,21 @@
 """The editor's content is a saved query without a name, whose defaults are its values."""
 
 import time
+from collections.abc import Mapping
 from typing import Any, get_args
 
 from flask import request
 from werkzeug import Response
 
+from app.web.calls import body, call, run, validated
+from app.web.downloads import query_file
 from app.web.pages.cells import address, pieces
-from app.web.pages.site import asked, page
-from app.web.rest import query as api
-from app.web.rest.routing import json_body, reply
-from app.web.rest.saved import get_saved, list_saved, saved_answer
-from graph.query import saved
+from app.web.pages.site import page
 from graph.query.guard import Limits
+from graph.query.saved import Definition
 from graph.query.saved.definition import Kind
+from workers.operations import browse
+from workers.operations.saved import DraftRun, get_saved, list_saved, run_draft
 
 SHOWN_ROWS, DOWNLOAD_ROWS = 500, 1_000_000
 
@@ -21,57 +23,48 @@ SHOWN_ROWS, DOWNLOAD_ROWS = 500, 1_000_000
 @page("/query", "query.html")
 def query() -> dict[str, Any]:
     name = request.args.get("saved")
-    opened = get_saved(name).model_dump(mode="json") if name else None
-    return list_saved() | {"opened": opened, "kinds": get_args(Kind)}
+    opened = call(get_saved, name=name).model_dump(mode="json") if name else None
+    return {**call(list_saved), "opened": opened, "kinds": get_args(Kind)}
 
 
 @page("/parts/schema", "parts/schema.html")
 def schema() -> dict[str, Any]:
-    return api.schema()
+    return {**call(browse.schema)}
 
 
 @page("/parts/result", "parts/result.html", "POST")
 def result() -> dict[str, Any]:
-    started = time.monotonic()
-    definition, found = _run(api.Asked(network=True))
-    drawn = found["network"]
+    started, definition = time.monotonic(), validated(Definition, body())
+    result = call(run_draft, definition=definition, network=True)
+    network = result["network"]
     nodes = [
-        node | {"kind": _kind(node), "href": address(node["label"], node["key"])}
-        for node in drawn["nodes"]
+        {**node, "kind": _kind(node), "href": address(node["label"], node["key"])}
+        for node in network["nodes"]
     ]
     edges = [
         {"source": e["source"], "target": e["target"], "kind": e["type"]}
         | {"weight": e["properties"].get("weight")}
-        for e in drawn["edges"]
+        for e in network["edges"]
     ]
-    return found | {
+    return {
+        **result,
         "seconds": time.monotonic() - started,
         "shown": [
-            list(map(pieces, found["columns"], row, strict=True))
-            for row in found["rows"][:SHOWN_ROWS]
+            list(map(pieces, result["columns"], row, strict=True))
+            for row in result["rows"][:SHOWN_ROWS]
         ],
         "view": definition.view if nodes else "table",
-        "network": drawn | {"nodes": nodes, "edges": edges},
+        "network": {**network, "nodes": nodes, "edges": edges},
     }
 
 
 @page("/parts/download", method="POST")
 def download() -> Response:
-    limits = Limits.with_defaults(rows=DOWNLOAD_ROWS)
-    _, found = _run(api.Asked(format=asked(api.Asked).format), limits)
-    if isinstance(found, Response):
-        return found
-    response = reply([dict(zip(found["columns"], row, strict=True)) for row in found["rows"]])
-    response.headers["X-Truncated"] = str(found["truncated"] or "cut_by" in found).lower()
-    return response
+    draft = DraftRun(definition=validated(Definition, body()))
+    result = run(run_draft, draft, limits=Limits.with_defaults(rows=DOWNLOAD_ROWS))
+    return query_file(result, "query", request.args.get("format", "json"))
 
 
-def _run(options: api.Asked, limits: Limits | None = None) -> tuple[saved.Definition, Any]:
-    definition = json_body(saved.Definition)
-    query = saved.SavedQuery(name="query", **vars(definition))
-    return definition, saved_answer(options, query, limits)
-
-
-def _kind(node: dict[str, Any]) -> str | None:
+def _kind(node: Mapping[str, Any]) -> str | None:
     """What gives a node its colour."""
     return "bot" if node["properties"].get("label") == "bot" else node["label"]

@@ -14,9 +14,10 @@ from werkzeug import Response
 from werkzeug.exceptions import Unauthorized
 
 from app.stack.processes import HOME_MARK
-from app.tokens import Role
 from app.web.auth import sessions
-from app.web.rest.routing import validated
+from app.web.calls import run, validated
+from workers.operations.core import Operation, Role
+from workers.operations.core.requests import inputs
 
 site = Blueprint("pages", __name__, template_folder="templates", static_folder="static")
 
@@ -41,17 +42,24 @@ def page[View: Callable[..., Any]](
             values = view(**arguments)
             return values if isinstance(values, Response) else render_template(template, **values)
 
-        site.add_url_rule(path, view_func=serve, methods=[method])
+        site.add_url_rule(path, f"{method} {path}", serve, methods=[method])
         return view
 
     return register
 
 
-def asked[Model: BaseModel](model: type[Model], **defaults: Any) -> Model:
-    """The address's parameters for a REST function, checked as REST checks them."""
+def from_address[Model: BaseModel](model: type[Model], **defaults: Any) -> Model:
+    """A request from the query string's parameters, with `defaults` for those that it lacks."""
     given = {k: v for k, v in request.args.items() if v and k in model.model_fields}
-    found: Model = validated(model.model_validate, defaults | given)
-    return found
+    return validated(model, defaults | given)
+
+
+def answer[Result](operation: Operation[Result], **defaults: Any) -> Result:
+    """The operation's result for the request in the query string."""
+    return run(operation, from_address(operation.request, **defaults))
+
+
+site.add_app_template_global(inputs)
 
 
 @site.app_template_global()
@@ -77,5 +85,5 @@ def plotly() -> Response:
 @cache
 def _plotly_styles() -> list[str]:
     """Plotly adds inline styles for maps, which our policy forbids, unless these ids exist."""
-    found = re.findall(rb'getElementById\("([0-9a-f]{64})"\)', _PLOTLY_FILE.read_bytes())
-    return [name.decode() for name in found]
+    ids = re.findall(rb'getElementById\("([0-9a-f]{64})"\)', _PLOTLY_FILE.read_bytes())
+    return [name.decode() for name in ids]

@@ -4,24 +4,29 @@ import threading
 from contextlib import suppress
 from functools import cache
 
-from flask import current_app
+from flask import current_app, g
 
+from app.web.calls import call
 from app.web.pages.site import site
-from app.web.rest import bots, ranking
 from app.web.state import state
 from graph.core.errors import Problem
 from ml.core.registry import Registry
+from workers.operations import predict, score_bots
+from workers.operations.core import Role
+from workers.operations.recommend import recommendations
 
+# By task, what a user's page asks of its model.
 _FIRST_CALLS = {
-    "bots": lambda user_id: bots.bot_score(user_id, bots.Which()),
-    "engagement": lambda user_id: ranking.recommendations(user_id, ranking.Lookup(explain=True)),
+    score_bots.TASK: lambda user_id: call(score_bots.bot_score, id=user_id),
+    predict.TASK: lambda user_id: call(recommendations, id=user_id, explain=True),
 }
 
 
 @site.before_request
 def warm() -> None:
     for task, model_id in Registry(state().store).active_models().items():
-        _start(task, model_id)
+        if task in _FIRST_CALLS:
+            _start(task, model_id)
 
 
 @cache
@@ -29,10 +34,11 @@ def _start(task: str, model_id: str) -> None:
     """Once a process for each model."""
     context = current_app.app_context()
 
-    def call() -> None:
+    def score_one_user() -> None:
         # The page that needs the model will say what is wrong with it.
         with context, suppress(Problem):
+            g.role = Role.reader
             for user_id in state().snapshot.get().user_ids.head(1):
                 _FIRST_CALLS[task](user_id)
 
-    threading.Thread(target=call, daemon=True).start()
+    threading.Thread(target=score_one_user, daemon=True).start()

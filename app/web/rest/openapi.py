@@ -25,9 +25,9 @@ def document() -> Schema:
         types.update(kind for one in route.operations for kind in _results(one) - {Queued})
         if "body" in route.places.values():
             types.add(route.request)
-    adapters = [(kind, "validation", TypeAdapter(kind)) for kind in sorted(types, key=repr)]
+    adapters: Any = [(kind, "validation", TypeAdapter(kind)) for kind in sorted(types, key=repr)]
     schemas, shared = TypeAdapter.json_schemas(
-        adapters,  # type: ignore[arg-type]
+        adapters,
         ref_template="#/components/schemas/{model}",
     )
     references = {kind: schema for (kind, _), schema in schemas.items()}
@@ -60,7 +60,7 @@ def _call(route: Route, references: dict[Any, Schema], components: Schema) -> Sc
         description = "\n".join(["Start a job.\n", *tasks])
     in_address = {name: place for name, place in route.places.items() if place != "body"}
     # An address cannot spell an object.
-    nested = {field.name for field in inputs(first.request) if field.kind == "object"}
+    nested = {field.name for field in inputs(first.request) if field.kind in ("object", "json")}
     call: Schema = {
         "operationId": route.name,
         "tags": ["jobs" if route.is_shared else first.run.__module__.split(".")[2]],

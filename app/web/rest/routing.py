@@ -2,8 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Annotated, Any, Union
+from functools import cache, cached_property, reduce
+from operator import or_
+from typing import Any
 
 from flask import Response, g, request
 from pydantic import BaseModel, Field, RootModel, create_model
@@ -38,8 +39,8 @@ class Route:
     @cached_property
     def request(self) -> type[BaseModel]:
         if self.is_shared:
-            choice = Union[*(operation.request for operation in self.operations)]  # type: ignore[valid-type]
-            root = Annotated[choice, Field(discriminator="task")]
+            choice = reduce(or_, (operation.request for operation in self.operations))
+            root = (choice, Field(discriminator="task"))
             return create_model("JobRequest", __base__=RootModel, root=root)
         model = self.operations[0].request
         more = self.view.fields if self.view else {}

@@ -38,6 +38,11 @@ class Operation[Result]:
         """The result's type. Only this imports the modules that define it."""
         return get_annotations(self.run)["return"]
 
+    @property
+    def needs_file(self) -> bool:
+        """Whether `run` has a keyword-only parameter without a default, which no form can fill."""
+        return self.run.__code__.co_kwonlyargcount > len(self.run.__kwdefaults__ or ())
+
     def start(self, context: Context, request: BaseModel, **local: Any) -> Result | Queued:
         """Check the caller's role, then do the work or queue it. `local` goes to `run`."""
         context.role.require(self.role)
@@ -68,7 +73,7 @@ def operation[Result](
     """
 
     def declare(run: Callable[..., Result]) -> Operation[Result]:
-        own = {"name": run.__name__, "description": getdoc(run)} | details
+        own: dict[str, Any] = {"name": run.__name__, "description": getdoc(run)} | details
         request = own.pop("request", None) or _request_of(run)
         declared = Operation(run, request=request, route=route, role=role, **own)
         assert declared.name not in OPERATIONS, f"Two operations are called {declared.name}."

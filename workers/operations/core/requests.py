@@ -99,7 +99,10 @@ def assignments(items: Iterable[str] | None, option: str) -> dict[str, str]:
 
 
 class Input(NamedTuple):
-    """A request's field, as an option or a form offers it. `kind` is a JSON type, or `const`."""
+    """A request's field, as an option or a form offers it.
+
+    `kind` is a JSON type; or `const` for a fixed value, or `json` for one with nested fields.
+    """
 
     name: str
     kind: str
@@ -117,9 +120,11 @@ def inputs(request: type[BaseModel]) -> Iterator[Input]:
         shape = field | next(
             (a for a in alternatives if a.get("type") == "string"), alternatives[0]
         )
+        is_flat = "type" in shape and shape.get("items", {"type": ""}).get("type") != "object"
+        is_flat &= "$ref" not in shape.get("items", ())
         yield Input(
             name,
-            kind="const" if "const" in field else shape.get("type", "object"),
+            kind="const" if "const" in field else shape["type"] if is_flat else "json",
             default=field.get("const", field.get("default")),
             choices=shape.get("enum") or shape.get("items", {}).get("enum", []),
             help=field.get("description", ""),

@@ -19,8 +19,9 @@ def _analyze(call: Call) -> None:
     if call.as_json:
         return print_json(network)
     print(
-        f"The {network['network']} network has {network['users']:,} users, {network['edges']:,} edges "
-        f"and {network['community_count']:,} communities (modularity {network['modularity']:.3f}).\n"
+        f"The {network['network']} network has {network['users']:,} users, "
+        f"{network['edges']:,} edges and {network['community_count']:,} communities "
+        f"(modularity {network['modularity']:.3f}).\n"
     )
     print_table(
         ("user", "id", "pagerank", "community"),

@@ -9,7 +9,7 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-export async function send(method, url, body) {
+async function send(method, url, body) {
   const headers = [csrfHeader(), ["Content-Type", "application/json"]];
   try {
     return await fetch(url, { method, headers, body });
@@ -65,6 +65,7 @@ const listed = (text) => text.split(",").map((part) => part.trim()).filter(Boole
 const READERS = {
   boolean: (input) => input.checked,
   array: (input) => listed(input.value),
+  json: (input) => JSON.parse(input.value),
   choices: (input, before = []) => (input.checked ? [...before, input.value] : before),
   object: (input) => Object.fromEntries(listed(input.value).map((pair) => {
     const [, name, value] = pair.match(/^(.+?)\s*=\s*(.*)$/) ?? [];

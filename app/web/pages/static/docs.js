@@ -1,16 +1,4 @@
-import { attempt, element, send } from "./common.js";
-
-const MAX_SHOWN = 100_000;
-const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
-
-function addressOf(form) {
-  const filled = (place) => [...form.querySelectorAll(`[data-in="${place}"]`)].filter((input) => input.value);
-  const path = filled("path").reduce(
-    (text, input) => text.replace(`{${input.name}}`, encodeURIComponent(input.value)), form.dataset.path);
-  const url = new URL(path, location);
-  for (const input of filled("query")) url.searchParams.set(input.name, input.value);
-  return url.href;
-}
+import { csrfHeader } from "./common.js";
 
 function indented(text) {
   // Numbers stay as they were sent, since JavaScript would round long ones.
@@ -22,18 +10,21 @@ function indented(text) {
   }
 }
 
-for (const form of document.querySelectorAll("form[data-path]")) {
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    attempt(form, async () => {
-      const { method } = form.dataset, url = addressOf(form), body = form.querySelector("textarea")?.value;
-      const reply = await send(method, url, body), text = indented(await reply.text());
-      const data = body ? ` -H 'Content-Type: application/json' -d ${quoted(body.replace(/\n\s*/g, " "))}` : "";
-      form.querySelector("output").replaceChildren(
-        element("b", { className: reply.ok ? "" : "error" }, `Status ${reply.status}`),
-        element("pre", { tabIndex: 0 }, text.length > MAX_SHOWN ? `${text.slice(0, MAX_SHOWN)}…` : text),
-        element("pre", {}, `curl -X ${method} ${quoted(url)} -H "Authorization: Bearer $TOKEN"${data}`),
-      );
-    });
-  };
-}
+const exactReplies = (Original, { React }) => (props) => React.createElement(
+  Original,
+  /json/.test(props.contentType) ? { ...props, content: indented(props.content), contentType: "text/plain" } : props,
+);
+
+SwaggerUIBundle({
+  url: document.querySelector("#document").href,
+  dom_id: "#calls",
+  tryItOutEnabled: true,
+  defaultModelExpandDepth: 4,
+  defaultModelsExpandDepth: -1,
+  // The curl command that is shown must not hold the session's secret.
+  showMutatedRequest: false,
+  requestInterceptor: (request) => Object.assign(request, {
+    headers: { ...request.headers, ...Object.fromEntries([csrfHeader()]) },
+  }),
+  plugins: [() => ({ wrapComponents: { responseBody: exactReplies } })],
+});

@@ -8,7 +8,7 @@ const POLL_MS = 1000;
 
 const BEHAVIOURS = {
   chart: (box, figure) => drawChart(box, JSON.parse(figure)),
-  network: (box, found) => drawNetwork(box, JSON.parse(found)),
+  network: (box, drawing) => drawNetwork(box, JSON.parse(drawing)),
   part: show,
   show(button, url) {
     const place = document.querySelector(button.dataset.into);
@@ -59,8 +59,8 @@ document.addEventListener("submit", (event) => {
   if (question && !confirm(question)) return;
   attempt(form, async () => {
     const reply = await call(...target.split(" "), body ? JSON.parse(body) : valuesOf(form));
-    if (into) fill(document.querySelector(into), await reply.text());
-    else if (reply.status === 202) location.assign(`/jobs/${(await reply.json()).id}`);
+    if (reply.status === 202) location.assign(`/jobs/${(await reply.json()).id}`);
+    else if (into) fill(document.querySelector(into), await reply.text());
     else if (then) location.assign(then);
     else location.reload();
   });
