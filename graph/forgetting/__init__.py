@@ -124,6 +124,7 @@ def deleted(db: Database, kind: str, ids: Iterable[str]) -> set[str]:
 
 
 def tombstoned(db: Database, kind: str, ids: Iterable[str]) -> set[str]:
+    """Those of `ids`, of the kind "user" or "record", that were deleted for good."""
     return _marked(db, "Tombstone", kind, ids)
 
 

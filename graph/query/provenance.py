@@ -56,6 +56,7 @@ class PublicCoverage(TypedDict):
 
 
 def bot_scores(db: Database) -> pl.DataFrame:
+    """The `user_id` and `bot_score` of every scored user."""
     query = """
         MATCH (u:User) WHERE u.bot_score >= 0 AND u.id IS :: STRING NOT NULL
         RETURN collect(u.id) AS user_id, collect(toFloat(u.bot_score)) AS bot_score

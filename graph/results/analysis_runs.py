@@ -54,6 +54,7 @@ class Analysis[Stored: StoredRun]:
         return cast(list[Stored], runs)
 
     def get(self, db: Database, run_id: str) -> Stored:
+        """The finished run with this id, or the newest for LATEST."""
         command = f"flockgraph analyze {self.name}"
         for run in self.runs(db):
             if run_id in (LATEST, run["id"]):

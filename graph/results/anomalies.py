@@ -67,7 +67,7 @@ _ACCOUNT = "RETURN u.id AS user_id, u.screen_name AS screen_name, properties(e) 
 
 
 def write_ranking(db: Database, job: Run, accounts: pl.DataFrame, summary: AnomalySummary) -> None:
-    """`accounts` are in order, and each column beside `user_id` becomes a property."""
+    """Store `accounts`, highest score first. Each column but `user_id` becomes an edge property."""
     accounts = accounts.with_row_index("rank", 1)
     properties = ", ".join(f"{name}: ${name}[i]" for name in accounts.columns if name != "user_id")
     ranked = f"""

@@ -146,6 +146,7 @@ def write_run(
 
 
 def remove_run(db: Database, run_id: str) -> CoordinationRun:
+    """Delete a run with its edges and groups, and return what it was."""
     run = get_run(db, run_id)
     _RUNS.remove(db, run["id"])
     return run

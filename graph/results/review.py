@@ -6,7 +6,7 @@ from graph.core.db import Database
 
 
 def queued(db: Database, limit: int) -> list[dict[str, Any]]:
-    """An account leaves the queue as soon as it has a label."""
+    """Up to `limit` scored accounts that have no label, the most useful to label first."""
     # Once the picks are used up, accounts that were scored since then follow by doubt alone.
     for known, order in (("review_rank", "u.review_rank"), ("bot_score", "abs(u.bot_score - 0.5)")):
         query = f"""

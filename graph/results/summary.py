@@ -10,6 +10,7 @@ _FILE = "summary.json"
 
 
 def save(store: Store, version: list[Any], summary: Any) -> None:
+    """Store a summary with the `version` of the graph that it describes."""
     store.write(_FILE, json.dumps({"version": version, "summary": summary}).encode())
 
 

@@ -55,7 +55,10 @@ class Events(NamedTuple):
 
 
 class Paired(NamedTuple):
-    """An `Index` of event rows by reader, then by `keys`, which is `other * KINDS + kind`."""
+    """Event rows by reader, as in `Index`. Within a reader they are sorted by `keys` [items].
+
+    A key is `other * KINDS + kind`, where `other` is the tweet's author or language.
+    """
 
     start: np.ndarray
     items: np.ndarray
@@ -63,7 +66,7 @@ class Paired(NamedTuple):
 
 
 class Tallies(NamedTuple):
-    """Event rows under `key * KINDS + kind`, for counting."""
+    """Inverted indexes for counting events: each lists event rows under `key * KINDS + kind`."""
 
     everything: Index
     tweet: Index
@@ -78,7 +81,10 @@ class Tallies(NamedTuple):
 
 
 class Follows(NamedTuple):
-    """Sorted by the time after which each is visible. `pairs` is sorted by `dst` within a `src`."""
+    """Follow edges [follows], sorted by the time `at` after which each is visible.
+
+    The indexes list their rows by either end. `pairs` is `of_src`, but sorted by `dst`.
+    """
 
     at: np.ndarray
     src: np.ndarray

@@ -29,6 +29,7 @@ THREADS = 2
 
 
 def build(tables: Tables) -> Arrays:
+    """The time-sorted and indexed arrays that features and samplers read."""
     users, tweets = tables.nodes["User"], tables.nodes["Tweet"]
     # NumPy and Polars let go of the interpreter's lock while they sort.
     with ThreadPoolExecutor(THREADS) as pool:
@@ -143,6 +144,7 @@ def _follows(edges: pl.DataFrame, users: int) -> Follows:
 
 
 def _history(lists: pl.Series, width: int, *, undated: bool) -> History:
+    """Unpack `history` lists, with a time and `width` values a row. `undated` keeps such rows."""
     lengths = lists.list.len().fill_null(0).to_numpy() // (width + 1)
     rows = lists.filter(lengths > 0).explode().drop_nulls().to_numpy().reshape(-1, width + 1)
     node = np.repeat(np.arange(len(lists)), lengths)

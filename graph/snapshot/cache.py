@@ -26,13 +26,13 @@ NAME_BYTES = 6
 
 
 def graph_state(db: Database) -> State:
-    """Where Neo4j stands now, with any edits over Bolt noticed."""
+    """The change log's position and the graph's counts now, after checking for edits over Bolt."""
     notice_edits(db)
     return State(changelog.position(db), social_counts(db))
 
 
 class _Version(NamedTuple):
-    """A mapped file that is changed in place changes under us, so it must be checked again."""
+    """A saved snapshot's folder, and its array file's time and size, which tell of any change."""
 
     name: str
     written: float
@@ -93,6 +93,7 @@ class SnapshotCache:
     def _follow_log(
         self, old: Snapshot, now: State, report: Callable[[str], None]
     ) -> Snapshot | None:
+        """Update `old` from the change log. None if that is too long or lacks a change."""
         before = old.tables.counts()
         most = max(SMALL_CHANGE, sum(before.values()) // 3)
         changes = changelog.between(self.db, old.state.position, now.position, most)

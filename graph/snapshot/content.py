@@ -24,6 +24,7 @@ class Vocabulary(NamedTuple):
 
 
 def stored_content(tables: Tables) -> Content:
+    """The `Content` of the graph's tweets, with a blank row at the end."""
     tweets, edges = tables.nodes["Tweet"], tables.edges
     nobody = tables.nodes["User"].height
     author = np.full(tweets.height + 1, nobody, np.int32)
@@ -41,7 +42,11 @@ def stored_content(tables: Tables) -> Content:
 
 
 def draft_content(tables: Tables, drafts: pl.DataFrame, entities: Batch) -> Content:
-    """`drafts` has `author_id`, `text`, `lang` and `created_at`; `entities` name them by row."""
+    """The `Content` of unposted tweets, with a blank row at the end.
+
+    `drafts` has `author_id`, `text`, `lang` and `created_at`. The tags, links and mentions in
+    `entities` have a draft's row number as their `tweet_id`.
+    """
     users = tables.nodes["User"]
     blank = pl.DataFrame(schema=tables.nodes["Tweet"].schema)
     tweets = pl.concat([blank, drafts.with_columns(type=pl.lit("post"))], how="diagonal_relaxed")
@@ -78,7 +83,7 @@ def _content(
     links: pl.DataFrame,
     mentions: pl.DataFrame,
 ) -> Content:
-    """The last three go from a row of `tweets` to a node's row; `links` also has `domain`."""
+    """`tags`, `links` and `mentions` are edges from rows of `tweets` (`src`) to nodes (`dst`)."""
     size, names = tweets.height + 1, Vocabulary.of(tables)
     tweets = pl.concat([tweets, tweets.clear(1)])
     known = pl.col("type").is_not_null()

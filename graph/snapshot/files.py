@@ -29,13 +29,13 @@ ALIGNMENT = 64
 
 
 class State(NamedTuple):
-    """Where in the change log a snapshot stands, and what Neo4j should count there."""
+    """A position in the change log, and Neo4j's counts by label and edge type at that position."""
 
     position: Position
     counts: dict[str, int]
 
     def fingerprint(self) -> str:
-        """Differs once the social graph has changed."""
+        """A short hash that changes whenever the social graph does."""
         return hashlib.sha256(json.dumps(self, sort_keys=True).encode()).hexdigest()[:16]
 
 
@@ -54,14 +54,14 @@ class Snapshot:
         return self.tables.nodes["Tweet"]["key"]
 
     def users(self, ids: pl.Series) -> np.ndarray:
-        """The number of each id, which for an unknown one is that of the blank row."""
+        """The numbers [ids] of these users. An unknown id gets that of the blank row."""
         return locate(self.user_ids, ids)
 
     def tweets(self, ids: pl.Series) -> np.ndarray:
         return locate(self.tweet_ids, ids)
 
     def present(self) -> int:
-        """Just after the newest event that is no stray; now if there is none."""
+        """The default time, in ms: just after the newest event that is no stray, or else now."""
         now, times = clock.now(), (self.arrays.events.at, self.arrays.follows.at)
         if (today := now // DAY) not in self._strays_from:
             self._strays_from[today] = strays_from(*times, until=(today + 1) * DAY - 1)

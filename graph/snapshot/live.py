@@ -23,11 +23,14 @@ SILENCE = 5
 
 
 class LiveSnapshot:
-    """Only requests cause work, so an idle server does not compete with a load."""
+    """Catches up in the background when requests come, so an idle server does no work."""
 
     def __init__(self, db: Database) -> None:
         self.cache = SnapshotCache(db)
-        self._thread, self._lock = ThreadPoolExecutor(1, initializer=_give_way), threading.Lock()
+        self._thread, self._lock = (
+            ThreadPoolExecutor(1, initializer=_lower_priority),
+            threading.Lock(),
+        )
         self._pending: Future[None] | None = None
         self._fresh_at = -float("inf")
         self._asked_at = float("inf")
@@ -36,7 +39,7 @@ class LiveSnapshot:
         self._state: State | None = None
 
     def get(self) -> Snapshot:
-        """All that was written up to MAX_LAG ago; without Neo4j or room, what this host has."""
+        """A snapshot at most MAX_LAG old, or the last one if Neo4j is down or the disk is full."""
         arrived = time.monotonic()
         is_busy = self._changes > 2
         if arrived - self._fresh_at > (BUSY_CHECK_AFTER if is_busy else CHECK_AFTER):
@@ -47,7 +50,7 @@ class LiveSnapshot:
         return self.cache.stored() or self.cache.catch_up()
 
     def caught_up(self) -> Snapshot:
-        """All that was written before this call, however long that takes."""
+        """A snapshot with all that was written before this call, however long that takes."""
         self._await(time.monotonic())
         return self.get()
 
@@ -85,7 +88,7 @@ class LiveSnapshot:
             self._asked_at = float("inf")
 
 
-def _give_way() -> None:
+def _lower_priority() -> None:
     """Requests go before a catch-up. Only on Linux is a priority a thread's own."""
     if sys.platform == "linux":
         os.nice(5)

@@ -122,7 +122,7 @@ def pull_nodes(db: Database, label: str, keys: pl.Series) -> pl.DataFrame:
 
 @contextmanager
 def _without_id_reuse(db: Database) -> Iterator[None]:
-    """Neo4j reuses no internal id while a transaction from before its deletion is open."""
+    """Keep a transaction open, since Neo4j reuses no internal id that was freed during one."""
     with db.session() as session, session.begin_transaction() as tx:
         tx.run("RETURN 1").consume()
         yield

@@ -64,7 +64,7 @@ class Tables:
 
 
 def completed(label: str, nodes: pl.DataFrame) -> pl.DataFrame:
-    """With every column of NODES. Those that are added take no memory."""
+    """The nodes with every column of NODES[label]. The added ones are null and take no memory."""
     return nodes.match_to_schema(NODES[label], missing_columns="insert")
 
 
@@ -87,7 +87,10 @@ def renumbered(edges: pl.DataFrame, src_rows: np.ndarray, dst_rows: np.ndarray) 
 
 
 def updated(tables: Tables, changes: pl.DataFrame, fresh: dict[str, pl.DataFrame]) -> Tables:
-    """Apply log rows. `fresh` has the logged nodes as they are now, without the deleted ones."""
+    """The tables after `changes`, which are rows of the change log.
+
+    `fresh` has, by label, the logged nodes as they are now, without the deleted ones.
+    """
     nodes, moves = {}, {}
     for label, old in tables.nodes.items():
         kept = np.ones(old.height + 1, bool)

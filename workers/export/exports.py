@@ -30,7 +30,7 @@ _DRAWINGS = {"gexf": write_gexf, "graphml": write_graphml}
 
 @dataclass(frozen=True)
 class Export:
-    """`format` is the file's extension, which the caller has matched to the kind of export."""
+    """Writes one export to `draft`. `format` is a file extension that suits the kind of export."""
 
     db: Database
     draft: Path

@@ -26,7 +26,7 @@ def draft_of(out: Path) -> Iterator[Path]:
 
 
 class Spool:
-    """Frames whose columns may differ, given back with the same columns and types."""
+    """Buffers frames on disk, and gives each back with the columns of all, in common types."""
 
     def __init__(
         self, frames: Iterable[pl.DataFrame], folder: Path, counted: Callable[[int], None]

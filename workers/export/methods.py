@@ -23,6 +23,7 @@ _ANALYSES = ["analyze", "evaluate", "score", "forget"]
 
 
 def facts(db: Database, store: Store) -> Methods:
+    """Gather the study's sources, collections, totals, analyses, models and library versions."""
     snapshot, sources = SnapshotCache(db).catch_up(), provenance.sources(db)
     return {
         "made_at": clock.iso(clock.now()),

@@ -10,7 +10,7 @@ BYTES = 32
 
 
 def study_key() -> bytes:
-    """Made on first use. Of two exports that start at once, both get the first one's."""
+    """The key that ids are hashed with, made on first use. Of two made at once, the first stays."""
     store = Store()
     if store.read(NAME) is None:
         store.create(NAME, secrets.token_bytes(BYTES))

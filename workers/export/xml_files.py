@@ -108,7 +108,7 @@ def _write_lines(
 
 
 def _attributes(element: str, frames: Spool) -> dict[str, str]:
-    """Both formats have the same names for these types."""
+    """The XML type of each column that becomes an attribute, as GEXF and GraphML both name it."""
     kinds = {pl.Int64: "long", pl.Float64: "double", pl.Boolean: "boolean"}
     return {
         name: kinds.get(dtype.base_type(), "string")
@@ -122,7 +122,7 @@ def _tag(element: str, frame: pl.DataFrame, *names: str) -> list[pl.Expr]:
 
 
 def _between(before: str, column: pl.Series, after: str) -> pl.Expr:
-    """Null for a null."""
+    """Each value as XML text between `before` and `after`; null where the value is null."""
     return pl.concat_str(pl.lit(before), pl.lit(_text(column)), pl.lit(after))
 
 

@@ -56,6 +56,7 @@ def row_of(snapshot: Snapshot, label: str, node_id: str) -> int:
 
 
 def degrees(index: Index, rows: Rows) -> np.ndarray:
+    """The number of items [rows] that `index` lists for each of `rows`."""
     places = np.asarray(rows, np.int64)
     return index.start[places + 1] - index.start[places]
 

@@ -89,6 +89,7 @@ def thread(snapshot: Snapshot, tweet_id: str, limit: int) -> Thread:
 
 
 def spread(snapshot: Snapshot, tweet_id: str, limit: int) -> Spread:
+    """How a tweet's engagements came over time, with the `limit` earliest."""
     tweet = cards.row_of(snapshot, "Tweet", tweet_id)
     engagements = cards.engagements(snapshot, pl.col("dst") == tweet)
     dated = engagements.filter(pl.col("at") != UNDATED)

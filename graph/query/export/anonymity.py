@@ -43,7 +43,7 @@ def cohorts(frame: pl.DataFrame) -> pl.Series:
 
 
 def typical(frame: pl.DataFrame, cohort: pl.Series) -> pl.DataFrame:
-    """Each value replaced by its cohort's, or by null where most of the cohort has none.
+    """Replace each value by its cohort's, or by null where most of the cohort has none.
 
     A number is the rounded median, and a flag or text is kept only if the cohort agrees on it.
     `created_at` is the first of the earliest month, and `observed_at` the end of the latest day, so

@@ -24,7 +24,7 @@ _IDS = {
 }
 # Free text that ties rows together, which its hash does as well.
 _NAMES = {"tag", "link", "group"}
-# What the study itself found or says.
+# The study's own results and labels.
 _FINDINGS = {
     *("action", "relationship", "kind", "weight", "expected", "label", "split"),
     *("bot_score", "pagerank", "community", "model", *ACTIONS),
@@ -46,7 +46,7 @@ def is_trait(name: str, label: str) -> bool:
 
 @dataclass(frozen=True)
 class Privacy:
-    """With neither switch, everything passes as it is."""
+    """Removes or hashes what an export may not show. With neither switch, it changes nothing."""
 
     ids_only: bool = False
     pseudonymize: bool = False

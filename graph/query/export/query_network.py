@@ -32,8 +32,10 @@ _USERS = "UNWIND $ids AS id OPTIONAL MATCH (u:User {id: id}) RETURN collect([id,
 
 
 class QueryNetwork:
-    """Each row is an edge if there are columns `source` and `target`. Otherwise the network is
-    every node and relationship in the result. `edges` must be read first: it finds the nodes.
+    """A query's result as frames of edges and nodes. Read `edges` first, which gathers the nodes.
+
+    Each row is an edge if there are columns `source` and `target`. Otherwise the network is every
+    node and relationship in the result.
     """
 
     def __init__(self, query: Query) -> None:

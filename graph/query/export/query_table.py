@@ -50,7 +50,7 @@ class Query:
                 yield pl.DataFrame(schema=dict.fromkeys(names, pl.String))
 
     def check_names(self, names: Sequence[str]) -> None:
-        """A column without an alias is named by its expression, which may quote a name or an id."""
+        """Refuse a private export's column without an alias, since its name may quote an id."""
         if not names:
             raise Problem("The query returns no columns; end it with RETURN.")
         for name in names if self.privacy else ():
@@ -58,7 +58,7 @@ class Query:
                 raise Problem(f"With {self.privacy.option}, name the column {name[:60]!r} with AS.")
 
     def table(self, columns: Mapping[str, Sequence[Any]]) -> pl.DataFrame:
-        """A column of nodes or relationships becomes one for each property, as in `u.id`."""
+        """One chunk as a frame. A column of nodes or relationships gives one for each property."""
         typed: dict[str, pl.Series] = {}
         for name, values in columns.items():
             types = types_of(values)
@@ -70,7 +70,7 @@ class Query:
         return pl.DataFrame(typed)
 
     def made_safe(self, values: pl.Series) -> pl.Series:
-        """What may be shown of a computed column. Any text or number could be a name or an id."""
+        """A computed column as `privacy` may show it. Raises if it could hold a name or an id."""
         hashes = self.privacy.pseudonymize
         if not self.privacy or values.dtype == pl.Null:
             return values

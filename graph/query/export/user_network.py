@@ -63,7 +63,7 @@ class UserNetwork:
 
 
 def labelled(ids: pl.Series, values: pl.DataFrame) -> pl.DataFrame:
-    """Nodes with an `id` and the `label` to draw, which takes the name of a user's own label."""
+    """Nodes as `id`, the `label` to draw and `values`, whose own `label` becomes `bot_label`."""
     values = values.drop("id", strict=False).rename({"label": "bot_label"}, strict=False)
     captions = [values[name].cast(pl.String) for name in ("screen_name", "tag") if name in values]
     return ids.to_frame("id").with_columns(pl.coalesce(*captions, "id").alias("label"), *values)

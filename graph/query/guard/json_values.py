@@ -17,11 +17,11 @@ _PADDING = re.compile(r"(?:\.0{9}|(?<=\.\d{3})0{6}|(?<=\.\d{6})0{3})(?!\d)")
 
 
 class JsonNode(dict[str, Any]):
-    """A node, which a map with the same keys is not."""
+    """A node as JSON. The type tells it from a map with the same keys."""
 
 
 class JsonRelationship(dict[str, Any]):
-    """A relationship, which a map with the same keys is not."""
+    """A relationship as JSON. The type tells it from a map with the same keys."""
 
 
 def to_json(value: Any) -> Any:

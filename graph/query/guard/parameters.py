@@ -43,7 +43,7 @@ def check_parameters(parameters: Mapping[str, Any], nesting: int) -> None:
 
 
 def parameter_names(cypher: str) -> list[str]:
-    """Those that the query uses, in order of their first use."""
+    """The names of the query's parameters, in order of their first use."""
     pairs = pairwise(tokenize(cypher))
     return list(dict.fromkeys(name.text for sign, name in pairs if sign.code == "$"))
 

@@ -56,6 +56,7 @@ def query_result(db: Database, result: Result, *, network: bool = False) -> Quer
 
 
 def network_of(db: Database, result: Result) -> Drawing:
+    """The distinct nodes and edges in a result's rows, up to MAX_NODES and MAX_EDGES."""
     nodes: dict[str, JsonNode | None] = {}
     edges: dict[str, DrawnEdge] = {}
     truncated = result.truncated

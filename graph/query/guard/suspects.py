@@ -58,7 +58,7 @@ def watched(db: Database, asker: Asker, *query: object) -> Iterator[None]:
 
 
 def askers_at(db: Database, at: float) -> set[str]:
-    """Those who had a query running in the crash at that time."""
+    """The ids of those who had a query running in the crash at this time, in epoch seconds."""
     return {note.asker for note in _notes(db) if abs(note.at - at) <= SAME_CRASH}
 
 

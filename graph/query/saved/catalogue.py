@@ -34,7 +34,7 @@ def library() -> dict[str, SavedQuery]:
 
 
 def is_name(text: str) -> bool:
-    """No Cypher statement is a single word, so a name cannot be taken for one."""
+    """Whether the text can name a saved query. No Cypher statement can, as none is one word."""
     return bool(_NAME.fullmatch(text))
 
 

@@ -37,6 +37,7 @@ class Sign(NamedTuple):
 
 
 def measure(snapshot: Snapshot) -> dict[str, Sign]:
+    """The five signs by name, each with arrays [users]."""
     times = timing(snapshot)
     return {
         "following_spike": _following_spike(snapshot),

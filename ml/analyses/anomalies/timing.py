@@ -29,6 +29,7 @@ class Timing(NamedTuple):
 
 
 def timing(snapshot: Snapshot) -> Timing:
+    """Measure the rhythm and the rest of every account, from its dated posts and engagements."""
     events = snapshot.arrays.events
     size, rows = len(events.of_user.start) - 1, events.of_user.items
     user, at = events.user[rows].astype(np.int64), events.at[rows]

@@ -50,6 +50,7 @@ class CoordinationNetwork(NamedTuple):
 def find_network(
     snapshot: Snapshot, search: Search, report: Callable[[str], None] = lambda step: None
 ) -> CoordinationNetwork:
+    """Find the pairs of accounts that act together in each kind of `search`, and group them."""
     parts, kinds = [], {}
     for kind in search.kinds:
         # Repeated between chunks, as reporting is how a job learns that it was cancelled.

@@ -18,7 +18,7 @@ TOO_MANY = "Too many accounts act together to list them; shorten --window or rai
 
 
 class Spans(NamedTuple):
-    """For each action, the rows `low:high`, which include its own."""
+    """For each action [actions], a range of rows `low:high`, which includes its own."""
 
     low: np.ndarray
     high: np.ndarray

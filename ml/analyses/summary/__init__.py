@@ -9,7 +9,7 @@ lazy from ml.analyses.summary.frames import Frames
 
 
 def summarize(snapshot: Snapshot, bot_scores: pl.DataFrame) -> Statistics:
-    """`bot_scores` has `user_id` and `bot_score`."""
+    """Every statistic of the summary. `bot_scores` has the columns `user_id` and `bot_score`."""
     frames = Frames.of(snapshot)
     return {
         **totals.totals(frames),

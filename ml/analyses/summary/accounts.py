@@ -24,6 +24,7 @@ BIN_STARTS = np.unique(np.r_[0, np.rint(10 ** (np.arange(190) / 10))]).astype(np
 
 
 def top_authors(frames: Frames) -> dict[str, list[Author]]:
+    """The TOP authors by their tweets, and by the engagements and impressions that these got."""
     counts = ["hits", "context", "engagements", "impressions"]
     authors = frames.users.lazy().select(pl.col("key").alias("id"), "screen_name", *counts)
 

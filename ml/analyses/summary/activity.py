@@ -50,6 +50,7 @@ def steps(first: int, last: int) -> tuple[str, range]:
 
 
 def by_hour(frames: Frames) -> Columns:
+    """Count tweets, people and engagements by the UTC hour of the day."""
     return {"hour": list(range(24)), **_series(frames, pl.col("at") % DAY // HOUR, 24)}
 
 

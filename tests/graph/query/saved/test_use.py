@@ -38,6 +38,16 @@ def test_own_queries_on_the_command_line(cli, api):
     assert api["reader"].get("/saved/fans").status_code == 404
 
 
+def test_a_writer_cannot_delete_or_replace_a_colleagues_query(graph, api):
+    writer, admin, other = api["writer"], api["admin"], {"cypher": "RETURN 2"}
+    saved.save(graph, "theirs", saved.Definition(cypher="RETURN 1"), author="a colleague")
+    assert writer.delete("/saved/theirs").status_code == 403
+    assert writer.put("/saved/theirs?replace=true", json=other).status_code == 403
+    assert admin.delete("/saved/theirs").json()["cypher"] == "RETURN 1"
+    writer.put("/saved/theirs", json=other)
+    assert writer.delete("/saved/theirs").status_code == 200
+
+
 def test_own_queries_over_rest(api):
     reader, writer = api["reader"], api["writer"]
     assert reader.put("/saved/fans", json={"cypher": FANS}).status_code == 403
