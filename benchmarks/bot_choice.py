@@ -8,12 +8,13 @@ import polars as pl
 from benchmarks.harness import DATA, study
 from graph.snapshot import files
 from graph.snapshot.files import Snapshot
+from ml.core.candidate import Candidate
 from ml.core.plan import Plan
-from ml.core.selection import Trial, Trials
+from ml.core.selection import Trial, Trials, choose
+from ml.core.task import SelectionRule
+from ml.node.experiment import NodeExperiment, usable_labels
 from ml.node.labels import Labelled
-from ml.node.metrics import measure
-from ml.node.models import MODELS
-from ml.node.training import STACK, BotTrials, accounts
+from ml.tasks.bots import TASK, Bots
 
 # A seed, and masks of the accounts to learn from and to score.
 Round = tuple[int, np.ndarray, np.ndarray]
@@ -36,18 +37,24 @@ def few(snapshot: Snapshot, pool: Labelled) -> Iterator[Round]:
         yield seed, drawn, ~drawn
 
 
-def candidates(trials: BotTrials) -> Iterator[str]:
+class WithoutPreference(Bots):
+    selection = SelectionRule(metrics=TASK.selection.metrics)
+
+
+def chosen_models(experiment: NodeExperiment) -> Iterator[Candidate]:
     """The usual choice, ours if the stack had no `svm`, and ours."""
-    names = MODELS.names()
-    trials.run(names, None)
-    yield Trials.best(trials, names)
-    whole, (fewer, folds) = trials.done[STACK], trials.prepared(STACK, {}, False)
-    vars(fewer)["members"] = tuple(name for name in fewer.members if name != "svm")
-    fewer.tune(folds)
-    trials.done[STACK] = Trial(fewer, 0, *trials.judged(fewer))
-    yield trials.best([name for name in names if name != "svm"])
-    trials.done[STACK] = whole
-    yield trials.best(names)
+    trials = Trials(TASK, experiment, {}, lambda step: None)
+    trials.tune(TASK.models.names(), None)
+    tuned = trials.tuned
+    yield tuned[choose(WithoutPreference(), tuned)].model
+
+    stack = TASK.models.kind("stack")(experiment.setup, {})
+    vars(stack)["members"] = tuple(name for name in stack.members if name != "svm")
+    stack.tune(experiment.tuning(trials.report, lambda name: tuned[name].model, False))
+    fewer = {name: trial for name, trial in tuned.items() if name != "svm"}
+    fewer["stack"] = Trial(stack, 0, *experiment.validate(stack))
+    yield fewer[choose(TASK, fewer)].model
+    yield tuned[choose(TASK, tuned)].model
 
 
 def main() -> None:
@@ -59,13 +66,13 @@ def main() -> None:
             scratch.run("load", *paths)
             scratch.run("refresh")
             snapshot = files.load(scratch.snapshot_folder())
-            pool, found = accounts(snapshot, Plan())[1], []
+            pool, measured = usable_labels(TASK, snapshot, Plan())[1], []
             for seed, known, scored in rounds(snapshot, pool):
-                trials = BotTrials(snapshot, Plan(seed=seed), pool.where(known), lambda _: None)
-                for kept in candidates(trials):
-                    scores = trials.scores(kept, pool.users[scored])
-                    figures = measure(pool.labels[scored], scores)["overall"]
-                    found += [figures["auc"], 100 * figures["accuracy"], figures["rce"]]
-        means = np.reshape(found, (-1, 3, 3)).mean(axis=0)
+                train, test = pool.where(known), pool.where(scored)
+                experiment = NodeExperiment(TASK, Plan(seed=seed), snapshot, train, test)
+                for model in chosen_models(experiment):
+                    figures = experiment.measure(experiment.test_scores(model))["overall"]
+                    measured += [figures["auc"], 100 * figures["accuracy"], figures["rce"]]
+        means = np.reshape(measured, (-1, 3, 3)).mean(axis=0)
         cells = " | ".join("{:.4f}, {:.2f}, {:.1f}".format(*row) for row in means)
         print(f"| {rounds.__name__}, `{name}` | {cells} |", flush=True)

@@ -19,7 +19,7 @@ from graph.state.store import Store
 from ml.core.registry import Registry, new_card
 from tests.app.stack import s3
 from tests.support import Cli
-from workers.forget import places
+from workers.forget import cleaning
 from workers.forget.masking import Masker
 from workers.runtime import pruning
 
@@ -85,7 +85,7 @@ def test_a_login_link_works_once_and_pruning_removes_a_model(store, server):
 def test_forgetting_reaches_the_store_s_files(store):
     store.write("files/a", b'["user_a", "user_b"]')
     masker = Masker(lambda kind, ids: {"user_a"} & set(ids), [])
-    assert places.clean_store(store, masker) == 1
+    assert cleaning.clean_store(store, masker) == 1
     assert json.loads(store.read("files/a")) == ["[forgotten]", "user_b"]
 
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 import pytest
-from app.cli.waiting import follow
 
+from app.cli.calls import follow
 from app.stack import rebuild
 from app.stack.home import Home
 from graph import forgetting

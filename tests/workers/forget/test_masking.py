@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from graph.core.errors import Problem
 from graph.ingest.formats.removals import checked, listed
+from workers.forget.cleaning import clean_logs
 from workers.forget.masking import MASK, Masker
-from workers.forget.places import clean_logs
 
 GONE = {"user": {"300", "did:plc:abc", "user_a"}, "record": {"7", "1234567890"}}
 masker = Masker(lambda kind, ids: GONE[kind] & set(ids), {"old_name"})

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from app.web.rest.ingest import MAX_UPLOAD_BYTES
+from app.web.uploads import MAX_UPLOAD_BYTES
 from tests.graph.ingest.formats.support import lines, v1_post, v1_user, v2_post
 
 FOLLOWS = "MATCH (a)-[:FOLLOWS]->(b) RETURN a.id, b.id"

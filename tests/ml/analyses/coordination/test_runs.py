@@ -12,7 +12,8 @@ from graph.state import jobs
 from ml.analyses.coordination.search import Search
 from tests.graphs import DAY, dump, put, snapshot_of, values
 from tests.support import eventually
-from workers.operations import coordination as worker
+from workers.operations.analyze.coordination import start_coordination
+from workers.operations.core import Context
 
 # Ids as Bluesky's, whose posts name their author.
 A, B, C, LEADER = (f"did:example:user_{name}" for name in "abcd")
@@ -38,7 +39,7 @@ def ring(db):
 
 def search_here(db, **options):
     with jobs.here(db, coordination.TASK, Search(**options).model_dump()) as job:
-        job.result = worker.run(db, job)
+        job.result = start_coordination.run(Context(db=db, job=job), Search(**options))
     return job.id
 
 

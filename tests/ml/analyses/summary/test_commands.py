@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from app.output.methods import _escaped
+from app.web import live_summary
+from app.web.live_summary import LiveSummary
 from graph.ingest.batch import Batch
 from graph.ingest.simulate import simulate
 from graph.ingest.writer import write
@@ -15,8 +17,6 @@ from graph.state import jobs
 from graph.state.store import Store
 from tests.graphs import put
 from tests.support import empty, eventually
-from workers.operations import summary
-from workers.operations.summary import LiveSummary
 
 
 def renewed(get):
@@ -52,9 +52,9 @@ def test_the_last_summary_is_served_while_a_new_one_is_made(db, tmp_path, monkey
     put(db, follows=[("a", "b")])
     first = renewed(live.get)
 
-    make = summary.make
-    monkeypatch.setattr(summary, "make", lambda *given: go.wait() and make(*given))
-    monkeypatch.setattr(summary, "REST", 0)
+    make = live_summary.make
+    monkeypatch.setattr(live_summary, "make", lambda *given: go.wait() and make(*given))
+    monkeypatch.setattr(live_summary, "REST", 0)
     with jobs.here(db, "score-bots", {}):
         db.write("MATCH (u:User) SET u.bot_score = 0.9")
     try:

@@ -7,7 +7,6 @@ import pytest
 from celery import Celery
 from redis import RedisError
 
-from app.cli.collecting import active
 from app.stack import processes
 from app.stack.home import Home
 from graph.state import jobs
@@ -16,6 +15,7 @@ from tests.workers.collect.x.simulator import Simulator
 from tests.workers.collect.x.support import user_token
 from workers.collect.x.credentials import shared_redis
 from workers.collect.x.vault import Credential, Vault
+from workers.operations.collect.status import active
 
 
 @pytest.fixture

@@ -9,13 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from app.cli.x_jobs import expanded, post_id, user_id
+from app.cli.views.collect.x import expanded
 from graph.core.errors import Problem
 from graph.ingest.formats.id_lists import read_ids
 from tests.support import SHARED, Cli, needs_shared
 from tests.workers.collect.x.simulator.world import LARGE, World
 from tests.workers.collect.x.support import PAST, THESIS
 from workers.collect.x import snowflake
+from workers.collect.x.links import post_id, user_id
 from workers.collect.x.settings import XSettings
 from workers.collect.x.shares import Shares, estimate, plan, read_shares
 from workers.collect.x.stats import stats
