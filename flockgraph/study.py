@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from datetime import date
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal, Self
-from urllib.parse import quote
 
 import httpx2
 lazy from neo4j import GraphDatabase
@@ -14,6 +14,7 @@ lazy from py2neo.ogm import ModelMatch, Repository
 
 from flockgraph.errors import Error, notebook_extra
 from flockgraph.local import Local
+from flockgraph.operations import Method, in_path, methods
 lazy from flockgraph import frames
 lazy from flockgraph.objects import Tweet, User
 
@@ -55,7 +56,10 @@ def connect(
 
 
 class Study:
-    """Made by `connect`. Every failure is a `flockgraph.Error`."""
+    """Made by `connect`. Every failure is a `flockgraph.Error`.
+
+    Besides the methods below, it has one for each of the server's operations; `dir` lists them.
+    """
 
     def __init__(
         self,
@@ -86,22 +90,20 @@ class Study:
     def __exit__(self, *failure: object) -> None:
         self.close()
 
+    def __getattr__(self, name: str) -> Method:
+        if name.startswith("_") or name not in self._methods:
+            raise AttributeError(f"A study has no {name!r}", name=name, obj=self)
+        return self._methods[name]
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *self._methods})
+
     def close(self) -> None:
         self._open.close()
 
     def request(self, method: str, path: str, **options: Any) -> Any:
         """The JSON reply of any call under /api/v1. `options` are httpx2's, such as `json`."""
-        try:
-            reply = self._http.request(method, f"{self.url}/api/v1{path}", **options)
-            found = reply.json()
-        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
-            raise Error(
-                f"No flockgraph answers at {self.url} ({error}); check the address, "
-                "and that `flockgraph up` was run there."
-            ) from error
-        if not reply.is_success:
-            raise Error(found.get("detail", reply.reason_phrase), reply.status_code)
-        return found
+        return self._send(method, path, **options)[1]
 
     def query(self, cypher: str, /, **parameters: Any) -> pd.DataFrame:
         """The rows of a read-only query: all of them over Bolt, and over REST up to its limit."""
@@ -113,7 +115,7 @@ class Study:
     def saved(self, name: str, /, **parameters: Any) -> pd.DataFrame:
         """The rows of a saved query."""
         body = {"parameters": frames.plain(parameters)}
-        return frames.from_reply(self.request("POST", f"/saved/{_part(name)}/run", json=body))
+        return frames.from_reply(self.request("POST", f"/saved/{in_path(name)}/run", json=body))
 
     def saved_queries(self) -> pd.DataFrame:
         return pd.DataFrame(self.request("GET", "/saved")["queries"])
@@ -140,15 +142,15 @@ class Study:
 
     def recommendations(self, user_id: str | int, **options: Any) -> pd.DataFrame:
         """The best tweets for a user. `options`: `limit`, `action`, `at`, `model`, `explain`."""
-        return self._ranked(f"/users/{_part(user_id)}/recommendations", "tweets", options)
+        return self._ranked(f"/users/{in_path(user_id)}/recommendations", "tweets", options)
 
     def audience(self, tweet_id: str | int, **options: Any) -> pd.DataFrame:
         """The users most likely to engage with a tweet, with the same `options`."""
-        return self._ranked(f"/tweets/{_part(tweet_id)}/audience", "users", options)
+        return self._ranked(f"/tweets/{in_path(tweet_id)}/audience", "users", options)
 
     def bot_score(self, user_id: str | int) -> dict[str, Any]:
         """One user's score from the active model, with its reasons."""
-        return dict(self.request("GET", f"/users/{_part(user_id)}/bot-score"))
+        return dict(self.request("GET", f"/users/{in_path(user_id)}/bot-score"))
 
     def bot_scores(self) -> pd.DataFrame:
         """Every score that `flockgraph score-bots` has written."""
@@ -160,10 +162,16 @@ class Study:
             if not reply["truncated"]:
                 return pd.DataFrame(rows, columns=reply["columns"])
 
+    def ingest(self, *files: str | os.PathLike[str], **options: Any) -> dict[str, Any]:
+        """Upload files and load them, with the options of `flockgraph load` as keywords."""
+        with ExitStack() as stack:
+            parts = [("file", stack.enter_context(Path(file).open("rb"))) for file in files]
+            return dict(self.request("POST", "/ingest", params=options, files=parts))
+
     def export(self, out: str | os.PathLike[str], **options: Any) -> dict[str, Any]:
         """Run `flockgraph export`, with `min_weight=2` for `--min-weight 2`, and so on."""
         if not self._local:
-            raise Error("Exports run where the study is; run `flockgraph export` on its machine.")
+            return self._download(Path(out), frames.plain(options))
         arguments = []
         for name, given in options.items():
             flag = f"--{name.replace('_', '-')}"
@@ -193,14 +201,14 @@ class Study:
     def user(self, id_or_handle: str | int) -> User:
         key = str(id_or_handle)
         for wanted in ({"id": key}, {"handle": key.removeprefix("@").casefold()}):
-            if (found := self.users.where(**wanted).first()) is not None:
-                return found
+            if (user := self.users.where(**wanted).first()) is not None:
+                return user
         raise Error(f"There is no user with the id or handle {key!r}.")
 
     def tweet(self, id: str | int) -> Tweet:
-        if (found := self.tweets.where(id=str(id)).first()) is None:
+        if (tweet := self.tweets.where(id=str(id)).first()) is None:
             raise Error(f"There is no tweet {str(id)!r}.")
-        return found
+        return tweet
 
     @cached_property
     def _login(self) -> Mapping[str, str]:
@@ -221,10 +229,34 @@ class Study:
         )
         return self._open.enter_context(driver)
 
+    @cached_property
+    def _methods(self) -> dict[str, Method]:
+        return dict(methods(self.request))
+
+    def _send(self, method: str, path: str, **options: Any) -> tuple[httpx2.Response, Any]:
+        """The reply and its content: JSON, or the bytes of a download."""
+        try:
+            reply = self._http.request(method, f"{self.url}/api/v1{path}", **options)
+            content: Any = reply.content if "Content-Disposition" in reply.headers else reply.json()
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
+            raise Error(
+                f"No flockgraph answers at {self.url} ({error}); check the address, "
+                "and that `flockgraph up` was run there."
+            ) from error
+        if not reply.is_success:
+            raise Error(content.get("detail", reply.reason_phrase), reply.status_code)
+        return reply, content
+
+    def _download(self, out: Path, options: dict[str, Any]) -> dict[str, Any]:
+        """Export over REST, whose request has lists where the command repeats an option."""
+        for option, field in (("hashtag", "hashtags"), ("param", "param")):
+            if values := options.pop(option, None):
+                options[field] = values if isinstance(values, list) else [values]
+        request = {"format": out.suffix.lower().removeprefix("."), **options}
+        reply, content = self._send("POST", "/export", json=request)
+        out.write_bytes(content)
+        return {"out": str(out), **self.get_job(reply.headers["X-Job"])["result"]}
+
     def _ranked(self, path: str, entries: str, options: dict[str, Any]) -> pd.DataFrame:
         reply = self.request("GET", path, params=frames.plain(options))
         return frames.scores(reply[entries], reply)
-
-
-def _part(id: str | int) -> str:
-    return quote(str(id), safe="")

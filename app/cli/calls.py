@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pydantic import BaseModel
+import typer
+from pydantic import BaseModel, ValidationError
 lazy from tenacity import Retrying, retry_if_exception_type, wait_fixed
 
 from app.cli.common import note, progress
@@ -26,7 +27,12 @@ _METAVARS = {
     **dict.fromkeys(("budget", "live", "outcome_window", "window", "interval"), "SPAN"),
     **dict.fromkeys(("model", "saved"), "NAME"),
     **dict.fromkeys(("scope", "query"), "CYPHER"),
+    **dict.fromkeys(("title", "description"), "TEXT"),
     "hashtags": "TAG,...",
+    "coverage": "PERCENT",
+    "encoding": "NAME",
+    "max_spend": "DOLLARS",
+    "run": "ID",
 }
 
 
@@ -85,7 +91,15 @@ class Call[Result = Any]:
             return next((option_of(self.operation, field) for field in named), "").partition(" ")[0]
 
         with explained(flag):
-            return self.operation.request.model_validate(self.values, context=LOCAL)
+            try:
+                return self.operation.request.model_validate(self.values, context=LOCAL)
+            except ValidationError as error:
+                first = error.errors()[0]
+                # A number out of range is a usage error, as for the options of a view.
+                if first["type"] in ("greater_than_equal", "less_than_equal", "less_than"):
+                    hint = flag(str(first["loc"][0]))
+                    raise typer.BadParameter(f"{first['msg']}.", param_hint=hint) from error
+                raise
 
     def start(self, request: BaseModel | None = None, **local: Any) -> Result | Queued:
         with self.context.display:

@@ -21,6 +21,8 @@ class WebContext(Context):
     def __init__(self) -> None:
         self._state = state()
         super().__init__(role=g.role, db=self._state.db, store=self._state.store)
+        if "holder" in g:
+            self.caller = g.holder.id
 
     def snapshot(self, *, latest: bool = False) -> Snapshot:
         return self._state.snapshot.caught_up() if latest else self._state.snapshot.get()

@@ -166,5 +166,11 @@ def test_query_over_rest(api, card):
     }
 
 
+def test_the_api_pages_example_gets_a_prediction(api, card):
+    call = api["reader"].get("/openapi.json").json()["paths"]["/api/v1/predictions"]["post"]
+    (example,) = call["requestBody"]["content"]["application/json"]["examples"].values()
+    assert ask(api["reader"], **example["value"])["predictions"][0]["tweet_id"]
+
+
 def test_demo_refuses_a_study_with_other_data(cli, card):
     assert "must not mix" in cli.fails("demo")

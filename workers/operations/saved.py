@@ -68,12 +68,17 @@ def run_draft(context: Context, request: DraftRun, *, limits: Limits | None = No
 def put_saved(context: Context, request: Saving) -> SavedQuery:
     """Save a query of your own. Only with `replace` may it take another's name."""
     definition = Definition(**request.model_dump(exclude={"name", "replace"}))
-    return saved.save(context.db, request.name, definition, replace=request.replace)
+    if request.replace:
+        _require_authorship(context, request.name)
+    return saved.save(
+        context.db, request.name, definition, replace=request.replace, author=context.caller
+    )
 
 
 @operation("DELETE /saved/<name>", Role.writer, command="delete", options=BY_NAME)
 def delete_saved(context: Context, request: OneQuery) -> SavedQuery:
     """Delete a query of your own, and show what it was."""
+    _require_authorship(context, request.name)
     return saved.delete(context.db, request.name)
 
 
@@ -94,6 +99,11 @@ def bound(context: Context, query: SavedQuery, given: dict[str, Any]) -> dict[st
                 f"--param {parameter.name}=… names another."
             )
     return values
+
+
+def _require_authorship(context: Context, name: str) -> None:
+    if saved.is_saved_by_another(context.db, name, context.caller):
+        context.role.require(Role.admin)
 
 
 def _run(

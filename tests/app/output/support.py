@@ -8,10 +8,10 @@ import polars as pl
 from graph.query.export.privacy import Privacy
 from graph.query.export.query_table import Query
 from graph.query.guard import Limits
+from graph.snapshot.network_request import NetworkRequest
 from tests.graphs import batch
 from workers.export.exports import Export
 from workers.export.files import draft_of
-from graph.snapshot.network_request import NetworkRequest
 
 A, B, C, D = (f"129000000000000{n}" for n in (1111, 2222, 3333, 4444))
 T1, T2, T3, T4, T5, T6 = (f"17700000000000{n}0123" for n in range(1, 7))

@@ -11,13 +11,13 @@ from graph.core.clock import iso
 from graph.core.errors import Problem
 from graph.query import saved
 from graph.results import coordination
+from graph.snapshot.network_request import NetworkRequest
 from graph.snapshot.user_graph import Network
 from graph.state import jobs
 from ml.analyses.communities import communities, pagerank
 from tests.app.output.support import ODD_IN_XML, A, B, C, D, export, read, weights
 from tests.graphs import ms, snapshot_of, values
 from tests.support import eventually
-from graph.snapshot.network_request import NetworkRequest
 
 WRITTEN = "MATCH (u:User) WHERE u.pagerank IS NOT NULL OR u.community IS NOT NULL RETURN u.id"
 

@@ -108,6 +108,28 @@ def test_an_export_takes_its_options_as_keywords(study, tmp_path):
     assert written["rows"] == len(pd.read_csv(tmp_path / "n.csv")) > 0
 
 
+def test_every_operation_is_a_method(study, remote, api, tmp_path):
+    assert {"find", "forget", "train_bots", "collect_status"} < set(dir(remote))
+    assert remote.get_user("@user_b")["id"] == B
+    assert len(remote.find(q="user", limit=2)["users"]) == 2
+    with pytest.raises(flockgraph.Error, match="role writer"):
+        remote.analyze_network()
+    with pytest.raises(flockgraph.Error, match="role admin"):
+        remote.export(tmp_path / "n.csv", network="follow")
+    with pytest.raises(flockgraph.Error, match="takes id"):
+        remote.get_user()
+    assert not hasattr(remote, "dance")
+
+    token = api["admin"].headers["Authorization"].removeprefix("Bearer ")
+    with flockgraph.connect(url=study.url, token=token) as admin:
+        written = admin.export(tmp_path / "follows.csv", table="follows")
+        assert written["rows"] == len(pd.read_csv(tmp_path / "follows.csv")) > 0
+        assert admin.ingest(tmp_path / "follows.csv", dry_run=True)["records"] == written["rows"]
+        assert admin.analyze_network(network="follow")["users"] > 100
+        with pytest.raises(flockgraph.Error, match="train bots"):
+            admin.score_bots()
+
+
 def test_failures_to_connect(study, monkeypatch, tmp_path):
     with pytest.raises(flockgraph.Error, match="token is not known"):
         flockgraph.connect(url=study.url, token="fg_wrong")

@@ -6,6 +6,7 @@ from typing import get_type_hints
 
 import pytest
 from pydantic import TypeAdapter
+from workers.learning.requests import EngagementRequest
 
 from graph.ingest.writer import write
 from graph.query import provenance, saved
@@ -13,6 +14,7 @@ from graph.query.browse import activity, cascade, neighbourhood, profiles, searc
 from graph.query.export.privacy import Privacy
 from graph.query.outline import outline
 from graph.results import anomalies, coordination
+from graph.snapshot.network_request import NetworkRequest
 from graph.snapshot.slice import Cut
 from graph.snapshot.user_graph import network
 from graph.state import jobs
@@ -29,8 +31,6 @@ from tests.support import empty
 from workers.export import methods
 from workers.export.exports import Export
 from workers.export.files import draft_of
-from workers.learning.requests import EngagementRequest
-from graph.snapshot.network_request import NetworkRequest
 
 
 @pytest.fixture(scope="module")

@@ -20,6 +20,7 @@ EMPTY = {
     "/review": "Nothing to review",
     "/models": "No engagement model yet",
     "/jobs": "No jobs yet",
+    "/operations": "Train bots",
 }
 
 
@@ -99,16 +100,20 @@ def test_a_job_shows_its_progress_and_can_be_cancelled(db, page):
 def test_api_docs_list_every_call_and_try_one(api, page):
     paths = api["reader"].get("/openapi.json").json()["paths"]
     visit(page, "/docs")
-    expect(page.locator(".calls > details")).to_have_count(sum(map(len, paths.values())))
-    call = page.locator("#query")
-    call.locator("summary").click()
-    call.get_by_label("Body").fill('{"cypher": "RETURN 9007199254740993 AS long"}')
-    press(call, "Send")
-    expect(call.locator("output")).to_contain_text("Status 200")
-    expect(call.locator("output pre").first).to_contain_text("9007199254740993")
+    expect(page.locator(".opblock")).to_have_count(sum(map(len, paths.values())))
 
-    call = page.locator("#get_user")
-    call.locator("summary").click()
-    call.get_by_label("id").fill("no/such?user")
-    press(call, "Send")
-    expect(call.locator("output")).to_contain_text("no user with the id 'no/such?user'")
+    def opened(name):
+        call = page.locator(f".opblock[id$='-{name}']")
+        call.locator(".opblock-summary-control").click()
+        return call
+
+    expect(opened("predictions").locator("textarea")).to_contain_text("tweet_id")
+    call = opened("query")
+    call.locator("textarea").fill('{"cypher": "RETURN 9007199254740992 + 1 AS long"}')
+    press(call, "Execute")
+    expect(call.locator(".live-responses-table")).to_contain_text("9007199254740993")
+
+    call = opened("get_user")
+    call.get_by_placeholder("id").fill("no/such?user")
+    press(call, "Execute")
+    expect(call.locator(".live-responses-table")).to_contain_text("with the id 'no/such?user'")

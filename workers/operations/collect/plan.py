@@ -32,7 +32,7 @@ class Budget(TypedDict):
     most_cost_per_day: Annotated[float, Field(description="With every author's profile.")]
 
 
-@operation("GET /collect/plan", Role.reader, options={"coverage": "--coverage PERCENT"})
+@operation("GET /collect/plan", Role.reader)
 def collect_plan(context: Context, request: Coverage, *, shares: Shares | None = None) -> Budget:
     """Work out the tokens and the money that a live share of X takes. Calls nothing."""
     shares = shares or Samples.of(context.db).shares()

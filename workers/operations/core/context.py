@@ -27,6 +27,8 @@ class Context:
     """The study, as a worker reaches it. The command line and the web server each extend this."""
 
     role = Role.admin
+    # The id of the caller's token, which a saved query keeps as its author.
+    caller = "owner"
     # The record of the work under way: set in a worker, and inside `recorded`.
     job: jobs.Run
 
