@@ -9,9 +9,8 @@ RATIOS = ("bulk", "counters", "sampling", "serving")
 NAMES = (
     *("scale", *RATIOS, "contention", "commands"),
     *("formats", "coordination", "summary", "export", "pages"),
-    *("bluesky", "snowflake", "accuracy", "recsys", "edge_sage", "bots", "bot_choice"),
-    "bot_schedule",
-    *("machines", "faults", "soak"),
+    *("bluesky", "accuracy", "recsys", "edge_sage", "bots", "bot_choice"),
+    *("bot_schedule", "machines"),
 )
 
 for name in sys.argv[1:] or NAMES:

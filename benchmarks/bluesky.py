@@ -13,8 +13,8 @@ from itertools import islice
 import psutil
 
 from benchmarks.harness import study
+from examples.simulated.jetstream import Jetstream, timed, traffic
 from graph.core import clock
-from tests.workers.collect.bluesky.jetstream import Jetstream, timed, traffic
 
 EVENTS = int(os.environ.get("BENCH_EVENTS", 200_000))
 ROUNDS = 5

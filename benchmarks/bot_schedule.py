@@ -13,8 +13,8 @@ from statistics import median
 import polars as pl
 
 from benchmarks.harness import Api, Study, study
+from examples.simulated.jetstream import Jetstream, post, timed, traffic
 from graph.core import clock
-from tests.workers.collect.bluesky.jetstream import Jetstream, post, timed, traffic
 
 EVENTS = int(os.environ.get("BENCH_EVENTS", 2_000_000))
 RATE, SECONDS, PATIENCE = 1000, 180, 240

@@ -12,8 +12,8 @@ import polars as pl
 
 from benchmarks import graphs
 from benchmarks.harness import SIZES, Api, Study, study, timed
+from examples.simulated import jetstream
 from graph.core import clock
-from tests.workers.collect.bluesky import jetstream
 
 CANDIDATES, SECONDS = 500, 30
 # Between one answer and the next request.

@@ -15,12 +15,12 @@ from coordination_network_toolkit.compute_networks import compute_co_retweet_par
 from coordination_network_toolkit.graph import get_edge_rows
 
 from benchmarks.harness import DATA, report, study, timed
+from examples.simulated.rings import Ring, plant_rings, plant_viral_post
+from examples.simulated.snapshots import snapshot_from
 from graph.ingest.simulate import simulate, write_tables
 from graph.snapshot import files
 from ml.analyses.coordination.detection import find_network
 from ml.analyses.coordination.search import KINDS, Search
-from tests.ml.analyses.coordination.offline import snapshot_from
-from tests.ml.analyses.coordination.planting import Ring, plant_rings, plant_viral_post
 
 ROUNDS, WINDOW = 5, 60
 SEEDS = range(200, 208)

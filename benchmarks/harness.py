@@ -18,7 +18,6 @@ from urllib.parse import urlsplit
 import msgspec
 
 from app.stack import conda
-from tests.support import Cli
 
 # The research sets are not part of the project. Without them, only simulated data is used.
 DATA = Path(os.environ.get("BENCH_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
@@ -30,11 +29,6 @@ HEADER = "| Work | Peer | Peer's time | Ours | Ratio |\n|---|---|---|---|---|"
 @dataclass
 class Study:
     folder: Path
-
-    @property
-    def cli(self) -> Cli:
-        """The study as the tests' helpers take it."""
-        return Cli(self.folder / "home")
 
     def run(self, *args: object) -> str:
         """Run `flockgraph` here and return its stdout."""

@@ -4,18 +4,25 @@ A visit lasts from the request until the page and all its panels are filled in. 
 first that the web processes have seen, and the later ones are reported by their median.
 """
 
+import shutil
 from datetime import timedelta
 from statistics import median
 
 import numpy as np
 import polars as pl
-from playwright.sync_api import Page
+from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.harness import Study, study
 from graph.ingest.simulate import START, simulate, write_tables
-from tests.app.web.support import chromium
 
 REPEATS = 3
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 LABELS = 2000
 HUB, VIRAL = "1", "viral"
 # Polled on each frame. A chart counts once it is in view.
@@ -33,7 +40,9 @@ def main(edges: int = 5_000_000) -> None:
         print(f"{total:,} edges and {counts['User']:,} users, simulated.\n")
         print("| Page | First visit | Later visits | With charts drawn |\n|---|---|---|---|")
         up = scratch.json("up")
-        with chromium() as browser:
+        with sync_playwright() as playwright:
+            program = shutil.which("chromium") or shutil.which("chromium-browser")
+            browser = playwright.chromium.launch(executable_path=program, args=OFFLINE)
             page = browser.new_page(base_url=up["api_url"], viewport={"width": 1440, "height": 900})
             page.set_default_timeout(120_000)
             page.goto(f"{up['login_url']}&next=/healthz")

@@ -25,8 +25,8 @@ values = ["RETURN $a", "MATCH p = (:User)-->() RETURN p LIMIT 3", "RETURN 1 / 0"
 [generation.dictionaries]
 string = {{ dictionary = "ids", probability = 0.4 }}
 """
-# It would empty the study.
-LEFT_OUT = "/forget$"
+# The first would empty the study, and the collectors would call Bluesky and X.
+LEFT_OUT = "/forget$|/collect/"
 UNFINISHED = "MATCH (j:Job) WHERE j.finished_at IS NULL RETURN j.id"
 
 

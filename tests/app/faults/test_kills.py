@@ -1,4 +1,4 @@
-"""A few rounds of kills. `benchmarks.faults` runs many more."""
+"""A few rounds of kills. `tests.trials.faults` runs many more."""
 
 from contextlib import suppress
 

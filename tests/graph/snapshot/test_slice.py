@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from examples.simulated.snapshots import snapshot_from
 from graph.core.errors import NotFound, Problem
 from graph.core.schema import UNDATED
 from graph.snapshot.slice import Cut, Slice
 from ml.analyses.coordination.search import Search
-from tests.ml.analyses.coordination.offline import snapshot_from
 
 SEEDS = range(8)
 ENDS = ("src", "dst")

@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom
 
+from examples.simulated.rings import Ring, plant_rings, plant_viral_post
+from examples.simulated.snapshots import snapshot_from
 from graph.ingest.simulate import simulate
 from ml.analyses.coordination import matches
 from ml.analyses.coordination.detection import find_network
 from ml.analyses.coordination.pair_statistics import EXACT_HITS, _poisson_binomial_tail
 from ml.analyses.coordination.search import Search
 from tests.graphs import DAY, batch
-from tests.ml.analyses.coordination.offline import snapshot_from
-from tests.ml.analyses.coordination.planting import Ring, plant_rings, plant_viral_post
 
 RINGS = [
     Ring(size=5, campaigns=7),

@@ -10,13 +10,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from examples.simulated.snapshots import snapshot_from
 from graph.core.errors import TooLarge
 from ml.analyses.coordination import detection, matches
 from ml.analyses.coordination.evidence import matching_posts
 from ml.analyses.coordination.search import KINDS, Search
 from ml.analyses.coordination.texts import originals
 from tests.graphs import batch, when
-from tests.ml.analyses.coordination.offline import research_tables, snapshot_from
+from tests.ml.analyses.coordination.research import research_tables
 from tests.support import needs_shared
 
 

@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from examples.simulated.snapshots import snapshot_from
 from ml.analyses.anomalies.ranking import rank_accounts
 from ml.analyses.anomalies.timing import MIN_GAPS, timing
 from tests.graphs import DAY, batch
-from tests.ml.analyses.coordination.offline import research_tables, snapshot_from
+from tests.ml.analyses.coordination.research import research_tables
 from tests.support import needs_shared
 
 

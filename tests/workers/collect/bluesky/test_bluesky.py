@@ -8,17 +8,8 @@ from dataclasses import asdict
 import pytest
 import redis
 
-from graph.core import clock
-from graph.core.errors import NotReady, Unavailable
-from graph.core.lookups import social_counts
-from graph.ingest.load import load
-from graph.ingest.writer import expiry
-from graph.snapshot.cache import SnapshotCache
-from graph.state import jobs
-from tests.graphs import dump, put, values
-from tests.support import empty, eventually
-from tests.workers.collect.bluesky import jetstream as sim
-from tests.workers.collect.bluesky.jetstream import (
+from examples.simulated import jetstream as sim
+from examples.simulated.jetstream import (
     V1,
     V2,
     Jetstream,
@@ -29,6 +20,15 @@ from tests.workers.collect.bluesky.jetstream import (
     timed,
     uri,
 )
+from graph.core import clock
+from graph.core.errors import NotReady, Unavailable
+from graph.core.lookups import social_counts
+from graph.ingest.load import load
+from graph.ingest.writer import expiry
+from graph.snapshot.cache import SnapshotCache
+from graph.state import jobs
+from tests.graphs import dump, put, values
+from tests.support import empty, eventually
 from workers.collect.bluesky import disk, job, stream
 from workers.collect.bluesky.request import TASK, Request
 

@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from app.cli.main import cli
+from examples.simulated.jetstream import like, post, timed, uri
 from graph.core.errors import Problem
 from graph.ingest.formats.parse import from_records
 from graph.ingest.formats.readers.jetstream import read_live
-from tests.workers.collect.bluesky.jetstream import like, post, timed, uri
 from workers.collect.bluesky import disk
 from workers.collect.bluesky.accounts import dids
 from workers.collect.bluesky.request import Request, stream_address

@@ -1,4 +1,4 @@
-"""What the tests and the benchmark of the X collector share."""
+"""What the tests and the long trial of the X collector share."""
 
 import csv
 import json

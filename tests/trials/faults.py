@@ -1,16 +1,17 @@
 """Kill a scratch study's processes while it loads, trains and writes back, and check what is left.
 
-`python -m benchmarks.faults [KILLS [SEED]]`. The data is simulated. The seed fixes whom each round
-kills and after how long; how far the work has come by then is up to the machine.
+`python -m tests.trials.faults [KILLS [SEED]]`. The data is simulated. The seed fixes whom each
+round kills and after how long; how far the work has come by then is up to the machine.
 """
 
 import random
 import sys
+import time
 from collections.abc import Iterator
 
-from benchmarks import harness
 from tests.app.faults.client import Client
 from tests.app.faults.kills import PHASES, VICTIMS, Trial
+from tests.trials import scratch_study
 
 
 def rounds(seed: int) -> Iterator[tuple[str, list[str]]]:
@@ -24,12 +25,14 @@ def rounds(seed: int) -> Iterator[tuple[str, list[str]]]:
 
 
 def main(kills: int = 63, seed: int = 0) -> None:
-    with harness.study() as study:
-        trial = Trial(Client(study.cli), seed)
+    with scratch_study() as cli:
+        trial = Trial(Client(cli), seed)
         for phase, victims in rounds(seed):
             if trial.kills.total() >= kills:
                 break
-            seconds = harness.timed(trial.round, phase, victims)
+            started = time.monotonic()
+            trial.round(phase, victims)
+            seconds = time.monotonic() - started
             print(f"{phase}: {', '.join(victims)} ({seconds:.0f} s)", file=sys.stderr, flush=True)
         trial.check_end()
     print(f"| Killed during | {' | '.join(VICTIMS)} |\n|---{'|---' * len(VICTIMS)}|")

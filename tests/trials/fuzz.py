@@ -1,18 +1,18 @@
 """Let Schemathesis look for a 500 in a scratch study, from the study's own OpenAPI document.
 
-`python -m benchmarks.fuzz [EXAMPLES [SEED]]`, with that many examples for each call.
+`python -m tests.trials.fuzz [EXAMPLES [SEED]]`, with that many examples for each call.
 """
 
 import sys
 
-from benchmarks import harness
 from tests.app.faults.client import Client
 from tests.app.faults.fuzzing import fuzz
+from tests.trials import scratch_study
 
 
 def main(examples: int = 200, seed: int = 0) -> None:
-    with harness.study() as study:
-        api = Client(study.cli)
+    with scratch_study() as cli:
+        api = Client(cli)
         api.train_both()
         done = fuzz(api, "--max-examples", examples, "--seed", seed, "--continue-on-failure")
     print(done.stdout, done.stderr)

@@ -1,4 +1,4 @@
-"""Snapshots made straight from input tables, for tests of array logic that need no server."""
+"""Snapshots made straight from input tables, for array logic that needs no server."""
 
 import polars as pl
 
@@ -10,7 +10,6 @@ from graph.snapshot.build import build
 from graph.snapshot.files import Snapshot, State
 from graph.snapshot.tables import EDGES, NODES, Tables, locate
 from graph.state.changelog import Position
-from tests.support import SHARED
 
 
 def snapshot_from(tables):
@@ -19,11 +18,11 @@ def snapshot_from(tables):
         given.table(name).with_columns(pl.col(pl.Datetime).dt.epoch("ms"))
         for name in ("users", "tweets", "engagements", "labels")
     )
-    found = from_text(tweets)
+    entities = from_text(tweets)
     edges = {
         "POSTED": tweets.select(src="author_id", dst="id"),
-        "TAGGED": found["tags"].select(src="tweet_id", dst=pl.col("tag").str.to_lowercase()),
-        "LINKS_TO": found["links"].select(src="tweet_id", dst="url"),
+        "TAGGED": entities["tags"].select(src="tweet_id", dst=pl.col("tag").str.to_lowercase()),
+        "LINKS_TO": entities["links"].select(src="tweet_id", dst="url"),
     } | {
         name: acts.filter(action=action).select("at", src="user_id", dst="tweet_id").sort("at")
         for action, name in ACTION_EDGES.items()
@@ -59,11 +58,3 @@ def snapshot_from(tables):
         ).cast(EDGES)
     frames = Tables(nodes, numbered)
     return Snapshot(State(Position("", 0), {}), frames, build(frames))
-
-
-def research_tables(name):
-    folder = SHARED / "data" / name / "graph"
-    return {
-        file.name.partition(".")[0]: pl.read_csv(file, try_parse_dates=True)
-        for file in folder.iterdir()
-    }

@@ -1,6 +1,6 @@
 """Mixed load on a scratch study with a retraining in the middle: errors, and memory over time.
 
-`python -m benchmarks.soak [SECONDS]`. The data is simulated. Writes repeat after a while, so that
+`python -m tests.trials.soak [SECONDS]`. The data is simulated. Writes repeat after a while, so that
 the graph stops growing and memory that still grows is a leak.
 """
 
@@ -16,8 +16,8 @@ from itertools import count
 import httpx
 import psutil
 
-from benchmarks import harness
 from tests.app.faults.client import Client
+from tests.trials import scratch_study
 
 SAMPLES = 10
 QUERY = "MATCH (u:User {id: $id})-[:LIKED]->(t) RETURN t.id, t.text LIMIT 20"
@@ -86,10 +86,10 @@ def main(seconds: int = 600) -> None:
             if ended.wait(pause):
                 return
 
-    with harness.study() as study:
-        api = Client(study.cli, users=1_000, engagements=50_000)
+    with scratch_study() as cli:
+        api = Client(cli, users=1_000, engagements=50_000)
         api.train_both()
-        before = study.json("status")
+        before = api.status()
         pids, load = before["pids"], clients(api)
         for _, call in load.values():  # A process's first call loads its compiled code.
             call(0).raise_for_status()
@@ -110,7 +110,7 @@ def main(seconds: int = 600) -> None:
             ended.set()
         for thread in threads:
             thread.join()
-        after, jobs = study.json("status"), api.get("/jobs?limit=1000").json()["jobs"]
+        after, jobs = api.status(), api.get("/jobs?limit=1000").json()["jobs"]
 
     errors += [(job["task"], job["error"]) for job in jobs if job["state"] == "failed"]
     if after["models"]["engagement"] == before["models"]["engagement"]:

@@ -1,6 +1,6 @@
 """The Snowflake collector against a simulated X. These are checks, not timings.
 
-`python -m benchmarks.snowflake [PART...]` runs some of: table, share, outage, limits, crashes.
+`python -m tests.trials.snowflake [PART...]` runs some of: table, share, outage, limits, crashes.
 """
 
 import json
@@ -8,24 +8,22 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
 
 import numpy as np
 import psutil
 
 from app.stack import processes
 from app.stack.home import Home
-from benchmarks.harness import DATA
 from graph.core.clock import now, to_millis
 from graph.core.db import Database
 from graph.core.settings import GraphSettings
 from graph.ingest.formats.times import parse_time
 from graph.state.x import windows
-from tests.support import Cli, empty, eventually
+from tests.support import SHARED, Cli, empty, eventually
+from tests.trials import scratch_study
 from tests.workers.collect.x.simulator import Simulator, World
 from tests.workers.collect.x.simulator.world import LARGE
 from tests.workers.collect.x.support import (
@@ -46,12 +44,8 @@ CAP = ("--max-spend", 10_000)
 
 
 class Bench:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.cli = Cli(folder / "home", FLOCKGRAPH_X_WINDOW_SECONDS=str(WINDOW_SECONDS))
-
-    def start(self) -> None:
-        self.cli("up")
+    def __init__(self, cli: Cli) -> None:
+        self.cli, self.folder = cli, cli.home.parent
         self.settings = processes.settings(Home(self.cli.home, "bench"))
         prefix = "FLOCKGRAPH_"
         named = {k.removeprefix(prefix).lower(): v for k, v in self.settings.items()}
@@ -79,7 +73,7 @@ class Bench:
 
 
 def table(bench: Bench) -> None:
-    shares = DATA / "snowflake-shares-2022.csv"
+    shares = SHARED / "data" / "snowflake-shares-2022.csv"
     if not shares.exists():
         return print(f"Without {shares.name} there is no table 3.1 to compare with.")
     _heading("Coverage", "Thesis's tokens", "Ours")
@@ -209,18 +203,11 @@ PARTS = {part.__name__: part for part in (table, share, outage, limits, crashes)
 
 
 def main(*parts: str) -> None:
-    for name in [name for name in os.environ if name.startswith("FLOCKGRAPH_")]:
-        if name != "FLOCKGRAPH_CACHE":
-            del os.environ[name]
-    with tempfile.TemporaryDirectory(prefix="flockgraph-bench-") as folder:
-        bench = Bench(Path(folder))
-        try:
-            bench.start()
-            with closing(bench.db):
-                for name in parts or PARTS:
-                    PARTS[name](bench)
-        finally:
-            bench.cli("down")
+    with scratch_study(FLOCKGRAPH_X_WINDOW_SECONDS=str(WINDOW_SECONDS)) as cli:
+        bench = Bench(cli)
+        with closing(bench.db):
+            for name in parts or PARTS:
+                PARTS[name](bench)
 
 
 if __name__ == "__main__":
