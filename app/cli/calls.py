@@ -86,18 +86,18 @@ class Call[Result = Any]:
     as_json: bool = False
 
     def request(self) -> Any:
-        def flag(name: str) -> str:
-            named = (field for field in inputs(self.operation.request) if field.name == name)
-            return next((option_of(self.operation, field) for field in named), "").partition(" ")[0]
-
-        with explained(flag):
+        """Validate `values`. An error names the option rather than the field."""
+        fields = inputs(self.operation.request)
+        flags = {field.name: option_of(self.operation, field).partition(" ")[0] for field in fields}
+        fixed = {field.name: field.default for field in fields if field.kind == "const"}
+        with explained(flags.get):
             try:
-                return self.operation.request.model_validate(self.values, context=LOCAL)
+                return self.operation.request.model_validate(fixed | self.values, context=LOCAL)
             except ValidationError as error:
                 first = error.errors()[0]
                 # A number out of range is a usage error, as for the options of a view.
                 if first["type"] in ("greater_than_equal", "less_than_equal", "less_than"):
-                    hint = flag(str(first["loc"][0]))
+                    hint = flags.get(str(first["loc"][0]))
                     raise typer.BadParameter(f"{first['msg']}.", param_hint=hint) from error
                 raise
 

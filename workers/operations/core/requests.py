@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import (
@@ -112,21 +113,25 @@ class Input(NamedTuple):
     required: bool
 
 
-def inputs(request: type[BaseModel]) -> Iterator[Input]:
+@cache
+def inputs(request: type[BaseModel]) -> list[Input]:
+    """The request's fields, in order."""
     schema = request.model_json_schema()
-    for name, field in schema["properties"].items():
-        alternatives = field.get("anyOf", [{}])
-        # Where text will do, as for a span that may also be seconds, anything can be typed.
-        shape = field | next(
-            (a for a in alternatives if a.get("type") == "string"), alternatives[0]
-        )
-        is_flat = "type" in shape and shape.get("items", {"type": ""}).get("type") != "object"
-        is_flat &= "$ref" not in shape.get("items", ())
-        yield Input(
-            name,
-            kind="const" if "const" in field else shape["type"] if is_flat else "json",
-            default=field.get("const", field.get("default")),
-            choices=shape.get("enum") or shape.get("items", {}).get("enum", []),
-            help=field.get("description", ""),
-            required=name in schema.get("required", ()),
-        )
+    required = schema.get("required", ())
+    return [_input(name, field, name in required) for name, field in schema["properties"].items()]
+
+
+def _input(name: str, field: dict[str, Any], required: bool) -> Input:
+    alternatives = field.get("anyOf", [{}])
+    # Where text will do, as for a span that may also be seconds, anything can be typed.
+    shape = field | next((a for a in alternatives if a.get("type") == "string"), alternatives[0])
+    items = shape.get("items", {})
+    is_nested = "type" not in shape or "$ref" in items or items.get("type") == "object"
+    return Input(
+        name,
+        kind="const" if "const" in field else "json" if is_nested else shape["type"],
+        default=field.get("const", field.get("default")),
+        choices=shape.get("enum") or items.get("enum", []),
+        help=field.get("description", ""),
+        required=required,
+    )
