@@ -1,6 +1,7 @@
 """Why `train bots` prefers the stack, and why that has the `svm`, without any test account."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,11 +10,11 @@ from benchmarks.harness import DATA, study
 from graph.snapshot import files
 from graph.snapshot.files import Snapshot
 from ml.core.plan import Plan
-from ml.core.selection import Trial, Trials
+from ml.core.selection import Trial, Trials, choose
+from ml.node.experiment import NodeExperiment, usable_labels
 from ml.node.labels import Labelled
-from ml.node.metrics import measure
 from ml.node.models import MODELS
-from ml.node.training import STACK, BotTrials, accounts
+from ml.tasks.bots import TASK, Bots
 
 # A seed, and masks of the accounts to learn from and to score.
 Round = tuple[int, np.ndarray, np.ndarray]
@@ -36,17 +37,19 @@ def few(snapshot: Snapshot, pool: Labelled) -> Iterator[Round]:
         yield seed, drawn, ~drawn
 
 
-def candidates(trials: BotTrials) -> Iterator[str]:
+def candidates(trials: Trials) -> Iterator[str]:
     """The usual choice, ours if the stack had no `svm`, and ours."""
-    names = MODELS.names()
-    trials.run(names, None)
-    yield Trials.best(trials, names)
-    whole, (fewer, folds) = trials.done[STACK], trials.prepared(STACK, {}, False)
-    vars(fewer)["members"] = tuple(name for name in fewer.members if name != "svm")
-    fewer.tune(folds)
-    trials.done[STACK] = Trial(fewer, 0, *trials.judged(fewer))
+    names, experiment = MODELS.names(), trials.experiment
+    trials.tune(names, None)
+    usual = Bots()
+    usual.selection = replace(TASK.selection, preferred=None)
+    yield choose(usual, trials.tuned)
+    whole, fewer = trials.tuned["stack"], MODELS.kind("stack")(experiment.setup, {})
+    fewer.members = tuple(name for name in fewer.members if name != "svm")
+    fewer.tune(experiment.tuning(trials.report, lambda name: trials.tuned[name].model, False))
+    trials.tuned["stack"] = Trial(fewer, 0, *experiment.validate(fewer))
     yield trials.best([name for name in names if name != "svm"])
-    trials.done[STACK] = whole
+    trials.tuned["stack"] = whole
     yield trials.best(names)
 
 
@@ -59,12 +62,13 @@ def main() -> None:
             scratch.run("load", *paths)
             scratch.run("refresh")
             snapshot = files.load(scratch.snapshot_folder())
-            pool, found = accounts(snapshot, Plan())[1], []
+            pool, found = usable_labels(TASK, snapshot, Plan())[1], []
             for seed, known, scored in rounds(snapshot, pool):
-                trials = BotTrials(snapshot, Plan(seed=seed), pool.where(known), lambda _: None)
+                parts = pool.where(known), pool.where(scored)
+                experiment = NodeExperiment(TASK, Plan(seed=seed), snapshot, *parts)
+                trials = Trials(TASK, experiment, {}, lambda _: None)
                 for kept in candidates(trials):
-                    scores = trials.scores(kept, pool.users[scored])
-                    figures = measure(pool.labels[scored], scores)["overall"]
+                    figures = experiment.measure(trials.test([kept])[kept])["overall"]
                     found += [figures["auc"], 100 * figures["accuracy"], figures["rce"]]
         means = np.reshape(found, (-1, 3, 3)).mean(axis=0)
         cells = " | ".join("{:.4f}, {:.2f}, {:.1f}".format(*row) for row in means)

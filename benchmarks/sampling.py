@@ -77,7 +77,7 @@ def _epoch(name: str, snapshot: files.Snapshot) -> None:
     model.start(tuning)
     make, made = model.batcher(snapshot, rows.pairs), {}
 
-    def ready(places: np.ndarray) -> batches.Batch:
+    def ready(places: np.ndarray) -> batches.MiniBatch:
         return made.get(places[0]) or made.setdefault(places[0], make(places))
 
     def epoch(batcher) -> float:

@@ -53,7 +53,7 @@ class Candidate(ABC):
 
     @abstractmethod
     def tune(self, tuning: Any) -> None:
-        """Fit on the training rows, making every open choice on the validation rows."""
+        """Fit on the training rows, and choose hyperparameters on the validation rows."""
 
     @abstractmethod
     def dump(self) -> Files:

@@ -1,12 +1,11 @@
 """What the jobs of every task may be asked for."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from graph.core.clock import iso, parse_span, to_millis
-from graph.core.errors import Problem
-lazy from graph.ingest.formats.times import parse_time
+from graph.core.clock import parse_span
+from graph.snapshot.slice import Slice, Time
 
 
 def _checked_span(text: str) -> str:
@@ -14,15 +13,13 @@ def _checked_span(text: str) -> str:
     return text
 
 
-Time = Annotated[str, AfterValidator(lambda text: iso(to_millis(parse_time(text))))]
 Span = Annotated[str, AfterValidator(_checked_span)]
 
 
-class FitRequest(BaseModel):
+class FitRequest(Slice):
     """The data and settings that training and evaluation share."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
+    hashtags: ClassVar[list[str]] = []  # type: ignore[misc]
     since: Time | None = Field(None, description="Learn only from outcomes from this time on.")
     until: Time | None = Field(None, description="Learn only from before this; test on the rest.")
     seed: int = Field(0, ge=0, lt=2**31, description="For sampling and fitting.")
@@ -31,12 +28,6 @@ class FitRequest(BaseModel):
     late_profiles: bool = Field(False, description="Take profiles observed too late as static.")
     budget: Span = Field("10m", description="The time for trying models, where none is named.")
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where PyTorch trains.")
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.since and self.until and parse_time(self.since) >= parse_time(self.until):
-            raise Problem(f"`since` ({self.since}) must be earlier than `until` ({self.until}).")
-        return self
 
 
 class ScoreRequest(BaseModel):

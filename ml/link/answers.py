@@ -23,7 +23,7 @@ from ml.link.predictor import (
     too_early,
 )
 from ml.link.results import Ranked, RankedTweets, RankedUsers, Scored
-from ml.link.retrieval import Past
+from ml.link.retrieval import Retriever
 
 
 @dataclass(frozen=True)
@@ -42,20 +42,18 @@ class Ranker:
     explain: bool = False
 
     def feed(self, user_id: str, tweet_ids: Iterable[str]) -> RankedTweets:
-        """Tweets that were posted after `at` come last, without a score."""
+        """The given tweets in order. Those posted after `at` come last, without a score."""
         (user_id,), _ = named_users(self.snapshot, [user_id])
         tweets = list(dict.fromkeys(tweet_ids))
         ranking, rows = self._ranked({"tweet_id": tweets}, user_id=user_id, at=self.at)
         return {**ranking, "tweets": rows}
 
     def recommendations(self, user_id: str) -> RankedTweets:
-        """For an unknown id, what suits a new user."""
+        """The best tweets that the user has not engaged with. An unknown id is a new user."""
         (user_id,), (user,) = named_users(self.snapshot, [user_id])
         at = self.snapshot.present() if self.at is None else self.at
-        content, tweets = (
-            self.snapshot.arrays.content,
-            Past(self.snapshot.arrays, at).tweets_for(user),
-        )
+        content = self.snapshot.arrays.content
+        tweets = Retriever(self.snapshot.arrays, at).tweets_for(user)
         tweets = tweets[self._active(content.author[tweets]) & (content.created_at[tweets] <= at)]
         return self.feed(user_id, self.snapshot.tweet_ids.gather(tweets))
 
@@ -76,7 +74,7 @@ class Ranker:
         at = int(default_times(self.snapshot, np.array(tweet))) if self.at is None else self.at
         if at < (created_at := int(self.snapshot.arrays.content.created_at[tweet])):
             raise Problem(too_early(created_at))
-        candidates = Past(self.snapshot.arrays, at).audience_for(tweet, author)
+        candidates = Retriever(self.snapshot.arrays, at).audience_for(tweet, author)
         users = self.snapshot.user_ids.gather(candidates[self._active(candidates)])
         ranking, rows = self._ranked({"user_id": users.to_list()}, at=at, **columns)
         return {**ranking, "users": rows}

@@ -54,7 +54,7 @@ class Examples:
 
 
 class Outcomes(Protocol):
-    """What happened before a horizon, by which models are fitted and judged."""
+    """The impressions or engagements before some time, from which examples are made."""
 
     # One entry an impression or engagement, ascending.
     times: np.ndarray

@@ -28,7 +28,7 @@ class Setup:
 
 @dataclass(frozen=True)
 class Fitting:
-    """Where a model is fitted. `device` is auto, cpu or cuda."""
+    """What a fit needs beside its examples. `device` is auto, cpu or cuda."""
 
     snapshot: Snapshot
     report: Report
@@ -61,12 +61,12 @@ class PairModel(Candidate):
     setup: Setup
 
     def tune(self, tuning: Tuning) -> None:
-        """Fit on `train`, making every open choice on `valid`."""
+        """Fit on `tuning.train`, and choose hyperparameters on `tuning.valid`."""
         self.refit(tuning, tuning.train)
 
     @abstractmethod
     def refit(self, fitting: Fitting, examples: Examples) -> None:
-        """Fit on all there is, keeping the choices of `tune`."""
+        """Fit on `examples`, keeping the hyperparameters that `tune` chose."""
 
     @abstractmethod
     def score(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray: ...

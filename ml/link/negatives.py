@@ -62,41 +62,45 @@ class SampledNegatives:
         self.positives = np.array([self.rows[action].sum() for action in ACTIONS])
 
     def examples(self, start: int, end: int, *, testing: bool = False) -> Examples:
-        most, each = (
+        limit, each = (
             (MAX_TEST_ENGAGEMENTS, TEST_NEGATIVES) if testing else (MAX_ENGAGEMENTS, NEGATIVES)
         )
-        real = between(self.rows, start, end, most, self.seed).with_row_index("query")
+        real = between(self.rows, start, end, limit, self.seed).with_row_index("query")
         parts = [real]
         for (undated,), rows in real.group_by("undated", maintain_order=True):
-            # An undated engagement stands at its tweet's creation, so each rival stands at its own.
+            # An undated engagement stands at its tweet's creation, and each negative at its own.
             row, tweet, seen = self._draw(self.posts if undated else self.activity, rows, each)
             no = (pl.when(pl.col(a).is_not_null()).then(False).alias(a) for a in ACTIONS)
-            rivals = rows[row].with_columns(*no, tweet=tweet)
-            parts.append(self._untouched(rivals.with_columns(at=seen) if undated else rivals))
-        every = (
+            negatives = rows[row].with_columns(*no, tweet=tweet)
+            parts.append(
+                self._not_engaged(negatives.with_columns(at=seen) if undated else negatives)
+            )
+        examples = (
             pl.concat(parts).filter(pl.len().over("query") > 1).sort("query", maintain_order=True)
         )
-        return as_examples(every, every["query"].to_numpy())
+        return as_examples(examples, examples["query"].to_numpy())
 
-    def _untouched(self, rivals: pl.DataFrame) -> pl.DataFrame:
+    def _not_engaged(self, negatives: pl.DataFrame) -> pl.DataFrame:
         """Leave out tweets that the reader had engaged with by then, or may have."""
         since = pl.when("undated").then(UNDATED).otherwise("at")
-        touched = self.engaged.group_by("user", "tweet").agg(touched=since.min())
-        rivals = rivals.join(touched, on=["user", "tweet"], how="left", maintain_order="left")
-        later = (pl.col("touched") > pl.col("at")) & ~pl.col("undated")
-        return rivals.filter(pl.col("touched").is_null() | later).drop("touched")
+        engaged_at = self.engaged.group_by("user", "tweet").agg(engaged_at=since.min())
+        negatives = negatives.join(
+            engaged_at, on=["user", "tweet"], how="left", maintain_order="left"
+        )
+        later = (pl.col("engaged_at") > pl.col("at")) & ~pl.col("undated")
+        return negatives.filter(pl.col("engaged_at").is_null() | later).drop("engaged_at")
 
     def _draw(
         self, activity: pl.DataFrame, rows: pl.DataFrame, each: int
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         columns = (activity["at"], activity["tweet"], rows["at"])
         chance = np.random.default_rng(self.seed).random((rows.height, each))
-        return _sweep(
+        return _draw_live_tweets(
             *(c.to_numpy(writable=True) for c in columns), self.tweets, self.window, chance
         )
 
     def _choose_window(self, rows: pl.DataFrame) -> int:
-        """The shortest in which nearly every engaged tweet is live, with enough others."""
+        """The shortest in which nearly examples engaged tweet is live, with enough others."""
         if rows.is_empty():
             return DAY
         times, quiet = self.activity["at"].to_numpy(), rows["quiet"].to_numpy()
@@ -110,7 +114,7 @@ class SampledNegatives:
 
 
 @njit(cache=True)
-def _sweep(
+def _draw_live_tweets(
     times: np.ndarray,
     tweets: np.ndarray,
     moments: np.ndarray,
@@ -126,7 +130,7 @@ def _sweep(
     last = np.empty(size, np.int64)
     rows, drawn = np.empty(chance.size, np.int64), np.empty(chance.size, np.int32)
     seen = np.empty(chance.size, np.int64)
-    count = entered = left = found = 0
+    count = entered = left = draws = 0
     for row, at in enumerate(moments):
         while entered < len(times) and times[entered] < at:
             tweet = tweets[entered]
@@ -146,6 +150,6 @@ def _sweep(
             pick = k + int(chance[row, k] * (count - k))
             live[k], live[pick] = live[pick], live[k]
             place[live[k]], place[live[pick]] = k, pick
-            rows[found], drawn[found], seen[found] = row, live[k], times[last[live[k]]]
-            found += 1
-    return rows[:found], drawn[:found], seen[:found]
+            rows[draws], drawn[draws], seen[draws] = row, live[k], times[last[live[k]]]
+            draws += 1
+    return rows[:draws], drawn[:draws], seen[:draws]

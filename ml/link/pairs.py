@@ -10,6 +10,9 @@ import polars as pl
 from graph.snapshot.arrays import Arrays, Content
 from graph.snapshot.files import Snapshot
 
+# Pairs as compiled routines take them: `Pairs.content`, then `user`, `tweet`, `nodes` and `at`.
+type PairColumns = tuple[Content, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
 
 class Drafts(NamedTuple):
     """Tweets that have not been posted: as arrays, and as rows with `text`, `tokens` and `lang`."""
@@ -32,7 +35,7 @@ class Features(NamedTuple):
 class Pairs:
     """Rows of (reader, tweet, time): int32, int32 and int64 epoch milliseconds.
 
-    With `drafts`, `tweet` numbers those. `ids` [rows, 2] has both ids as they were asked for,
+    With `drafts`, `tweet` indexes those. `ids` [rows, 2] has both ids as they were asked for,
     where some may be unknown to the snapshot.
     """
 
@@ -56,7 +59,7 @@ class Pairs:
         return replace(self, features=Features({n: k for k, n in enumerate(names)}, values))
 
     def content(self, arrays: Arrays) -> Content:
-        """What `tweet` numbers."""
+        """The tweets' arrays, which `tweet` indexes."""
         return arrays.content if self.drafts is None else self.drafts.content
 
     def nodes(self, arrays: Arrays) -> np.ndarray:
@@ -65,15 +68,12 @@ class Pairs:
             return self.tweet
         return np.full_like(self.tweet, len(arrays.content.author) - 1)
 
-    def columns(
-        self, arrays: Arrays, rows: np.ndarray
-    ) -> tuple[Arrays, Content, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """The first arguments of every compiled routine, for some rows."""
+    def columns(self, arrays: Arrays, rows: np.ndarray) -> PairColumns:
         part = Pairs(self.user[rows], self.tweet[rows], self.at[rows], self.drafts)
-        return arrays, self.content(arrays), part.user, part.tweet, part.nodes(arrays), part.at
+        return self.content(arrays), part.user, part.tweet, part.nodes(arrays), part.at
 
     def table(self, snapshot: Snapshot) -> pl.DataFrame:
-        """The rows that `tweet` numbers; the blank one is past their end."""
+        """The tweets' table, which `tweet` indexes. An unknown tweet is just past its end."""
         return snapshot.tables.nodes["Tweet"] if self.drafts is None else self.drafts.table
 
     def named(self, snapshot: Snapshot) -> pl.DataFrame:

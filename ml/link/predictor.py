@@ -55,7 +55,7 @@ Reasons = Sequence[dict[str, Any] | None]
 
 @dataclass
 class Predictions:
-    """`columns` are those of ANSWER, in the order asked."""
+    """`columns` are those of ANSWER, in the order of the request."""
 
     card: Card
     columns: Columns
@@ -131,7 +131,7 @@ def named_users(snapshot: Snapshot, names: list[str]) -> tuple[list[str], np.nda
 
 
 def default_times(snapshot: Snapshot, tweets: np.ndarray) -> np.ndarray:
-    """`at` for each tweet: the graph's present, or just after the tweet if it is a past stray."""
+    """Each tweet's default `at`: the graph's present, or just after the tweet if that is later."""
     created, present = snapshot.arrays.content.created_at[tweets], snapshot.present()
     return np.where((present <= created) & (created <= now()), created + 1, present)
 

@@ -132,10 +132,11 @@ _OPAQUE = re.compile("(hashed|latest)_.*|text_[0-9]+")
 
 
 def describe(feature: str) -> str:
+    """A feature's name in plain words, such as "earlier likes on this tweet"."""
     for pattern, words in _PATTERNS.items():
-        if found := re.fullmatch(pattern, feature):
-            groups = list(found.groups())
-            if "of" in found.groupdict():
+        if match := re.fullmatch(pattern, feature):
+            groups = list(match.groups())
+            if "of" in match.groupdict():
                 groups = [_OF[groups[0]], *(_PLURALS.get(group, group) for group in groups[1:])]
             return words.format(*(_SPANS.get(group, group) for group in groups))
     return feature
@@ -144,16 +145,16 @@ def describe(feature: str) -> str:
 def reasons(effects: Effects, actions: tuple[int, ...]) -> list[dict[str, list[dict[str, Any]]]]:
     """For each pair and action, the inputs that moved its log-odds most."""
     words = [describe(name) for name in effects.names]
-    found: list[dict[str, list[dict[str, Any]]]] = [{} for _ in effects.values]
+    by_pair: list[dict[str, list[dict[str, Any]]]] = [{} for _ in effects.values]
     for action, log_odds in zip(actions, effects.log_odds, strict=True):
-        for own, values, moved in zip(found, effects.values, log_odds, strict=True):
+        for by_action, values, moved in zip(by_pair, effects.values, log_odds, strict=True):
             top = np.argsort(-np.abs(moved), kind="stable")[:REASONS]
-            own[ACTIONS[action]] = [
+            by_action[ACTIONS[action]] = [
                 _reason(effects.names[n], words[n], float(values[n]), float(moved[n]))
                 for n in top
                 if moved[n]
             ]
-    return found
+    return by_pair
 
 
 def _reason(feature: str, words: str, value: float, log_odds: float) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Draw the few hundred tweets or users that are worth scoring, from events before `at`."""
+"""Candidate retrieval: the few hundred tweets or users that are worth scoring."""
 
 import numpy as np
 
@@ -11,8 +11,8 @@ FANOUT = 50
 RECENT_EVENTS = 20_000
 
 
-class Past:
-    """The graph as of one time."""
+class Retriever:
+    """Finds candidates in the graph as it stood at `at`. Users and tweets go by their numbers."""
 
     def __init__(self, arrays: Arrays, at: int) -> None:
         self.arrays, self.events, self.follows = arrays, arrays.events, arrays.follows
@@ -66,8 +66,8 @@ def _latest(index: Index, nodes: np.ndarray, cut: int, most: int) -> np.ndarray:
 
 
 def _commonest(nodes: np.ndarray) -> np.ndarray:
-    found, counts = np.unique(nodes, return_counts=True)
-    return found[np.argsort(-counts, kind="stable")[:EACH]]
+    distinct, counts = np.unique(nodes, return_counts=True)
+    return distinct[np.argsort(-counts, kind="stable")[:EACH]]
 
 
 def _merged(sources: tuple[np.ndarray, ...], excluded: np.ndarray) -> np.ndarray:

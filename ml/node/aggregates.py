@@ -20,12 +20,10 @@ AGGREGATED = (
 MAX_LOADED = 48
 # A share of labels starts at the base rate, and counts that as this many neighbours.
 SMOOTHING = 2
-# Ends the names of the shares of labels. Stored trees pick their inputs by it.
-LABEL_SHARE = "bots"
 
 
 class Aggregates:
-    """Computes them for any seeds of one subgraph."""
+    """Computes the trees' inputs for any seeds of one subgraph."""
 
     def __init__(self, setup: Setup, subgraph: Subgraph) -> None:
         self.setup, self.subgraph, names = setup, subgraph, list(setup.inputs)
@@ -44,7 +42,7 @@ class Aggregates:
         return [
             *self.setup.inputs,
             *(f"{kind}:{name}" for kind in kinds for name in self.aggregated),
-            *(f"{kind}:{LABEL_SHARE}" for kind in [*relations, "mean", "two_hops"]),
+            *(f"{kind}:{self.setup.positives}" for kind in [*relations, "mean", "two_hops"]),
         ]
 
     def without_labels(self, seeds: Nodes) -> np.ndarray:

@@ -45,6 +45,6 @@ def explained(store: Store, snapshot: Snapshot, user_id: str, model_id: str) -> 
         task.score_property: float(score),
         "known": True,
         "note": None if np.isnan(neighbourhood.subgraph.labels[users[0]]) else FITTED,
-        "reasons": reasons(classifier.model, neighbourhood, task.plural(task.classes[0])),
+        "reasons": reasons(classifier.model, neighbourhood),
         "neighbours": neighbours(classifier.model, neighbourhood),
     }

@@ -53,7 +53,9 @@ class Classifier:
     @classmethod
     def restore(cls, task: NodeTask, card: Card, files: Files) -> Self:
         state = json.loads(files[STATE_FILE])
-        model = task.models.kind(card["name"])(Setup(**state["setup"]), card["settings"])
+        # The first stored models lack `positives`.
+        setup = Setup(**{"positives": task.plural(task.classes[0])} | state["setup"])
+        model = task.models.kind(card["name"])(setup, card["settings"])
         model.restore(within(files, "model"))
         return cls(task, model, state["labels"])
 

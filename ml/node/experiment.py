@@ -18,12 +18,12 @@ from ml.core.metrics import cross_entropy
 from ml.core.plan import Plan
 from ml.core.results import Card, Metrics
 from ml.node import inputs, profiles
+from ml.node.as_of import as_of
 from ml.node.classifier import Classifier, is_known, profile_fields
 from ml.node.labels import MIN_LABELS, Labelled, digests, require_labels, split_labels
 from ml.node.metrics import measure, rce_by_account
 from ml.node.model import Folds, NodeModel, Setup
 from ml.node.neighbourhood import neighbourhood_of
-from ml.node.past import as_of
 from ml.node.task import NodeTask
 from ml.node.ties import ties
 
@@ -64,7 +64,7 @@ class NodeExperiment(Experiment[NodeModel]):
         require_labels(task, train)
         self.task, self.plan, self.snapshot = task, plan, snapshot
         self.train, self.test = train, test
-        self.setup = setup = _setup(snapshot, plan, train)
+        self.setup = setup = _setup(task, snapshot, plan, train)
         labels = np.full(len(snapshot.user_ids), np.nan)
         labels[train.users] = train.labels
         self.neighbourhood = neighbourhood_of(
@@ -139,7 +139,7 @@ class NodeExperiment(Experiment[NodeModel]):
         return np.nan_to_num(scores, nan=classifier.model.setup.base_rate)
 
 
-def _setup(snapshot: Snapshot, plan: Plan, train: Labelled) -> Setup:
+def _setup(task: NodeTask, snapshot: Snapshot, plan: Plan, train: Labelled) -> Setup:
     epoch = profiles.newest_time(snapshot, plan.until)
     names = np.array(inputs.available(snapshot, train.users))
     values = inputs.compute(snapshot, train.users, names.tolist(), epoch)
@@ -160,4 +160,5 @@ def _setup(snapshot: Snapshot, plan: Plan, train: Labelled) -> Setup:
         epoch=epoch,
         base_rate=float(train.labels.mean()),
         seed=plan.seed,
+        positives=task.plural(task.classes[0]),
     )

@@ -38,6 +38,8 @@ class Setup:
     epoch: int
     base_rate: float
     seed: int
+    # The task's words for the accounts of its first class. They name the shares of labels.
+    positives: str
 
 
 @dataclass(frozen=True)

@@ -41,17 +41,14 @@ def shapley_values(model: NodeModel, neighbourhood: Neighbourhood) -> np.ndarray
     return np.take_along_axis(steps, orders, axis=1).mean(axis=0)
 
 
-def reasons(model: NodeModel, neighbourhood: Neighbourhood, positives: str) -> list[Reason]:
-    """What moved the one seed's score most. Each `effect` is against a typical account.
-
-    `positives` are the words for accounts of the first class.
-    """
+def reasons(model: NodeModel, neighbourhood: Neighbourhood) -> list[Reason]:
+    """What moved the one seed's score most. Each `effect` is against a typical account."""
     setup, values = model.setup, neighbourhood.seeds.inputs[0]
     facts = [_fact(*known) for known in zip(setup.inputs, values, setup.typical, strict=True)]
     for name, row in neighbourhood.seeds.links.items():
         labels = neighbourhood.subgraph.labels[neighbourhood.subgraph.users[row.indices]]
         known = int(np.isfinite(labels).sum())
-        share = f" ({positives} among the labelled: {np.nansum(labels):.0f} of {known})"
+        share = f" ({setup.positives} among the labelled: {np.nansum(labels):.0f} of {known})"
         facts.append(RELATIONS[name].capitalize() + (share if known else ""))
     effects, names = (
         shapley_values(model, neighbourhood),

@@ -52,7 +52,7 @@ def ties(snapshot: Snapshot) -> dict[str, Ends]:
 
 
 def latest(ends: Ends, mask: np.ndarray) -> Ends:
-    """The LATEST ties of each account in the mask `mask`."""
+    """The LATEST ties of each account for which `mask` [users] is true."""
     users, others = ends
     rows = np.flatnonzero(mask[users])
     start, rows = index(users[rows], rows, len(mask))

@@ -58,8 +58,8 @@ class TunedBert(Embedder):
         tuned, plain = cls(name, fitting.device), plain_texts(texts)
         network, targets = tuned.network.train(), torch.tensor(rates, dtype=torch.float32)
         network.heads.bias.data = targets.mean(dim=0).logit(1e-4).to(tuned.device)
-        own = [*network.embedding.parameters(), *network.heads.parameters()]
-        groups = [{"params": network.bert.parameters()}, {"params": own, "lr": 1e-3}]
+        top = [*network.embedding.parameters(), *network.heads.parameters()]
+        groups = [{"params": network.bert.parameters()}, {"params": top, "lr": 1e-3}]
         optimiser = torch.optim.AdamW(groups, lr=2e-5)
         steps = torch.randperm(len(plain)).split(BATCH)
         with all_cores():
@@ -70,7 +70,7 @@ class TunedBert(Embedder):
                 target = targets[rows].to(tuned.device)
                 nn.functional.binary_cross_entropy_with_logits(logits, target).backward()
                 optimiser.step()
-        return tuned._settled()
+        return tuned._frozen()
 
     def embed(self, texts: pl.DataFrame) -> np.ndarray:
         return cached(self.digest, plain_texts(texts), self._encode)
@@ -86,9 +86,9 @@ class TunedBert(Embedder):
     def restore(cls, files: Files) -> Self:
         tuned = cls(json.loads(files["bert.json"]))
         tuned.network.load_state_dict(safetensors.torch.load(files["bert.safetensors"]))
-        return tuned._settled()
+        return tuned._frozen()
 
-    def _settled(self) -> Self:
+    def _frozen(self) -> Self:
         # Every step changes the last layers, so they tell one fine-tuning from another.
         weights = self.network.embedding.weight.detach().cpu().numpy()
         self.digest = hashlib.sha256(weights.tobytes()).hexdigest()

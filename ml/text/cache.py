@@ -22,9 +22,7 @@ def cached(encoder: str, texts: list[str], encode: Callable[[list[str]], np.ndar
         db.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
 
         def stored(text: str) -> tuple[bytes] | None:
-            found: tuple[bytes] | None
-            found = db.execute("SELECT vector FROM vectors WHERE key = ?", [keys[text]]).fetchone()
-            return found
+            return db.execute("SELECT vector FROM vectors WHERE key = ?", [keys[text]]).fetchone()
 
         # Texts of like length pad each other least.
         missing = sorted((text for text in keys if not stored(text)), key=len)

@@ -53,9 +53,9 @@ class HashedTfidf(Embedder):
     @classmethod
     def restore(cls, files: Files) -> Self:
         idf = safetensors.numpy.load(files["idf.safetensors"])["idf"]
-        found = cls(len(idf))
-        found.idf = idf
-        return found
+        tfidf = cls(len(idf))
+        tfidf.idf = idf
+        return tfidf
 
     def _counts(self, texts: pl.DataFrame) -> csr_matrix:
         hasher = FeatureHasher(

@@ -16,7 +16,6 @@ NAMES = {
     "f1": "F1",
     "auc": "AUC",
     "accuracy": "accuracy",
-    "bot_f1": "bot F1",
     "macro_precision": "macro P",
     "macro_recall": "macro R",
     "macro_f1": "macro F1",
@@ -100,7 +99,8 @@ def paper_metrics(models: Results) -> Table:
 
 
 def label(metric: str) -> str:
-    return NAMES.get(metric, metric)
+    """A metric's column title. The F1 of one class goes by that class's name."""
+    return NAMES.get(metric) or metric.replace("_f1", " F1")
 
 
 def _with_uncertainty(result: dict[str, Any], target: str, metric: str) -> str:

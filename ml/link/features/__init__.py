@@ -14,7 +14,7 @@ from joblib import cpu_count
 
 from graph.snapshot.arrays import Arrays
 from ml.link.features import overlap, row
-from ml.link.features.circle import HISTORY, Circle
+from ml.link.features.peers import HISTORY, PeerTable
 from ml.link.pairs import Pairs
 
 NAMES = row.NAMES
@@ -43,8 +43,9 @@ def compute(
     def fill(first: int) -> None:
         rows = order[first : first + _CHUNK]
         block = np.empty((min(len(rows), _BLOCK) or 1, len(NAMES)), np.float32)
-        scratch = Circle.scratch(), np.empty(HISTORY, np.int64), block
-        row.fill(*pairs.columns(arrays, rows), needed, late_profiles, *scratch, rows, columns, out)
+        scratch = PeerTable.scratch(), np.empty(HISTORY, np.int64), block
+        part = pairs.columns(arrays, rows)
+        row.fill(arrays, part, needed, late_profiles, *scratch, rows, columns, out)
 
     if len(pairs) <= _CHUNK:
         fill(0)

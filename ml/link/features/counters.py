@@ -6,8 +6,9 @@ import numpy as np
 
 from graph.core.schema import DAY, HOUR, MINUTE
 from graph.ingest.batch import ACTIONS
-from graph.snapshot.arrays import KINDS, POSTED, SHOWN, Arrays, Content, Index, Paired
+from graph.snapshot.arrays import KINDS, POSTED, SHOWN, Arrays, Index, Paired
 from ml.link.features.search import below, compiled, onward
+from ml.link.pairs import PairColumns
 
 WINDOWS = {"10m": 10 * MINUTE, "1h": HOUR, "6h": 6 * HOUR, "1d": DAY, "7d": 7 * DAY}
 _SPANS = tuple(WINDOWS.values())
@@ -37,18 +38,14 @@ _BLOCK = (
 )
 NAMES = tuple(f"{key}_{name}" for key in KEYS for name in _BLOCK)
 _WIDTH = len(_BLOCK)
-_RECENT, _TOTAL, _PER_POST, _SINCE, _RATES = (
-    _BLOCK.index(name)
-    for name in (
-        "engagements_10m",
-        "engagements",
-        "engagements_per_post",
-        "seconds_since_engagement",
-        "like_rate",
-    )
-)
-_LIFTS = _BLOCK.index("like_lift")
+_RECENT, _TOTAL = _BLOCK.index("engagements_10m"), _BLOCK.index("engagements")
+_PER_POST, _SINCE = _BLOCK.index("engagements_per_post"), _BLOCK.index("seconds_since_engagement")
+_RATES, _LIFTS = _BLOCK.index("like_rate"), _BLOCK.index("like_lift")
 _RELATIVE = 1 << len(KEYS)
+
+# Where one key's counts go: all events' times, `at`, the number of events before `at` and before
+# each window, the pair's row of features, and the key's first column in it.
+type Block = tuple[np.ndarray, int, np.ndarray, np.ndarray, int]
 
 
 def needs(names: Iterable[str]) -> int:
@@ -62,17 +59,10 @@ def needs(names: Iterable[str]) -> int:
 
 @compiled
 def fill(
-    arrays: Arrays,
-    content: Content,
-    users: np.ndarray,
-    tweets: np.ndarray,
-    nodes: np.ndarray,
-    times: np.ndarray,
-    needed: int,
-    cuts: np.ndarray,
-    out: np.ndarray,
+    arrays: Arrays, pairs: PairColumns, needed: int, cuts: np.ndarray, out: np.ndarray
 ) -> None:
     """Write the `needed` NAMES to the zeroed `out`. `cuts` is scratch space for a row a window."""
+    content, users, tweets, nodes, times = pairs
     tallies, clock = arrays.tallies, arrays.events.at
     for i in range(len(users)):
         user, tweet, at, row = users[i], tweets[i], times[i], out[i]
@@ -94,28 +84,29 @@ def fill(
                 _copy(out[i - 1], row, base)
                 continue
             row[base + _SINCE] = np.nan
+            block = clock, at, cuts, row, base
             if key == _GRAPH:
-                _add_key(tallies.everything, 0, clock, at, cuts, row, base)
+                _add_key(tallies.everything, 0, block)
             elif key == _TWEET:
-                _add_key(tallies.tweet, nodes[i], clock, at, cuts, row, base)
+                _add_key(tallies.tweet, nodes[i], block)
             elif key == _READER:
-                _add_key(tallies.reader, user, clock, at, cuts, row, base)
+                _add_key(tallies.reader, user, block)
             elif key == _AUTHOR:
-                _add_key(tallies.author, author, clock, at, cuts, row, base)
+                _add_key(tallies.author, author, block)
             elif key == _PAIR:
-                _add_pair(tallies.reader_author, user, author, clock, at, cuts, row, base)
+                _add_pair(tallies.reader_author, user, author, block)
             elif key == _REVERSE:
-                _add_pair(tallies.reader_author, author, user, clock, at, cuts, row, base)
+                _add_pair(tallies.reader_author, author, user, block)
             elif key == _HASHTAG:
-                _add_all(tallies.hashtag, content.hashtags, tweet, clock, at, cuts, row, base)
+                _add_all(tallies.hashtag, content.hashtags, tweet, block)
             elif key == _DOMAIN:
-                _add_all(tallies.domain, content.domains, tweet, clock, at, cuts, row, base)
+                _add_all(tallies.domain, content.domains, tweet, block)
             elif key == _LANGUAGE and language >= 0:
-                _add_key(tallies.language, language, clock, at, cuts, row, base)
+                _add_key(tallies.language, language, block)
             elif key == _LINK:
-                _add_all(tallies.link, content.links, tweet, clock, at, cuts, row, base)
+                _add_all(tallies.link, content.links, tweet, block)
             elif key == _READER_LANGUAGE and language >= 0:
-                _add_pair(tallies.reader_language, user, language, clock, at, cuts, row, base)
+                _add_pair(tallies.reader_language, user, language, block)
             posts = row[base + POSTED]
             row[base + _PER_POST] = row[base + _TOTAL] / posts if posts else np.nan
             if needed & _RELATIVE:
@@ -129,64 +120,35 @@ def _copy(source: np.ndarray, row: np.ndarray, base: int) -> None:
 
 
 @compiled
-def _add_all(
-    tally: Index,
-    entities: Index,
-    tweet: int,
-    clock: np.ndarray,
-    at: int,
-    cuts: np.ndarray,
-    row: np.ndarray,
-    base: int,
-) -> None:
+def _add_all(tally: Index, entities: Index, tweet: int, block: Block) -> None:
     first = entities.start[tweet]
     for place in range(first, min(entities.start[tweet + 1], first + MAX_ENTITIES)):
-        _add_key(tally, entities.items[place], clock, at, cuts, row, base)
+        _add_key(tally, entities.items[place], block)
 
 
 @compiled
-def _add_key(
-    tally: Index, key: int, clock: np.ndarray, at: int, cuts: np.ndarray, row: np.ndarray, base: int
-) -> None:
+def _add_key(tally: Index, key: int, block: Block) -> None:
     for kind in range(KINDS):
         low, high = tally.start[key * KINDS + kind], tally.start[key * KINDS + kind + 1]
         if low < high:
-            _add(tally.items, low, high, kind, clock, at, cuts, row, base)
+            _add(tally.items, low, high, kind, block)
 
 
 @compiled
-def _add_pair(
-    pair: Paired,
-    user: int,
-    other: int,
-    clock: np.ndarray,
-    at: int,
-    cuts: np.ndarray,
-    row: np.ndarray,
-    base: int,
-) -> None:
+def _add_pair(pair: Paired, user: int, other: int, block: Block) -> None:
     keys = pair.keys
     low = below(keys, pair.start[user], pair.start[user + 1], other * KINDS)
     end = below(keys, low, pair.start[user + 1], (other + 1) * KINDS)
     while low < end:
         high = below(keys, low, end, keys[low] + 1)
-        _add(pair.items, low, high, keys[low] % KINDS, clock, at, cuts, row, base)
+        _add(pair.items, low, high, keys[low] % KINDS, block)
         low = high
 
 
 @compiled
-def _add(
-    items: np.ndarray,
-    low: int,
-    high: int,
-    kind: int,
-    clock: np.ndarray,
-    at: int,
-    cuts: np.ndarray,
-    row: np.ndarray,
-    base: int,
-) -> None:
+def _add(items: np.ndarray, low: int, high: int, kind: int, block: Block) -> None:
     """Count the events `items[low:high]`, all of one kind, into a block."""
+    clock, at, cuts, row, base = block
     end = below(items, low, high, cuts[0])
     row[base + kind] += end - low
     if kind >= SHOWN or end == low:
@@ -203,6 +165,7 @@ def _add(
 
 @compiled
 def _relate(row: np.ndarray, base: int) -> None:
+    """Fill in a block's rates and lifts. The whole graph's block starts at column 0."""
     shown = row[base + SHOWN]
     for action in range(SHOWN):
         if not row[SHOWN]:

@@ -5,9 +5,10 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from graph.core.schema import HOUR, UNDATED
 from graph.snapshot.arrays import Arrays, Content
-from ml.link.features.circle import Circle, gather, others, ties
+from ml.link.features.attributes import AUDIENCE
+from ml.link.features.peers import PeerTable, fill_table, lookup, other_tweets
 from ml.link.features.search import below, compiled, count, follows_by, latest, shared
-from ml.link.features.standing import AUDIENCE
+from ml.link.pairs import PairColumns
 
 NAMES = (
     "overlap_sum",
@@ -51,43 +52,40 @@ _PEERS, _FOLLOWED, _HISTORY = (
 @compiled
 def fill(
     arrays: Arrays,
-    content: Content,
-    users: np.ndarray,
-    tweets: np.ndarray,
-    nodes: np.ndarray,
-    times: np.ndarray,
-    circle: Circle,
+    pairs: PairColumns,
+    peers: PeerTable,
     overlap: np.ndarray,
     out: np.ndarray,
     column: int,
 ) -> None:
     """Write NAMES to the zeroed `out`, from `column` on.
 
-    `overlap` is scratch space, a number per circle tweet.
+    `overlap` is scratch space, a number for each of the reader's tweets.
     """
-    events, cut, found = arrays.events, 0, 0
+    content, users, tweets, nodes, times = pairs
+    events, cut, length = arrays.events, 0, 0
     for i in range(len(users)):
         user, at, row = users[i], times[i], out[i, column:]
         if i == 0 or user != users[i - 1] or at != times[i - 1]:
             cut = below(events.at, 0, len(events.at), at)
-            found = gather(events, user, cut, circle)
+            length = fill_table(events, user, cut, peers)
         first, end = latest(events.of_tweet, nodes[i], cut, AUDIENCE)
         audience = events.of_tweet.items[first:end]
         author = content.author[tweets[i]]
-        bits = others(circle, found, nodes[i])
+        bits = other_tweets(peers, length, nodes[i])
         overlap[:] = 0
-        _peers(arrays, circle, bits, audience, author, cut, at, overlap, row)
-        _overlaps(circle, found, len(audience), overlap, row)
+        _peers(arrays, peers, bits, audience, author, cut, at, overlap, row)
+        _overlaps(peers, length, len(audience), overlap, row)
         _followed(arrays, user, author, audience, at, row)
-        _history(arrays, content, circle, bits, tweets[i], row)
+        _history(arrays, content, peers, bits, tweets[i], row)
 
 
 @compiled
-def strength(circle: Circle, bits: int) -> float:
-    """What sharing these tweets says: the more, the smaller their audiences."""
+def strength(peers: PeerTable, bits: int) -> float:
+    """The sum of 1 / sqrt(audience size) over the reader's tweets whose `bits` are set."""
     total = 0.0
     while bits:
-        total += 1 / np.sqrt(circle.size[trailing_zeros(bits)])
+        total += 1 / np.sqrt(peers.size[trailing_zeros(bits)])
         bits &= bits - 1
     return total
 
@@ -95,7 +93,7 @@ def strength(circle: Circle, bits: int) -> float:
 @compiled
 def _peers(
     arrays: Arrays,
-    circle: Circle,
+    peers: PeerTable,
     bits: int,
     audience: np.ndarray,
     author: int,
@@ -111,12 +109,12 @@ def _peers(
         return
     for event in audience:
         peer = events.user[event]
-        common, ahead = ties(circle, peer, bits)
+        common, ahead = lookup(peers, peer, bits)
         if not common:
             continue
         activity = count(events.of_user, peer, cut)
-        tie = strength(circle, common) / np.sqrt(activity)
-        lead = strength(circle, ahead) / np.sqrt(activity)
+        tie = strength(peers, common) / np.sqrt(activity)
+        lead = strength(peers, ahead) / np.sqrt(activity)
         both = 0
         while common:
             overlap[trailing_zeros(common)] += 1
@@ -136,20 +134,22 @@ def _peers(
         row[base + 9] += lead * fresh
         row[base + 10] = age / 1000
     row[base + 1] = row[base] / max(len(audience), 1)
-    row[base + 12] = strength(circle, ties(circle, author, bits)[0])
+    row[base + 12] = strength(peers, lookup(peers, author, bits)[0])
 
 
 @compiled
-def _overlaps(circle: Circle, found: int, size: int, overlap: np.ndarray, row: np.ndarray) -> None:
-    for k in range(found):
+def _overlaps(
+    peers: PeerTable, length: int, size: int, overlap: np.ndarray, row: np.ndarray
+) -> None:
+    for k in range(length):
         if overlap[k]:
-            cosine = overlap[k] / np.sqrt(size * min(circle.size[k], AUDIENCE))
+            cosine = overlap[k] / np.sqrt(size * min(peers.size[k], AUDIENCE))
             row[0] += overlap[k]
             row[1] = max(row[1], overlap[k])
             row[2] += 1
             row[3] += cosine
             row[4] = max(row[4], cosine)
-            row[5] += cosine / found
+            row[5] += cosine / length
             row[6] += cosine / (1 + k)
             if k == 0:
                 row[7] = cosine
@@ -172,7 +172,7 @@ def _followed(
 
 @compiled
 def _history(
-    arrays: Arrays, content: Content, circle: Circle, bits: int, tweet: int, row: np.ndarray
+    arrays: Arrays, content: Content, peers: PeerTable, bits: int, tweet: int, row: np.ndarray
 ) -> None:
     """How much the tweet is like the reader's others. "Typical" is a mean of logarithms."""
     stored, clock, base = arrays.content, arrays.events.at, _HISTORY
@@ -180,25 +180,25 @@ def _history(
     row[base + 7] = row[base + 8] = np.nan
     if bits and content.created_at[tweet] != UNDATED:
         last = trailing_zeros(bits)
-        if stored.created_at[circle.tweet[last]] != UNDATED:
+        if stored.created_at[peers.tweet[last]] != UNDATED:
             row[base + 7] = (
-                content.created_at[tweet] - stored.created_at[circle.tweet[last]]
+                content.created_at[tweet] - stored.created_at[peers.tweet[last]]
             ) / 1000
-        row[base + 8] = (content.created_at[tweet] - clock[circle.event[last]]) / 1000
+        row[base + 8] = (content.created_at[tweet] - clock[peers.event[last]]) / 1000
     dated = 0
     while bits:
         k = trailing_zeros(bits)
         bits &= bits - 1
-        other = circle.tweet[k]
+        other = peers.tweet[k]
         row[base] += 1
         row[base + 1] += author == stored.author[other] and author != stored.author[-1]
         row[base + 2] += language == stored.language[other] and language >= 0
         row[base + 3] += shared(content.hashtags, tweet, stored.hashtags, other)
         row[base + 4] += shared(content.domains, tweet, stored.domains, other)
-        row[base + 5] += np.log(circle.size[k])
+        row[base + 5] += np.log(peers.size[k])
         if stored.created_at[other] != UNDATED:
             row[base + 6] += np.log1p(
-                max(clock[circle.event[k]] - stored.created_at[other], 0) / 1000
+                max(clock[peers.event[k]] - stored.created_at[other], 0) / 1000
             )
             dated += 1
     for column in range(base + 1, base + 6):

@@ -4,31 +4,29 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graph.snapshot.arrays import Arrays, Content
-from ml.link.features import counters, overlap, standing
-from ml.link.features.circle import Circle
+from graph.snapshot.arrays import Arrays
+from ml.link.features import attributes, counters, overlap
+from ml.link.features.peers import PeerTable
 from ml.link.features.search import compiled
+from ml.link.pairs import PairColumns
 
-NAMES = counters.NAMES + standing.NAMES + overlap.NAMES
-_STANDING, _OVERLAP = len(counters.NAMES), len(counters.NAMES) + len(standing.NAMES)
+NAMES = counters.NAMES + attributes.NAMES + overlap.NAMES
+_ATTRIBUTES, _OVERLAP = len(counters.NAMES), len(counters.NAMES) + len(attributes.NAMES)
 
 
 def needs(names: Sequence[str]) -> tuple[int, bool, bool]:
-    stands, overlaps = (not set(names).isdisjoint(part.NAMES) for part in (standing, overlap))
-    return counters.needs(names), stands, overlaps
+    """What to compute for `names`: `counters.needs`, any attribute, and any overlap."""
+    attribute, two_hop = (not set(names).isdisjoint(part.NAMES) for part in (attributes, overlap))
+    return counters.needs(names), attribute, two_hop
 
 
 @compiled
 def fill(
     arrays: Arrays,
-    content: Content,
-    users: np.ndarray,
-    tweets: np.ndarray,
-    nodes: np.ndarray,
-    times: np.ndarray,
+    pairs: PairColumns,
     needed: tuple[int, bool, bool],
     late: bool,
-    circle: Circle,
+    peers: PeerTable,
     scratch: np.ndarray,
     block: np.ndarray,
     rows: np.ndarray,
@@ -39,19 +37,20 @@ def fill(
 
     `scratch` is as long as HISTORY.
     """
+    content, users, tweets, nodes, times = pairs
     for first in range(0, len(users), len(block)):
         end = min(first + len(block), len(users))
-        pairs = users[first:end], tweets[first:end], nodes[first:end], times[first:end]
+        part = content, users[first:end], tweets[first:end], nodes[first:end], times[first:end]
         for i in range(end - first):
             for column in range(block.shape[1]):
                 block[i, column] = 0
         if needed[0]:
-            counters.fill(arrays, content, *pairs, needed[0], scratch, block)
+            counters.fill(arrays, part, needed[0], scratch, block)
         if needed[1]:
-            standing.fill(arrays, content, *pairs, late, block, _STANDING)
+            attributes.fill(arrays, part, late, block, _ATTRIBUTES)
         if needed[2]:
-            overlap.fill(arrays, content, *pairs, circle, scratch, block, _OVERLAP)
+            overlap.fill(arrays, part, peers, scratch, block, _OVERLAP)
         for i in range(end - first):
-            found, row = block[i], out[rows[first + i]]
+            values, row = block[i], out[rows[first + i]]
             for place in range(len(columns)):
-                row[place] = found[columns[place]]
+                row[place] = values[columns[place]]

@@ -56,6 +56,7 @@ def latest(index: Index, key: int, cut: int, most: int) -> tuple[int, int]:
 
 @compiled
 def count(index: Index, key: int, cut: int) -> int:
+    """How many of the key's rows are below `cut`."""
     return below(index.items, index.start[key], index.start[key + 1], cut) - index.start[key]
 
 
@@ -104,13 +105,13 @@ def latest_rows(
     """The latest rows of each node, and the place in `nodes` that each belongs to."""
     room = np.minimum(index.start[nodes + 1] - index.start[nodes], most).sum()
     rows, owner = np.empty(room, np.int64), np.empty(room, np.int64)
-    found = 0
+    size = 0
     for i in range(len(nodes)):
         first, end = latest(index, nodes[i], cuts[i], most)
         for place in range(end - 1, first - 1, -1):
-            rows[found], owner[found] = index.items[place], i
-            found += 1
-    return rows[:found], owner[:found]
+            rows[size], owner[size] = index.items[place], i
+            size += 1
+    return rows[:size], owner[:size]
 
 
 def latest_events(

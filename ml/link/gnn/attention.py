@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch_geometric.nn import MessagePassing
 from torch_geometric.utils import scatter, softmax
 
-from ml.link.gnn.batches import Batch
+from ml.link.gnn.batches import MiniBatch
 from ml.link.gnn.encoding import WIDTH
 
 MESSAGE = 32
@@ -61,21 +61,19 @@ class Network(nn.Module):
         self.heads = nn.Linear(hidden, actions)
 
     def standardise_on(self, values: Tensor) -> None:
-        signed_log = _squashed(values)
-        self.mean = signed_log.nanmean(dim=0).nan_to_num()
-        self.scale = (
-            (signed_log - self.mean).square().nanmean(dim=0).sqrt().nan_to_num().clamp(min=0.1)
-        )
+        logs = _signed_log(values)
+        self.mean = logs.nanmean(dim=0).nan_to_num()
+        self.scale = (logs - self.mean).square().nanmean(dim=0).sqrt().nan_to_num().clamp(min=0.1)
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: MiniBatch) -> Tensor:
         """Logits [pairs, actions], from `pair_attr` [pairs, features] and both `edge_attr`."""
         return self._logits(batch, *self._inputs(batch))
 
-    def attributions(self, batch: Batch) -> Tensor:
+    def attributions(self, batch: MiniBatch) -> Tensor:
         """[actions, pairs, features + 2]: gradient times input; the last two sum neighbours."""
         standard, missing, *described = self._inputs(batch)
         inputs = [tensor.requires_grad_() for tensor in (standard, *described)]
-        found = []
+        by_action = []
         for logits in self._logits(batch, standard, missing, *described).T:
             slopes = torch.autograd.grad(logits.sum(), inputs, retain_graph=True)
             own, *sides = (
@@ -85,17 +83,17 @@ class Network(nn.Module):
                 scatter(shares.sum(dim=1), side.edge_index[1], 0, len(own))
                 for shares, side in zip(sides, batch.sides, strict=True)
             ]
-            found.append(torch.column_stack([own, *summed]))
-        return torch.stack(found)
+            by_action.append(torch.column_stack([own, *summed]))
+        return torch.stack(by_action)
 
-    def _inputs(self, batch: Batch) -> list[Tensor]:
+    def _inputs(self, batch: MiniBatch) -> list[Tensor]:
         values = batch.pair_attr.to(self.mean.dtype)
-        standard = ((_squashed(values) - self.mean) / self.scale).clamp(-6, 6).nan_to_num()
+        standard = ((_signed_log(values) - self.mean) / self.scale).clamp(-6, 6).nan_to_num()
         parts = (standard, values.isnan(), *(side.edge_attr for side in batch.sides))
         return [part.to(values.dtype) for part in parts]
 
     def _logits(
-        self, batch: Batch, standard: Tensor, missing: Tensor, *described: Tensor
+        self, batch: MiniBatch, standard: Tensor, missing: Tensor, *described: Tensor
     ) -> Tensor:
         seeds = self.embed(torch.cat([standard, missing], dim=1))
         views = [seeds]
@@ -106,5 +104,5 @@ class Network(nn.Module):
         return self.heads(self.mix(torch.cat(views, dim=1)))
 
 
-def _squashed(values: Tensor) -> Tensor:
+def _signed_log(values: Tensor) -> Tensor:
     return values.sign() * values.abs().log1p()

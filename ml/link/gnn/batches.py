@@ -1,4 +1,4 @@
-"""Pairs as batches for `temporal-gnn`: their neighbours sampled, and described as of their time."""
+"""Mini-batches for `temporal-gnn`: pairs with their sampled neighbours, as of each pair's time."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from graph.snapshot.arrays import Arrays
-from ml.link.features.circle import HISTORY, Circle
+from ml.link.features.peers import HISTORY, PeerTable
 from ml.link.gnn.encoding import WIDTH, encode
 from ml.link.gnn.sampler import ACTED, REV_ACTED, TemporalSampler
 from ml.link.neural import Batcher
@@ -20,24 +20,29 @@ SIDES = (ACTED, REV_ACTED)
 Sample = Callable[[np.ndarray], list[tuple[np.ndarray, np.ndarray]]]
 
 
-class Side(NamedTuple):
+class Neighbours(NamedTuple):
     """`edge_index` goes from a neighbour to its pair's place, and `edge_attr` is [edges, WIDTH]."""
 
     edge_index: Tensor
     edge_attr: Tensor
 
 
-class Batch(NamedTuple):
-    pair_attr: Tensor
-    sides: list[Side]
+class MiniBatch(NamedTuple):
+    """The pairs' features [pairs, features], and their neighbours on each of SIDES."""
 
-    def to(self, device: torch.device) -> Batch:
-        sides = [Side(*(part.to(device) for part in side)) for side in self.sides]
-        return Batch(self.pair_attr.to(device), sides)
+    pair_attr: Tensor
+    sides: list[Neighbours]
+
+    def to(self, device: torch.device) -> MiniBatch:
+        sides = [Neighbours(*(part.to(device) for part in side)) for side in self.sides]
+        return MiniBatch(self.pair_attr.to(device), sides)
 
 
 def latest(arrays: Arrays, pairs: Pairs, engagers: int, history: int) -> Sample:
-    """`history` is at most HISTORY. A loader's HeteroData would cost a request a millisecond."""
+    """Sample the latest `engagers` of each tweet, and the latest `history` tweets of each reader.
+
+    `history` is at most HISTORY. A PyG loader would add a millisecond to every request.
+    """
     sampler = TemporalSampler(arrays, {ACTED: [engagers], REV_ACTED: [history]})
     nodes = pairs.nodes(arrays)
 
@@ -50,15 +55,18 @@ def latest(arrays: Arrays, pairs: Pairs, engagers: int, history: int) -> Sample:
 
 
 def batcher(arrays: Arrays, pairs: Pairs, values: np.ndarray, sample: Sample) -> Batcher:
-    """Each batch has its rows of `values` as `pair_attr`."""
+    """A function from row numbers to a mini-batch. `values` is float32 [pairs, features]."""
 
-    def make(rows: np.ndarray) -> Batch:
-        found = [(*side, np.zeros((len(side[0]), WIDTH), np.float32)) for side in sample(rows)]
-        encode(*pairs.columns(arrays, rows), Circle.scratch(), np.empty(HISTORY, np.int64), *found)
+    def make(rows: np.ndarray) -> MiniBatch:
+        sampled = [(*side, np.zeros((len(side[0]), WIDTH), np.float32)) for side in sample(rows)]
+        scratch = PeerTable.scratch(), np.empty(HISTORY, np.int64)
+        encode(arrays, pairs.columns(arrays, rows), *scratch, *sampled)
         sides = [
-            Side(torch.from_numpy(np.stack([np.arange(len(owner)), owner])), torch.from_numpy(attr))
-            for _, owner, attr in found
+            Neighbours(
+                torch.from_numpy(np.stack([np.arange(len(owner)), owner])), torch.from_numpy(attr)
+            )
+            for _, owner, attr in sampled
         ]
-        return Batch(torch.from_numpy(values[rows]), sides)
+        return MiniBatch(torch.from_numpy(values[rows]), sides)
 
     return make

@@ -26,7 +26,7 @@ from graph.snapshot.files import Snapshot
 from ml.core.plan import Plan
 from ml.link import features
 from ml.link.examples import Examples
-from ml.link.features.standing import READER
+from ml.link.features.attributes import READER
 from ml.link.gnn.subgraph import subgraph
 from ml.link.pairs import Pairs
 from ml.link.splits import split

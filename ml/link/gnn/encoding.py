@@ -1,6 +1,6 @@
 """Describe each sampled neighbour as of `at`, and by how it co-occurs with the pair's other end.
 
-Two embeddings made apart cannot tell that a tweet's audience resembles a reader's company, so an
+Two embeddings made apart cannot tell that a tweet's audience resembles a reader's peers, so an
 engager says how many of the reader's tweets they share, and such a tweet how many of the engagers.
 """
 
@@ -9,10 +9,11 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from graph.core.schema import MINUTE, UNDATED
 from graph.snapshot.arrays import KINDS, Arrays, Content
-from ml.link.features.circle import Circle, gather, others, position, ties
+from ml.link.features.attributes import AUDIENCE
 from ml.link.features.overlap import strength
+from ml.link.features.peers import PeerTable, fill_table, lookup, other_tweets, position
 from ml.link.features.search import below, compiled, count, follows_by, latest, shared
-from ml.link.features.standing import AUDIENCE
+from ml.link.pairs import PairColumns
 
 # Columns: the event's kind, one-hot, then its age by the clock, in graph events and in rank.
 _OWN = KINDS + 3
@@ -22,37 +23,34 @@ WIDTH = _OWN + 8
 @compiled
 def encode(
     arrays: Arrays,
-    content: Content,
-    users: np.ndarray,
-    tweets: np.ndarray,
-    nodes: np.ndarray,
-    times: np.ndarray,
-    circle: Circle,
+    pairs: PairColumns,
+    peers: PeerTable,
     overlap: np.ndarray,
     engagers: tuple[np.ndarray, np.ndarray, np.ndarray],
     history: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> None:
     """`engagers` and `history` are (event rows, their pairs ascending, zeroed [rows, WIDTH])."""
-    events, cut, found, next_engager, next_tweet = arrays.events, 0, 0, 0, 0
+    content, users, tweets, nodes, times = pairs
+    events, cut, length, next_engager, next_tweet = arrays.events, 0, 0, 0, 0
     for i in range(len(users)):
         user, tweet, at = users[i], tweets[i], times[i]
         if i == 0 or user != users[i - 1] or at != times[i - 1]:
             cut = below(events.at, 0, len(events.at), at)
-            found = gather(events, user, cut, circle)
-        bits = others(circle, found, nodes[i])
+            length = fill_table(events, user, cut, peers)
+        bits = other_tweets(peers, length, nodes[i])
 
         rows, owner, out = engagers
         first = next_engager
         while next_engager < len(rows) and owner[next_engager] == i:
             event, row = rows[next_engager], out[next_engager]
             _event(arrays, event, cut, at, next_engager - first, row)
-            _engager(arrays, circle, bits, user, events.user[event], cut, at, row)
+            _engager(arrays, peers, bits, user, events.user[event], cut, at, row)
             next_engager += 1
 
         overlap[:] = 0
         low, high = latest(events.of_tweet, nodes[i], cut, AUDIENCE)
         for event in events.of_tweet.items[low:high]:
-            common = ties(circle, events.user[event], bits)[0]
+            common = lookup(peers, events.user[event], bits)[0]
             while common:
                 overlap[trailing_zeros(common)] += 1
                 common &= common - 1
@@ -63,8 +61,8 @@ def encode(
             event, row = rows[next_tweet], out[next_tweet]
             other = events.tweet[event]
             _event(arrays, event, cut, at, next_tweet - first, row)
-            place = position(circle, found, other)
-            both, size = overlap[place], circle.size[place]
+            place = position(peers, length, other)
+            both, size = overlap[place], peers.size[place]
             row[_OWN] = np.log1p(np.float32(size)) / 3
             row[_OWN + 1] = np.log1p(np.float32(both))
             row[_OWN + 2] = 3 * np.sqrt(both / max(high - low, 1))
@@ -84,7 +82,7 @@ def _event(arrays: Arrays, event: int, cut: int, at: int, rank: int, row: np.nda
 @compiled
 def _engager(
     arrays: Arrays,
-    circle: Circle,
+    peers: PeerTable,
     bits: int,
     reader: int,
     peer: int,
@@ -95,11 +93,11 @@ def _engager(
     activity = count(arrays.events.of_user, peer, cut)
     row[_OWN] = np.log(np.float32(activity)) / 2
     row[_OWN + 1] = 2 * follows_by(arrays.follows, reader, peer, at)
-    common, ahead = ties(circle, peer, bits)
+    common, ahead = lookup(peers, peer, bits)
     if not common:
         return
-    row[_OWN + 2] = 2 * np.log1p(strength(circle, common))
-    row[_OWN + 3] = 2 * np.log1p(strength(circle, ahead))
+    row[_OWN + 2] = 2 * np.log1p(strength(peers, common))
+    row[_OWN + 3] = 2 * np.log1p(strength(peers, ahead))
     row[_OWN + 4] = 2 / np.sqrt(1 + trailing_zeros(common))
     both = 0
     while common:

@@ -10,24 +10,8 @@ from ml.link.gnn.sampler import ACTED, REV_ACTED
 
 # A label is a set of actions, by their initials with `t` for retweet. The first twelve are the
 # thesis's, in its order; its data had no quote without a retweet.
-_LABELS = (
-    "",
-    "l",
-    "lt",
-    "t",
-    "r",
-    "lr",
-    "tq",
-    "ltq",
-    "ltr",
-    "tr",
-    "trq",
-    "ltrq",
-    "q",
-    "lq",
-    "rq",
-    "lrq",
-)
+_THESIS = ("", "l", "lt", "t", "r", "lr", "tq", "ltq", "ltr", "tr", "trq", "ltrq")
+_LABELS = (*_THESIS, "q", "lq", "rq", "lrq")
 # float [labels, actions]
 LABELS = torch.tensor([[initial in label for initial in "ltrq"] for label in _LABELS]).float()
 assert LABELS.shape[1] == len(ACTIONS)

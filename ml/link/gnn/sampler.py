@@ -99,17 +99,17 @@ class TemporalSampler(BaseSampler):
                 index, neighbour = self.relations[edge_type]
                 for part in range(done[target], known[target] if hop < len(counts) else 0):
                     places = sum(map(len, node[source])), sum(map(len, node[target][:part]))
-                    asked = node[target][part], batch[target][part], cuts[edge_type], counts[hop]
-                    found = _step(index, neighbour, *asked, *places)
+                    frontier = node[target][part], batch[target][part], cuts[edge_type], counts[hop]
+                    sampled = _sample_hop(index, neighbour, *frontier, *places)
                     outputs = node[source], batch[source], row[edge_type], col[edge_type]
-                    for parts, values in zip((*outputs, edge[edge_type]), found, strict=True):
+                    for parts, values in zip((*outputs, edge[edge_type]), sampled, strict=True):
                         parts.append(values)
             done = known
         return HeteroSamplerOutput(*map(_tensors, (node, row, col, edge, batch)))
 
 
 @njit(cache=True, nogil=True)
-def _step(
+def _sample_hop(
     index: Index,
     neighbour: np.ndarray,
     nodes: np.ndarray,
@@ -124,14 +124,14 @@ def _step(
     for i in range(len(nodes)):
         spans[i, 0], spans[i, 1] = latest(index, nodes[i], cuts[seeds[i]], most)
     out = np.empty((5, (spans[:, 1] - spans[:, 0]).sum()), np.int64)
-    found = 0
+    size = 0
     for i in range(len(nodes)):
         for place in range(spans[i, 1] - 1, spans[i, 0] - 1, -1):
-            out[1, found], out[2, found] = seeds[i], first_source + found
-            out[3, found], out[4, found] = first_target + i, index.items[place]
-            found += 1
+            out[1, size], out[2, size] = seeds[i], first_source + size
+            out[3, size], out[4, size] = first_target + i, index.items[place]
+            size += 1
     # On their own, these scattered reads overlap.
-    for edge in range(found):
+    for edge in range(size):
         out[0, edge] = neighbour[out[4, edge]]
     return out
 
@@ -144,6 +144,6 @@ def _times(time: torch.Tensor | None) -> np.ndarray:
 
 def _tensors(parts: dict[Any, list[np.ndarray]]) -> dict[Any, torch.Tensor]:
     return {
-        key: torch.from_numpy(found[0] if len(found) == 1 else np.concatenate([_NONE, *found]))
-        for key, found in parts.items()
+        key: torch.from_numpy(steps[0] if len(steps) == 1 else np.concatenate([_NONE, *steps]))
+        for key, steps in parts.items()
     }

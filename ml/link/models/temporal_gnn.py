@@ -8,7 +8,7 @@ from torch_geometric.utils import softmax
 
 from graph.snapshot.files import Snapshot
 from ml.link import features
-from ml.link.features.circle import HISTORY
+from ml.link.features.peers import HISTORY
 from ml.link.gnn.attention import Network
 from ml.link.gnn.batches import batcher, latest
 from ml.link.model import Effects, Tuning
@@ -17,7 +17,7 @@ from ml.link.pairs import Pairs
 
 # The network has to find two-hop patterns in the neighbourhoods by itself.
 INPUTS = tuple(name for name in features.INPUTS if name not in features.TWO_HOP)
-# The weight of each row's own loss beside that of its place among its rivals.
+# The weight of each row's own loss beside that of its place among its negatives.
 POINTWISE_WEIGHT = 0.3
 
 

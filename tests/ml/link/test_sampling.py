@@ -5,10 +5,10 @@ import torch
 from torch_geometric.loader import NodeLoader
 
 from graph.core.errors import Problem
+from graph.snapshot.slice import Slice
 from ml.link.gnn.sampler import ACTED, FOLLOWS, REV_ACTED, TemporalSampler
 from ml.link.gnn.subgraph import subgraph
 from tests.graphs import ms, pairs_of, put, snapshot_of
-from workers.learning.plans import scope_users
 
 
 @pytest.fixture
@@ -84,7 +84,9 @@ def test_a_time_window_keeps_what_cannot_change(snapshot):
 
 
 def test_a_scope_keeps_its_users_and_their_tweets(db, snapshot):
-    users = scope_users(db, snapshot, "MATCH (u:User) WHERE u.id IN ['b', 'c'] RETURN u")
+    users = (
+        Slice(scope="MATCH (u:User) WHERE u.id IN ['b', 'c'] RETURN u").resolve(snapshot, db).users
+    )
     assert edges(subgraph(snapshot, users=users)) == {
         ("b", "liked", "s"),
         ("b", "liked", "t"),
@@ -96,4 +98,4 @@ def test_a_scope_keeps_its_users_and_their_tweets(db, snapshot):
     }
     assert np.array_equal(subgraph(snapshot, users=users, until=ms(0))["user"].n_id, np.sort(users))
     with pytest.raises(Problem, match="no user"):
-        scope_users(db, snapshot, "RETURN 'nobody'")
+        Slice(scope="RETURN 'nobody'").resolve(snapshot, db)

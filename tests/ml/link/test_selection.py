@@ -1,6 +1,7 @@
 """Choosing among models, and comparing them."""
 
 import sys
+from collections import Counter
 
 import numpy as np
 import polars as pl
@@ -11,13 +12,13 @@ from graph.core.errors import NotReady, Problem
 from ml.core.catalogue import Catalogue
 from ml.core.metrics import within_noise
 from ml.core.plan import Plan
-from ml.core.selection import Trial, choose
+from ml.core.selection import Trial, Trials, choose
 from ml.link import features
 from ml.link.models import MODELS
 from ml.link.reasons import describe
 from ml.link.splits import split
 from ml.tasks.engagement import TASK
-from tests.ml.link.worlds import UNTIL, evaluate, headline, quick, train
+from tests.ml.link.worlds import UNTIL, evaluate, headline, quick, train, with_impressions
 
 
 def test_a_short_budget_leaves_models_out_and_says_so(world):
@@ -26,6 +27,9 @@ def test_a_short_budget_leaves_models_out_and_says_so(world):
     assert list(validation) == [*MODELS.baselines, "graph-gbt"]
     assert sorted(card["skipped"]) == sorted(MODELS.names()[4:])
     assert "time budget" in card["skipped"]["temporal-gnn"]
+    # A paper's model is left out for its inputs before its time is even asked about.
+    reason = "time budget" if world.impressions else "lacks its inputs (impressions)"
+    assert reason in card["skipped"]["edge-sage"]
     assert headline(validation[card["name"]]) > headline(validation["prior"])
     data = card["data"]
     assert data["since"] < data["validation_from"] < data["test_from"] < data["until"]
@@ -46,6 +50,30 @@ def test_a_model_that_cannot_apply_says_why(world):
     plan = Plan("stack", since=UNTIL - 86_400_000, until=UNTIL, settings=quick("stack"))
     with pytest.raises(NotReady, match="stack cannot apply to this graph: it needs 100 outcomes"):
         train(world.whole, plan)
+
+
+@with_impressions
+def test_a_stack_fits_no_member_again_and_computes_features_once(world, monkeypatch):
+    calls = Counter()
+
+    def count(owner, method):
+        real = getattr(owner, method)
+
+        def counted(*args, **options):
+            calls[method] += 1
+            return real(*args, **options)
+
+        monkeypatch.setattr(owner, method, counted)
+
+    names, plan = ["graph-gbt", "stack"], Plan(until=UNTIL, settings=quick("stack"))
+    trials = Trials(TASK, TASK.experiment(world.whole, plan), plan.settings, lambda step: None)
+    count(MODELS.kind("graph-gbt"), "tune")
+    count(MODELS.kind("graph-gbt"), "refit")
+    trials.tune(names, None)
+    trials.test(names)
+    count(features, "compute")
+    trials.tuned["stack"].model.predict(world.whole, trials.experiment.test.pairs[:10])
+    assert calls == {"tune": 1, "refit": 1, "compute": 1}
 
 
 def test_the_papers_splits(world):
@@ -109,6 +137,7 @@ def few_models(monkeypatch):
     monkeypatch.setattr(Catalogue, "names", lambda self: [*self.baselines, "graph-gbt"])
 
 
+@with_impressions
 @pytest.mark.parametrize("method", ["__init__", "tune", "refit"])
 def test_a_failing_candidate_gives_way_to_the_best_of_the_others(
     world, monkeypatch, few_models, method
@@ -125,6 +154,7 @@ def test_a_failing_candidate_gives_way_to_the_best_of_the_others(
         train(world.whole, Plan(winner, until=UNTIL, settings=quick(winner)))
 
 
+@with_impressions
 def test_a_candidate_that_cannot_be_imported_is_left_out(world, monkeypatch, few_models):
     monkeypatch.setitem(sys.modules, "ml.link.models.graph_gbt", None)
     card, _ = train(world.whole, Plan())

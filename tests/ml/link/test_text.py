@@ -17,7 +17,7 @@ from ml.text.glove import WordVectors
 from ml.text.tfidf import ReducedTfidf, words
 from ml.text.vectors import TweetVectors
 from tests.graphs import pairs_of, put, snapshot_of
-from tests.ml.link.worlds import UNTIL, quick, train
+from tests.ml.link.worlds import UNTIL, quick, train, with_impressions
 
 
 def texts(*rows):
@@ -105,7 +105,7 @@ def test_simulated_tokens_feed_the_models(db):
     assert sum(splits for name, (splits, _) in model.importance()["like"].items() if "text" in name)
 
 
-@pytest.mark.parametrize("world", [True], indirect=True, ids=["impressions"])
+@with_impressions
 @pytest.mark.parametrize(
     ("name", "file"),
     [
@@ -126,7 +126,7 @@ def test_models_take_pretrained_text(world, tiny_bert, monkeypatch, name, file):
     )
 
 
-@pytest.mark.parametrize("world", [True], indirect=True, ids=["impressions"])
+@with_impressions
 def test_a_selection_goes_on_without_an_encoder_that_is_missing(world, monkeypatch, tmp_path):
     monkeypatch.setenv("FLOCKGRAPH_TEXT_ENCODER", str(tmp_path / "absent"))
     card, _ = train(world.whole, Plan(budget=10**9, settings=quick("stack")))

@@ -1,6 +1,8 @@
 from datetime import timedelta
 from functools import partial
 
+import pytest
+
 from graph.core.clock import to_millis
 from graph.ingest.simulate import START
 from ml.core import evaluation, training
@@ -11,6 +13,8 @@ CUTOFF = START + timedelta(days=10)
 UNTIL = to_millis(CUTOFF)
 _QUICK = {"epochs": 2, "engagers": 8, "history": 8, "rounds": 20}
 
+# For a test in which the kind of examples plays no part.
+with_impressions = pytest.mark.parametrize("world", [True], indirect=True, ids=["impressions"])
 train, evaluate = partial(training.train, TASK), partial(evaluation.evaluate, TASK)
 
 

@@ -1,18 +1,12 @@
-"""What the reader, the author and the tweet are at `at`: profiles, follows, content and pace."""
+"""The reader, the author and the tweet as of `at`: profiles, follows, content and pace."""
 
 import numpy as np
 
 from graph.core.schema import DAY, HOUR, MINUTE, UNDATED
 from graph.ingest.fields import HISTORY
-from graph.snapshot.arrays import FACTS, KINDS, POSTED, Arrays, Content, History, Index
-from ml.link.features.search import (
-    below,
-    compiled,
-    count,
-    follows_by,
-    latest,
-    observation,
-)
+from graph.snapshot.arrays import FACTS, KINDS, POSTED, Arrays, History, Index
+from ml.link.features.search import below, compiled, count, follows_by, latest, observation
+from ml.link.pairs import PairColumns
 
 HALF_LIVES = {"5m": 5 * MINUTE, "30m": 30 * MINUTE, "3h": 3 * HOUR, "1d": DAY}
 _LIVES = tuple(HALF_LIVES.values())
@@ -61,21 +55,12 @@ _FACTS, _PAIR, _PACE = (
 
 
 @compiled
-def fill(
-    arrays: Arrays,
-    content: Content,
-    users: np.ndarray,
-    tweets: np.ndarray,
-    nodes: np.ndarray,
-    times: np.ndarray,
-    late: bool,
-    out: np.ndarray,
-    column: int,
-) -> None:
+def fill(arrays: Arrays, pairs: PairColumns, late: bool, out: np.ndarray, column: int) -> None:
     """Write NAMES to the zeroed `out`, from `column` on.
 
     With `late`, a profile seen only after `at` counts too.
     """
+    content, users, tweets, nodes, times = pairs
     follows, nobody = arrays.follows, len(arrays.user_created_at) - 1
     tallies, clock = arrays.tallies, arrays.events.at
     for i in range(len(users)):
