@@ -64,7 +64,7 @@ class Tables:
 
 
 def completed(label: str, nodes: pl.DataFrame) -> pl.DataFrame:
-    """With every column of NODES. Those that are added take no memory."""
+    """The nodes with every column of NODES[label]. The added ones are null and take no memory."""
     return nodes.match_to_schema(NODES[label], missing_columns="insert")
 
 
@@ -75,8 +75,8 @@ def locate(keys: pl.Series, wanted: pl.Series) -> np.ndarray:
         return np.full(len(wanted), absent, np.int32)
     rows = np.minimum(keys.search_sorted(wanted).to_numpy(), absent - 1)
     same = keys[rows] == wanted
-    found = same.fill_null(False) if same.has_nulls() else same
-    return np.where(found.to_numpy(), rows, absent).astype(np.int32)
+    is_present = same.fill_null(False) if same.has_nulls() else same
+    return np.where(is_present.to_numpy(), rows, absent).astype(np.int32)
 
 
 def renumbered(edges: pl.DataFrame, src_rows: np.ndarray, dst_rows: np.ndarray) -> pl.DataFrame:
@@ -87,7 +87,10 @@ def renumbered(edges: pl.DataFrame, src_rows: np.ndarray, dst_rows: np.ndarray) 
 
 
 def updated(tables: Tables, changes: pl.DataFrame, fresh: dict[str, pl.DataFrame]) -> Tables:
-    """Apply log rows. `fresh` has the logged nodes as they are now, without the deleted ones."""
+    """The tables after `changes`, which are rows of the change log.
+
+    `fresh` has, by label, the logged nodes as they are now, without the deleted ones.
+    """
     nodes, moves = {}, {}
     for label, old in tables.nodes.items():
         kept = np.ones(old.height + 1, bool)
