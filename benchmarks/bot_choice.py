@@ -1,7 +1,6 @@
 """Why `train bots` prefers the stack, and why that has the `svm`, without any test account."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,11 +8,12 @@ import polars as pl
 from benchmarks.harness import DATA, study
 from graph.snapshot import files
 from graph.snapshot.files import Snapshot
+from ml.core.candidate import Candidate
 from ml.core.plan import Plan
 from ml.core.selection import Trial, Trials, choose
+from ml.core.task import SelectionRule
 from ml.node.experiment import NodeExperiment, usable_labels
 from ml.node.labels import Labelled
-from ml.node.models import MODELS
 from ml.tasks.bots import TASK, Bots
 
 # A seed, and masks of the accounts to learn from and to score.
@@ -37,20 +37,24 @@ def few(snapshot: Snapshot, pool: Labelled) -> Iterator[Round]:
         yield seed, drawn, ~drawn
 
 
-def candidates(trials: Trials) -> Iterator[str]:
+class WithoutPreference(Bots):
+    selection = SelectionRule(metrics=TASK.selection.metrics)
+
+
+def chosen_models(experiment: NodeExperiment) -> Iterator[Candidate]:
     """The usual choice, ours if the stack had no `svm`, and ours."""
-    names, experiment = MODELS.names(), trials.experiment
-    trials.tune(names, None)
-    usual = Bots()
-    usual.selection = replace(TASK.selection, preferred=None)
-    yield choose(usual, trials.tuned)
-    whole, fewer = trials.tuned["stack"], MODELS.kind("stack")(experiment.setup, {})
-    fewer.members = tuple(name for name in fewer.members if name != "svm")
-    fewer.tune(experiment.tuning(trials.report, lambda name: trials.tuned[name].model, False))
-    trials.tuned["stack"] = Trial(fewer, 0, *experiment.validate(fewer))
-    yield trials.best([name for name in names if name != "svm"])
-    trials.tuned["stack"] = whole
-    yield trials.best(names)
+    trials = Trials(TASK, experiment, {}, lambda step: None)
+    trials.tune(TASK.models.names(), None)
+    tuned = trials.tuned
+    yield tuned[choose(WithoutPreference(), tuned)].model
+
+    stack = TASK.models.kind("stack")(experiment.setup, {})
+    vars(stack)["members"] = tuple(name for name in stack.members if name != "svm")
+    stack.tune(experiment.tuning(trials.report, lambda name: tuned[name].model, False))
+    fewer = {name: trial for name, trial in tuned.items() if name != "svm"}
+    fewer["stack"] = Trial(stack, 0, *experiment.validate(stack))
+    yield fewer[choose(TASK, fewer)].model
+    yield tuned[choose(TASK, tuned)].model
 
 
 def main() -> None:
@@ -62,14 +66,13 @@ def main() -> None:
             scratch.run("load", *paths)
             scratch.run("refresh")
             snapshot = files.load(scratch.snapshot_folder())
-            pool, found = usable_labels(TASK, snapshot, Plan())[1], []
+            pool, measured = usable_labels(TASK, snapshot, Plan())[1], []
             for seed, known, scored in rounds(snapshot, pool):
-                parts = pool.where(known), pool.where(scored)
-                experiment = NodeExperiment(TASK, Plan(seed=seed), snapshot, *parts)
-                trials = Trials(TASK, experiment, {}, lambda _: None)
-                for kept in candidates(trials):
-                    figures = experiment.measure(trials.test([kept])[kept])["overall"]
-                    found += [figures["auc"], 100 * figures["accuracy"], figures["rce"]]
-        means = np.reshape(found, (-1, 3, 3)).mean(axis=0)
+                train, test = pool.where(known), pool.where(scored)
+                experiment = NodeExperiment(TASK, Plan(seed=seed), snapshot, train, test)
+                for model in chosen_models(experiment):
+                    figures = experiment.measure(experiment.test_scores(model))["overall"]
+                    measured += [figures["auc"], 100 * figures["accuracy"], figures["rce"]]
+        means = np.reshape(measured, (-1, 3, 3)).mean(axis=0)
         cells = " | ".join("{:.4f}, {:.2f}, {:.1f}".format(*row) for row in means)
         print(f"| {rounds.__name__}, `{name}` | {cells} |", flush=True)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pydantic import BaseModel
+import typer
+from pydantic import BaseModel, ValidationError
 lazy from tenacity import Retrying, retry_if_exception_type, wait_fixed
 
 from app.cli.common import note, progress
@@ -26,7 +27,12 @@ _METAVARS = {
     **dict.fromkeys(("budget", "live", "outcome_window", "window", "interval"), "SPAN"),
     **dict.fromkeys(("model", "saved"), "NAME"),
     **dict.fromkeys(("scope", "query"), "CYPHER"),
+    **dict.fromkeys(("title", "description"), "TEXT"),
     "hashtags": "TAG,...",
+    "coverage": "PERCENT",
+    "encoding": "NAME",
+    "max_spend": "DOLLARS",
+    "run": "ID",
 }
 
 
@@ -80,12 +86,20 @@ class Call[Result = Any]:
     as_json: bool = False
 
     def request(self) -> Any:
-        def flag(name: str) -> str:
-            named = (field for field in inputs(self.operation.request) if field.name == name)
-            return next((option_of(self.operation, field) for field in named), "").partition(" ")[0]
-
-        with explained(flag):
-            return self.operation.request.model_validate(self.values, context=LOCAL)
+        """Validate `values`. An error names the option rather than the field."""
+        fields = inputs(self.operation.request)
+        flags = {field.name: option_of(self.operation, field).partition(" ")[0] for field in fields}
+        fixed = {field.name: field.default for field in fields if field.kind == "const"}
+        with explained(flags.get):
+            try:
+                return self.operation.request.model_validate(fixed | self.values, context=LOCAL)
+            except ValidationError as error:
+                first = error.errors()[0]
+                # A number out of range is a usage error, as for the options of a view.
+                if first["type"] in ("greater_than_equal", "less_than_equal", "less_than"):
+                    hint = flags.get(str(first["loc"][0]))
+                    raise typer.BadParameter(f"{first['msg']}.", param_hint=hint) from error
+                raise
 
     def start(self, request: BaseModel | None = None, **local: Any) -> Result | Queued:
         with self.context.display:

@@ -18,7 +18,7 @@ lazy from graph.ingest.formats.times import parse_times
 lazy from graph.state import jobs
 lazy from workers.learning import batch, evaluation
 
-_PREDICTIONS = (
+_PREDICTIONS: Any = (
     list[dict[str, str | int | float | None]] | None,
     Field(None, description="An outside model's scores for the test rows."),
 )
@@ -63,7 +63,7 @@ def job_report(context: Context, request: OneJob) -> Comparison:
 
 
 def _outside_scores(task: Task, table: pl.DataFrame) -> pl.DataFrame:
-    """The task's key columns, a pair's `at` in epoch milliseconds, and its score columns from 0 to 1."""
+    """Parse the task's key columns, a pair's `at` (as epoch milliseconds), and the scores."""
     if absent := [name for name in task.key_columns if name not in table.columns]:
         raise Problem(f"The predictions have no column {absent[0]}; add it.")
     if not any(name in table.columns for name in task.score_columns):
@@ -71,7 +71,9 @@ def _outside_scores(task: Task, table: pl.DataFrame) -> pl.DataFrame:
     blank = pl.repeat(None, table.height, dtype=pl.String, eager=True)
     columns = [parse_ids(table[name]) for name in task.key_columns]
     if len(columns) > 1:  # A pair may be tested at several times.
-        columns.append(parse_times(table.get_column("at", default=blank).alias("at")).cast(pl.Int64))
+        columns.append(
+            parse_times(table.get_column("at", default=blank).alias("at")).cast(pl.Int64)
+        )
     for name in task.score_columns:
         scores = parse_numbers(table.get_column(name, default=blank).alias(name))
         if (beyond := ~scores.is_between(0, 1)).any():

@@ -7,7 +7,8 @@ lazy import polars as pl
 
 from graph.core.clock import to_millis
 from graph.core.errors import NotFound, Problem
-from workers.operations._scoring import TASK, Draft, Prediction, Scored, Scoring
+from ml.link.results import Prediction, Scored
+from workers.operations._scoring import TASK, Draft, Scoring
 from workers.operations.core import Context, Id, Queued, Role, job, operation
 from workers.operations.jobs import OneJob, result_of
 lazy from graph.ingest.formats.times import parse_time
@@ -44,7 +45,9 @@ class Predictions(Scored):
 
 
 @operation(
-    "POST /predictions", Role.reader, example={"pairs": [{"user_id": "1", "tweet_id": "1000000001"}]}
+    "POST /predictions",
+    Role.reader,
+    example={"pairs": [{"user_id": "1", "tweet_id": "1000000001"}]},
 )
 def predictions(context: Context, request: PredictionRequest) -> Predictions | Queued:
     """Score pairs of reader and tweet for like, retweet, reply and quote.

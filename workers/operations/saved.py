@@ -1,11 +1,11 @@
 """List the saved queries; or show, run, save or delete one."""
 
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import Any, TypedDict
 
 from pydantic import Field
 
 from graph.query import saved
-from graph.query.guard import Limits, run_query, typed_parameters
+from graph.query.guard import Limits, typed_parameters
 from graph.query.saved import Definition, SavedQuery, SavedResult
 from workers.operations.core import Context, Request, Role, operation
 from workers.operations.query import REST_ONLY, QueryOptions
@@ -68,12 +68,17 @@ def run_draft(context: Context, request: DraftRun, *, limits: Limits | None = No
 def put_saved(context: Context, request: Saving) -> SavedQuery:
     """Save a query of your own. Only with `replace` may it take another's name."""
     definition = Definition(**request.model_dump(exclude={"name", "replace"}))
-    return saved.save(context.db, request.name, definition, replace=request.replace)
+    if request.replace:
+        _require_authorship(context, request.name)
+    return saved.save(
+        context.db, request.name, definition, replace=request.replace, author=context.caller
+    )
 
 
 @operation("DELETE /saved/<name>", Role.writer, command="delete", options=BY_NAME)
 def delete_saved(context: Context, request: OneQuery) -> SavedQuery:
     """Delete a query of your own, and show what it was."""
+    _require_authorship(context, request.name)
     return saved.delete(context.db, request.name)
 
 
@@ -94,6 +99,11 @@ def bound(context: Context, query: SavedQuery, given: dict[str, Any]) -> dict[st
                 f"--param {parameter.name}=… names another."
             )
     return values
+
+
+def _require_authorship(context: Context, name: str) -> None:
+    if saved.is_saved_by_another(context.db, name, context.caller):
+        context.role.require(Role.admin)
 
 
 def _run(

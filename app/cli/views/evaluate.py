@@ -1,17 +1,14 @@
-from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
-lazy import polars as pl
 
 from app.cli.calls import Call
-from app.cli.commands import prints, view
-from app.cli.common import Out, bars, file_option, note, one_line, print_json, print_records, print_table, require_folder, text_or_stdin
-from graph.core.errors import Problem
+from app.cli.commands import view
+from app.cli.common import file_option, note, print_json, require_folder
 from app.cli.reports import print_comparison
 from app.cli.views.train import file_options, store_files
+from graph.core.errors import Problem
 from ml import tasks
 from workers.operations.evaluate import EVALUATIONS, job_report
 lazy from app.cli.calls import result_of
@@ -22,18 +19,21 @@ lazy from graph.core.clock import iso
 lazy from graph.ingest.formats.whole_table import read_table
 lazy from workers.learning import batch
 
+FIRST_TASK = next(iter(EVALUATIONS))
 TaskName: Any = Annotated[Literal[*EVALUATIONS], typer.Argument(help="What is predicted.")]
 
 
 @view(*EVALUATIONS.values(), **file_options(*tasks.every()))
 def _evaluate(
     call: Call,
-    task: TaskName = next(iter(EVALUATIONS)),
+    task: TaskName = FIRST_TASK,
     report: Annotated[Path | None, file_option("Write the HTML report here.")] = None,
     rows: Annotated[
         Path | None, file_option("Write the test rows and their labels here, as CSV.")
     ] = None,
-    predictions: Annotated[Path | None, file_option("An outside model's scores for those rows.")] = None,
+    predictions: Annotated[
+        Path | None, file_option("An outside model's scores for those rows.")
+    ] = None,
     **files: Path | None,
 ) -> None:
     require_folder(report, "--report")

@@ -12,7 +12,6 @@ lazy from workers.collect.x.settings import XSettings
 lazy from workers.collect.x.shares import Shares, plan
 
 
-
 class Coverage(Request):
     coverage: Percent = Field(description="The percent of all posts.", examples=[1])
     requests_per_window: int = Field(
@@ -33,7 +32,7 @@ class Budget(TypedDict):
     most_cost_per_day: Annotated[float, Field(description="With every author's profile.")]
 
 
-@operation("GET /collect/plan", Role.reader, options={"coverage": "--coverage PERCENT"})
+@operation("GET /collect/plan", Role.reader)
 def collect_plan(context: Context, request: Coverage, *, shares: Shares | None = None) -> Budget:
     """Work out the tokens and the money that a live share of X takes. Calls nothing."""
     shares = shares or Samples.of(context.db).shares()

@@ -1,15 +1,8 @@
-from collections.abc import Iterator
-from itertools import chain
-from pathlib import Path
-from typing import Annotated, Any
-
-import typer
-lazy import polars as pl
+from typing import Any
 
 from app.cli.calls import Call
-from app.cli.commands import prints, view
-from app.cli.common import Out, bars, file_option, note, one_line, print_json, print_records, print_table, require_folder, text_or_stdin
-from graph.core.errors import Problem
+from app.cli.commands import view
+from app.cli.common import note, print_json, print_table
 from workers.operations.analyze.network import analyze_network
 
 _LEFT_OUT = {
@@ -26,8 +19,9 @@ def _analyze(call: Call) -> None:
     if call.as_json:
         return print_json(network)
     print(
-        f"The {network['network']} network has {network['users']:,} users, {network['edges']:,} edges "
-        f"and {network['community_count']:,} communities (modularity {network['modularity']:.3f}).\n"
+        f"The {network['network']} network has {network['users']:,} users, "
+        f"{network['edges']:,} edges and {network['community_count']:,} communities "
+        f"(modularity {network['modularity']:.3f}).\n"
     )
     print_table(
         ("user", "id", "pagerank", "community"),
