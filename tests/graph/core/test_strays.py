@@ -64,12 +64,12 @@ def test_real_sets_have_no_strays():
 
 def test_a_mistyped_year_moves_no_default_until_the_collection_resumes(db):
     put(db, engagements=[(f"u{n}", f"t{n % 7}", "like", n) for n in range(200)])
-    before = split(snapshot_of(db), Plan()).facts
+    before = split(snapshot_of(db), Plan()).summary
     put(db, engagements=[("typo", "t1", "like", 2 * YEAR)])
     snapshot = snapshot_of(db)
     assert snapshot.present() == ms(199) + 1
     assert newest_time(snapshot) == ms(199)
-    assert split(snapshot, Plan()).facts == before
+    assert split(snapshot, Plan()).summary == before
 
     put(db, engagements=[(f"u{n}", "later", "like", YEAR + n) for n in range(20)])
     assert snapshot_of(db).present() == ms(YEAR + 19) + 1
