@@ -19,7 +19,7 @@ class Stored(Protocol):
     def dump(self) -> Files: ...
 
 
-class Settings(BaseModel):
+class ModelSettings(BaseModel):
     """A model's `--set` options."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -28,7 +28,7 @@ class Settings(BaseModel):
 class Candidate(ABC):
     """A model that a selection can try. Its engine defines `setup` and `tuning`."""
 
-    Settings: ClassVar[type[Settings]] = Settings
+    Settings: ClassVar[type[ModelSettings]] = ModelSettings
     # Rough times, as multiples of the yardstick's: to tune, for the budget, and to score, for ties.
     tuning_cost: ClassVar[float]
     scoring_cost: ClassVar[float]

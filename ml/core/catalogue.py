@@ -17,6 +17,8 @@ from graph.core.errors import Problem
 
 @dataclass(frozen=True)
 class Catalogue:
+    """The models in `package`, and the order in which a selection tries them."""
+
     package: str
     # Tuned in every selection, and shown beside every result.
     baselines: tuple[str, ...]

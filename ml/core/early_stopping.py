@@ -1,3 +1,5 @@
+"""Early stopping on a validation loss, for trees and networks alike."""
+
 from dataclasses import dataclass, field
 
 

@@ -37,9 +37,7 @@ class Card(TypedDict, total=False):
     name: Annotated[str, Field(description="The kind of model.")]
     trained_at: str
     seconds: float
-    calibrated: Annotated[
-        bool, Field(description="Whether scores are probabilities, or only rank.")
-    ]
+    calibrated: Annotated[bool, Field(description="Whether scores are chances, or only rank.")]
     actions: Annotated[list[str], Field(description="Those that a model of pairs scores.")]
     setup: dict[str, Any]
     settings: dict[str, Any]

@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from types import GenericAlias
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema, create_model
@@ -58,6 +59,8 @@ class ReportWords(NamedTuple):
 
 
 class Task(ABC):
+    """A task's words, requests and models, and the ways to get its examples."""
+
     # The help of `train NAME`.
     description: ClassVar[str]
     # What the models page says while there is no model, and the address and text of its button.
@@ -138,31 +141,18 @@ class Task(ABC):
 
     @cached_property
     def train_request(self) -> type[FitRequest]:
-        return self._request(
-            "train",
-            self.fit_request,
-            model=(
-                self._model_name | None,
-                Field(None, description="Without it, the best on validation data wins."),
-            ),
-            activate=(bool, Field(True, description="Make it the model that is used by default.")),
-        )
+        model = Field(None, description="Without it, the best on validation data wins.")
+        activate = Field(True, description="Make it the model that is used by default.")
+        fields = {"model": (self._model_name | None, model), "activate": (bool, activate)}
+        return self._request("train", self.fit_request, **fields)
 
     @cached_property
     def evaluate_request(self) -> type[FitRequest]:
-        splits: Any = Literal[self.splits]
-        return self._request(
-            "evaluate",
-            self.fit_request,
-            models=(
-                list[self._model_name],  # type: ignore[name-defined]
-                Field([], description="Without any, all that fit the budget."),
-            ),
-            split=(
-                splits if self.default_split else splits | None,
-                Field(self.default_split, description=self.split_help),
-            ),
-        )
+        names: Any = GenericAlias(list, self._model_name)
+        splits: Any = Literal[self.splits] if self.default_split else Literal[self.splits] | None
+        models = names, Field([], description="Without any, all that fit the budget.")
+        split = splits, Field(self.default_split, description=self.split_help)
+        return self._request("evaluate", self.fit_request, models=models, split=split)
 
     @property
     def _model_name(self) -> Any:

@@ -87,6 +87,7 @@ def _sum_leaves(
     value: np.ndarray,
     inputs: np.ndarray,
 ) -> np.ndarray:
+    """`CompiledTrees.predict`, for _LANES rows at a time."""
     total = np.zeros(len(inputs))
     lanes, at = np.zeros((len(sources), _LANES), np.int32), np.empty(_LANES, np.int32)
     for first in range(0, len(inputs), _LANES):

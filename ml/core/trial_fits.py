@@ -44,10 +44,7 @@ def _descend(network: torch.nn.Module, labels: np.ndarray, *inputs: torch.Tensor
     for _ in range(3):
         optimizer.zero_grad()
         logits = network(*inputs)[:, 0]
-        loss = torch.nn.functional.binary_cross_entropy_with_logits(
-            logits, torch.tensor(labels).float()
-        )
-        loss.backward()
+        torch.nn.BCEWithLogitsLoss()(logits, torch.tensor(labels).float()).backward()
         optimizer.step()
     return np.asarray(logits.detach())
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -12,16 +13,9 @@ from graph.core.errors import NotFound, Problem
 from graph.ingest.batch import ACTIONS
 from graph.snapshot.files import Snapshot
 from graph.state.store import Store
+from ml.link import predictor
 from ml.link.pairs import pick
-from ml.link.predictor import (
-    DIGITS,
-    Columns,
-    default_times,
-    named_users,
-    predict,
-    records,
-    too_early,
-)
+from ml.link.predictor import DIGITS, Columns, default_times, named_users, records, too_early
 from ml.link.results import Ranked, RankedTweets, RankedUsers, Scored
 from ml.link.retrieval import Retriever
 
@@ -65,10 +59,8 @@ class Ranker:
 
     def draft_audience(self, author_id: str, text: str, lang: str | None) -> RankedUsers:
         (author_id,), (author,) = named_users(self.snapshot, [author_id])
-        blank = len(self.snapshot.tweet_ids)
-        return self._audience(
-            blank, author, tweet_id=None, author_id=author_id, text=text, lang=lang
-        )
+        draft = {"tweet_id": None, "author_id": author_id, "text": text, "lang": lang}
+        return self._audience(len(self.snapshot.tweet_ids), author, **draft)
 
     def _audience(self, tweet: int, author: int, **columns: str | None) -> RankedUsers:
         at = int(default_times(self.snapshot, np.array(tweet))) if self.at is None else self.at
@@ -93,7 +85,8 @@ class Ranker:
             raise Problem(f"{min(unknown)[:40]!r} is no action; weigh {', '.join(ACTIONS)}.")
         (size,) = map(len, listed.values())
         request = {**listed, **{column: [value] * size for column, value in shared.items()}}
-        predictions = predict(self.store, self.snapshot, request, self.model_id)
+        predict = partial(predictor.predict, self.store, self.snapshot, model_id=self.model_id)
+        predictions = predict(request)
         weights = self.weights or dict.fromkeys(ACTIONS, 1)
         if not any(weights.get(action) for action in predictions.card["actions"]):
             learned = ", ".join(predictions.card["actions"])
@@ -107,14 +100,8 @@ class Ranker:
         def top_rows(columns: Columns) -> Columns:
             return {column: [values[row] for row in best] for column, values in columns.items()}
 
-        explained = None
-        if self.explain:
-            explained = predict(
-                self.store, self.snapshot, top_rows(request), self.model_id, explain=True
-            )
+        reasons = predict(top_rows(request), explain=True).reasons if self.explain else None
         sums = [None if math.isnan(value) else value for value in score.tolist()]
         columns = top_rows({**predictions.columns, "score": sums})
-        rows = records(columns, explained.reasons if explained else None)
-        return {"model": self.model_id, "calibrated": predictions.card["calibrated"]}, cast(
-            list[Ranked], rows
-        )
+        rows = cast(list[Ranked], records(columns, reasons))
+        return {"model": self.model_id, "calibrated": predictions.card["calibrated"]}, rows

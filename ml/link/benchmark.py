@@ -41,12 +41,8 @@ class PairBenchmark(Benchmark):
         """`outside` has `user_id`, `tweet_id`, `at` and the actions, null where it gives none."""
         keys = ["user_id", "tweet_id", *([] if outside["at"].has_nulls() else ["at"])]
         scored = [column.name for column in filled(outside.select(ACTIONS))]
-        joined = self.rows.select(keys).join(
-            outside.select(*keys, *ACTIONS).unique(keys, keep="last"),
-            on=keys,
-            how="left",
-            maintain_order="left",
-        )
+        outside = outside.select(*keys, *ACTIONS).unique(keys, keep="last")
+        joined = self.rows.select(keys).join(outside, on=keys, how="left", maintain_order="left")
         missing = joined.filter(pl.any_horizontal(pl.col(scored).is_null()) if scored else True)
         if missing.height:
             raise Problem(
@@ -76,11 +72,8 @@ class PairBenchmark(Benchmark):
 
     def summary(self) -> Comparison:
         split = self.experiment.split
-        rows = {
-            "train": len(split.train),
-            "validation": len(split.selection),
-            "test": len(self.test),
-        }
+        parts = {"train": split.train, "validation": split.selection, "test": self.test}
+        rows = {name: len(examples) for name, examples in parts.items()}
         groups = {name: int(mask.sum()) for name, mask in self.groups.items()}
         return {
             "calibrated": self.setup.calibrated,
@@ -90,19 +83,15 @@ class PairBenchmark(Benchmark):
 
     def _groups(self) -> dict[str, np.ndarray]:
         """Masks of whole queries: fifths by the author's followers, and readers with no history."""
-        values = features.compute(
-            self.experiment.snapshot.arrays,
-            self.test.pairs,
-            ["author_profile_followers_count", "reader_engagements", "reader_posts"],
-            late_profiles=self.setup.late_profiles,
-        )
+        names = ["author_profile_followers_count", "reader_engagements", "reader_posts"]
+        arrays, late = self.experiment.snapshot.arrays, self.setup.late_profiles
+        values = features.compute(arrays, self.test.pairs, names, late_profiles=late)
         # A query's first row is its impression or its real engagement.
         _, first, query_of_row = np.unique(self.test.query, return_index=True, return_inverse=True)
         followers, groups = values[first, 0], {}
         if len(known := followers[~np.isnan(followers)]):
-            edges = np.unique(
-                np.quantile(known, np.arange(FOLLOWER_GROUPS) / FOLLOWER_GROUPS, method="lower")
-            )
+            shares = np.arange(FOLLOWER_GROUPS) / FOLLOWER_GROUPS
+            edges = np.unique(np.quantile(known, shares, method="lower"))
             for low, high in zip(edges, [*edges[1:], np.inf], strict=True):
                 span = f"{low:,.0f} or more" if np.isinf(high) else f"{low:,.0f}–{high - 1:,.0f}"
                 groups[f"authors with {span} followers"] = (followers >= low) & (followers < high)

@@ -109,9 +109,5 @@ def between(rows: pl.DataFrame, start: int, end: int, limit: int, seed: int) -> 
 
 def as_examples(rows: pl.DataFrame, query: np.ndarray) -> Examples:
     user, tweet, at = (rows[name].to_numpy(writable=True) for name in ("user", "tweet", "at"))
-    pairs = Pairs(user, tweet, at)
-    return Examples(
-        pairs,
-        rows.select(pl.col(ACTIONS).cast(pl.Float32)).to_numpy(order="c"),
-        query.astype(np.int64),
-    )
+    labels = rows.select(pl.col(ACTIONS).cast(pl.Float32)).to_numpy(order="c")
+    return Examples(Pairs(user, tweet, at), labels, query.astype(np.int64))

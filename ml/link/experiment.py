@@ -79,11 +79,9 @@ class PairExperiment(Experiment[PairModel]):
         }
 
     def card(self) -> Card:
-        rows = {
-            "fitted": len(self.split.all_rows),
-            "validation": len(self.split.selection),
-            "test": len(self.test),
-        }
+        split = self.split
+        parts = {"fitted": split.all_rows, "validation": split.selection, "test": self.test}
+        rows = {name: len(examples) for name, examples in parts.items()}
         return {
             "calibrated": self.setup.calibrated,
             "actions": [ACTIONS[action] for action in self.setup.actions],

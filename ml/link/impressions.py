@@ -34,9 +34,8 @@ class Impressions:
         *,
         complete: bool,
     ) -> None:
-        shown = in_scope(dated_edges(snapshot, "shown", until), since, readers).filter(
-            pl.col("flag") >= 0
-        )
+        shown = in_scope(dated_edges(snapshot, "shown", until), since, readers)
+        shown = shown.filter(pl.col("flag") >= 0)
         acted = engagements(snapshot, until)
         followed = acted.join(shown, on=["user", "tweet"], suffix="_shown")
         self.coverage = followed.height / max(in_scope(acted, since, readers).height, 1)
@@ -49,18 +48,15 @@ class Impressions:
         if not complete and len(delays):
             waited = np.searchsorted(delays, until - shown["at"].to_numpy()) / len(delays)
             arrived = pl.when(listed & ~closed).then(pl.Series(waited)).otherwise(1.0)
-        rows = shown.with_columns(arrived=arrived).filter(
-            closed | (listed & (pl.col("arrived") >= MIN_ARRIVED))
-        )
+        settled = closed | (listed & (pl.col("arrived") >= MIN_ARRIVED))
+        rows = shown.with_columns(arrived=arrived).filter(settled)
         for action in ACTIONS:
             done = acted.filter(action=action).select("user", "tweet", done="at", unsure="undated")
             # What the reader had done before this impression cannot come of it.
             open_to = ~((pl.col("done") < pl.col("at")) & ~pl.col("unsure")).fill_null(False)
             rows = rows.join(done, on=["user", "tweet"], how="left", maintain_order="left")
-            rows = rows.with_columns(
-                pl.when(open_to).then(pl.col("done").is_not_null()).alias(action)
-            )
-            rows = rows.drop("done", "unsure")
+            label = pl.when(open_to).then(pl.col("done").is_not_null()).alias(action)
+            rows = rows.with_columns(label).drop("done", "unsure")
         self.rows = _thinned(rows, seed)
         self.times = rows["at"].to_numpy()
         self.positives = np.array([rows[action].sum() for action in ACTIONS])

@@ -43,10 +43,8 @@ def _search(
     texts: np.ndarray,
     rows: np.ndarray,
 ) -> None:
-    keys, queries = (
-        Index(start, items),
-        Index(query_start, texts),
-    )  # Plain arrays are handed over sooner.
+    """Binary search for each query among the keys. numba takes plain arrays sooner than tuples."""
+    keys, queries = Index(start, items), Index(query_start, texts)
     size = len(keys.start) - 1
     for i in range(len(rows)):
         low, high, rows[i] = 0, size, size

@@ -18,9 +18,8 @@ RESAMPLES = 200
 
 def measure(examples: Examples, scores: np.ndarray, calibrated: bool) -> Metrics:
     """Metrics by action, and under `overall`. An action that cannot be judged is left out."""
-    return _weighted_metrics(examples, scores, calibrated)(
-        np.ones(examples.query.max(initial=0) + 1)
-    )
+    weights = np.ones(examples.query.max(initial=0) + 1)
+    return _weighted_metrics(examples, scores, calibrated)(weights)
 
 
 def intervals(
@@ -44,9 +43,8 @@ def by_query(examples: Examples, scores: np.ndarray, calibrated: bool) -> np.nda
     total = np.zeros(examples.query.max(initial=0) + 1)
     for _, query, labels, score in measurable_actions(examples, scores):
         if calibrated:
-            total[query] -= (
-                cross_entropy(labels, score) / cross_entropy(labels, labels.mean()).mean()
-            )
+            baseline = cross_entropy(labels, labels.mean()).mean()
+            total[query] -= cross_entropy(labels, score) / baseline
         else:
             total[query[labels > 0]] += 1 / ranks(query, labels, score)
     return total[np.unique(examples.query)]
@@ -97,6 +95,7 @@ def _weighted_metrics(
 
 
 def _as_ranking(query: np.ndarray, positions: np.ndarray) -> Metric:
+    """MRR and hits, from each engagement's query and its rank from 1."""
     values = {"mrr": 1 / positions, **{f"hits@{k}": positions <= k for k in (1, 5, 10)}}
     return lambda weights: {
         name: float(weights[query] @ value / weights[query].sum()) for name, value in values.items()
@@ -104,6 +103,7 @@ def _as_ranking(query: np.ndarray, positions: np.ndarray) -> Metric:
 
 
 def _as_probabilities(query: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> Metric:
+    """One action's average precision, RCE and PR-AUC. Each array is [rows]."""
     order = np.argsort(-scores, kind="stable")
     query, labels, scores = query[order], labels[order], scores[order]
     losses, steps = cross_entropy(labels, scores), tie_ends(scores)

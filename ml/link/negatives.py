@@ -62,9 +62,8 @@ class SampledNegatives:
         self.positives = np.array([self.rows[action].sum() for action in ACTIONS])
 
     def examples(self, start: int, end: int, *, testing: bool = False) -> Examples:
-        limit, each = (
-            (MAX_TEST_ENGAGEMENTS, TEST_NEGATIVES) if testing else (MAX_ENGAGEMENTS, NEGATIVES)
-        )
+        limit = MAX_TEST_ENGAGEMENTS if testing else MAX_ENGAGEMENTS
+        each = TEST_NEGATIVES if testing else NEGATIVES
         real = between(self.rows, start, end, limit, self.seed).with_row_index("query")
         parts = [real]
         for (undated,), rows in real.group_by("undated", maintain_order=True):
@@ -72,32 +71,26 @@ class SampledNegatives:
             row, tweet, seen = self._draw(self.posts if undated else self.activity, rows, each)
             no = (pl.when(pl.col(a).is_not_null()).then(False).alias(a) for a in ACTIONS)
             negatives = rows[row].with_columns(*no, tweet=tweet)
-            parts.append(
-                self._not_engaged(negatives.with_columns(at=seen) if undated else negatives)
-            )
-        examples = (
-            pl.concat(parts).filter(pl.len().over("query") > 1).sort("query", maintain_order=True)
-        )
+            negatives = negatives.with_columns(at=seen) if undated else negatives
+            parts.append(self._not_engaged(negatives))
+        examples = pl.concat(parts).sort("query", maintain_order=True)
+        examples = examples.filter(pl.len().over("query") > 1)
         return as_examples(examples, examples["query"].to_numpy())
 
     def _not_engaged(self, negatives: pl.DataFrame) -> pl.DataFrame:
         """Leave out tweets that the reader had engaged with by then, or may have."""
         since = pl.when("undated").then(UNDATED).otherwise("at")
-        engaged_at = self.engaged.group_by("user", "tweet").agg(engaged_at=since.min())
-        negatives = negatives.join(
-            engaged_at, on=["user", "tweet"], how="left", maintain_order="left"
-        )
+        first = self.engaged.group_by("user", "tweet").agg(engaged_at=since.min())
+        negatives = negatives.join(first, on=["user", "tweet"], how="left", maintain_order="left")
         later = (pl.col("engaged_at") > pl.col("at")) & ~pl.col("undated")
         return negatives.filter(pl.col("engaged_at").is_null() | later).drop("engaged_at")
 
     def _draw(
         self, activity: pl.DataFrame, rows: pl.DataFrame, each: int
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        columns = (activity["at"], activity["tweet"], rows["at"])
+        columns = (c.to_numpy(writable=True) for c in (*activity["at", "tweet"], rows["at"]))
         chance = np.random.default_rng(self.seed).random((rows.height, each))
-        return _draw_live_tweets(
-            *(c.to_numpy(writable=True) for c in columns), self.tweets, self.window, chance
-        )
+        return _draw_live_tweets(*columns, self.tweets, self.window, chance)
 
     def _choose_window(self, rows: pl.DataFrame) -> int:
         """The shortest in which nearly examples engaged tweet is live, with enough others."""

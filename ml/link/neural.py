@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from graph.snapshot.files import Snapshot
-from ml.core.candidate import Files, Settings
+from ml.core.candidate import Files, ModelSettings
 from ml.core.devices import torch_device
 from ml.core.neural import adamw, dump_network, for_scoring, read_network, train_to_best
 from ml.link.examples import Examples
@@ -27,7 +27,7 @@ SCORING_ROWS = 1024
 Batcher = Callable[[np.ndarray], Any]
 
 
-class NeuralSettings(Settings):
+class NeuralSettings(ModelSettings):
     step_size: float = Field(0.003, gt=0, le=1)
     epochs: int = Field(8, ge=1, le=1000)
 
@@ -35,7 +35,7 @@ class NeuralSettings(Settings):
 class PairNetwork(PairModel):
     """A subclass builds its network from `state`, which `prepare` fills with JSON values."""
 
-    Settings: ClassVar[type[Settings]] = NeuralSettings
+    Settings: ClassVar[type[ModelSettings]] = NeuralSettings
     # An epoch is this many rows, or all if there are fewer.
     epoch_rows: ClassVar[int] = 250_000
     state: dict[str, Any]
@@ -58,9 +58,8 @@ class PairNetwork(PairModel):
     def loss(self, outputs: Tensor, labels: Tensor, query: Tensor) -> Tensor:
         """`labels` is [rows, learned actions], NaN where unknown. A query's rows are adjacent."""
         known = (~labels.isnan()).to(outputs.dtype)
-        return (
-            binary_cross_entropy_with_logits(outputs, labels.nan_to_num(), known) * labels.shape[1]
-        )
+        mean = binary_cross_entropy_with_logits(outputs, labels.nan_to_num(), known)
+        return mean * labels.shape[1]
 
     def probabilities(self, outputs: Tensor) -> Tensor:
         return outputs.sigmoid()
@@ -97,9 +96,8 @@ class PairNetwork(PairModel):
     def outputs(self, network: nn.Module, make_batch: Batcher, rows: int) -> Tensor:
         device = next(network.parameters()).device
         groups = np.split(np.arange(rows), range(SCORING_ROWS, rows, SCORING_ROWS))
-        return torch.cat(
-            [network(batch.to(device)).cpu() for batch in _prefetched(make_batch, groups)]
-        )
+        batches = _prefetched(make_batch, groups)
+        return torch.cat([network(batch.to(device)).cpu() for batch in batches])
 
     def dump(self) -> Files:
         return dump_network(self.state, self.network)
@@ -115,10 +113,8 @@ class PairNetwork(PairModel):
 
     def _fit(self, fitting: Fitting, examples: Examples, epochs: int, step: float) -> Iterator[int]:
         """Train on shuffled queries, yielding the number of each epoch as it ends."""
-        device, make_batch = (
-            torch_device(fitting.device),
-            self.batcher(fitting.snapshot, examples.pairs),
-        )
+        device = torch_device(fitting.device)
+        make_batch = self.batcher(fitting.snapshot, examples.pairs)
         network, labels = self.network.to(device), self._labels(examples).to(device)
         rows = min(len(examples), self.epoch_rows)
         steps = max(min(rows // 128, 100), rows // 1024, 1)

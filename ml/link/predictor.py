@@ -22,29 +22,13 @@ from ml.link.reasons import reasons
 from ml.link.results import Prediction
 lazy from graph.ingest.formats.entities import from_text
 
-# A user is an id or a handle.
-# `at` is epoch milliseconds, null for the present. A draft has no `tweet_id`, but the last three.
-REQUEST = pl.Schema(
-    {
-        "user_id": pl.String,
-        "tweet_id": pl.String,
-        "at": pl.Int64,
-        "author_id": pl.String,
-        "text": pl.String,
-        "lang": pl.String,
-    }
-)
-ANSWER = pl.Schema(
-    {
-        "user_id": pl.String,
-        "tweet_id": pl.String,
-        "at": pl.Int64,
-        **dict.fromkeys(ACTIONS, pl.Float64),
-        "cold_start": pl.Boolean,
-        # Why a pair has no score.
-        "note": pl.String,
-    }
-)
+# A user is an id or a handle. `at` is in epoch milliseconds, and null for the present.
+_PAIR = {"user_id": pl.String, "tweet_id": pl.String, "at": pl.Int64}
+# A draft has no `tweet_id`, but the last three.
+REQUEST = pl.Schema(_PAIR | dict.fromkeys(("author_id", "text", "lang"), pl.String))
+_SCORES = dict.fromkeys(ACTIONS, pl.Float64)
+# `note` says why a pair has no score.
+ANSWER = pl.Schema({**_PAIR, **_SCORES, "cold_start": pl.Boolean, "note": pl.String})
 DIGITS = 10
 EXPLAINED_ROWS = 1_000
 
@@ -164,10 +148,8 @@ def _drafts(snapshot: Snapshot, rows: pl.DataFrame, pairs: Pairs) -> Pairs:
     authors = pl.Series("author_id", named_users(snapshot, rows["author_id"].to_list())[0])
     described = rows.select(authors, "text", "lang", created_at=pairs.at)
     table = described.unique(maintain_order=True).with_row_index("id")
-    places = described.join(table, on=described.columns, nulls_equal=True, maintain_order="left")[
-        "id"
-    ]
+    joined = described.join(table, on=described.columns, nulls_equal=True, maintain_order="left")
     entities = Batch(from_text(table.select(pl.col("id").cast(pl.String), "text")))
     table = table.drop("id").with_columns(tokens=pl.lit(None, pl.List(pl.Int64)))
     drafts = Drafts(draft_content(snapshot.tables, table, entities), table)
-    return Pairs(pairs.user, places.to_numpy().astype(np.int32), pairs.at, drafts, pairs.ids)
+    return Pairs(pairs.user, joined["id"].to_numpy().astype(np.int32), pairs.at, drafts, pairs.ids)

@@ -65,24 +65,19 @@ def split(snapshot: Snapshot, plan: Plan, kind: str = "time") -> Split:
         test_start = _held_out_start(outcomes.times) if plan.until is None else until
         valid_start = _held_out_start(outcomes.times[outcomes.times < test_start])
         summary |= {"validation_from": iso(valid_start), "test_from": iso(test_start)}
-        train, valid = (
-            outcomes.examples(since, valid_start),
-            outcomes.examples(valid_start, test_start),
-        )
+        train = outcomes.examples(since, valid_start)
+        valid = outcomes.examples(valid_start, test_start)
         selection = outcomes.examples(valid_start, test_start, testing=True)
 
         def test() -> Examples:
-            source = (
-                outcomes
-                if plan.until is None
-                else outcomes_from(snapshot, plan, until, outcomes.window, calibrated)
-            )
+            source = outcomes
+            if plan.until is not None:
+                source = outcomes_from(snapshot, plan, until, outcomes.window, calibrated)
             return source.examples(test_start, END, testing=True)
 
     else:
-        rest, tested = (_random_split if kind == "random-edge" else _disjoint_split)(
-            snapshot, all_rows, setup
-        )
+        hold_out = _random_split if kind == "random-edge" else _disjoint_split
+        rest, tested = hold_out(snapshot, all_rows, setup)
         train, valid = _random_split(snapshot, rest, replace(setup, seed=setup.seed + 1))
         selection, test = valid, lambda: tested
     if not (len(train) and len(valid)):
@@ -90,16 +85,8 @@ def split(snapshot: Snapshot, plan: Plan, kind: str = "time") -> Split:
             "The engagements are too close in time, or on too few tweets, to hold some out for "
             "validation; load a longer period."
         )
-    return Split(
-        setup,
-        train,
-        valid,
-        selection,
-        all_rows,
-        test,
-        plan.until is None or kind != "time",
-        summary,
-    )
+    test_is_fitted = plan.until is None or kind != "time"
+    return Split(setup, train, valid, selection, all_rows, test, test_is_fitted, summary)
 
 
 def _random_split(snapshot: Snapshot, rows: Examples, setup: Setup) -> tuple[Examples, Examples]:
@@ -125,6 +112,7 @@ def _with_negatives(rows: Examples) -> Examples:
 
 
 def _outcomes(snapshot: Snapshot, plan: Plan, since: int, until: int) -> Outcomes:
+    """The impressions if there are enough, and else engagements with sampled negatives."""
     if not len(snapshot.tweet_ids):
         raise NotReady("The graph has no tweets to learn from; run `flockgraph load` first.")
     source = (snapshot, since, until, plan.scope, plan.seed)
@@ -134,12 +122,10 @@ def _outcomes(snapshot: Snapshot, plan: Plan, since: int, until: int) -> Outcome
     sampled = SampledNegatives(*source, plan.span("live"))
     if sampled.positives.max() < MIN_EXAMPLES:
         limits = (plan.since, plan.until, plan.span("live"), plan.scope)
-        advice = "load more" + (
-            " or widen the options" if any(x is not None for x in limits) else ""
-        )
+        widen = " or widen the options" if any(x is not None for x in limits) else ""
         raise NotReady(
             f"Training needs {MIN_EXAMPLES} engagements of one action, each with a time or on a "
-            f"tweet with one, but found {sampled.positives.max()}; {advice}."
+            f"tweet with one, but found {sampled.positives.max()}; load more{widen}."
         )
     return sampled
 

@@ -49,15 +49,13 @@ def fine_tuned_bert(tuning: Tuning, seed: int) -> Embedder | None:
     earlier = pairs.at <= np.median(pairs.at)
     rows = pl.DataFrame(labels[earlier]).with_columns(tweet=pairs.tweet[earlier])
     # The tweets with the most rows have the surest rates.
-    rates = (
-        rows.group_by("tweet").agg(pl.all().mean(), pl.len()).sort("len", "tweet", descending=True)
-    )
+    rates = rows.group_by("tweet").agg(pl.all().mean(), pl.len())
+    rates = rates.sort("len", "tweet", descending=True)
     texts = texts_of(pairs.table(tuning.snapshot), rates["tweet"].to_numpy()).head(BERT_TEXTS)
     if texts.is_empty():
         return None
-    return TunedBert.fit(
-        name, tuning, texts, rates[texts["place"]].drop("tweet", "len").to_numpy(), seed
-    )
+    targets = rates[texts["place"]].drop("tweet", "len").to_numpy()
+    return TunedBert.fit(name, tuning, texts, targets, seed)
 
 
 def bert_seconds(tuning: Tuning) -> float:

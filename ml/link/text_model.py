@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from graph.snapshot.files import Snapshot
-from ml.core.candidate import Files, Settings
+from ml.core.candidate import ModelSettings
 from ml.link.examples import Examples
 from ml.link.model import Fitting, Tuning
 from ml.link.pairs import Pairs
@@ -16,12 +16,11 @@ WIDTH = 32
 AFFINITY = ("text_affinity_mean", "text_affinity_max")
 
 
-class TreeSettings(Settings):
-    rounds: int = Field(200, ge=1)
-
-
 class TextModel(PairTrees):
-    Settings = TreeSettings
+    class Settings(ModelSettings):
+        rounds: int = Field(200, ge=1)
+
+    text: TweetVectors
 
     def parameter_grid(self) -> list[Parameters]:
         return [
@@ -38,9 +37,3 @@ class TextModel(PairTrees):
 
     def inputs(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
         return np.hstack([self.text.affinity(snapshot, pairs), self.text.of_pairs(snapshot, pairs)])
-
-    def dump_inputs(self) -> Files:
-        return self.text.dump()
-
-    def restore_inputs(self, files: Files) -> None:
-        self.text = TweetVectors.restore(files)

@@ -21,6 +21,7 @@ from ml.link.examples import Examples
 from ml.link.model import Effects, Fitting, PairModel, Tuning
 from ml.link.pairs import Pairs
 lazy from ml.core.boosting import boosters_of, compiled, dataset, grow, importance
+lazy from ml.text.vectors import TweetVectors
 
 Parameters = dict[str, Any]
 # From inputs to the log-odds that trees start from, or None for the base rate.
@@ -68,6 +69,10 @@ class PairTrees(PairModel):
     bags: ClassVar[int] = 1
     early_stopping: ClassVar[bool] = True
     names: tuple[str, ...]
+    # What `inputs` needs beside the graph: JSON values, stored as `state_file`, and text vectors.
+    state: dict[str, Any]
+    state_file: ClassVar[str | None] = None
+    text: TweetVectors | None = None
     # By learned action.
     fits: list[Bags]
     # [actions, actions + 1]: each action's weights on the others' log-odds, and an intercept.
@@ -77,7 +82,7 @@ class PairTrees(PairModel):
 
     @abstractmethod
     def prepare(self, fitting: Fitting, examples: Examples) -> None:
-        """Set `names`, and fit whatever `inputs` needs."""
+        """Set `names`, and any `state` and `text`."""
 
     @abstractmethod
     def inputs(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
@@ -90,12 +95,6 @@ class PairTrees(PairModel):
     def leading_actions(self, examples: Examples) -> tuple[int, ...]:
         """The actions that are fitted first. The trees of any other start from their log-odds."""
         return self.setup.actions
-
-    def dump_inputs(self) -> Files:
-        return {}
-
-    def restore_inputs(self, files: Files) -> None:
-        pass
 
     def tune(self, tuning: Tuning) -> None:
         train = tuning.train.sample(TUNING_ROWS, self.setup.seed)
@@ -165,21 +164,22 @@ class PairTrees(PairModel):
 
     def dump(self) -> Files:
         state = {"inputs": self.names, "choices": self.choices, "leaning": self.chain.tolist()}
-        return {
-            "choices.json": json.dumps(state).encode(),
-            **nested("inputs", self.dump_inputs()),
-            **{
-                f"{ACTIONS[action]}-{bag}.txt": trees.text.encode()
-                for action, bags in zip(self.setup.actions, self.fits, strict=True)
-                for bag, trees in enumerate(bags)
-            },
-        }
+        input_files = self.text.dump() if self.text else {}
+        if self.state_file:
+            input_files[self.state_file] = json.dumps(self.state).encode()
+        files = {"choices.json": json.dumps(state).encode()} | nested("inputs", input_files)
+        for action, bags in zip(self.setup.actions, self.fits, strict=True):
+            files |= {f"{ACTIONS[action]}-{n}.txt": bag.text.encode() for n, bag in enumerate(bags)}
+        return files
 
     def restore(self, files: Files) -> None:
         state = json.loads(files["choices.json"])
         self.names, self.choices = tuple(state["inputs"]), state["choices"]
         self.chain, self._boosters = np.array(state["leaning"]), []
-        self.restore_inputs(within(files, "inputs"))
+        input_files = within(files, "inputs")
+        if self.state_file:
+            self.state = json.loads(input_files.pop(self.state_file))
+        self.text = TweetVectors.restore(input_files) if input_files else None
         self.fits = [
             [CompiledTrees.parse(files[f"{name}-{bag}.txt"].decode()) for bag in range(self.bags)]
             for name in (ACTIONS[action] for action in self.setup.actions)

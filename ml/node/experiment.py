@@ -140,6 +140,7 @@ class NodeExperiment(Experiment[NodeModel]):
 
 
 def _setup(task: NodeTask, snapshot: Snapshot, plan: Plan, train: Labelled) -> Setup:
+    """Choose the inputs that vary and the relations that occur among the training accounts."""
     epoch = profiles.newest_time(snapshot, plan.until)
     names = np.array(inputs.available(snapshot, train.users))
     values = inputs.compute(snapshot, train.users, names.tolist(), epoch)

@@ -78,15 +78,9 @@ class NodeGnn(NodeNetwork):
         logits = []
         for batch in neighbourhood.seeds.batches():
             rows = np.searchsorted(linked, batch.linked)
-            adjacencies = [
-                _adjacency(links).double() for links in self.edge_types(batch.narrowed())
-            ]
-            by_fold = [
-                network.second_layer(seeds, hidden[rows].double(), adjacencies)
-                for network, seeds, hidden in zip(
-                    networks, first_layer(batch), one_hop, strict=True
-                )
-            ]
+            links = [_adjacency(matrix).double() for matrix in self.edge_types(batch.narrowed())]
+            fits = zip(networks, first_layer(batch), one_hop, strict=True)
+            by_fold = [net.second_layer(x, hidden[rows].double(), links) for net, x, hidden in fits]
             logits.append(torch.stack(by_fold).mean(dim=0).numpy())
         return np.concatenate(logits)
 

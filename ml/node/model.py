@@ -78,6 +78,8 @@ class Folds:
 
 
 class NodeModel(Candidate):
+    """A subclass fits and scores. This calibrates its log-odds and stores that with the fits."""
+
     setup: Setup
     # Whether calibration must leave the base rate where it is.
     keeps_base_rate: ClassVar[bool] = False

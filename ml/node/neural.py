@@ -10,7 +10,7 @@ from pydantic import Field
 from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from ml.core.candidate import Files, Settings
+from ml.core.candidate import Files, ModelSettings
 from ml.core.devices import torch_device
 from ml.core.metrics import log_loss
 from ml.core.neural import adamw, dump_network, for_scoring, read_network, train_to_best
@@ -24,14 +24,12 @@ THESIS_INPUTS = ("age", "favourites", "followers", "following", "statuses", "nam
 CHECK_EVERY, PATIENCE = 5, 8
 
 
-class NetworkSettings(Settings):
-    hidden: int = Field(64, ge=4, le=1024)
-    step_size: float = Field(0.01, gt=0, le=1)
-    epochs: int = Field(300, ge=1, le=10_000)
-
-
 class NodeNetwork(NodeModel):
-    Settings = NetworkSettings
+    class Settings(ModelSettings):
+        hidden: int = Field(64, ge=4, le=1024)
+        step_size: float = Field(0.01, gt=0, le=1)
+        epochs: int = Field(300, ge=1, le=10_000)
+
     # Whether to read only the thesis's six inputs and the `feature_*` columns.
     as_published: ClassVar[bool] = True
     weight_decay: ClassVar[float] = 0.01

@@ -92,6 +92,7 @@ def newest_time(snapshot: Snapshot, until: int | None = None) -> int:
 
 
 def _fields(snapshot: Snapshot, users: np.ndarray, epoch: int) -> pl.DataFrame:
+    """A row for each of `users`: its profile, its latest counts, and its `age` in days."""
     history, rows = snapshot.arrays.profiles, snapshot.tables.nodes["User"][users]
     last = history.start[users + 1] - 1
     counted = last >= history.start[users]

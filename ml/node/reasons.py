@@ -33,11 +33,8 @@ def shapley_values(model: NodeModel, neighbourhood: Neighbourhood) -> np.ndarray
         name: csr_array(present[:, [width + place]], dtype=np.float32) @ row
         for place, (name, row) in enumerate(seed.links.items())
     }
-    steps = np.diff(
-        _scored(model, neighbourhood, Nodes(values, links, seed.target_count)).reshape(
-            len(orders), -1
-        )
-    )
+    logits = _scored(model, neighbourhood, Nodes(values, links, seed.target_count))
+    steps = np.diff(logits.reshape(len(orders), -1))
     return np.take_along_axis(steps, orders, axis=1).mean(axis=0)
 
 
@@ -50,10 +47,8 @@ def reasons(model: NodeModel, neighbourhood: Neighbourhood) -> list[Reason]:
         known = int(np.isfinite(labels).sum())
         share = f" ({setup.positives} among the labelled: {np.nansum(labels):.0f} of {known})"
         facts.append(RELATIONS[name].capitalize() + (share if known else ""))
-    effects, names = (
-        shapley_values(model, neighbourhood),
-        [*setup.inputs, *neighbourhood.seeds.links],
-    )
+    effects = shapley_values(model, neighbourhood)
+    names = [*setup.inputs, *neighbourhood.seeds.links]
     return [
         {
             "input": names[place],
@@ -66,9 +61,9 @@ def reasons(model: NodeModel, neighbourhood: Neighbourhood) -> list[Reason]:
 
 def neighbours(model: NodeModel, neighbourhood: Neighbourhood) -> list[Neighbour]:
     """The neighbours without whom the one seed's log-odds would differ most."""
-    seed, snapshot = neighbourhood.seeds, neighbourhood.subgraph.snapshot
+    seed, subgraph = neighbourhood.seeds, neighbourhood.subgraph
     nodes = np.unique(seed.all_links.indices)
-    nodes = nodes[np.argsort(neighbourhood.subgraph.users[nodes])]
+    nodes = nodes[np.argsort(subgraph.users[nodes])]
     # A copy without each of them, and a last one with all.
     left_out = csr_array(
         (np.ones(len(nodes), np.float32), (np.arange(len(nodes)), nodes)),
@@ -78,27 +73,24 @@ def neighbours(model: NodeModel, neighbourhood: Neighbourhood) -> list[Neighbour
     links = {name: rows - rows * left_out for name, rows in copies.links.items()}
     logits = _scored(model, neighbourhood, replace(copies, links=links))
     effects = logits[-1] - logits[:-1]
-    ranked: list[Neighbour] = []
-    for place in _largest(effects, NEIGHBOURS):
-        user = snapshot.tables.nodes["User"].row(
-            neighbourhood.subgraph.users[nodes[place]], named=True
-        )
+
+    def described(place: int) -> Neighbour:
+        user = subgraph.snapshot.tables.nodes["User"].row(subgraph.users[nodes[place]], named=True)
         relations = [name for name, row in seed.links.items() if row[0, nodes[place]]]
-        ranked.append(
-            {
-                "user_id": user["key"],
-                "handle": user["screen_name"],
-                "relation": ", ".join(name.replace("_", " ") for name in relations),
-                "effect": round(float(effects[place]), 3),
-            }
-        )
-    return ranked
+        return {
+            "user_id": user["key"],
+            "handle": user["screen_name"],
+            "relation": ", ".join(relations).replace("_", " "),
+            "effect": round(float(effects[place]), 3),
+        }
+
+    return list(map(described, _largest(effects, NEIGHBOURS)))
 
 
 def _scored(model: NodeModel, neighbourhood: Neighbourhood, copies: Nodes) -> np.ndarray:
-    return model.logits(
-        replace(neighbourhood, users=neighbourhood.users.repeat(len(copies)), seeds=copies)
-    )
+    """The log-odds [copies] of altered copies of the one seed."""
+    users = neighbourhood.users.repeat(len(copies))
+    return model.logits(replace(neighbourhood, users=users, seeds=copies))
 
 
 def _largest(effects: np.ndarray, limit: int) -> np.ndarray:

@@ -18,9 +18,8 @@ def review_queue(snapshot: Snapshot, setup: Setup, scores: np.ndarray) -> np.nda
     no account like it is in the queue already.
     """
     uncertainty = np.nan_to_num(4 * scores * (1 - scores)) * _unlabelled(snapshot)
-    users = np.argsort(-uncertainty, kind="stable")[
-        : min(CANDIDATES, np.count_nonzero(uncertainty))
-    ]
+    size = min(CANDIDATES, np.count_nonzero(uncertainty))
+    users = np.argsort(-uncertainty, kind="stable")[:size]
     if not len(users):
         return users
     ties = behaviour.column(snapshot, "graph_ties")[users] if setup.relations else 0

@@ -69,6 +69,7 @@ class TweetVectors:
         )
 
     def of_tweets(self, snapshot: Snapshot, tweets: np.ndarray) -> np.ndarray:
+        """float32 [tweets, width], by the tweets' numbers in the snapshot."""
         if snapshot not in self._known:
             size = len(snapshot.tweet_ids) + 1
             self._known[snapshot] = np.zeros((size, self.width), np.float32), np.zeros(size, bool)
@@ -81,6 +82,7 @@ class TweetVectors:
         return vectors[tweets]
 
     def of_pairs(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
+        """float32 [pairs, width] for each pair's tweet or draft."""
         if pairs.drafts is None:
             return self.of_tweets(snapshot, pairs.tweet)
         drafts, places = np.unique(pairs.tweet, return_inverse=True)

@@ -49,6 +49,7 @@ def fetch(store: Store, key: str) -> pl.DataFrame:
 
 
 def run(db: Database, job: Run) -> dict[str, Any]:
+    """Score the stored `batch` of pairs. The result's `batch` is the key of the scores."""
     store, parameters = Store(), job.parameters
     if parameters.get("scheduled"):
         return rescoring.run(db, job)

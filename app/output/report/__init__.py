@@ -3,7 +3,7 @@
 from importlib.resources import files
 from typing import NamedTuple
 
-lazy from jinja2 import Environment
+lazy from jinja2 import Template
 lazy from plotly.offline import get_plotlyjs
 
 from app.output.report import charts, tables
@@ -42,9 +42,8 @@ def contents(comparison: Comparison) -> Contents:
 
 
 def render(comparison: Comparison) -> str:
-    page = Environment(autoescape=True).from_string(
-        files(__name__).joinpath("page.html").read_text("utf-8")
-    )
+    """The report as HTML, with its scripts inside it."""
+    page = Template(files(__name__).joinpath("page.html").read_text("utf-8"), autoescape=True)
     words = tasks.get(comparison["task"]).report_words(comparison)
     return page.render(
         **contents(comparison)._asdict(),

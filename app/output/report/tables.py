@@ -47,6 +47,7 @@ def remarks(result: Card | Comparison) -> list[str]:
 
 
 def overall(models: Results) -> Table:
+    """A row for each model: its test metrics, its training time and the inputs that it lacked."""
     metrics = list(next(iter(models.values()))["test"].get("overall", ()))
     rows = [
         [

@@ -61,12 +61,8 @@ def batcher(arrays: Arrays, pairs: Pairs, values: np.ndarray, sample: Sample) ->
         sampled = [(*side, np.zeros((len(side[0]), WIDTH), np.float32)) for side in sample(rows)]
         scratch = PeerTable.scratch(), np.empty(HISTORY, np.int64)
         encode(arrays, pairs.columns(arrays, rows), *scratch, *sampled)
-        sides = [
-            Neighbours(
-                torch.from_numpy(np.stack([np.arange(len(owner)), owner])), torch.from_numpy(attr)
-            )
-            for _, owner, attr in sampled
-        ]
+        edges = ((np.stack([np.arange(len(owner)), owner]), attr) for _, owner, attr in sampled)
+        sides = [Neighbours(*map(torch.from_numpy, side)) for side in edges]
         return MiniBatch(torch.from_numpy(values[rows]), sides)
 
     return make

@@ -134,18 +134,14 @@ def _exported_nodes(
 
 
 def _edges(whole: HeteroData, place: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The tensors of the edges between exported nodes. `place` renumbers those, and is else -1."""
     tensors = {}
     for name in SOCIAL_EDGES:
         source, target = ENDS[name]
         edge_type = (source.lower(), name.lower(), target.lower())
         src, dst = whole[edge_type].edge_index.numpy()
-        edges = pl.DataFrame(
-            {
-                "at": whole[edge_type].time.numpy(),
-                "src": place[source][src],
-                "dst": place[target][dst],
-            }
-        )
+        at = whole[edge_type].time.numpy()
+        edges = pl.DataFrame({"at": at, "src": place[source][src], "dst": place[target][dst]})
         edges = edges.filter(pl.col("src") >= 0, pl.col("dst") >= 0).sort(pl.all())
         tensors[f"{'/'.join(edge_type)}/edge_index"] = edges.select("src", "dst").to_numpy().T
         tensors[f"{'/'.join(edge_type)}/time"] = edges["at"].to_numpy()

@@ -2,7 +2,7 @@ import numpy as np
 from pydantic import Field
 
 from graph.snapshot.files import Snapshot
-from ml.core.candidate import Settings
+from ml.core.candidate import ModelSettings
 from ml.link import features
 from ml.link.examples import Examples
 from ml.link.model import Fitting
@@ -14,17 +14,15 @@ SHAPES = ((4, 50, False), (15, 200, False), (47, 100, False))
 NOISY_SHAPES = ((6, 50, False), (15, 200, True), (47, 100, False))
 
 
-class GbtSettings(Settings):
-    leaves: int | None = Field(None, ge=2, le=1024)
-    min_leaf_rows: int | None = Field(None, ge=1, le=1_000_000)
-    learning_rate: float | None = Field(None, gt=0, le=1)
-    rounds: int = Field(600, ge=1, le=10_000)
-
-
 class Model(PairTrees):
     """LightGBM on the point-in-time features."""
 
-    Settings = GbtSettings
+    class Settings(ModelSettings):
+        leaves: int | None = Field(None, ge=2, le=1024)
+        min_leaf_rows: int | None = Field(None, ge=1, le=1_000_000)
+        learning_rate: float | None = Field(None, gt=0, le=1)
+        rounds: int = Field(600, ge=1, le=10_000)
+
     tuning_cost = scoring_cost = 1
 
     def prepare(self, fitting: Fitting, examples: Examples) -> None:

@@ -21,15 +21,13 @@ INPUTS = tuple(name for name in features.INPUTS if name not in features.TWO_HOP)
 POINTWISE_WEIGHT = 0.3
 
 
-class GnnSettings(NeuralSettings):
-    hidden: int = Field(64, ge=4, le=1024)
-    engagers: int = Field(48, ge=1, le=500)
-    history: int = Field(20, ge=1, le=HISTORY)
-    message_passing: bool = True
-
-
 class Model(PairNetwork):
-    Settings = GnnSettings
+    class Settings(NeuralSettings):
+        hidden: int = Field(64, ge=4, le=1024)
+        engagers: int = Field(48, ge=1, le=500)
+        history: int = Field(20, ge=1, le=HISTORY)
+        message_passing: bool = True
+
     tuning_cost, scoring_cost = 2.5, 5
     network: Network
     frozen: Network
@@ -60,10 +58,8 @@ class Model(PairNetwork):
         if self.setup.calibrated:
             return pointwise
         shares = softmax(outputs, query.unique_consecutive(return_inverse=True)[1])
-        return (
-            POINTWISE_WEIGHT * pointwise
-            - (shares.clamp(min=1e-9).log() * labels.nan_to_num()).sum(1).mean()
-        )
+        log_likelihood = (shares.clamp(min=1e-9).log() * labels.nan_to_num()).sum(1).mean()
+        return POINTWISE_WEIGHT * pointwise - log_likelihood
 
     def effects(self, snapshot: Snapshot, pairs: Pairs) -> Effects:
         """Gradient times input, from average features and no neighbours."""

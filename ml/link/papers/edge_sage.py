@@ -34,17 +34,15 @@ FANOUTS = {ACTED: [8, 3], REV_ACTED: [8, 3]}
 MAX_USERS = 50_000
 
 
-class SageSettings(NeuralSettings):
-    step_size: float = Field(0.01, gt=0, le=1)
-    user_size: int = Field(25, ge=1, le=512)
-    tweet_size: int = Field(25, ge=1, le=512)
-    loss: Literal["cross-entropy", "squared-error"] = "cross-entropy"
-    # The key under which `--glove FILE` put the file in the store.
-    glove: str | None = Field(None, pattern="^[0-9a-f]{64}$")
-
-
 class Model(PairNetwork):
-    Settings = SageSettings
+    class Settings(NeuralSettings):
+        step_size: float = Field(0.01, gt=0, le=1)
+        user_size: int = Field(25, ge=1, le=512)
+        tweet_size: int = Field(25, ge=1, le=512)
+        loss: Literal["cross-entropy", "squared-error"] = "cross-entropy"
+        # The key under which `--glove FILE` put the file in the store.
+        glove: str | None = Field(None, pattern="^[0-9a-f]{64}$")
+
     tuning_cost, scoring_cost = 1.5, 8
     expected_inputs = ("text", "impressions")
     epoch_rows = 50_000

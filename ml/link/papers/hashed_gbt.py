@@ -1,6 +1,6 @@
 """The model of Alhosseini (2023), chapter 4: hashed features and small boosted trees."""
 
-import json
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -8,7 +8,7 @@ from pydantic import Field
 
 from graph.snapshot.files import Snapshot
 from ml.analyses.spikes import SPIKE_BIN, spikes
-from ml.core.candidate import Files, Settings
+from ml.core.candidate import ModelSettings
 from ml.link.encodings import bucketed, created_day, hashed, quantile_edges
 from ml.link.examples import Examples
 from ml.link.model import Fitting
@@ -30,15 +30,15 @@ FEATURES = (
 )
 
 
-class HashedSettings(Settings):
-    rounds: int = Field(20, ge=1, le=10_000)
-
-
 class Model(PairTrees):
-    Settings = HashedSettings
+    class Settings(ModelSettings):
+        rounds: int = Field(20, ge=1, le=10_000)
+
     tuning_cost, scoring_cost = 0.2, 3
     expected_inputs = ("text", "profiles", "hashtags")
     early_stopping = False
+    state_file = "buckets.json"
+    text: TweetVectors
 
     def parameter_grid(self) -> list[Parameters]:
         return [{"num_leaves": 32, "max_depth": 5, "learning_rate": 0.1, "min_data_in_leaf": 1}]
@@ -46,66 +46,41 @@ class Model(PairTrees):
     def prepare(self, fitting: Fitting, examples: Examples) -> None:
         snapshot, pairs = fitting.snapshot, examples.pairs
         counts = self.features(snapshot, pairs, COUNTS)
-        self.edges = dict(zip(COUNTS, map(quantile_edges, counts.T), strict=True))
-        self.spikes = spikes(counts[np.unique(pairs.user, return_index=True)[1], 1])[
-            "bin"
-        ].to_list()
+        following = counts[np.unique(pairs.user, return_index=True)[1], 1]
+        edges = dict(zip(COUNTS, map(quantile_edges, counts.T), strict=True))
+        self.state = {"edges": edges, "spikes": spikes(following)["bin"].to_list()}
         self.text = TweetVectors(HashedTfidf(WIDTH).fit(training_texts(snapshot, pairs)))
         parts = ("text", "tweet", *PEOPLE)
         self.names = tuple(f"hashed_{part}_{n}" for part in parts for n in range(WIDTH))
 
     def inputs(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
         values = dict(zip(FEATURES, self.features(snapshot, pairs, FEATURES).T, strict=True))
-        kind = (
-            values["tweet_is_reply"] + 2 * values["tweet_is_quote"] + 3 * values["tweet_is_retweet"]
-        )
-        tweet = _hash(
-            numbers={"tokens": values["tweet_token_count"]},
-            categories={
-                "type": kind,
-                "language": pick(pairs.table(snapshot)["lang"], pairs.tweet),
-                "hour": np.floor(values["tweet_created_hour"]),
-                **{
-                    name: values[f"tweet_{name}_count"] > 0 for name in ("hashtag", "media", "link")
-                },
-                **{
-                    f"top_{name}": values[f"{name}_lives_whole_days"]
-                    for name in ("hashtag", "link")
-                },
-            },
-        )
-        people = [
-            _hash(
-                numbers={
-                    name.removeprefix(who): bucketed(values[name], self.edges[name])
-                    for name in COUNTS
-                    if name.startswith(who)
-                },
-                categories={
-                    "year": created_day(pairs.at, values[f"{who}_account_days"]) // 365.25,
-                    "verified": values[f"{who}_profile_verified"],
-                    "spike": np.isin(
-                        values[f"{who}_profile_following_count"] // SPIKE_BIN, self.spikes
-                    ),
-                },
-            )
-            for who in PEOPLE
-        ]
+        reply, quote, retweet = (values[f"tweet_is_{n}"] for n in ("reply", "quote", "retweet"))
+        categories = {
+            "type": reply + 2 * quote + 3 * retweet,
+            "language": pick(pairs.table(snapshot)["lang"], pairs.tweet),
+            "hour": np.floor(values["tweet_created_hour"]),
+            **{n: values[f"tweet_{n}_count"] > 0 for n in ("hashtag", "media", "link")},
+            **{f"top_{n}": values[f"{n}_lives_whole_days"] for n in ("hashtag", "link")},
+        }
+        tweet = _hash({"tokens": values["tweet_token_count"]}, categories)
+        people = (self._person(who, values, pairs.at) for who in PEOPLE)
         return np.hstack([self.text.of_pairs(snapshot, pairs), tweet, *people])
 
-    def dump_inputs(self) -> Files:
-        state = json.dumps({"edges": self.edges, "spikes": self.spikes}).encode()
-        return {"buckets.json": state, **self.text.dump()}
+    def _person(self, who: str, values: dict[str, np.ndarray], at: np.ndarray) -> np.ndarray:
+        """The reader's or the author's hashed profile [pairs, WIDTH]."""
+        edges, names = self.state["edges"], (name for name in COUNTS if name.startswith(who))
+        counts = {name.removeprefix(who): bucketed(values[name], edges[name]) for name in names}
+        following_bin = values[f"{who}_profile_following_count"] // SPIKE_BIN
+        categories = {
+            "year": created_day(at, values[f"{who}_account_days"]) // 365.25,
+            "verified": values[f"{who}_profile_verified"],
+            "spike": np.isin(following_bin, self.state["spikes"]),
+        }
+        return _hash(counts, categories)
 
-    def restore_inputs(self, files: Files) -> None:
-        stored = json.loads(files["buckets.json"])
-        self.edges, self.spikes = stored["edges"], stored["spikes"]
-        self.text = TweetVectors.restore(files)
 
-
-def _hash(
-    numbers: dict[str, np.ndarray], categories: dict[str, np.ndarray | pl.Series]
-) -> np.ndarray:
+def _hash(numbers: dict[str, np.ndarray], categories: dict[str, Any]) -> np.ndarray:
     """Feature hashing: a number adds itself under its name, a category 1 under name and value."""
     rows = np.arange(len(next(iter(numbers.values()))))
     out = np.zeros((len(rows), WIDTH + 1), np.float32)  # The last column takes what is unknown.

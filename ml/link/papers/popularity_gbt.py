@@ -1,14 +1,12 @@
 """The model of Gilabert (2020), chapter 4: popularity features in three bags of LightGBM."""
 
-import json
-
 import numpy as np
 import polars as pl
 from pydantic import Field
 
 from graph.ingest.batch import ACTIONS, MEDIA_COUNTS
 from graph.snapshot.files import Snapshot
-from ml.core.candidate import Files, Settings
+from ml.core.candidate import ModelSettings
 from ml.link import text_encoders
 from ml.link.examples import Examples
 from ml.link.model import Fitting, Tuning
@@ -40,16 +38,14 @@ LANGUAGES = 66
 WORDS = {"tweet_says_rt": r"\bRT\b", "tweet_says_retweet": r"(?i)retweet"}
 
 
-class PopularitySettings(Settings):
-    rounds: int = Field(1000, ge=1, le=10_000)
-
-
 class Model(PairTrees):
-    Settings = PopularitySettings
+    class Settings(ModelSettings):
+        rounds: int = Field(1000, ge=1, le=10_000)
+
     tuning_cost, scoring_cost = 0.7, 3
     expected_inputs = ("text", "profiles", "hashtags", "impressions")
     bags = 3
-    text: TweetVectors | None = None
+    state_file = "features.json"
 
     def parameter_grid(self) -> list[Parameters]:
         shape = {"num_leaves": 70, "max_depth": 10, "lambda_l1": 1, "lambda_l2": 1}
@@ -65,38 +61,28 @@ class Model(PairTrees):
         super().tune(tuning)
 
     def prepare(self, fitting: Fitting, examples: Examples) -> None:
-        spoken = pick(
-            examples.pairs.table(fitting.snapshot)["lang"], examples.pairs.tweet
-        ).drop_nulls()
-        ranked = spoken.value_counts().sort("count", "lang", descending=True)
-        self.languages = ranked["lang"].head(LANGUAGES).to_list()
-        self.varying = self.varying_features(fitting.snapshot, examples, FEATURES)
+        snapshot, pairs = fitting.snapshot, examples.pairs
+        counts = pick(pairs.table(snapshot)["lang"], pairs.tweet).drop_nulls().value_counts()
+        languages = counts.sort("count", "lang", descending=True)["lang"].head(LANGUAGES).to_list()
+        varying = self.varying_features(snapshot, examples, FEATURES)
+        self.state = {"features": varying, "languages": languages}
         self.names = (
-            *(name.replace("age_seconds", "age_weeks") for name in self.varying),
+            *(name.replace("age_seconds", "age_weeks") for name in varying),
             *WORDS,
-            *(f"language_is_{language}" for language in self.languages),
+            *(f"language_is_{language}" for language in languages),
             *(f"text_{n}" for n in range(self.text.width if self.text else 0)),
         )
 
     def inputs(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
-        values = self.features(snapshot, pairs, self.varying)
-        if "tweet_age_seconds" in self.varying:
-            values[:, self.varying.index("tweet_age_seconds")] //= WEEK_SECONDS
+        varying, languages = self.state["features"], self.state["languages"]
+        values = self.features(snapshot, pairs, varying)
+        if "tweet_age_seconds" in varying:
+            values[:, varying.index("tweet_age_seconds")] //= WEEK_SECONDS
         tweets, places = np.unique(pairs.tweet, return_inverse=True)
         table = pairs.table(snapshot)
         text, language = pick(table["text"], tweets), pick(table["lang"], tweets)
         flags = [text.str.contains(word) for word in WORDS.values()]
-        flags += [language == name for name in self.languages]
+        flags += [language == name for name in languages]
         flag_columns = np.column_stack([flag.cast(pl.Float32).to_numpy() for flag in flags])[places]
-        return np.hstack(
-            [values, flag_columns, *([self.text.of_pairs(snapshot, pairs)] if self.text else [])]
-        )
-
-    def dump_inputs(self) -> Files:
-        state = json.dumps({"features": self.varying, "languages": self.languages}).encode()
-        return {"features.json": state, **(self.text.dump() if self.text else {})}
-
-    def restore_inputs(self, files: Files) -> None:
-        stored = json.loads(files["features.json"])
-        self.varying, self.languages = tuple(stored["features"]), stored["languages"]
-        self.text = TweetVectors.restore(files) if len(files) > 1 else None
+        vectors = [self.text.of_pairs(snapshot, pairs)] if self.text else []
+        return np.hstack([values, flag_columns, *vectors])

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 
 from graph.snapshot.files import Snapshot
-from ml.core.candidate import Files, Settings
+from ml.core.candidate import Files, ModelSettings
 from ml.node.model import Folds, NodeModel
 from ml.node.neighbourhood import Neighbourhood
 from ml.node.ties import ties
@@ -19,12 +19,10 @@ DAMPING = 0.5
 STEP_SECONDS = 1e-7
 
 
-class BeliefSettings(Settings):
-    steps: int = Field(15, ge=1, le=1000)
-
-
 class Model(NodeModel):
-    Settings = BeliefSettings
+    class Settings(ModelSettings):
+        steps: int = Field(15, ge=1, le=1000)
+
     tuning_cost, scoring_cost = 0.1, 8
     keeps_base_rate = True
     expected_inputs = ("edges",)
@@ -58,7 +56,7 @@ class Model(NodeModel):
         self, neighbourhood: Neighbourhood, labels: np.ndarray, potentials: np.ndarray
     ) -> np.ndarray:
         """The base rate and the neighbours' messages, without a seed's own label."""
-        subgraph, size = neighbourhood.subgraph, len(labels)
+        seeds, subgraph, size = neighbourhood.seeds, neighbourhood.subgraph, len(labels)
         senders = _pairs(subgraph.snapshot)
         # Row 0 has the messages along the ties, and row 1 those against them, as log-odds.
         receivers, messages = senders[::-1], np.zeros(senders.shape)
@@ -71,10 +69,8 @@ class Model(NodeModel):
             )
             messages += DAMPING * (np.log(if_positive / if_negative) - messages)
         sent = csr_array((messages.ravel(), (receivers.ravel(), senders.ravel())), (size, size))
-        received = sent[:, subgraph.users[: neighbourhood.seeds.target_count]][
-            neighbourhood.users
-        ] * (neighbourhood.seeds.all_links > 0)
-        return self.base_logit + received.sum(axis=1)
+        received = sent[:, subgraph.users[: seeds.target_count]][neighbourhood.users]
+        return self.base_logit + (received * (seeds.all_links > 0)).sum(axis=1)
 
 
 @lru_cache(maxsize=1)

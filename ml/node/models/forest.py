@@ -6,18 +6,16 @@ from pydantic import Field
 from scipy.special import logit
 
 from ml.core.boosting import compiled
-from ml.core.candidate import Settings
+from ml.core.candidate import ModelSettings
 from ml.core.tree_scorer import CompiledTrees
 from ml.node.model import Folds
 from ml.node.trees import FIXED, NodeTrees
 
 
-class ForestSettings(Settings):
-    trees: int = Field(100, ge=1, le=5000)
-
-
 class Model(NodeTrees):
-    Settings = ForestSettings
+    class Settings(ModelSettings):
+        trees: int = Field(100, ge=1, le=5000)
+
     tuning_cost, scoring_cost = 1, 1.5
 
     def grow(

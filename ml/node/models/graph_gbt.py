@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from ml.core.boosting import compiled
-from ml.core.candidate import Settings
+from ml.core.candidate import ModelSettings
 from ml.core.early_stopping import EarlyStopping
 from ml.core.metrics import CLEAR, log_loss, within_noise
 from ml.core.tree_scorer import CompiledTrees
@@ -29,14 +29,12 @@ PLAIN = {"num_leaves": 6, "feature_fraction": 0.3, "min_data_in_leaf": 20}
 STEP, PATIENCE = 10, 5
 
 
-class GbtSettings(Settings):
-    leaves: int | None = Field(None, ge=2, le=1024)
-    learning_rate: float = Field(0.05, gt=0, le=1)
-    rounds: int = Field(1000, ge=1, le=10_000)
-
-
 class Model(NodeTrees):
-    Settings = GbtSettings
+    class Settings(ModelSettings):
+        leaves: int | None = Field(None, ge=2, le=1024)
+        learning_rate: float = Field(0.05, gt=0, le=1)
+        rounds: int = Field(1000, ge=1, le=10_000)
+
     tuning_cost = scoring_cost = 1
 
     def grow(

@@ -9,6 +9,8 @@ from ml.node.neighbourhood import Nodes
 
 
 class Network(TwoLayers):
+    """Two-layer GraphSAGE on `width` inputs, over all relations as one."""
+
     def __init__(self, width: int, hidden: int) -> None:
         super().__init__()
         self.first = nn.Sequential(nn.Linear(2 * width, hidden), nn.ReLU())

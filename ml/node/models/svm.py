@@ -12,7 +12,7 @@ from pydantic import Field
 from threadpoolctl import threadpool_limits
 lazy from sklearn.svm import LinearSVC
 
-from ml.core.candidate import Files, Settings
+from ml.core.candidate import Files, ModelSettings
 from ml.core.metrics import log_loss
 from ml.node.model import Folds, NodeModel
 from ml.node.neighbourhood import Neighbourhood
@@ -24,12 +24,10 @@ COSTS = (0.1, 1, 10)
 FITTED_ROWS = 5000
 
 
-class SvmSettings(Settings):
-    waves: int = Field(512, ge=8, le=4096)
-
-
 class Model(NodeModel):
-    Settings = SvmSettings
+    class Settings(ModelSettings):
+        waves: int = Field(512, ge=8, le=4096)
+
     tuning_cost, scoring_cost = 1, 1.5
     expected_inputs = ("profiles",)
 
@@ -46,9 +44,7 @@ class Model(NodeModel):
         classes = [random.permutation(np.flatnonzero(folds.labels == label)) for label in (0, 1)]
 
         def fits(fold: int) -> list[LinearSVC]:
-            rows = np.hstack(
-                [members[folds.fold[members] != fold][:FITTED_ROWS] for members in classes]
-            )
+            rows = np.hstack([c[folds.fold[c] != fold][:FITTED_ROWS] for c in classes])
             waves, labels = self._waves(values[rows], fold), folds.labels[rows]
             return [LinearSVC(C=cost, dual=False, tol=0.001).fit(waves, labels) for cost in COSTS]
 
@@ -62,9 +58,8 @@ class Model(NodeModel):
             }
             parts = [self._margins(values[folds.fold == k], k) for k in range(folds.count)]
             self.calibrate(margins := folds.joined(parts), folds.labels)
-            fits_by_cost.append(
-                (log_loss(folds.labels, self.out_of_fold).mean(), margins, self.arrays)
-            )
+            loss = log_loss(folds.labels, self.out_of_fold).mean()
+            fits_by_cost.append((loss, margins, self.arrays))
         _, margins, self.arrays = min(fits_by_cost, key=lambda fit: fit[0])
         return margins
 

@@ -13,7 +13,7 @@ from tests.ml.link.worlds import CUTOFF, UNTIL
 from tests.support import empty
 
 
-@dataclass
+@dataclass(eq=False)
 class World:
     """A simulated network before the cut-off, and whole."""
 
@@ -22,6 +22,14 @@ class World:
     whole: Snapshot
     asked: pl.DataFrame
     posted: pl.DataFrame
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_tests():
+    """Each held-out engagement comes with 49 negatives, whose scoring would take longest."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("ml.link.negatives.MAX_TEST_ENGAGEMENTS", 120)
+        yield
 
 
 @pytest.fixture(scope="session", params=[True, False], ids=["impressions", "no impressions"])

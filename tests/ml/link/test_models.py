@@ -1,6 +1,7 @@
 """What every model must do, with and without impressions. A new file in ml/link/models joins in."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -21,14 +22,23 @@ from tests.ml.link.worlds import CUTOFF, UNTIL, headline, quick, train
 OURS = ("recent-popularity", "item-knn", "graph-gbt", "temporal-gnn", "stack")
 
 
+def plan_of(name):
+    return Plan(name, until=UNTIL, seed=3, settings=quick(name))
+
+
+@cache
+def trained_once(world, name):
+    return train(world.whole, plan_of(name))
+
+
 @pytest.fixture(scope="module", params=MODELS.names())
 def plan(request):
-    return Plan(request.param, until=UNTIL, seed=3, settings=quick(request.param))
+    return plan_of(request.param)
 
 
 @pytest.fixture(scope="module")
 def trained(world, plan):
-    return train(world.whole, plan)
+    return trained_once(world, plan.model)
 
 
 @pytest.fixture(scope="module")
@@ -88,10 +98,13 @@ def test_events_at_or_after_at_change_no_prediction(world, score):
     assert score(world.asked, world.before).equals(score(world.asked, world.whole))
 
 
-def test_events_after_until_change_no_fitted_model(world, plan, trained):
-    card, model = train(world.before, plan)
-    assert model.dump() == trained[1].dump()
-    assert card["metrics"]["validation"] == trained[0]["metrics"]["validation"]
+@pytest.mark.parametrize("name", sorted(set(MODELS.names()) - set(MODELS.kind("stack").members)))
+def test_events_after_until_change_no_fitted_model(world, name):
+    """The stack's files and metrics include those of its members."""
+    card, model = train(world.before, plan_of(name))
+    later_card, later_model = trained_once(world, name)
+    assert model.dump() == later_model.dump()
+    assert card["metrics"]["validation"] == later_card["metrics"]["validation"]
     assert card["metrics"]["test"] is None or world.impressions
 
 

@@ -18,7 +18,7 @@ from ml.link.models import MODELS
 from ml.link.reasons import describe
 from ml.link.splits import split
 from ml.tasks.engagement import TASK
-from tests.ml.link.worlds import UNTIL, evaluate, headline, quick, train, with_impressions
+from tests.ml.link.worlds import UNTIL, briefest, evaluate, headline, quick, train, with_impressions
 
 
 def test_a_short_budget_leaves_models_out_and_says_so(world):
@@ -47,7 +47,7 @@ def test_of_two_that_tie_within_noise_the_faster_wins(lead, winner):
 
 
 def test_a_model_that_cannot_apply_says_why(world):
-    plan = Plan("stack", since=UNTIL - 86_400_000, until=UNTIL, settings=quick("stack"))
+    plan = Plan("stack", since=UNTIL - 86_400_000, until=UNTIL, settings=briefest("stack"))
     with pytest.raises(NotReady, match="stack cannot apply to this graph: it needs 100 outcomes"):
         train(world.whole, plan)
 
@@ -65,7 +65,7 @@ def test_a_stack_fits_no_member_again_and_computes_features_once(world, monkeypa
 
         monkeypatch.setattr(owner, method, counted)
 
-    names, plan = ["graph-gbt", "stack"], Plan(until=UNTIL, settings=quick("stack"))
+    names, plan = ["graph-gbt", "stack"], Plan(until=UNTIL, settings=briefest("stack"))
     trials = Trials(TASK, TASK.experiment(world.whole, plan), plan.settings, lambda step: None)
     count(MODELS.kind("graph-gbt"), "tune")
     count(MODELS.kind("graph-gbt"), "refit")

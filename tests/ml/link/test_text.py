@@ -9,6 +9,7 @@ from graph.ingest.batch import Batch
 from graph.ingest.simulate import simulate
 from graph.ingest.writer import write
 from graph.state.store import Store
+from ml.core.catalogue import Catalogue
 from ml.core.plan import Plan
 from ml.link.models import MODELS
 from ml.text.cache import cached
@@ -17,7 +18,7 @@ from ml.text.glove import WordVectors
 from ml.text.tfidf import ReducedTfidf, words
 from ml.text.vectors import TweetVectors
 from tests.graphs import pairs_of, put, snapshot_of
-from tests.ml.link.worlds import UNTIL, quick, train, with_impressions
+from tests.ml.link.worlds import UNTIL, briefest, quick, train, with_impressions
 
 
 def texts(*rows):
@@ -129,7 +130,9 @@ def test_models_take_pretrained_text(world, tiny_bert, monkeypatch, name, file):
 @with_impressions
 def test_a_selection_goes_on_without_an_encoder_that_is_missing(world, monkeypatch, tmp_path):
     monkeypatch.setenv("FLOCKGRAPH_TEXT_ENCODER", str(tmp_path / "absent"))
-    card, _ = train(world.whole, Plan(budget=10**9, settings=quick("stack")))
+    names = [*MODELS.baselines, *MODELS.favourites, "hashed-gbt"]
+    monkeypatch.setattr(Catalogue, "names", lambda self: names)
+    card, _ = train(world.whole, Plan(budget=10**9, settings=briefest("stack")))
     assert list(card["skipped"]) == ["stack"]
     assert "could not be loaded" in card["skipped"]["stack"]
-    assert len(card["metrics"]["validation"]) == len(MODELS.names()) - 1
+    assert len(card["metrics"]["validation"]) == len(names) - 1

@@ -24,5 +24,10 @@ def quick(*names):
     return {key: value for key, value in _QUICK.items() if key in known}
 
 
+def briefest(*names):
+    """Settings for a test in which no model has to learn anything."""
+    return quick(*names) | {key: 1 for key in ("epochs", "rounds") if key in quick(*names)}
+
+
 def headline(metrics):
     return metrics["overall"][TASK.headline(metrics["overall"])]
