@@ -42,7 +42,8 @@ class Labelled(NamedTuple):
 
 def split_labels(task: NodeTask, snapshot: Snapshot, plan: Plan) -> tuple[Labelled, Labelled]:
     """The accounts to learn from, which are all but the test split's, and those of that split."""
-    rows = task.labels(snapshot).with_row_index("user").filter(pl.col("label").is_in(task.classes))
+    rows = task.labels(snapshot).cast(pl.String).with_row_index("user")
+    rows = rows.filter(pl.col("label").is_in(task.classes))
     users = rows["user"].to_numpy().astype(np.int64)
     labels = (rows["label"] == task.classes[0]).to_numpy() * 1.0
     labelled = Labelled(users, labels, rows["group"].to_numpy())

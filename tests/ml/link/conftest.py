@@ -25,10 +25,11 @@ class World:
 
 
 @pytest.fixture(scope="module", autouse=True)
-def small_tests():
-    """Each held-out engagement comes with 49 negatives, whose scoring would take longest."""
+def few_negatives():
+    """Fitting and scoring the sampled negatives would take most of these tests' time."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("ml.link.negatives.MAX_TEST_ENGAGEMENTS", 120)
+        patch.setattr("ml.link.negatives.NEGATIVES", 3)
         yield
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -65,7 +66,10 @@ def test_a_stack_fits_no_member_again_and_computes_features_once(world, monkeypa
 
         monkeypatch.setattr(owner, method, counted)
 
-    names, plan = ["graph-gbt", "stack"], Plan(until=UNTIL, settings=briefest("stack"))
+    names, plan = (
+        ["graph-gbt", "stack"],
+        Plan(since=UNTIL - 3 * 86_400_000, until=UNTIL, settings=briefest("stack")),
+    )
     trials = Trials(TASK, TASK.experiment(world.whole, plan), plan.settings, lambda step: None)
     count(MODELS.kind("graph-gbt"), "tune")
     count(MODELS.kind("graph-gbt"), "refit")
@@ -137,13 +141,17 @@ def few_models(monkeypatch):
     monkeypatch.setattr(Catalogue, "names", lambda self: [*self.baselines, "graph-gbt"])
 
 
+@cache
+def usual_winner(world):
+    return train(world.whole, Plan(until=UNTIL, settings=quick("graph-gbt")))[0]["name"]
+
+
 @with_impressions
 @pytest.mark.parametrize("method", ["__init__", "tune", "refit"])
 def test_a_failing_candidate_gives_way_to_the_best_of_the_others(
     world, monkeypatch, few_models, method
 ):
-    plan = Plan(until=UNTIL, settings=quick("graph-gbt"))
-    winner = train(world.whole, plan)[0]["name"]
+    plan, winner = Plan(until=UNTIL, settings=quick("graph-gbt")), usual_winner(world)
     breaking(monkeypatch, MODELS, winner, method)
     card, _ = train(world.whole, plan)
     assert card["name"] != winner

@@ -74,7 +74,7 @@ def test_a_network_scores_as_it_was_trained(graph, kind):
     model, neighbourhood = classifier.model, classifier.neighbourhood(graph, everyone(graph)[::3])
     seeds, one_hop, adjacencies = model.full_batch(neighbourhood, torch.device("cpu"))
     batch = seeds.double(), one_hop.double(), [links.double() for links in adjacencies]
-    at_once = torch.stack([network(*batch) for network in model.networks]).mean(dim=0)
+    at_once = torch.stack([network(*batch) for network in model.frozen]).mean(dim=0)
     np.testing.assert_allclose(model.raw_logits(neighbourhood), at_once.detach(), atol=1e-6)
 
 

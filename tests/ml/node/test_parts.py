@@ -8,6 +8,7 @@ from sklearn.metrics import auc, roc_auc_score
 from app.output import report
 from graph.core.errors import Problem
 from ml.core.curves import curves
+from ml.core.plan import Plan
 from ml.node import inputs, ties
 from ml.node.labels import Labelled
 from ml.node.metrics import measure
@@ -88,7 +89,12 @@ def test_inputs_have_their_right_values(db):
 def test_models_are_compared_over_folds_and_on_groups_left_out(graph):
     halves = pl.when(pl.col("label") == "bot").then((pl.int_range(400) % 2).cast(pl.String))
     grouped = changed(graph, group="<b>" + halves)
-    found, rows = evaluate(grouped, plan("mlp"), ["sage", "mlp", "belief-propagation"], "folds")
+    found, rows = evaluate(
+        grouped,
+        Plan(settings={"epochs": 2, "hidden": 4, "steps": 2}),
+        ["sage", "mlp", "belief-propagation"],
+        "folds",
+    )
     assert (rows["user_id"].n_unique(), rows["run"].n_unique()) == (400, 5)
     assert sum(found["data"]["groups"].values()) == 32
     assert all(len(m["runs"]) == 5 and len(m["left_out"]) == 2 for m in found["models"].values())
