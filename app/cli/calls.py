@@ -13,7 +13,7 @@ lazy from tenacity import Retrying, retry_if_exception_type, wait_fixed
 from app.cli.common import note, progress
 from graph.core.errors import Problem, Unavailable
 from workers.operations.core import Context, Operation, Queued
-from workers.operations.core.requests import LOCAL, Input, explained, inputs
+from workers.operations.core.requests import Input, explained, inputs
 lazy from app.stack import rebuild, servers
 lazy from app.stack.home import Home
 lazy from graph.core.db import WRITE_PATIENCE, Database
@@ -39,7 +39,8 @@ _METAVARS = {
 class TerminalContext(Context):
     """Starts the study's servers when they are first needed, and shows progress."""
 
-    def __init__(self) -> None:
+    def __init__(self, **ready: Any) -> None:
+        super().__init__(**ready)
         self.display = ExitStack()
         self._show: Any = None
         self._snapshot: Snapshot | None = None
@@ -89,10 +90,9 @@ class Call[Result = Any]:
         """Validate `values`. An error names the option rather than the field."""
         fields = inputs(self.operation.request)
         flags = {field.name: option_of(self.operation, field).partition(" ")[0] for field in fields}
-        fixed = {field.name: field.default for field in fields if field.kind == "const"}
         with explained(flags.get):
             try:
-                return self.operation.request.model_validate(fixed | self.values, context=LOCAL)
+                return self.operation.local_request(self.values)
             except ValidationError as error:
                 first = error.errors()[0]
                 # A number out of range is a usage error, as for the options of a view.

@@ -125,6 +125,21 @@ def test_tokens_and_roles(cli, api):
     assert stored and not any(token in text for text in stored)
 
 
+def test_no_call_names_a_file_or_an_address_and_only_admins_delete_data(api):
+    document = api["reader"].get("/openapi.json").json()
+    requests = [call for calls in document["paths"].values() for call in calls.values()]
+    names = {parameter["name"] for call in requests for parameter in call["parameters"]}
+    for call in requests:
+        body = call.get("requestBody", {}).get("content", {}).get("application/json", {})
+        schema = body.get("schema", {})
+        shared = document["components"]["schemas"].get(schema.get("$ref", "").rpartition("/")[2])
+        names.update((shared or schema).get("properties", ()))
+    assert {"max_spend", "pairs"} < names
+    assert not names & {"out", "file", "files", "path", "url", "api_url", "shares", "rejects"}
+    for call in ("DELETE /models/x", "POST /forget", "POST /export", "POST /collect/stop"):
+        assert "admin" in problem(api["writer"].request(*call.split()), 403)
+
+
 scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=12)
 moments = st.sampled_from(
     ["0001-01-01", "9999-12-31T23:59:59-23:00", "1969-12-31", 2**63, 1700000000]

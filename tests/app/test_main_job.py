@@ -14,6 +14,11 @@ from tests.support import eventually
 AT = "2024-03-18T00:00:00Z"
 
 
+@pytest.fixture(scope="module")
+def card(new_card):
+    return new_card
+
+
 @pytest.fixture
 def pairs(tables):
     tweets = tables["tweets"].sort("created_at")["id"].tail(20)

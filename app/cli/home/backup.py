@@ -7,13 +7,13 @@ from typing import Annotated
 import typer
 
 from app.cli import passphrase
-from app.cli.common import AsJson, Study, note, print_json, progress, require_folder
+from app.cli.common import AsJson, Study, note, print_json, require_folder
 from graph.core.errors import Problem
 lazy from app.backup import archive
 lazy from app.backup.saving import save
-lazy from app.stack import environment, servers
+lazy from app.cli.calls import TerminalContext
+lazy from app.stack import environment
 lazy from app.stack.home import Home
-lazy from graph.state import jobs
 
 
 def command(
@@ -40,14 +40,10 @@ def command(
     if encrypt and not secret:
         secret = passphrase.typed(twice=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the draft is removed.
-    db = servers.connect()
-    with jobs.here(db, "backup", {}) as job, progress("Copying the graph") as show:
-
-        def report(step: str) -> None:
-            job.report(step)
-            show(step)
-
-        manifest = save(db, home, file, job.id, report, secret)
+    context = TerminalContext()
+    with context.recorded("backup", {}) as job, context.display:
+        context.report("Copying the graph")
+        manifest = save(context.db, home, file, job.id, context.report, secret)
         job.result = manifest.counts() | {"bytes": file.stat().st_size}
     if manifest.x_tokens_left_out:
         note(f"{manifest.x_tokens_left_out:,} X tokens were left out; --encrypt includes them.")

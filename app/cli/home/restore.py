@@ -11,14 +11,14 @@ import typer
 lazy from filelock import FileLock, Timeout
 
 from app.cli import passphrase
-from app.cli.common import AsJson, Study, note, print_json, progress
+from app.cli.common import AsJson, Study, note, print_json
 from graph.core.errors import NotReady, Problem
 lazy from app.backup import archive, restoring
+lazy from app.cli.calls import TerminalContext
 lazy from app.stack import environment, processes, servers
 lazy from graph.core.db import Database
 lazy from graph.core.migrate import Restoring
 lazy from graph.dump.writing import count_contents
-lazy from graph.state import jobs
 lazy from workers.forget import OUTSIDE
 
 
@@ -41,18 +41,15 @@ def command(
             db, yes = Database(), True
         if not yes:
             _confirm(db, home.name)
+        context = TerminalContext(db=db)
         try:
             with (
                 FileLock(home.run / "restore.lock", timeout=0),
-                jobs.here(db, "restore", {"backed_up_at": manifest.created_at}) as job,
-                progress("Restoring") as show,
+                context.recorded("restore", {"backed_up_at": manifest.created_at}) as job,
+                context.display,
             ):
-
-                def report(step: str) -> None:
-                    job.report(step)
-                    show(step)
-
-                left_out = restoring.restore(db, home, backup, job.id, report)
+                context.report("Restoring")
+                left_out = restoring.restore(db, home, backup, job.id, context.report)
                 job.result = manifest.counts() | {"left_out": left_out}
         except Timeout:
             raise NotReady("Another restore of this study is running; wait for it.") from None

@@ -8,6 +8,7 @@ from flask import request
 from app.web.calls import body, call, run, validated
 from app.web.pages import charts
 from app.web.pages.site import answer, from_address, page
+from ml.link.results import RankedUsers
 from workers.operations import browse, predict, score_bots
 from workers.operations.audience import DraftAudience, audience, draft_audience
 from workers.operations.models import active_models
@@ -81,17 +82,21 @@ def spread() -> Values:
 
 
 @page("/parts/audience", "parts/audience.html")
+def tweet_audience() -> Values:
+    return _with_user_cards(answer(audience, limit=ROWS, explain=True))
+
+
 @page("/parts/draft", "parts/audience.html", "POST")
-def likely_readers() -> Values:
-    if request.method == "POST":
-        ranked = run(draft_audience, validated(DraftAudience, body()))
-    else:
-        ranked = answer(audience, limit=ROWS, explain=True)
-    return {"ranked": ranked, "cards": cards_of("User", (u["user_id"] for u in ranked["users"]))}
+def draft() -> Values:
+    return _with_user_cards(run(draft_audience, validated(DraftAudience, body())))
 
 
 def cards_of(label: str, ids: Iterable[str | None]) -> Values:
     return call(browse.get_cards, label=label, ids=list(ids))
+
+
+def _with_user_cards(ranked: RankedUsers) -> Values:
+    return {"ranked": ranked, "cards": cards_of("User", (u["user_id"] for u in ranked["users"]))}
 
 
 def _available_scores() -> dict[str, bool]:

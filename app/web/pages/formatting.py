@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from markupsafe import Markup, escape
 
-from app.output.report.tables import NAMES
+from app.output.report.tables import label
 
 _UNITS = {"s": "second", "m": "minute", "h": "hour", "d": "day", "w": "week"}
 
@@ -62,7 +62,8 @@ def step(span: str) -> str:
 
 def words(name: str) -> str:
     spaced = re.sub("[_-]", " ", name)
-    return NAMES.get(name) or spaced[:1].upper() + spaced[1:]
+    title = spaced if label(name) == name else label(name)
+    return title[:1].upper() + title[1:]
 
 
 def prose(text: str) -> Markup:

@@ -42,7 +42,7 @@ def page[View: Callable[..., Any]](
             values = view(**arguments)
             return values if isinstance(values, Response) else render_template(template, **values)
 
-        site.add_url_rule(path, f"{method} {path}", serve, methods=[method])
+        site.add_url_rule(path, view_func=serve, methods=[method])
         return view
 
     return register

@@ -10,7 +10,7 @@ lazy from annotationlib import Format, get_annotations
 from pydantic import BaseModel
 
 from workers.operations.core.context import Context, Queued
-from workers.operations.core.requests import LOCAL, Request
+from workers.operations.core.requests import LOCAL, Request, inputs
 from workers.operations.core.roles import Role
 
 # Both fill as the files of `workers.operations` are imported; `catalogue` imports them all.
@@ -42,6 +42,11 @@ class Operation[Result]:
     def needs_file(self) -> bool:
         """Whether `run` has a keyword-only parameter without a default, which no form can fill."""
         return self.run.__code__.co_kwonlyargcount > len(self.run.__kwdefaults__ or ())
+
+    def local_request(self, values: Mapping[str, Any]) -> Any:
+        """A request of the study's owner, who has no `RemoteLimit` and need give no fixed field."""
+        fixed = {one.name: one.default for one in inputs(self.request) if one.kind == "const"}
+        return self.request.model_validate({**fixed, **values}, context=LOCAL)
 
     def start(self, context: Context, request: BaseModel, **local: Any) -> Result | Queued:
         """Check the caller's role, then do the work or queue it. `local` goes to `run`."""
@@ -99,7 +104,7 @@ def _work(declared: Operation[Any], context: Context) -> Any:
     if declared.request is Request:
         return declared.run(context)
     known = {k: v for k, v in context.job.parameters.items() if k in declared.request.model_fields}
-    return declared.run(context, declared.request.model_validate(known, context=LOCAL))
+    return declared.run(context, declared.local_request(known))
 
 
 def _request_of(run: Callable[..., Any]) -> type[BaseModel]:
