@@ -107,7 +107,7 @@ def test_api_docs_list_every_call_and_try_one(api, page):
         call.locator(".opblock-summary-control").click()
         return call
 
-    expect(opened("predictions").locator("textarea")).to_contain_text("tweet_id")
+    expect(opened("predictions").locator("textarea")).to_have_value(re.compile("tweet_id"))
     call = opened("query")
     call.locator("textarea").fill('{"cypher": "RETURN 9007199254740992 + 1 AS long"}')
     press(call, "Execute")
