@@ -1,6 +1,7 @@
 """Commands on a home that does not run, and starts that must fail at once."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -23,12 +24,19 @@ def run(home):
     assert processes.scan(home, processes.SUPERVISOR, *processes.NAMES) == []
 
 
+def doctor(run, *options):
+    """Run `doctor` without its trial fits, which take most of its time and need no home."""
+    script = "import app.cli.main as m, ml.core.trial_fits as t; t.FITS.clear(); m.main()"
+    command = [sys.executable, "-c", script, "doctor", *options]
+    return subprocess.run(command, env=os.environ | run.env, capture_output=True, text=True)
+
+
 def test_looking_at_a_new_home_creates_nothing(home, run):
     status = json.loads(run("status", "--json").stdout)
     assert (status["running"], status["counts"], status["models"]) == (False, {}, {})
     assert status["pids"] == dict.fromkeys(processes.NAMES)
     assert "was not running" in run("down").stdout
-    checks = json.loads(run("doctor", "--json", check=False).stdout)["checks"]
+    checks = json.loads(doctor(run, "--json").stdout)["checks"]
     assert {row["check"]: row["result"] for row in checks}["supervisor"] == "skipped"
     assert not home.path.exists()
 
@@ -38,7 +46,8 @@ def test_a_taken_port_is_named_with_its_cure(home, run):
     with socket.create_server(("127.0.0.1", home.port("neo4j"))):
         message = run.fails("up")
         assert f"holds port {home.port('neo4j')}" in message and "ports.json" in message
-        assert run.fails("doctor") == message
+        done = doctor(run)
+        assert (done.returncode, done.stderr.splitlines()[-1]) == (1, message)
 
 
 def test_a_stale_pid_file_gets_no_stranger_killed(home, run):

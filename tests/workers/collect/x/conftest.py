@@ -2,11 +2,14 @@ import json
 import os
 import shutil
 from contextlib import suppress
+from unittest.mock import patch
 
 import pytest
 from celery import Celery
 from redis import RedisError
+from typer.testing import CliRunner
 
+from app.cli import main
 from app.stack import processes
 from app.stack.home import Home
 from graph.state import jobs
@@ -51,11 +54,20 @@ def add_token(inside, x):
     return add
 
 
+def collect(*arguments):
+    """Run `flockgraph collect` in this process, which spares seconds of imports each time."""
+    with patch.dict(os.environ):
+        words = ["collect", *map(str, arguments), "--json"]
+        done = CliRunner().invoke(main.cli, words, catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return json.loads(done.stdout)
+
+
 @pytest.fixture
 def flockgraph(cli, db, inside):
     """The command, pointed at the simulator. `.collect(…)` returns a collection's result."""
     program = Cli(cli.home)
-    program.collect = lambda *args: json.loads(program("collect", *args, "--json").stdout)
+    program.collect = collect
     yield program
     for job in active(db):
         jobs.cancel(db, job["id"])
