@@ -27,6 +27,8 @@ for name in [name for name in os.environ if name.startswith("FLOCKGRAPH_")]:
 os.environ |= {"FLOCKGRAPH_TEXT_ENCODER": "none", "FLOCKGRAPH_TEXT_BERT": "none"}
 # No server here lives long enough to repay Java's optimising compiler.
 os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"
+# In KiB. A worker that is replaced after each training would import torch again for the next.
+os.environ["CELERY_WORKER_MAX_MEMORY_PER_CHILD"] = "2500000"
 
 # These have servers of their own and take longest.
 FIRST = ("test_demo_and_schedule", "test_running", "test_upgrade")

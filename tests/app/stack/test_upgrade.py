@@ -28,7 +28,8 @@ def interrupt_the_upgrade(run, home):
 
 
 def test_a_killed_home_opens_after_an_interrupted_upgrade(tmp_path):
-    home, run = Home(tmp_path / "home", "home"), Cli(tmp_path / "home")
+    home = Home(tmp_path / "home", "home")
+    run = Cli(home.path, FLOCKGRAPH_RETRAIN_INTERVAL="off")  # The stored models are long due.
     with tarfile.open(KILLED_HOME) as archive:
         archive.extractall(home.path)
     (home.path / "ports.json").write_text(json.dumps(ports.choose(set())))
