@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path, PureWindowsPath
-from typing import IO, Literal
+from typing import IO, Any, Literal
 
 from flask import g, request
 from pydantic import Field
@@ -42,7 +42,9 @@ def load_uploads(options: LoadOptions, body_name: str = "upload") -> LoadResult:
             # The parts of an X archive need each other.
             uploads.append(replace(upload, beside=by_name.get))
             by_name[upload.name] = upload
-        return run(ingest, options, files=uploads)
+        result: Any = run(ingest, options, files=uploads)
+    del result["rejects_file"]  # Only the command line writes one.
+    return result
 
 
 def _sent(name: str) -> list[tuple[str, IO[bytes]]]:
