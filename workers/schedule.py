@@ -10,6 +10,7 @@ from graph.ingest.formats.times import parse_time
 from graph.results.written_back import has_predictions
 from graph.snapshot.cache import graph_state
 from graph.state import changelog, jobs
+from graph.state.jobs import Job
 from graph.state.store import Store
 from ml import tasks
 from ml.core.registry import Registry
@@ -20,8 +21,6 @@ from ml.node.task import NodeTask
 TRACKING_PAUSE, FAILURE_PAUSE = 3_600_000, 300_000
 # From start to start, so that a long scoring adds no pause to what new accounts wait.
 SCORING_PERIOD = 15_000
-
-Job = dict[str, Any]
 
 
 class Due(NamedTuple):
@@ -142,5 +141,6 @@ def _after(recent: list[Job], otherwise: str) -> str:
     return recent[0]["id"] if recent else otherwise
 
 
-def _since(time: str) -> int:
-    return clock.now() - clock.to_millis(parse_time(time))
+def _since(time: str | None) -> int:
+    """The milliseconds since `time`; 0 for the end of a job that has not ended."""
+    return clock.now() - clock.to_millis(parse_time(time)) if time else 0

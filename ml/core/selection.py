@@ -64,7 +64,7 @@ def choose(task: Task, trials: Mapping[str, Trial]) -> str:
     tied = (name for name in trials if within_noise(leader.by_example - trials[name].by_example))
     winner = min(tied, key=lambda name: (trials[name].model.scoring_cost, -metric[name]))
     preferred = task.selection.preferred
-    if preferred not in trials or winner in task.models.baselines:
+    if preferred is None or preferred not in trials or winner in task.models.baselines:
         return winner
     lead = trials[winner].by_example - trials[preferred].by_example
     return preferred if within_noise(lead, CLEAR) else winner

@@ -150,7 +150,7 @@ class Task(ABC):
     def evaluate_request(self) -> type[FitRequest]:
         names: Any = GenericAlias(list, self._model_name)
         splits: Any = Literal[self.splits] if self.default_split else Literal[self.splits] | None
-        models = names, Field([], description="Without any, all that fit the budget.")
+        models: Any = names, Field([], description="Without any, all that fit the budget.")
         split = splits, Field(self.default_split, description=self.split_help)
         return self._request("evaluate", self.fit_request, models=models, split=split)
 
@@ -163,4 +163,5 @@ class Task(ABC):
         """The request for the job `VERB-NAME`: `base` with `fields`, each a type and a default."""
         job = f"{verb}-{self.name}"
         title = f"{job}-request".title().replace("-", "")
-        return create_model(title, __base__=base, task=(Literal[job], ...), **fields)
+        tag: Any = Literal[job]
+        return create_model(title, __base__=base, task=(tag, ...), **fields)

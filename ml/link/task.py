@@ -1,6 +1,7 @@
 """The pair engine as a task: which of the actions a reader takes on a tweet."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import ClassVar
 
 from pydantic import Field
@@ -43,7 +44,7 @@ class PairTask(Task):
         return PairBenchmark(PairExperiment(snapshot, plan, split or "time"))
 
     def restore(self, card: Card, files: Files) -> PairModel:
-        setup = Setup(**card["setup"] | {"actions": tuple(card["setup"]["actions"])})
+        setup = replace(Setup(**card["setup"]), actions=tuple(card["setup"]["actions"]))
         model = self.models.kind(card["name"])(setup, card["settings"])
         model.restore(files)
         return model
