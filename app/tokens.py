@@ -84,7 +84,9 @@ def session_for_link(store: Store, code: str) -> str | None:
 def session_for_token(store: Store, token: str) -> str | None:
     """The session has the token's role, and ends if the token is removed."""
     role = role_of(store, token)
-    return role and _issue_expiring(store, "sessions", role, SESSION_LIFE, token=_name("tokens", token))
+    return role and _issue_expiring(
+        store, "sessions", role, SESSION_LIFE, token=_name("tokens", token)
+    )
 
 
 def holder_of_session(store: Store, session: str) -> Holder | None:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from app import tokens
-from app.web.rest.routing import MAX_JSON_BYTES
+from app.web.calls import MAX_JSON_BYTES
 from graph.core.db import Database
 from graph.core.errors import Problem, Unavailable
 from graph.query.guard import Interrupted, Limits, suspects
