@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 # uv is used for its resumable cache and for UV_TORCH_BACKEND, which picks torch's CPU build.
 INSTALL := $(BIN)/uv pip install --system-certs --compile-bytecode --python $(BIN)/python
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test test-slow lint bench
 
 install: .venv/.installed
 
@@ -11,7 +12,10 @@ demo: .venv/.installed
 	$(BIN)/flockgraph demo
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/.dev
+	$(PYTEST) -m slow
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

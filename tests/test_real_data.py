@@ -19,6 +19,7 @@ pytestmark = needs_shared
         ("conference-2019", ("--model", "temporal-gnn"), 0.62),
     ],
 )
+@pytest.mark.slow
 def test_ranking(cli, db, name, options, floor):
     folder = SHARED / "data" / name
     cli("load", folder / "graph")

@@ -55,6 +55,7 @@ def test_beat_retrains_both_tasks_once_there_is_new_data(own):
         assert "new to both" in card["challenge"]["why"]
 
 
+@pytest.mark.slow
 def test_while_servers_are_down(own):
     status, token = listed(own, "status"), own("token", "--role", "admin").stdout.strip()
     headers = {"Authorization": f"Bearer {token}"}

@@ -137,6 +137,7 @@ def test_a_full_disk_is_named_and_predictions_go_on(cli, study, process):
     assert study.get("/users/another/bot-score").status_code == 200
 
 
+@pytest.mark.slow
 def test_without_neo4j_predictions_go_on_and_a_job_waits(study, server, process, token):
     user, (_, innocent) = study.ids("users", 0, 1)[0], token()
     expected = predict(study).json(), study.get(f"/users/{user}/bot-score").json()
@@ -178,6 +179,7 @@ def test_a_neo4j_that_hangs_counts_as_down(study, server, process, monkeypatch):
         process("neo4j").resume()
 
 
+@pytest.mark.slow
 def test_the_token_whose_query_ends_neo4j_is_suspended_and_no_other(cli, study, token):
     (guilty_id, guilty), (_, innocent) = token(), token()
 
@@ -200,6 +202,7 @@ def test_the_token_whose_query_ends_neo4j_is_suspended_and_no_other(cli, study, 
     await_neo4j(study)
 
 
+@pytest.mark.slow
 def test_no_token_is_suspended_for_a_query_over_bolt(cli, study, server, token):
     _, innocent = token()
     with ThreadPoolExecutor(1) as pool:
@@ -222,6 +225,7 @@ def test_a_lease_that_lapsed_in_an_outage_is_left_to_its_living_process(server):
     assert jobs.get(server, run.id)["state"] == "succeeded"
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_500(study):
     done = fuzz(study, "--phases", "fuzzing", "--max-examples", 5, "--seed", 1)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+import pytest
+
 from graph.core.errors import Unavailable
 from tests.app.faults.kills import Trial
 
@@ -12,6 +14,7 @@ AGE = """
 """
 
 
+@pytest.mark.slow
 def test_kills_lose_nothing_and_double_nothing(admin, server):
     def age():
         with suppress(Unavailable):

@@ -108,6 +108,7 @@ def test_both_ways_give_one_graph(cli, db, importer, tmp_path):
     assert values(db, "MATCH (c:Counter {id: 'log'}) RETURN count(c)") == [(1,)]
 
 
+@pytest.mark.slow
 def test_the_importer_counts_as_the_writer_does(cli, db, importer, tmp_path, monkeypatch):
     monkeypatch.setattr(sink, "BATCH_ROWS", 1)
     notice = {"delete": {"status": {"id_str": "3", "user_id_str": "7"}}}
@@ -177,6 +178,7 @@ def test_no_write_is_acknowledged_while_the_bookkeeping_is_read(db):
     assert len(db.read("SHOW CONSTRAINTS")) > 10
 
 
+@pytest.mark.slow
 def test_a_killed_import_loses_nothing_and_runs_again(cli, db, api, tmp_path):
     def counts():
         try:

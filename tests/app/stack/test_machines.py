@@ -131,6 +131,7 @@ def test_a_worker_is_told_what_to_share(tmp_path, borrowed):
     assert "set FLOCKGRAPH_STORE as" in Cli(tmp_path / "home", **borrowed).fails("worker")
 
 
+@pytest.mark.slow
 def test_a_worker_elsewhere_trains_what_this_home_serves(db, borrowed, visitor, bucket, tmp_path):
     visitor.env["FLOCKGRAPH_STORE"] = bucket
     far = borrowed | {"FLOCKGRAPH_HOME": str(tmp_path / "far"), "FLOCKGRAPH_STORE": bucket}

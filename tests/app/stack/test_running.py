@@ -112,6 +112,7 @@ def test_a_second_up_changes_nothing_and_says_so(run, home):
     assert processes.pids(home) == before
 
 
+@pytest.mark.slow
 def test_the_web_server_comes_back_while_neo4j_is_down(run, home):
     conf = home.path / "neo4j" / "conf"
     shutil.rmtree(conf)  # Each start writes it anew, and fails while a file is in the way.
@@ -127,6 +128,7 @@ def test_the_web_server_comes_back_while_neo4j_is_down(run, home):
     run("up")
 
 
+@pytest.mark.slow
 def test_killed_servers_come_back_and_leave_no_pool_behind(run, home):
     killed = [processes.find(home, name) for name in processes.NAMES]
     pools = [child for process in killed for child in process.children()]
@@ -140,6 +142,7 @@ def test_killed_servers_come_back_and_leave_no_pool_behind(run, home):
     assert is_healthy(home)
 
 
+@pytest.mark.slow
 def test_data_and_ports_outlast_a_killed_supervisor_and_a_broken_store(run, home):
     (home.path / "users.csv").write_text("id,screen_name\n1,user_a\n")
     run("load", home.path / "users.csv")

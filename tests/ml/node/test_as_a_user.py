@@ -102,6 +102,7 @@ def test_an_activated_model_scores_everyone_without_waiting_for_a_training(db, c
 
 
 @needs_shared
+@pytest.mark.slow
 def test_fake_followers_are_found(db, cli):
     cli("load", SHARED / "data" / "cresci-2015" / "graph")
     card = json.loads(cli("train", "bots", "--model", "graph-gbt", "--json").stdout)

@@ -44,6 +44,7 @@ def helped(db, task):
 
 
 @pytest.mark.parametrize("task", ["engagement", "bots"])
+@pytest.mark.slow
 def test_candidates_tuned_elsewhere_give_the_same_model(db, store, company, task):
 
     card = train(db, task, "stack", {"rounds": 20, "epochs": 2})

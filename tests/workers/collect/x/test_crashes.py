@@ -5,11 +5,14 @@ import os
 import signal
 import threading
 
+import pytest
+
 from tests.support import eventually
 from tests.workers.collect.x.simulator.world import Datacenter
 from tests.workers.collect.x.support import period, stored_posts, write_shares
 
 
+@pytest.mark.slow
 def test_no_paid_post_is_lost_and_the_cap_holds(flockgraph, db, x, add_token, tmp_path):
     add_token()
     x.world.datacenters = {13: Datacenter((0,), 0.8, 0.1), 11: Datacenter((0,), 0.01, 0.1)}

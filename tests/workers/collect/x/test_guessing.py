@@ -16,6 +16,7 @@ def millis(text):
     return to_millis(parse_time(text))
 
 
+@pytest.mark.slow
 def test_a_backfill_from_the_graphs_counts_meets_its_plan(flockgraph, db, x, add_token, tmp_path):
     for user in "123":
         add_token(user)
@@ -46,6 +47,7 @@ def test_a_backfill_from_the_graphs_counts_meets_its_plan(flockgraph, db, x, add
     assert "datacenter 13 %" in shown and "snowflake, 25% from 2023-11-14T22:20:00Z" in shown
 
 
+@pytest.mark.slow
 def test_live_guesses_follow_the_stream_through_an_outage(
     flockgraph, db, x, add_token, monkeypatch
 ):
