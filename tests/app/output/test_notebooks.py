@@ -204,7 +204,7 @@ def test_the_graph_ends_before_the_test(study, server, tables, tmp_path):
 
 def test_a_scope_keeps_its_negatives_also_under_pseudonyms(study, server, tmp_path):
     snapshot, privacy = snapshot_of(server), Privacy(pseudonymize=True, key=KEY)
-    plan = Plan(readers=snapshot.users(snapshot.user_ids[::4]))
+    plan = Plan(scope=snapshot.users(snapshot.user_ids[::4]))
     write_bundle(server, snapshot, plan, privacy, tmp_path / "g")
     data = flockgraph.read_graph(tmp_path / "g", whole=True)
     assert data["tweet"].num_nodes < len(snapshot.tweet_ids)
