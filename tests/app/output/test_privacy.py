@@ -5,7 +5,7 @@ import pytest
 
 from graph.core.errors import Problem
 from graph.query.export.privacy import Privacy
-from graph.query.export.query_table import counted
+from graph.query.export.query_table import count_columns
 from ml.core.plan import Plan
 from ml.link.gnn.bundle import write_bundle
 from tests.app.output.support import IDS, KEY, T1, T2, WORDS, A, B, C, export, read, weights
@@ -137,7 +137,7 @@ def test_what_cannot_be_made_safe_is_refused(world, tmp_path, option, returned):
     ],
 )
 def test_only_plain_counts_are_trusted(query, expected):
-    assert counted(query) == expected
+    assert count_columns(query) == expected
 
 
 def test_a_study_keeps_its_own_key(world, cli, tmp_path, monkeypatch):

@@ -6,7 +6,6 @@ from typing import get_type_hints
 
 import pytest
 from pydantic import TypeAdapter
-from workers.learning.requests import EngagementRequest
 
 from graph.ingest.writer import write
 from graph.query import provenance, saved
@@ -25,6 +24,7 @@ from ml.analyses.coordination.detection import find_network
 from ml.analyses.coordination.evidence import evidence
 from ml.analyses.coordination.search import Search
 from ml.analyses.summary import summarize
+from ml.link.task import PairRequest
 from tests.app.output.support import T1, WORLD, A, B, C
 from tests.graphs import put, snapshot_of
 from tests.support import empty
@@ -107,4 +107,4 @@ def test_exports(graph, tmp_path):
     usual_mode = export("n.gexf", "network", NetworkRequest())
     export("n.csv", "network", NetworkRequest())
     export("all.zip", "all_tables")
-    assert export("g.safetensors", "subgraph", EngagementRequest(task="export")) == usual_mode
+    assert export("g.safetensors", "subgraph", PairRequest()) == usual_mode
