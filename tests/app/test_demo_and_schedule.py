@@ -42,6 +42,7 @@ def test_the_demo_prints_commands_that_work(own):
     assert 0 < json.loads(shown[1])["predictions"][0]["like"] < 1
 
 
+@pytest.mark.slow
 def test_beat_retrains_both_tasks_once_there_is_new_data(own):
     for task in ("engagement", "bots"):  # The demo's selections would be slow to repeat.
         own("train", task, "--model", "graph-gbt", "--set", "rounds=8")

@@ -14,6 +14,7 @@ DOCS = ROOT / "docs"
 
 
 @pytest.mark.parametrize("page", ["predicting", "rest", "queries", "analysis", "anomalies"])
+@pytest.mark.slow
 def test_the_examples_of_a_page_succeed(cli, api, card, tmp_path, page):
     (tmp_path / "pairs.csv").write_text("user_id,tweet_id\n42,1000000001\n")
     (tmp_path / "report.cypher").write_text("MATCH (u:User) RETURN count(u)")

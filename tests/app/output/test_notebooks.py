@@ -158,6 +158,7 @@ def test_predictions_and_bot_scores(study, remote, server, cli, tables):
     assert remote.bot_scores().to_numpy().tolist() == [[A, "user_a", 0.1], [B, "user_b", 0.9]]
 
 
+@pytest.mark.slow
 def test_the_example_is_scored_on_the_rows_of_its_export(study, cli, tmp_path):
     export, scores, rows = (tmp_path / name for name in ("g.safetensors", "s.csv", "r.csv"))
     done = cli("export", "--out", export, "--seed", 3, "--json")

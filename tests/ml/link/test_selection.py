@@ -22,6 +22,7 @@ from ml.tasks.engagement import TASK
 from tests.ml.link.worlds import UNTIL, briefest, evaluate, headline, quick, train, with_impressions
 
 
+@pytest.mark.slow
 def test_a_short_budget_leaves_models_out_and_says_so(world):
     card, _ = train(world.whole, Plan(budget=0, settings=quick("graph-gbt")))
     validation = card["metrics"]["validation"]
@@ -93,6 +94,7 @@ def test_the_papers_splits(world):
     assert mixed.test().pairs.at.min() < mixed.train.pairs.at.max()
 
 
+@pytest.mark.slow
 def test_outside_scores_are_judged_on_the_same_rows(world):
     plan = Plan(until=UNTIL, settings={"loss": "squared-error", "epochs": 1})
     found, rows = evaluate(world.whole, plan, ["edge-sage", "hashed-gbt"])

@@ -115,6 +115,7 @@ def test_simulated_tokens_feed_the_models(db):
         ("edge-sage", "text/words.json"),
     ],
 )
+@pytest.mark.slow
 def test_models_take_pretrained_text(world, tiny_bert, monkeypatch, name, file):
     monkeypatch.setenv("FLOCKGRAPH_TEXT_ENCODER", tiny_bert)
     monkeypatch.setenv("FLOCKGRAPH_TEXT_BERT", tiny_bert)

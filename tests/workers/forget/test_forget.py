@@ -189,6 +189,7 @@ def test_admins_forget_over_rest_even_what_is_yet_to_come(cli, db, api):
 
 
 @pytest.mark.parametrize("step", ["forget.handles.drop", "runtime.host.rebuild_neo4j"])
+@pytest.mark.slow
 def test_a_retried_job_reports_what_all_its_attempts_removed(db, in_the_home, monkeypatch, step):
     def fail(*_):
         raise Down("Neo4j went away.")
