@@ -148,8 +148,9 @@ def follow(db: Database, job_id: str, patience: float) -> jobs.Job:
     with progress(f"Job {job_id} is waiting for a worker") as report:
 
         def outage(_: object) -> None:
-            report("Waiting for Neo4j")
-            rebuild.wait(Home.find())
+            home = Home.find()
+            report("Rebuilding Neo4j's files" if rebuild.is_asked(home) else "Waiting for Neo4j")
+            rebuild.wait(home)
 
         patiently = Retrying(
             retry=retry_if_exception_type(Unavailable),

@@ -8,6 +8,7 @@ from graph.query import saved
 from graph.query.guard import Limits, typed_parameters
 from graph.query.saved import Definition, SavedQuery, SavedResult
 from workers.operations.core import Context, Request, Role, operation
+from workers.operations.core.roles import NotPermitted
 from workers.operations.query import REST_ONLY, QueryOptions
 
 BY_NAME = {"name": "NAME"}
@@ -102,8 +103,12 @@ def bound(context: Context, query: SavedQuery, given: dict[str, Any]) -> dict[st
 
 
 def _require_authorship(context: Context, name: str) -> None:
+    if context.role.covers(Role.admin):
+        return
     if saved.is_saved_by_another(context.db, name, context.caller):
-        context.role.require(Role.admin)
+        raise NotPermitted(
+            f"Someone else saved {name!r}, so only they or an admin may replace or delete it."
+        )
 
 
 def _run(

@@ -41,7 +41,8 @@ def test_own_queries_on_the_command_line(cli, api):
 def test_a_writer_cannot_delete_or_replace_a_colleagues_query(graph, api):
     writer, admin, other = api["writer"], api["admin"], {"cypher": "RETURN 2"}
     saved.save(graph, "theirs", saved.Definition(cypher="RETURN 1"), author="a colleague")
-    assert writer.delete("/saved/theirs").status_code == 403
+    refusal = writer.delete("/saved/theirs")
+    assert (refusal.status_code, refusal.json()["detail"][:18]) == (403, "Someone else saved")
     assert writer.put("/saved/theirs?replace=true", json=other).status_code == 403
     assert admin.delete("/saved/theirs").json()["cypher"] == "RETURN 1"
     writer.put("/saved/theirs", json=other)
