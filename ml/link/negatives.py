@@ -93,7 +93,7 @@ class SampledNegatives:
         return _draw_live_tweets(*columns, self.tweets, self.window, chance)
 
     def _choose_window(self, rows: pl.DataFrame) -> int:
-        """The shortest in which nearly examples engaged tweet is live, with enough others."""
+        """The shortest window in which nearly every engaged tweet is live, with enough others."""
         if rows.is_empty():
             return DAY
         times, quiet = self.activity["at"].to_numpy(), rows["quiet"].to_numpy()
