@@ -2,6 +2,9 @@
 
 A table may leave out any column but its keys, and may repeat a row. A null is no observation. An id
 that rows only refer to becomes a stub, so no table has to come first.
+
+In any of the USER_COLUMNS, a user known only by handle is `@handle`, case-folded. The writer merges
+that user with the one who has the handle, whichever comes first.
 """
 
 from collections.abc import Iterable
@@ -12,7 +15,10 @@ lazy import numpy as np
 
 TIME = pl.Datetime("ms", "UTC")
 ACTIONS = ("like", "retweet", "reply", "quote")
+TIE_KINDS = ("retweet", "reply", "mention", "quote")
 FEATURE_PREFIX = "feature_"
+# Before the name of a column of the user's own, which is String, Float64, Int64 or Boolean.
+OWN_PREFIX = "own_"
 # Neo4j cannot index a key of more than about 8,000 bytes.
 MAX_KEY_BYTES = 4000
 
@@ -29,7 +35,7 @@ USER_FLAGS = ("verified", "default_profile_image")
 MEDIA_COUNTS = ("media_count", "photo_count", "video_count", "gif_count")
 
 SCHEMAS: dict[str, pl.Schema] = {
-    # Also takes any number of Float64 `feature_*` columns.
+    # Also takes any number of Float64 `feature_*` columns. It and `tweets` take own columns.
     "users": pl.Schema(
         {
             "id": pl.String(),
@@ -62,6 +68,7 @@ SCHEMAS: dict[str, pl.Schema] = {
             "type": pl.String(),
             "client": pl.String(),
             "collected": pl.Boolean(),
+            "promoted": pl.Boolean(),
             "reply_to_id": pl.String(),
             "quote_of_id": pl.String(),
             **dict.fromkeys(MEDIA_COUNTS + TWEET_COUNTS, pl.Int64()),
@@ -85,6 +92,7 @@ SCHEMAS: dict[str, pl.Schema] = {
     ),
     # `action` is one of ACTIONS or "shown". An impression's `outcome` is "known" where the source
     # lists all that came of it, "unknown" where it withholds that, and null for a live one.
+    # `client` is kept for retweets.
     "engagements": pl.Schema(
         {
             "user_id": pl.String(),
@@ -93,6 +101,31 @@ SCHEMAS: dict[str, pl.Schema] = {
             "at": TIME,
             "record": pl.String(),
             "outcome": pl.String(),
+            "client": pl.String(),
+        }
+    ),
+    # A retweet whose original's id is not given. `author_id` and `text` are the original's: the
+    # text is without "RT @handle: ", and may be cut short with an ellipsis. One of them may be null.
+    "reposts": pl.Schema(
+        {
+            "user_id": pl.String(),
+            "at": TIME,
+            "record": pl.String(),
+            "client": pl.String(),
+            "author_id": pl.String(),
+            "text": pl.String(),
+        }
+    ),
+    # What one user did to posts of another, where the posts are not given. `kind` is one of
+    # TIE_KINDS and `weight` how often, 1 if null. Rows that agree in all but `weight` are one
+    # observation, so a reader adds up those that are several.
+    "ties": pl.Schema(
+        {
+            "source_id": pl.String(),
+            "target_id": pl.String(),
+            "kind": pl.String(),
+            "weight": pl.Float64(),
+            "at": TIME,
         }
     ),
     # The last row for a user wins.
@@ -121,6 +154,8 @@ USER_COLUMNS = {
     "mentions": ("user_id",),
     "follows": ("follower_id", "followed_id"),
     "engagements": ("user_id",),
+    "reposts": ("user_id", "author_id"),
+    "ties": ("source_id", "target_id"),
     "labels": ("user_id",),
 }
 # In a batch of several files, the number of each row's file.

@@ -21,6 +21,8 @@ _MENTION = pl.when(pl.col("user_id").is_null()).then(pl.lit("NAMES")).otherwise(
 _KEYS: dict[str, tuple[pl.Expr, ...]] = {
     "labels": (pl.lit("labels"), pl.col("user_id")),
     "engagements": (pl.col("action").replace(ACTION_EDGES), pl.col("user_id"), pl.col("tweet_id")),
+    "reposts": (pl.lit("reposts"), pl.col("user_id"), pl.col("author_id"), pl.col("text")),
+    "ties": (pl.lit("ties"), pl.col("source_id"), pl.col("target_id"), pl.col("kind")),
     "follows": (pl.lit("FOLLOWS"), pl.col("follower_id"), pl.col("followed_id")),
     "tweets": (pl.lit("Tweet"), pl.col("id")),
     "users": (pl.lit("User"), pl.col("id")),
