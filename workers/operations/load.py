@@ -1,11 +1,13 @@
 """Load files of any known format into the graph."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from workers.operations.core import Context, Request, Role, operation
+from workers.operations.core.requests import assignments
 lazy from graph.ingest.formats.inputs import Input
 lazy from graph.ingest.load import LoadFailed, Options, load
 lazy from graph.ingest.load.summary import NEEDS_ADMIN, LoadResult
@@ -21,13 +23,14 @@ class LoadOptions(Request):
     following_of: str | None = Field(None, description="This user follows the listed users.")
     retweeters_of: str | None = Field(None, description="The listed users retweeted this post.")
     likers_of: str | None = Field(None, description="The listed users liked this post.")
-    owner: str | None = Field(None, description="Whose X archive it is, if account.js is absent.")
+    owner: str | None = Field(None, description="Who wrote the posts, if the file does not say.")
     label: Literal["bot", "human"] | None = Field(
         None, description="The label of all users in a Cresci users.csv."
     )
-    edges: Literal["follows", "followed-by", "mutual"] | None = Field(
-        None, description="What an edge list's source is to its target (default: follows)."
-    )
+    edges: (
+        Literal["follows", "followed-by", "mutual", "retweets", "replies", "mentions", "quotes"]
+        | None
+    ) = Field(None, description="What an edge list's edges are, from source to target.")
     compliance: Literal["posts", "users"] | None = Field(
         None, description="What an X compliance file lists, for an admin to remove them."
     )
@@ -36,12 +39,24 @@ class LoadOptions(Request):
     )
     encoding: str = Field("utf-8", description="That of files without a byte-order mark.")
     trust_ids: bool = Field(False, description="Load long ids even if they end in zeros.")
+    columns: dict[str, str] = Field(
+        {}, description="The column that holds a field, as in text=body. An empty name is none."
+    )
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _from_address(cls, value: Any) -> Any:
+        """A query string gives them as one text, such as `id=post_id,text=body`."""
+        if not isinstance(value, str):
+            return value
+        return assignments(re.split(r",\s*(?=\w+=)", value) if value else (), "columns")
 
 
 @operation(
     "POST /ingest",
     Role.writer,
-    options={name: f"--{name.replace('_', '-')} ID" for name in _LISTS},
+    options={name: f"--{name.replace('_', '-')} ID" for name in _LISTS}
+    | {"columns": "--column FIELD=NAME"},
     example={"table": "users", "rows": [{"id": "12345", "screen_name": "example"}]},
 )
 def ingest(
@@ -50,9 +65,10 @@ def ingest(
     """Load files of any known format into the graph.
 
     Formats are recognised by content: the users, tweets, follows, engagements and labels tables;
-    X API v1.1 and v2, twarc-csv, rtweet, Zeeschuimer and GraphQL captures; X account archives;
-    Bluesky Jetstream; RecSys, TwiBot-20 and -22, Cresci and Bot Repository; plain and Gephi edge
-    lists. They may be text, Parquet or xlsx, in zip, tar, gzip, bzip2, xz or zstd.
+    X API v1.1 and v2, twarc-csv, Zeeschuimer and GraphQL captures; X account archives; posts from
+    rtweet, snscrape, twint, Apify, TAGS, NodeXL, 4CAT, minet and similar tools; Bluesky's Jetstream
+    and AppView; RecSys, TwiBot-20 and -22, Cresci and Bot Repository; plain and Gephi edge lists.
+    They may be text, Parquet, xlsx or R files, in zip, tar, gzip, bzip2, xz or zstd.
 
     Loading again is harmless, and resumes a load that was interrupted. Only an admin's delete
     notices are applied.

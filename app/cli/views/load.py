@@ -1,4 +1,5 @@
 import time
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
@@ -12,6 +13,7 @@ from graph.core.errors import Problem
 from workers.operations.load import ingest
 lazy from app.stack import servers
 lazy from graph.ingest.formats import inputs
+lazy from graph.ingest.formats.reading import OWN
 lazy from graph.ingest.load import LoadFailed
 
 SHOWN_REJECTS = 5
@@ -59,6 +61,17 @@ def _rejects_file(chosen: Path | None) -> Path:
     return servers.configure().log("load").with_name(name)
 
 
+def _columns(columns: dict[str, str | None]) -> Iterator[str]:
+    """Remarks on the columns that became a field of another name, or were kept as they are."""
+    renamed = [
+        f"{field}={name}" for name, field in columns.items() if field not in (None, name, OWN)
+    ]
+    if renamed:
+        yield f"Read {', '.join(renamed)}. --column FIELD=NAME changes that."
+    if own := [name for name, field in columns.items() if field == OWN]:
+        yield f"Kept as your own columns: {', '.join(own)}."
+
+
 def _print(report: Any) -> None:
     def listed(counts: dict[str, int]) -> str:
         return ", ".join(f"{count:,} {name}" for name, count in counts.items())
@@ -82,7 +95,7 @@ def _print(report: Any) -> None:
         ignored = [f"Ignored {listed(file['ignored'])}."] if file["ignored"] else []
         remarks += [
             f"{PurePosixPath(file['path']).name}: {remark}"
-            for remark in (*resumed, *ignored, *file["notes"])
+            for remark in (*resumed, *ignored, *_columns(file["columns"]), *file["notes"])
         ]
     if skipped := report["skipped"]:
         more = f" and {len(skipped) - 5:,} more" if len(skipped) > 5 else ""

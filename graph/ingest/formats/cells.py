@@ -1,10 +1,14 @@
-"""Parse and check the text cells that readers give. A bad cell rejects only its own record."""
+"""Parse and check the text cells that readers give.
+
+A bad cell rejects its record, or costs only itself if the record can do without it.
+"""
 
 import polars as pl
 
 from graph.core.errors import Problem
-from graph.ingest.batch import ACTIONS, FEATURE_PREFIX, MAX_KEY_BYTES, SCHEMAS, TIME
-from graph.ingest.formats.text import FAULT
+from graph.ingest.batch import ACTIONS, FEATURE_PREFIX, MAX_KEY_BYTES, OWN_PREFIX, SCHEMAS, TIME
+from graph.ingest.formats.reading import Reading
+from graph.ingest.formats.text import FAULT, LINE
 from graph.ingest.formats.times import EXAMPLE, TimeParser
 
 REQUIRED = {
@@ -15,9 +19,13 @@ REQUIRED = {
     "mentions": ("tweet_id",),
     "follows": ("follower_id", "followed_id"),
     "engagements": ("user_id", "tweet_id", "action"),
+    "reposts": ("user_id",),
+    "ties": ("source_id", "target_id", "kind"),
     "labels": ("user_id",),
     "deletes": ("id",),
 }
+# These may be empty, but a row in which one is unreadable would say something else without it.
+_ESSENTIAL = ("author_id", "label", "tweet_id")
 _KEYS = ("tag", "url", "handle", "screen_name", "record")
 _WORDS = {
     "action": {
@@ -45,47 +53,100 @@ _ROUNDED = "was rounded by a spreadsheet or as a float; export ids as text"
 Checked = tuple[pl.Series, dict[str, pl.Series]]
 
 
-def typed(
-    name: str, frame: pl.DataFrame, time_parser: TimeParser, reject_rounded: bool
-) -> pl.DataFrame:
+def typed(name: str, frame: pl.DataFrame, reading: Reading, reject_rounded: bool) -> pl.DataFrame:
     """Parse the text columns of the table `name`, and put each row's first error in FAULT.
 
-    With `reject_rounded`, ids that look rounded to trailing zeros are errors too.
+    An optional cell that is unreadable becomes null, and `reading` notes it. With `reject_rounded`,
+    ids that look rounded to trailing zeros are unreadable too.
     """
-    schema = SCHEMAS[name]
     columns = []
     faults = [pl.col(FAULT) if FAULT in frame.columns else pl.lit(None, pl.String)]
-    for column in frame:
+    for column in frame.select(pl.col(pl.String)):
         label = column.name
-        dtype = pl.Float64() if label.startswith(FEATURE_PREFIX) else schema.get(label)
-        if dtype is None or column.dtype != pl.String:
+        if not column.count() and label in SCHEMAS[name]:
+            columns.append(column.cast(SCHEMAS[name][label]))
             continue
-        if label == "id" or label.endswith("_id"):
-            values, complaints = _ids(column, reject_rounded)
-        elif label in _KEYS and (name, label) != ("users", "url"):
-            # Folding the case of a tag or handle can triple its length.
-            max_bytes = MAX_KEY_BYTES if label in ("url", "record") else MAX_KEY_BYTES // 4
-            values, complaints = column, _too_long(column, max_bytes)
-        elif label == "lang":
-            values, complaints = _languages(column), {}
-        elif dtype == pl.String and label not in _WORDS:
-            continue
-        else:
-            values, wanted = _parse_column(column, dtype, time_parser)
-            complaints = {f"is not {wanted}": values.is_null() & column.is_not_null()}
-            if dtype == pl.Int64:  # The platforms write -1 for a count that they do not know.
-                values = values.set(values == -1, None)
-        columns.append(values.alias(label))
-        shown = pl.col(label).str.slice(0, 60)
+        values, complaints = _checked(name, column, reading.time_parser, reject_rounded)
+        is_needed = label in (*REQUIRED[name], *_ESSENTIAL, *_KEYS) or name == "deletes"
         for complaint, rows in complaints.items():
-            if rows.any():
-                reason = pl.concat_str(pl.lit(f"{label} '"), shown, pl.lit(f"' {complaint}"))
-                faults.append(pl.when(rows).then(reason))
+            if not rows.any():
+                continue
+            if is_needed:
+                faults.append(pl.when(rows).then(fault(label, complaint)))
+            else:
+                reading.spoil(label, frame.select(LINE, label).filter(rows), complaint)
+                values = values.set(rows.fill_null(False), None)
+        columns.append(values.alias(label))
     frame = frame.with_columns(
         pl.lit(None, pl.String).alias(c) for c in REQUIRED[name] if c not in frame
     )
     faults += [missing(label) for label in REQUIRED[name] if frame[label].has_nulls()]
-    return frame.with_columns(*columns, pl.coalesce(faults).alias(FAULT))
+    return frame.with_columns(
+        *(c for c in columns if c.name != FAULT), pl.coalesce(faults).alias(FAULT)
+    )
+
+
+def times(frame: pl.DataFrame, name: str, reading: Reading) -> pl.Series:
+    """An optional column of times. Those that are unreadable are null, and `reading` notes them."""
+    values, wanted = _parse_column(frame[name], TIME, reading.time_parser)
+    unread = frame.select(LINE, name).filter(values.is_null()).drop_nulls(name)
+    reading.spoil(name, unread, f"is not {wanted}")
+    return values
+
+
+def flags(column: pl.Series) -> pl.Series:
+    """The column as Booleans, with null for any other word."""
+    return _looked_up(column, _FLAGS, pl.Boolean())
+
+
+def fault(column: str, complaint: str) -> pl.Expr:
+    """The FAULT of a row whose cell in `column` is wrong."""
+    shown = pl.col(column).str.slice(0, 60)
+    return pl.concat_str(pl.lit(f"{column} '"), shown, pl.lit(f"' {complaint}")).alias(FAULT)
+
+
+def _checked(table: str, column: pl.Series, parser: TimeParser, reject_rounded: bool) -> Checked:
+    label = column.name
+    dtype = pl.Float64() if label.startswith(FEATURE_PREFIX) else SCHEMAS[table].get(label)
+    if label.startswith(OWN_PREFIX):
+        return _of_own_type(column), {}
+    if dtype is None:
+        return column, {}
+    if label == "id" or label.endswith("_id"):
+        # The post's own row shows whether its id was rounded.
+        is_repeated = label == "tweet_id" and table in ("tags", "links", "mentions")
+        return checked_ids(column, reject_rounded and not is_repeated)
+    if label in _KEYS and (table, label) != ("users", "url"):
+        # Folding the case of a tag or handle can triple its length.
+        max_bytes = MAX_KEY_BYTES if label in ("url", "record") else MAX_KEY_BYTES // 4
+        return column, _too_long(column, max_bytes)
+    if label == "lang":
+        return _languages(column), {}
+    if dtype == pl.String and label not in _WORDS:
+        return column, {}
+    values, wanted = _parse_column(column, dtype, parser)
+    complaints = {f"is not {wanted}": values.is_null() & column.is_not_null()}
+    # The platforms write -1 for a count that they do not know.
+    return (values.set(values == -1, None) if dtype == pl.Int64 else values), complaints
+
+
+def _of_own_type(column: pl.Series) -> pl.Series:
+    """A column of the user's own as numbers or Booleans, if all its cells are; else as text."""
+    filled = column.drop_nulls()
+    if filled.is_empty():
+        return column
+    if filled.head(100).str.contains("(?i)^(true|false)$").all():
+        converted = flags(column)
+    # Codes such as 007 and long ids are not amounts.
+    elif (
+        filled.head(100).str.contains(r"^\D?\d").all()
+        and not filled.str.contains(r"^0\d|^\d{16}").any()
+    ):
+        whole = column.cast(pl.Int64, strict=False)
+        converted = whole if whole.count() == len(filled) else numbers(column)
+    else:
+        return column
+    return converted if converted.count() == len(filled) else column
 
 
 def parse_ids(column: pl.Series) -> pl.Series:
@@ -94,7 +155,7 @@ def parse_ids(column: pl.Series) -> pl.Series:
     if cells.has_nulls():
         row = cells.is_null().arg_true()[0] + 1
         raise Problem(f"Row {row} has no {column.name}; fill it in or remove the row.")
-    ids, complaints = _ids(cells, reject_rounded=False)
+    ids, complaints = checked_ids(cells, reject_rounded=False)
     for complaint, rows in complaints.items():
         if rows.any():
             row = rows.arg_true()[0]
@@ -105,11 +166,11 @@ def parse_ids(column: pl.Series) -> pl.Series:
 def parse_numbers(column: pl.Series) -> pl.Series:
     """The column as numbers, with null for a blank. Any other cell must be a clear number."""
     cells = column.str.strip_chars().replace(["", "NA"], None)
-    numbers = _numbers(cells).alias(column.name)
-    if len(unread := (numbers.is_null() & cells.is_not_null()).arg_true()):
+    values = numbers(cells).alias(column.name)
+    if len(unread := (values.is_null() & cells.is_not_null()).arg_true()):
         value = cells[unread[0]][:60]
         raise Problem(f"In row {unread[0] + 1}, {column.name} {value!r} is not a clear number.")
-    return numbers
+    return values
 
 
 def missing(column: str) -> pl.Expr:
@@ -126,9 +187,9 @@ def _parse_column(
     if dtype == pl.Int64:
         return _counts(column), "a count such as 1200"
     if dtype == pl.Float64:
-        return _numbers(column), "a clear number such as 1234.5"
+        return numbers(column), "a clear number such as 1234.5"
     if dtype == pl.Boolean:
-        return _looked_up(column, _FLAGS, dtype), "true or false"
+        return flags(column), "true or false"
     words = _WORDS[column.name]
     return _looked_up(column, words, dtype), f"one of {', '.join(dict.fromkeys(words.values()))}"
 
@@ -143,15 +204,18 @@ def _looked_up(column: pl.Series, words: dict, dtype: pl.DataType) -> pl.Series:
 
 def _languages(column: pl.Series) -> pl.Series:
     """Lower-case the language codes. Longer values, such as pt-BR or a hash, keep their case."""
-    plain = column.str.normalize("NFKC").str.strip_chars_end(".")
-    return plain.str.to_lowercase().zip_with(plain.str.len_chars() <= 3, plain)
+    distinct = column.drop_nulls().unique()
+    plain = distinct.str.normalize("NFKC").str.strip_chars_end(".")
+    codes = plain.str.to_lowercase().zip_with(plain.str.len_chars() <= 3, plain)
+    return column if codes.equals(distinct) else column.replace(distinct, codes)
 
 
 def _too_long(column: pl.Series, max_bytes: int) -> dict[str, pl.Series]:
     return {f"is over {max_bytes} bytes long": column.str.len_bytes() > max_bytes}
 
 
-def _ids(column: pl.Series, reject_rounded: bool) -> Checked:
+def checked_ids(column: pl.Series, reject_rounded: bool) -> Checked:
+    """The ids without a spreadsheet's guards, and what is wrong with which of them."""
     complaints = _too_long(column, MAX_KEY_BYTES)
     if column.str.contains(r"[\x00-\x1f.,+=']").any():
         # How people keep a spreadsheet from rounding an id.
@@ -172,6 +236,11 @@ def _ids(column: pl.Series, reject_rounded: bool) -> Checked:
 def _zero_padded(column: pl.Series) -> pl.Series:
     """The ids whose last digits were rounded to zeros, judged by how many end that way."""
     ids = column.unique()
+    # Most columns show at a glance that they were not rounded.
+    is_long = ids.str.len_bytes() >= 17
+    zeros, thousands = ((is_long & ids.str.ends_with(end)).sum() for end in ("0", "000"))
+    if zeros < 0.5 * is_long.sum() and thousands < 0.01 * is_long.sum():
+        return ids.clear()
     ids = ids.filter(ids.str.contains(r"^[1-9][0-9]{16,18}$"))
     # A spreadsheet keeps 15 digits, and JavaScript at most 17.
     by_sheet = ids.str.contains(r"^\d{15}0+$")
@@ -194,19 +263,17 @@ def _counts(column: pl.Series) -> pl.Series:
         plain = _without_spacing(column)
         grouped = plain.str.contains(r"^[1-9]\d{0,2}((,\d{3})+(\.0+)?|(\.\d{3})+(,0+)?)$")
         whole = plain.str.replace(r"(\d{3})[.,]0{1,2}$", "${1}").str.replace_all("[.,]", "")
-        numbers = whole.zip_with(grouped, plain.str.replace(",", ".")).cast(
-            pl.Float64, strict=False
-        )
+        values = whole.zip_with(grouped, plain.str.replace(",", ".")).cast(pl.Float64, strict=False)
         # 12.000 is twelve or twelve thousand.
-        unclear = plain.str.contains(r"^[1-9]\d{0,2}\.000$") | (numbers != numbers.round())
-        counts = counts.fill_null(numbers.set(unclear, None).cast(pl.Int64, strict=False))
+        unclear = plain.str.contains(r"^[1-9]\d{0,2}\.000$") | (values != values.round())
+        counts = counts.fill_null(values.set(unclear, None).cast(pl.Int64, strict=False))
     return counts.set(counts < -1, None)
 
 
-def _numbers(column: pl.Series) -> pl.Series:
+def numbers(column: pl.Series) -> pl.Series:
     """Finite floats, with a decimal point or comma; null where unclear."""
-    numbers = column.cast(pl.Float64, strict=False)
-    if numbers.null_count() > column.null_count():
+    values = column.cast(pl.Float64, strict=False)
+    if values.null_count() > column.null_count():
         plain = _without_spacing(column)
         # 1,234 is clear only beside a number that shows which mark is the decimal one.
         by_point = plain.str.contains(r"^-?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d+)?([eE].*)?$")
@@ -216,5 +283,5 @@ def _numbers(column: pl.Series) -> pl.Series:
             plain = plain.set(~by_comma, None).str.replace_all(r"\.", "").str.replace(",", ".")
         elif points and not commas:
             plain = plain.set(~by_point, None).str.replace_all(",", "")
-        numbers = plain.cast(pl.Float64, strict=False)
-    return numbers.set(~numbers.is_finite(), None)
+        values = plain.cast(pl.Float64, strict=False)
+    return values.set(~values.is_finite(), None)

@@ -42,31 +42,48 @@ def frames(
             *skipped, block = (block + "\n").split("\n", header_line - first + 1)
             first, block = first + len(skipped), block.removesuffix("\n")
         block = unicodedata.normalize("NFC", block)
-        if not splitter.pending and _is_regular(block, separator, len(columns)):
-            frame = pl.read_csv(
-                # Polars would take a leading BOM, or bytes like those of zlib, for its own.
-                b"\n" + block.encode() + b"\n",
-                skip_lines=1,
-                has_header=False,
-                separator=separator,
-                schema=dict.fromkeys(columns, pl.String),
-            )
-            yield frame.with_row_index(LINE, first).with_columns(
-                pl.lit(None, pl.String).alias(FAULT)
-            )
+        if splitter.pending:
+            first, block = first - len(splitter.pending), "\n".join([*splitter.pending, block])
+        if regular := _regular_rows(block, separator, columns):
+            frame, splitter.pending = regular
+            splitter.line = first + block.count("\n") + 1 - len(splitter.pending)
+            yield frame.with_columns(pl.col(LINE) + first, pl.lit(None, pl.String).alias(FAULT))
         else:
             yield splitter.feed(first, block.split("\n"))
     if splitter.pending:
         yield splitter.finish()
 
 
-def _is_regular(block: str, separator: str, width: int) -> bool:
-    """Whether each line is one well-formed row, so that Polars can take the block as it is."""
-    if not 1 < width <= _MAX_FAST_COLUMNS or text.loss_reason(block):
-        return False
+def _regular_rows(
+    block: str, separator: str, columns: Sequence[str]
+) -> tuple[pl.DataFrame, list[str]] | None:
+    """The block as Polars reads it, with LINE from 0, if all its rows are well-formed; else None.
+
+    With the rows come the lines of a last one whose quote is still open.
+    """
+    if not 1 < len(columns) <= _MAX_FAST_COLUMNS or text.loss_reason(block):
+        return None
+    data = block.encode()
+    lines = pl.Series([data]).cast(pl.String).str.split("\n").explode()
+    ends = (lines.str.count_matches('"', literal=True).cum_sum() % 2 == 0).arg_true()
+    if ends.is_empty() or len(lines) - ends[-1] > MAX_ROW_LINES:
+        return None
+    rest = lines[ends[-1] + 1 :].to_list()
+    data = data[: len(data) - sum(len(line.encode()) + 1 for line in rest)] + b"\n"
     mark = re.escape(separator)
-    cell = f'(?:[^"{mark}]*|"(?:[^"]|"")*")'
-    return text.split(block).str.contains(f"^{cell}(?:{mark}{cell}){{{width - 1}}}$").all()
+    cell = f'(?:[^"\\n{mark}]*|"(?:[^"]|"")*")'
+    rows = f"^(?:{cell}(?:{mark}{cell}){{{len(columns) - 1}}}\\n)*$"
+    if not pl.Series([data]).cast(pl.String).str.contains(rows).item():
+        return None
+    frame = pl.read_csv(
+        # Polars would take a leading BOM, or bytes like those of zlib, for its own.
+        b"\n" + data,
+        skip_lines=1,
+        has_header=False,
+        separator=separator,
+        schema=dict.fromkeys(columns, pl.String),
+    )
+    return frame.insert_column(0, (ends + 1).shift(fill_value=0).alias(LINE)), rest
 
 
 class _Splitter:
@@ -78,8 +95,7 @@ class _Splitter:
         self.line = 0
 
     def feed(self, first: int, lines: list[str]) -> pl.DataFrame:
-        self.line = first - len(self.pending)
-        self.pending += lines
+        self.line, self.pending = first, lines
         return self._rows(final=False)
 
     def finish(self) -> pl.DataFrame:

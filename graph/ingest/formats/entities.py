@@ -13,6 +13,7 @@ _URL = r"(?i)https?://[^\s<>\"，。、！？（）「」【】]+"
 _TAG = rf"(?:^|[^\p{{L}}\p{{Nd}}_&/])[#＃]{_WORD}+…?"
 # A Bluesky handle is a domain name.
 _MENTION = r"(?:^|[^A-Za-z0-9_/@])[@＠][A-Za-z0-9_]+(?:(?:[.-][a-z0-9]+)+\.[a-z]{2,}\b)?…?"
+_SIGNS = {"tags": ["#", "＃"], "links": ["://"], "mentions": ["@", "＠"]}
 _PARTS = (
     r"^(?:(?<scheme>(?i:https?))://(?:[^/?#@]*@)?)?"
     r"(?<host>[^./?#:@%\[\]<>]+(?:\.[^./?#:@%\[\]<>]+)+)\.?(?<port>:[0-9]*)?"
@@ -40,15 +41,21 @@ def from_text(tweets: pl.DataFrame) -> dict[str, pl.DataFrame]:
     return tables | {"links": expand(tables["links"])}
 
 
-def find(tweets: pl.DataFrame) -> dict[str, pl.DataFrame]:
-    """As `from_text`, but the links are as written, and must still go through `expand`."""
+def find(tweets: pl.DataFrame, only: dict[str, pl.Series] | None = None) -> dict[str, pl.DataFrame]:
+    """As `from_text`, but the links are as written, and must still go through `expand`.
+
+    `only` says for each of the three tables which rows to search.
+    """
     carried = (pl.col("id").alias("tweet_id"), pl.col("^_.*$"))
     text = pl.col("text").cast(pl.String)
     # The handle that leads a retweet names its author, and is no mention.
     words = text.str.replace_all(rf"^RT @\w+:|{_URL}", " ").str.normalize("NFC")
 
-    def matches(source: pl.Expr, pattern: str, name: str, *more: pl.Expr) -> pl.DataFrame:
-        matched = tweets.select(*carried, *more, source.str.extract_all(pattern).alias(name))
+    def matches(table: str, source: pl.Expr, pattern: str, name: str) -> pl.LazyFrame:
+        rows = tweets.lazy().filter(only[table] if only else True)
+        rows = rows.filter(text.str.contains_any(_SIGNS[table]))
+        more = [pl.col("^quote_of_id$")] if table == "links" else []
+        matched = rows.select(*carried, *more, source.str.extract_all(pattern).alias(name))
         return matched.explode(name).filter(~pl.col(name).str.ends_with("…"))
 
     def unsigned(name: str) -> pl.Expr:
@@ -57,13 +64,19 @@ def find(tweets: pl.DataFrame) -> dict[str, pl.DataFrame]:
     url = pl.col("url").str.strip_chars_end(".,;:!?'’”]}")
     unpaired = url.str.count_matches(r"\)") > url.str.count_matches(r"\(")
     url = pl.when(unpaired).then(url.str.replace(r"[.,;:!?]*\)$", "")).otherwise(url)
-    return {
-        "tags": matches(words, _TAG, "tag")
+    tables = {
+        "tags": matches("tags", words, _TAG, "tag")
         .with_columns(unsigned("tag"))
         .filter(pl.col("tag").str.contains(r"\p{L}")),
-        "links": matches(text, _URL, "url", pl.col("^quote_of_id$")).with_columns(url),
-        "mentions": matches(words, _MENTION, "handle").with_columns(unsigned("handle")),
+        "links": matches("links", text, _URL, "url").with_columns(url),
+        "mentions": matches("mentions", words, _MENTION, "handle").with_columns(unsigned("handle")),
     }
+    return dict(zip(tables, pl.collect_all(tables.values()), strict=True))
+
+
+def without_short_links(links: pl.DataFrame) -> pl.DataFrame:
+    """Drop X's own short links, which hide whether they lead to the post's media or elsewhere."""
+    return links.filter(~pl.col("url").str.contains("://t.co/", literal=True))
 
 
 def expand(links: pl.DataFrame) -> pl.DataFrame:
@@ -110,7 +123,7 @@ def _canonical(links: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def digest(author: str, text: str) -> str:
+def digest(author: str, text: str, kind: str = "text") -> str:
     """An id for a post whose source gives none, made from its author and text."""
     key = f"{author}\n{text}".encode(errors="replace")
-    return f"text:{hashlib.sha256(key).hexdigest()[:32]}"
+    return f"{kind}:{hashlib.sha256(key).hexdigest()[:32]}"

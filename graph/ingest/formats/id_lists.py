@@ -9,18 +9,19 @@ import polars as pl
 from graph.core.errors import Problem
 from graph.ingest.formats import cells, inputs, tabular, text
 from graph.ingest.formats.inputs import Input
+from graph.ingest.formats.reading import Options, Reading
 from graph.ingest.formats.text import FAULT, LINE
-from graph.ingest.formats.times import TimeParser
 
 
 def read_ids(path: str | Path, columns: Sequence[str], trust_ids: bool = False) -> list[str]:
     """The distinct ids of a file, in order. Of a table, the first of `columns` that it has."""
     ids: list[str] = []
+    options = Options(trust_ids=trust_ids)
     with closing(inputs.find(path)) as files:
         for file in files:
             for source in inputs.members(file) if inputs.is_archive(file) else [file]:
                 try:
-                    ids += _checked(_column(source, columns), trust_ids)
+                    ids += _checked(_column(source, columns), Reading(source, options))
                 except Problem as error:
                     raise type(error)(f"{source.path}: {error}") from error
     if not ids:
@@ -49,10 +50,10 @@ def _column(source: Input, columns: Sequence[str]) -> list[pl.DataFrame]:
     ]
 
 
-def _checked(frames: list[pl.DataFrame], trust_ids: bool) -> list[str]:
+def _checked(frames: list[pl.DataFrame], reading: Reading) -> list[str]:
     if not frames:
         return []
-    rows = cells.typed("deletes", pl.concat(frames), TimeParser(), reject_rounded=not trust_ids)
+    rows = cells.typed("deletes", pl.concat(frames), reading, not reading.options.trust_ids)
     if (broken := rows.drop_nulls(FAULT)).height:
         raise Problem(f"On line {broken[LINE][0]}, {broken[FAULT][0]}.")
     return rows["id"].to_list()

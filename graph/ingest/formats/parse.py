@@ -3,16 +3,17 @@
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
 
 from graph.core.errors import Problem
-from graph.ingest.batch import Batch
+from graph.ingest.batch import FEATURE_PREFIX, Batch
 from graph.ingest.formats import cells, entities, tabular, text
 from graph.ingest.formats.inputs import DoubtfulFile, Input
-from graph.ingest.formats.readers import formats, own_tables
+from graph.ingest.formats.posts import names
+from graph.ingest.formats.readers import formats, own_tables, posts
 from graph.ingest.formats.reading import (
     FAULTS,
     Options,
@@ -31,6 +32,18 @@ REJECTS = pl.Schema({LINE: pl.UInt32, RECORD: pl.UInt32, FAULT: pl.String})
 _TOTAL = r"(?i)^(grand )?(totals?|sum):?$"
 # An X archive holds thousands of images and videos, which are slow to try as text.
 _MEDIA = re.compile(rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|\0...ftyp", re.DOTALL)
+# Formats below this rank read a tool's columns as that tool means them, whatever `--column` says.
+_FIRST_PLAIN_RANK = 5
+# What `--column` can name, with the usual fields of posts first.
+FIELDS = tuple(
+    dict.fromkeys(
+        [
+            *(*names.POST_FIELDS, *names.ROW_FIELDS, "reply_to_id", "quote_of_id", "retweet_of_id"),
+            *(c for table in own_tables.LAYOUTS.values() for c in table.required + table.optional),
+            *("source", "target", "weight"),
+        ]
+    )
+)
 _UNKNOWN = "It is in no known format; `flockgraph load --help` lists them."
 
 
@@ -49,6 +62,9 @@ def parts(reading: Reading) -> Iterator[Part]:
         raise UnknownFormat("It is empty; export it again.")
     if _MEDIA.match(reading.source.head):
         raise UnknownFormat("It is an image or a video, not data.")
+    for field in reading.options.columns:
+        if field not in (*FIELDS, *names.NAMES) and not field.startswith(FEATURE_PREFIX):
+            raise Problem(f"--column knows no field {field!r}; it takes {', '.join(FIELDS)}.")
     try:
         for tables, from_table in _tables(reading):
             reject_rounded = (
@@ -86,36 +102,76 @@ def _tables(reading: Reading) -> Iterator[tuple[Tables, bool]]:
         return next((form for form in forms if form.matches(head, options)), None)
 
     form = by_text(certain=True)
-    misses: dict[str, str | None] = {}
+    misses: dict[str, list[Table]] = {}
     for sheet, candidates in () if form else tabular.sheets(source, options.encoding):
+        candidates = _with_chosen_columns(candidates, reading, is_only_sheet=not sheet)
         if match := _recognise(candidates):
             yield from ((tables, True) for tables in _read_table(*match, reading))
         else:
-            misses[sheet] = own_tables.near_miss(candidates)
+            misses[sheet] = candidates
+    near_misses = {sheet: own_tables.near_miss(tables) for sheet, tables in misses.items()}
+    all_candidates = [table for tables in misses.values() for table in tables]
     if reading.formats:
-        for sheet, miss in misses.items():
+        for sheet, miss in near_misses.items():
             reading.notes.add(f"The sheet {sheet!r} is skipped. {miss or _UNKNOWN}")
-    elif miss := next(filter(None, misses.values()), None):
-        raise DoubtfulFile(miss)
+    elif miss := next(filter(None, near_misses.values()), None):
+        raise DoubtfulFile(miss + _advice(all_candidates, reading))
     elif form := form or by_text(certain=False):
         reading.formats.update(filter(None, [form.name]))
         yield from ((tables, form.rank > 0) for tables in form.read(reading))
     elif lost := text.loss_reason(head.partition("\n")[0]):
         raise UnknownFormat(f"It is in no known format, or {lost}.")
     else:
-        raise UnknownFormat(_UNKNOWN)
+        raise UnknownFormat(_UNKNOWN + _advice(all_candidates, reading))
+
+
+def _with_chosen_columns(tables: list[Table], reading: Reading, is_only_sheet: bool) -> list[Table]:
+    """The headers that have the columns named by `--column`, or else all as they are."""
+    if not (chosen := reading.options.columns):
+        return tables
+    labels = [label for label in chosen.values() if label]
+    if twice := [label for label in labels if labels.count(label) > 1]:
+        raise Problem(f"--column gives {twice[0]!r} two fields; choose one.")
+
+    def lacking(table: Table) -> list[str]:
+        return [label for label in labels if table.place(label) is None]
+
+    if having := [replace(table, chosen=chosen) for table in tables if not lacking(table)]:
+        return having
+    if tables and is_only_sheet and reading.source.named:
+        absent = min(map(lacking, tables), key=len)[0]
+        raise Problem(f"It has no column {absent!r}.{_advice(tables, reading)}")
+    return tables
+
+
+def _advice(tables: list[Table], reading: Reading) -> str:
+    """The columns of the likeliest header, and how to load them; empty if it is no table."""
+
+    def known(table: Table) -> int:
+        return sum(names.squashed(label) in names.KNOWN for label in table.labels)
+
+    def is_header(table: Table) -> bool:
+        return len(table.labels) > 1 and any(len(row) == len(table.labels) for row in table.sample)
+
+    if not (table := max(filter(is_header, tables), key=known, default=None)):
+        return ""
+    reading.show(table)
+    mapping, _ = posts.mapping_of(table)
+    return f" {mapping.advice()}"
 
 
 def _recognise(candidates: list[Table]) -> tuple[TableFormat, Table] | None:
     for table in candidates:
         for form in formats(TableFormat):
-            if form.matches(table):
+            if (form.rank >= _FIRST_PLAIN_RANK or not table.chosen) and form.matches(table):
                 return form, table
     return None
 
 
 def _read_table(form: TableFormat, table: Table, reading: Reading) -> Iterator[Tables]:
-    reading.formats.add(form.name)
+    reading.formats.update(filter(None, [form.name]))
+    if form.rank >= _FIRST_PLAIN_RANK:
+        reading.show(table)
     broken: list[pl.DataFrame] = []
     ids = [name for name in table.columns if name in ("id", "source") or name.endswith("_id")]
     totals = [
@@ -139,9 +195,7 @@ def _checked(tables: Tables, reading: Reading, reject_rounded: bool) -> Part:
     """Parse the tables' cells, and move every record with a FAULT to the rejects."""
     checked = {
         name: (
-            frame
-            if name == FAULTS
-            else cells.typed(name, frame, reading.time_parser, reject_rounded)
+            frame if name == FAULTS else cells.typed(name, frame, reading, reject_rounded)
         ).with_columns(pl.coalesce(f"^{RECORD}$", LINE).alias(RECORD))
         for name, frame in tables.items()
         if frame.height

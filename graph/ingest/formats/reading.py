@@ -18,6 +18,14 @@ from graph.ingest.formats.times import TimeParser
 # with a FAULT rejects its record; FAULTS holds such rows where a record gave no other.
 Tables = dict[str, pl.DataFrame]
 FAULTS = "faults"
+# In place of a field, for a column that is kept as the user's own.
+OWN = "own"
+PREVIEW_ROWS = 5
+
+
+type Edges = Literal[
+    "follows", "followed-by", "mutual", "retweets", "replies", "mentions", "quotes"
+]
 
 
 class UnknownFormat(Problem):
@@ -34,11 +42,13 @@ class Options:
     likers_of: str | None = None
     owner: str | None = None
     label: Literal["bot", "human"] | None = None
-    edges: Literal["follows", "followed-by", "mutual"] | None = None
+    edges: Edges | None = None
     compliance: Literal["posts", "users"] | None = None
     dates: Literal["day-first", "month-first"] | None = None
     encoding: str = "utf-8"
     trust_ids: bool = False
+    # The name of the column that holds each of these fields; empty for none.
+    columns: dict[str, str] = field(default_factory=dict)
 
     @property
     def names_a_list(self) -> bool:
@@ -60,10 +70,36 @@ class Reading:
     has_numeric_ids: bool = False
     query: str | None = None
     crawled_at: datetime | None = None
+    # The field that each column became, by its label: OWN, or None if it is not loaded.
+    columns: dict[str, str | None] = field(default_factory=dict)
+    # The labels of the columns that hold nothing.
+    empty: set[str] = field(default_factory=set)
+    # The first rows of a table, as text under their labels.
+    preview: list[dict[str, str | None]] = field(default_factory=list)
+    # For each field, how many of its cells were unreadable, and what was wrong with the first.
+    spoilt: Counter[str] = field(default_factory=Counter)
+    first_spoilt: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         dates = self.options.dates
         self.time_parser = TimeParser(None if dates is None else dates == "day-first")
+
+    def spoil(self, name: str, cells: pl.DataFrame, complaint: str) -> None:
+        """Note that these cells of an optional field, each a line and a value, are left empty."""
+        if cells.height:
+            line, value = cells.row(0)
+            self.spoilt[name] += cells.n_unique()
+            self.first_spoilt.setdefault(name, f"on line {line}, {value[:60]!r} {complaint}")
+
+    def show(self, table: Table) -> None:
+        """Keep the columns and first rows of the file's first table, for its summary."""
+        if not self.columns:
+            labels = {
+                c: label for c, label in zip(table.columns, table.labels, strict=True) if label
+            }
+            self.columns = dict.fromkeys(labels.values())
+            rows = table.head.head(PREVIEW_ROWS).select(pl.col(list(labels)).str.head(200))
+            self.preview = [dict(zip(labels.values(), row, strict=True)) for row in rows.rows()]
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ class Rows:
                 self._reject("a field holds a value of the wrong kind", self)
         self.record = outer
 
-    def add(self, table: str, **row: Any) -> None:
+    def add(self, table: str, /, **row: Any) -> None:
         self._append(table, row)
 
     def _append(self, table: str, row: dict[str, Any]) -> None:
@@ -98,13 +98,10 @@ class Rows:
             query = (parameters.get("query") or parameters.get("q") or [""])[0]
             reading.query = query.encode(errors="replace").decode() or None
         if at:
-            try:
+            # An unreadable time is reported with the cells that it dates.
+            with suppress(Problem):
                 time = parse_time(str(at))
-            except Problem:
-                raise BrokenRecord(
-                    f"the time of collection {str(at)[:60]!r} is not a time"
-                ) from None
-            reading.crawled_at = max(time, reading.crawled_at or time)
+                reading.crawled_at = max(time, reading.crawled_at or time)
 
     def user(self, id: Any, **row: Any) -> None:
         row["id"] = id
@@ -188,8 +185,7 @@ class Rows:
         self.tables, self.rows = defaultdict(list), 0
         if "tweets" in tables and {_SCAN, "text"} <= set(tables["tweets"].columns):
             in_text = entities.find(tables["tweets"].drop_nulls(_SCAN).drop(_SCAN))
-            # X's own short links hide whether they lead to the post's media or elsewhere.
-            in_text["links"] = in_text["links"].filter(~pl.col("url").str.contains("://t\\.co/"))
+            in_text["links"] = entities.without_short_links(in_text["links"])
             for name, frame in in_text.items():
                 tables[name] = pl.concat([tables.get(name, frame.clear()), frame], how="diagonal")
         return tables

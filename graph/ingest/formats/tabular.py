@@ -1,13 +1,13 @@
-"""Tables as people save them: delimited text, workbooks and Parquet, all as columns of text."""
+"""Tables as people save them: delimited text, workbooks, Parquet and R files, as columns of text."""
 
 import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ import polars as pl
 import python_calamine
 
 from graph.core.errors import Problem, TooLarge
-from graph.ingest.formats import delimited, text
+from graph.ingest.formats import delimited, r_data, text
 from graph.ingest.formats.inputs import Damaged, DoubtfulFile, Input
 from graph.ingest.formats.text import FAULT, LINE
 
@@ -24,7 +24,7 @@ from graph.ingest.formats.text import FAULT, LINE
 MAX_TITLE_ROWS = 30
 MAX_COLUMNS = 16_384
 CHUNK_ROWS = 50_000
-_PROSE = re.compile(r"(^|[._])(text|description|name|location)$")
+_PROSE = re.compile(r"(^|[._])(text|description|name|location|content|body|tweet)$")
 _MISSING = ["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "NaT", "<NA>", "\\N"]
 
 
@@ -33,18 +33,55 @@ class Table:
     """A row taken as the header: its `labels` as typed, and their `key`s as `columns`.
 
     `sample` has the first rows below it, and `rows(columns)` reads them all. It is `titled` if
-    other rows are above it.
+    other rows are above it. `chosen` gives the label of the column that the user wants as each
+    field, or an empty one for none; that column is then called after its field.
     """
 
     labels: list[str]
     sample: list[list[str]]
     rows: Callable[[Sequence[str]], Iterator[pl.DataFrame]]
     titled: bool = False
+    chosen: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # R turns the spaces of a header into dots. Beside underscores, a dot marks a level.
         dot = "." if any("_" in label for label in self.labels) else " "
         self.columns = distinct(key(label.replace(".", dot)) for label in self.labels)
+        places = {self.place(label): name for name, label in self.chosen.items() if label}
+        self.columns = [
+            places.get(at, f"{name}_" if name in self.chosen else name)
+            for at, name in enumerate(self.columns)
+        ]
+
+    @classmethod
+    def of(cls, cells: pl.DataFrame) -> Table:
+        """A frame of text as a table."""
+
+        def rows(columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+            renamed = cells.rename(dict(zip(cells.columns, columns, strict=True)))
+            for first in range(0, cells.height, CHUNK_ROWS):
+                yield _numbered(renamed.slice(first, CHUNK_ROWS), first + 1)
+
+        sample = cells.head(MAX_TITLE_ROWS).fill_null("").rows()
+        return cls(cells.columns, list(map(list, sample)), rows)
+
+    def place(self, label: str) -> int | None:
+        """The position of the column with this label, however either was typed."""
+        if label in self.labels:
+            return self.labels.index(label)
+        return next((at for at, own in enumerate(self.labels) if key(own) == key(label)), None)
+
+    @cached_property
+    def head(self) -> pl.DataFrame:
+        """The first sound rows, up to some thousands."""
+        with closing(self.frames()) as frames:
+            sound = (without_markers(frame.filter(pl.col(FAULT).is_null())) for frame in frames)
+            empty = _numbered(pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String)), 1)
+            return next((frame for frame in islice(sound, 3) if frame.height), empty)
+
+    def require_single(self, columns: Iterable[str]) -> None:
+        if twice := [column for column in columns if self.has(f"{column}#2")]:
+            raise Problem(f"It has two columns called {twice[0]}; remove or rename one.")
 
     def has(self, *columns: str) -> bool:
         return set(columns) <= set(self.columns)
@@ -54,7 +91,7 @@ class Table:
         at = self.columns.index(column)
         return [row[at].strip() for row in self.sample if len(row) > at and row[at].strip()]
 
-    def frames(self) -> Iterator[pl.DataFrame]:
+    def frames(self) -> Generator[pl.DataFrame]:
         """Trimmed cells, null if empty, with LINE and FAULT. Blank rows and repeated headers go."""
         if len(self.columns) > MAX_COLUMNS:
             raise TooLarge(
@@ -92,14 +129,16 @@ def without_markers(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def is_binary(source: Input) -> bool:
-    return source.head.startswith(b"PAR1") or source.is_workbook
+    return source.head.startswith((b"PAR1", *r_data.MAGIC)) or source.is_workbook
 
 
 def sheets(source: Input, encoding: str) -> Iterator[tuple[str, list[Table]]]:
-    """Each sheet's name, empty but in workbooks, and its possible headers from the top down."""
+    """Each sheet's name, empty but in workbooks and .RData, and its possible headers from the top down."""
     if source.head.startswith(b"PAR1"):
         with source.local() as path:
             yield "", [_parquet(path)]
+    elif source.head.startswith(r_data.MAGIC):
+        yield from ((name, [Table.of(frame)]) for name, frame in r_data.frames(source))
     elif source.is_workbook:
         yield from _workbook(source)
     else:

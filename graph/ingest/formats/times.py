@@ -144,6 +144,9 @@ def _from_other_spellings(value: str, day_first: bool | None, serials: bool) -> 
         year = year.rjust(4, "x").replace("xx", "20")
     else:
         return _from_words(value) if re.search("(?i)[a-z]{3}", value) else None
+    clock = re.sub(
+        r"^( \d\d?)\.(\d\d)(?:\.(\d\d))?$", lambda m: ":".join(filter(None, m.groups())), clock
+    )
     if not _CLOCK.match(clock):
         return None
     iso = f"{year}-{month:0>2}-{day:0>2}"

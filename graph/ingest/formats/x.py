@@ -5,7 +5,6 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from graph.ingest.formats.entities import digest
 from graph.ingest.formats.rows import Entities, Rows
 
 Object = dict[str, Any]
@@ -48,7 +47,7 @@ def client(source: str | None) -> str | None:
 
 def entities(short: Object | None, long: Object | None) -> Entities:
     """The entities of a post and of its long text, in either version's spelling."""
-    post_entities = Entities([], [], [], short is None and long is None)
+    post_entities = Entities([], [], [])
     for group in (short, long):
         if not group:
             continue
@@ -62,6 +61,8 @@ def entities(short: Object | None, long: Object | None) -> Entities:
             post_entities.mentions.append(
                 (id_of(user), user.get("screen_name") or user.get("username"))
             )
+    # Old posts, and answers that leave the lists out, have their entities only in the text.
+    post_entities.scan = not (post_entities.tags or post_entities.urls or post_entities.mentions)
     return post_entities
 
 
@@ -72,25 +73,50 @@ def original(
     row: Object,
     post_entities: Entities,
     media: list[Any] | None,
-) -> Any:
-    """Add a post that is known only from a retweet's text and entities, and return its id."""
-    if prefix := RETWEET.match(row["text"] or ""):
-        row["text"], author = prefix.string[prefix.end() :], prefix[1].lower()
-        handles = [(handle or author).lower() for _, handle in post_entities.mentions]
-        if author in handles:
-            mentioned, _ = post_entities.mentions.pop(handles.index(author))
-            author_id = author_id or mentioned
-        id = id or digest(author_id or f"@{author}", row["text"])
+) -> None:
+    """Add a post that is known only from a retweet's text and entities."""
+    row["text"], mentioned, _ = _without_lead(row["text"], post_entities)
     # Undated, so that the text, which may be cut short, yields to any sighting of the whole post.
-    rows.post(id, author_id, row | {"observed_at": None}, post_entities, media or None)
-    return id
+    row["observed_at"] = None
+    rows.post(id, author_id or mentioned, row, post_entities, media or None)
 
 
-def retweet(rows: Rows, user_id: Any, target: Any, id: Any, at: Any) -> None:
+def retweet(rows: Rows, user_id: Any, target: Any, post: Object) -> None:
+    """Add the edge of `post`, which retweets the post with the id `target`."""
     if user_id:
-        rows.engage(user_id, "retweet", target, record=id, at=at)
+        rows.engage(user_id, "retweet", target, **_own_fields(post))
     else:
         rows.ignore("retweets without an author")
+
+
+def repost(rows: Rows, user_id: Any, text: Any, post_entities: Entities, post: Object) -> None:
+    """Add a retweet that shows its original only as text, which starts with `RT @handle:`."""
+    text, author_id, handle = _without_lead(text, post_entities)
+    if not user_id:
+        return rows.ignore("retweets without an author")
+    if handle and not author_id:
+        author_id = f"@{handle.lower()}"
+        rows.add("users", id=author_id, screen_name=handle)
+    rows.add("reposts", user_id=user_id, author_id=author_id, text=text, **_own_fields(post))
+
+
+def _own_fields(post: Object) -> Object:
+    """What a retweet has of its own."""
+    return {
+        "record": id_of(post),
+        "at": post.get("created_at"),
+        "client": client(post.get("source")),
+    }
+
+
+def _without_lead(text: Any, post_entities: Entities) -> tuple[Any, Any, str | None]:
+    """The text after `RT @handle:`, and that user's id and handle, whose mention is taken out."""
+    if not (lead := RETWEET.match(text or "")):
+        return text, None, None
+    author = lead[1].lower()
+    handles = [(handle or author).lower() for _, handle in post_entities.mentions]
+    id = post_entities.mentions.pop(handles.index(author))[0] if author in handles else None
+    return text[lead.end() :], id, lead[1]
 
 
 def profile(user: Object, rows: Rows) -> Any:
@@ -112,7 +138,10 @@ def has_default_image(url: str | None) -> bool | None:
 
 
 def status(post: Object, rows: Rows, collected: bool = True) -> Any:
-    """Add a v1.1 post with those embedded in it, and return the id of the post that it shows."""
+    """Add a v1.1 post with those embedded in it, and return the id of the post that it shows.
+
+    That is None for a retweet that does not give its original's id.
+    """
     id, author_id = id_of(post), profile(post.get("user") or {}, rows) or id_of(post, "user_id")
     long = post.get("extended_tweet") or {}
     text = unescaped(long.get("full_text") or post.get("full_text") or post.get("text"))
@@ -123,22 +152,25 @@ def status(post: Object, rows: Rows, collected: bool = True) -> Any:
         or (long.get("entities") or post.get("entities") or {}).get("media")
         or ()
     )
-    media = [item.get("type") for item in attached] if attached or not post_entities.scan else None
+    has_lists = (post.get("entities"), long.get("entities")) != (None, None)
+    is_listed = attached or (has_lists and not post.get("entities_are_partial"))
+    media = [item.get("type") for item in attached] if is_listed else None
     row: Object = {"text": text, "lang": post.get("lang")}
 
     quoted = post.get("quoted_status") or {}
     quoted_id = id_of(quoted) and status(quoted, rows, collected=False)
     quoted_id = quoted_id or id_of(post, "quoted_status_id")
-    if (shared := post.get("retweeted_status")) is not None:
-        if shared.get("full_text") or shared.get("text"):
-            # A retweet of a quote repeats what the original quoted, which may not say so itself.
-            target = status({"quoted_status_id": quoted_id} | shared, rows, collected=False)
-        else:
-            target = original(
-                rows, id_of(shared), id_of(shared.get("user") or {}), row, post_entities, media
-            )
-        retweet(rows, author_id, target, id, post.get("created_at"))
-        return target
+    shared = post.get("retweeted_status")
+    if shared and (shared.get("full_text") or shared.get("text")):
+        # A retweet of a quote repeats what the original quoted, which may not say so itself.
+        status({"quoted_status_id": quoted_id} | shared, rows, collected=False)
+    elif shared and id_of(shared):
+        original(rows, id_of(shared), id_of(shared.get("user") or {}), row, post_entities, media)
+    elif shared is not None or (collected and author_id and RETWEET.match(text or "")):
+        return repost(rows, author_id, text, post_entities, post)
+    if shared:
+        retweet(rows, author_id, id_of(shared), post)
+        return id_of(shared)
 
     if text and post.get("truncated") is True and not long:
         # Undated and ending in its ellipsis, it yields to the whole text.
@@ -149,6 +181,7 @@ def status(post: Object, rows: Rows, collected: bool = True) -> Any:
         "reply_to_id": id_of(post, "in_reply_to_status_id"),
         "quote_of_id": quoted_id,
         "like_count": post.get("favorite_count"),
+        "promoted": post.get("promoted"),
     }
     rows.stub(row["reply_to_id"], id_of(post, "in_reply_to_user_id"))
     rows.post(id, author_id, row, post_entities, media)

@@ -16,7 +16,7 @@ lazy from graph.state import changelog
 
 # Undated events are counted under this day, so that the counts add up to the graph's.
 _NO_DAY = -1
-_TIMES = {"tweets": "created_at", "engagements": "at", "follows": "at"}
+_TIMES = {"tweets": "created_at", "engagements": "at", "reposts": "at", "follows": "at"}
 _SCAN = f"""
     CALL () {{
         MATCH ()-[r:{"|".join(TIMED_EDGES)}]->() RETURN {millis("r.at")} AS at

@@ -45,6 +45,7 @@ class Outcomes(TypedDict):
 class Counts(Outcomes):
     records: int
     rejected: int
+    spoilt: Annotated[int, Field(description="Optional cells left empty as unreadable.")]
     strays: Annotated[
         int, Field(description="Events dated in the future, or long after all others.")
     ]
@@ -67,6 +68,13 @@ class FileResult(Counts):
     format: str
     ignored: dict[str, int]
     notes: list[str]
+    columns: Annotated[
+        dict[str, str | None],
+        Field(description="The field that each column became: `own` if kept as it is, or null."),
+    ]
+    preview: Annotated[
+        list[dict[str, str | None]], Field(description="In a dry run, a table's first rows.")
+    ]
     resumed: int
     error: str | None
 
@@ -95,11 +103,14 @@ class FileSummary:
     new: int = 0
     barred: int = 0
     rejected: int = 0
+    spoilt: int = 0
     # Events dated in the future, or long after all others.
     strays: int = 0
     counts: Counter[str] = field(default_factory=Counter)
     ignored: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    columns: dict[str, str | None] = field(default_factory=dict)
+    preview: list[dict[str, str | None]] = field(default_factory=list)
     # Records that an interrupted load had already written.
     resumed: int = 0
     error: str | None = None
@@ -122,6 +133,8 @@ class FileSummary:
                 for column, kind in (("reply_to_id", "replies"), ("quote_of_id", "quotes")):
                     if column in frame.columns:
                         self.counts[kind] += frame.drop_nulls(column)["id"].n_unique()
+            elif name == "reposts":
+                self.counts["retweets"] += frame.select(pl.exclude("^_.*$")).n_unique()
             elif name == "users":
                 self.counts["profiles"] += frame["id"].n_unique()
             else:
@@ -133,6 +146,17 @@ class FileSummary:
         self.format = ", ".join(sorted(reading.formats))
         if self.records and reading.options.names_a_list and not reading.is_list:
             reading.notes.add("It is no list of users, so the options for one do not apply to it.")
+        for name, count in reading.spoilt.items():
+            rows = "1 row" if count == 1 else f"{count:,} rows"
+            reading.notes.add(f"{name} is left empty in {rows}: {reading.first_spoilt[name]}.")
+        self.spoilt, self.columns, self.preview = (
+            reading.spoilt.total(),
+            reading.columns,
+            reading.preview,
+        )
+        unread = [c for c, name in self.columns.items() if not (name or c in reading.empty)]
+        if unread and not self.error:
+            reading.notes.add(f"Columns not loaded: {', '.join(unread[:20])}.")
         self.ignored, self.notes = dict(+reading.ignored), sorted(reading.notes)
 
 
@@ -167,6 +191,7 @@ class Summary:
             "records": sum(file.records for file in self.files),
             **self.outcomes(*self.files),
             "rejected": sum(file.rejected for file in self.files),
+            "spoilt": sum(file.spoilt for file in self.files),
             "strays": sum(file.strays for file in self.files),
             "removed": {name: self.removed[name] for name in ("users", "tweets")},
             "counts": dict(sum((file.counts for file in self.files), Counter[str]())),
@@ -174,7 +199,8 @@ class Summary:
 
     def as_dict(self) -> LoadResult:
         """The summary as JSON values, with `rejects_file` added for the command line."""
-        files = [vars(file) | self.outcomes(file) for file in self.files]
+        hidden: dict[str, list] = {} if self.dry_run else {"preview": []}
+        files = [vars(file) | self.outcomes(file) | hidden for file in self.files]
         return cast(LoadResult, vars(self) | self.totals() | {"files": files})
 
     def require_success(self) -> None:

@@ -1,27 +1,44 @@
 """X's API v1.1: posts, profiles, pages of either, and a stream's notices."""
 
 from graph.ingest.formats import x
+from graph.ingest.formats.posts.mapping import has_text
 from graph.ingest.formats.reading import JsonFormat
 from graph.ingest.formats.rows import Rows
 
-_POST_KEYS = {"id_str", "user"}
+_FLAT_AUTHORS = {"from_user", "username", "screen_name", "user_screen_name", "author", "author_id"}
 _NOTICES = {"limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning"}
 
 
 def matches(record: x.Object) -> bool:
     if "id_str" in record or "id" in record:
-        if "text" in record or "full_text" in record:
-            is_message = "sender_id" in record
-            return "user" in record or ("id_str" in record and not is_message)
+        if has_text(record):
+            return _is_post(record)
         return "screen_name" in record and ("id_str" in record or "friends_count" in record)
     if "users" in record or "ids" in record:
         listed = record.get("users", record.get("ids"))
-        return isinstance(listed, list) and "username" not in x.first(listed)
+        return isinstance(listed, list) and "screen_name" in (x.first(listed) or ["screen_name"])
     return (
         _posts(record) is not None
         or isinstance(record.get("delete"), dict)
         or (len(record) == 1 and not _NOTICES.isdisjoint(record))
     )
+
+
+def _is_post(post: x.Object) -> bool:
+    """Whether it is a post as v1.1 gives it. Scrapers and other sites copy some of its keys."""
+    if (
+        not ("text" in post or "full_text" in post)
+        or "sender_id" in post
+        or "reposts_count" in post
+    ):
+        return False
+    if isinstance(user := post.get("user"), dict):
+        return (
+            "screen_name" in user
+            or ("id_str" in post and "username" not in user)
+            or user.keys() == {"id"}
+        )
+    return "id_str" in post and user is None and not post.keys() & _FLAT_AUTHORS
 
 
 def read(record: x.Object, rows: Rows) -> None:
@@ -46,9 +63,10 @@ def read(record: x.Object, rows: Rows) -> None:
 
 def _posts(page: x.Object) -> list[x.Object] | None:
     """The list of posts in one of the API's pages, or in a script's wrapper; else None."""
-    wrapped = (key for key in ("tweets", "data") if x.first(page.get(key)).keys() >= _POST_KEYS)
-    lists = (page.get(key) for key in ("statuses", "results", *wrapped))
-    return next((posts for posts in lists if isinstance(posts, list)), None)
+    if page.get("statuses") == [] or page.get("results") == []:
+        return []
+    lists = map(page.get, ("statuses", "results", "tweets", "data"))
+    return next((posts for posts in lists if "user" in x.first(posts) and _is_post(posts[0])), None)
 
 
 def _user(user: x.Object, rows: Rows) -> None:

@@ -8,7 +8,6 @@ from typing import Any, TypedDict
 
 import msgspec
 
-from graph.ingest.batch import TWEET_COUNTS
 from graph.ingest.formats import x
 from graph.ingest.formats.reading import JsonFormat
 from graph.ingest.formats.rows import BrokenRecord, Rows
@@ -23,8 +22,21 @@ _LISTS = {
     "liking_users": "likers_of",
 }
 _ENDPOINT = re.compile(r"/2/(?:users|tweets|posts)/(\d+)/(\w+)")
-_OWN_COLUMNS = {"reply_to_id", "quote_of_id", "observed_at", "client", *TWEET_COUNTS}
-_NESTED = {"referenced_tweets", "referenced_posts", "public_metrics", "entities", "author"}
+# Keys that only v2's objects have, and those that a plain table of posts or users shares with them.
+_SIGNS = {
+    *("referenced_tweets", "referenced_posts", "public_metrics", "__twarc", "context_annotations"),
+    *("edit_history_tweet_ids", "edit_history_post_ids", "note_tweet", "note_post", "withheld"),
+    *("dm_conversation_id", "event_type", "pinned_tweet_id", "pinned_post_id"),
+}
+_POST_KEYS = {
+    *("id", "text", "author_id", "author", "created_at", "lang", "source", "conversation_id"),
+    *("in_reply_to_user_id", "entities", "attachments", "geo", "possibly_sensitive"),
+    *("reply_settings", "edit_controls", "display_text_range"),
+}
+_USER_KEYS = {
+    *("id", "username", "name", "description", "location", "url", "created_at", "entities"),
+    *("verified", "verified_type", "protected", "profile_image_url"),
+}
 
 
 @dataclass
@@ -48,7 +60,7 @@ class Page:
             rows.listed(item["id"], **stated)
         elif "text" in item or "author_id" in item or "withheld" in item:
             shown = self.post(item, rows, collected=True)
-            if self.endpoint in ("liked_tweets", "liked_posts"):
+            if shown and self.endpoint in ("liked_tweets", "liked_posts"):
                 rows.engage(self.subject, "like", shown)
         elif "id" in item or "start" in item:
             rows.ignore("items that are neither posts nor users")
@@ -89,7 +101,7 @@ class Page:
         if not self.user_ids:
             self._inlined(post, targets.values(), rows)
         if shared := targets.get("retweeted"):
-            x.retweet(rows, author_id, shared["id"], id, field("created_at"))
+            x.retweet(rows, author_id, shared["id"], post)
             if "text" in shared or shared["id"] in self.posts:
                 return shared["id"]
 
@@ -101,9 +113,10 @@ class Page:
         text, media = x.unescaped(long.get("text") or field("text")), self._media(post)
         if shared:
             row = {"text": text, "lang": field("lang")}
-            return x.original(
-                rows, shared["id"], shared.get("author_id"), row, post_entities, media
-            )
+            x.original(rows, shared["id"], shared.get("author_id"), row, post_entities, media)
+            return shared["id"]
+        if collected and author_id and not targets and x.RETWEET.match(text or ""):
+            return x.repost(rows, author_id, text, post_entities, post)
 
         parent, quoted = targets.get("replied_to"), targets.get("quoted")
         if parent and parent["id"] not in self.posts and "author_id" not in parent:
@@ -153,19 +166,33 @@ class Page:
 
 def matches(record: x.Object) -> bool:
     data = record.get("data")
-    if isinstance(data, dict):
-        return "id" in data and "rest_id" not in data and "source_platform" not in record
-    if isinstance(data, list):
-        return not data or any(isinstance(i, dict) and ("id" in i or "start" in i) for i in data)
+    if isinstance(data, dict | list):
+        is_page = not record.keys().isdisjoint(("includes", "__twarc", "matching_rules"))
+        items = data if isinstance(data, list) else [data]
+        return (
+            is_page or not data or any(isinstance(item, dict) and _is_item(item) for item in items)
+        )
     if "id" not in record:
         meta = record.get("meta", record)
         is_empty = isinstance(meta, dict) and "result_count" in meta
         is_error = isinstance(record.get("errors"), list) or {"title", "detail"} <= record.keys()
         return is_empty or is_error or _is_includes(record)
-    if "text" in record:
-        is_own = not _OWN_COLUMNS.isdisjoint(record) and _NESTED.isdisjoint(record)
-        return "user" not in record and "id_str" not in record and not is_own
-    return ("username" in record and "followers_count" not in record) or _is_compliance(record)
+    return _is_item(record) or _is_compliance(record)
+
+
+def _is_item(item: x.Object) -> bool:
+    """Whether it is a post, a user or a count as v2 gives them, and not as a scraper does."""
+    if "id" not in item:
+        return {"start", "end"} <= item.keys()
+    if "user" in item or "id_str" in item:
+        return False
+    if not _SIGNS.isdisjoint(item):
+        return "text" in item or "username" in item or "author_id" in item or "withheld" in item
+    if "text" in item or "author_id" in item:
+        is_plain = item.keys() <= _POST_KEYS and not isinstance(item.get("author"), str)
+        is_nested = "author_id" in item and isinstance(item.get("entities"), dict)
+        return is_nested or (is_plain and "text" in item and str(item["id"]).isdigit())
+    return "username" in item and item.keys() <= _USER_KEYS
 
 
 def read(record: x.Object, rows: Rows) -> None:
@@ -197,7 +224,7 @@ def read(record: x.Object, rows: Rows) -> None:
 def _is_includes(record: x.Object) -> bool:
     """Whether it is a page's `includes`, which search-tweets-python puts on its own line."""
     posts = x.first(record.get("tweets") or record.get("posts"))
-    return "username" in x.first(record.get("users")) or {"id", "text", "author_id"} <= posts.keys()
+    return _is_item(x.first(record.get("users"))) or ("author_id" in posts and _is_item(posts))
 
 
 def _objects(items: Any) -> list[x.Object]:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from graph.ingest.formats import text, x
+from graph.ingest.formats.posts.mapping import has_text
+from graph.ingest.formats.posts.snowflakes import are_post_ids
 from graph.ingest.formats.reading import JsonFormat, Options, Reading, Tables, TextFormat
 from graph.ingest.formats.rows import Rows
 from graph.ingest.formats.text import FAULT, LINE
@@ -17,7 +19,7 @@ _PROFILE_KEYS = ("id_str", "screen_name", "followers_count")
 def is_profile(record: x.Object) -> bool:
     if "probe_timestamp" in record:
         return "user_id" in record
-    is_post = not record.keys().isdisjoint(("id", "id_str", "rest_id", "text", "full_text"))
+    is_post = not record.keys().isdisjoint(("id", "id_str", "rest_id")) or has_text(record)
     user = record.get("user")
     return isinstance(user, dict) and not is_post and not user.keys().isdisjoint(_PROFILE_KEYS)
 
@@ -35,6 +37,7 @@ def is_labels(head: str, options: Options) -> bool:
     rows = [row for line in lines if (row := re.match(_ROW, line)) and row[1][0].isdigit()]
     words = sum(row[2].lower() in ("bot", "human") for row in rows)
     flags = all(row[2] in ("0", "1") for row in rows) and any(len(row[1]) > 2 for row in rows)
+    flags = flags and not are_post_ids([row[1] for row in rows])
     return max(words, flags * len(rows)) > len(lines) / 2 and not options.edges
 
 

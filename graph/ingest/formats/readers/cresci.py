@@ -1,10 +1,11 @@
-"""The Cresci sets of 2015 and 2017. Their lists of friends and followers are edge lists."""
+"""The Cresci sets of 2015 and 2017. Their other files are tables of posts and edge lists."""
 
 import re
 from pathlib import Path
 
 from graph.ingest.batch import FEATURE_PREFIX
 from graph.ingest.formats import x
+from graph.ingest.formats.posts.mapping import has_text
 from graph.ingest.formats.reading import TableFormat
 from graph.ingest.formats.rows import Rows, by_row
 from graph.ingest.formats.tabular import Table
@@ -18,7 +19,8 @@ _GROUP = re.compile(
 def is_users(table: Table) -> bool:
     is_marked = table.has("updated") or table.has("dataset") or table.has("timestamp", "created_at")
     is_own = any(column.startswith((FEATURE_PREFIX, "observed_at")) for column in table.columns)
-    return is_marked and not is_own and table.has("id", "screen_name", "friends_count")
+    is_profile = table.has("id", "screen_name", "friends_count") and not has_text(table.labels)
+    return is_marked and is_profile and not is_own
 
 
 def read_user(row: x.Object, rows: Rows) -> None:
@@ -39,19 +41,4 @@ def read_user(row: x.Object, rows: Rows) -> None:
         )
 
 
-def is_tweets(table: Table) -> bool:
-    return table.has("id", "user_id", "retweeted_status_id", "in_reply_to_status_id")
-
-
-def read_tweet(row: x.Object, rows: Rows) -> None:
-    rows.set_crawl_time(row.get("updated"))
-    post = row | {"id_str": row["id"], "user": None, "entities": None}
-    if shared := x.identifier(row.get("retweeted_status_id")):
-        post["retweeted_status"] = {"id_str": shared}
-    x.status(post, rows)
-
-
-FORMATS = [
-    TableFormat("cresci", is_users, by_row(read_user)),
-    TableFormat("cresci", is_tweets, by_row(read_tweet)),
-]
+FORMATS = [TableFormat("cresci", is_users, by_row(read_user))]

@@ -15,7 +15,15 @@ def matches(record: x.Object) -> bool:
 def read(record: x.Object, rows: Rows) -> None:
     nodes = list(_walk(record))
     posts = [node for node in nodes if _is_post(node)]
-    rows.each(posts, lambda post, rows: x.status(as_status(post), rows))
+    # An advert's details stand beside its post.
+    adverts = (node for node in nodes if node.get("promotedMetadata"))
+    promoted = {id(node) for advert in adverts for node in _walk(advert)}
+    rows.each(
+        posts,
+        lambda post, rows: x.status(
+            as_status(post) | {"promoted": id(post) in promoted or None}, rows
+        ),
+    )
     # Beside posts, a user is a profile's header; on their own, users are a list.
     rows.each(filter(_is_user, nodes), _user if posts else _listed)
 

@@ -75,7 +75,11 @@ def _commit(did: str, commit: Object, rows: Rows) -> None:
     elif operation == "delete":
         rows.add("deletes", kind="record", id=uri, user_id=did, was=_RECORDS[collection])
     elif collection == "app.bsky.feed.post":
-        _post(uri, did, commit["record"], operation == "create", rows)
+        is_new = operation == "create"
+        if not is_new:  # Undated, so that the time of an edit yields to that of the creation.
+            rows.add("tweets", id=uri, author_id=did, created_at=rows.observed_at)
+        row = {"created_at": rows.observed_at if is_new else None, "collected": True}
+        add_post(uri, did, commit["record"], row, rows)
     elif collection == "app.bsky.graph.follow":
         rows.follow(did, commit["record"]["subject"], at=rows.observed_at, record=uri)
     elif target := _target(commit["record"]["subject"], rows):
@@ -84,18 +88,15 @@ def _commit(did: str, commit: Object, rows: Rows) -> None:
         rows.ignore("likes of feeds and lists")
 
 
-def _post(uri: str, did: str, post: Object, is_new: bool, rows: Rows) -> None:
+def add_post(uri: str, did: str, post: Object, row: Object, rows: Rows, scan: bool = False) -> None:
+    """Add a post's record with the columns in `row`. With `scan`, text stands in for no facets."""
     embed = post.get("embed") or {}
     quoted, media = embed.get("record") or {}, embed.get("media") or embed
     features = [f for facet in post.get("facets") or () for f in facet.get("features") or ()]
-    if not is_new:  # Undated, so that the time of an edit yields to that of the creation.
-        rows.add("tweets", id=uri, author_id=did, created_at=rows.observed_at)
-    row = {
+    row |= {
         "text": post.get("text"),
-        "created_at": rows.observed_at if is_new else None,
         "lang": (post.get("langs") or [None])[0],
         LANGUAGES: " ".join(map(str, post.get("langs") or ())),
-        "collected": True,
         "reply_to_id": _target((post.get("reply") or {}).get("parent"), rows),
         "quote_of_id": _target(quoted.get("record") or quoted, rows),
     }
@@ -104,6 +105,7 @@ def _post(uri: str, did: str, post: Object, is_new: bool, rows: Rows) -> None:
         tags=[tag.lstrip("#") for tag in tags if tag],
         urls=[*(f.get("uri") for f in features), (media.get("external") or {}).get("uri")],
         mentions=[(feature.get("did"), None) for feature in features],
+        scan=scan and not features,
     )
     # Over four images come as the `items` of a gallery.
     kinds: list[str | None] = ["photo" for _ in media.get("images") or media.get("items") or ()]

@@ -1,5 +1,6 @@
-"""flockgraph's own five tables."""
+"""flockgraph's own five tables. `posts` reads the one of tweets."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -8,10 +9,13 @@ from typing import Any
 import polars as pl
 
 from graph.core.errors import Problem
-from graph.ingest.batch import FEATURE_PREFIX, SCHEMAS, TWEET_COUNTS
-from graph.ingest.formats import cells, entities
+from graph.ingest.batch import FEATURE_PREFIX, OWN_PREFIX, SCHEMAS
+from graph.ingest.formats import cells
 from graph.ingest.formats.inputs import DoubtfulFile, Input
-from graph.ingest.formats.reading import JsonFormat, Reading, TableFormat, Tables
+from graph.ingest.formats.posts.mapping import TWEETS_TABLE, has_text
+from graph.ingest.formats.posts.names import FOREIGN_NAME, squashed
+from graph.ingest.formats.posts.snowflakes import are_post_ids
+from graph.ingest.formats.reading import OWN, JsonFormat, Reading, TableFormat, Tables
 from graph.ingest.formats.rows import BrokenRecord, Rows, as_text
 from graph.ingest.formats.tabular import Table
 from graph.ingest.formats.text import FAULT, LINE
@@ -20,7 +24,11 @@ from graph.ingest.formats.text import FAULT, LINE
 _AT = dict.fromkeys(("created_at", "timestamp", "time", "date", "datetime"), "at")
 # Columns that a table of anything may have, and words in the name of a file of users.
 _GENERIC = {"id", "name", "description", "url", "location", "created_at"}
-_USER_FILES = ("user", "account", "profile", "node")
+_CLUTTER = re.compile(r"^profile_|^entities|^status\b|^unnamed|[./]|_urls?$")
+_USER_FILES = ("user", "account", "profile", "node", "people")
+# Columns beside which an `id` is not a user's, and those that say so unless there is a profile.
+_NOT_OF_USERS = {"action", "user_id", "author_id", "vertex", "caption", "conversation_id"}
+_OF_POSTS = {"tweet_id", "retweet_count", "retweets", "reply_count", "title", "comment", "hashtags"}
 
 
 @dataclass(frozen=True)
@@ -37,13 +45,22 @@ class Layout:
             return False
         if self.name != "users":
             return True
+        if "id" in table.chosen:
+            return not has_text(table.labels)
         # `id` alone is also in every other table that lacks a column, and in many a title.
         known = self.names(table).keys() - {"id", "created_at", "observed_at"}
         others = {c for layout in LAYOUTS.values() for c in layout.required + layout.optional}
-        foreign = (others | {"tweet_id", "full_text"}).difference(SCHEMAS["users"])
         if not known:
-            return not table.titled and foreign.isdisjoint(table.columns)
-        return {"text", "full_text", "action"}.isdisjoint(table.columns)
+            foreign = (others | {"tweet_id"}).difference(SCHEMAS["users"])
+            if table.titled or not foreign.isdisjoint(table.columns):
+                return False
+        is_profile = bool(known - _GENERIC - {"screen_name", "username", "verified"})
+        return not (
+            has_text(table.labels)
+            or _NOT_OF_USERS.intersection(table.columns)
+            or (_OF_POSTS.intersection(table.columns) and not is_profile)
+            or any(FOREIGN_NAME.search(squashed(label)) for label in table.labels)
+        )
 
     def names(self, table: Table) -> dict[str, str]:
         """The table's columns that are read, with the names that they are read under."""
@@ -53,21 +70,30 @@ class Layout:
             if column in self.required + self.optional
             or (self.name == "users" and column.startswith(FEATURE_PREFIX))
         }
+        if self.name == "users" and table.has("id_str") and "id" not in table.chosen:
+            names = {"id_str": "id"} | {old: new for old, new in names.items() if new != "id"}
         for alias, column in self.aliases.items():
-            if table.has(alias) and column not in names.values():
+            if table.has(alias) and column not in (*names.values(), *table.chosen):
                 names[alias] = column
         return names
 
+    def own_columns(self, table: Table) -> dict[str, str]:
+        """The other columns of a table of users, with the names that they travel under."""
+        unread = self._unused(table) if self.name == "users" else []
+        return {c: OWN_PREFIX + c for c in unread if c != "id" and not _CLUTTER.search(c)}
+
     def frame(self, rows: list[dict[str, Any]]) -> pl.DataFrame:
-        """This table's columns of JSON objects, as text."""
+        """JSON objects as this table, in text."""
         table = _header(tuple(dict.fromkeys(key for row in rows for key in row)))
         if message := self.missing_columns(table):
             raise Problem(message)
+        if self.name in ("users", "tweets"):
+            return as_text(rows, dict(zip(table.labels, table.columns, strict=True)))
         return as_text(rows, self.keys(table))
 
     def keys(self, table: Table) -> dict[str, str]:
-        """As `names`, but keyed by each column's label as it was typed."""
-        names = self.names(table)
+        """The name that each column is loaded under, by its label as it was typed."""
+        names = self.names(table) | self.own_columns(table)
         return {k: names[c] for k, c in zip(table.labels, table.columns, strict=True) if c in names}
 
     def missing_columns(self, table: Table) -> str | None:
@@ -78,12 +104,15 @@ class Layout:
         return None
 
     def require_likely_users(self, table: Table, source: Input) -> None:
-        """Refuse to take a folder's table of, say, products for users because it has an `id`."""
-        if source.named or any(word in source.name.lower() for word in _USER_FILES):
+        """Refuse to take a table of, say, products or posts for users because it has an `id`."""
+        if table.chosen or any(word in source.name.lower() for word in _USER_FILES):
             return
-        if self.names(table).keys() <= _GENERIC and self._unused(table):
+        names = set(self.names(table).values())
+        is_other = self._unused(table) or names == {"id", "url"} or are_post_ids(table.values("id"))
+        if self.name == "users" and names <= _GENERIC and is_other:
             raise DoubtfulFile(
-                "Little but its id suggests users; if it holds users, load it by name."
+                f"Little but its id suggests users. Its columns are {', '.join(table.labels[:30])}; "
+                "if its rows are users, add --column id=id."
             )
 
     def _unused(self, table: Table) -> list[str]:
@@ -94,21 +123,16 @@ class Layout:
         self, table: Table, frames: Iterator[pl.DataFrame], reading: Reading
     ) -> Iterator[Tables]:
         self.require_likely_users(table, reading.source)
-        names = self.names(table)
-        if twice := [column for column in names if table.has(f"{column}#2")]:
-            raise Problem(f"It has two columns called {twice[0]}; remove or rename one.")
-        if unused := self._unused(table):
-            reading.notes.add(f"Columns not loaded: {', '.join(unused[:20])}.")
+        names = self.names(table) | self.own_columns(table)
+        table.require_single(self.names(table))
+        reading.columns |= {
+            label: OWN if name.startswith(OWN_PREFIX) else name
+            for label, name in self.keys(table).items()
+        }
         for frame in frames:
             frame = frame.select(LINE, FAULT, **{new: pl.col(old) for old, new in names.items()})
             faults = (cells.missing(name) for name in self.required if frame[name].has_nulls())
-            frame = frame.with_columns(pl.coalesce(FAULT, *faults))
-            yield _tweets(frame) if self.name == "tweets" else {self.name: frame}
-
-
-def _tweets(frame: pl.DataFrame) -> Tables:
-    frame = frame.with_columns(collected=pl.lit(True))
-    return {"tweets": frame} | (entities.find(frame) if "text" in frame.columns else {})
+            yield {self.name: frame.with_columns(pl.coalesce(FAULT, *faults))}
 
 
 LAYOUTS = {
@@ -116,16 +140,7 @@ LAYOUTS = {
     for layout in (
         Layout("engagements", ("user_id", "tweet_id", "action"), ("at",), _AT),
         Layout("follows", ("follower_id", "followed_id"), ("at",), _AT),
-        Layout(
-            "tweets",
-            ("id", "author_id"),
-            (
-                *("created_at", "text", "lang", "reply_to_id", "quote_of_id", "observed_at"),
-                *("client", *TWEET_COUNTS),
-            ),
-            {"full_text": "text", "language": "lang"}
-            | dict.fromkeys(("timestamp", "time", "date", "datetime"), "created_at"),
-        ),
+        Layout("tweets", ("id", "author_id"), TWEETS_TABLE),
         Layout("labels", ("user_id", "label"), ("split", "group")),
         Layout(
             "users",
@@ -136,6 +151,12 @@ LAYOUTS = {
                 "friends_count": "following_count",
                 "tweet_count": "statuses_count",
                 "favorites_count": "favourites_count",
+                "followers": "followers_count",
+                "following": "following_count",
+                "displayname": "name",
+                "raw_description": "description",
+                "bio": "description",
+                "created": "created_at",
             },
         ),
     )
@@ -177,24 +198,21 @@ def _is_json_row(name: str, record: dict[str, Any]) -> bool:
 
 def _read_json_row(record: dict[str, Any], rows: Rows) -> None:
     layout, names = _json_layout(tuple(record))  # type: ignore[misc]
-    if rows.record_count == 1:
+    if rows.record_count == 1 and not rows.reading.options.columns:
         layout.require_likely_users(_header(tuple(record)), rows.reading.source)
     row = {column: record[key] for key, column in names.items()}
     if lacking := [column for column in layout.required if row[column] in (None, "")]:
         raise BrokenRecord(f"{lacking[0]} is missing")
-    if layout.name == "tweets":
-        rows.post(row["id"], row["author_id"], row | {"collected": True})
-    else:
-        rows.add(layout.name, **row)
+    rows.add(layout.name, **row)
 
 
+# A table of posts, at rank 6, may have labels too, and nearly any table has an `id`.
+_RANKS = {"engagements": 5, "follows": 5, "labels": 7, "users": 9}
 FORMATS = [
     form
-    for name, layout in LAYOUTS.items()
-    # The users table needs only `id`, so every other format with such a column goes first.
-    for rank in [9 if name == "users" else 5]
+    for name, rank in _RANKS.items()
     for form in (
-        TableFormat(f"{name} table", layout.matches, layout.read, rank),
+        TableFormat(f"{name} table", LAYOUTS[name].matches, LAYOUTS[name].read, rank),
         JsonFormat(f"{name} table", partial(_is_json_row, name), _read_json_row, rank + 5),
     )
 ]

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -30,7 +31,13 @@ _MAX_PRINTED = 100_000
 def matches(table: Table) -> bool:
     if table.has("id", "author_id") or table.has("id", "author.id"):
         is_own = table.has("reply_to_id") or table.has("quote_of_id")
-        return not is_own and any(column.startswith(_MARKS) for column in table.columns)
+        # Scrapers write camelCase, and pandas leaves whole objects in a cell.
+        is_other = any(re.search("[a-z][A-Z]", label) for label in table.labels if "." in label)
+        is_other |= table.has("public_metrics") or table.has("entities")
+        is_other |= any("<Ref" in cell for row in table.sample for cell in row)
+        return not (is_own or is_other) and any(
+            column.startswith(_MARKS) for column in table.columns
+        )
     return table.has("id", "username", "public_metrics.followers_count")
 
 

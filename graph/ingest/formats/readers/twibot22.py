@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from graph.ingest.formats import cells, x
+from graph.ingest.formats.posts.snowflakes import are_post_ids
 from graph.ingest.formats.readers.api_v2 import Page
 from graph.ingest.formats.readers.twibot20 import parse_printed
 from graph.ingest.formats.reading import FAULTS, JsonFormat, Reading, TableFormat, Tables
@@ -58,6 +59,8 @@ def is_labels(table: Table) -> bool:
         "label": {"bot", "human", *x.LABELS},
         "split": {"train", "val", "valid", "test", "support"},
     }
+    if are_post_ids(table.values("id")):
+        words["label"] -= set(x.LABELS)
     present = [column for column in words if table.has(column)]
     return bool(present) and any(v.lower() in words[present[0]] for v in table.values(present[0]))
 

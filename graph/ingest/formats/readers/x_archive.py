@@ -83,9 +83,7 @@ class Archive:
     def tweet(self, post: x.Object, rows: Rows) -> None:
         post = post | {"user": {"id_str": self.owner}, "truncated": False}
         written = post.get("full_text") or post.get("text") or ""
-        if x.RETWEET.match(written):
-            post.setdefault("retweeted_status", {})
-        elif note := self._note(post, written):
+        if note := self._note(post, written):
             post |= {"extended_tweet": note, "entities_are_partial": True}
         # A quote shows only as a link to a post, after the text and before any media.
         links = (post.get("entities") or {}).get("urls") or [{}]

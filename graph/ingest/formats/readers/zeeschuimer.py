@@ -18,7 +18,7 @@ def read(record: x.Object, rows: Rows) -> None:
     if status.get("full_text") is None and status.get("text") is None:
         rows.ignore("unavailable posts")
     else:
-        x.status(status, rows)
+        x.status(status | {"promoted": record["data"].get("promoted")}, rows)
 
 
 FORMATS = [JsonFormat("zeeschuimer", matches, read)]
