@@ -1,3 +1,4 @@
+import re
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -17,6 +18,7 @@ lazy from graph.ingest.formats.reading import OWN
 lazy from graph.ingest.load import LoadFailed
 
 SHOWN_REJECTS = 5
+SHOWN_COLUMNS = 25
 
 
 @view(ingest)
@@ -63,11 +65,12 @@ def _rejects_file(chosen: Path | None) -> Path:
 
 def _columns(columns: dict[str, str | None]) -> Iterator[str]:
     """Remarks on the columns that became a field of another name, or were kept as they are."""
-    renamed = [
-        f"{field}={name}" for name, field in columns.items() if field not in (None, name, OWN)
-    ]
-    if renamed:
-        yield f"Read {', '.join(renamed)}. --column FIELD=NAME changes that."
+    renamed = [f"{f}={name}" for name, f in columns.items() if f not in (None, name, OWN)]
+    # The many fields of quoted and retweeted posts would drown the row's own.
+    shown = sorted(renamed, key=lambda pair: bool(re.match(r"\w+_(of|to)_(?!id)", pair)))
+    if shown:
+        more = f" and {len(shown) - SHOWN_COLUMNS} more" * (len(shown) > SHOWN_COLUMNS)
+        yield f"Read {', '.join(shown[:SHOWN_COLUMNS])}{more}. --column FIELD=NAME changes that."
     if own := [name for name, field in columns.items() if field == OWN]:
         yield f"Kept as your own columns: {', '.join(own)}."
 

@@ -25,6 +25,8 @@ MAX_TITLE_ROWS = 30
 MAX_COLUMNS = 16_384
 CHUNK_ROWS = 50_000
 _PROSE = re.compile(r"(^|[._])(text|description|name|location|content|body|tweet)$")
+# This much-used set of posts has no header.
+_SENTIMENT140 = re.compile(r'("?)[024]\1,\1\d+\1,\1\w{3} \w{3} [\d :]+ (PDT|UTC) \d{4}\1,')
 _MISSING = ["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "NaT", "<NA>", "\\N"]
 
 
@@ -170,6 +172,9 @@ def _delimited(source: Input, encoding: str) -> list[Table]:
         )
 
     head = text.head(source, encoding)
+    if _SENTIMENT140.match(head):
+        labels = ["sentiment", "tweet_id", "date", "query", "screen_name", "text"]
+        return [Table(labels, [], partial(rows, ",", 0))]
     candidates = []
     # R's write.table puts spaces between quoted names. Elsewhere they would split a title.
     for separator in delimited.SEPARATORS + " " * bool(re.match(r'"[^"]*" "', head)):

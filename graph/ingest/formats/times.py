@@ -47,6 +47,8 @@ class TimeParser:
     def read(self, column: pl.Series) -> pl.Series:
         """The column as TIME, with null for what is blank or unreadable."""
         times = pl.repeat(None, len(column), dtype=TIME, eager=True).alias(column.name)
+        if column.head(10).str.contains(" PDT ", literal=True).any():  # As in Sentiment140.
+            column = column.str.replace(" PDT ", " -0700 ", literal=True)
         for shape, spelling in _COMMON:
             if times.null_count() == column.null_count():
                 return times

@@ -67,7 +67,7 @@ def test_upload(db, page):
         page.locator("[type=file]").set_input_files(file)
         press(page, "Load")
 
-    table = f"id,author_id,created_at,text\n1,a,2024-01-01,{JAPANESE}\n2,a,teatime,late\n"
+    table = f"id,author_id,created_at,text\n1,a,2024-01-01,{JAPANESE}\n2,,2024-01-01,late\n"
     visit(page, "/upload")
     upload("no,known\ncolumns,here\n")
     expect(page.get_by_role("alert")).to_contain_text("<img src=x>.csv")
@@ -78,10 +78,27 @@ def test_upload(db, page):
     page.get_by_label("Dry run").uncheck()
     upload(table)
     expect(panel(page, "Loaded")).to_be_visible()
-    expect(panel(page, "Rejected")).to_contain_text("teatime")
+    expect(panel(page, "Rejected")).to_contain_text("author_id is missing")
     assert db.read("MATCH (t:Tweet) RETURN t.text AS text") == [{"text": JAPANESE}]
     upload(table)
     expect(panel(page, "Loaded")).to_contain_text(re.compile(r"New\s*0\s*Already known\s*1"))
+
+
+def test_an_unknown_table_is_previewed_and_its_fields_are_chosen(db, page):
+    table = f"nr,who,words,side\n1,Ann,{SCRIPT},north\n"
+    visit(page, "/upload")
+    file = {"name": "mine.csv", "mimeType": "text/csv", "buffer": table.encode()}
+    page.locator("[type=file]").set_input_files(file)
+    press(page, "Load")
+    expect(page.get_by_role("alert")).to_contain_text("Its columns are nr, who, words, side")
+    expect(panel(page, "Columns")).to_contain_text("north")
+    for column, field in (("nr", "id"), ("who", "screen_name"), ("words", "text")):
+        page.get_by_label(f"Field of {column}").select_option(field)
+    press(page, "Load")
+    expect(panel(page, "Loaded")).to_contain_text("posts table")
+    expect(page.get_by_label("Field of words")).to_have_value("text")
+    posts = db.read("MATCH (u)-[:POSTED]->(t) RETURN [u.screen_name, t.id, t.text, t.side] AS post")
+    assert posts == [{"post": ["Ann", "1", SCRIPT, "north"]}]
 
 
 def test_a_job_shows_its_progress_and_can_be_cancelled(db, page):

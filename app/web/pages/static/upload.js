@@ -27,9 +27,19 @@ form.onsubmit = (event) => {
     for (const file of files) body.append("file", file);
     result.replaceChildren();
     Object.assign(bar, { hidden: false, value: 0 });
-    const sent = upload(`/parts/upload?${new URLSearchParams(valuesOf(form))}`, body);
+    const options = { ...valuesOf(form), columns: form.elements.columns.value };
+    const sent = upload(`/parts/upload?${new URLSearchParams(options)}`, body);
     fill(result, await sent.finally(() => (bar.hidden = true)));
   });
+};
+
+// A field chosen above a column of the preview goes into the form, for the next load.
+result.onchange = ({ target: select }) => {
+  const chosen = valuesOf(form).columns ?? {}, { column, field } = select.dataset;
+  if (field && (chosen[field] ?? column) === column) chosen[field] = "";
+  if (select.value) chosen[select.value] = column;
+  select.dataset.field = select.value;
+  form.elements.columns.value = Object.entries(chosen).map((pair) => pair.join("=")).join(", ");
 };
 
 drop.ondragover = (event) => (event.preventDefault(), drop.classList.add("over"));

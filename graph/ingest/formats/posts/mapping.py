@@ -137,14 +137,20 @@ class Mapping:
         author = next(filter(self._has, ("author_id", "screen_name")), "screen_name")
         wanted = ["id", author] + ["text"] * (self._has("text") or not self._has("id"))
         options = (
-            f"--column {field}={_quoted(self.labels.get(self.fields.get(field, ''), 'NAME'))}"
+            f"--column {self._option(field)}"
             for field in wanted
             if field != "id" or self._has("id")
         )
+        user = self.labels.get(self.fields.get("author_id") or self.fields.get("id") or "")
+        as_users = f"id={_quoted(user)}" if user else self._option("screen_name")
         return (
             f"Its columns are {', '.join(labels[:_SHOWN_COLUMNS])}{more}. "
-            f"If its rows are posts, add {' '.join(options)}."
+            f"If its rows are posts, add {' '.join(options)}"
+            + ("." if self._has("text") else f"; if they are users, --column {as_users}.")
         )
+
+    def _option(self, field: str) -> str:
+        return f"{field}={_quoted(self.labels.get(self.fields.get(field, ''), 'NAME'))}"
 
     def _has(self, *fields: str) -> bool:
         return not self.fields.keys().isdisjoint(fields)

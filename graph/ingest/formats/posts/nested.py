@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import warnings
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -60,6 +61,18 @@ def unnested(rows: pl.DataFrame) -> pl.DataFrame:
         pl.concat_str(parts, separator=" ", ignore_nulls=True).replace("", None).alias(name)
         for name, parts in lists.items()
     )
+
+
+def without_printed_bytes(texts: pl.Series) -> pl.Series:
+    """Decode the texts that a Python script encoded and printed, as in b'caf\\xc3\\xa9'."""
+    decoded = {}
+    for cell in texts.filter(texts.str.starts_with("b'") | texts.str.starts_with('b"')):
+        with (
+            suppress(ValueError, SyntaxError, AttributeError),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            decoded[cell] = _literal(cell).decode(errors="replace")
+    return texts.replace(decoded) if decoded else texts
 
 
 @lru_cache(maxsize=4096)

@@ -5,7 +5,7 @@ import polars as pl
 from graph.core import clock
 from graph.ingest.batch import MEDIA_COUNTS, OWN_PREFIX, SCHEMAS, TIME
 from graph.ingest.formats import cells, entities, x
-from graph.ingest.formats.posts import lists, snowflakes
+from graph.ingest.formats.posts import lists, nested, snowflakes
 from graph.ingest.formats.posts.lists import LISTS, PARTIAL
 from graph.ingest.formats.posts.mapping import HANDLE, Mapping
 from graph.ingest.formats.posts.names import POST_FIELDS, ROW_FIELDS
@@ -100,6 +100,7 @@ class Chunk:
             self._exact(post, "author_id", role + "author_id", replaced_by="screen_name"),
             text=pl.coalesce("^long_text$", _TEXT),
         )
+        post = post.with_columns(nested.without_printed_bytes(post["text"]))
         # A spreadsheet keeps 15 digits, and may leave an id that looks right.
         address = pl.when(~pl.col("url").str.ends_with(_ID).fill_null(False)).then("url")
         status = address.str.extract(entities.STATUS)

@@ -41,6 +41,8 @@ class Layout:
     aliases: dict[str, str] = field(default_factory=dict)
 
     def matches(self, table: Table) -> bool:
+        if self.name == "users" and table.chosen.get("screen_name") and not table.has("id"):
+            return not has_text(table.labels)
         if not table.has(*self.required):
             return False
         if self.name != "users":
@@ -105,11 +107,12 @@ class Layout:
 
     def require_likely_users(self, table: Table, source: Input) -> None:
         """Refuse to take a table of, say, products or posts for users because it has an `id`."""
-        if table.chosen or any(word in source.name.lower() for word in _USER_FILES):
+        is_called_so = any(word in source.name.lower() for word in _USER_FILES)
+        if self.name != "users" or table.chosen or is_called_so:
             return
         names = set(self.names(table).values())
         is_other = self._unused(table) or names == {"id", "url"} or are_post_ids(table.values("id"))
-        if self.name == "users" and names <= _GENERIC and is_other:
+        if names <= _GENERIC and is_other:
             raise DoubtfulFile(
                 f"Little but its id suggests users. Its columns are {', '.join(table.labels[:30])}; "
                 "if its rows are users, add --column id=id."
@@ -131,6 +134,9 @@ class Layout:
         }
         for frame in frames:
             frame = frame.select(LINE, FAULT, **{new: pl.col(old) for old, new in names.items()})
+            if self.name == "users" and "id" not in frame:
+                handle = pl.col("screen_name").str.strip_prefix("@")
+                frame = frame.with_columns(handle, id="@" + handle.str.to_lowercase())
             faults = (cells.missing(name) for name in self.required if frame[name].has_nulls())
             yield {self.name: frame.with_columns(pl.coalesce(FAULT, *faults))}
 
@@ -201,7 +207,7 @@ def _read_json_row(record: dict[str, Any], rows: Rows) -> None:
     if rows.record_count == 1 and not rows.reading.options.columns:
         layout.require_likely_users(_header(tuple(record)), rows.reading.source)
     row = {column: record[key] for key, column in names.items()}
-    if lacking := [column for column in layout.required if row[column] in (None, "")]:
+    if lacking := [column for column in layout.required if row.get(column) in (None, "")]:
         raise BrokenRecord(f"{lacking[0]} is missing")
     rows.add(layout.name, **row)
 

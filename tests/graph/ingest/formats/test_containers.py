@@ -116,8 +116,8 @@ def test_a_failed_file_fails_the_load_but_not_the_others(save, tmp_path):
     ("content", "reason"),
     [
         ("user_id,tweet_id\n1,2\n", "no column action"),
-        ("id,name,price\n1,tea,2\n", "load it by name"),
-        ('{"id": "a", "name": "A study", "licence": "CC0"}', "load it by name"),
+        ("id,name,price\n1,tea,2\n", "add --column id=id"),
+        ('{"id": "a", "name": "A study", "licence": "CC0"}', "add --column id=id"),
         (b"\xd0\xcf\x11\xe0 a Word document", "workbook"),
     ],
     ids=range(4),
@@ -131,10 +131,14 @@ def test_a_doubtful_file_in_a_folder_is_skipped_with_its_reason(save, tmp_path, 
     assert summary.totals()["counts"] == {"follows": 2} and reason in summary.files[1].notes[0]
 
 
-def test_a_table_of_little_but_ids_is_users_if_named_or_called_so(save, tmp_path):
-    path = save("id,age\n1,30\n", "a/people.csv")
+def test_a_table_of_little_but_ids_is_users_if_called_or_declared_so(save, tmp_path):
+    path = save("id,age\n1,30\n", "a/survey.csv")
     save("id,age\n1,30\n", "b/users.csv")
-    assert load(None, [path, tmp_path / "b"]).totals()["counts"] == {"profiles": 2}
+    assert load(None, [tmp_path / "b"]).totals()["counts"] == {"profiles": 1}
+    with pytest.raises(LoadFailed, match="add --column id=id"):
+        load(None, [path])
+    summary = load(None, [path], options=Options(columns={"id": "id"}))
+    assert summary.files[0].columns == {"id": "id", "age": "own"}
 
 
 @pytest.mark.parametrize(
@@ -142,7 +146,7 @@ def test_a_table_of_little_but_ids_is_users_if_named_or_called_so(save, tmp_path
     [
         ("", "empty"),
         ("follower_id,followed_id\n", "holds no posts, users or edges"),
-        ("follower_id,followed_id,at\na,b,soon\n", "line 2, at 'soon' is not a time"),
+        ("follower_id,followed_id\na,\n", "line 2, followed_id is missing"),
         ('{"errors": []}', "holds no posts"),
         (zipped(b"Some notes here."), "No file of a known format"),
     ],

@@ -71,7 +71,7 @@ def test_an_array_cut_off_between_records_is_reported(read):
         ('{"a": ' + "9" * 5000 + "}", "digits"),
         ('{"a": "' + "x" * MAX_RECORD + '"}', "limit of 32 MB"),
         (json.dumps(v1_post(4, 7, entities={"urls": 5})), "wrong kind"),
-        (json.dumps(v1_post(4, 7, created_at="soon")), "created_at 'soon' is not a time"),
+        (json.dumps(v1_post(4, "7\t7")), "is not an id"),
         (json.dumps(v1_post(4, 7, id_str=None, id=1.29e18)), "rounded"),
     ],
     ids=range(9),

@@ -172,7 +172,7 @@ def test_bot_repository(read):
     "content",
     [
         "# From\tTo\n1\t2\n2\t3\n",
-        "1,2,0.5\n2,3,1\n",
+        "1,2,1.0\n2,3,1\n",
         "1 2 {'weight': 1}\n2 3 {}\n",
         "source_id,target_id\n1,2\n2,3\n",
         "Source;Target;Type;Id;Label;Weight\n1;2;Directed;0;;1\n2;3;Directed;1;;1\n",
@@ -184,14 +184,42 @@ def test_an_edge_list(read, content):
 
 
 def test_gephi_edges_of_other_kinds(read):
-    found = read("Source,Target,Type,Kind\na,b,Undirected,\na,c,Directed,Retweet\n")
+    found = read("Source,Target,Type,Kind\na,b,Undirected,\na,c,Directed,Retweet\na,d,,Like\n")
     assert found.follows == {("a", "b"), ("b", "a")} and "not a follow" in found.rejects[0][1]
+    assert found("ties", "source_id", "kind", "target_id") == {("a", "retweet", "c")}
     assert read("Id,Label\n1,A name\n")("users", "id", "name") == {("1", "A name")}
 
 
 def test_a_users_table_with_a_label_column_stays_a_users_table(read):
     found = read("id,label,followers_count\nu1,bot,5\n")
-    assert found("users", "id", "followers_count") == {("u1", 5)} and "label" in found.notes
+    assert found("users", "id", "followers_count") == {("u1", 5)}
+    assert found.reading.columns["label"] == "own" and found("labels", "label") == set()
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "doubt"),
+    [
+        ("1,2,0.5\n2,3,1\n", "edges.csv", "weights"),
+        ("1 2 {'weight': 3}\n2 3 {}\n", "edges.txt", "weights"),
+        ("1 2 7 9\n2 3 8 9\n", "edges.txt", "more columns"),
+        ("source,target,topic\n1,2,a\n2,3,b\n", "edges.csv", "other columns"),
+        ("1 2\n2 3\n", "hashtag_network.txt", "name"),
+        ("1 2\n2 3\n", "co-retweet.txt", "name"),
+    ],
+)
+def test_follows_are_never_guessed_from_other_edges(read, content, name, doubt):
+    with pytest.raises(Problem, match=f"{doubt}.*--edges"):
+        read(content, name)
+    assert read(content, name, edges="follows").follows == {("1", "2"), ("2", "3")}
+    found = read(content, name, edges="mentions")
+    assert (found("ties", "kind"), found.follows) == ({"mention"}, set())
+
+
+def test_repeated_ties_add_up(read):
+    found = read("from,to,weight\n1,2,2\n1,2,\n2,1,x\n", "RetweetNetwork.csv")
+    ties = found("ties", "source_id", "target_id", "kind", "weight")
+    assert ties == {("1", "2", "retweet", 3), ("2", "1", "retweet", 1)}
+    assert found.reading.spoilt == {"weight": 1}
 
 
 def test_only_what_looks_like_data_is_an_edge_list(read):

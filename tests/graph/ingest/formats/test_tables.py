@@ -91,7 +91,6 @@ def test_every_sheet_of_a_workbook_is_read_and_long_numbers_are_reported(tmp_pat
     ("row", "reason"),
     [
         ("u,t,poke,", "action 'poke' is not one of like, retweet, reply, quote, shown"),
-        ("u,t,like,soon", "at 'soon' is not a time"),
         (",t,like,", "user_id is missing"),
         ("u,t,,", "action is missing"),
         ("u,t", "2 of the header's 4 fields"),
@@ -212,9 +211,10 @@ def test_numbers_are_read_in_each_spelling(read, counts, features):
 
 
 @pytest.mark.parametrize("row", ["12.000;", "1.5;", "-7;", "many;", ";1,234", ";inf", ";#DIV/0!"])
-def test_an_unclear_number_is_rejected(read, row):
+def test_an_unclear_number_costs_only_its_cell(read, row):
     found = read(f"id;followers_count;feature_a\n1;{row}\n2;;\n")
-    assert found("users", "id") == {"2"} and len(found.rejects) == 1
+    assert found("users", "id") == {"1", "2"} and found.reading.spoilt.total() == 1
+    assert found("users", "followers_count") == found("users", "feature_a") == set()
 
 
 def test_dates_are_settled_by_the_file_or_asked_about(read):
@@ -224,7 +224,8 @@ def test_dates_are_settled_by_the_file_or_asked_about(read):
     assert read(table, dates="month-first")("follows", "at") == {"2024-01-02T10:00:00Z"}
     assert "2024-02-01T10:00:00Z" in read(table + "a,c,13/02/2024\n")("follows", "at")
     stray = read(table + f"a,c,{TIME}\n" * 2)
-    assert stray.follows == {("a", "c")} and [line for line, _ in stray.rejects] == [2]
+    assert stray("follows", "followed_id", "at") == {("c", TIME)}
+    assert stray.reading.first_spoilt["at"].startswith("on line 2, '01/02/2024 10:00'")
 
 
 cells = st.text('ab ,;"\n', max_size=6).map(str.strip)

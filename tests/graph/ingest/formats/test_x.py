@@ -241,7 +241,7 @@ def test_a_referenced_post_without_author_or_entities(read):
 
 
 def test_a_broken_post_does_not_cost_its_page(read):
-    found = read(lines(page(v2_post(1, 7, created_at="soon"), {"text": "a"}, v2_post(2, 7))))
+    found = read(lines(page(v2_post(1, 7, entities={"urls": 5}), {"text": "a"}, v2_post(2, 7))))
     assert found("tweets", "id") == {"2"} and len(found.rejects) == 2
 
 
