@@ -1,8 +1,9 @@
-"""Parsing speed beside twarc-csv, and memory as files grow. All files are simulated.
+"""Parsing speed beside twarc-csv and pandas, and memory as files grow. All files are simulated.
 
-python -m benchmarks.formats [speed|memory]
+python -m benchmarks.formats [speed|scraper|memory]
 """
 
+import csv
 import json
 import os
 import random
@@ -12,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,21 @@ RUNS = 3
 SIZES = (200 * 10**6, 2000 * 10**6)
 TIME = "2021-04-08T19:34:16.000Z"
 WORDS = [f"word{n}" for n in range(5000)]
+SCRAPED_ROWS = 1_000_000
+TWINT_COLUMNS = (
+    "id,conversation_id,created_at,date,time,timezone,user_id,username,name,place,tweet,language,"
+    "mentions,urls,photos,replies_count,retweets_count,likes_count,hashtags,cashtags,link,retweet,"
+    "quote_url,video,thumbnail,near,geo,source,user_rt_id,user_rt,retweet_id,reply_to,retweet_date,"
+    "translate,trans_src,trans_dest"
+)
+WITH_PANDAS = r"""
+import sys
+import pandas as pd
+posts = pd.read_csv(sys.argv[1], dtype={"id": str, "conversation_id": str, "user_id": str})
+posts["created_at"] = pd.to_datetime(posts["created_at"], format="%Y-%m-%d %H:%M:%S UTC", utc=True)
+patterns = (r"#(\w+)", r"https?://\S+", r"@(\w+)")
+print(*(posts["tweet"].str.findall(pattern).explode().count() for pattern in patterns))
+"""
 
 
 @dataclass
@@ -137,8 +154,74 @@ def speed(folder: Path) -> None:
     assert json.loads(ours.output)["rejected"] == 0
     assert converted.read_bytes().count(b"\n") == 100 * PAGES + 1
     print(f"{PAGES} v2 pages, {path.stat().st_size / 10**6:.0f} MB, best of {RUNS}")
-    for name, one in (("flockgraph load --dry-run", ours), ("twarc-csv", other)):
-        print(f"  {name:26} {one.seconds:6.1f} s {one.cpu_seconds:6.1f} s of CPU")
+    compare(ours, other, "twarc-csv")
+
+
+def scraped_posts(count: int) -> Iterator[dict[str, Any]]:
+    """Rows as twint writes them. Two in five have a hashtag, a link or a mention each, one in five
+    is a reply, and one in ten has a line break."""
+    rng = random.Random(0)
+    for number in range(count):
+        millis, user = 1_614_556_800_000 + 900 * number, rng.randrange(200_000)
+        id = (millis - 1_288_834_974_657 << 22) + (rng.randrange(1024) << 12) + rng.randrange(4)
+        at = datetime.fromtimestamp(millis // 1000, UTC).strftime("%Y-%m-%d %H:%M:%S")
+        tags, others, urls = ([rng.randrange(200_000)] * (rng.random() < 0.4) for _ in range(3))
+        words = [
+            *(f"@user_{other}" for other in others),
+            *rng.choices(WORDS, k=14),
+            *["é,\n"] * (rng.random() < 0.1),
+            *(f"#topic{tag % 5000}" for tag in tags),
+            *(f"https://t.co/{url:010}" for url in urls),
+        ]
+        yield {
+            "id": id,
+            "conversation_id": id - (rng.random() < 0.2) * (rng.randrange(10**7) << 22),
+            **{"created_at": f"{at} UTC", "date": at[:10], "time": at[11:], "timezone": "+0000"},
+            **{"user_id": 10**8 + user, "username": f"user_{user}", "name": f"User {user}"},
+            **{"tweet": " ".join(words), "language": "en", "retweet": False, "video": 0},
+            **{
+                name: rng.randrange(50)
+                for name in ("replies_count", "retweets_count", "likes_count")
+            },
+            **dict.fromkeys(("photos", "cashtags", "reply_to"), "[]"),
+            "mentions": [
+                {"screen_name": f"user_{n}", "name": f"User {n}", "id": str(10**8 + n)}
+                for n in others
+            ],
+            "urls": [f"https://example.org/story/{url}" for url in urls],
+            "hashtags": [f"topic{tag % 5000}" for tag in tags],
+            "link": f"https://twitter.com/user_{user}/status/{id}",
+        }
+
+
+def write_scraped(path: Path, count: int) -> None:
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, TWINT_COLUMNS.split(","))
+        writer.writeheader()
+        writer.writerows(scraped_posts(count))
+
+
+def scraper(folder: Path) -> None:
+    path, python = folder / "scraped.csv", Path(sys.executable)
+    write_scraped(path, SCRAPED_ROWS // 5)
+    smaller = dry_run(path)
+    write_scraped(path, SCRAPED_ROWS)
+    runs = [(dry_run(path), run(python, "-c", WITH_PANDAS, path)) for _ in range(RUNS)]
+    ours, other = (min(side, key=lambda one: one.seconds) for side in zip(*runs, strict=True))
+    counts = json.loads(ours.output)["counts"]
+    assert counts["tweets"] == SCRAPED_ROWS
+    assert [str(counts[name]) for name in ("tags", "links", "mentions")] == other.output.split()
+    print(
+        f"{SCRAPED_ROWS:,} rows of twint's CSV, {path.stat().st_size / 10**6:.0f} MB, best of {RUNS}"
+    )
+    compare(ours, other, "pandas")
+    print(f"  A fifth of the rows takes {smaller.megabytes:.0f} MB")
+
+
+def compare(ours: Run, other: Run, rival: str) -> None:
+    for name, one in (("flockgraph load --dry-run", ours), (rival, other)):
+        figures = f"{one.seconds:6.1f} s {one.cpu_seconds:6.1f} s of CPU {one.megabytes:6.0f} MB"
+        print(f"  {name:26} {figures}")
     ratios = other.seconds / ours.seconds, other.cpu_seconds / ours.cpu_seconds
     print("  {:.1f} times as fast; {:.1f} by CPU time".format(*ratios))
 
@@ -167,8 +250,8 @@ def memory(folder: Path) -> None:
 
 def main(*parts: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        for part in parts or ("speed", "memory"):
-            {"speed": speed, "memory": memory}[part](Path(folder))
+        for part in parts or ("speed", "scraper", "memory"):
+            {"speed": speed, "scraper": scraper, "memory": memory}[part](Path(folder))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Tables as people save them: delimited text, workbooks, Parquet and R files, as columns of text."""
+"""Tables as people save them, as columns of text: delimited, workbooks, Parquet and R files."""
 
 import json
 import re
@@ -135,7 +135,7 @@ def is_binary(source: Input) -> bool:
 
 
 def sheets(source: Input, encoding: str) -> Iterator[tuple[str, list[Table]]]:
-    """Each sheet's name, empty but in workbooks and .RData, and its possible headers from the top down."""
+    """Each sheet's name, if the file has several, and its possible headers from the top down."""
     if source.head.startswith(b"PAR1"):
         with source.local() as path:
             yield "", [_parquet(path)]

@@ -114,7 +114,8 @@ class Layout:
         is_other = self._unused(table) or names == {"id", "url"} or are_post_ids(table.values("id"))
         if names <= _GENERIC and is_other:
             raise DoubtfulFile(
-                f"Little but its id suggests users. Its columns are {', '.join(table.labels[:30])}; "
+                "Little but its id suggests users. "
+                f"Its columns are {', '.join(table.labels[:30])}; "
                 "if its rows are users, add --column id=id."
             )
 

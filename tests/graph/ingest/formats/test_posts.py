@@ -42,7 +42,7 @@ LAYOUTS = {
     "twitteR": f'"",text,created,id,screenName,isRetweet\n1,#a,3/1/21 23:30,{ONE},Ann,FALSE\n',
     "academictwitteR": f"tweet_id,user_username,text,author_id,created_at\n{ONE},Ann,#a,7,{AT}\n",
     "dmi-tcat": f"id,time,from_user_name,text,from_user_id\n{ONE},1614641405,Ann,#a,7\n",
-    "brandwatch": f"Report:,a\n\nDate,Url,Author,Full Text\n2021-03-02 00:30:05.0,{ADDRESS},Ann,#a\n",
+    "brandwatch": f"Report\nDate,Url,Author,Full Text\n2021-03-02 00:30:05,{ADDRESS},Ann,#a\n",
     "meltwater": (
         f"Date\tURL\tHit Sentence\tInfluencer\n01-Mar-2021 06:30PM\t{ADDRESS}\t#a\t@Ann\n"
     ).encode("utf-16"),
