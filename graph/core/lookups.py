@@ -3,12 +3,12 @@
 from typing import Literal
 
 from graph.core.db import Database
-from graph.core.schema import SOCIAL_EDGES, SOCIAL_LABELS
+from graph.core.schema import COUNTED_EDGES, SOCIAL_LABELS
 
 IDS_PER_QUERY = 50_000
 # Each subquery is answered from Neo4j's count store, in constant time.
 _PATTERNS = {label: f"(x:{label})" for label in SOCIAL_LABELS} | {
-    name: f"()-[x:{name}]->()" for name in SOCIAL_EDGES
+    name: f"()-[x:{name}]->()" for name in COUNTED_EDGES
 }
 _COUNTS = " ".join(
     f"CALL () {{ MATCH {pattern} RETURN count(x) AS {name} }}"
@@ -43,9 +43,9 @@ def last_id(db: Database, of: str) -> int:
     return db.value(f"MATCH {pattern} RETURN coalesce(max(id(x)), -1)")
 
 
-def collect(db: Database, query: str, keys: list[str]) -> list[str]:
+def collect(db: Database, query: str, keys: list[str]) -> list:
     """Run a query that returns one list on each chunk of `$keys`, and join the lists."""
-    values: list[str] = []
+    values = []
     for first in range(0, len(keys), IDS_PER_QUERY):
         values += db.value(query, keys=keys[first : first + IDS_PER_QUERY])
     return values

@@ -1,7 +1,16 @@
 """The shape of the social graph, shared by the writer and the snapshot."""
 
 # The unique property of each label.
-KEYS = {"User": "id", "Tweet": "id", "Hashtag": "tag", "Link": "url", "Handle": "handle"}
+KEYS = {
+    "User": "id",
+    "Tweet": "id",
+    "Hashtag": "tag",
+    "Link": "url",
+    "Handle": "handle",
+    "Wording": "id",
+}
+# Before the id of a tweet that stands in for an original that is known only from its retweets.
+STAND_IN = "stand-in:"
 
 ACTION_EDGES = {
     "like": "LIKED",
@@ -13,7 +22,7 @@ ACTION_EDGES = {
 # Edges that have a time, and the ids of the platform's records that made them.
 TIMED_EDGES = ("FOLLOWS", *ACTION_EDGES.values())
 
-# The labels of each edge type's start and end nodes.
+# The labels of each edge type's start and end nodes. A pair has at most one edge of each.
 ENDS = {
     "POSTED": ("User", "Tweet"),
     "FOLLOWS": ("User", "User"),
@@ -27,9 +36,11 @@ ENDS = {
     "HAD_HANDLE": ("User", "Handle"),
 }
 
-# Handles only serve to resolve mentions, so they are neither counted nor pulled.
+# Handles and wordings only serve to resolve mentions and reposts, and are not counted or pulled.
 SOCIAL_LABELS = ("User", "Tweet", "Hashtag", "Link")
 SOCIAL_EDGES = tuple(name for name, ends in ENDS.items() if "Handle" not in ends)
+# TIED runs between users, who may have one such edge for each kind and time.
+COUNTED_EDGES = (*SOCIAL_EDGES, "TIED")
 
 # An edge type's one extra property, and the small integer for each value in arrays and frames.
 FLAGS: dict[str, tuple[str, dict[bool | str, int]]] = {

@@ -33,11 +33,12 @@ def exclusive_handles(db: Database, users: list[str]) -> set[str]:
 
 
 def drop(db: Database, handles: set[str]) -> None:
-    """Delete these `Handle` nodes, also where other people's tweets name them."""
+    """Take these handles out of other people's tweets. A holder's go when the holder does."""
     nodes = "UNWIND $handles AS handle MATCH (h:Handle {handle: handle})"
     delete_edges = (
         f"{nodes} MATCH (h)<-[r:NAMES]-() WITH r LIMIT {_EDGES_PER_DELETE} DELETE r RETURN count(*)"
     )
     while changelog.locked(db, delete_edges, handles=list(handles)) == [_EDGES_PER_DELETE]:
         pass
-    changelog.locked(db, f"{nodes} DETACH DELETE h RETURN count(*)", handles=list(handles))
+    delete_nodes = f"{nodes} WHERE NOT EXISTS {{ (h)--() }} DELETE h RETURN count(*)"
+    changelog.locked(db, delete_nodes, handles=list(handles))

@@ -7,6 +7,7 @@ In any of the USER_COLUMNS, a user known only by handle is `@handle`, case-folde
 that user with the one who has the handle, whichever comes first.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -19,6 +20,8 @@ TIE_KINDS = ("retweet", "reply", "mention", "quote")
 FEATURE_PREFIX = "feature_"
 # Before the name of a column of the user's own, which is String, Float64, Int64 or Boolean.
 OWN_PREFIX = "own_"
+# What follows this in an own column's name only tells it from one of another type.
+TYPE_MARK = "\x1f"
 # Neo4j cannot index a key of more than about 8,000 bytes.
 MAX_KEY_BYTES = 4000
 
@@ -105,7 +108,7 @@ SCHEMAS: dict[str, pl.Schema] = {
         }
     ),
     # A retweet whose original's id is not given. `author_id` and `text` are the original's: the
-    # text is without "RT @handle: ", and may be cut short with an ellipsis. One of them may be null.
+    # text is without "RT @handle: ", and may be cut short with an ellipsis. One may be null.
     "reposts": pl.Schema(
         {
             "user_id": pl.String(),
@@ -188,7 +191,21 @@ class Batch:
         for batch in batches:
             for name, frame in batch.tables.items():
                 parts.setdefault(name, []).append(frame)
-        return cls({name: pl.concat(p, how="diagonal_relaxed") for name, p in parts.items()})
+        return cls({name: _stacked(frames) for name, frames in parts.items()})
+
+
+def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """Concatenate frames. An own column of several types becomes a column for each type."""
+    own = [
+        {name: str(dtype) for name, dtype in frame.schema.items() if name.startswith(OWN_PREFIX)}
+        for frame in frames
+    ]
+    types = Counter(name for name, _ in {column for columns in own for column in columns.items()})
+    apart = [
+        frame.rename({n: f"{n}{TYPE_MARK}{dtype}" for n, dtype in columns.items() if types[n] > 1})
+        for frame, columns in zip(frames, own, strict=True)
+    ]
+    return pl.concat(apart, how="diagonal_relaxed")
 
 
 class ColumnSet:

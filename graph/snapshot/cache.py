@@ -15,7 +15,7 @@ from graph.core.lookups import social_counts
 from graph.snapshot import files
 from graph.snapshot.build import build
 from graph.snapshot.files import Snapshot, State
-from graph.snapshot.pull import pull, pull_nodes
+from graph.snapshot.pull import pull, pull_nodes, pull_ties
 from graph.snapshot.tables import NODES, Tables, updated
 from graph.state import changelog
 from graph.state.edits import notice_edits
@@ -103,6 +103,7 @@ class SnapshotCache:
         fresh = {
             name: pull_nodes(self.db, name, changes.filter(kind=name)["src"]) for name in NODES
         }
+        fresh["TIED"] = pull_ties(self.db, changes.filter(kind="TIED")["src"])
         tables = updated(old.tables, changes, fresh)
         # Neo4j may count nodes and edges that are no use here, such as a user without an id.
         expected = {

@@ -22,10 +22,11 @@ from graph.snapshot.tables import EDGES, NODES, Tables, completed, locate
 from graph.state.changelog import Position
 
 # Any other version is simply pulled again.
-FORMAT = 7
+FORMAT = 8
 # All arrays share one file, so that one look tells whether anything that is mapped has changed.
 ARRAYS, CHECKSUM = "arrays.bin", "checksum"
 ALIGNMENT = 64
+_SIDE_TABLES = ("ties", "retweet_clients")
 
 
 class State(NamedTuple):
@@ -80,6 +81,8 @@ def save(snapshot: Snapshot, folder: Path) -> None:
         # Every process reads these into its own memory, and stubs leave most columns empty.
         kept = frame.select("key", *filled(frame.drop("key")))
         kept.write_ipc(folder / f"{name}.arrow", record_batch_size=max(frame.height, 1))
+    for name in _SIDE_TABLES:
+        getattr(snapshot.tables, name).write_ipc(folder / f"{name}.arrow")
     edges = (
         (f"{name}.{column.name}", column.to_numpy())
         for name, frame in snapshot.tables.edges.items()
@@ -111,7 +114,7 @@ def load(folder: Path) -> Snapshot:
     }
     nodes = {name: completed(name, pl.read_ipc(folder / f"{name}.arrow")) for name in NODES}
     edges = {name: pl.DataFrame({c: arrays[f"{name}.{c}"] for c in EDGES}) for name in SOCIAL_EDGES}
-    tables = Tables(nodes, edges)
+    tables = Tables(nodes, edges, *(pl.read_ipc(folder / f"{name}.arrow") for name in _SIDE_TABLES))
     return Snapshot(State(Position(*position), counts), tables, _nested(Arrays, arrays, "arrays"))
 
 

@@ -10,13 +10,15 @@ import numpy as np
 import polars as pl
 
 from graph.core.db import Database
-from graph.core.lookups import last_id
+from graph.core.lookups import collect, last_id
 from graph.core.schema import ENDS, FLAGS, KEYS, SOCIAL_EDGES, UNDATED, flag_of, millis
 from graph.ingest.batch import FEATURE_PREFIX, MEDIA_COUNTS
 from graph.ingest.fields import HISTORY, MISSING
 from graph.snapshot.tables import (
+    CLIENTS,
     EDGES,
     NODES,
+    TIES,
     USER_SWITCHES,
     USER_TEXTS,
     Tables,
@@ -71,11 +73,15 @@ _COLUMNS = {
     "Link": ["toStringOrNull(n.domain)"],
 }
 _FLAG = " ".join(f"WHEN '{name}' THEN {flag_of(name, 'r')}" for name in FLAGS)
+_TIE = "toStringOrNull(r.kind), coalesce(toFloatOrNull(r.weight), 1.0)"
 _EDGE_QUERY = f"""
     MATCH (a)-[r]->(b) WHERE id(r) IN range($first, $first + $step - 1)
     WITH type(r) AS type, a, b, r, r.at AS at
     RETURN type, collect(id(a) * {2**32} + id(b)), collect(coalesce({millis("at")}, {UNDATED})),
-        collect(CASE type {_FLAG} END)
+        collect(CASE type {_FLAG} END),
+        collect(CASE type
+            WHEN 'RETWEETED' THEN coalesce(toStringOrNull(r.client), '') WHEN 'TIED' THEN [{_TIE}]
+        END)
 """
 
 
@@ -101,12 +107,16 @@ def pull(db: Database) -> Tables:
             rows[label][pulled["node"].to_numpy()] = np.arange(pulled.height)
             nodes[label] = completed(label, pulled.drop("node").rechunk())
 
-        edges = {name: [pl.DataFrame(schema=EDGES)] for name in SOCIAL_EDGES}
+        schemas = dict.fromkeys(SOCIAL_EDGES, EDGES) | {"TIED": TIES, "clients": CLIENTS}
+        ends = ENDS | {"TIED": ("User", "User"), "clients": ENDS["RETWEETED"]}
+        edges = {name: [schema.to_frame()] for name, schema in schemas.items()}
         for part in edge_parts:
             for name, pulled in part.result().items():
                 pulled = pulled.with_columns(pl.col("src", "dst").clip(upper_bound=last_node + 1))
-                edges[name].append(renumbered(pulled, *(rows[label] for label in ENDS[name])))
-    return Tables(nodes, {name: pl.concat(parts, rechunk=True) for name, parts in edges.items()})
+                edges[name].append(renumbered(pulled, *(rows[label] for label in ends[name])))
+    frames = {name: pl.concat(parts, rechunk=True) for name, parts in edges.items()}
+    ties, clients = frames.pop("TIED"), frames.pop("clients")
+    return Tables(nodes, frames, ties, clients)
 
 
 def pull_nodes(db: Database, label: str, keys: pl.Series) -> pl.DataFrame:
@@ -118,6 +128,16 @@ def pull_nodes(db: Database, label: str, keys: pl.Series) -> pl.DataFrame:
         if label in by_label:
             parts.append(completed(label, by_label[label].drop("node")))
     return pl.concat(parts)
+
+
+def pull_ties(db: Database, sources: pl.Series) -> pl.DataFrame:
+    """The ties from these users, as rows of TIES but with keys as ends."""
+    query = f"""
+        UNWIND $keys AS key MATCH (a:User {{id: key}})-[r:TIED]->(b:User)
+        RETURN collect([key, toStringOrNull(b.id), {millis("r.at")}, {_TIE}])
+    """
+    rows = collect(db, query, sources.to_list())
+    return pl.DataFrame(rows, {**TIES, "src": pl.String, "dst": pl.String}, orient="row")
 
 
 @contextmanager
@@ -173,11 +193,20 @@ def _column(values: Sequence[Any], dtype: pl.DataType) -> pl.Series:
 
 
 def _edges(db: Database, first: int) -> dict[str, pl.DataFrame]:
+    """Edges between internal ids, by type, and under "clients" the retweets that have one."""
     frames = {}
-    for name, packed, times, flags in db.values(_EDGE_QUERY, first=first, step=STEP):
+    for name, packed, times, flags, details in db.values(_EDGE_QUERY, first=first, step=STEP):
+        ends = pl.Series(packed, dtype=pl.Int64)
+        edges = pl.DataFrame(
+            {"src": ends // 2**32, "dst": ends % 2**32, "at": pl.Series(times, dtype=pl.Int64)}
+        )
         if name in SOCIAL_EDGES:
-            ends = pl.Series(packed, dtype=pl.Int64)
-            frames[name] = pl.DataFrame(
-                {"src": ends // 2**32, "dst": ends % 2**32, "at": pl.Series(times, dtype=pl.Int64)}
-            ).with_columns(flag=pl.Series(flags, dtype=pl.Int8) if flags else pl.lit(0, pl.Int8))
+            flag = pl.Series(flags, dtype=pl.Int8) if flags else pl.lit(0, pl.Int8)
+            frames[name] = edges.with_columns(flag=flag)
+        if name == "RETWEETED":
+            clients = edges.with_columns(client=pl.Series(details, dtype=pl.String))
+            frames["clients"] = clients.remove(client="")
+        elif name == "TIED":
+            schema = {column: TIES[column] for column in ("kind", "weight")}
+            frames[name] = edges.hstack(pl.DataFrame(details, schema, orient="row"))
     return frames

@@ -1,6 +1,6 @@
 """The social graph as frames, and how logged changes apply to them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -46,6 +46,18 @@ NODES = {
     "Link": pl.Schema({"key": pl.String(), "domain": pl.String()}),
 }
 EDGES = pl.Schema({"src": pl.Int32(), "dst": pl.Int32(), "at": pl.Int64(), "flag": pl.Int8()})
+# A TIED edge between two users; `kind` is one of `batch.TIE_KINDS`.
+TIES = pl.Schema(
+    {
+        "src": pl.Int32(),
+        "dst": pl.Int32(),
+        "at": pl.Int64(),
+        "kind": pl.String(),
+        "weight": pl.Float64(),
+    }
+)
+# A RETWEETED edge whose client is known.
+CLIENTS = pl.Schema({"src": pl.Int32(), "dst": pl.Int32(), "at": pl.Int64(), "client": pl.String()})
 
 
 @dataclass(frozen=True)
@@ -58,9 +70,12 @@ class Tables:
 
     nodes: dict[str, pl.DataFrame]
     edges: dict[str, pl.DataFrame]
+    ties: pl.DataFrame = field(default_factory=TIES.to_frame)
+    retweet_clients: pl.DataFrame = field(default_factory=CLIENTS.to_frame)
 
     def counts(self) -> dict[str, int]:
-        return {name: frame.height for name, frame in (self.nodes | self.edges).items()}
+        frames = self.nodes | self.edges | {"TIED": self.ties}
+        return {name: frame.height for name, frame in frames.items()}
 
 
 def completed(label: str, nodes: pl.DataFrame) -> pl.DataFrame:
@@ -86,10 +101,20 @@ def renumbered(edges: pl.DataFrame, src_rows: np.ndarray, dst_rows: np.ndarray) 
     ).filter(pl.col("src") >= 0, pl.col("dst") >= 0)
 
 
+def located(edges: pl.DataFrame, sources: pl.Series, targets: pl.Series) -> pl.DataFrame:
+    """Turn both ends from keys into rows of these sorted keys, dropping edges that lack one."""
+    return edges.with_columns(
+        pl.col("at").fill_null(UNDATED),
+        src=locate(sources, edges["src"]),
+        dst=locate(targets, edges["dst"]),
+    ).filter(pl.col("src") < len(sources), pl.col("dst") < len(targets))
+
+
 def updated(tables: Tables, changes: pl.DataFrame, fresh: dict[str, pl.DataFrame]) -> Tables:
     """The tables after `changes`, which are rows of the change log.
 
-    `fresh` has, by label, the logged nodes as they are now, without the deleted ones.
+    `fresh` has, by label, the logged nodes as they are now, without the deleted ones, and under
+    TIED all ties from the logged users.
     """
     nodes, moves = {}, {}
     for label, old in tables.nodes.items():
@@ -105,16 +130,21 @@ def updated(tables: Tables, changes: pl.DataFrame, fresh: dict[str, pl.DataFrame
         move[locate(old["key"], fresh[label]["key"])] = places
         moves[label] = move
 
-    edges = {}
-    for name, old in tables.edges.items():
-        sources, targets = (nodes[label]["key"] for label in ENDS[name])
-        logged = changes.filter(kind=name)
-        logged = logged.with_columns(
-            pl.col("at").fill_null(UNDATED),
-            src=locate(sources, logged["src"]),
-            dst=locate(targets, logged["dst"]),
-        ).filter(pl.col("src") < len(sources), pl.col("dst") < len(targets))
+    def followed(old: pl.DataFrame, name: str) -> pl.DataFrame:
+        """Rows about edges of the type `name`, after the logged ones have replaced theirs."""
+        logged = located(changes.filter(kind=name), *(nodes[label]["key"] for label in ENDS[name]))
         rest = renumbered(old, *(moves[label] for label in ENDS[name]))
         rest = rest.join(logged, on=["src", "dst"], how="anti")
-        edges[name] = pl.concat([rest, logged.filter(~pl.col("gone")).select(EDGES.names())])
-    return Tables(nodes, edges)
+        return pl.concat([rest, logged.filter(~pl.col("gone")).select(old.columns)])
+
+    users = nodes["User"]["key"]
+    renewed = pl.Series(locate(users, changes.filter(kind="TIED")["src"])).implode()
+    ties = renumbered(tables.ties, moves["User"], moves["User"]).remove(
+        pl.col("src").is_in(renewed)
+    )
+    return Tables(
+        nodes,
+        {name: followed(old, name) for name, old in tables.edges.items()},
+        pl.concat([ties, located(fresh["TIED"], users, users)]),
+        followed(tables.retweet_clients, "RETWEETED").drop_nulls("client"),
+    )

@@ -10,7 +10,8 @@ from neo4j import ManagedTransaction
 from graph.core.db import OWN_COMMITS, WRITE_PATIENCE, Database
 
 # A row is a node to read again (`kind` is its label, `src` its key), or an edge as it now stands:
-# `kind` is its type, `at` is in epoch milliseconds, and `gone` says that it was deleted.
+# `kind` is its type, `at` is in epoch milliseconds, and `gone` says that it was deleted. For
+# the kind TIED, `src` is a user whose ties are to be read again.
 ROWS = pl.Schema(
     {
         "kind": pl.String,
@@ -18,6 +19,7 @@ ROWS = pl.Schema(
         "dst": pl.String,
         "at": pl.Int64,
         "flag": pl.Int8,
+        "client": pl.String,
         "gone": pl.Boolean,
     }
 )

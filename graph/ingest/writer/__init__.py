@@ -1,8 +1,10 @@
 """The only way into the social graph. Batches commute and repeat: any order gives one graph.
 
-The exception is a reversible delete, after which any row may bring its account or post back.
+One exception is a reversible delete, after which any row may bring its account or post back.
+Another is a handle that two ids have held: what was merged while only one was known stays merged.
 """
 
+from collections import ChainMap
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,10 +17,32 @@ from graph.core.db import Database
 from graph.core.errors import TooLarge
 from graph.ingest.batch import Batch
 from graph.ingest.writer.bulk_edges import BulkEdgeWriter
-from graph.ingest.writer.edges import write_edges
-from graph.ingest.writer.nodes import write_labels, write_nodes
+from graph.ingest.writer.forgotten_handles import bar_by_handle, delete_holders
+from graph.ingest.writer.identity import (
+    handle_only_ids,
+    implied_profiles,
+    is_handle,
+    renamed,
+    shared_posts,
+)
+from graph.ingest.writer.merges import (
+    credit_posts,
+    has_handle_only_users,
+    merge_users,
+    stored_authorships,
+)
+from graph.ingest.writer.nodes import write_labels, write_links
 from graph.ingest.writer.notices import delete_if_owned
-from graph.ingest.writer.rows import handle_mentions, last_labels, row_edges, table
+from graph.ingest.writer.reposts import has_wordings, match_posts, match_posts_of, write_reposts
+from graph.ingest.writer.rows import (
+    handle_mentions,
+    last_labels,
+    repost_rows,
+    row_edges,
+    table,
+    tie_rows,
+)
+from graph.ingest.writer.ties import write_ties
 from graph.ingest.writer.transaction import Effects, Transaction, transact
 from graph.ingest.writer.tweets import CONFLICTS, write_tweets
 from graph.ingest.writer.users import write_handle_mentions, write_users
@@ -27,6 +51,12 @@ from graph.ingest.writer.withdrawals import records_since, withdraw
 # Rows in one transaction.
 EDGE_ROWS = 50_000
 NODE_ROWS = 10_000
+MERGED_USERS = 2_000
+
+# `commit(work, *arguments)` calls `work(tx, *arguments)`, and `in_slices(rows, size, work,
+# *arguments)` calls `work(tx, *arguments, slice)` for each slice.
+Commit = Callable[..., Any]
+InSlices = Callable[..., list[Any]]
 
 
 @dataclass
@@ -87,9 +117,10 @@ def write(
                 conflicts = commit(_merge_at_once, part, may_delete)
                 progress(total, total)
                 return conflicts
-        return _merge(part, may_delete, in_slices)
+        return _merge(part, may_delete, commit, in_slices)
 
     deletes = table(batch, "deletes")
+    run_deletes(delete_holders, deletes.remove("reversible").filter(is_handle("id"), kind="user"))
     run_deletes(delete_if_owned, deletes.remove("reversible"))
     conflicts = merge(Batch({n: rows for n, rows in batch.tables.items() if n != "deletes"}))
     # These come last, since nothing would keep the batch's own rows out afterwards.
@@ -101,20 +132,20 @@ def write(
 
 
 def _merge_at_once(tx: Transaction, batch: Batch, may_delete: bool) -> pl.DataFrame:
+    def commit(work: Callable[..., Any], *arguments: Any) -> Any:
+        return work(tx, *arguments)
+
     def in_slices(
         rows: pl.DataFrame, _: int, work: Callable[..., Any], *arguments: Any
     ) -> list[Any]:
-        return [work(tx, *arguments, rows)] if rows.height else []
+        return [commit(work, *arguments, rows)] if rows.height else []
 
-    return _merge(batch, may_delete, in_slices)
+    return _merge(batch, may_delete, commit, in_slices)
 
 
-def _merge(batch: Batch, may_delete: bool, in_slices: Callable[..., list[Any]]) -> pl.DataFrame:
-    """Write all tables but the deletes, and return the conflicts.
-
-    `in_slices(rows, size, work, *arguments)` calls `work(tx, *arguments, slice)` for each slice.
-    """
-    in_slices(table(batch, "users").sort("id"), NODE_ROWS, write_users)
+def _merge(batch: Batch, may_delete: bool, commit: Commit, in_slices: InSlices) -> pl.DataFrame:
+    """Write all tables but the deletes, and return the conflicts."""
+    batch, named = _write_users(batch, may_delete, commit, in_slices)
 
     tweets = table(batch, "tweets").sort("id", maintain_order=True)
     refusals = in_slices(tweets, NODE_ROWS, write_tweets, may_delete)
@@ -127,17 +158,61 @@ def _merge(batch: Batch, may_delete: bool, in_slices: Callable[..., list[Any]]) 
 
     mentions = entities("mentions")
     in_slices(handle_mentions(mentions), EDGE_ROWS, write_handle_mentions)
-    in_slices(entities("links").sort("url"), NODE_ROWS, _write_links)
+    in_slices(entities("links").sort("url"), NODE_ROWS, write_links)
     for edge_type, rows in row_edges(batch, entities("tags"), mentions):
         edge_writer = BulkEdgeWriter(edge_type, rows)
         in_slices(edge_writer.rows, EDGE_ROWS, edge_writer.write)
+    in_slices(tie_rows(batch).sort("src", "dst"), EDGE_ROWS, write_ties)
+
+    if (accepted.height or named.height) and commit(has_wordings):
+        in_slices(accepted.select("id"), EDGE_ROWS, match_posts)
+        in_slices(named, NODE_ROWS, match_posts_of)
+    in_slices(repost_rows(batch).sort("author_id", "text"), EDGE_ROWS, write_reposts)
 
     in_slices(last_labels(table(batch, "labels")), NODE_ROWS, write_labels)
+    # Another writer may have brought the real id of a handle meanwhile.
+    in_slices(_handles(handle_only_ids(batch).str.slice(1)), MERGED_USERS, merge_users)
     return conflicts
 
 
-def _write_links(tx: Transaction, links: pl.DataFrame) -> None:
-    alive = tx.resolve("Tweet", links["tweet_id"])
-    links = links.join(alive, left_on="tweet_id", right_on="key", how="semi")
-    write_nodes(tx, "Link", links.select("domain", id="url").unique())
-    write_edges(tx, "LINKS_TO", links.select(src="tweet_id", dst="url"))
+def _write_users(
+    batch: Batch, may_delete: bool, commit: Commit, in_slices: InSlices
+) -> tuple[Batch, pl.DataFrame]:
+    """Write the profiles, and merge the users known only by handle whose id is now known.
+
+    Returns the batch with real ids wherever they are known, and the `id` of each stored user who
+    has now got a handle.
+    """
+    handle_only, named = handle_only_ids(batch), []
+
+    def write_profiles(users: pl.DataFrame) -> None:
+        for ids in in_slices(users.sort("id"), NODE_ROWS, _write_profiles, may_delete):
+            named.extend(ids)
+
+    authorships = batch.table("tweets").select("id", "author_id").drop_nulls().unique()
+    if authorships.height and (len(handle_only) or commit(has_handle_only_users)):
+        stored = in_slices(authorships.select("id"), EDGE_ROWS, stored_authorships)
+        authorships = pl.concat([authorships, *stored])
+    shared = shared_posts(authorships)
+    batch = Batch.concat([batch, implied_profiles(handle_only, shared)])
+    users = table(batch, "users")
+    write_profiles(real := users.remove(is_handle("id")))
+
+    if len(handle_only) or (real.height and commit(has_handle_only_users)):
+        handles = _handles(pl.concat([handle_only.str.slice(1), real["screen_name"]]))
+        aliases = dict(ChainMap(*in_slices(handles, MERGED_USERS, merge_users)))
+        in_slices(shared.remove(pl.col("alias").is_in(list(aliases))), NODE_ROWS, credit_posts)
+        write_profiles(users.filter(is_handle("id")).with_columns(pl.col("id").replace(aliases)))
+        batch = renamed(batch, aliases, shared)
+    return batch, pl.Series("id", named, pl.String).to_frame()
+
+
+def _write_profiles(tx: Transaction, may_delete: bool, users: pl.DataFrame) -> list[str]:
+    bar_by_handle(tx, may_delete, users)
+    return write_users(tx, users)
+
+
+def _handles(names: pl.Series) -> pl.DataFrame:
+    """The distinct names, case-folded, as the column `handle`."""
+    handles = {name.casefold() for name in names.drop_nulls()}
+    return pl.Series("handle", sorted(handles), pl.String).to_frame()

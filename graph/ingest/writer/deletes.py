@@ -29,9 +29,11 @@ def delete(tx: Transaction, deletes: pl.DataFrame, max_edges: int | None) -> boo
     """Apply a table of deletes and bar their ids. Call it again until it returns True."""
     if deletes.is_empty():
         return True
-    users = deletes.filter(kind="user")["id"].unique().to_list()
+    users = _with_handles(tx, deletes.filter(kind="user")["id"].unique().to_list())
     owners = owners_of(tx, users, deletes.filter(kind="record"))
-    mark(tx, "Tombstone", ids_by_hash("user", users) | ids_by_hash("record", owners))
+    # Without their wordings, a deleted post's reposts would bring its text back as a stand-in.
+    records = [*owners, *_wordings_of(tx, users, list(owners))]
+    mark(tx, "Tombstone", ids_by_hash("user", users) | ids_by_hash("record", records))
     tx.effects.barred["user"].update(users)
     tx.effects.barred["record"].update(owners)
     return remove(tx, users, owners, dict(deletes.select("id", "was").iter_rows()), max_edges)
@@ -42,6 +44,34 @@ def delete_records(tx: Transaction, records: pl.DataFrame) -> None:
     delete(
         tx, records.with_columns(kind=pl.lit("record"), was=pl.lit(None, pl.String)), max_edges=None
     )
+
+
+def _with_handles(tx: Transaction, users: list[str]) -> list[str]:
+    """The users, and `@handle` for each handle that they have held."""
+    query = """
+        UNWIND $users AS id MATCH (u:User {id: id})
+        UNWIND [u.handle] + [(u)-[:HAD_HANDLE]->(h) | h.handle] AS handle
+        RETURN collect('@' + handle)
+    """
+    return list({*users, *tx.single(query, users=users)[0]}) if users else []
+
+
+def _wordings_of(tx: Transaction, users: list[str], tweets: list[str]) -> list[str]:
+    """The ids of the wordings that name one of these authors or lead to one of these tweets."""
+    query = """
+        CALL () {
+            UNWIND $users AS id MATCH (w:Wording {author_id: id}) RETURN w
+            UNION UNWIND $tweets AS id MATCH (w:Wording {target: id}) RETURN w
+        }
+        RETURN collect(w.id)
+    """
+    return tx.single(query, users=users, tweets=tweets)[0] if tx.has_marks_of("Wording") else []
+
+
+def drop_wordings(tx: Transaction, users: list[str], tweets: list[str]) -> None:
+    """Delete the wordings that name one of these authors or lead to one of these tweets."""
+    if ids := _wordings_of(tx, users, tweets):
+        tx.single("UNWIND $ids AS id MATCH (w:Wording {id: id}) DELETE w", ids=ids)
 
 
 def mark(tx: Transaction, label: str, by_hash: dict[str, str]) -> None:
@@ -79,6 +109,14 @@ def remove(
     """
     if max_edges and tx.single(delete_edges, max_edges=max_edges, **targets)[0] == max_edges:
         return False
+    tx.effects.removed.update(drop_nodes(tx, users, list(owners)))
+    return True
+
+
+def drop_nodes(tx: Transaction, users: list[str], tweets: list[str]) -> dict[str, int]:
+    """Delete these nodes with their edges and what only they used. Return how many there were."""
+    tx.clear_lookups()
+    drop_wordings(tx, users, tweets)
     query = f"""
         {_TARGETS}
         WITH n, n.id AS id, n:User AS user, [(n)-[:{_ENTITY_EDGES}]->(e) | id(e)] AS entities
@@ -86,12 +124,11 @@ def remove(
         RETURN collect(CASE WHEN user THEN id END), collect(CASE WHEN NOT user THEN id END),
             collect(entities)
     """
-    gone_users, gone_tweets, entities = tx.single(query, **targets)
+    gone_users, gone_tweets, entities = tx.single(query, users=users, records=tweets)
     tx.log_nodes("User", gone_users)
     tx.log_nodes("Tweet", gone_tweets)
-    tx.effects.removed.update(users=len(gone_users), tweets=len(gone_tweets))
     drop_orphans(tx, list({entity for group in entities for entity in group}))
-    return True
+    return {"users": len(gone_users), "tweets": len(gone_tweets)}
 
 
 def owners_of(tx: Transaction, users: list[str], records: pl.DataFrame) -> dict[str, str | None]:

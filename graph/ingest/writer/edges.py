@@ -2,9 +2,17 @@
 
 import polars as pl
 
-from graph.core.schema import ENDS, TIMED_EDGES, flag_of, millis, moment
+from graph.core.schema import ENDS, KEYS, TIMED_EDGES, flag_of, millis, moment
 from graph.ingest.batch import filled
-from graph.ingest.writer.records import EDGES, PAIR, as_records, properties, to_edges, to_records
+from graph.ingest.writer.records import (
+    EDGES,
+    PAIR,
+    RECORDS,
+    as_records,
+    properties,
+    to_edges,
+    to_records,
+)
 from graph.ingest.writer.transaction import TOMBSTONE_KINDS, Transaction
 
 STORED = pl.Schema({"edge": pl.Int64(), "streamed": pl.Boolean(), **EDGES})
@@ -68,10 +76,43 @@ def rewrite(tx: Transaction, edge_type: str, stored: pl.DataFrame, records: pl.D
         tx.log_edges(edge_type, gone, gone=True)
 
 
+def redirect(
+    tx: Transaction, edge_type: str, stored: pl.DataFrame, **ends: pl.Expr
+) -> pl.DataFrame:
+    """Move the records of `stored` edges to the `src` and `dst` that `ends` give each record.
+
+    Returns those that moved. What a load brought stays safe from expiry, also if a stream moves it.
+    """
+    if stored.is_empty():
+        return pl.DataFrame(schema=RECORDS)
+    marks = stored.select(*PAIR, pl.col("streamed").fill_null(False))
+    records = to_records(stored).join(marks, on=PAIR)
+    moves = pl.any_horizontal(pl.col(end) != new for end, new in ends.items())
+    rewrite(tx, edge_type, stored, as_records(records.remove(moves)))
+    moved = records.filter(moves).with_columns(**ends)
+    for (streamed,), rows in moved.group_by("streamed"):
+        with tx.as_streamed(streamed):
+            write_edges(tx, edge_type, rows)
+    return as_records(moved)
+
+
+def read_edges(tx: Transaction, edge_type: str, end: str, keys: list[str]) -> pl.DataFrame:
+    """The STORED rows of the edges whose `end`, "src" or "dst", has one of `keys`."""
+    src, dst = ENDS[edge_type]
+    node, label = ("a", src) if end == "src" else ("b", dst)
+    query = f"""
+        UNWIND $keys AS key MATCH ({node}:{label} {{{KEYS[label]}: key}})
+        WITH {node} SKIP 0 MATCH (a)-[r:{edge_type}]->(b)
+        RETURN collect({stored_row(edge_type, f"a.{KEYS[src]}", f"b.{KEYS[dst]}")})
+    """
+    return pl.DataFrame(tx.single(query, keys=keys)[0], schema=STORED, orient="row")
+
+
 def stored_row(edge_type: str, src: str, dst: str) -> str:
     """Cypher for the relationship `r` as a row of STORED."""
-    flag = flag_of(edge_type, "r")
-    return f"[id(r), r.streamed, {src}, {dst}, {millis('r.at')}, {flag}, r.records, r.record_times]"
+    notes = "r.client, r.details" if edge_type == "RETWEETED" else "null, null"
+    return f"""[id(r), r.streamed, {src}, {dst}, {millis("r.at")}, {flag_of(edge_type, "r")},
+        r.records, r.record_times, {notes}]"""
 
 
 def _end_columns(end: str) -> dict[str, str]:

@@ -9,8 +9,8 @@ import polars as pl
 
 from graph.core.db import Database
 from graph.core.lookups import last_id
-from graph.core.schema import ENDS, SOCIAL_EDGES, millis
-from graph.ingest.writer.deletes import drop_orphans
+from graph.core.schema import COUNTED_EDGES, ENDS, SOCIAL_EDGES, STAND_IN, millis
+from graph.ingest.writer.deletes import drop_orphans, drop_wordings
 from graph.ingest.writer.transaction import Transaction, transact
 
 # Internal ids in one transaction.
@@ -27,7 +27,7 @@ def sweep(db: Database, before: int) -> Iterator[int]:
         (_expire_edges, edges),
         (_expire_contents, nodes),
         (_drop_unused, nodes, "Tweet", [name for name in SOCIAL_EDGES if name != "POSTED"]),
-        (_drop_unused, nodes, "User", SOCIAL_EDGES),
+        (_drop_unused, nodes, "User", COUNTED_EDGES),
     ]
     for work, last, *arguments in passes:
         for first in range(0, last + 1, STEP):
@@ -51,7 +51,8 @@ def _expire_edges(tx: Transaction, span: dict[str, int]) -> int:
 def _expire_contents(tx: Transaction, span: dict[str, int]) -> int:
     """Turn old posts into stubs, which later engagements may need. Return their number."""
     query = f"""
-        {_NODES} WITH n WHERE n:Tweet AND {millis("n.observed_at")} < $before
+        {_NODES} WITH n WHERE n:Tweet AND ({millis("n.observed_at")} < $before
+            OR n.id STARTS WITH '{STAND_IN}' AND NOT EXISTS {{ (n)<-[:RETWEETED]-() }})
         RETURN collect(id(n)), collect(n.id)
     """
     nodes, keys = tx.single(query, **span)
@@ -81,10 +82,14 @@ def _drop_unused(tx: Transaction, span: dict[str, int], label: str, edges: Itera
     """
     keys, handles = tx.single(query, **span)
     tx.log_nodes(label, keys)
+    drop_wordings(tx, *((keys, []) if label == "User" else ([], keys)))
     drop_orphans(tx, list({handle for group in handles for handle in group}))
     return 0
 
 
 def _log_gone(tx: Transaction, rows: list[list[str]]) -> None:
     for (edge_type,), edges in pl.DataFrame(rows, _GONE, orient="row").group_by("kind"):
-        tx.log_edges(edge_type, edges, gone=True)
+        if edge_type == "TIED":
+            tx.log_ties(edges["src"])
+        else:
+            tx.log_edges(edge_type, edges, gone=True)

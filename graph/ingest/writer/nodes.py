@@ -4,7 +4,8 @@ import polars as pl
 
 from graph.core.schema import KEYS, millis, moment
 from graph.ingest.batch import filled
-from graph.ingest.fields import TIMES, Properties, is_field, merge
+from graph.ingest.fields import TIMES, Properties, field_names, merge
+from graph.ingest.writer.edges import write_edges
 from graph.ingest.writer.transaction import DELETED, TOMBSTONE_KINDS, Transaction
 
 _READ = ", ".join(f"{name}: {millis(f'n.{name}')}" for name in TIMES)
@@ -21,8 +22,7 @@ def write_nodes(tx: Transaction, label: str, rows: pl.DataFrame) -> dict[str, Pr
     key, nodes = KEYS[label], tx.find(label, observations)
     stored = {}
     if present := [node for node in nodes.values() if node >= 0]:
-        read = f"UNWIND $nodes AS x MATCH (n) WHERE id(n) = x RETURN collect(n {{.*, {_READ}}})"
-        stored = {node[key]: node for node in tx.single(read, nodes=present)[0]}
+        stored = {node[key]: node for node in read_nodes(tx, present)}
         tx.unmark_streamed(nodes[name] for name, node in stored.items() if "streamed" in node)
 
     mark = {"streamed": True} if tx.streamed and label in TOMBSTONE_KINDS else {}
@@ -36,7 +36,7 @@ def write_nodes(tx: Transaction, label: str, rows: pl.DataFrame) -> dict[str, Pr
             new[name] = {field: v for field, v in merged.items() if v is not None} | mark
         elif any(old.get(field) != value for field, value in merged.items()):
             changed[name] = merged
-            if any(is_field(label, field) and old.get(field) is None for field in merged):
+            if any(old.get(field) is None for field in field_names(label, merged)):
                 filled_in.append(name)
     tx.effects.add_keys(label, filled_in)
     if new:
@@ -47,6 +47,21 @@ def write_nodes(tx: Transaction, label: str, rows: pl.DataFrame) -> dict[str, Pr
         update = "MATCH (n) WHERE id(n) = $ids[i] SET n += $nodes[i]"
         _store(tx, changed, update, ids=[nodes[name] for name in changed])
         tx.log_nodes(label, list(changed))
+    return stored
+
+
+def write_links(tx: Transaction, links: pl.DataFrame) -> None:
+    """Write rows of the table `links`, but none for a deleted tweet."""
+    alive = tx.resolve("Tweet", links["tweet_id"])
+    links = links.join(alive, left_on="tweet_id", right_on="key", how="semi")
+    write_nodes(tx, "Link", links.select("domain", id="url").unique())
+    write_edges(tx, "LINKS_TO", links.select(src="tweet_id", dst="url"))
+
+
+def read_nodes(tx: Transaction, nodes: list[int]) -> list[Properties]:
+    """The properties of the nodes with these internal ids, with times in epoch milliseconds."""
+    query = f"UNWIND $nodes AS x MATCH (n) WHERE id(n) = x RETURN collect(n {{.*, {_READ}}})"
+    stored: list[Properties] = tx.single(query, nodes=nodes)[0]
     return stored
 
 

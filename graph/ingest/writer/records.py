@@ -4,6 +4,9 @@ A record is `src`, `dst`, `record` (its id), `at` (epoch milliseconds) and `flag
 a pair without an id count as one, which no delete can name. An edge has the earliest time, its
 ids in `records` and, with more than one record, their times in `record_times`: in the order of
 `records`, then that of the record without an id.
+
+A retweet's record may have a `client` and, if it was a repost, the id of its `wording`. The edge
+has the first client by name. Where that does not tell all, `details` has each record as JSON.
 """
 
 import polars as pl
@@ -19,6 +22,8 @@ RECORDS = pl.Schema(
         "record": pl.String(),
         "at": pl.Int64(),
         "flag": pl.Int8(),
+        "client": pl.String(),
+        "wording": pl.String(),
     }
 )
 EDGES = pl.Schema(
@@ -29,8 +34,11 @@ EDGES = pl.Schema(
         "flag": pl.Int8(),
         "records": pl.List(pl.String),
         "record_times": pl.List(pl.Int64),
+        "client": pl.String(),
+        "details": pl.List(pl.String),
     }
 )
+_DETAIL = pl.Struct({name: RECORDS[name] for name in ("record", "at", "client", "wording")})
 
 
 def as_records(rows: pl.DataFrame) -> pl.DataFrame:
@@ -42,6 +50,26 @@ def as_records(rows: pl.DataFrame) -> pl.DataFrame:
 
 def to_edges(records: pl.DataFrame) -> pl.DataFrame:
     """Merge rows of RECORDS into rows of EDGES, one for each pair."""
+    edges = _timed(records.drop("client", "wording"))
+    noted = records.filter(pl.any_horizontal(pl.col("client", "wording").is_not_null()))
+    if noted.is_empty():
+        return edges.match_to_schema(EDGES, missing_columns="insert")
+    notes = (
+        records.join(noted, on=PAIR, how="semi")
+        .group_by(*PAIR, "record", "wording")
+        .agg(pl.col("at", "client").min())
+        .sort("record", "wording")
+        .with_columns(details=pl.struct(*_DETAIL.to_schema()).struct.json_encode())
+        .group_by(PAIR)
+        .agg(pl.col("client").min(), "details", pl.col("wording").count())
+    )
+    is_needed = (pl.col("wording") > 0) | (pl.col("details").list.len() > 1)
+    notes = notes.select(*PAIR, "client", pl.when(is_needed).then("details"))
+    return edges.join(notes, on=PAIR, how="left")
+
+
+def _timed(records: pl.DataFrame) -> pl.DataFrame:
+    """As `to_edges`, but without `client` and `details`."""
     # Most pairs come once, and need no sorting.
     is_repeated = repeated(records.select(PAIR).hash_rows())
     repeats = records.filter(is_repeated).sort(
@@ -52,7 +80,7 @@ def to_edges(records: pl.DataFrame) -> pl.DataFrame:
     )
     if earliest["record"].null_count() == earliest.height:
         lists = (pl.lit(None, EDGES[name]).alias(name) for name in ("records", "record_times"))
-        return earliest.with_columns(lists).select(EDGES.names())
+        return earliest.select(*PAIR, "at", "flag", *lists)
     record = pl.col("record")
     return (
         earliest.sort("record", nulls_last=True)
@@ -73,6 +101,9 @@ def to_edges(records: pl.DataFrame) -> pl.DataFrame:
 def to_records(edges: pl.DataFrame) -> pl.DataFrame:
     """The inverse of `to_edges`."""
     several = pl.col("record_times").is_not_null()
+    details = edges.drop_nulls("details").select(*PAIR, "details").explode("details")
+    detailed = details.with_columns(pl.col("details").str.json_decode(_DETAIL)).unnest("details")
+    edges = edges.filter(pl.col("details").is_null())
     single = edges.filter(~several).with_columns(record=pl.col("records").list.first())
     rest = (
         edges.filter(several)
@@ -83,12 +114,12 @@ def to_records(edges: pl.DataFrame) -> pl.DataFrame:
             at=pl.col("record_times").replace(UNDATED, None),
         )
     )
-    return pl.concat([as_records(single), as_records(rest)])
+    return pl.concat([as_records(single), as_records(rest), as_records(detailed)])
 
 
 def properties(edge_type: str, edges: pl.DataFrame) -> pl.DataFrame:
     """The properties that Neo4j stores for rows of EDGES, with `at` still in milliseconds."""
-    stored = edges.select("at", "records", "record_times")
+    stored = edges.select("at", "records", "record_times", "client", "details")
     if edge_type not in FLAGS:
         return stored
     name, codes = FLAGS[edge_type]

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from graph.core.schema import ACTION_EDGES, FLAGS
-from graph.ingest.batch import FEATURE_PREFIX, SCHEMAS, Batch
+from graph.core.schema import ACTION_EDGES, FLAGS, STAND_IN
+from graph.ingest.batch import FEATURE_PREFIX, OWN_PREFIX, SCHEMAS, TYPE_MARK, Batch
+from graph.ingest.fields import OWN, own_property
 
 # An edge type, and its records (see `records`).
 Edges = Iterator[tuple[str, pl.DataFrame]]
@@ -19,17 +20,32 @@ def table(batch: Batch, name: str) -> pl.DataFrame:
     """A table with only the columns that are stored, and its times as epoch milliseconds."""
     rows = batch.table(name)
     features = [c for c in rows.columns if name == "users" and c.startswith(FEATURE_PREFIX)]
-    return rows.select(
-        *SCHEMAS[name], *(rows[c].cast(pl.Float64).fill_nan(None) for c in features)
-    ).with_columns(pl.col(pl.Datetime).cast(pl.Int64))
+    numbers = (rows[c].cast(pl.Float64).fill_nan(None) for c in features)
+    stored = rows.select(*SCHEMAS[name], *numbers, *_own(rows))
+    return stored.with_columns(pl.col(pl.Datetime).cast(pl.Int64))
+
+
+def _own(rows: pl.DataFrame) -> list[pl.Series]:
+    """The column OWN (see `graph.ingest.fields`), if the rows have any own columns."""
+    columns = []
+    for place, name in enumerate(rows.columns):
+        if name.startswith(OWN_PREFIX):
+            given = name.removeprefix(OWN_PREFIX).partition(TYPE_MARK)[0]
+            columns.append(rows[name].alias(f"{own_property(given)}{TYPE_MARK}{place}"))
+    if not columns:
+        return []
+    encoded = pl.struct(pl.all()).struct.json_encode()
+    has_value = pl.any_horizontal(pl.all().is_not_null())
+    return pl.DataFrame(columns).select(pl.when(has_value).then(encoded).alias(OWN)).get_columns()
 
 
 def observed_tweets(tweets: pl.DataFrame) -> pl.DataFrame:
     """The rows that are more than stubs, with the `type` that their columns imply.
 
-    A row without content gets none, since it may yet prove to be a reply.
+    A row without content gets none, since it may yet prove to be a reply, and nor does a stand-in.
     """
     has_content = pl.any_horizontal(pl.col("collected", "text", "created_at").is_not_null())
+    has_content &= ~pl.col("id").str.starts_with(STAND_IN)
     implied = (
         pl.when(pl.col("reply_to_id").is_not_null())
         .then(pl.lit("reply"))
@@ -57,7 +73,23 @@ def row_edges(batch: Batch, tags: pl.DataFrame, mentions: pl.DataFrame) -> Edges
     yield "FOLLOWS", _flagged("FOLLOWS", follows)
     engagements = table(batch, "engagements").rename({"user_id": "src", "tweet_id": "dst"})
     for action, edge_type in ACTION_EDGES.items():
-        yield edge_type, _flagged(edge_type, engagements.filter(action=action))
+        rows = engagements.filter(action=action)
+        yield edge_type, _flagged(edge_type, rows if action == "retweet" else rows.drop("client"))
+
+
+def repost_rows(batch: Batch) -> pl.DataFrame:
+    """The reposts that have a text. The others are among the `tie_rows`."""
+    return table(batch, "reposts").drop_nulls("text")
+
+
+def tie_rows(batch: Batch) -> pl.DataFrame:
+    """Rows of `src`, `dst`, `kind`, `weight` and `at`, with the reposts that have no text."""
+    bare = table(batch, "reposts").filter(pl.col("text").is_null()).drop_nulls("author_id")
+    rows = [
+        table(batch, "ties").rename({"source_id": "src", "target_id": "dst"}),
+        bare.select("at", src="user_id", dst="author_id", kind=pl.lit("retweet")),
+    ]
+    return pl.concat(rows, how="diagonal").with_columns(pl.col("weight").fill_null(1))
 
 
 def handle_mentions(mentions: pl.DataFrame) -> pl.DataFrame:

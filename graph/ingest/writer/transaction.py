@@ -2,7 +2,8 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,6 +46,8 @@ class Effects:
     barred: dict[str, set[str]] = field(default_factory=lambda: {"user": set(), "record": set()})
     # How many "users" and "tweets" left the graph.
     removed: Counter[str] = field(default_factory=Counter)
+    # The id that each `@handle` was found to stand for.
+    aliases: dict[str, str] = field(default_factory=dict)
 
     def add_keys(self, kind: str, keys: Iterable[str]) -> None:
         self.added.append((kind, pl.Series("key", list(keys), pl.String).to_frame()))
@@ -52,6 +55,7 @@ class Effects:
     def update(self, other: Effects) -> None:
         self.added += other.added
         self.removed += other.removed
+        self.aliases |= other.aliases
         for kind, ids in other.barred.items():
             self.barred[kind] |= ids
 
@@ -65,7 +69,7 @@ class Transaction:
     def __init__(self, tx: ManagedTransaction, streamed: bool) -> None:
         self._tx, self.streamed, self.lock_holders = tx, streamed, changelog.lock(tx)
         self.effects = Effects()
-        # Whether the graph has any `Tombstone` or any `Notice`, once that has been looked up.
+        # Whether the graph has any `Tombstone`, `Notice` or `Wording`, once that is looked up.
         self.has_marks: dict[str, bool] = {}
         self.changes: list[pl.DataFrame] = []
         self.written_edges: set[str] = set()
@@ -85,6 +89,10 @@ class Transaction:
         if edge_type in SOCIAL_EDGES:
             self._log(edge_type, edges.with_columns(gone=gone))
 
+    def log_ties(self, sources: Iterable[str]) -> None:
+        """Log that the ties from these users have changed."""
+        self._log("TIED", pl.Series("src", sources, pl.String).unique().to_frame())
+
     def _log(self, kind: str, rows: pl.DataFrame) -> None:
         if rows.height:
             rows = rows.with_columns(kind=pl.lit(kind))
@@ -94,6 +102,15 @@ class Transaction:
                     for name, dtype in changelog.ROWS.items()
                 )
             )
+
+    @contextmanager
+    def as_streamed(self, streamed: bool) -> Iterator[None]:
+        """Write as a stream does, or as a load does, whichever this transaction is from."""
+        own, self.streamed = self.streamed, streamed
+        try:
+            yield
+        finally:
+            self.streamed = own
 
     def has_marks_of(self, label: str) -> bool:
         if label not in self.has_marks:

@@ -20,7 +20,8 @@ HOLDERS = """
 """
 
 
-def write_users(tx: Transaction, users: pl.DataFrame) -> None:
+def write_users(tx: Transaction, users: pl.DataFrame) -> list[str]:
+    """Write profiles, and return the stored users who had no handle and now have one."""
     stored = write_nodes(tx, "User", users)
     handles: dict[str, set[str]] = {}
     for user, name in users.select("id", "screen_name").drop_nulls().iter_rows():
@@ -38,15 +39,20 @@ def write_users(tx: Transaction, users: pl.DataFrame) -> None:
     """
     if arrived:
         write_edges(tx, "MENTIONS", _pairs(tx.single(query, arrived=arrived)[0]))
+    return [user for user in handles if user in stored and "handle" not in stored[user]]
 
 
 def write_handle_mentions(tx: Transaction, mentions: pl.DataFrame) -> None:
     """Write mentions from a tweet (`src`) to a case-folded handle (`dst`)."""
     write_edges(tx, "NAMES", mentions)
-    query = f"{HOLDERS} RETURN collect([handle, u.id])"
-    holders = _pairs(tx.single(query, handles=mentions["dst"].unique().to_list())[0])
-    resolved = mentions.join(holders, left_on="dst", right_on="src", suffix="_user")
-    write_edges(tx, "MENTIONS", resolved.select("src", dst="dst_user"))
+    holders = holders_of(tx, mentions["dst"].unique().to_list())
+    resolved = mentions.join(holders, on="dst", suffix="_user")
+    write_edges(tx, "MENTIONS", resolved.select("src", dst="src_user"))
+
+
+def holders_of(tx: Transaction, handles: list[str]) -> pl.DataFrame:
+    """Each user (`src`) who has held one of these handles (`dst`)."""
+    return _pairs(tx.single(f"{HOLDERS} RETURN collect([u.id, handle])", handles=handles)[0])
 
 
 def _pairs(rows: list) -> pl.DataFrame:

@@ -75,7 +75,7 @@ def _active_since(tx: Transaction, accounts: list[tuple[str, int]]) -> list[list
         {_ACCOUNTS} WHERE {millis("u.observed_at")} > at
             OR EXISTS {{ (u)-[:POSTED]->(t) WHERE {millis("t.observed_at")} > at }}
             OR EXISTS {{
-                (u)-[r:{_TIMED}]->()
+                (u)-[r:{_TIMED}|TIED]->()
                 WHERE {millis("r.at")} > at OR any(time IN r.record_times WHERE time > at)
             }}
         RETURN collect(row)
@@ -117,4 +117,9 @@ def _trim(tx: Transaction, accounts: list[list]) -> dict[str, str | None]:
         if rows := tx.single(query, accounts=accounts)[0]:
             stored = pl.DataFrame(rows, schema=STORED, orient="row")
             rewrite(tx, edge_type, stored, to_records(stored).remove(pl.col("at") <= left_at))
+    query = f"""
+        {_ACCOUNTS} MATCH (u)-[r:TIED]-() WHERE {millis("r.at")} <= at
+        WITH DISTINCT r, startNode(r).id AS source DELETE r RETURN collect(source)
+    """
+    tx.log_ties(tx.single(query, accounts=accounts)[0])
     return dict(post for group in posts for post in group)
