@@ -25,6 +25,11 @@ def ms(seconds):
     return to_millis(when(seconds))
 
 
+def _dtype(column):
+    own = {"own_side": pl.String, "own_label": pl.String, "own_rank": pl.Int64}
+    return pl.Boolean if column == "own_seen" else own.get(column, pl.Float64)
+
+
 def batch(**tables):
     """Tables as lists of dicts, or of tuples in the order of the table's schema."""
     frames = {}
@@ -33,7 +38,7 @@ def batch(**tables):
         rows = [
             row if isinstance(row, dict) else dict(zip(schema, row, strict=False)) for row in rows
         ]
-        schema |= {key: pl.Float64 for row in rows for key in row if key not in schema}
+        schema |= {key: _dtype(key) for row in rows for key in row if key not in schema}
         timed = {key for key, dtype in schema.items() if dtype == TIME}
         rows = [
             {k: when(v) if k in timed and v is not None else v for k, v in r.items()} for r in rows
@@ -156,4 +161,74 @@ any_row = st.one_of(
     _table("deletes", kind=st.just("record"), id=st.sampled_from(["r1", "r2", "a1", "b1"]))
     | _table("deletes", kind=st.just("record"), id=_TWEETS, user_id=_USERS)
     | _table("deletes", kind=st.just("user"), id=st.just("b")),
+)
+
+
+# Users a, b and c hold the handles ann, bob and cy, which a row may give in place of their ids.
+_HANDLES = {"a": "Ann", "b": "Bob", "c": "Cy"}
+_PEOPLE = st.sampled_from(["a", "b", "@ann", "@bob", "@cy"])
+_POSTS = {f"1000000000{n}": author for n, author in enumerate("aabc")}
+_BRIDGE = "The old bridge opens again on Friday"
+_TEXTS = [f"{_BRIDGE} #roads https://t.co/1", f"{_BRIDGE}  #roads https://t.co/2", "Hi @bob"]
+_CUTS = [f"{_BRIDGE} #ro…", f"{_BRIDGE[:29]}…", "The old…"]
+
+
+@st.composite
+def _profile(draw):
+    user = draw(st.sampled_from("abc"))
+    return "users", {
+        "id": draw(st.sampled_from([user, f"@{_HANDLES[user].lower()}"])),
+        "observed_at": draw(_TIMES),
+        "screen_name": _HANDLES[user],
+        "followers_count": draw(_maybe(0, 3)),
+        "verified": draw(_maybe(True, False)),
+        "own_side": draw(_maybe("north", "south")),
+        "own_label": draw(_maybe("x")),
+    }
+
+
+@st.composite
+def _post(draw):
+    tweet = draw(st.sampled_from(list(_POSTS)))
+    author = _POSTS[tweet]
+    return "tweets", {
+        "id": tweet,
+        "author_id": draw(_maybe(author, *[f"@{_HANDLES[author].lower()}"] * 2)),
+        "observed_at": draw(_TIMES),
+        "created_at": draw(_TIMES),
+        "text": draw(_maybe(*_TEXTS, _CUTS[0])),
+        "reply_to_id": draw(_maybe(None, "10000000000")),
+        "promoted": draw(_maybe(True)),
+        "own_rank": draw(_maybe(1, 2)),
+        "own_seen": draw(_maybe(True, False)),
+    }
+
+
+_RETWEET = {
+    "user_id": _PEOPLE,
+    "at": _TIMES,
+    "record": _maybe("r1", "r2"),
+    "client": _maybe("web", "script"),
+}
+_REPOST = _table(
+    "reposts", author_id=_maybe("a", "@ann", "@cy"), text=_maybe(*_TEXTS, *_CUTS), **_RETWEET
+)
+# As `any_row`, for files that lack ids: handles, reposts, ties and the user's own columns.
+scraped_row = st.one_of(
+    _profile(),
+    _post(),
+    _post().map(tuple),
+    _REPOST,
+    _REPOST.map(tuple),
+    _table("engagements", tweet_id=st.just("10000000000"), action=st.just("retweet"), **_RETWEET),
+    _table("follows", follower_id=_PEOPLE, followed_id=_PEOPLE, at=_TIMES, record=_maybe("f1")),
+    _table("mentions", tweet_id=st.just("m"), user_id=_maybe("@bob"), handle=st.just("ANN")),
+    _table(
+        "ties",
+        source_id=_PEOPLE,
+        target_id=_PEOPLE,
+        kind=st.sampled_from(["reply", "retweet"]),
+        weight=_maybe(2.0, 0.5),
+        at=_maybe(5),
+    ),
 )

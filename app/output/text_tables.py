@@ -51,6 +51,7 @@ def contents(totals: Totals) -> Iterator[Table]:
     spans = totals["dates"].items()
     yield listing("Dates", [{"of": name, **span} for name, span in spans if any(span.values())])
     yield listing("Engagements", [row for row in totals["actions"] if row["total"]])
+    yield listing("Ties loaded without their posts", totals.get("ties", []))
     shown = totals["impressions"]
     rows = [{**shown, "share": shown["rate"]}] if shown["total"] else []
     yield listing("Impressions", rows, ["total", "engaged", "share"])

@@ -5,6 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from graph.core.db import Database
+from graph.core.schema import STAND_IN
 from graph.forgetting.handles import OF_USER, holders
 from graph.ingest.formats.entities import digest
 from graph.ingest.formats.x import RETWEET
@@ -18,9 +19,10 @@ _ORIGINALS = f"""
     RETURN t.text AS text, u.id AS author,
         CASE WHEN u IS NULL THEN [] ELSE {OF_USER} END AS handles
 """
-# A `text:` id is a post known only from a retweet, whose `RT @handle:` the reader took off.
-_CANDIDATES = """
-    MATCH (t:Tweet) WHERE t.text CONTAINS 'RT @' OR t.id STARTS WITH 'text:' AND t.text IS NOT NULL
+# A stand-in or a `text:` id is a post known only from a retweet, without its `RT @handle:`.
+_CANDIDATES = f"""
+    MATCH (t:Tweet) WHERE t.text CONTAINS 'RT @'
+        OR (t.id STARTS WITH 'text:' OR t.id STARTS WITH '{STAND_IN}') AND t.text IS NOT NULL
     RETURN t.id, t.text, head([(u)-[:POSTED]->(t) | u.id])
 """
 
@@ -58,7 +60,16 @@ def copies_of(db: Database, tweets: list[str], handles: set[str]) -> list[str]:
                     copies.add(id)
                 elif sources and len(rest) >= DISTINCTIVE_CHARS:
                     doubtful[handle].add(id)
-            if id.startswith("text:"):
+            if id.startswith(STAND_IN):
+                # It may name the author by a handle that the graph does not know to be theirs.
+                is_unknown = author is None or author.startswith("@")
+                if (
+                    is_unknown
+                    and len(text) >= DISTINCTIVE_CHARS
+                    and originals_of(text, may_continue=False)
+                ):
+                    copies.add(id)
+            elif id.startswith("text:"):
                 authors = {source["author"] for source in originals_of(text, may_continue=False)}
                 if author is None:
                     is_copy = bool(authors and len(text) >= DISTINCTIVE_CHARS) or any(

@@ -12,6 +12,7 @@ BOOKKEEPING = (
     "Change",
     "Tombstone",
     "Notice",
+    "Wording",
     "Migration",
     "SavedQuery",
     "Cursor",

@@ -61,6 +61,12 @@ class Snapshot:
     def tweets(self, ids: pl.Series) -> np.ndarray:
         return locate(self.tweet_ids, ids)
 
+    def clients(self) -> pl.DataFrame:
+        """The `user` and `client` of each post and each retweet of which both are known."""
+        posts = self.tables.nodes["Tweet"].select("client", user=self.arrays.content.author[:-1])
+        retweets = self.tables.retweet_clients.select("client", user="src")
+        return pl.concat([posts, retweets]).drop_nulls().filter(pl.col("user") < len(self.user_ids))
+
     def present(self) -> int:
         """The default time, in ms: just after the newest event that is no stray, or else now."""
         now, times = clock.now(), (self.arrays.events.at, self.arrays.follows.at)

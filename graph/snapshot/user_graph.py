@@ -1,7 +1,10 @@
-"""Networks between users. An edge runs from amplifier to author and weighs the number of tweets."""
+"""Networks between users. An edge runs from amplifier to author and weighs the number of tweets.
+
+Ties that were loaded without their tweets add their own weight.
+"""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, TypedDict
+from typing import Annotated, TypedDict, cast
 
 import numpy as np
 import polars as pl
@@ -20,7 +23,7 @@ class NetworkFacts(TypedDict):
     directed: bool
     users: int
     edges: int
-    weight: int
+    weight: int | float
     left_out: Annotated[dict[str, int], Field(description="Unusable ties, counted by reason.")]
 
 
@@ -47,7 +50,7 @@ class Network:
             "directed": self.directed,
             "users": len(self.users),
             "edges": self.edges.height,
-            "weight": int(self.edges["weight"].sum()),
+            "weight": cast(float, self.edges["weight"].sum()),
             "left_out": self.left_out,
         }
 
@@ -75,7 +78,7 @@ def network(
     elif run:
         raise Problem("--run names a run of coordination; add --network coordination.")
     else:
-        ties = _TIES[kind](snapshot)
+        ties = _TIES[kind](snapshot).with_columns(weight=pl.lit(1, pl.Int64))
 
     # Ties that cannot be used are counted over all users, so the scope applies last.
     ends, nobody = ("src", "dst"), len(snapshot.user_ids)
@@ -86,6 +89,11 @@ def network(
         keep_undated=True,
         follows=kind == "follow",
     )
+    if (loaded := snapshot.tables.ties.filter(kind=kind)).height:
+        loaded = replace(cut, users=None).apply(loaded, users=ends, keep_undated=True)
+        if (loaded["weight"] % 1 == 0).all():
+            loaded = loaded.with_columns(pl.col("weight").cast(pl.Int64, strict=False))
+        ties = pl.concat([ties, loaded], how="diagonal_relaxed")
     reasons = {"unknown_author": pl.max_horizontal(ends) == nobody}
     if cut.has_period and kind != "follow":  # A follow without a time has always existed.
         reasons["undated"] = pl.col("at") == UNDATED
@@ -96,8 +104,8 @@ def network(
         left_out[reason] = before - ties.height
     ties = Cut(users=cut.users).apply(ties, users=ends)
 
-    weight = pl.col("weight").sum() if kind == "coordination" else pl.len().cast(pl.Int64)
-    edges = ties.group_by("src", "dst").agg(weight=weight).filter(pl.col("weight") >= min_weight)
+    weight = pl.col("weight")
+    edges = ties.group_by("src", "dst").agg(weight.sum()).filter(weight >= min_weight)
     if edges.is_empty():
         raise NotReady(_why_empty(kind, left_out))
     present = np.zeros(nobody, bool)
@@ -124,17 +132,18 @@ def _retweets(snapshot: Snapshot) -> pl.DataFrame:
     return _to_author(snapshot, snapshot.tables.edges["RETWEETED"].select("src", "at", tweet="dst"))
 
 
-def _replies(snapshot: Snapshot) -> pl.DataFrame:
-    """Each reply, and each REPLIED edge whose reply is not itself in the graph."""
-    replies = _by_author(snapshot, "REPLY_TO").rename({"dst": "tweet"})
-    bare = snapshot.tables.edges["REPLIED"].select("src", "at", tweet="dst")
-    bare = bare.join(replies, on=["src", "tweet"], how="anti")
-    return _to_author(snapshot, pl.concat([replies, bare], how="diagonal"))
+def _answers(snapshot: Snapshot, structure: str, action: str) -> pl.DataFrame:
+    """Each reply or quote, and each edge of the `action` whose post is not itself in the graph."""
+    answers = _by_author(snapshot, structure).rename({"dst": "tweet"})
+    bare = snapshot.tables.edges[action].select("src", "at", tweet="dst")
+    bare = bare.join(answers, on=["src", "tweet"], how="anti")
+    return _to_author(snapshot, pl.concat([answers, bare], how="diagonal"))
 
 
 _TIES = {
     "retweet": _retweets,
-    "reply": _replies,
+    "reply": lambda snapshot: _answers(snapshot, "REPLY_TO", "REPLIED"),
+    "quote": lambda snapshot: _answers(snapshot, "QUOTE_OF", "QUOTED"),
     "mention": lambda snapshot: _by_author(snapshot, "MENTIONS"),
     "follow": lambda snapshot: snapshot.tables.edges["FOLLOWS"],
 }

@@ -37,6 +37,11 @@ def as_of(snapshot: Snapshot, until: int, *, late_profiles: bool) -> Snapshot:
         known = pl.Series(seen) | (users["observed_at"].fill_null(UNDATED) < until)
         users = users.with_columns(pl.when(known).then(name) for name in _OBSERVED)
     start = index(owner[visible], np.arange(visible.sum()), users.height + 1).start
-    tables = Tables(snapshot.tables.nodes | {"User": users}, edges)
+    tables = Tables(
+        snapshot.tables.nodes | {"User": users},
+        edges,
+        snapshot.tables.ties.filter(pl.col("at") < until),
+        snapshot.tables.retweet_clients.join(edges["RETWEETED"], on=["src", "dst"], how="semi"),
+    )
     earlier = History(start, profiles.at[visible], profiles.values[visible])
     return replace(snapshot, tables=tables, arrays=build(tables)._replace(profiles=earlier))

@@ -74,9 +74,9 @@ def _compute(snapshot: Snapshot, name: str) -> np.ndarray:
     def share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
         return np.divide(part, whole, out=np.full(size, np.nan), where=whole > 0)
 
-    def distinct(field: str) -> tuple[np.ndarray, np.ndarray]:
-        posts = snapshot.tables.nodes["Tweet"].select(field, author=author[:-1]).drop_nulls()
-        return count(posts.unique()["author"].to_numpy()), count(posts["author"].to_numpy())
+    def distinct(rows: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """For each `user`, the number of their different rows and of all their rows."""
+        return count(rows.unique()["user"].to_numpy()), count(rows["user"].to_numpy())
 
     def pairs(relation: str) -> pl.Series:
         users, others = ties(snapshot)[relation]
@@ -99,9 +99,10 @@ def _compute(snapshot: Snapshot, name: str) -> np.ndarray:
             authors = count(pairs("retweets").unique().to_numpy() >> 32)
             return share(authors, column(snapshot, "graph_retweets"))
         case "text_variety":
-            return share(*distinct("text"))
+            texts = snapshot.tables.nodes["Tweet"].select("text", user=author[:-1])
+            return share(*distinct(texts.drop_nulls()))
         case "clients":
-            kinds, posts = distinct("client")
+            kinds, posts = distinct(snapshot.clients())
             return np.where(posts > 0, kinds, np.nan)
     kind, _, what = name.partition("_")
     if kind == "graph":

@@ -28,23 +28,34 @@ Ends = tuple[np.ndarray, np.ndarray]
 
 @lru_cache(maxsize=1)
 def ties(snapshot: Snapshot) -> dict[str, Ends]:
-    """Every relation's ties, oldest first. One that is repeated is listed each time."""
+    """Every relation's ties, oldest first. One that is repeated is listed each time.
+
+    A tie that was loaded without its posts is repeated by its weight, up to LATEST times.
+    """
     edges, content = snapshot.tables.edges, snapshot.arrays.content
     follows, nobody = snapshot.arrays.follows, len(snapshot.user_ids)
 
-    def to_authors(*names: str) -> Ends:
+    def to_authors(*names: str) -> pl.DataFrame:
         rows = pl.concat(edges[name] for name in names).sort("at", "src", "dst")
-        return rows["src"].to_numpy(), content.author[rows["dst"].to_numpy()]
+        return rows.with_columns(dst=content.author[rows["dst"].to_numpy()])
+
+    def with_loaded(rows: pl.DataFrame, *kinds: str) -> Ends:
+        loaded = snapshot.tables.ties.filter(pl.col("kind").is_in(kinds)).sort("at", "src", "dst")
+        times = loaded["weight"].round().clip(1, LATEST).cast(pl.Int32).to_numpy()
+        loaded = loaded[np.repeat(np.arange(loaded.height), times)]
+        rows = pl.concat([rows, loaded], how="diagonal").sort("at", maintain_order=True)
+        return rows["src"].to_numpy(), rows["dst"].to_numpy()
 
     mentions = edges["MENTIONS"]
     mentions = mentions.with_columns(at=content.created_at[mentions["src"].to_numpy()])
     mentions = mentions.sort("at", "src", "dst")
+    mentions = mentions.with_columns(src=content.author[mentions["src"].to_numpy()])
     ends = []
     for source, target in (
         (follows.src, follows.dst),
-        to_authors("RETWEETED", "QUOTED"),
-        to_authors("REPLIED"),
-        (content.author[mentions["src"].to_numpy()], mentions["dst"].to_numpy()),
+        with_loaded(to_authors("RETWEETED", "QUOTED"), "retweet", "quote"),
+        with_loaded(to_authors("REPLIED"), "reply"),
+        with_loaded(mentions, "mention"),
     ):
         valid = (source != target) & (source != nobody) & (target != nobody)
         ends += [(source[valid], target[valid]), (target[valid], source[valid])]

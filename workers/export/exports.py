@@ -64,6 +64,8 @@ class Export:
         with zipfile.ZipFile(self.draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for name in TABLES:
                 frames = self._spool(table_frames(self.db, name, self.privacy), name)
+                if name == "ties" and not frames.rows:
+                    continue
                 rows[name] = frames.rows
                 with archive.open(f"{name}.csv", "w", force_zip64=True) as file:
                     write_csv(frames, file, spreadsheet=self.spreadsheet)

@@ -13,7 +13,7 @@ import polars as pl
 from graph import forgetting
 from graph.core.db import Database
 from graph.core.lookups import social_counts
-from graph.core.schema import SOCIAL_EDGES
+from graph.core.schema import COUNTED_EDGES
 from graph.forgetting import Erased, ForgetCounts, ForgetResult, Ids, handles
 from graph.ingest.batch import Batch
 from graph.ingest.writer import write
@@ -94,7 +94,7 @@ def erase(
     write(db, _deletes("record", removal.barred_tweets, removal.hidden_tweets))
     write(db, _deletes("user", barred.users, hidden.users))
     after = social_counts(db)
-    edges = remember("edges", sum(max(before[name] - after[name], 0) for name in SOCIAL_EDGES))
+    edges = remember("edges", sum(max(before[name] - after[name], 0) for name in COUNTED_EDGES))
     changelog.erase(db)
 
     report("Clearing stored files, jobs and logs")

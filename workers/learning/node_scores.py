@@ -75,7 +75,7 @@ def _changed(db: Database, snapshot: Snapshot, since: changelog.Position) -> np.
     rows = changelog.between(db, since, snapshot.state.position, changelog.KEPT_ROWS)
     if rows is None:
         return None
-    ends = ENDS | {"User": ("User", "")}
+    ends = ENDS | dict.fromkeys(("User", "TIED"), ("User", ""))
     ids = pl.concat(
         rows.filter(pl.col("kind").is_in([k for k in ends if ends[k][side] == "User"]))[column]
         for side, column in enumerate(("src", "dst"))

@@ -48,7 +48,7 @@ class ExportRequest(Slice):
     format: Literal["gexf", "graphml", "csv", "parquet", "zip", "safetensors"] = Field(
         description="A zip holds all five tables, and safetensors a subgraph for PyG."
     )
-    table: Literal["users", "tweets", "follows", "engagements", "labels"] | None = Field(
+    table: Literal["users", "tweets", "follows", "engagements", "labels", "ties"] | None = Field(
         None, description="One of the tables that `load` reads."
     )
     query: str | None = Field(None, description="A query's rows or network.")

@@ -20,6 +20,7 @@ from graph.ingest.load.rejects import Rejects
 from graph.ingest.load.summary import NEEDS_ADMIN, FileSummary
 from graph.ingest.offline.buckets import Buckets
 from graph.ingest.writer import Written, write
+from graph.ingest.writer.identity import renamed
 from graph.ingest.writer.transaction import Effects
 from graph.ingest.writer.withdrawals import records_since
 from graph.query.handles import stored_ids_of_handles
@@ -155,6 +156,7 @@ class Sink:
     def _write_and_count(self, batch: Batch, position: _Position) -> None:
         if len(batch):
             written = self._write(batch)
+            batch = renamed(batch, written.effects.aliases)
             subjects = tally.subjects(batch, written.effects.barred)
             if written.conflicts.height:
                 refused = self._refuse(batch.tables["tweets"], written.conflicts)

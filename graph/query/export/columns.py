@@ -18,7 +18,7 @@ _PLAIN: dict[frozenset[type], type[pl.DataType]] = {
     frozenset({float}): pl.Float64,
     frozenset({int, float}): pl.Float64,
 }
-_BOOKKEEPING = {"handle", "history", "field_times", "record_times"}
+_BOOKKEEPING = {"handle", "history", "field_times", "record_times", "details", "own_columns"}
 
 
 def types_of(values: Sequence[Any]) -> frozenset[type]:

@@ -1,4 +1,4 @@
-"""The five input tables, with the further columns that `load` needs to rebuild the graph."""
+"""The input tables, with the further columns that `load` needs to rebuild the graph."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +11,7 @@ import polars as pl
 from graph.core.db import Database
 from graph.core.schema import ACTION_EDGES, millis
 from graph.ingest.batch import FEATURE_PREFIX, SCHEMAS, TIME
-from graph.ingest.formats.readers.exported import marked
+from graph.ingest.formats.readers.exported import OWN_TYPES, marked
 from graph.query.export.anonymity import anonymous
 from graph.query.export.privacy import Privacy, is_trait
 
@@ -55,6 +55,7 @@ def _linked(edge: str, value: str) -> str:
 _LABELS = {"users": "User", "tweets": "Tweet"}
 _OBSERVATIONS = {"field_times": pl.String, "history": NUMBERS}
 _RECORDS = {"records": TEXTS, "record_times": NUMBERS}
+_TYPE_OF_KEY = "split(valueType(n[key]), ' ')[0]"
 _ACTIONS = " ".join(f"WHEN '{edge}' THEN '{action}'" for action, edge in ACTION_EDGES.items())
 
 TABLES = {
@@ -101,6 +102,9 @@ TABLES = {
         _columns("labels"),
         {"user_id": "n.id"},
     ),
+    "ties": Table(
+        "(a)-[n]->(b)", "n:TIED", _columns("ties"), {"source_id": "a.id", "target_id": "b.id"}
+    ),
 }
 
 
@@ -134,12 +138,17 @@ def _coarsened(db: Database, name: str, privacy: Privacy) -> pl.DataFrame:
 def _fetched(db: Database, name: str, privacy: Privacy) -> Iterator[pl.DataFrame]:
     table = TABLES[name]
     features = _features(db) if name == "users" else []
-    schema = table.columns | dict.fromkeys(features, pl.Float64)
+    # The user's own columns could hold anything, so no private export has them.
+    own = _own_columns(db, _LABELS[name]) if name in _LABELS and not privacy else {}
+    columns = table.columns | own | ({"own_columns": TEXTS} if own else {})
+    derived = table.derived | {column: f"n[$own[{i}]]" for i, column in enumerate(own)}
+    derived["own_columns"] = f"[key IN n.own_columns | key + ':' + {_TYPE_OF_KEY}]"
+    schema = columns | dict.fromkeys(features, pl.Float64)
     cells = ", ".join(
         next(cast for kind, cast in _CASTS if dtype == kind).format(
-            table.derived.get(column, f"n.{column}")
+            derived.get(column, f"n.{column}")
         )
-        for column, dtype in table.columns.items()
+        for column, dtype in columns.items()
     )
     # Records are what costs, so each request returns one. SKIP 0 keeps the search by id first.
     query = f"""
@@ -149,9 +158,9 @@ def _fetched(db: Database, name: str, privacy: Privacy) -> Iterator[pl.DataFrame
     """
 
     def fetch(first: int) -> pl.DataFrame:
-        rows = db.value(query, first=first, step=STEP, features=features)
-        columns = zip(*rows, strict=True) if rows else [()] * len(schema)
-        frame = pl.DataFrame(list(map(_series, schema, schema.values(), columns, strict=True)))
+        rows = db.value(query, first=first, step=STEP, features=features, own=list(own))
+        values = zip(*rows, strict=True) if rows else [()] * len(schema)
+        frame = pl.DataFrame(list(map(_series, schema, schema.values(), values, strict=True)))
         if privacy and name == "users":
             frame = frame.drop("handles")  # They would tell who was renamed, and how often.
         shown = privacy.frame(frame, traits=True)
@@ -170,6 +179,18 @@ def _series(name: str, dtype: Any, values: Sequence[Any]) -> pl.Series:
         lists = [json.dumps(value) if value else None for value in values]
         return pl.Series(name, lists, pl.String).str.json_decode(dtype)
     return pl.Series(name, values, pl.Int64 if dtype == TIME else dtype).cast(dtype)
+
+
+def _own_columns(db: Database, label: str) -> dict[str, Any]:
+    """The type of each of the user's own columns; text where its values are of several."""
+    query = f"""
+        MATCH (n:{label}) UNWIND n.own_columns AS key WITH n, key WHERE n[key] IS NOT NULL
+        RETURN key, collect(DISTINCT {_TYPE_OF_KEY}) AS types ORDER BY key
+    """
+    return {
+        key: OWN_TYPES.get(types[0], pl.String) if len(types) == 1 else pl.String
+        for key, types in db.values(query)
+    }
 
 
 def _features(db: Database) -> list[str]:

@@ -20,7 +20,7 @@ from graph.ingest.batch import (
 
 _IDS = {
     *("id", "user_id", "tweet_id", "author_id", "reply_to_id", "quote_of_id"),
-    *("follower_id", "followed_id"),
+    *("follower_id", "followed_id", "source_id", "target_id"),
 }
 # Free text that ties rows together, which its hash does as well.
 _NAMES = {"tag", "link", "group"}

@@ -94,11 +94,10 @@ def _creation_burst(created: np.ndarray) -> Sign:
 
 
 def _automation(snapshot: Snapshot) -> Sign:
-    """The share of an account's posts that came from anything but an app for posting by hand."""
-    clients, size = snapshot.tables.nodes["Tweet"]["client"], len(snapshot.user_ids)
-    known = clients.is_not_null()
-    author = snapshot.arrays.content.author[:-1][known.to_numpy()]
-    automated = ~clients.filter(known).str.strip_chars().str.contains(_BY_HAND).to_numpy()
-    posts = np.bincount(author, minlength=size + 1)[:-1]
-    share = np.bincount(author, automated, size + 1)[:-1] / np.maximum(posts, 1)
+    """The share of an account's posts and retweets that no app for posting by hand has sent."""
+    uses, size = snapshot.clients(), len(snapshot.user_ids)
+    user = uses["user"].to_numpy()
+    automated = ~uses["client"].str.strip_chars().str.contains(_BY_HAND).to_numpy()
+    posts = np.bincount(user, minlength=size)
+    share = np.bincount(user, automated, size) / np.maximum(posts, 1)
     return Sign(np.where(posts >= MIN_POSTS, share, np.nan), posts)

@@ -75,7 +75,8 @@ class Frames:
             *_last_counts(stored["history"]),
             followers_in_graph=tally(follows["dst"], stored.height),
             following_in_graph=tally(follows["src"], stored.height),
-            events=tally(self.events["user"], stored.height),
+            events=tally(self.events["user"], stored.height)
+            + tally(self.snapshot.tables.ties["src"], stored.height),
             **{n: tally(posts["author"], stored.height, posts[c]) for n, c in sums.items()},
         )
 

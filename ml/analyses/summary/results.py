@@ -26,6 +26,14 @@ class ImpressionTotal(TypedDict):
     rate: float | None
 
 
+class TieTotal(TypedDict):
+    """The ties of one kind that were loaded without their posts, and the pairs of users in them."""
+
+    kind: str
+    pairs: int
+    weight: float
+
+
 class Totals(TypedDict):
     """`counts` is by label and edge type; `tweets` and `users` are by how much is known of them."""
 
@@ -34,6 +42,7 @@ class Totals(TypedDict):
     users: dict[str, int]
     dates: dict[str, DateRange]
     actions: list[ActionTotal]
+    ties: list[TieTotal]
     impressions: ImpressionTotal
 
 
@@ -46,10 +55,16 @@ class Usage(TypedDict):
     engagements: int
 
 
+class ClientUsage(Usage):
+    """Also the `retweets` that were made with a client."""
+
+    retweets: int
+
+
 class Rankings(TypedDict):
     types: list[Usage]
     languages: list[Usage]
-    clients: list[Usage]
+    clients: list[ClientUsage]
     content: list[Usage]
     hashtags: list[Usage]
     links: list[Usage]

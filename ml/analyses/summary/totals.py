@@ -1,12 +1,14 @@
 """How much the graph holds and from when, with hits and context counted apart."""
 
+from typing import cast
+
 import polars as pl
 
 from graph.core.clock import iso
 from graph.ingest.batch import ACTIONS
 from graph.snapshot.arrays import SHOWN
 from ml.analyses.summary.frames import IS_ENGAGEMENT, Frames, dated, share
-from ml.analyses.summary.results import ActionTotal, DateRange, Totals
+from ml.analyses.summary.results import ActionTotal, DateRange, TieTotal, Totals
 
 
 def totals(frames: Frames) -> Totals:
@@ -31,6 +33,7 @@ def totals(frames: Frames) -> Totals:
             _action(name, engagements.filter(kind=kind)["tweet"], tweets["hit"], engagements.height)
             for kind, name in enumerate(ACTIONS)
         ],
+        "ties": _ties(frames.snapshot.tables.ties),
         "impressions": {
             "total": len(shown),
             "engaged": int(shown.sum()),
@@ -45,6 +48,12 @@ def _users(users: pl.DataFrame) -> dict[str, int]:
     known = (pl.col("context") > 0) | pl.any_horizontal(facts.is_not_null())
     kinds = {"active": active, "context": ~active & known, "stubs": ~active & ~known}
     return users.select(**{name: kind.sum() for name, kind in kinds.items()}).row(0, named=True)
+
+
+def _ties(ties: pl.DataFrame) -> list[TieTotal]:
+    pairs = pl.struct("src", "dst").n_unique()
+    by_kind = ties.group_by("kind").agg(pairs=pairs, weight=pl.col("weight").sum())
+    return cast(list[TieTotal], by_kind.sort("kind").to_dicts())
 
 
 def _date_range(times: pl.Series) -> DateRange:

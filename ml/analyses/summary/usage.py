@@ -7,7 +7,7 @@ import polars as pl
 
 from graph.core.schema import HOUR
 from ml.analyses.summary.frames import TOP, Frames
-from ml.analyses.summary.results import Lifetimes, Rankings, Usage
+from ml.analyses.summary.results import ClientUsage, Lifetimes, Rankings, Usage
 
 # Two weeks by the hour, which shows the peaks at whole days.
 LIFETIME_HOURS = 14 * 24
@@ -35,7 +35,7 @@ def rankings(frames: Frames) -> Rankings:
     return {
         "types": _ranked(known.group_by(name="type").agg(**_SUMS)),
         "languages": _ranked(known.group_by(name="lang").agg(**_SUMS)),
-        "clients": _ranked(known.group_by(name="client").agg(**_SUMS)),
+        "clients": _clients(known, frames.snapshot.tables.retweet_clients),
         "content": _content(frames),
         "hashtags": top(frames.edges("TAGGED"), nodes["Hashtag"]["key"]),
         "links": top(links, nodes["Link"]["key"]),
@@ -67,6 +67,14 @@ def _lifetimes(uses: pl.DataFrame) -> Lifetimes:
     }
 
 
+def _clients(tweets: pl.DataFrame, retweets: pl.DataFrame) -> list[ClientUsage]:
+    """The clients by the hits and retweets that they sent."""
+    sent = retweets.group_by(name="client").agg(retweets=pl.len())
+    rows = tweets.group_by(name="client").agg(**_SUMS)
+    rows = rows.join(sent, on="name", how="full", coalesce=True).fill_null(0)
+    return cast(list[ClientUsage], _ranked(rows, pl.col("hits") + pl.col("retweets")))
+
+
 def _content(frames: Frames) -> list[Usage]:
     row = pl.int_range(pl.len(), dtype=pl.Int32)
     edges = {"hashtag": "TAGGED", "link": "LINKS_TO", "mention": "MENTIONS"}
@@ -78,6 +86,9 @@ def _content(frames: Frames) -> list[Usage]:
     return _ranked(pl.concat(rows).collect().filter(pl.col("hits") + pl.col("context") > 0))
 
 
-def _ranked(rows: pl.DataFrame) -> list[Usage]:
-    order = rows.lazy().sort(*_SUMS, "name", descending=[True, True, True, False], nulls_last=True)
+def _ranked(rows: pl.DataFrame, *first: pl.Expr) -> list[Usage]:
+    counts = [*first, *_SUMS]
+    order = rows.lazy().sort(
+        *counts, "name", descending=[True] * len(counts) + [False], nulls_last=True
+    )
     return cast(list[Usage], order.head(TOP).collect().to_dicts())

@@ -22,7 +22,7 @@ from graph.ingest.simulate import simulate, write_tables
 from graph.ingest.writer import write
 from graph.state import jobs
 from tests.graph.ingest.formats.support import lines, v1_post
-from tests.graphs import any_row, batch, dump, put, values
+from tests.graphs import any_row, batch, dump, put, scraped_row, values
 from tests.support import empty, eventually
 
 TEXTS = [
@@ -69,6 +69,25 @@ def colliding_rows():
     return [row for world in worlds for row in world]
 
 
+def scraped_rows():
+    """As `colliding_rows`, with handles, reposts, ties and own columns."""
+    worlds = []
+
+    def marked(column, value):
+        number = f"{len(worlds):03}"
+        if value and column == "text":
+            return number + value.replace("@bob", f"@bob{number}")
+        return value + number if value and column in (*NAMES, "source_id", "target_id") else value
+
+    @settings(max_examples=25)
+    @given(st.lists(scraped_row, min_size=16, max_size=24))
+    def gather(rows):
+        worlds.append([(t, {k: marked(k, v) for k, v in r.items()}) for t, r in rows])
+
+    gather()
+    return [row for world in worlds for row in world]
+
+
 def awkward_rows():
     for n, text in enumerate(TEXTS):
         yield "tweets", {"id": f"t{n}{text}", "author_id": f"{text}u", "text": text}
@@ -88,7 +107,7 @@ def write_all(db, importer, batches):
 
 
 def test_both_ways_give_one_graph(cli, db, importer, tmp_path):
-    rows = [*colliding_rows(), *awkward_rows()]
+    rows = [*colliding_rows(), *scraped_rows(), *awkward_rows()]
     thirds = [rows[first::3] for first in range(3)]
     batches = [batch(**{n: [r for t, r in part if t == n] for n, _ in part}) for part in thirds]
     write_tables(simulate(users=60), tmp_path)

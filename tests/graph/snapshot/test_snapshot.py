@@ -12,7 +12,7 @@ from graph.results.written_back import write_predictions
 from graph.snapshot import live, pull
 from graph.snapshot.cache import SnapshotCache, graph_state
 from graph.state import changelog, edits, jobs
-from tests.graphs import DAY, any_row, features_at, put, put_rows
+from tests.graphs import DAY, any_row, features_at, put, put_rows, scraped_row
 from tests.support import empty, eventually
 
 
@@ -34,12 +34,13 @@ def cache(db):
 
 
 @settings(max_examples=15, phases=[Phase.generate])
-@given(st.lists(st.lists(any_row, min_size=4, max_size=10), min_size=3, max_size=3))
+@given(st.lists(st.lists(any_row | scraped_row, min_size=6, max_size=14), min_size=3, max_size=3))
 def test_following_the_log_equals_a_full_pull(db, cache, batches):
     empty(db)
     # Every property is there from the start, as Neo4j's commit for a new name passes for an edit.
     first = {"screen_name": "first", "followers_count": 0, "following_count": 0, "verified": True}
     tweet = {"text": "", "lang": "en", "collected": True, "like_count": 0, "type": "post"}
+    first |= {"own_side": "", "own_label": "", "own_rank": 0, "own_seen": True}
     put(
         db,
         users=[{"id": "first", "observed_at": 0, "feature_x": 0.5, **first}],
@@ -55,6 +56,10 @@ def test_following_the_log_equals_a_full_pull(db, cache, batches):
     assert followed.tables.counts() == full.tables.counts() == social_counts(db)
     assert followed.user_ids.equals(full.user_ids)
     assert leaves(followed.arrays) == leaves(full.arrays)
+    for name in ("ties", "retweet_clients"):
+        assert sorted(getattr(followed.tables, name).rows()) == sorted(
+            getattr(full.tables, name).rows()
+        )
 
 
 def test_a_pull_in_many_requests_equals_one(db, cache, monkeypatch):

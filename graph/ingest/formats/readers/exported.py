@@ -1,4 +1,4 @@
-"""The five tables as `export` writes them, with the extra columns that make a lossless copy."""
+"""The tables as `export` writes them, with the extra columns that make a lossless copy."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ import polars as pl
 from graph.core.clock import iso
 from graph.core.errors import Problem
 from graph.core.schema import UNDATED
-from graph.ingest.batch import FEATURE_PREFIX, SCHEMAS
+from graph.ingest.batch import FEATURE_PREFIX, OWN_PREFIX, SCHEMAS, TYPE_MARK, USER_COLUMNS
 from graph.ingest.fields import FIELDS, HISTORY, MISSING, TIMELESS
 from graph.ingest.formats import entities
 from graph.ingest.formats.readers.own_tables import LAYOUTS
@@ -21,10 +21,14 @@ from graph.ingest.formats.text import FAULT, LINE, LOSSES
 # Only exported tables have this column: as JSON, the row's texts that a load would tidy.
 MARK = "flockgraph_export"
 
+# The types of the user's own columns. A row's `own_columns` lists those that it has as NAME:TYPE.
+OWN_TYPES = {"STRING": pl.String, "INTEGER": pl.Int64, "FLOAT": pl.Float64, "BOOLEAN": pl.Boolean}
+
 _LISTS = {
     **dict.fromkeys(("tokens", "history", "record_times"), pl.List(pl.Int64)),
     **dict.fromkeys(
-        ("hashtags", "links", "domains", "mentions", "handles", "records"), pl.List(pl.String)
+        ("hashtags", "links", "domains", "mentions", "handles", "records", "own_columns"),
+        pl.List(pl.String),
     ),
 }
 
@@ -46,7 +50,8 @@ def without_losses(column: pl.Series) -> pl.Series:
 
 
 def matches(name: str, table: Table) -> bool:
-    return table.has(MARK, *LAYOUTS[name].required)
+    required = USER_COLUMNS[name] if name == "ties" else LAYOUTS[name].required
+    return table.has(MARK, *required)
 
 
 def read(
@@ -62,7 +67,7 @@ def read(
             frame = _with_exact_texts(frame, table.columns).with_columns(
                 pl.col(column).str.json_decode(kind) for column, kind in _LISTS.items()
             )
-            tables = _READERS[name](frame)
+            tables = _READERS[name](_with_own_columns(frame, table))
         except (pl.exceptions.PolarsError, ValueError, TypeError, OverflowError) as error:
             raise Problem(
                 "One of its columns of JSON, such as hashtags or history, was changed; "
@@ -93,10 +98,26 @@ def _with_exact_texts(frame: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
     )
 
 
+def _with_own_columns(frame: pl.DataFrame, table: Table) -> pl.DataFrame:
+    """Add a column of a batch for each own column and each type that its values have."""
+    labels = (label.removeprefix("'") for label in table.labels)
+    cells, own = dict(zip(labels, table.columns, strict=True)), {}
+    for entry in frame["own_columns"].explode().drop_nulls().unique():
+        name, _, kind = entry.rpartition(":")
+        if name in cells and kind in OWN_TYPES:
+            value = pl.when(pl.col("own_columns").list.contains(entry)).then(cells[name])
+            if kind == "BOOLEAN":
+                value = value.str.to_lowercase() == "true"
+            own[f"{OWN_PREFIX}{name}{TYPE_MARK}{kind}"] = value.cast(OWN_TYPES[kind], strict=False)
+    return frame.with_columns(**own)
+
+
 def _schema_columns(name: str, rows: pl.DataFrame) -> pl.DataFrame:
     known = {LINE, FAULT, *SCHEMAS[name]}
     return rows.select(
-        c for c in rows.columns if c in known or (name == "users" and c.startswith(FEATURE_PREFIX))
+        c
+        for c in rows.columns
+        if c in known or TYPE_MARK in c or (name == "users" and c.startswith(FEATURE_PREFIX))
     )
 
 
@@ -158,9 +179,11 @@ def _observations(label: str, frame: pl.DataFrame) -> pl.DataFrame:
 def _split_observations(label: str, node: dict[str, Any]) -> Iterator[dict[str, Any]]:
     older = dict(json.loads(node["field_times"] or "{}"))
     timed = [n for n in node if n in FIELDS[label] - TIMELESS or n.startswith(FEATURE_PREFIX)]
+    own = {n: n.removeprefix(OWN_PREFIX).partition(TYPE_MARK)[0] for n in node if TYPE_MARK in n}
+    timed += own
     blank = node | dict.fromkeys(timed) | dict.fromkeys(_LISTS)
     for at in {None, *older.values()}:
-        row = blank | {name: node[name] for name in timed if older.get(name) == at}
+        row = blank | {name: node[name] for name in timed if older.get(own.get(name, name)) == at}
         yield row if at is None else row | {"observed_at": _time(at)}
     history, width = node["history"] or [], len(HISTORY[label]) + 1
     for first in range(0, len(history), width):
@@ -178,6 +201,7 @@ _READERS: dict[str, Callable[[pl.DataFrame], Tables]] = {
     "follows": partial(_edges, "follows"),
     "tweets": _tweets,
     "labels": lambda frame: {"labels": frame},
+    "ties": lambda frame: {"ties": frame},
     "users": _users,
 }
 # Before the plain tables, and users last, as they need only `id`.
