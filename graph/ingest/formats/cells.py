@@ -6,7 +6,15 @@ A bad cell rejects its record, or costs only itself if the record can do without
 import polars as pl
 
 from graph.core.errors import Problem
-from graph.ingest.batch import ACTIONS, FEATURE_PREFIX, MAX_KEY_BYTES, OWN_PREFIX, SCHEMAS, TIME
+from graph.ingest.batch import (
+    ACTIONS,
+    FEATURE_PREFIX,
+    MAX_KEY_BYTES,
+    OWN_PREFIX,
+    SCHEMAS,
+    TIME,
+    TYPE_MARK,
+)
 from graph.ingest.formats.reading import Reading
 from graph.ingest.formats.text import FAULT, LINE
 from graph.ingest.formats.times import EXAMPLE, TimeParser
@@ -108,7 +116,7 @@ def fault(column: str, complaint: str) -> pl.Expr:
 def _checked(table: str, column: pl.Series, parser: TimeParser, reject_rounded: bool) -> Checked:
     label = column.name
     dtype = pl.Float64() if label.startswith(FEATURE_PREFIX) else SCHEMAS[table].get(label)
-    if label.startswith(OWN_PREFIX):
+    if label.startswith(OWN_PREFIX) and TYPE_MARK not in label:
         return _of_own_type(column), {}
     if dtype is None:
         return column, {}
