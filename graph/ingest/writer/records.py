@@ -53,7 +53,7 @@ def to_edges(records: pl.DataFrame) -> pl.DataFrame:
     edges = _timed(records.drop("client", "wording"))
     noted = records.filter(pl.any_horizontal(pl.col("client", "wording").is_not_null()))
     if noted.is_empty():
-        return edges.match_to_schema(EDGES, missing_columns="insert")
+        return edges.with_columns(_nulls("client", "details"))
     notes = (
         records.join(noted, on=PAIR, how="semi")
         .group_by(*PAIR, "record", "wording")
@@ -79,8 +79,7 @@ def _timed(records: pl.DataFrame) -> pl.DataFrame:
         [records.filter(~is_repeated), repeats.unique([*PAIR, "record"], keep="first")]
     )
     if earliest["record"].null_count() == earliest.height:
-        lists = (pl.lit(None, EDGES[name]).alias(name) for name in ("records", "record_times"))
-        return earliest.select(*PAIR, "at", "flag", *lists)
+        return earliest.select(*PAIR, "at", "flag", *_nulls("records", "record_times"))
     record = pl.col("record")
     return (
         earliest.sort("record", nulls_last=True)
@@ -96,6 +95,10 @@ def _timed(records: pl.DataFrame) -> pl.DataFrame:
             pl.when(pl.col("record_times").list.len() > 1).then("record_times"),
         )
     )
+
+
+def _nulls(*names: str) -> list[pl.Expr]:
+    return [pl.lit(None, EDGES[name]).alias(name) for name in names]
 
 
 def to_records(edges: pl.DataFrame) -> pl.DataFrame:
