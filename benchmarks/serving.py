@@ -50,6 +50,7 @@ def compare(scratch: Study, queries: list[Query], name: str) -> None:
         sides["ours"] = rest
         times = {side: [] for side in sides}
         for first in range(0, len(queries), TURN):
+            api.connection.close()  # The server would drop it during the peers' turns.
             for side, ask in sides.items():
                 time.sleep(0.5)  # Java goes on compiling for a moment after its turn.
                 times[side] += [timed(ask, *query) for query in queries[first : first + TURN]]
