@@ -10,6 +10,7 @@ import typer
 from pydantic_settings import BaseSettings
 
 from app.cli.main import cli as program
+from graph.core.settings import Settings
 from graph.query.guard import run_query
 from ml.link.models import MODELS
 from ml.node.models import MODELS as BOT_MODELS
@@ -61,10 +62,11 @@ def test_examples_name_real_commands_and_options():
 
 def test_settings():
     for path in ROOT.glob("[agmw]*/**/*.py"):
-        if "(BaseSettings)" in path.read_text():
+        if re.search(r"\((Base)?Settings[,)]", path.read_text()):
             import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
     ours = ("app", "workers", "ml", "graph")
-    kinds = [k for k in BaseSettings.__subclasses__() if k.__module__.partition(".")[0] in ours]
+    declared = [*BaseSettings.__subclasses__(), *Settings.__subclasses__()]
+    kinds = [k for k in declared if k.__module__.partition(".")[0] in ours]
     assert len(kinds) > 6
     names = [
         (k.model_config["env_prefix"] + name).upper() for k in kinds for name in k.model_fields

@@ -3,11 +3,13 @@
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Annotated
 
 import platformdirs
 import psutil
-from pydantic import ByteSize, Field, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import AfterValidator, ByteSize, Field
+
+from graph.core.settings import Settings
 
 MIB = 2**20
 GIB = 2**30
@@ -35,23 +37,19 @@ def _share(parts: int, least: int, most: int) -> ByteSize:
     return ByteSize(min(max(machine_memory() // parts, least), most))
 
 
-class StackSettings(BaseSettings):
-    """Read from `FLOCKGRAPH_*`. Most memory is left for training and for other studies."""
+def _usable(size: ByteSize) -> ByteSize:
+    if size < 64 * MIB:
+        raise ValueError("give at least 64MiB, with its unit, like 4GiB")
+    return size
 
-    model_config = SettingsConfigDict(env_prefix="FLOCKGRAPH_", env_ignore_empty=True)
 
-    cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("flockgraph"))
-    neo4j_heap: ByteSize = Field(default_factory=lambda: _share(6, 512 * MIB, 16 * GIB))
-    neo4j_page_cache: ByteSize = Field(default_factory=lambda: _share(8, 128 * MIB, 32 * GIB))
+Memory = Annotated[ByteSize, AfterValidator(_usable)]
+Folder = Annotated[Path, AfterValidator(absolute)]
 
-    @field_validator("cache")
-    @classmethod
-    def _absolute(cls, folder: Path) -> Path:
-        return absolute(folder)
 
-    @field_validator("neo4j_heap", "neo4j_page_cache")
-    @classmethod
-    def _usable(cls, size: ByteSize) -> ByteSize:
-        if size < 64 * MIB:
-            raise ValueError("give at least 64MiB, with its unit, like 4GiB")
-        return size
+class StackSettings(Settings):
+    """Most memory is left for training and for other studies."""
+
+    cache: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("flockgraph"))
+    neo4j_heap: Memory = Field(default_factory=lambda: _share(6, 512 * MIB, 16 * GIB))
+    neo4j_page_cache: Memory = Field(default_factory=lambda: _share(8, 128 * MIB, 32 * GIB))

@@ -4,10 +4,14 @@ from pydantic import SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
-class GraphSettings(BaseSettings):
-    """Read from `FLOCKGRAPH_*`. A local home fills in whatever the environment leaves out."""
+class Settings(BaseSettings):
+    """Each field is read from the variable `FLOCKGRAPH_FIELD`, unless that is empty."""
 
     model_config = SettingsConfigDict(env_prefix="FLOCKGRAPH_", env_ignore_empty=True)
+
+
+class GraphSettings(Settings):
+    """A local home fills in whatever the environment leaves out."""
 
     neo4j_uri: str
     neo4j_user: str = "neo4j"

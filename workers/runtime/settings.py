@@ -1,15 +1,11 @@
 from pydantic import Field, SecretStr, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from graph.core.clock import parse_span
 from graph.core.errors import Problem
+from graph.core.settings import Settings
 
 
-class WorkerSettings(BaseSettings):
-    """Read from `FLOCKGRAPH_*`."""
-
-    model_config = SettingsConfigDict(env_prefix="FLOCKGRAPH_", env_ignore_empty=True)
-
+class WorkerSettings(Settings):
     redis_url: SecretStr
     # Milliseconds, written like `12h`; `off` is 0.
     retrain_interval: int = "1d"  # type: ignore[assignment]

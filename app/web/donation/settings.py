@@ -1,13 +1,11 @@
 from pydantic import Field, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from graph.core.settings import Settings
 from workers.collect.x.settings import Address, XSettings
 
 
-class DonationSettings(BaseSettings):
-    """Read from `FLOCKGRAPH_X_*`. Without `client_id` there are no pages."""
-
-    model_config = SettingsConfigDict(env_prefix="FLOCKGRAPH_X_", env_ignore_empty=True)
+class DonationSettings(Settings, env_prefix="FLOCKGRAPH_X_"):
+    """Without `client_id` there are no pages."""
 
     client_id: str = ""
     client_secret: SecretStr = SecretStr("")

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import httpx2
 
 from graph.core.errors import NotFound, Problem, Unavailable
-from workers.collect.bluesky.request import PUBLIC_API, is_loopback
+from workers.collect import is_loopback
+from workers.collect.bluesky.request import PUBLIC_API
 
 _DID = re.compile(r"did:[a-z]+:[A-Za-z0-9._:%-]+")
 _HANDLE = re.compile(r"([a-z0-9-]+\.)+[a-z][a-z0-9-]*")

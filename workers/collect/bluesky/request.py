@@ -1,22 +1,18 @@
 """The parameters of a `collect-bluesky` job, and the addresses that it uses."""
 
 from dataclasses import dataclass, field
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from pydantic_settings import BaseSettings, SettingsConfigDict
-
 from graph.core.errors import Problem
+from graph.core.settings import Settings
 
 TASK = "collect-bluesky"
 PUBLIC_STREAM = "wss://jetstream2.us-east.bsky.network/subscribe"
 PUBLIC_API = "https://public.api.bsky.app"
 
 
-class BlueskySettings(BaseSettings):
-    """Read from `FLOCKGRAPH_*` by the command, so that running servers need not know them."""
-
-    model_config = SettingsConfigDict(env_prefix="FLOCKGRAPH_", env_ignore_empty=True)
+class BlueskySettings(Settings):
+    """Read by the command, so that running servers need not know them."""
 
     jetstream_url: str | None = None
     bluesky_api_url: str | None = None
@@ -66,12 +62,3 @@ def stream_address(text: str | None) -> str:
     if parts.query or parts.fragment or "@" in parts.netloc:
         raise Problem(f"{wrong}, without a login or parameters.")
     return f"{scheme}://{parts.netloc}{parts.path.rstrip('/') or '/subscribe'}"
-
-
-def is_loopback(url: str) -> bool:
-    """Whether the address is on this machine, and so must not go through a proxy."""
-    host = urlsplit(url).hostname or ""
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -17,7 +17,7 @@ from websockets.sync.client import ClientConnection, connect
 
 from graph.core.errors import Unavailable
 from graph.ingest.formats.readers.jetstream import COLLECTIONS
-from workers.collect.bluesky.request import is_loopback
+from workers.collect import is_loopback
 
 SECOND = 1_000_000
 # How far before the cursor to resume. Another host saw the same events at other times.

@@ -8,7 +8,7 @@ import httpx2
 from authlib.integrations.httpx_client import OAuth2Client, OAuthError
 
 from graph.core.errors import Problem, Unavailable
-from workers.collect.x.settings import is_loopback
+from workers.collect import is_loopback
 from workers.collect.x.vault import Credential
 
 TOKEN_PATH = "/2/oauth2/token"

@@ -3,17 +3,15 @@
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, field_validator
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic_settings import NoDecode
 
 from graph.core.errors import Problem
+from graph.core.settings import Settings
+from workers.collect import is_loopback
 
 Permit = Literal["guessing", "donation"]
 Price = Annotated[float, Field(gt=0, le=100)]
-
-
-def is_loopback(url: str) -> bool:
-    return urlsplit(url).hostname in ("127.0.0.1", "::1", "localhost")
 
 
 def _checked_address(url: str) -> str:
@@ -24,27 +22,24 @@ def _checked_address(url: str) -> str:
     return url.rstrip("/")
 
 
+def _split(words: str | list[str]) -> list[str]:
+    return words.lower().replace(",", " ").split() if isinstance(words, str) else words
+
+
 Address = Annotated[str, AfterValidator(_checked_address)]
 
 
-class XSettings(BaseSettings):
-    """Read from `FLOCKGRAPH_X_*` by the command, and kept with its job. None is a secret."""
-
-    model_config = SettingsConfigDict(env_prefix="FLOCKGRAPH_X_", env_ignore_empty=True)
+class XSettings(Settings, env_prefix="FLOCKGRAPH_X_"):
+    """Read by the command, and kept with its job. None is a secret."""
 
     api_url: Address = "https://api.x.com"
-    permits: Annotated[list[Permit], NoDecode] = []
+    permits: Annotated[list[Permit], NoDecode, BeforeValidator(_split)] = Field([])
     vocabulary: Literal["tweet", "post"] = "tweet"
     # Dollars for each item.
     post_price: Price = 0.005
     user_price: Price = 0.010
     stream_price: float = Field(0.005, ge=0, le=100)
     window_seconds: int = Field(600, ge=1, le=86_400)
-
-    @field_validator("permits", mode="before")
-    @classmethod
-    def _split(cls, words: str | list[str]) -> list[str]:
-        return words.lower().replace(",", " ").split() if isinstance(words, str) else words
 
     @property
     def simulated(self) -> bool:

@@ -6,22 +6,18 @@ from typing import Any, Literal
 
 from cryptography.fernet import Fernet, InvalidToken
 from pydantic import BaseModel, Field, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from graph.core.clock import iso, now
 from graph.core.errors import NotReady
+from graph.core.settings import Settings
 from graph.state.store import Store
 from workers.runtime import revocations
 
 _FOLDER = "x-tokens"
 
 
-class VaultSettings(BaseSettings):
-    """Read from `FLOCKGRAPH_*`. A local home makes a key of its own."""
-
-    model_config = SettingsConfigDict(env_prefix="FLOCKGRAPH_", env_ignore_empty=True)
-
-    secret_key: SecretStr = Field(min_length=32)
+class VaultSettings(Settings):
+    secret_key: SecretStr = Field(min_length=32)  # A local home makes one of its own.
 
 
 class Credential(BaseModel):
