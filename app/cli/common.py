@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from operator import methodcaller
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -38,11 +39,29 @@ def file_option(help: str, *flags: str) -> Any:
     return typer.Option(*flags, metavar="FILE", dir_okay=False, help=help)
 
 
-Out = Annotated[Path | None, file_option("Write here, not to stdout.")]
+def output_option(help: str) -> Any:
+    """The option for a file to write, whose folder must exist."""
+
+    def checked(option: typer.CallbackParam, file: Path | None) -> Path | None:
+        require_folder(file, option.opts[0])
+        return file
+
+    return typer.Option(metavar="FILE", dir_okay=False, callback=checked, help=help)
+
+
+Out = Annotated[Path | None, output_option("Write here, not to stdout.")]
 
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, ensure_ascii=False, default=lambda model: model.model_dump()))
+
+
+def print_result(result: Any, text: str, as_json: bool) -> None:
+    """Print the result as JSON, or else the `text` that puts it in words."""
+    if as_json:
+        print_json(result)
+    else:
+        print(text)
 
 
 def print_plainly(result: Any) -> None:
@@ -57,8 +76,15 @@ def print_plainly(result: Any) -> None:
             print(f"{name}: {_printable(text)}")
 
 
-def print_records(columns: Sequence[str], records: Iterable[Mapping[str, Any]]) -> None:
-    print_table(columns, ([*map(record.get, columns)] for record in records))
+def print_records(
+    columns: Sequence[str], records: Iterable[Mapping[str, Any]], **cells: Callable[[Any], Any]
+) -> None:
+    """A column shows the records' field of its name, or what that keyword makes of each record.
+
+    An underscore in a keyword stands for a space in the column's name.
+    """
+    getters = [cells.get(name.replace(" ", "_"), methodcaller("get", name)) for name in columns]
+    print_table(columns, ([get(record) for get in getters] for record in records))
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -113,6 +139,11 @@ def one_line(text: str | None) -> str:
     """A text for a table's cell, with an ellipsis if it had to be cut."""
     line = " ".join((text or "").split())
     return line if len(line) <= TEXT_WIDTH else f"{line[: TEXT_WIDTH - 1]}…"
+
+
+def to_the_second(time: str) -> str:
+    """An ISO 8601 time in UTC without its fraction."""
+    return f"{time[:19]}Z"
 
 
 def bars(counts: Sequence[int]) -> str:

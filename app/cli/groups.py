@@ -8,12 +8,14 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from app.startup_time import import_driver_without_numpy
+from app.startup_time import import_driver_without_numpy, skip_array_libraries
 lazy from app.cli.commands import commands_of
 
 PACKAGES = ("workers.operations", "app.cli.home")
 # These are over sooner than the Neo4j driver would import NumPy.
 SHORT = ("jobs", "query", "saved", "coordination")
+# These never need NumPy at all.
+WITHOUT_ARRAYS = ("credentials", "doctor", "status", "up", "worker")
 
 
 class Commands(TyperGroup):
@@ -30,6 +32,8 @@ class Commands(TyperGroup):
     def resolve_command(self, context: Any, words: list[str]) -> Any:
         if words[0] in SHORT:
             import_driver_without_numpy()
+        elif words[0] in WITHOUT_ARRAYS and context.parent is None:
+            skip_array_libraries()
         return super().resolve_command(context, words)
 
 

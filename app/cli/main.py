@@ -8,7 +8,7 @@ import sys
 import typer
 lazy from pydantic import ValidationError
 
-from app.cli.common import Study, note
+from app.cli.common import Study
 from app.cli.groups import Commands
 from app.startup_time import skip_array_libraries
 from graph.core.errors import Problem, from_disk
@@ -34,12 +34,10 @@ def main() -> None:
     atexit.register(_skip_last_collection)
     try:
         cli()
-    except Problem as error:
-        _fail(str(error))
     except Exception as error:
-        if not (message := _explained(error)):
-            raise
-        _fail(message)
+        if message := _explained(error):
+            sys.exit(f"Error: {message}")
+        raise
 
 
 def _skip_last_collection() -> None:
@@ -49,8 +47,9 @@ def _skip_last_collection() -> None:
 
 
 def _explained(error: Exception) -> str | None:
-    if full := from_disk(error):
-        return str(full)
+    """One sentence for an error that the user can mend; None for a fault of ours."""
+    if problem := error if isinstance(error, Problem) else from_disk(error):
+        return str(problem)
     if isinstance(error, OSError):
         where = f" ({os.fsdecode(error.filename)})" if error.filename else ""
         return f"{error.strerror or error}{where}."
@@ -58,8 +57,3 @@ def _explained(error: Exception) -> str | None:
         first = error.errors()[0]
         return f"FLOCKGRAPH_{str(first['loc'][0]).upper()} is not valid: {first['msg']}."
     return None
-
-
-def _fail(message: str) -> None:
-    note(f"Error: {message}")
-    sys.exit(1)

@@ -44,8 +44,6 @@ def print_ranked(call: Call) -> None:
 
 def leading_reasons(scores: dict[str, Any], reasons: dict[str, Any] | None) -> list[str]:
     """The reasons for the likeliest action."""
-    return (
-        [reason["text"] for reason in reasons[max(reasons, key=scores.__getitem__)]]
-        if reasons
-        else []
-    )
+    if not reasons:
+        return []
+    return [reason["text"] for reason in reasons[max(reasons, key=scores.__getitem__)]]

@@ -1,6 +1,6 @@
 """A model's card and a comparison of models, for the terminal."""
 
-from app.cli.common import print_table
+from app.cli.common import print_table, to_the_second
 from app.output.report import contents, tables
 lazy from ml import tasks
 lazy from ml.core.results import Card, Comparison, Metrics
@@ -25,7 +25,7 @@ def print_card(card: Card) -> None:
     if live := card.get("live"):
         print("\nSince its training\n")
         rows = [
-            [e["at"][:19] + "Z", e["outcomes"], headline(card, {"overall": e["metrics"]})]
+            [to_the_second(e["at"]), e["outcomes"], headline(card, {"overall": e["metrics"]})]
             for e in live
         ]
         print_table(["measured", "outcomes", "quality"], rows[-LIVE_ROWS:])

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ml.analyses.summary.results import Totals
 lazy from graph.query.guard.json_values import as_text
+lazy from ml.analyses.summary.results import Totals
 
 
 class Table(NamedTuple):
@@ -23,6 +23,10 @@ def figure(value: Any) -> str:
         case float():
             return f"{value:,.1f}".removesuffix(".0")
     return as_text(value)
+
+
+def counted(count: int, one: str, several: str = "") -> str:
+    return f"{count:,} {one if count == 1 else several or one + 's'}"
 
 
 def percent(share: float | None) -> str:

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from app.stack import environment, ports, probes, processes, tools
 from app.stack.home import Home
@@ -20,8 +19,7 @@ lazy from ml.core.registry import Registry
 LEAST_ACCURACY = 0.9
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     check: str
     result: Literal["ok", "skipped", "failed"]
     detail: str  # Of a failure, its cause and cure.

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from app.cli import passphrase
-from app.cli.common import AsJson, Study, note, print_json, require_folder
+from app.cli.common import AsJson, Study, note, print_result, require_folder
 from graph.core.errors import Problem
 lazy from app.backup import archive
 lazy from app.backup.saving import save
@@ -47,7 +47,5 @@ def command(
         job.result = manifest.counts() | {"bytes": file.stat().st_size}
     if manifest.x_tokens_left_out:
         note(f"{manifest.x_tokens_left_out:,} X tokens were left out; --encrypt includes them.")
-    if as_json:
-        print_json(job.result)
-    else:
-        print(f"Backed up {manifest.contents()} to {file}, {'' if secret else 'not '}encrypted.")
+    done = f"Backed up {manifest.contents()} to {file}, {'' if secret else 'not '}encrypted."
+    print_result(job.result, done, as_json)

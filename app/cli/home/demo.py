@@ -8,19 +8,17 @@ import tempfile
 from pathlib import Path
 from shutil import which
 
-lazy import polars as pl
-
 from app.cli.common import Study, progress
 from app.cli.reports import print_card
 from graph.core.errors import Problem
 lazy from app import tokens
-lazy from app.cli.calls import Call, TerminalContext, result_of
+lazy from app.cli.calls import Call, TerminalContext
 lazy from app.stack import servers
 lazy from graph.core.lookups import social_counts, source_names
 lazy from graph.ingest.load import load
 lazy from graph.ingest.simulate import simulate
 lazy from graph.state.store import Store
-lazy from workers.learning import batch
+lazy from workers.operations.predict import predictions
 lazy from workers.operations.train import TRAININGS
 
 PREFIX = "simulated-"
@@ -51,9 +49,8 @@ def command(study: Study = None) -> None:
     card = Call(TRAININGS["engagement"], {}, context).run()
     readers = tables["users"].select(user_id="id").head(READERS)
     newest = tables["tweets"].sort("created_at").select(tweet_id="id").tail(TWEETS)
-    pairs = readers.join(newest, how="cross").with_columns(at=pl.lit(None, pl.Int64))
-    parameters = batch.prepare(context.store, pairs, card["id"], write_back=True)
-    done = result_of(db, context.submit(batch.TASK, parameters))
+    pairs = readers.join(newest, how="cross").to_dicts()
+    done = Call(predictions, {"pairs": pairs, "write_back": True}, context).run()
     detector = Call(TRAININGS["bots"], {}, context).run()
 
     print_card(card)
@@ -62,7 +59,7 @@ def command(study: Study = None) -> None:
     print(f"\nWrote {done['written']:,} predictions and the bot scores onto the graph. Try:\n")
     print(f"  {tokens.login_link(Store(), servers.api_url())}\n")
     print(f"  {_invocation()} query {shlex.quote(QUERY)}\n")
-    body = json.dumps({"pairs": pairs.select("user_id", "tweet_id").head(1).to_dicts()})
+    body = json.dumps({"pairs": pairs[:1]})
     print(f"  curl {servers.api_url()}/api/v1/predictions \\")
     print(f"    -H 'Authorization: Bearer {tokens.issue(Store(), tokens.Role.reader)}' \\")
     print(f"    -H 'Content-Type: application/json' -d {shlex.quote(body)}\n")

@@ -1,21 +1,17 @@
 """Check this machine, the servers and each kind of model, and name each fault's cure."""
 
-lazy from dataclasses import asdict, astuple
-
 from app.cli.common import AsJson, Study, print_json, print_table
-from app.startup_time import skip_array_libraries
 from graph.core.errors import Problem
 lazy from app.stack.checkup import examine
 lazy from app.stack.home import Home
 
 
 def command(study: Study = None, as_json: AsJson = False) -> None:
-    skip_array_libraries()
     findings = examine(Home.find())
     failed = [finding for finding in findings if finding.result == "failed"]
     if as_json:
-        print_json({"ok": not failed, "checks": [asdict(finding) for finding in findings]})
+        print_json({"ok": not failed, "checks": [finding._asdict() for finding in findings]})
     else:
-        print_table(("check", "result", "detail"), map(astuple, findings))
+        print_table(("check", "result", "detail"), findings)
     if failed:
         raise Problem(failed[0].detail)

@@ -11,10 +11,11 @@ import typer
 lazy from filelock import FileLock, Timeout
 
 from app.cli import passphrase
-from app.cli.common import AsJson, Study, note, print_json
+from app.cli.common import AsJson, Study, note, print_result
 from graph.core.errors import NotReady, Problem
 lazy from app.backup import archive, restoring
 lazy from app.cli.calls import TerminalContext
+lazy from app.output.text_tables import counted
 lazy from app.stack import environment, processes, servers
 lazy from graph.core.db import Database
 lazy from graph.core.migrate import Restoring
@@ -58,29 +59,25 @@ def command(
     for name in hidden:
         note(f"{name} is set here, which hides the backup's value.")
     if any(left_out.values()):
-        counts = "{users:,} users, {tweets:,} tweets and {tokens:,} tokens".format_map(left_out)
-        note(f"Left out {counts} that this study has forgotten or revoked.")
+        users, tweets, tokens = (counted(left_out[f"{n}s"], n) for n in ("user", "tweet", "token"))
+        note(f"Left out {users}, {tweets} and {tokens} that this study has forgotten or revoked.")
     if (left_out["users"] or left_out["tweets"]) and not environment.is_local(home, "neo4j"):
         note(OUTSIDE)
     if manifest.x_tokens_left_out:
         note("The backup is not encrypted, so it has no X tokens; the study keeps its own.")
     if not environment.is_local(home, "web"):
         note("Restart the study's web server, workers and scheduler to give them the settings.")
-    if as_json:
-        print_json(job.result)
-    else:
-        print(f"Restored {manifest.contents()}, as {manifest.study} was at {manifest.created_at}.")
+    done = f"Restored {manifest.contents()}, as {manifest.study} was at {manifest.created_at}."
+    print_result(job.result, done, as_json)
 
 
 def _confirm(db: Database, name: str) -> None:
     counts = count_contents(db)
     if not counts["nodes"]:
         return
-    others = counts["nodes"] - counts["users"] - counts["tweets"]
-    holds = (
-        f"The study {name} holds {counts['users']:,} users, {counts['tweets']:,} tweets "
-        f"and {others:,} other nodes"
-    )
+    others = counted(counts["nodes"] - counts["users"] - counts["tweets"], "other node")
+    users, tweets = counted(counts["users"], "user"), counted(counts["tweets"], "tweet")
+    holds = f"The study {name} holds {users}, {tweets} and {others}"
     if not sys.stdin.isatty():
         raise Problem(f"{holds}; add --yes to replace them, or name another --study.")
     if not typer.confirm(f"{holds}. Replace them, with its models and tokens?", err=True):

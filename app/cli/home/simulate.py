@@ -7,7 +7,7 @@ lazy from zipfile import ZIP_DEFLATED, ZipFile
 
 import typer
 
-from app.cli.common import AsJson, print_json, require_folder
+from app.cli.common import AsJson, print_result, require_folder
 from graph.core.errors import Problem
 lazy from graph.ingest.simulate import simulate, write_tables
 
@@ -26,7 +26,5 @@ def command(
         write_tables(tables, folder)
         for name in tables:
             archive.write(Path(folder, f"{name}.csv"), f"simulated-{name}.csv")
-    if as_json:
-        print_json({name: table.height for name, table in tables.items()})
-    else:
-        print(f"Wrote {users:,} simulated users and what they did to {file}.")
+    rows = {name: table.height for name, table in tables.items()}
+    print_result(rows, f"Wrote {users:,} simulated users and what they did to {file}.", as_json)

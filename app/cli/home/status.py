@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import Any
 
 from app.cli.common import AsJson, Study, print_json, print_table
-from app.startup_time import skip_array_libraries
 from graph.core.errors import Unavailable
 lazy from app.stack import environment, processes
 lazy from app.stack.home import Home
@@ -17,11 +16,9 @@ lazy from ml.core.registry import Registry
 
 
 def command(study: Study = None, as_json: AsJson = False) -> None:
-    skip_array_libraries()
     status = _status()
     if as_json:
-        print_json(status)
-        return
+        return print_json(status)
     rows = [(key, status[key]) for key in ("home", "api_url", "bolt_url") if status[key]]
     rows += [(name, f"pid {pid}") for name, pid in status["pids"].items() if pid]
     rows += [(name, f"{count:,}") for name, count in status["counts"].items() if count]

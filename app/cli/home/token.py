@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from app.cli.common import AsJson, Study, print_json, print_table
+from app.cli.common import AsJson, Study, print_json, print_records, print_result
 from graph.core.errors import Problem
 lazy from app import tokens
 lazy from app.stack import servers
@@ -35,27 +35,19 @@ def command(
     if sum([bool(role or name or rate), listing, revoke is not None, resume is not None]) > 1:
         raise Problem("Make a token, --list, --revoke or --resume, but only one at a time.")
     servers.configure()
-    store, named = Store(), resume if revoke is None else revoke
-    if listing:
-        rows = tokens.listed(store)
-        if as_json:
-            print_json(rows)
-        else:
-            print_table(("id", *tokens.SHOWN), [list(row.values()) for row in rows])
-        return
-    if named is None:
-        token = tokens.issue(store, tokens.Role(role or "reader"), name, rate)
-        result, text = {"token": token, "role": role or "reader", "id": tokens.id_of(token)}, token
+    # Whoever finds a leaked token has it at hand, but not its id.
+    store, named = Store(), revoke or resume or ""
+    token_id = tokens.id_of(named) if named.startswith("fg_") else named.strip().lower()
+    if listing and as_json:
+        print_json(tokens.listed(store))
+    elif listing:
+        print_records(("id", *tokens.SHOWN), tokens.listed(store))
+    elif revoke is not None:
+        tokens.revoke(store, token_id)
+        print_result({"id": token_id, "state": "revoked"}, f"Token {token_id} is revoked.", as_json)
+    elif resume is not None:
+        tokens.suspend(store, token_id, suspended=False)
+        print_result({"id": token_id, "state": "active"}, f"Token {token_id} is active.", as_json)
     else:
-        # Whoever finds a leaked token has it at hand, but not its id.
-        token_id = tokens.id_of(named) if named.startswith("fg_") else named.strip().lower()
-        if revoke is None:
-            tokens.suspend(store, token_id, suspended=False)
-        else:
-            tokens.revoke(store, token_id)
-        state = "active" if revoke is None else "revoked"
-        result, text = {"id": token_id, "state": state}, f"Token {token_id} is {state}."
-    if as_json:
-        print_json(result)
-    else:
-        print(text)
+        token = tokens.issue(store, chosen := tokens.Role(role or "reader"), name, rate)
+        print_result({"token": token, "role": chosen, "id": tokens.id_of(token)}, token, as_json)

@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 import typer
 
 from app.cli.common import AsJson, Study, note, print_json
-from app.startup_time import skip_array_libraries
 from graph.core.errors import Problem
 lazy from app import tokens
 lazy from app.stack import clients, environment, processes, servers
@@ -23,7 +22,6 @@ def command(
     study: Study = None,
     as_json: AsJson = False,
 ) -> None:
-    skip_array_libraries()
     if bind and only != "web":
         raise Problem("--bind goes with --only web; a study's own ports are in its ports.json.")
     if only:

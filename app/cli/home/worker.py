@@ -9,7 +9,6 @@ from typing import Annotated, Literal
 import typer
 
 from app.cli.common import Study
-from app.startup_time import skip_array_libraries
 lazy from app.stack import clients
 
 
@@ -24,5 +23,4 @@ def command(
     ] = None,
     study: Study = None,
 ) -> None:
-    skip_array_libraries()
     clients.become("worker" if queue == "jobs" else "collector", jobs)

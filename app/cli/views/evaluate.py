@@ -3,15 +3,14 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from app.cli.calls import Call
+from app.cli.calls import Call, result_of
 from app.cli.commands import view
-from app.cli.common import file_option, note, print_json, require_folder
+from app.cli.common import file_option, note, output_option, print_json
 from app.cli.reports import print_comparison
 from app.cli.views.train import file_options, store_files
 from graph.core.errors import Problem
 from ml import tasks
 from workers.operations.evaluate import EVALUATIONS, job_report
-lazy from app.cli.calls import result_of
 lazy from app.cli.tables import write_rows
 lazy from app.output import report as html
 lazy from app.stack import servers
@@ -27,17 +26,15 @@ TaskName: Any = Annotated[Literal[*EVALUATIONS], typer.Argument(help="What is pr
 def _evaluate(
     call: Call,
     task: TaskName = FIRST_TASK,
-    report: Annotated[Path | None, file_option("Write the HTML report here.")] = None,
+    report: Annotated[Path | None, output_option("Write the HTML report here.")] = None,
     rows: Annotated[
-        Path | None, file_option("Write the test rows and their labels here, as CSV.")
+        Path | None, output_option("Write the test rows and their labels here, as CSV.")
     ] = None,
     predictions: Annotated[
         Path | None, file_option("An outside model's scores for those rows.")
     ] = None,
     **files: Path | None,
 ) -> None:
-    require_folder(report, "--report")
-    require_folder(rows, "--rows")
     call.operation, chosen = EVALUATIONS[task], tasks.get(task)
     known = [*call.operation.request.model_fields, *chosen.file_settings]
     if stray := [n for n, value in (call.values | files).items() if value and n not in known]:

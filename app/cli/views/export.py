@@ -6,13 +6,7 @@ import typer
 
 from app.cli.calls import Call
 from app.cli.commands import view
-from app.cli.common import (
-    file_option,
-    note,
-    print_json,
-    require_folder,
-    text_or_stdin,
-)
+from app.cli.common import note, output_option, print_result, text_or_stdin
 from app.cli.views.analyze.network import note_left_out
 from graph.core.errors import Problem
 from workers.operations.export import FORMATS, export
@@ -23,7 +17,7 @@ def _export(
     call: Call,
     out: Annotated[
         Path,
-        file_option(
+        output_option(
             "A .gexf, .graphml, .csv or .parquet; .zip for all tables; .safetensors for PyG."
         ),
     ],
@@ -38,7 +32,6 @@ def _export(
             "The extension of --out sets the format; use .gexf, .graphml, .csv or .parquet, "
             ".zip for all five tables, or .safetensors for PyG."
         )
-    require_folder(out, "--out")
     if "query" in call.values:
         call.values["query"] = text_or_stdin(call.values["query"])
     # As on Ctrl-C, the draft is removed and the job is told.
@@ -47,8 +40,6 @@ def _export(
     note_left_out(written)
     for remark in written.get("notes", ()):
         note(remark)
-    if call.as_json:
-        print_json({"out": str(out), **written})
-    else:
-        names = ("rows",) if "rows" in written else ("nodes", "edges")
-        print(f"Wrote {' and '.join(f'{written[name]:,} {name}' for name in names)} to {out}")
+    names = ("rows",) if "rows" in written else ("nodes", "edges")
+    counts = " and ".join(f"{written[name]:,} {name}" for name in names)
+    print_result({"out": str(out), **written}, f"Wrote {counts} to {out}", call.as_json)

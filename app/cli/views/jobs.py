@@ -4,7 +4,7 @@ import typer
 
 from app.cli.calls import Call
 from app.cli.commands import view
-from app.cli.common import note, print_json, print_table
+from app.cli.common import note, print_json, print_records, to_the_second
 from graph.core.errors import Problem
 from workers.operations.jobs import cancel_job, get_job, list_jobs
 
@@ -24,16 +24,11 @@ def _jobs(
     if call.as_json:
         print_json(listing["jobs"])
     else:
-        print_table(
+        print_records(
             ("id", "task", "state", "created", "detail"),
-            (
-                (
-                    *(job[key] for key in ("id", "task", "state")),
-                    job["created_at"][:19] + "Z",
-                    job["progress"] if job["state"] == "running" else job["error"],
-                )
-                for job in listing["jobs"]
-            ),
+            listing["jobs"],
+            created=lambda job: to_the_second(job["created_at"]),
+            detail=lambda job: job["progress" if job["state"] == "running" else "error"],
         )
     if len(listing["jobs"]) == limit < (total := listing["total"]):
         note(f"These are the newest {limit:,} of {total:,} jobs; raise --limit for more.")

@@ -5,7 +5,7 @@ lazy import polars as pl
 
 from app.cli.calls import Call, result_of
 from app.cli.commands import view
-from app.cli.common import Out, note, require_folder
+from app.cli.common import Out, note
 from workers.operations.core import Queued
 from workers.operations.predict import predictions, score_table
 lazy from app.cli.ranked_lists import leading_reasons
@@ -30,7 +30,6 @@ def _predict(
     table = read_table(pairs, ("user_id", "tweet_id"), ("at",))
     ids = pl.DataFrame([parse_ids(table[name]) for name in ("user_id", "tweet_id")])
     times = parse_times(table["at"]) if "at" in table.columns else pl.lit(None)
-    require_folder(out, "--out")
     call.values["pairs"] = []
     with call.context.display:
         result = score_table(

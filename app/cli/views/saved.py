@@ -5,7 +5,7 @@ import typer
 import app.cli.views.query  # noqa: F401 - it has the view of `saved run`
 from app.cli.calls import Call
 from app.cli.commands import prints, view
-from app.cli.common import print_json, print_table, text_or_stdin
+from app.cli.common import print_json, print_result, print_table, text_or_stdin
 from graph.query.guard import typed_parameters
 from graph.query.saved import SavedQuery
 from workers.operations.saved import delete_saved, get_saved, list_saved, put_saved
@@ -47,9 +47,7 @@ def _save(
     cypher = text_or_stdin(cypher)
     call.values |= {"cypher": cypher, "parameters": [_declared(cypher, p) for p in param or ()]}
     query = call.run()
-    if call.as_json:
-        return print_json(query)
-    print(f"Saved; `flockgraph saved run {query.name}` runs it.")
+    print_result(query, f"Saved; `flockgraph saved run {query.name}` runs it.", call.as_json)
 
 
 def _declared(cypher: str, item: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import typer
 
 from app.cli.calls import Call
 from app.cli.commands import view
-from app.cli.common import Out, note, print_json, print_table, require_folder
+from app.cli.common import Out, note, print_json, print_table
 from workers.operations.score_bots import TASK, bot_score
 lazy from app.cli.tables import write_rows
 lazy from workers.learning.batch import fetch
@@ -21,7 +21,6 @@ def _score(
     ] = None,
 ) -> None:
     """Give every user a bot score, print them as CSV and write them to the graph."""
-    require_folder(out, "--out")
     if user is not None:
         call.values["id"] = user
         return (print_json if call.as_json else _explain)(call.run())

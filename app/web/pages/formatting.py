@@ -9,6 +9,7 @@ from urllib.parse import quote
 from markupsafe import Markup, escape
 
 from app.output.report.tables import label
+from app.output.text_tables import counted
 
 _UNITS = {"s": "second", "m": "minute", "h": "hour", "d": "day", "w": "week"}
 
@@ -26,10 +27,6 @@ def figure(value: Any) -> str:
 
 def percent(value: Any) -> str:
     return f"{value:.1%}" if isinstance(value, int | float) else "–"
-
-
-def counted(count: int, one: str, several: str = "") -> str:
-    return f"{count:,} {one if count == 1 else several or one + 's'}"
 
 
 def day(text: Any) -> str:

@@ -78,7 +78,7 @@ def test_a_study_moves_to_another_home(db, cli, visitor, tmp_path):
     home_of(visitor).keep(home_of(visitor).settings() | own | {"FLOCKGRAPH_KEEP_MODELS": "3"})
     key = home_of(visitor).password("key")
     store_of(visitor).write("notes/theirs.txt", b"not ours")
-    assert "holds 3 users, 1 tweets" in visitor.fails("restore", file, input="y\n")
+    assert "holds 3 users, 1 tweet and" in visitor.fails("restore", file, input="y\n")
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"n\ny\n")
     assert "Nothing was changed" in visitor("restore", file, stdin=terminal, check=False).stderr

@@ -5,7 +5,7 @@ import typer
 
 from app.cli.calls import Call
 from app.cli.commands import view
-from app.cli.common import file_option, note, print_json, print_table, require_folder
+from app.cli.common import note, output_option, print_json, print_table
 from graph.results.anomalies import SignValue, all_accounts
 from workers.operations.analyze.anomalies import get_anomalies, start_anomalies
 lazy from app.cli.tables import save_rows
@@ -15,9 +15,8 @@ lazy from app.cli.tables import save_rows
 def _rank(
     call: Call,
     limit: Annotated[int, typer.Option(min=1, max=10**9, help="How many to list.")] = 20,
-    out: Annotated[Path | None, file_option("Write all here, as CSV or .json.")] = None,
+    out: Annotated[Path | None, output_option("Write all here, as CSV or .json.")] = None,
 ) -> None:
-    require_folder(out, "--out")
     call.run()
     ranking = call.also(get_anomalies, limit=limit)
     if out:

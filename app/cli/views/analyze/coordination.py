@@ -1,4 +1,5 @@
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,20 +9,20 @@ lazy import polars as pl
 from app.cli.calls import Call
 from app.cli.commands import prints, view
 from app.cli.common import (
-    file_option,
     note,
     one_line,
+    output_option,
     print_json,
     print_records,
     print_table,
-    require_folder,
+    to_the_second,
 )
 from graph.results.coordination import Group, edge_columns
 from workers.operations.analyze import coordination
 lazy from app.cli.tables import save_rows
 
 Limit = Annotated[int, typer.Option(min=1, max=10**9, help="How many to list.")]
-EdgeFile = Annotated[Path | None, file_option("Write all edges here, as CSV or .json.")]
+EdgeFile = Annotated[Path | None, output_option("Write all edges here, as CSV or .json.")]
 
 prints(coordination.remove_coordination_run)(
     lambda run: print(f"Removed run {run['id']} and its {run['edges']:,} edges.")
@@ -37,7 +38,6 @@ def _search(
     limit: Limit = 20,
     out: EdgeFile = None,
 ) -> None:
-    require_folder(out, "--out")
     request = call.request()
     if write:
         return _show(call, call.run(request)["run"], None, limit, out)
@@ -47,12 +47,15 @@ def _search(
 
 @view(coordination.list_coordination_runs)
 def _runs(call: Call) -> None:
-    runs, counts = call.run()["runs"], ("groups", "accounts", "edges")
+    runs = call.run()["runs"]
     if call.as_json:
         return print_json(runs)
-    print_table(
-        ("run", "created", *counts, "options"),
-        ((r["id"], r["created_at"][:19] + "Z", *map(r.get, counts), _options(r)) for r in runs),
+    print_records(
+        ("run", "created", "groups", "accounts", "edges", "options"),
+        runs,
+        run=itemgetter("id"),
+        created=lambda run: to_the_second(run["created_at"]),
+        options=_options,
     )
 
 
@@ -66,7 +69,6 @@ def _show(
     limit: Limit = 20,
     out: EdgeFile = None,
 ) -> None:
-    require_folder(out, "--out")
     run = call.also(coordination.get_coordination_run, id=id)
     page = partial(call.also, id=run["id"], limit=limit)
     if group is None:
@@ -116,19 +118,12 @@ def _print_run(run: Any, as_json: bool) -> None:
     if as_json:
         return print_json(run)
     if groups := run["largest_groups"]:
-        print_table(
+        print_records(
             ("group", "size", "edges", "weight", "kinds", "members"),
-            (
-                (
-                    g["number"],
-                    g["size"],
-                    g["edges"],
-                    g["weight"],
-                    ", ".join(g["kinds"]),
-                    _members(g),
-                )
-                for g in groups
-            ),
+            groups,
+            group=itemgetter("number"),
+            kinds=lambda group: ", ".join(group["kinds"]),
+            members=_members,
         )
     print(
         f"Groups: {run['groups']:,}. Accounts: {run['accounts']:,}. Edges: {run['edges']:,}. "

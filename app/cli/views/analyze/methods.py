@@ -4,11 +4,7 @@ from typing import Annotated
 
 from app.cli.calls import Call
 from app.cli.commands import view
-from app.cli.common import (
-    file_option,
-    note,
-    require_folder,
-)
+from app.cli.common import note, output_option
 from workers.operations.analyze.methods import methods
 lazy from app.output.methods import markdown
 
@@ -16,9 +12,8 @@ lazy from app.output.methods import markdown
 @view(methods)
 def _write(
     call: Call,
-    out: Annotated[Path | None, file_option("Write it there; as JSON if FILE is .json.")] = None,
+    out: Annotated[Path | None, output_option("Write it there; as JSON if FILE is .json.")] = None,
 ) -> None:
-    require_folder(out, "--out")
     facts = call.run()
     if call.as_json or (out and out.suffix.lower() == ".json"):
         text = json.dumps(facts, indent=2, ensure_ascii=False) + "\n"

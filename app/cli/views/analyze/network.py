@@ -2,7 +2,7 @@ from typing import Any
 
 from app.cli.calls import Call
 from app.cli.commands import view
-from app.cli.common import note, print_json, print_table
+from app.cli.common import note, print_json, print_records, print_table
 from workers.operations.analyze.network import analyze_network
 
 _LEFT_OUT = {
@@ -31,17 +31,12 @@ def _analyze(call: Call) -> None:
         ),
     )
     print()
-    print_table(
+    print_records(
         ("community", "users", "pagerank", "led by"),
-        (
-            (
-                group["community"],
-                f"{group['users']:,}",
-                f"{group['pagerank']:.3f}",
-                ", ".join(user["screen_name"] or user["user_id"] for user in group["top"]),
-            )
-            for group in network["communities"]
-        ),
+        network["communities"],
+        users=lambda group: f"{group['users']:,}",
+        pagerank=lambda group: f"{group['pagerank']:.3f}",
+        led_by=lambda group: ", ".join(u["screen_name"] or u["user_id"] for u in group["top"]),
     )
     if len(network["top_users"]) < network["users"]:
         note("These are the leaders; `flockgraph export --table users` has every user's values.")

@@ -6,11 +6,7 @@ import typer
 
 from app.cli.calls import Call
 from app.cli.commands import view
-from app.cli.common import (
-    bars,
-    print_json,
-    print_table,
-)
+from app.cli.common import bars, print_json, print_table
 from app.output.text_tables import Table, contents, figure, listing, percent
 from graph.results import summary as stored
 from workers.operations.analyze.summary import analyze_summary
@@ -31,8 +27,7 @@ def _summarize(
     if call.as_json:
         return print_json(summary)
     if not any(summary["counts"].values()):
-        print("The graph is empty; `flockgraph load FILE` fills it.")
-        return
+        return print("The graph is empty; `flockgraph load FILE` fills it.")
     parts = contents(summary), _activity(summary), _rankings(summary, top), _accounts(summary, top)
     for table in chain(*parts, _bots(summary["bots"])):
         if table.rows:

@@ -22,16 +22,13 @@ def _status(status: Any) -> None:
         print("Nothing is being collected.")
     if collections:
         print()
-        print_table(
-            ("from X", "calls", "found", "streamed", "spent", "cap"),
-            (
-                (
-                    *(c[key] for key in ("what", "requests", "found", "streamed")),
-                    *map(dollars, (c["spent"], c["max_spend"])),
-                )
-                for c in collections
-            ),
-        )
+        columns = ("from X", "calls", "found", "streamed", "spent", "cap")
+        print_table(columns, map(_row, collections))
     if latest:
         print()
         print_windows(latest)
+
+
+def _row(collection: Any) -> list[Any]:
+    counts = [collection[key] for key in ("what", "requests", "found", "streamed")]
+    return [*counts, dollars(collection["spent"]), dollars(collection["max_spend"])]

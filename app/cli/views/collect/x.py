@@ -9,7 +9,7 @@ import typer
 
 from app.cli.calls import Call
 from app.cli.commands import prints, view
-from app.cli.common import file_option, note, print_json, print_table
+from app.cli.common import file_option, note, print_json, print_result, print_table
 from app.cli.views.collect.following import Background, collect
 from graph.core.errors import Problem
 from workers.operations.collect.engagers import collect_engagers
@@ -77,23 +77,18 @@ def _add_token(call: Call) -> None:
     else:
         secret = sys.stdin.buffer.read(_MAX_TOKEN_BYTES).decode("utf-8-sig", errors="replace")
     token = call.run(secret=secret.strip())
-    if call.as_json:
-        return print_json(token)
-    print(f"Stored the {token['kind']} token {token['id']}, for {token['api_url']}.")
+    stored = f"Stored the {token['kind']} token {token['id']}, for {token['api_url']}."
+    print_result(token, stored, call.as_json)
 
 
 @prints(list_x_tokens)
 def _tokens(tokens: list[dict[str, Any]]) -> None:
-    print_table(
-        ("id", "kind", "for", "added", "state"),
-        (
-            (
-                *(t["id"], "donated" if t["donated"] else t["kind"], t["api_url"]),
-                *(t["added_at"][:10], f"retired: {t['retired']}" if t["retired"] else "in use"),
-            )
-            for t in tokens
-        ),
-    )
+    rows = []
+    for token in tokens:
+        kind = "donated" if token["donated"] else token["kind"]
+        state = f"retired: {token['retired']}" if token["retired"] else "in use"
+        rows.append((token["id"], kind, token["api_url"], token["added_at"][:10], state))
+    print_table(("id", "kind", "for", "added", "state"), rows)
 
 
 def expanded(item: str, columns: tuple[str, ...], trust_ids: bool) -> list[str]:
