@@ -1,26 +1,31 @@
 """The requests that predictions and ranked lists share."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from graph.core.clock import to_millis
+from graph.core.schema import ACTION_EDGES
+from ml.tasks import engagement
 from workers.operations.core import Context, Id, RemoteLimit, Request
 lazy from graph.ingest.formats.times import parse_time
 lazy from ml.link.answers import Ranker
 
-TASK = "engagement"
-Action = Literal["like", "retweet", "reply", "quote"]
+_ACTIONS = [action for action in ACTION_EDGES if action != "shown"]
+Action: Any = Literal[*_ACTIONS]
 WEIGHT_OPTION = {"weights": "--weight ACTION=NUMBER"}
 Weights = Annotated[
     dict[str, Annotated[float, Field(ge=-1e6, le=1e6)]],
-    Field(json_schema_extra={"propertyNames": {"enum": list(get_args(Action))}}),
+    Field(json_schema_extra={"propertyNames": {"enum": [*_ACTIONS]}}),
 ]
 
 
 class Scoring(Request):
     model: str | None = Field(None, description="A model's id or kind; by default the active one.")
     explain: bool = Field(False, description="Add the reasons for each score.")
+
+    def model_id(self, context: Context) -> str:
+        return context.registry.model_id(engagement.TASK.name, self.model)
 
 
 class Draft(Request):
@@ -40,7 +45,7 @@ class Ranking(Scoring):
 
     def ranker(self, context: Context) -> Ranker:
         at = None if self.at is None else to_millis(parse_time(self.at))
-        model_id, weights = context.registry.model_id(TASK, self.model), self.weights or {}
+        model_id, weights = self.model_id(context), self.weights or {}
         snapshot = context.snapshot()
         return Ranker(context.store, snapshot, model_id, at, weights, self.limit, self.explain)
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from workers.operations.core import Context, Request, Role, operation
+from workers.operations.core import ById, Context, Request, Role, operation
 lazy from graph.query.browse import activity, cards, cascade, neighbourhood, profiles, search
 lazy from graph.query.outline import Outline, outline
 
@@ -12,11 +12,7 @@ Length = Annotated[int, Field(ge=1, le=200, description="The length of each list
 USER, TWEET = {"id": "USER"}, {"id": "TWEET"}
 
 
-class Node(Request):
-    id: str
-
-
-class Lists(Node):
+class Lists(ById):
     limit: Length = 20
 
 
@@ -42,7 +38,7 @@ def find(context: Context, request: Words) -> search.Matches:
 
 
 @operation("GET /users/<path:id>", Role.reader, command="user", options=USER)
-def get_user(context: Context, request: Node) -> profiles.UserProfile:
+def get_user(context: Context, request: ById) -> profiles.UserProfile:
     """A user's profile, with all that was written back."""
     return profiles.user(context.db, request.id)
 
@@ -60,7 +56,7 @@ def user_neighbourhood(context: Context, request: Lists) -> neighbourhood.Neighb
 
 
 @operation("GET /tweets/<path:id>", Role.reader, command="tweet", options=TWEET)
-def get_tweet(context: Context, request: Node) -> profiles.TweetProfile:
+def get_tweet(context: Context, request: ById) -> profiles.TweetProfile:
     """A tweet, with its author, hashtags, links and mentions."""
     return profiles.tweet(context.db, request.id)
 

@@ -10,8 +10,7 @@ from graph.core.errors import NotFound, Problem
 from ml import tasks
 from ml.core.results import Comparison
 from ml.core.task import Task
-from workers.operations.core import Context, Operation, Queued, Role, job, operation
-from workers.operations.jobs import OneJob
+from workers.operations.core import ById, Context, Operation, Queued, Role, job, operation
 from workers.operations.train import for_task
 lazy from graph.ingest.formats.cells import parse_ids, parse_numbers
 lazy from graph.ingest.formats.times import parse_times
@@ -54,7 +53,7 @@ EVALUATIONS = {task.name: _declare(task) for task in tasks.every()}
 
 
 @operation("GET /jobs/<id>/report", Role.reader, command=None)
-def job_report(context: Context, request: OneJob) -> Comparison:
+def job_report(context: Context, request: ById) -> Comparison:
     """Fetch a finished comparison whole, with the curves that its report draws."""
     key = (jobs.get(context.db, request.id)["result"] or {}).get("details")
     if not (stored := key and context.store.read(f"files/{key}")):

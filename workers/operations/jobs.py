@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field
 from graph.core.errors import NotFound, NotReady
 from graph.state import jobs
 from graph.state.jobs import Job
-from workers.operations.core import Context, RemoteLimit, Request, Role, operation
+from workers.operations.core import ById, Context, RemoteLimit, Request, Role, operation
 lazy from workers.learning.batch import fetch
 
 
@@ -20,11 +20,7 @@ class JobFilter(Request):
     task: str | None = Field(None, description="Only jobs of this task, such as load.")
 
 
-class OneJob(Request):
-    id: str
-
-
-class JobRowsRequest(OneJob):
+class JobRowsRequest(ById):
     limit: int = Field(10_000, ge=1, le=100_000, description="How many to list.")
     offset: int = Field(0, ge=0, le=10**12, description="How many to skip.")
 
@@ -47,13 +43,13 @@ def list_jobs(context: Context, request: JobFilter) -> Jobs:
 
 
 @operation("GET /jobs/<id>", Role.reader, command=None)
-def get_job(context: Context, request: OneJob) -> Job:
+def get_job(context: Context, request: ById) -> Job:
     """Show a job's progress, result or error."""
     return jobs.get(context.db, request.id)
 
 
 @operation("POST /jobs/<id>/cancel", Role.admin, command=None)
-def cancel_job(context: Context, request: OneJob) -> Job:
+def cancel_job(context: Context, request: ById) -> Job:
     """End a queued or running job. What it has written stays."""
     return jobs.cancel(context.db, request.id)
 

@@ -8,9 +8,9 @@ lazy import polars as pl
 from graph.core.clock import to_millis
 from graph.core.errors import NotFound, Problem
 from ml.link.results import Prediction, Scored
-from workers.operations._scoring import TASK, Draft, Scoring
-from workers.operations.core import Context, Id, Queued, Role, job, operation
-from workers.operations.jobs import OneJob, result_of
+from workers.operations._scoring import Draft, Scoring
+from workers.operations.core import ById, Context, Id, Queued, Role, job, operation
+from workers.operations.jobs import result_of
 lazy from graph.ingest.formats.times import parse_time
 lazy from graph.results.written_back import write_predictions
 lazy from graph.state import jobs
@@ -56,7 +56,7 @@ def predictions(context: Context, request: PredictionRequest) -> Predictions | Q
     """
     if request.write_back:
         context.role.require(Role.writer)
-    pairs, model_id = _columns(request.pairs), context.registry.model_id(TASK, request.model)
+    pairs, model_id = _columns(request.pairs), request.model_id(context)
     if len(request.pairs) > INLINE_PAIRS:
         if request.explain:
             raise Problem(f"`explain` takes at most {INLINE_PAIRS:,} pairs; send fewer at a time.")
@@ -70,7 +70,7 @@ def predictions(context: Context, request: PredictionRequest) -> Predictions | Q
 
 
 @operation("GET /jobs/<id>/predictions", Role.reader, command=None)
-def job_predictions(context: Context, request: OneJob) -> Predictions:
+def job_predictions(context: Context, request: ById) -> Predictions:
     """Fetch the scores of a finished prediction job."""
     record = jobs.get(context.db, request.id)
     if record["task"] != batch.TASK or "batch" not in record["parameters"]:
@@ -94,7 +94,7 @@ def score_table(context: Context, request: PredictionRequest, pairs: pl.DataFram
         raise Problem(
             f"--explain takes at most {EXPLAINED_PAIRS:,} pairs; give it fewer at a time."
         )
-    model_id = context.registry.model_id(TASK, request.model)
+    model_id = request.model_id(context)
     if pairs.height > LOCAL_PAIRS:
         return _queue(context, request, pairs, model_id)
     parameters = batch.described(pairs, model_id, request.write_back)

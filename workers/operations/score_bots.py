@@ -7,14 +7,12 @@ from pydantic import Field
 
 from graph.core.errors import NotFound
 from ml.node.results import Neighbour, Reason
-from workers.operations.core import Context, Request, Role, operation
+from ml.tasks import bots
+from workers.operations.core import ById, Context, Role, operation
 lazy from ml.node.answers import explained
 
-TASK = "bots"
 
-
-class ScoredAccount(Request):
-    id: str
+class ScoredAccount(ById):
     model: str | None = Field(None, description="A model's id or kind; by default the active one.")
 
 
@@ -33,7 +31,7 @@ class BotScore(TypedDict):
 @operation("GET /users/<path:id>/bot-score", Role.reader, options={"id": None})
 def bot_score(context: Context, request: ScoredAccount) -> BotScore:
     """Score an account now, with the reasons and the neighbours that weighed most."""
-    model_id = context.registry.model_id(TASK, request.model)
+    model_id = context.registry.model_id(bots.TASK.name, request.model)
 
     def score(*, latest: bool) -> BotScore:
         snapshot = context.snapshot(latest=latest)

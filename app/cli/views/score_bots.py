@@ -5,7 +5,8 @@ import typer
 from app.cli.calls import Call
 from app.cli.commands import view
 from app.cli.common import Out, note, print_json, print_table
-from workers.operations.score_bots import TASK, bot_score
+from ml.tasks.bots import TASK
+from workers.operations.score_bots import bot_score
 lazy from app.cli.tables import write_rows
 lazy from workers.learning.batch import fetch
 lazy from workers.operations.train import SCORINGS
@@ -24,8 +25,8 @@ def _score(
     if user is not None:
         call.values["id"] = user
         return (print_json if call.as_json else _explain)(call.run())
-    model_id = call.context.registry.model_id(TASK, call.values.get("model"))
-    result = call.also(SCORINGS[TASK], model=model_id)
+    model_id = call.context.registry.model_id(TASK.name, call.values.get("model"))
+    result = call.also(SCORINGS[TASK.name], model=model_id)
     write_rows(fetch(call.context.store, result["batch"]), out, as_json=call.as_json)
     note(f"Wrote bot_score for {result['scored']:,} accounts with {model_id}.")
     if stubs := result["too_little_known"]:

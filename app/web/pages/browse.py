@@ -9,7 +9,8 @@ from app.web.calls import body, call, run, validated
 from app.web.pages import charts
 from app.web.pages.site import answer, from_address, page
 from ml.link.results import RankedUsers
-from workers.operations import browse, predict, score_bots
+from ml.tasks import bots, engagement
+from workers.operations import browse, score_bots
 from workers.operations.audience import DraftAudience, audience, draft_audience
 from workers.operations.models import active_models
 from workers.operations.recommend import recommendations
@@ -101,4 +102,4 @@ def _with_user_cards(ranked: RankedUsers) -> Values:
 
 def _available_scores() -> dict[str, bool]:
     tasks = call(active_models)
-    return {"has_bot_model": score_bots.TASK in tasks, "can_predict": predict.TASK in tasks}
+    return {"has_bot_model": bots.TASK.name in tasks, "can_predict": engagement.TASK.name in tasks}

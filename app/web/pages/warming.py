@@ -11,14 +11,15 @@ from app.web.pages.site import site
 from app.web.state import state
 from graph.core.errors import Problem
 from ml.core.registry import Registry
-from workers.operations import predict, score_bots
+from ml.tasks import bots, engagement
 from workers.operations.core import Role
 from workers.operations.recommend import recommendations
+from workers.operations.score_bots import bot_score
 
 # By task, what a user's page asks of its model.
 _FIRST_CALLS = {
-    score_bots.TASK: lambda user_id: call(score_bots.bot_score, id=user_id),
-    predict.TASK: lambda user_id: call(recommendations, id=user_id, explain=True),
+    bots.TASK.name: lambda user_id: call(bot_score, id=user_id),
+    engagement.TASK.name: lambda user_id: call(recommendations, id=user_id, explain=True),
 }
 
 

@@ -2,12 +2,8 @@
 
 from graph.core.errors import NotFound
 from graph.results import anomalies
-from workers.operations.core import Context, Page, Request, Role, operation
+from workers.operations.core import ById, Context, Page, Role, operation
 lazy from ml.analyses.anomalies.ranking import rank_accounts
-
-
-class Account(Request):
-    id: str
 
 
 class Ranked(anomalies.AnomalySummary):
@@ -33,7 +29,7 @@ def get_anomalies(context: Context, request: Page) -> anomalies.AnomalyRanking:
 
 
 @operation("GET /users/<path:id>/anomalies", Role.reader, command=None)
-def get_user_anomalies(context: Context, request: Account) -> anomalies.RankedAccount:
+def get_user_anomalies(context: Context, request: ById) -> anomalies.RankedAccount:
     """Show a user's signs and place in the ranking."""
     if account := anomalies.account(context.db, request.id):
         return account

@@ -8,6 +8,7 @@ from typing import Any
 
 from workers.operations.core.roles import Role
 lazy from graph.core.db import Database
+lazy from graph.query.guard.suspects import OWNER
 lazy from graph.snapshot.cache import SnapshotCache
 lazy from graph.snapshot.files import Snapshot
 lazy from graph.state import jobs
@@ -27,14 +28,17 @@ class Context:
     """The study, as a worker reaches it. The command line and the web server each extend this."""
 
     role = Role.admin
-    # The id of the caller's token, which a saved query keeps as its author.
-    caller = "owner"
     # The record of the work under way: set in a worker, and inside `recorded`.
     job: jobs.Run
 
     def __init__(self, **ready: Any) -> None:
         """`ready` may give the `db`, `store`, `role` or `job`."""
         vars(self).update(ready)
+
+    @cached_property
+    def caller(self) -> str:
+        """The id of the caller's token, which a saved query keeps as its author."""
+        return OWNER
 
     @cached_property
     def db(self) -> Database:

@@ -68,6 +68,10 @@ class RemoteLimit:
         return value
 
 
+class ById(Request):
+    id: str
+
+
 class Page(Request):
     limit: Annotated[int, RemoteLimit(1000)] = Field(
         100, ge=1, le=10**9, description="How many to list."
