@@ -80,7 +80,6 @@ def export(
     timeout: float | None = None,
     default_limits: dict[str, float] | None = None,
 ) -> ExportResult:
-    """Write a network, a table, a query's result or a subgraph for PyG to a file."""
     kind, options = _chosen(request, timeout)
     db, ids_only, pseudonymize = context.db, request.ids_only, request.pseudonymize
     privacy = Privacy(ids_only, pseudonymize, study_key() if ids_only or pseudonymize else b"")

@@ -24,5 +24,4 @@ class Feed(Ranking):
     example={"user_id": "1", "tweet_ids": ["1000000001", "1000000002"]},
 )
 def rank(context: Context, request: Feed) -> RankedTweets:
-    """Order tweets for a reader, best first."""
     return request.ranker(context).feed(request.user_id, request.tweet_ids)

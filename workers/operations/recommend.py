@@ -9,5 +9,4 @@ from workers.operations.core import Context, Role, operation
     "GET /users/<path:id>/recommendations", Role.reader, options={"id": "USER_ID"} | WEIGHT_OPTION
 )
 def recommendations(context: Context, request: Lookup) -> RankedTweets:
-    """List the best tweets for a user, of those that they have not engaged with."""
     return request.ranker(context).recommendations(request.id)

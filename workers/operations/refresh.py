@@ -14,5 +14,4 @@ class Refreshed(TypedDict):
 
 @operation("POST /refresh", Role.admin)
 def refresh(context: Context) -> Refreshed:
-    """Pull the whole graph into this host's snapshot again."""
     return {"counts": SnapshotCache(context.db).refresh(context.report).tables.counts()}

@@ -63,7 +63,6 @@ class Labelled(TypedDict):
 
 @operation("GET /review", Role.reader)
 def review_queue(context: Context, request: QueueLength) -> ReviewQueue:
-    """List the unlabelled accounts whose label would teach the bot model most."""
     accounts: list[Any] = review.queued(context.db, request.limit)
     if accounts:
         models = [account.pop("model") for account in accounts]

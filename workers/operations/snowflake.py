@@ -1,7 +1,5 @@
 """Explain X's ids: one, or all in the graph."""
 
-from typing import Annotated, Any, TypedDict, cast
-
 from pydantic import Field
 
 from graph.core.clock import parse_span, to_millis
@@ -11,8 +9,8 @@ lazy from graph.ingest.formats.times import parse_time
 lazy from graph.state.x import windows
 lazy from workers.collect.x.links import post_id
 lazy from workers.collect.x.samples import graph_ids
-lazy from workers.collect.x.snowflake import decode
-lazy from workers.collect.x.stats import stats
+lazy from workers.collect.x.snowflake import Decoded, decode
+lazy from workers.collect.x.stats import IdStatistics, stats
 
 
 class OneId(Request):
@@ -25,33 +23,10 @@ class Period(Request):
     interval: str | None = Field(None, description="The step over time, such as 1h.")
 
 
-class Decoded(TypedDict):
-    id: str
-    time: str
-    millisecond: int
-    datacenter: int
-    worker: int
-    sequence: int
-    in_sampled_stream: bool
-
-
-class IdStatistics(TypedDict):
-    tweets: int
-    since: str
-    until: str
-    triplets: list[dict[str, float]]
-    sequences: list[dict[str, float]]
-    servers: list[dict[str, float]]
-    datacenters: list[dict[str, float]]
-    over_time: list[dict[str, Any]]
-    milliseconds: Annotated[list[int], Field(description="The posts in each, from 0 to 999.")]
-    sampled_milliseconds: list[int] | None
-
-
 @operation("GET /snowflake/decode", Role.reader, command="decode", options={"id": "ID"})
 def decode_snowflake(context: Context, request: OneId) -> Decoded:
     """Show when an id was made, and by which of X's servers."""
-    return cast(Decoded, decode(post_id(request.id)))
+    return decode(post_id(request.id))
 
 
 @operation(
@@ -71,4 +46,4 @@ def snowflake_stats(context: Context, request: Period) -> IdStatistics:
         context.note(
             "Guessed posts are among these, so the triplets that were tried weigh too much."
         )
-    return cast(IdStatistics, statistics)
+    return statistics

@@ -61,6 +61,14 @@ class Plan(TypedDict):
     requests_per_second: float
 
 
+class Budget(Plan):
+    """Costs are in dollars: for the posts alone, and at most with every author's profile."""
+
+    tweets_per_day: int
+    cost_per_day: float
+    most_cost_per_day: float
+
+
 def tokens_per_triplet(requests_per_window: float) -> float:
     """How many tokens it takes to try one triplet's id for every millisecond."""
     return 1000 / IDS_PER_CALL * RATE_WINDOW_SECONDS / requests_per_window

@@ -3,7 +3,7 @@
 A triplet is held as one number, the id's low 22 bits.
 """
 
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -17,6 +17,16 @@ TRIPLET_BITS = 22
 SAMPLED = range(657, 667)
 # The academic stream was this wide. Anything wider is not sampled by the millisecond.
 _WIDEST = 100
+
+
+class Decoded(TypedDict):
+    id: str
+    time: str
+    millisecond: int
+    datacenter: int
+    worker: int
+    sequence: int
+    in_sampled_stream: bool
 
 
 def time_of(ids: Any) -> Any:
@@ -44,7 +54,7 @@ def compose(times: Any, triplets: Any) -> Any:
     return (times - EPOCH) << TRIPLET_BITS | triplets
 
 
-def decode(text: str) -> dict[str, Any]:
+def decode(text: str) -> Decoded:
     """The parts of one id: its time, datacenter, worker and sequence."""
     id = int(text)
     if id <= LAST_SEQUENTIAL:
@@ -52,11 +62,14 @@ def decode(text: str) -> dict[str, Any]:
     if id >= 2**63:
         raise Problem(f"{id} is too large for a Snowflake id; check its digits.")
     millisecond = time_of(id) % 1000
+    triplet = unpack(triplet_of(id))
     return {
         "id": text,
         "time": iso(time_of(id)),
         "millisecond": millisecond,
-        **unpack(triplet_of(id)),
+        "datacenter": triplet["datacenter"],
+        "worker": triplet["worker"],
+        "sequence": triplet["sequence"],
         "in_sampled_stream": millisecond in SAMPLED,
     }
 

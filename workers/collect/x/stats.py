@@ -1,6 +1,6 @@
 """How a graph's ids spread over X's servers: section 3.4 of the thesis."""
 
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,40 @@ ROWS = 48
 MAX_ROWS = 20_000
 
 
-def stats(ids: np.ndarray, interval: int | None = None) -> dict[str, Any]:
+class Share(TypedDict):
+    """The posts of a datacenter, a server, a sequence or a triplet, by which fields it has."""
+
+    datacenter: NotRequired[int]
+    worker: NotRequired[int]
+    sequence: NotRequired[int]
+    tweets: int
+    percent_of_tweets: float
+    cumulative_percent: NotRequired[float]
+
+
+class Step(TypedDict):
+    start: str
+    tweets: int
+    datacenters: list[Share]
+    servers: list[Share]
+
+
+class IdStatistics(TypedDict):
+    """`milliseconds` counts the posts in each millisecond of a second, from 0 to 999."""
+
+    tweets: int
+    since: str
+    until: str
+    triplets: list[Share]
+    sequences: list[Share]
+    servers: list[Share]
+    datacenters: list[Share]
+    over_time: list[Step]
+    milliseconds: list[int]
+    sampled_milliseconds: list[int] | None
+
+
+def stats(ids: np.ndarray, interval: int | None = None) -> IdStatistics:
     """Count ascending ids by triplet, server and datacenter: in all, and per `interval` ms."""
     if not len(ids):
         raise NotReady("No post here has a Snowflake id; load posts from X, or widen the period.")
@@ -30,24 +63,22 @@ def stats(ids: np.ndarray, interval: int | None = None) -> dict[str, Any]:
         raise Problem(f"That makes over {MAX_ROWS:,} intervals; choose a longer --interval.")
     histogram = np.bincount(times % 1000, minlength=1000)
     sampled = snowflake.sampled_milliseconds(histogram)
-    by_sequence = _shares(posts, "sequence").with_columns(
-        cumulative_percent=100 * pl.col("tweets").cum_sum() / posts.height
-    )
+    running = 100 * pl.col("tweets").cum_sum() / posts.height
     by_triplet = _shares(posts, "datacenter", "worker", "sequence")
     return {
         "tweets": posts.height,
         "since": iso(int(times[0])),
         "until": iso(int(times[-1])),
-        "triplets": by_triplet.sort("tweets", descending=True, maintain_order=True).to_dicts(),
-        "sequences": by_sequence.to_dicts(),
-        "servers": _shares(posts, "datacenter", "worker").to_dicts(),
-        "datacenters": _shares(posts, "datacenter").to_dicts(),
+        "triplets": sorted(by_triplet, key=lambda share: -share["tweets"]),
+        "sequences": _shares(posts, "sequence", cumulative_percent=running),
+        "servers": _shares(posts, "datacenter", "worker"),
+        "datacenters": _shares(posts, "datacenter"),
         "over_time": [
             {
                 "start": iso(start),
                 "tweets": group.height,
-                "datacenters": _shares(group, "datacenter").to_dicts(),
-                "servers": _shares(group, "datacenter", "worker").to_dicts(),
+                "datacenters": _shares(group, "datacenter"),
+                "servers": _shares(group, "datacenter", "worker"),
             }
             for (start,), group in posts.partition_by("start", as_dict=True).items()
         ],
@@ -56,8 +87,7 @@ def stats(ids: np.ndarray, interval: int | None = None) -> dict[str, Any]:
     }
 
 
-def _shares(posts: pl.DataFrame, *by: str) -> pl.DataFrame:
-    counts = posts.group_by(by).len("tweets").sort(by)
-    return counts.with_columns(
-        (100 * pl.col("tweets").cast(pl.Int64) / posts.height).alias(PERCENT)
-    )
+def _shares(posts: pl.DataFrame, *by: str, **more: pl.Expr) -> list[Any]:
+    """A `Share` for each value of the columns `by`, in their order, with `more` fields."""
+    percent = (100 * pl.col("tweets").cast(pl.Int64) / posts.height).alias(PERCENT)
+    return posts.group_by(by).len("tweets").sort(by).with_columns(percent, **more).to_dicts()

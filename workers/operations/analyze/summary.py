@@ -30,7 +30,6 @@ class Overview(TypedDict):
 
 @operation("POST /summary", Role.writer, job=stored.TASK)
 def analyze_summary(context: Context) -> Headline:
-    """Describe what is in the graph: counts, activity, topics, accounts and bots."""
     made = make(context)
     return {"made_at": made["made_at"], "tweets": made["tweets"], "users": made["users"]}
 

@@ -17,6 +17,5 @@ class Engagers(Spending):
 
 @operation("POST /collect/engagers", Role.admin, example=EXAMPLE)
 def collect_engagers(context: Context, request: Engagers) -> Queued:
-    """Fetch from X who liked and who retweeted these posts."""
     lists = [str(request.only)] if request.only else ["likes", "retweets"]
     return fetch(context, request, "engagers", lists, [*map(post_id, request.ids)])

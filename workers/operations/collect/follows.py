@@ -17,7 +17,6 @@ class Follows(Spending):
 
 @operation("POST /collect/follows", Role.admin, example=EXAMPLE)
 def collect_follows(context: Context, request: Follows) -> Queued:
-    """Fetch from X who follows these users, and whom they follow."""
     lists = [str(request.only)] if request.only else ["followers", "following"]
     ids = [user_id(text, handles=False) for text in request.ids]
     return fetch(context, request, "follows", lists, ids)

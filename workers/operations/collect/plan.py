@@ -1,7 +1,5 @@
 """Work out the tokens and the money that a live share of X takes."""
 
-from typing import Annotated, TypedDict
-
 from pydantic import Field
 
 from workers.operations.collect._x import Percent
@@ -9,7 +7,7 @@ from workers.operations.core import Context, Request, Role, operation
 lazy from workers.collect.x.endpoints import worst_cost
 lazy from workers.collect.x.samples import Samples
 lazy from workers.collect.x.settings import XSettings
-lazy from workers.collect.x.shares import Shares, plan
+lazy from workers.collect.x.shares import Budget, Shares, plan
 
 
 class Coverage(Request):
@@ -20,16 +18,6 @@ class Coverage(Request):
     tweets_per_second: int = Field(
         6000, ge=1, le=10**7, description="All posts on X; it had about 6,000 in 2022."
     )
-
-
-class Budget(TypedDict):
-    coverage: float
-    tokens: int
-    triplets: float
-    requests_per_second: float
-    tweets_per_day: int
-    cost_per_day: Annotated[float, Field(description="In dollars.")]
-    most_cost_per_day: Annotated[float, Field(description="With every author's profile.")]
 
 
 @operation("GET /collect/plan", Role.reader)

@@ -26,7 +26,6 @@ class Collecting(TypedDict):
 
 @operation("GET /collect/status", Role.reader)
 def collect_status(context: Context) -> Collecting:
-    """Show the running collectors, what each collection from X has cost, and its coverage."""
     return {
         "jobs": active(context.db),
         "collections": [ledger.described(state) for state in ledger.collections(context.db)],

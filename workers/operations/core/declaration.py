@@ -61,8 +61,8 @@ def operation[Result](
 ) -> Callable[[Callable[..., Result]], Operation[Result]]:
     """Declare `run(context, request)`, whose annotations name the request's and result's types.
 
-    Its name is that of the notebook's method, and its docstring the help. It may leave out
-    `request`. Keyword-only parameters take what no request may hold, such as files.
+    Its name is that of the notebook's method, and its docstring, or else its file's, the help. It
+    may leave out `request`. Keyword-only parameters take what no request may hold, such as files.
 
     `route` is like "GET /users/<path:id>". The fields in its path, or after a `?`, come from the
     address, and the others from the JSON body or a GET's query string. Operations with a field
@@ -78,7 +78,8 @@ def operation[Result](
     """
 
     def declare(run: Callable[..., Result]) -> Operation[Result]:
-        own: dict[str, Any] = {"name": run.__name__, "description": getdoc(run)} | details
+        description = getdoc(run) or sys.modules[run.__module__].__doc__
+        own: dict[str, Any] = {"name": run.__name__, "description": description} | details
         request = own.pop("request", None) or _request_of(run)
         declared = Operation(run, request=request, route=route, role=role, **own)
         assert declared.name not in OPERATIONS, f"Two operations are called {declared.name}."
