@@ -19,8 +19,9 @@ from graph.state import jobs
 from workers.runtime import logs
 from workers.runtime.settings import WorkerSettings
 lazy from graph.state.store import Store
+lazy from workers.collect.x.download import run_shift
 lazy from workers.operations.core import Context
-lazy from workers.operations.core.catalogue import work_of
+lazy from workers.operations.core.declaration import work_of
 lazy from workers.runtime import pruning
 lazy from workers.schedule import due
 
@@ -39,12 +40,7 @@ _tick = max(1, min(TICK_SECONDS, settings.retrain_interval / 1000 or TICK_SECOND
 _prune = max(TICK_SECONDS, min(PRUNE_SECONDS, settings.keep_jobs / 1000 or PRUNE_SECONDS))
 app = Celery("flockgraph", broker=settings.redis_url.get_secret_value())
 app.conf.update(
-    imports=["workers.collect.tasks"],
-    task_routes={
-        "tick": {"queue": COLLECT},
-        "prune": {"queue": COLLECT},
-        "collect*": {"queue": COLLECT},
-    },
+    task_routes={name: {"queue": COLLECT} for name in ("tick", "prune", "collect*")},
     task_ignore_result=True,
     worker_prefetch_multiplier=1,
     # In KiB. A process that has trained is replaced, which gives its memory back.
@@ -90,6 +86,12 @@ def _through_outages(db: Database, run: jobs.Run) -> dict:
                 jobs.get(db, run.id)
                 break
     return work(context)
+
+
+@app.task(name="collect-x-download")
+def download(job_id: str, slot: str) -> None:
+    """One shift of a download worker. The work is in Neo4j, so Redis may lose this message."""
+    run_shift(job_id, slot)
 
 
 @app.task(name="tick")

@@ -6,7 +6,7 @@ from typing import Any
 
 from app.output.text_tables import Table, contents, figure, listing
 from graph.query.provenance import JobFacts
-from workers.export.results import Methods, ModelFacts
+lazy from workers.export.methods import Methods, ModelFacts
 
 _COVERAGE = (
     "`public` adds up the platform's own counts, over the tweets or accounts (`nodes`) for which "

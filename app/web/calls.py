@@ -1,4 +1,4 @@
-"""Run an operation for the caller of a web request. REST and the pages both go through here."""
+"""Run an operation for a web request's caller, and make its reply, for REST and pages alike."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from pydantic_core import to_json
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from app.web.state import state
+from workers.export.csv_file import rows_as_csv
 from workers.operations.core import Context, Operation, Queued
 from workers.operations.core.requests import explained
 from workers.operations.jobs import get_job
@@ -40,7 +41,7 @@ def run[Result](operation: Operation[Result], validated: BaseModel, /, **local: 
 
 
 def validated[Model: BaseModel](model: type[Model], values: dict[str, Any] | bytes) -> Model:
-    """`values` may be JSON."""
+    """The request made of `values`, a dict or JSON. A fault in them raises a `Problem`."""
     with explained():
         if isinstance(values, bytes):
             return model.model_validate_json(values)
@@ -62,4 +63,16 @@ def reply(value: Any, status: int = 200, mimetype: str = "application/json") -> 
 def accepted(queued: Queued) -> Response:
     response = reply(call(get_job, id=queued.job_id), 202)
     response.location = f"{PREFIX}/jobs/{queued.job_id}"
+    return response
+
+
+def query_file(result: Any, name: str, format: str) -> Response:
+    """The rows as `name`.csv, or as a JSON list of objects. `X-Truncated` says if they were cut."""
+    columns, rows = result["columns"], result["rows"]
+    if format == "csv":
+        response = Response(rows_as_csv(columns, rows), mimetype="text/csv")
+        response.headers["Content-Disposition"] = f'attachment; filename="{name}.csv"'
+    else:
+        response = reply([dict(zip(columns, row, strict=True)) for row in rows])
+    response.headers["X-Truncated"] = str(result["truncated"] or "cut_by" in result).lower()
     return response

@@ -1,8 +1,9 @@
 from flask import Flask, request
 
-from app.web import donation, errors, headers, metrics, pages, rest, traffic
+from app.web import errors, headers, metrics, pages, rest, traffic
 from app.web.auth import admission, suspension
 from app.web.calls import MAX_JSON_BYTES, PREFIX
+from app.web.donation import views as donation
 from app.web.state import State
 from graph.query.guard import suspects
 
@@ -18,7 +19,7 @@ def create_app() -> Flask:
     app.teardown_request(admission.dismiss)
     rest.register(app)
     pages.register(app)
-    donation.register(app)
+    app.register_blueprint(donation.pages)
 
     @app.get("/healthz")
     @app.get(f"{PREFIX}/healthz")

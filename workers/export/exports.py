@@ -4,7 +4,7 @@ import zipfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import TypedDict, cast
 
 import polars as pl
 
@@ -19,13 +19,32 @@ from graph.snapshot.network_request import NetworkRequest
 from ml.link.task import PairRequest
 from workers.export.csv_file import write_csv
 from workers.export.files import Spool
-from workers.export.results import ExportResult
 from workers.export.xml_files import write_gexf, write_graphml
 from workers.learning.plans import plan_for
 lazy from ml.link.gnn.bundle import write_bundle
 
 type Frames = Iterable[pl.DataFrame]
 _DRAWINGS = {"gexf": write_gexf, "graphml": write_graphml}
+
+
+class ExportResult(TypedDict, total=False):
+    """What an export wrote: `rows` for a table, and `nodes` and `edges` for a graph.
+
+    A zip has the rows of each of its `tables`, and a subgraph for PyG those of its `splits`. A
+    network between users has the fields from `network` to `left_out`, as in `analyze network`.
+    """
+
+    network: str
+    directed: bool
+    users: int
+    weight: int
+    left_out: dict[str, int]
+    rows: int
+    tables: dict[str, int]
+    nodes: int
+    edges: int
+    splits: dict[str, int]
+    notes: list[str]
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import json
 import platform
 from importlib.metadata import version
+from typing import Any, TypedDict
 
 from graph.core import clock, health
 from graph.core.db import Database
@@ -11,15 +12,45 @@ from graph.results import summary
 from graph.snapshot.cache import SnapshotCache
 from graph.state.store import Store
 from ml.analyses.summary.frames import Frames
+from ml.analyses.summary.results import Totals
 from ml.analyses.summary.totals import totals
 from ml.core.registry import Card, Registry
-from workers.export.results import Methods, ModelFacts
 
 LIBRARIES = (
     *("polars", "numpy", "scipy", "numba", "scikit-learn"),
     *("lightgbm", "torch", "torch-geometric", "igraph"),
 )
 _ANALYSES = ["analyze", "evaluate", "score", "forget"]
+
+
+class ModelFacts(TypedDict):
+    """A stored model, with its own `metrics` on each part of the data."""
+
+    id: str
+    task: str
+    name: str
+    active: bool
+    trained_at: str
+    seed: int
+    parameters: dict[str, Any]
+    data: dict[str, Any]
+    metrics: dict[str, dict[str, Any] | None]
+    notes: list[str]
+
+
+class Methods(Totals):
+    """What a paper must state about its data and methods."""
+
+    made_at: str
+    sources: list[provenance.SourceFacts]
+    records: int
+    rejected: int
+    collections: list[provenance.JobFacts]
+    gaps: list[dict[str, str]]
+    coverage: list[provenance.PublicCoverage]
+    analyses: list[provenance.JobFacts]
+    models: list[ModelFacts]
+    versions: dict[str, str]
 
 
 def facts(db: Database, store: Store) -> Methods:

@@ -16,10 +16,9 @@ lazy from graph.query.export.privacy import Privacy
 lazy from graph.query.export.query_table import Query
 lazy from graph.query.guard import Limits, typed_parameters
 lazy from ml.link.task import PairRequest
-lazy from workers.export.exports import Export
+lazy from workers.export.exports import Export, ExportResult
 lazy from workers.export.files import draft_of
 lazy from workers.export.pseudonyms import study_key
-lazy from workers.export.results import ExportResult
 lazy from workers.operations.saved import bound, typed_values
 
 _DRAWN, _TABULAR = ("gexf", "graphml"), ("csv", "parquet")

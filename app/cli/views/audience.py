@@ -4,7 +4,7 @@ import typer
 
 from app.cli.calls import Call
 from app.cli.commands import view
-from app.cli.ranked_lists import print_ranked
+from app.cli.views.rank import print_ranked
 from graph.core.errors import Problem
 from workers.operations.audience import audience, draft_audience
 

@@ -8,8 +8,8 @@ from app.cli.commands import view
 from app.cli.common import Out, note
 from workers.operations.core import Queued
 from workers.operations.predict import predictions, score_table
-lazy from app.cli.ranked_lists import leading_reasons
 lazy from app.cli.tables import write_rows
+lazy from app.cli.views.rank import leading_reasons
 lazy from graph.core.clock import iso
 lazy from graph.ingest.batch import ACTIONS
 lazy from graph.ingest.formats.cells import parse_ids

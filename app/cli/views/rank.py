@@ -1,5 +1,52 @@
+"""How `rank`, `recommend` and `audience` print their lists."""
+
+from typing import Any
+
+lazy import polars as pl
+
+from app.cli.calls import Call
 from app.cli.commands import view
-from app.cli.ranked_lists import print_ranked
+from app.cli.common import note, one_line, print_json, print_table
+from graph.ingest.batch import ACTIONS
+from ml.link.pairs import pick
+from ml.link.results import RANKS_ONLY
 from workers.operations.rank import rank
 
-view(rank)(print_ranked)
+
+@view(rank)
+def print_ranked(call: Call) -> None:
+    ranked = call.run()
+    if call.as_json:
+        return print_json(ranked)
+    snapshot, of_users = call.context.snapshot(), "users" in ranked
+    rows, key = (ranked["users"], "user_id") if of_users else (ranked["tweets"], "tweet_id")
+    ids = pl.Series([row[key] for row in rows], dtype=pl.String)
+    if of_users:
+        names = pick(snapshot.tables.nodes["User"]["handle"], snapshot.users(ids))
+    else:
+        names = pick(snapshot.tables.nodes["Tweet"]["text"], snapshot.tweets(ids))
+    explain = call.values.get("explain")
+    scored = ["score", *(action for action in ACTIONS if rows and rows[0][action] is not None)]
+    print_table(
+        [key, *scored, "handle" if of_users else "text", *(["why"] if explain else [])],
+        (
+            [
+                row[key],
+                *("" if "note" in row else f"{row[column]:.4f}" for column in scored),
+                row.get("note") or one_line(name),
+                *(["\n".join(leading_reasons(row, row["reasons"]))] if explain else []),
+            ]
+            for row, name in zip(rows, names, strict=True)
+        ),
+    )
+    if any(row["cold_start"] for row in rows):
+        note("A user or tweet here is not in the graph, so its scores are a cold start.")
+    if not ranked["calibrated"]:
+        note(RANKS_ONLY)
+
+
+def leading_reasons(scores: dict[str, Any], reasons: dict[str, Any] | None) -> list[str]:
+    """The reasons for the likeliest action."""
+    if not reasons:
+        return []
+    return [reason["text"] for reason in reasons[max(reasons, key=scores.__getitem__)]]

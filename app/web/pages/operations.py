@@ -9,7 +9,7 @@ from werkzeug import Response
 from app.web.calls import WebContext, accepted, body, validated
 from app.web.pages.site import page
 from workers.operations.core import Operation, Queued
-from workers.operations.core.catalogue import operations
+from workers.operations.core.declaration import operations
 
 MAX_SHOWN_LETTERS = 100_000
 

@@ -7,8 +7,7 @@ from typing import Any, get_args
 from flask import request
 from werkzeug import Response
 
-from app.web.calls import body, call, run, validated
-from app.web.downloads import query_file
+from app.web.calls import body, call, query_file, run, validated
 from app.web.pages.cells import address, pieces
 from app.web.pages.site import page
 from graph.query.guard import Limits

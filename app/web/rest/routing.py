@@ -13,7 +13,7 @@ from app.web.auth.bearer import authenticate
 from app.web.calls import WebContext, accepted, body, reply, validated
 from app.web.rest.views import VIEWS, View
 from workers.operations.core import Operation, Queued
-from workers.operations.core.catalogue import operations
+from workers.operations.core.declaration import operations
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from flask import Response, send_file
 from pydantic import Field
 
-from app.web.calls import WebContext, run
-from app.web.downloads import query_file
+from app.web.calls import WebContext, query_file, run
 from app.web.state import state
 from app.web.uploads import TableRows, load_uploads
 from workers.operations.analyze.methods import methods

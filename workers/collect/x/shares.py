@@ -32,9 +32,6 @@ class Shares:
         best = sorted((t for t in shares if shares[t] > 0), key=lambda t: (-shares[t], t))
         return cls(np.array(best, np.int64), np.array([shares[t] for t in best], float))
 
-    def as_dict(self) -> dict[int, float]:
-        return dict(zip(self.triplets.tolist(), self.shares.tolist(), strict=True))
-
     def needed(self, percent: float) -> float:
         """How many triplets cover `percent`, the last of them in part."""
         covered = self._covered()

@@ -1,8 +1,7 @@
 """Write what a paper must state about the data and methods, as Markdown."""
 
 from workers.operations.core import Context, Role, operation
-lazy from workers.export.methods import facts
-lazy from workers.export.results import Methods
+lazy from workers.export.methods import Methods, facts
 
 
 @operation("GET /methods", Role.reader)

@@ -61,11 +61,9 @@ def submit_order(
     """Check and queue an `Order` of the request's fields, `more` of them, and a table to store."""
     if not (request.max_spend and 0 < request.max_spend < 1e12):
         raise Problem("X bills for every item, so say the most to spend with --max-spend DOLLARS.")
-    settings = XSettings()
-    if more["command"] == "snowflake":
-        settings.require("guessing")
-    order = Order(**request.model_dump(include=set(Order.model_fields)) | more, settings=settings)
     context.configure()
+    settings = XSettings()
+    order = Order(**request.model_dump(include=set(Order.model_fields)) | more, settings=settings)
     order.check()
     order.table = None if table is None else keep(table)
     if not (settings.simulated or ledger.collections(context.db)):

@@ -1,19 +1,23 @@
 """An operation's one declaration, from which its command, REST call, form and method are made."""
 
+import pkgutil
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
 from inspect import getdoc
 from typing import Any
 lazy from annotationlib import Format, get_annotations
 
 from pydantic import BaseModel
 
+import workers.operations
 from workers.operations.core.context import Context, Queued
 from workers.operations.core.requests import LOCAL, Request, inputs
 from workers.operations.core.roles import Role
 
-# Both fill as the files of `workers.operations` are imported; `catalogue` imports them all.
+# Both fill as the files of `workers.operations` are imported; `operations` imports them all.
 OPERATIONS: dict[str, Operation[Any]] = {}
 JOBS: dict[str, Callable[[Context], Any]] = {}
 
@@ -99,6 +103,20 @@ def job[Work: Callable[[Context], Any]](task: str) -> Callable[[Work], Work]:
         return work
 
     return declare
+
+
+@cache
+def operations() -> dict[str, Operation[Any]]:
+    """Every operation by its name, found by importing the whole package."""
+    for module in pkgutil.walk_packages(workers.operations.__path__, "workers.operations."):
+        import_module(module.name)
+    return OPERATIONS
+
+
+def work_of(task: str) -> Callable[[Context], Any]:
+    """The function that does the job `task`, and returns its result."""
+    operations()
+    return JOBS[task]
 
 
 def _work(declared: Operation[Any], context: Context) -> Any:
