@@ -80,15 +80,11 @@ def end(targets: list[psutil.Process], patience: float) -> None:
 def _is_alive(process: psutil.Process) -> bool:
     # psutil.wait_procs would wait for zombies, which a container's first process may never reap.
     with suppress(psutil.NoSuchProcess):
-        return process.is_running() and (
-            process.status() != psutil.STATUS_ZOMBIE or _has_threads(process)
-        )
+        if process.is_running():
+            # On Linux, a process shows as a zombie while its last threads still hold its ports.
+            is_zombie = process.status() == psutil.STATUS_ZOMBIE
+            return not is_zombie or (psutil.LINUX and process.num_threads() > 1)
     return False
-
-
-def _has_threads(zombie: psutil.Process) -> bool:
-    """On Linux, a process shows as a zombie while its last threads still hold its ports."""
-    return psutil.LINUX and zombie.num_threads() > 1
 
 
 def _name(home: Home, process: psutil.Process) -> str | None:

@@ -8,12 +8,7 @@ from typing import Any
 
 from flask import Response
 lazy from prometheus_client import Metric, generate_latest
-lazy from prometheus_client.core import (
-    CounterMetricFamily,
-    GaugeMetricFamily,
-    HistogramMetricFamily,
-)
-lazy from prometheus_client.utils import floatToGoString
+lazy from prometheus_client.core import GaugeMetricFamily
 
 from app import tokens
 from app.web import traffic
@@ -34,7 +29,7 @@ def metrics() -> Response:
 
 class _Study:
     def collect(self) -> Iterator[Metric]:
-        yield from _requests()
+        yield from traffic.metrics()
         up = False
         with suppress(Unavailable):
             yield from _graph()
@@ -47,20 +42,6 @@ class _Study:
         yield from _models()
         suspended = sum(bool(token["suspended_at"]) for token in tokens.listed(state().store))
         yield _gauge("tokens_suspended", "Tokens that are suspended.", "", {(): suspended})
-
-
-def _requests() -> Iterator[Metric]:
-    labels = ["method", "route"]
-    counts = CounterMetricFamily(
-        "flockgraph_requests", "Requests answered.", labels=[*labels, "status"]
-    )
-    times = HistogramMetricFamily("flockgraph_request_seconds", "Time to answer.", labels=labels)
-    for method, route, seconds, buckets, statuses in traffic.totals():
-        bounds = map(floatToGoString, traffic.BUCKETS)
-        times.add_metric([method, route], list(zip(bounds, buckets, strict=True)), seconds)
-        for status, count in statuses.items():
-            counts.add_metric([method, route, str(status)], count)
-    yield from (counts, times)
 
 
 def _graph() -> Iterator[Metric]:

@@ -4,12 +4,12 @@ import logging
 import threading
 import time
 from bisect import bisect_left
-from collections.abc import Iterator
 from http import HTTPStatus
 from itertools import accumulate
-from typing import NamedTuple
 
 from flask import Flask, Response, current_app, g, request
+lazy from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
+lazy from prometheus_client.utils import floatToGoString
 
 from app.web import shared_memory
 from workers.runtime import logs
@@ -24,16 +24,8 @@ _UNKNOWN = ("", "unknown")
 log = logging.getLogger(__name__)
 
 
-class Totals(NamedTuple):
-    method: str
-    route: str
-    seconds: float
-    buckets: list[float]  # Cumulative.
-    statuses: dict[int, float]
-
-
 def register(app: Flask) -> None:
-    """Call it after the last route is added."""
+    """Start counting the requests to the routes that `app` has by now."""
     routes = {(m, rule.rule) for rule in app.url_map.iter_rules() for m in rule.methods or ()}
     counted = sorted(route for route in routes if route[0] not in ("HEAD", "OPTIONS"))
     starts = {route: place * _WIDTH for place, route in enumerate([_UNKNOWN, *counted])}
@@ -65,13 +57,22 @@ def register(app: Flask) -> None:
         return response
 
 
-def totals() -> Iterator[Totals]:
-    """Of all workers since gunicorn started, for each route that has been called."""
-    for (method, route), start in current_app.extensions["traffic"].items():
+def metrics() -> tuple[Metric, Metric]:
+    """The number and the times of requests by route, in all workers since gunicorn started."""
+    labels = ["method", "route"]
+    counts = CounterMetricFamily(
+        "flockgraph_requests", "Requests answered.", labels=[*labels, "status"]
+    )
+    times = HistogramMetricFamily("flockgraph_request_seconds", "Time to answer.", labels=labels)
+    for route, start in current_app.extensions["traffic"].items():
         sums = [
             sum(shared_memory.counters[start + place :: shared_memory.COUNTERS])
             for place in range(_WIDTH)
         ]
-        if statuses := {status: sums[place] for status, place in _STATUSES.items() if sums[place]}:
-            buckets = list(accumulate(sums[1 : 1 + len(BUCKETS)]))
-            yield Totals(method, route, sums[0], buckets, statuses)
+        for status, place in _STATUSES.items():
+            if sums[place]:
+                counts.add_metric([*route, str(status)], sums[place])
+        if any(buckets := list(accumulate(sums[1 : 1 + len(BUCKETS)]))):
+            bounds = map(floatToGoString, BUCKETS)
+            times.add_metric(route, list(zip(bounds, buckets, strict=True)), sums[0])
+    return counts, times

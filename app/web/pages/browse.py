@@ -1,13 +1,12 @@
 """Search, and the pages of a user and a tweet. Each panel loads by itself, after the profile."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from flask import request
 
 from app.web.calls import body, call, run, validated
 from app.web.pages import charts
-from app.web.pages.site import answer, from_address, page
+from app.web.pages.site import Values, answer, from_address, page
 from ml.link.results import RankedUsers
 from ml.tasks import bots, engagement
 from workers.operations import browse, score_bots
@@ -15,7 +14,6 @@ from workers.operations.audience import DraftAudience, audience, draft_audience
 from workers.operations.models import active_models
 from workers.operations.recommend import recommendations
 
-Values = dict[str, Any]
 # The entries of each list in a panel.
 ROWS = 8
 
@@ -62,7 +60,7 @@ def neighbourhood() -> Values:
 
 @page("/parts/bot-score", "parts/bot_score.html")
 def bot_score() -> Values:
-    return {**answer(score_bots.bot_score)}
+    return answer(score_bots.bot_score)
 
 
 @page("/parts/recommendations", "parts/recommendations.html")
@@ -73,7 +71,7 @@ def recommended_tweets() -> Values:
 
 @page("/parts/thread", "parts/thread.html")
 def thread() -> Values:
-    return {**answer(browse.tweet_thread, limit=50)}
+    return answer(browse.tweet_thread, limit=50)
 
 
 @page("/parts/spread", "parts/spread.html")

@@ -1,13 +1,11 @@
-from typing import Any
-
 from app.web.calls import call
-from app.web.pages.site import page
+from app.web.pages.site import Values, page
 from workers.operations.analyze.network import analyze_network
 from workers.operations.jobs import list_jobs
 
 
 @page("/communities", "communities.html")
-def communities() -> dict[str, Any]:
+def communities() -> Values:
     """The newest analysis is the one whose figures are on the graph."""
     done = (job for job in call(list_jobs, task=analyze_network.job)["jobs"] if job["result"])
     return {"job": next(done, None), "analysis": analyze_network}

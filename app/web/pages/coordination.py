@@ -6,7 +6,7 @@ from flask import request
 from app.web.calls import call
 from app.web.pages import charts
 from app.web.pages.browse import cards_of
-from app.web.pages.site import answer, from_address, page
+from app.web.pages.site import Values, answer, from_address, page
 from graph.core.errors import NotFound
 from workers.operations.analyze.anomalies import get_user_anomalies
 from workers.operations.analyze.coordination import (
@@ -25,7 +25,7 @@ MEMBERS = 200
 
 
 @page("/coordination", "coordination.html")
-def runs() -> dict[str, Any]:
+def runs() -> Values:
     paging, runs = from_address(Page, limit=25), call(list_coordination_runs)["runs"]
     named = request.args.get("run")
     run = call(get_coordination_run, id=named) if named else next(iter(runs), None)
@@ -40,7 +40,7 @@ def runs() -> dict[str, Any]:
 
 
 @page("/coordination/<run_id>/<int:number>", "group.html")
-def group(run_id: str, number: int) -> dict[str, Any]:
+def group(run_id: str, number: int) -> Values:
     run = call(get_coordination_run, id=run_id)
     group = call(get_coordination_group, id=run["id"], number=number, limit=MEMBERS)
     edges = call(list_coordination_edges, id=run["id"], group=number, limit=EDGES)["edges"]
@@ -51,13 +51,13 @@ def group(run_id: str, number: int) -> dict[str, Any]:
 
 
 @page("/parts/evidence", "parts/evidence.html")
-def evidence() -> dict[str, Any]:
+def evidence() -> Values:
     evidence = answer(get_coordination_evidence, id=request.args["run"], limit=20)
     return {**evidence, "users": cards_of("User", [evidence["source"], evidence["target"]])}
 
 
 @page("/parts/signs", "parts/signs.html")
-def signs() -> dict[str, Any]:
+def signs() -> Values:
     """One account's coordinated group and signs of automation, where it has them."""
     user_id, values = request.args["id"], dict[str, Any]()
     for run in call(list_coordination_runs)["runs"][:1]:

@@ -1,17 +1,16 @@
 """The API page: Swagger UI on the OpenAPI document, with its files from a Python package."""
 
 from importlib.metadata import distribution
-from typing import Any
 
 from flask import send_file
 from werkzeug import Response
 
 from app.web.calls import PREFIX
-from app.web.pages.site import page, site
+from app.web.pages.site import Values, page, site
 
 
 @page("/docs", "docs.html")
-def docs() -> dict[str, Any]:
+def docs() -> Values:
     return {"prefix": PREFIX}
 
 

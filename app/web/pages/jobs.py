@@ -1,10 +1,8 @@
-from typing import Any
-
 from werkzeug import Response
 
 from app.output import report
 from app.web.calls import call, run
-from app.web.pages.site import from_address, page
+from app.web.pages.site import Values, from_address, page
 from workers.operations.evaluate import job_report
 from workers.operations.jobs import JobFilter, get_job, list_jobs
 
@@ -16,13 +14,13 @@ _SANDBOX = (
 
 
 @page("/jobs", "jobs.html")
-def jobs() -> dict[str, Any]:
+def jobs() -> Values:
     query = from_address(JobFilter)
     return {**run(list_jobs, query), "limit": query.limit}
 
 
 @page("/jobs/<id>", "job.html")
-def job(id: str) -> dict[str, Any]:
+def job(id: str) -> Values:
     return {"job": call(get_job, id=id)}
 
 

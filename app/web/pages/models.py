@@ -2,7 +2,7 @@ from typing import Any
 
 from app.web.calls import call
 from app.web.pages import charts
-from app.web.pages.site import page
+from app.web.pages.site import Values, page
 from ml import tasks
 from ml.core.results import Card
 from workers.operations.evaluate import EVALUATIONS
@@ -14,7 +14,7 @@ REPORTS = 5
 
 
 @page("/models", "models.html")
-def models() -> dict[str, Any]:
+def models() -> Values:
     cards, previous, sections = call(list_models)["models"], call(previous_models), []
     for task in tasks.every():
         rows = [{**c, "headline": _headline(c)} for c in cards if c["task"] == task.name]
@@ -35,7 +35,7 @@ def models() -> dict[str, Any]:
 
 
 @page("/models/<id>", "model.html")
-def model(id: str) -> dict[str, Any]:
+def model(id: str) -> Values:
     return {"card": call(get_model, id=id)}
 
 

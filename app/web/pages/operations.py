@@ -7,7 +7,7 @@ from pydantic_core import to_json
 from werkzeug import Response
 
 from app.web.calls import WebContext, accepted, body, validated
-from app.web.pages.site import page
+from app.web.pages.site import Values, page
 from workers.operations.core import Operation, Queued
 from workers.operations.core.declaration import operations
 
@@ -15,12 +15,12 @@ MAX_SHOWN_LETTERS = 100_000
 
 
 @page("/operations", "operations.html")
-def forms() -> dict[str, Any]:
+def forms() -> Values:
     return {"operations": _offered().values()}
 
 
 @page("/parts/operations/<name>", "parts/operation_result.html", "POST")
-def submitted(name: str) -> dict[str, Any] | Response:
+def submitted(name: str) -> Values | Response:
     operation = _offered().get(name) or abort(404)
     context = WebContext()
     context.role.require(operation.role)  # Before the body is read.

@@ -7,7 +7,7 @@ from werkzeug import Response
 
 from app.web.pages import charts
 from app.web.pages.charts import Chart
-from app.web.pages.site import page
+from app.web.pages.site import Values, page
 from app.web.state import state
 from graph.ingest.batch import ACTIONS
 
@@ -19,11 +19,11 @@ Bins = Iterable[tuple[int, int, int]]
 
 
 @page("/", "overview.html")
-def overview() -> dict[str, Any] | Response:
+def overview() -> Values | Response:
     """A page with an old summary asks again, naming it as `after`, until there is a newer one."""
     overview, after = state().summary.get(), request.args.get("after")
     if not (summary := overview["summary"]):
-        return {**overview}
+        return overview
     if overview["refreshing"] and after == summary["made_at"]:
         return Response(status=204)
     return {

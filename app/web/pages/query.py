@@ -9,7 +9,7 @@ from werkzeug import Response
 
 from app.web.calls import body, call, query_file, run, validated
 from app.web.pages.cells import address, pieces
-from app.web.pages.site import page
+from app.web.pages.site import Values, page
 from graph.query.guard import Limits
 from graph.query.saved import Definition
 from graph.query.saved.definition import Kind
@@ -20,19 +20,19 @@ SHOWN_ROWS, DOWNLOAD_ROWS = 500, 1_000_000
 
 
 @page("/query", "query.html")
-def query() -> dict[str, Any]:
+def query() -> Values:
     name = request.args.get("saved")
     opened = call(get_saved, name=name).model_dump(mode="json") if name else None
     return {**call(list_saved), "opened": opened, "kinds": get_args(Kind)}
 
 
 @page("/parts/schema", "parts/schema.html")
-def schema() -> dict[str, Any]:
-    return {**call(browse.schema)}
+def schema() -> Values:
+    return call(browse.schema)
 
 
 @page("/parts/result", "parts/result.html", "POST")
-def result() -> dict[str, Any]:
+def result() -> Values:
     started, definition = time.monotonic(), validated(Definition, body())
     result = call(run_draft, definition=definition, network=True)
     network = result["network"]

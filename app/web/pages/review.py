@@ -1,9 +1,7 @@
-from typing import Any
-
-from app.web.pages.site import answer, page
+from app.web.pages.site import Values, answer, page
 from workers.operations.review import review_queue
 
 
 @page("/review", "review.html")
-def review() -> dict[str, Any]:
-    return {**answer(review_queue, limit=30)}
+def review() -> Values:
+    return answer(review_queue, limit=30)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache, wraps
 from importlib.metadata import distribution
 from pathlib import Path
@@ -18,6 +18,9 @@ from app.web.auth import sessions
 from app.web.calls import run, validated
 from workers.operations.core import Operation, Role
 from workers.operations.core.requests import inputs
+
+# What a view gives its template.
+type Values = Mapping[str, Any]
 
 site = Blueprint("pages", __name__, template_folder="templates", static_folder="static")
 
