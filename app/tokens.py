@@ -33,7 +33,7 @@ def issue(store: Store, role: Role, name: str | None = None, rate: int | None = 
 
 
 def id_of(token: str) -> str:
-    """The start of its hash, which names a token and gives nothing away."""
+    """A token's id: the start of its hash, which gives nothing away."""
     return _id(_name("tokens", token))
 
 
@@ -69,7 +69,7 @@ def suspend(store: Store, token_id: str, suspended: bool = True) -> None:
 
 
 def login_link(store: Store, api_url: str) -> str:
-    """For the study's owner, who could make an admin's token anyway."""
+    """A link that logs the study's owner in as an admin. It works once, within an hour."""
     return f"{api_url}/login?code={_issue_expiring(store, 'links', Role.admin, LINK_LIFE)}"
 
 
@@ -82,7 +82,7 @@ def session_for_link(store: Store, code: str) -> str | None:
 
 
 def session_for_token(store: Store, token: str) -> str | None:
-    """The session has the token's role, and ends if the token is removed."""
+    """A new session with the token's role, which ends with the token. None for an unknown one."""
     role = role_of(store, token)
     return role and _issue_expiring(
         store, "sessions", role, SESSION_LIFE, token=_name("tokens", token)
@@ -122,7 +122,7 @@ def _holder(store: Store, name: str) -> Holder | None:
 
 
 def _record(store: Store, name: str) -> dict[str, Any] | None:
-    """None if it is absent, damaged, or of a newer version, whose limits we might miss."""
+    """A secret's record. None if it is absent, damaged, or newer, with limits we might miss."""
     with suppress(ValueError, TypeError, KeyError):
         record: dict[str, Any] = json.loads(store.read(name) or "null")
         if record["format"] <= FORMAT:

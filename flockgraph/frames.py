@@ -77,7 +77,7 @@ def over_bolt(driver: Any, cypher: str, parameters: dict[str, Any]) -> pd.DataFr
 
 
 def _frame(rows: list[list[Any]], columns: list[str]) -> pd.DataFrame:
-    """Whole numbers beside nulls stay whole: as floats, long ones would be rounded."""
+    """The rows as a DataFrame. Integers beside nulls stay integers, as floats would round them."""
     frame = pd.DataFrame(rows, columns=columns, dtype=object)
     for name in columns:
         if frame[name].hasnans and pd.api.types.infer_dtype(frame[name]) == "integer":

@@ -37,7 +37,7 @@ class Local:
         return json.loads(done.stdout)
 
     def token(self, role: str, *, renew: bool = False) -> str:
-        """Kept in the home, which only its owner can open, so that tokens do not pile up."""
+        """A token with this role. It is kept in the home, so that tokens do not pile up."""
         file = self._home / "run" / f"notebook-{role}.token"
         if renew or not file.exists():
             token = self.run("token", f"--role={role}", "--json")["token"]

@@ -45,7 +45,7 @@ class Method:
 
 
 def methods(send: Send) -> Iterator[tuple[str, Method]]:
-    """By the operation's name. Those that share a route are told apart by their examples' task."""
+    """Each operation's name and method. On a shared route, an example's `task` tells them apart."""
     for path, calls in send("GET", "/openapi.json")["paths"].items():
         for verb, call in calls.items():
             content = call.get("requestBody", {}).get("content", {}).get("application/json", {})

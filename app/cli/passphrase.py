@@ -10,7 +10,7 @@ VARIABLE = "FLOCKGRAPH_BACKUP_PASSPHRASE"
 
 
 def from_environment() -> str | None:
-    """Takes it out, so that no server that this command starts inherits it."""
+    """Remove the passphrase from the environment, so that no server inherits it, and return it."""
     return os.environ.pop(VARIABLE, None) or None
 
 

@@ -18,5 +18,5 @@ def write_rows(rows: pl.DataFrame, out: Path | None, *, as_json: bool) -> None:
 
 
 def save_rows(rows: pl.DataFrame, out: Path) -> None:
-    """As JSON or CSV, by the file's extension."""
+    """Write the rows as JSON if the file's extension says so, and else as CSV."""
     write_rows(rows, out, as_json=out.suffix.lower() == ".json")

@@ -115,6 +115,6 @@ def _tables(*tables: Table) -> Iterator[str]:
 
 
 def _escaped(text: str) -> str:
-    """A file's name or a search must not become markup, or end its cell."""
+    """The text with Markdown's marks escaped, so that it is no markup and cannot end its cell."""
     printable = "".join(char if char.isprintable() else " " for char in text)
     return _MARKS.sub(r"\\\g<0>", printable)

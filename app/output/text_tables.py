@@ -30,7 +30,7 @@ def counted(count: int, one: str, several: str = "") -> str:
 
 
 def percent(share: float | None) -> str:
-    """With enough digits that a small share does not read as none."""
+    """A share from 0 to 1 as a percentage, with enough digits that a small one is not 0."""
     if share is None:
         return ""
     return f"{share:.4%}" if 0 < share < 0.001 else f"{share:.1%}"

@@ -23,7 +23,7 @@ _SERVING = re.compile(r"\[bolt-\d+ - \S*:(\d+)\]")
 
 
 def java_options() -> list[str]:
-    """For a Neo4j that runs inside its home."""
+    """Options that make a Neo4j, run in its home's folder, leave this evidence as it crashes."""
     return [
         f"-XX:OnOutOfMemoryError={shlex.quote(sys.executable)} -P -m app.stack.crashes",
         "-XX:+CrashOnOutOfMemoryError",

@@ -52,7 +52,7 @@ def wait(home: Home) -> None:
 
 
 def run_if_asked(home: Home) -> None:
-    """For Neo4j's launcher. After a failure, the server starts on its old files."""
+    """Do a requested rebuild before Neo4j starts. After a failure, it keeps its old files."""
     if not is_asked(home):
         return
     scratch = home.path / "neo4j" / "rebuilding"

@@ -24,7 +24,7 @@ _PREDICTIONS: Any = (
 
 
 def evaluate(context: Context, request: Any, *, outside: pl.DataFrame | None = None) -> Queued:
-    """`outside` is a table of text in place of the request's `predictions`."""
+    """Queue a comparison. `outside` is a table of text in place of the request's `predictions`."""
     parameters = request.model_dump(exclude={"task", "predictions"})
     if request.predictions:
         rows = [{k: v if v is None else str(v) for k, v in r.items()} for r in request.predictions]

@@ -51,7 +51,7 @@ def _save(
 
 
 def _declared(cypher: str, item: str) -> dict[str, Any]:
-    """Without a type, the default is read as a value of `query --param` is."""
+    """A parameter from `NAME[:TYPE]=DEFAULT`. Without a type, the default's is guessed."""
     key, _, text = item.partition("=")
     name, _, kind = key.partition(":")
     default = text if kind else typed_parameters(cypher, {key: text})[name]

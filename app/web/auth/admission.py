@@ -42,9 +42,10 @@ def admit_stranger() -> None:
 
 
 def _spend(key: str, limit: int, who: str) -> None:
-    """Each request books its share of a minute, and up to one minute may be booked ahead.
+    """Count a request by `key`, and refuse it if that is over `limit` requests a minute.
 
-    Two requests in the same microsecond may count as one, which costs less than a lock.
+    Each request books its share of a minute, and up to one minute may be booked ahead. Two
+    requests in the same microsecond may count as one, which costs less than a lock.
     """
     if not limit:
         return

@@ -48,7 +48,7 @@ def _secret() -> str:
 
 
 def _cookie() -> str:
-    """Browsers share a host's cookies among its ports, and each study has a port of its own."""
+    """The cookie's name. It holds the study's port, since a host's ports share their cookies."""
     port = request.host.rpartition(":")[2]
     return f"flockgraph_{port}" if port.isdigit() else "flockgraph"
 

@@ -34,7 +34,7 @@ class Coverage:
         return self.shares.coverage(tokens / tokens_per_triplet(self.limit)) if self.shares else 0
 
     def chart(self) -> dict:
-        """The curve reaches to four times today's tokens, or to half of all posts."""
+        """Coverage by number of tokens, up to four times today's or to half of all posts."""
         assert self.shares
         half = self.shares.needed(self.percent(math.inf) / 2) * tokens_per_triplet(self.limit)
         across = _ticks(max(4 * self.tokens, half, 5))

@@ -27,7 +27,7 @@ Series = Mapping[str, Sequence[float]]
 
 
 def bars(x: Sequence[Any], series: Series, x_title: str = "") -> Chart:
-    """Stacked. Too many bars are slow to draw and too thin to see, so those become areas."""
+    """A stacked bar chart. Over MAX_BARS bars would be slow and too thin, so they become areas."""
     shape = {"type": "bar"} if len(x) <= MAX_BARS else _AREA
     traces = [
         shape | trace(name, x, y) | {"fillcolor": COLOURS.get(name, BLUE)}

@@ -6,6 +6,6 @@ from workers.operations.jobs import list_jobs
 
 @page("/communities", "communities.html")
 def communities() -> Values:
-    """The newest analysis is the one whose figures are on the graph."""
+    """Show the newest finished analysis, whose figures are those on the graph."""
     done = (job for job in call(list_jobs, task=analyze_network.job)["jobs"] if job["result"])
     return {"job": next(done, None), "analysis": analyze_network}

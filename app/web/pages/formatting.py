@@ -64,7 +64,7 @@ def words(name: str) -> str:
 
 
 def prose(text: str) -> Markup:
-    """Our messages put commands and names between backticks."""
+    """One of our messages as HTML, in which what stands between backticks is code."""
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
@@ -77,7 +77,7 @@ def tweet_url(tweet_id: str) -> str:
 
 
 def is_web_address(text: Any) -> bool:
-    """Any other scheme, such as javascript:, must not become a link."""
+    """Whether the text may become a link: only http and https may, and javascript: must not."""
     return isinstance(text, str) and text.lower().startswith(("http://", "https://"))
 
 

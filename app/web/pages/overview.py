@@ -61,7 +61,7 @@ def _charts(summary: Mapping[str, Any]) -> dict[str, Chart]:
 
 
 def _distribution(distributions: dict[str, Any], name: str) -> Chart:
-    """On log scales a power law is a line, and a spike stands out from it."""
+    """The accounts by a count, on log scales, where a spike stands out from a power law's line."""
     public = distributions[name]
     traces = [
         _density("profile", _bins(public)),

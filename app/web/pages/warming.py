@@ -32,7 +32,7 @@ def warm() -> None:
 
 @cache
 def _start(task: str, model_id: str) -> None:
-    """Once a process for each model."""
+    """Score one user in a thread, which loads the model. The cache makes that once a process."""
     context = current_app.app_context()
 
     def score_one_user() -> None:

@@ -95,7 +95,7 @@ def _call(route: Route, references: dict[Any, Schema], components: Schema) -> Sc
 
 
 def _responses(route: Route, references: dict[Any, Schema]) -> Schema:
-    """A job's reply names the types of its eventual `result` in `x-result`."""
+    """The call's replies by status. A job's names the types of its `result` in `x-result`."""
     results = {kind for operation in route.operations for kind in _results(operation)}
     schemas = [references[kind] for kind in sorted(results - {Queued}, key=repr)]
     queued = {"description": "A job", "content": {JSON: {"schema": references[Job]}}}

@@ -55,7 +55,7 @@ def _methods(request: Any) -> Any:
 
 
 def _export(request: Any) -> Response:
-    """The server keeps no copy: the file is unlinked while it is being sent."""
+    """Send the export as a download. The server keeps no copy: the file is unlinked meanwhile."""
     context = WebContext()
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, f"export.{request.format}")

@@ -7,7 +7,7 @@ lazy from ml.analyses.anomalies.ranking import rank_accounts
 
 
 class Ranked(anomalies.AnomalySummary):
-    """It names no user, since a job's record outlives them."""
+    """A ranking's id and counts. It names no user, since the job's record outlasts `forget`."""
 
     run: str
 

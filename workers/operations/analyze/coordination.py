@@ -48,7 +48,7 @@ class AccountPair(Request):
 
 
 class Searched(CoordinationCounts):
-    """It names no user, since a job's record outlives them."""
+    """A run's id and counts. It names no user, since the job's record outlasts `forget`."""
 
     run: str
 

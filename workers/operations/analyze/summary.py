@@ -15,7 +15,7 @@ lazy from ml.analyses.summary import summarize
 
 
 class Headline(TypedDict):
-    """The summary itself is too long for a list of jobs."""
+    """When a summary was made, and its main counts. `GET /summary` has all of it."""
 
     made_at: str
     tweets: dict[str, int]
@@ -57,5 +57,5 @@ def make(context: Context) -> Summary:
 
 
 def _version(state: State, last_job: int | None) -> list[Any]:
-    """Scores bypass the change log, so the end of any job counts as a change."""
+    """What a summary is of. Scores bypass the change log, so any job's end counts as a change."""
     return [state.position.epoch, state.fingerprint(), last_job]

@@ -59,7 +59,7 @@ def _vault(context: Context) -> Vault:
 
 
 def _parsed(text: str) -> dict[str, Any]:
-    """No message repeats what was given."""
+    """A `Credential`'s fields from a bare token or OAuth's JSON. No error quotes the text."""
     fields: dict[str, Any] = {"kind": "app"}
     if text.startswith("{"):
         try:

@@ -25,7 +25,7 @@ MAX_ID_LENGTH = 4000
 
 
 class Request(BaseModel):
-    """It may come over REST, so no field may name a path or an address for the server to open."""
+    """An operation's input. It may come over REST, so it names no path or address to open."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
 

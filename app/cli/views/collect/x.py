@@ -105,7 +105,7 @@ def expanded(item: str, columns: tuple[str, ...], trust_ids: bool) -> list[str]:
 
 
 def dollars(amount: float) -> str:
-    """Never less than it is."""
+    """An amount like $1,234.57, rounded up to the cent."""
     return f"${math.ceil(round(100 * amount, 6)) / 100:,.2f}"
 
 
