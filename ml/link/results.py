@@ -1,10 +1,19 @@
 """Scores of pairs, as they are sent."""
 
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import Annotated, NotRequired, TypedDict
 
 from pydantic import Field
 
 RANKS_ONLY = "There are too few impressions, so scores rank tweets but are not probabilities."
+
+
+class FeatureEffect(TypedDict):
+    """How much one feature's `value` raised or lowered a score."""
+
+    text: str
+    feature: str
+    value: float | None
+    log_odds: float
 
 
 class Prediction(TypedDict):
@@ -19,7 +28,7 @@ class Prediction(TypedDict):
         bool, Field(description="The reader, tweet or draft's author is not in the graph.")
     ]
     note: NotRequired[Annotated[str, Field(description="Only where there is no score: why.")]]
-    reasons: NotRequired[dict[str, list[dict[str, Any]]] | None]
+    reasons: NotRequired[dict[str, list[FeatureEffect]] | None]
 
 
 class Ranked(Prediction):
