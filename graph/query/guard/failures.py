@@ -81,9 +81,8 @@ def _problem(
     if place:
         line, column = max(1, int(place[1]) - added_lines), int(place[2])
         # Neo4j counts an emoji as two.
-        before = "".join(cypher.split("\n")[line - 1 : line]).encode("utf-16-le")[
-            : 2 * (column - 1)
-        ]
+        text = "".join(cypher.split("\n")[line - 1 : line])
+        before = text.encode("utf-16-le")[: 2 * (column - 1)]
         column -= len(before) // 2 - len(before.decode("utf-16-le", "replace"))
         return Located(f"{what} at line {line}, column {column}: {detail}.", line, column)
     kind = Unavailable if isinstance(error, exceptions.TransientError) else Problem

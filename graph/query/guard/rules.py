@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from graph.core.errors import Problem, TooLarge
 from graph.query.guard.lexer import Located, Token, place_of, tokenize
 from graph.query.guard.limits import Limits
+from graph.query.guard.parameters import check_parameters, check_text
 
 READ_ONLY = "Queries are read-only, and this one would change the graph; use `flockgraph load`."
 
@@ -60,15 +61,20 @@ _REFUSED_CLAUSES = {
 _END = Token("symbol", "")
 
 
-class Options(NamedTuple):
-    """What stands before a query's first clause."""
+class Checked(NamedTuple):
+    """A query that has passed the rules, with the options that stand before its first clause."""
 
+    cypher: str
+    parameters: dict[str, Any]
+    limits: Limits
     explain: bool
     language: str | None  # the number after CYPHER
 
 
-def check(cypher: str, parameters: Mapping[str, Any], limits: Limits) -> Options:
-    """Return the options of a query that may run, and raise a Problem for any other."""
+def check(cypher: str, parameters: Mapping[str, Any], limits: Limits) -> Checked:
+    """Apply every rule that needs no server, and raise a Problem for a query that may not run."""
+    check_text(cypher, "The query")
+    check_parameters(parameters, limits.nesting)
     if len(cypher) > limits.length:
         raise TooLarge(
             f"The query is longer than {limits.length:,} characters; pass long lists as parameters."
@@ -76,7 +82,7 @@ def check(cypher: str, parameters: Mapping[str, Any], limits: Limits) -> Options
     tokens = tokenize(cypher)
     if tokens and tokens[-1].code == ";":
         tokens.pop()
-    options, tokens = _split_options([*tokens, _END])
+    explain, language, tokens = _split_options([*tokens, _END])
 
     try:
         _check_clauses(tokens)
@@ -87,14 +93,14 @@ def check(cypher: str, parameters: Mapping[str, Any], limits: Limits) -> Options
         token, message = refusal.args
         raise Located(message, *place_of(cypher, token.start)) from None
     _check_ranges(tokens, parameters, limits.range)
-    return options
+    return Checked(cypher, dict(parameters), limits, explain, language)
 
 
 class _Refused(Exception):
     """Takes the token at fault and the message."""
 
 
-def _split_options(tokens: list[Token]) -> tuple[Options, list[Token]]:
+def _split_options(tokens: list[Token]) -> tuple[bool, str | None, list[Token]]:
     """EXPLAIN and CYPHER 5 or 25, in either order, and the tokens after them."""
     explain, language = False, None
     while True:
@@ -103,7 +109,7 @@ def _split_options(tokens: list[Token]) -> tuple[Options, list[Token]]:
         elif tokens[0].code == "CYPHER" and tokens[1].text in LANGUAGES and not language:
             language, tokens = tokens[1].text, tokens[2:]
         else:
-            return Options(explain, language), tokens
+            return explain, language, tokens
 
 
 def _check_clauses(tokens: list[Token]) -> None:

@@ -19,7 +19,6 @@ from graph.query.guard import rules, suspects
 from graph.query.guard.failures import explained, timed_out
 from graph.query.guard.json_values import to_json
 from graph.query.guard.limits import Limits
-from graph.query.guard.parameters import check_parameters, check_text
 from graph.query.guard.slots import Slots
 from graph.query.guard.wire import Overflow, Wire
 
@@ -54,16 +53,15 @@ def run_query(
     convert: Callable[[Any], Any] = to_json,
 ) -> Result:
     """Return the rows of a read-only query, or raise a Problem. `convert` makes a value JSON."""
-    limits, parameters = limits or Limits(), dict(parameters or {})
-    options = vetted(cypher, parameters, limits)
-
+    limits = limits or Limits()
+    query = rules.check(cypher, parameters or {}, limits)
     outcome: Future[Result] = Future()
     asker = suspects.witness()
 
     def work() -> None:
         try:
-            with suspects.watched(db, asker, cypher, parameters):
-                result = _read(db, cypher, parameters, limits, options, convert)
+            with suspects.watched(db, asker, cypher, query.parameters):
+                result = _read(db, query, convert)
             outcome.set_result(result)
         except Exception as error:
             outcome.set_exception(error)
@@ -81,16 +79,8 @@ def run_query(
 
 def check_query(db: Database, cypher: str) -> None:
     """Raise the Problem that running the query would, as far as that shows without running it."""
-    limits = Limits()
-    with planned(db, cypher, {}, limits, vetted(cypher, {}, limits)):
+    with planned(db, rules.check(cypher, {}, Limits())):
         pass
-
-
-def vetted(cypher: str, parameters: Mapping[str, Any], limits: Limits) -> rules.Options:
-    """Apply the rules that need no server, and return the query's options."""
-    check_text(cypher, "The query")
-    check_parameters(parameters, limits.nesting)
-    return rules.check(cypher, parameters, limits)
 
 
 class Planned(NamedTuple):
@@ -103,17 +93,16 @@ class Planned(NamedTuple):
 
 
 @contextmanager
-def planned(
-    db: Database, cypher: str, parameters: dict[str, Any], limits: Limits, options: rules.Options
-) -> Iterator[Planned]:
-    """Plan a vetted query in the language that it names, or else in the first that accepts it."""
-    prefixes = [""] if options.language else [f"CYPHER {number}\n" for number in rules.LANGUAGES]
+def planned(db: Database, query: rules.Checked) -> Iterator[Planned]:
+    """Plan a query in the language that it names, or else in the first that accepts it."""
+    cypher, parameters, limits, explain, language = query
+    prefixes = [""] if language else [f"CYPHER {number}\n" for number in rules.LANGUAGES]
     for prefix in prefixes:
         with transaction(db, limits.timeout) as (tx, wire):
             is_old = wire.server_version() < FIRST_WITH_CYPHER_25
-            if is_old and options.language == "25":
+            if is_old and language == "25":
                 raise Problem(_NO_CYPHER_25)
-            added = prefix + ("" if options.explain else "EXPLAIN\n")
+            added = prefix + ("" if explain else "EXPLAIN\n")
             with explained(limits, cypher, added.count("\n")):
                 try:
                     summary = tx.run(added + cypher, parameters).consume()
@@ -129,16 +118,9 @@ def planned(
             return
 
 
-def _read(
-    db: Database,
-    cypher: str,
-    parameters: dict[str, Any],
-    limits: Limits,
-    options: rules.Options,
-    convert: Callable[[Any], Any],
-) -> Result:
+def _read(db: Database, query: rules.Checked, convert: Callable[[Any], Any]) -> Result:
+    limits, result = query.limits, Result()
     deadline = time.monotonic() + limits.timeout
-    result = Result()
 
     def keep(rows: Iterable[Iterable[Any]]) -> None:
         room = limits.bytes
@@ -151,16 +133,16 @@ def _read(
                 raise Overflow
             result.rows.append(row)
 
-    with planned(db, cypher, parameters, limits, options) as (tx, wire, statement, plan):
+    with planned(db, query) as (tx, wire, statement, plan):
         # Bolt can take up to three times the bytes of JSON, as it does for a list of 0.0.
         wire.allowance = 3 * limits.bytes + 2**16
         try:
             with explained(limits):
-                if options.explain:
+                if query.explain:
                     result.columns = ["operator", "details", "estimated_rows"]
                     keep(_plan_rows(plan))
                 else:
-                    records = tx.run(statement, parameters)
+                    records = tx.run(statement, query.parameters)
                     result.columns = list(records.keys())
                     keep(records)
         except Overflow:

@@ -10,7 +10,8 @@ from graph.core.db import Database
 from graph.core.errors import Problem, TooLarge
 from graph.query.guard.failures import explained
 from graph.query.guard.limits import Limits
-from graph.query.guard.run import planned, vetted
+from graph.query.guard.rules import check
+from graph.query.guard.run import planned
 from graph.query.guard.wire import Overflow, Wire
 
 CHUNK_ROWS = 20_000
@@ -25,13 +26,12 @@ def stream_query(
 
     Its transaction stays open for the block, so Neo4j reuses none of the internal ids in the rows.
     """
-    parameters = dict(parameters)
-    options = vetted(cypher, parameters, limits)
-    if options.explain:
+    query = check(cypher, parameters, limits)
+    if query.explain:
         raise Problem("A plan cannot be exported; run EXPLAIN with `flockgraph query`.")
-    with planned(db, cypher, parameters, limits, options) as query, explained(limits):
-        result = query.tx.run(query.statement, parameters)
-        yield list(result.keys()), _chunks(result, query.wire, limits)
+    with planned(db, query) as (tx, wire, statement, _), explained(limits):
+        result = tx.run(statement, query.parameters)
+        yield list(result.keys()), _chunks(result, wire, limits)
 
 
 def _chunks(result: Result, wire: Wire, limits: Limits) -> Iterator[list[Record]]:

@@ -30,7 +30,7 @@ class Note(NamedTuple):
     query: str
 
 
-# Says who is asking in the calling thread. A server that has tokens puts its own here.
+# Says who is asking in the calling thread. The web server replaces it to name the caller's token.
 witness: Callable[[], Asker] = Asker
 # A query that Neo4j has lived through is not what ended it.
 _harmless: deque[str] = deque(maxlen=10_000)

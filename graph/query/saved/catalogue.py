@@ -8,8 +8,9 @@ from importlib.resources import files
 
 from graph.core.db import Database
 from graph.core.errors import NotFound, NotReady, Problem
-from graph.query.guard import Limits, check_query, parameter_names
-from graph.query.guard.parameters import check_parameters
+from graph.query.guard import Limits
+from graph.query.guard.parameters import check_parameters, parameter_names
+from graph.query.guard.run import check_query
 from graph.query.guard.suspects import OWNER
 from graph.query.saved.definition import Definition, SavedQuery
 

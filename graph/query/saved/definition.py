@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
 from graph.core.errors import Problem
-from graph.query.guard import parameter_names
+from graph.query.guard.parameters import parameter_names
 lazy from graph.ingest.formats.times import parse_time
 
 Kind = Literal[
@@ -40,9 +40,7 @@ class Parameter(BaseModel):
             raise Problem(
                 f"The parameter {self.name} takes {expected}, not {str(value)[:40]!r}."
             ) from error
-        if self.type == "time":
-            return parse_time(typed)
-        return typed
+        return parse_time(typed) if self.type == "time" else typed
 
 
 class Definition(BaseModel):

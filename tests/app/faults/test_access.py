@@ -9,7 +9,8 @@ from app import tokens
 from app.web.calls import MAX_JSON_BYTES
 from graph.core.db import Database
 from graph.core.errors import Problem, Unavailable
-from graph.query.guard import Interrupted, Limits, suspects
+from graph.query.guard import Limits, suspects
+from graph.query.guard.failures import Interrupted
 from graph.query.guard.slots import Slots
 from graph.state.store import Store
 from tests.support import eventually

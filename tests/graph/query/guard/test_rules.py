@@ -108,7 +108,8 @@ def test_only_the_expressions_of_an_interpolated_string_are_code(texts, quote):
 )
 def test_any_fragment_passes_or_is_a_problem(parts):
     with suppress(Problem):
-        assert check("RETURN " + " ".join(parts), {"a": 2, "": 3}, LIMITS) == (False, None)
+        query = check("RETURN " + " ".join(parts), {"a": 2, "": 3}, LIMITS)
+        assert (query.explain, query.language) == (False, None)
 
 
 @pytest.mark.parametrize(

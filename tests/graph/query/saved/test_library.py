@@ -3,8 +3,9 @@
 import pytest
 
 from graph.query import saved
-from graph.query.guard import network_of, run_query
+from graph.query.guard import run_query
 from graph.query.guard.json_values import JsonNode
+from graph.query.guard.result_graph import network_of
 from tests.graph.query.saved.conftest import LINK, OTHER_LINK
 from tests.graphs import put
 from tests.support import ROOT, empty

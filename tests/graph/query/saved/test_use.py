@@ -8,7 +8,9 @@ import pytest
 
 from graph.core.errors import Problem
 from graph.query import saved
-from graph.query.guard import Located, network_of, result_graph, run_query
+from graph.query.guard import result_graph, run_query
+from graph.query.guard.lexer import Located
+from graph.query.guard.result_graph import network_of
 from graph.state import jobs
 
 pytestmark = pytest.mark.usefixtures("graph")
