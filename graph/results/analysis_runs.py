@@ -5,8 +5,8 @@ Users appear only as the ends of edges, so deleting one leaves nothing of them b
 """
 
 import json
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypedDict, cast
 
@@ -72,26 +72,16 @@ class Analysis[Stored: StoredRun]:
                 pass
         db.write(f"{node} DETACH DELETE r", run=run_id)
 
-    @contextmanager
-    def writing(
-        self, db: Database, job: Run, summary: Mapping[str, Any]
-    ) -> Iterator[Callable[[str, pl.DataFrame], None]]:
+    def store(
+        self, db: Database, job: Run, summary: Mapping[str, Any], writes: dict[str, pl.DataFrame]
+    ) -> None:
         """Store the job's run, in place of any with the same parameters. It shows only if whole.
 
-        Yields a function that runs Cypher for each row `i` of a frame, with `run` as the node.
+        Each statement of `writes` runs for each row `i` of its frame, with `run` as the run's node.
         """
         # An attempt that has lost its job to a later one matches nothing, and so changes nothing.
         match_run = f"MATCH (run:{self.label} {{id: $run, attempt: $attempt}})"
         attempt: dict[str, Any] = {"run": job.id, "attempt": job.attempt}
-
-        def write(cypher: str, rows: pl.DataFrame) -> None:
-            each = f"UNWIND range(0, size(${rows.columns[0]}) - 1) AS i"
-            for part in rows.iter_slices(ROWS):
-                job.report("Writing to the graph")
-                changelog.locked(
-                    db, f"{match_run} {each} {cypher}", **part.to_dict(as_series=False), **attempt
-                )
-
         if job.attempt > 1:
             self.remove(db, job.id)
         start = f"""
@@ -101,7 +91,11 @@ class Analysis[Stored: StoredRun]:
         parameters = json.dumps(job.parameters, sort_keys=True)
         db.write(start, parameters=parameters, summary=json.dumps(summary), **attempt)
         try:
-            yield write
+            for cypher, rows in writes.items():
+                query = f"{match_run} UNWIND range(0, size(${rows.columns[0]}) - 1) AS i {cypher}"
+                for part in rows.iter_slices(ROWS):
+                    job.report("Writing to the graph")
+                    changelog.locked(db, query, **part.to_dict(as_series=False), **attempt)
         except Exception:
             with suppress(Unavailable):  # The next run will sweep it up.
                 if db.read(f"{match_run} RETURN 1", **attempt):

@@ -74,8 +74,7 @@ def write_ranking(db: Database, job: Run, accounts: pl.DataFrame, summary: Anoma
         MATCH (u:User {{id: $user_id[i]}})
         CREATE (u)-[:RANKED_IN {{run: $run, {properties}}}]->(run)
     """
-    with _RUNS.writing(db, job, summary) as write:
-        write(ranked, accounts)
+    _RUNS.store(db, job, summary, {ranked: accounts})
 
 
 def ranking(db: Database, limit: int = 50, offset: int = 0) -> AnomalyRanking:

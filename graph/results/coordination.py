@@ -124,11 +124,10 @@ def write_run(
     summary: CoordinationCounts,
 ) -> None:
     """Store a `CoordinationNetwork`, whose frames are sorted by group, as the job's run."""
-    before = {
-        f"{name}_before": groups[count].cum_sum() - groups[count]
-        for name, count in (("edges", "edges"), ("members", "size"))
-    }
-    groups = groups.with_columns(**before)
+    groups = groups.with_columns(
+        edges_before=pl.col("edges").cum_sum() - pl.col("edges"),
+        members_before=pl.col("size").cum_sum() - pl.col("size"),
+    )
     properties = ", ".join(f"{name}: ${name}[i]" for name in groups.columns)
     membership = """
         MATCH (u:User {id: $user_id[i]}), (g:CoordinationGroup {run: $run, number: $group[i]})
@@ -139,10 +138,12 @@ def write_run(
         CREATE (a)-[:COORDINATED_WITH {kind: $kind[i], weight: $weight[i], expected: $expected[i],
             run: $run, group: $group[i], rank: $rank[i]}]->(b)
     """
-    with _RUNS.writing(db, job, summary) as write:
-        write(f"CREATE (:CoordinationGroup {{run: $run, {properties}}})", groups)
-        write(membership, members.with_row_index("rank", 1))
-        write(coordination, edges.with_row_index("rank", 1))
+    writes = {
+        f"CREATE (:CoordinationGroup {{run: $run, {properties}}})": groups,
+        membership: members.with_row_index("rank", 1),
+        coordination: edges.with_row_index("rank", 1),
+    }
+    _RUNS.store(db, job, summary, writes)
 
 
 def remove_run(db: Database, run_id: str) -> CoordinationRun:
