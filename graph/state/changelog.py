@@ -1,6 +1,5 @@
 """What each writer transaction changed, in commit order. Neo4j Community has no such feed."""
 
-import io
 import secrets
 from typing import Any, NamedTuple
 
@@ -73,8 +72,7 @@ def locked(db: Database, query: str, patience: float = WRITE_PATIENCE, /, **valu
 
 def append(tx: ManagedTransaction, rows: pl.DataFrame) -> None:
     """Log `rows` (of the schema ROWS) as the next change, and prune the oldest changes."""
-    payload = io.BytesIO()
-    rows.write_ipc(payload, compression="zstd")
+    payload = rows.write_ipc(None, compression="zstd").getvalue()
     query = """
         MATCH (c:Counter {id: 'log'}) SET c.seq = c.seq + 1, c.rows = c.rows + $rows
         CREATE (:Change {seq: c.seq, rows: $rows, total: c.rows, payload: $payload})
@@ -84,18 +82,13 @@ def append(tx: ManagedTransaction, rows: pl.DataFrame) -> None:
         DELETE old
     """
     limits = {"kept_changes": KEPT_CHANGES, "kept_rows": KEPT_ROWS}
-    tx.run(query, limits, rows=rows.height, payload=payload.getvalue()).consume()
+    tx.run(query, limits, rows=rows.height, payload=payload).consume()
 
 
 def erase(db: Database) -> None:
     """Drop every change, and with them the ids that they name. Snapshots then pull everything."""
-
-    def work(tx: ManagedTransaction) -> None:
-        lock(tx)
-        tx.run("MATCH (c:Change) DELETE c").consume()
-        tx.run("MATCH (c:Counter {id: 'log'}) SET c.epoch = $epoch", epoch=_random_name()).consume()
-
-    db.transact(work)
+    query = "MATCH (c:Counter {id: 'log'}) SET c.epoch = $new WITH c MATCH (old:Change) DELETE old"
+    locked(db, query, new=_random_name())
 
 
 def _random_name() -> str:
@@ -127,5 +120,5 @@ def between(db: Database, start: Position, end: Position, max_rows: int) -> pl.D
     changes = db.read(query, start=start.seq, end=end.seq, max_rows=max_rows)
     if not changes:
         return None
-    rows = pl.concat(pl.read_ipc(io.BytesIO(payload)) for payload in changes[0]["payloads"])
+    rows = pl.concat(map(pl.read_ipc, changes[0]["payloads"]))
     return rows.unique(["kind", "src", "dst"], keep="last")

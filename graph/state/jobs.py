@@ -36,8 +36,6 @@ _FIELDS = """
        created_at: toString(j.created_at), started_at: toString(j.started_at),
        finished_at: toString(j.finished_at)} AS job
 """
-
-
 # Takes the node's lock, so that its state cannot change after it is read.
 _LOCK = "SET j.attempts = j.attempts + 0 WITH j"
 # Only the attempt that holds the lease may change its job.
@@ -158,10 +156,10 @@ def running(db: Database, job: Job) -> Iterator[Run]:
         yield run
     except BaseException as error:
         with suppress(Unavailable):  # The lapsed lease will fail the job instead.
-            _finish(db, run, "failed", None, _error_message(error, run), patience=0)
+            _finish(db, run, 0, state="failed", error=_error_message(error, run))
         raise
     else:
-        _finish(db, run, "succeeded", json.dumps(run.result), None, WRITE_PATIENCE)
+        _finish(db, run, WRITE_PATIENCE, state="succeeded", result=json.dumps(run.result))
     finally:
         _ACTIVE_RUNS.discard(run)
         done.set()
@@ -290,15 +288,9 @@ def _renew_lease(db: Database, run: Run, done: threading.Event) -> None:
                 run.stop.set()
 
 
-def _finish(
-    db: Database, run: Run, state: str, result: str | None, error: str | None, patience: float
-) -> None:
-    query = f"""
-        {_LEASED}
-        SET j.state = $state, j.result = $result, j.error = $error, j.finished_at = datetime()
-    """
-    values = {"id": run.id, "attempt": run.attempt, "state": state, "result": result}
-    _write(db, query, patience, **values, error=error)
+def _finish(db: Database, run: Run, patience: float, **outcome: str) -> None:
+    query = f"{_LEASED} SET j += $outcome, j.finished_at = datetime()"
+    _write(db, query, patience, id=run.id, attempt=run.attempt, outcome=outcome)
 
 
 def _error_message(error: BaseException, run: Run) -> str:
@@ -316,6 +308,5 @@ def _error_message(error: BaseException, run: Run) -> str:
 
 
 def _decoded(row: dict[str, Any]) -> Job:
-    return cast(
-        Job, row | {key: json.loads(row[key] or "null") for key in ("parameters", "result")}
-    )
+    values = {key: json.loads(row[key] or "null") for key in ("parameters", "result")}
+    return cast(Job, row | values)

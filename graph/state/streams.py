@@ -21,8 +21,7 @@ def take_cursor(db: Database, name: str, job_id: str) -> dict[str, Any]:
             f"Job {row['other']} is already following this stream; "
             f"end it with `flockgraph collect stop {row['other']}`, or use another --study."
         )
-    cursor: dict[str, Any] = row["cursor"]
-    return cursor
+    return row["cursor"]
 
 
 def save_cursor(db: Database, name: str, job_id: str, values: dict[str, Any]) -> None:

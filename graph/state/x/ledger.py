@@ -99,10 +99,8 @@ def collections(db: Database) -> list[dict[str, Any]]:
 
 def described(state: dict[str, Any]) -> CollectionStatus:
     money = {"spent": (state["spent"] + state["reserved"]) / 1e6, "max_spend": state["cap"] / 1e6}
-    counters = {name: state[name] for name in COUNTERS}
-    return cast(
-        CollectionStatus, {"collection": state["id"], "what": state["what"], **counters, **money}
-    )
+    status = {"collection": state["id"], **{name: state[name] for name in ("what", *COUNTERS)}}
+    return cast(CollectionStatus, status | money)
 
 
 def charge_stream(db: Database, id: str, cost: int, posts: int, newest: int, margin: int) -> int:
@@ -110,18 +108,14 @@ def charge_stream(db: Database, id: str, cost: int, posts: int, newest: int, mar
 
     Requests must from now on stay `margin` short of the cap.
     """
-
-    def work(tx: ManagedTransaction) -> int:
-        add_to_totals(tx, id, {"spent": cost, "streamed": posts})
-        query = f"""
-            {LOCKED} SET c.margin = $margin,
-                c.streamed_until = CASE WHEN $newest > c.streamed_until THEN $newest
-                    ELSE c.streamed_until END
-            RETURN c.cap - c.spent - c.reserved
-        """
-        return tx.run(query, id=id, margin=margin, newest=newest).value()[0]
-
-    return transact(db, work)
+    query = f"""
+        {LOCKED} SET c.spent = c.spent + $cost, c.streamed = c.streamed + $posts, c.margin = $margin
+        SET c.streamed_until = CASE WHEN $newest > c.streamed_until THEN $newest
+            ELSE c.streamed_until END
+        RETURN c.cap - c.spent - c.reserved
+    """
+    values = {"id": id, "cost": cost, "posts": posts, "newest": newest, "margin": margin}
+    return transact(db, lambda tx: tx.run(query, values).value()[0])
 
 
 def pay(db: Database, id: str, what: str, cap: int, cost: int) -> bool:
@@ -164,8 +158,3 @@ def transact[T](db: Database, work: Callable[[ManagedTransaction], T]) -> T:
     """One thread at a time, since Neo4j takes a queue at one lock for a deadlock and backs off."""
     with _thread_lock:
         return db.transact(work)
-
-
-def add_to_totals(tx: ManagedTransaction, id: str, amounts: dict[str, int]) -> None:
-    sets = ", ".join(f"c.{name} = c.{name} + $amounts.{name}" for name in amounts)
-    tx.run(f"{LOCKED} SET {sets}", id=id, amounts=amounts)

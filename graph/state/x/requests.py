@@ -11,7 +11,7 @@ from neo4j import ManagedTransaction
 
 from graph.core.db import Database
 from graph.state.x import windows
-from graph.state.x.ledger import COUNTERS, LOCKED, REQUESTS, add_to_totals, transact
+from graph.state.x.ledger import COUNTERS, LOCKED, REQUESTS, transact
 
 # After this, a request is taken to have lost its worker.
 LEASE_MS = 60_000
@@ -148,7 +148,8 @@ def settle(db: Database, id: str, outcomes: list[Outcome], note: str | None) -> 
                 request.reserved = 0
         _update(tx, postponed)
         _complete(tx, id, answered)
-        add_to_totals(tx, id, totals)
+        sums = ", ".join(f"c.{name} = c.{name} + $totals.{name}" for name in totals)
+        tx.run(f"{LOCKED} SET {sums}", id=id, totals=totals)
 
     transact(db, work)
 

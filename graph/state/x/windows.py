@@ -62,14 +62,9 @@ def save_sample(
     db: Database, collection: str, start: int, end: int, counts: dict[int, int]
 ) -> None:
     """Set a window's count of posts for each triplet. Guessed posts would bias it."""
-    db.write(
-        f"{_WINDOW} SET w.triplets = $triplets, w.counts = $counts",
-        collection=collection,
-        start=start,
-        end=end,
-        triplets=list(counts),
-        counts=list(counts.values()),
-    )
+    sample = {"triplets": list(counts), "counts": list(counts.values())}
+    query = f"{_WINDOW} SET w += $sample"
+    db.write(query, collection=collection, start=start, end=end, sample=sample)
 
 
 def samples(db: Database, start: int | None = None) -> list[dict[str, Any]]:
