@@ -1,9 +1,9 @@
 """Read the graph as it stands at one moment."""
 
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, cast
 
 from neo4j import ManagedTransaction, Transaction
@@ -66,17 +66,12 @@ def _lock(tx: Transaction) -> None:
 
 def read_parts(db: Database, *, with_local: bool = False) -> Iterator[list[Group]]:
     """Yield all nodes, then all edges; LOCAL_LABELS only `with_local`. Nobody may be writing."""
+
+    def read(of: Any, step: int, first: int) -> list[Group]:
+        rows = db.values(_QUERIES[of], first=first, step=step, with_local=with_local)
+        return [Group(of, *values) for values in rows]
+
     with ThreadPoolExecutor(THREADS) as pool:
-        pending: deque[Future[list[Group]]] = deque()
         for of, step in (("nodes", NODE_STEP), ("edges", EDGE_STEP)):
-            for first in range(0, last_id(db, of) + 1, step):
-                span = {"first": first, "step": step, "with_local": with_local}
-                pending.append(pool.submit(_read_groups, db, of, span))
-                if len(pending) > THREADS:
-                    yield pending.popleft().result()
-        for part in pending:
-            yield part.result()
-
-
-def _read_groups(db: Database, of: Any, span: dict[str, Any]) -> list[Group]:
-    return [Group(of, *values) for values in db.values(_QUERIES[of], **span)]
+            starts = range(0, last_id(db, of) + 1, step)
+            yield from pool.map(partial(read, of, step), starts, buffersize=THREADS)
