@@ -32,8 +32,8 @@ class SentenceEncoder(Embedder):
         return cls(name, mean, basis.copy(), device)
 
     def embed(self, texts: pl.DataFrame) -> np.ndarray:
-        reduced: np.ndarray = (_encoded(self.name, texts, self.device) - self.mean) @ self.basis
-        return reduced.astype(np.float32)
+        centred = _encoded(self.name, texts, self.device) - self.mean
+        return (centred @ self.basis).astype(np.float32)
 
     def dump(self) -> Files:
         return {
@@ -50,10 +50,7 @@ class SentenceEncoder(Embedder):
 def _encoded(name: str, texts: pl.DataFrame, device: str) -> np.ndarray:
     def encode(batch: list[str]) -> np.ndarray:
         with all_cores():
-            vectors: np.ndarray = _model(name, device).encode(
-                batch, batch_size=64, show_progress_bar=False
-            )
-        return vectors
+            return _model(name, device).encode(batch, batch_size=64, show_progress_bar=False)
 
     return cached(name, plain_texts(texts), encode)
 

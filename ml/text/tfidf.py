@@ -84,9 +84,8 @@ class ReducedTfidf(Embedder):
         return self.tfidf.weights(texts) @ self.basis
 
     def dump(self) -> Files:
-        return self.tfidf.dump() | {
-            "basis.safetensors": safetensors.numpy.save({"basis": self.basis})
-        }
+        basis = safetensors.numpy.save({"basis": self.basis})
+        return self.tfidf.dump() | {"basis.safetensors": basis}
 
     @classmethod
     def restore(cls, files: Files) -> Self:

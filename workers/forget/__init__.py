@@ -21,7 +21,7 @@ from graph.results import summary
 from graph.snapshot.cache import SnapshotCache
 from graph.state import changelog, jobs
 from graph.state.store import Store
-from ml.text.pruning import keep_embeddings_of
+from ml.text.cache import keep_embeddings_of
 from workers.forget.cleaning import clean_logs, clean_models, clean_nodes, clean_store, drop_reports
 from workers.forget.masking import Masker
 from workers.learning.batch import fetch, stash
