@@ -32,8 +32,7 @@ class Classifier:
     labels: dict[str, int]
 
     def neighbourhood(self, snapshot: Snapshot, users: np.ndarray) -> Neighbourhood:
-        setup, labels = self.model.setup, _fitted_labels(self, snapshot)
-        return neighbourhood_of(snapshot, users, setup.inputs, setup.relations, setup.epoch, labels)
+        return neighbourhood_of(snapshot, users, self.model.setup, _fitted_labels(self, snapshot))
 
     def scores(self, snapshot: Snapshot, users: np.ndarray) -> np.ndarray:
         """The chance of the first class for distinct `users`; NaN where too little is known."""

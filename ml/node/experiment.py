@@ -64,12 +64,10 @@ class NodeExperiment(Experiment[NodeModel]):
         require_labels(task, train)
         self.task, self.plan, self.snapshot = task, plan, snapshot
         self.train, self.test = train, test
-        self.setup = setup = _setup(task, snapshot, plan, train)
+        self.setup = _setup(task, snapshot, plan, train)
         labels = np.full(len(snapshot.user_ids), np.nan)
         labels[train.users] = train.labels
-        self.neighbourhood = neighbourhood_of(
-            snapshot, train.users, setup.inputs, setup.relations, setup.epoch, labels
-        )
+        self.neighbourhood = neighbourhood_of(snapshot, train.users, self.setup, labels)
 
     def tuning(self, report: Report, tuned: Callable[[str], NodeModel], budgeted: bool) -> Folds:
         fold = self.train.folds(self.plan.seed)

@@ -1,6 +1,6 @@
 """The accounts to score, with their one- and two-hop neighbours: all that a node model sees."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from graph.snapshot.files import Snapshot
 from ml.node import inputs
 from ml.node.ties import latest, ties
+lazy from ml.node.model import Setup
 
 # The accounts in a mini-batch, which bounds a model's memory.
 BATCH_SIZE = 4096
@@ -89,15 +90,10 @@ class Neighbourhood:
 
 
 def neighbourhood_of(
-    snapshot: Snapshot,
-    users: np.ndarray,
-    names: Sequence[str],
-    relations: Sequence[str],
-    epoch: int,
-    labels: np.ndarray,
+    snapshot: Snapshot, users: np.ndarray, setup: Setup, labels: np.ndarray
 ) -> Neighbourhood:
-    """Follow `relations` two hops from the distinct `users`, and compute the inputs `names`."""
-    size = len(snapshot.user_ids)
+    """Follow the setup's relations two hops from the distinct `users`, and compute its inputs."""
+    size, relations = len(snapshot.user_ids), setup.relations
     hops, visited = [users], np.zeros(size, bool)
     edges: dict[str, list] = {name: [] for name in relations}
     for _ in range(2):
@@ -116,7 +112,7 @@ def neighbourhood_of(
         source, target = node_of_user[np.concatenate(by_hop, axis=1)]
         counts = np.ones(len(source), np.float32)
         links[name] = csr_array((counts, (source, target)), (inner, len(nodes)))
-    values = inputs.compute(snapshot, nodes, names, epoch)
+    values = inputs.compute(snapshot, nodes, setup.inputs, setup.epoch)
     seed_links = {name: matrix[: len(users), :inner] for name, matrix in links.items()}
     subgraph = Subgraph(snapshot, nodes, values, Nodes(values[:inner], links, len(nodes)), labels)
     return Neighbourhood(users, Nodes(values[: len(users)], seed_links, inner), subgraph)
