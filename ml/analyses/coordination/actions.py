@@ -53,10 +53,9 @@ def _hashtag_sequences(snapshot: Snapshot, posts: pl.DataFrame) -> pl.DataFrame:
     post = posts["post"].to_numpy()
     post = post[tags.start[post + 1] - tags.start[post] >= MIN_HASHTAGS]
     places, tag = gathered(tags, post)
+    texts = pl.DataFrame({"id": post, "text": nodes["Tweet"]["text"].gather(post)})
     written = (
-        entities.find(pl.DataFrame({"id": post, "text": nodes["Tweet"]["text"].gather(post)}))[
-            "tags"
-        ]
+        entities.find(texts)["tags"]
         .select(post="tweet_id", tag=pl.col("tag").str.to_lowercase())
         .unique(keep="first", maintain_order=True)
         .with_row_index("place")

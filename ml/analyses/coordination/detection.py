@@ -80,11 +80,10 @@ def _pairs(
         actions = actions.with_columns(item=originals(actions["item"], search.similarity))
     elif kind == "hashtags":
         actions = actions.with_columns(pl.col("item").rank("dense"))
+    window, min_weight = search.window_millis, search.min_weight
     if not search.discount:
-        return _undirected(
-            _counted_pairs(actions, search.window_millis, search.min_weight), heartbeat
-        )
-    tested = chance.tested_pairs(by_item(actions), search.window_millis, search.min_weight)
+        return _undirected(_counted_pairs(actions, window, min_weight), heartbeat)
+    tested = chance.tested_pairs(by_item(actions), window, min_weight)
     possible = (
         part.filter(pl.col("adjusted") <= chance.FALSE_DISCOVERY_RATE * MAX_EDGES)
         for part in tested

@@ -50,9 +50,8 @@ def matching_posts(
     if kind == "text":
         # Two texts that are both like one original are at least this like each other.
         ours, theirs = (pl.col(name).str.split(" ") for name in ("item", "item_b"))
-        alike = (
-            ours.list.set_intersection(theirs).list.len() / ours.list.set_union(theirs).list.len()
-        )
+        common, either = ours.list.set_intersection(theirs), ours.list.set_union(theirs)
+        alike = common.list.len() / either.list.len()
         pairs = pairs.filter(alike >= 2 * search.similarity - 1 - 1e-9)
     pairs = (
         pairs.with_columns(apart=(pl.col("at") - pl.col("at_b")).abs())
@@ -94,8 +93,7 @@ def _pairs_in_window(
 def _item_name(snapshot: Snapshot, kind: str, item: Any) -> str | None:
     if kind in ("hashtags", "text"):
         return item if kind == "hashtags" else None
-    name: str = snapshot.tables.nodes["Link" if kind == "link" else "Tweet"]["key"][item]
-    return name
+    return snapshot.tables.nodes["Link" if kind == "link" else "Tweet"]["key"][item]
 
 
 def _post(snapshot: Snapshot, kind: str, user: int, post: int, at: int) -> MatchedPost:

@@ -59,10 +59,8 @@ def first_day(frames: Frames) -> Columns:
     posted = pl.lit(frames.tweets["created_at"]).gather("tweet")
     hours = (pl.col("at") - posted) // HOUR
     actions = {name: _KINDS[name] for name in ACTIONS}
-    return {
-        "hour": list(range(24)),
-        **_binned(frames.events.filter(IS_ENGAGEMENT), hours, 24, actions),
-    }
+    counts = _binned(frames.events.filter(IS_ENGAGEMENT), hours, 24, actions)
+    return {"hour": list(range(24)), **counts}
 
 
 def _series(frames: Frames, bin: pl.Expr, size: int) -> Columns:

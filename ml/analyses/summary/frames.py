@@ -16,6 +16,7 @@ from graph.snapshot.files import Snapshot
 
 TOP = 100
 IS_ENGAGEMENT = pl.col("kind") < len(ACTIONS)
+KNOWN_TIME = pl.when(pl.col("at") != UNDATED).then("at")
 
 
 @dataclass
@@ -43,7 +44,7 @@ class Frames:
             engaged=pl.when(pl.col("flag") >= 0).then(pair.is_in(pairs.implode()))
         )
         events = pl.concat([engaged, shown], how="diagonal", rechunk=True).select(
-            "kind", "engaged", user="src", tweet="dst", at=dated("at")
+            "kind", "engaged", user="src", tweet="dst", at=KNOWN_TIME
         )
 
         stored, hit = tables.nodes["Tweet"], pl.col("collected").fill_null(False)
@@ -65,18 +66,14 @@ class Frames:
         """With each count as last observed, follows in the graph, and sums over their tweets."""
         stored = self.snapshot.tables.nodes["User"]
         posts, follows = self.tweets.drop_nulls("author"), self.edges("FOLLOWS")
-        sums = {
-            "hits": "hit",
-            "context": "context",
-            "engagements": "engagements",
-            "impressions": "impressions",
-        }
+        sums = ("context", "engagements", "impressions")
         return stored.with_columns(
             *_last_counts(stored["history"]),
             followers_in_graph=tally(follows["dst"], stored.height),
             following_in_graph=tally(follows["src"], stored.height),
             events=tally(self.events["user"], stored.height),
-            **{n: tally(posts["author"], stored.height, posts[c]) for n, c in sums.items()},
+            hits=tally(posts["author"], stored.height, posts["hit"]),
+            **{name: tally(posts["author"], stored.height, posts[name]) for name in sums},
         )
 
 
@@ -95,15 +92,7 @@ def _last_counts(histories: pl.Series) -> Iterator[pl.Series]:
         yield pl.Series(name, last).replace(MISSING, None)
 
 
-def dated(column: str) -> pl.Expr:
-    return pl.when(pl.col(column) != UNDATED).then(column)
-
-
 def tally(rows: pl.Series, size: int, weights: pl.Series | None = None) -> pl.Series:
     """How often each row number below `size` occurs, or the sum of its weights."""
     sums = np.bincount(rows.to_numpy(), None if weights is None else weights.to_numpy(), size)
     return pl.Series(sums.astype(np.int64))
-
-
-def share(part: float, whole: float) -> float | None:
-    return part / whole if whole else None

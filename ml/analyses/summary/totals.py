@@ -5,7 +5,7 @@ import polars as pl
 from graph.core.clock import iso
 from graph.ingest.batch import ACTIONS
 from graph.snapshot.arrays import SHOWN
-from ml.analyses.summary.frames import IS_ENGAGEMENT, Frames, dated, share
+from ml.analyses.summary.frames import IS_ENGAGEMENT, KNOWN_TIME, Frames
 from ml.analyses.summary.results import ActionTotal, DateRange, Totals
 
 
@@ -25,7 +25,7 @@ def totals(frames: Frames) -> Totals:
             "hits": _date_range(hits),
             "context": _date_range(context),
             "engagements": _date_range(engagements["at"]),
-            "follows": _date_range(frames.edges("FOLLOWS").select(dated("at")).to_series()),
+            "follows": _date_range(frames.edges("FOLLOWS").select(KNOWN_TIME).to_series()),
         },
         "actions": [
             _action(name, engagements.filter(kind=kind)["tweet"], tweets["hit"], engagements.height)
@@ -34,7 +34,7 @@ def totals(frames: Frames) -> Totals:
         "impressions": {
             "total": len(shown),
             "engaged": int(shown.sum()),
-            "rate": share(float(shown.sum()), shown.count()),
+            "rate": int(shown.sum()) / shown.count() if shown.count() else None,
         },
     }
 
@@ -57,7 +57,7 @@ def _action(name: str, targets: pl.Series, is_hit: pl.Series, all_actions: int) 
     return {
         "action": name,
         "total": len(targets),
-        "share": share(len(targets), all_actions),
+        "share": len(targets) / all_actions if all_actions else None,
         "on_hits": on_hits,
         "on_context": len(targets) - on_hits,
     }

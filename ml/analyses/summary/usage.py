@@ -11,11 +11,7 @@ from ml.analyses.summary.results import Lifetimes, Rankings, Usage
 
 # Two weeks by the hour, which shows the peaks at whole days.
 LIFETIME_HOURS = 14 * 24
-_SUMS = {
-    "hits": pl.col("hit").sum(),
-    "context": pl.col("context").sum(),
-    "engagements": pl.col("engagements").sum(),
-}
+_SUMS = {"hits": pl.sum("hit"), "context": pl.sum("context"), "engagements": pl.sum("engagements")}
 
 
 def rankings(frames: Frames) -> Rankings:
