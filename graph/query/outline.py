@@ -42,17 +42,11 @@ class LabelOutline(TypedDict):
     properties: list[PropertyType]
 
 
-# `from` and `to` are the labels at the ends of the sampled edges.
-EdgeOutline = TypedDict(
-    "EdgeOutline",
-    {
-        "name": str,
-        "count": int,
-        "from": list[str],
-        "to": list[str],
-        "properties": list[PropertyType],
-    },
-)
+_Ends = TypedDict("_Ends", {"from": list[str], "to": list[str]})
+
+
+class EdgeOutline(LabelOutline, _Ends):
+    """`from` and `to` are the labels at the ends of the sampled edges."""
 
 
 class Outline(TypedDict):

@@ -18,9 +18,7 @@ HASHTAGS = 12
 _HOURS_SINCE_MONDAY = 72
 
 
-class UserEngagement(TypedDict):
-    action: str
-    at: str | None
+class UserEngagement(cards.DatedAction):
     tweet: cards.TweetCard
 
 
@@ -45,6 +43,7 @@ def activity(snapshot: Snapshot, user_id: str, limit: int) -> Activity:
 
     engagements = cards.engagements(snapshot, pl.col("src") == user)
     latest = engagements.sort("at", "dst", "action", descending=True).head(limit)
+    engaged = zip(cards.dated_actions(latest), cards.tweets(snapshot, latest["dst"]), strict=True)
     tags, uses = np.unique(gathered(content.hashtags, posts)[1], return_counts=True)
     top = np.argsort(-uses, kind="stable")[:HASHTAGS]
     names = snapshot.tables.nodes["Hashtag"]["key"].gather(tags[top])
@@ -59,12 +58,5 @@ def activity(snapshot: Snapshot, user_id: str, limit: int) -> Activity:
         "week": np.bincount(hours, minlength=7 * 24).reshape(7, 24).tolist(),
         "hashtags": dict(zip(names, uses[top].tolist(), strict=True)),
         "tweets": cards.tweets(snapshot, newest),
-        "engagements": [
-            {"action": action, "at": cards.iso_or_none(moment), "tweet": tweet}
-            for (action, moment), tweet in zip(
-                latest.select("action", "at").rows(),
-                cards.tweets(snapshot, latest["dst"]),
-                strict=True,
-            )
-        ],
+        "engagements": [{**action, "tweet": tweet} for action, tweet in engaged],
     }

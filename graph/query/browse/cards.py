@@ -38,6 +38,11 @@ class TweetCard(TypedDict):
     observed: Annotated[dict[str, int], Field(description="Engagements in the graph, by action.")]
 
 
+class DatedAction(TypedDict):
+    action: str
+    at: str | None
+
+
 type Card = UserCard | TweetCard
 
 
@@ -61,10 +66,6 @@ def degrees(index: Index, rows: Rows) -> np.ndarray:
     return index.start[places + 1] - index.start[places]
 
 
-def iso_or_none(millis: int | None) -> str | None:
-    return None if millis is None or millis == UNDATED else iso(int(millis))
-
-
 def engagements(snapshot: Snapshot, condition: pl.Expr) -> pl.DataFrame:
     """The engagement edges that meet `condition`, undated too: `src`, `dst`, `at`, `action`."""
     return pl.concat(
@@ -73,6 +74,12 @@ def engagements(snapshot: Snapshot, condition: pl.Expr) -> pl.DataFrame:
         .select("src", "dst", "at", action=pl.lit(action))
         for action in ACTIONS
     )
+
+
+def dated_actions(edges: pl.DataFrame) -> list[DatedAction]:
+    """The action and the time of each row of `engagements`."""
+    rows = edges.select("action", "at").rows()
+    return [{"action": action, "at": _iso_or_none(at)} for action, at in rows]
 
 
 def users(snapshot: Snapshot, rows: Rows) -> list[UserCard]:
@@ -93,20 +100,12 @@ def tweets(snapshot: Snapshot, rows: Rows) -> list[TweetCard]:
     edges = engagements(snapshot, pl.col("dst").is_in(places.tolist()))
     counts = {(row, action): n for row, action, n in edges.group_by("dst", "action").len().rows()}
     table = snapshot.tables.nodes["Tweet"].select("key", "text", "lang", "type", "created_at")
-    return [
-        {
-            "id": key,
-            "text": text,
-            "lang": lang,
-            "type": kind,
-            "created_at": iso_or_none(created_at),
-            "author": author_cards.get(author),
-            "observed": {action: counts.get((row, action), 0) for action in ACTIONS},
-        }
-        for row, author, (key, text, lang, kind, created_at) in zip(
-            places, authors, table[places].rows(), strict=True
-        )
-    ]
+    cards = table[places].rename({"key": "id"}).to_dicts()
+    for card, row, author in zip(cards, places, authors, strict=True):
+        card["created_at"] = _iso_or_none(card["created_at"])
+        card["author"] = author_cards.get(author)
+        card["observed"] = {action: counts.get((row, action), 0) for action in ACTIONS}
+    return cast(list[TweetCard], cards)
 
 
 def by_id(snapshot: Snapshot, label: str, ids: Sequence[str]) -> dict[str, Card]:
@@ -115,3 +114,7 @@ def by_id(snapshot: Snapshot, label: str, ids: Sequence[str]) -> dict[str, Card]
     rows = locate(keys, pl.Series(ids, dtype=pl.String))
     cards = (users if label == "User" else tweets)(snapshot, rows[rows < len(keys)])
     return {card["id"]: card for card in cards}
+
+
+def _iso_or_none(millis: int | None) -> str | None:
+    return None if millis is None or millis == UNDATED else iso(millis)

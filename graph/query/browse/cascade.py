@@ -28,9 +28,7 @@ class Thread(TypedDict):
     truncated: bool
 
 
-class TweetEngagement(TypedDict):
-    action: str
-    at: str | None
+class TweetEngagement(cards.DatedAction):
     user: cards.UserCard
 
 
@@ -101,17 +99,11 @@ def spread(snapshot: Snapshot, tweet_id: str, limit: int) -> Spread:
     times = {action: dated.filter(action=action)["at"].to_numpy() for action in ACTIONS}
     order = [pl.col("at") == UNDATED, pl.col("at"), pl.col("src"), pl.col("action")]
     first = engagements.bottom_k(limit, by=order).sort(order)
+    earliest = zip(cards.dated_actions(first), cards.users(snapshot, first["src"]), strict=True)
     return {
         "timeline": timeline(times, int(snapshot.arrays.content.created_at[tweet])),
         "undated": engagements.height - dated.height,
         "engagers": len(engagers),
         "following_author": int(is_follower[engagers].sum()),
-        "first": [
-            {"action": action, "at": cards.iso_or_none(at), "user": user}
-            for (action, at), user in zip(
-                first.select("action", "at").rows(),
-                cards.users(snapshot, first["src"]),
-                strict=True,
-            )
-        ],
+        "first": [{**action, "user": user} for action, user in earliest],
     }
