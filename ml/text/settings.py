@@ -1,15 +1,14 @@
 from pathlib import Path
 
 from platformdirs import user_cache_path
-from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from graph.core.settings import Settings
 
 MULTILINGUAL_BERT = "google-bert/bert-base-multilingual-cased"
 
 
-class TextSettings(BaseSettings):
+class TextSettings(Settings):
     """With the `text` extra: a Hugging Face name, a folder, or `none` for each."""
-
-    model_config = SettingsConfigDict(env_prefix="FLOCKGRAPH_", env_ignore_empty=True)
 
     text_encoder: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     text_bert: str = MULTILINGUAL_BERT
