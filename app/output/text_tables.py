@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ml.analyses.summary.results import Totals
 lazy from graph.query.guard.json_values import as_text
+lazy from ml.analyses.summary.results import Totals
 
 
 class Table(NamedTuple):
@@ -25,8 +25,12 @@ def figure(value: Any) -> str:
     return as_text(value)
 
 
+def counted(count: int, one: str, several: str = "") -> str:
+    return f"{count:,} {one if count == 1 else several or one + 's'}"
+
+
 def percent(share: float | None) -> str:
-    """With enough digits that a small share does not read as none."""
+    """A share from 0 to 1 as a percentage, with enough digits that a small one is not 0."""
     if share is None:
         return ""
     return f"{share:.4%}" if 0 < share < 0.001 else f"{share:.1%}"

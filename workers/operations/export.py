@@ -16,10 +16,9 @@ lazy from graph.query.export.privacy import Privacy
 lazy from graph.query.export.query_table import Query
 lazy from graph.query.guard import Limits, typed_parameters
 lazy from ml.link.task import PairRequest
-lazy from workers.export.exports import Export
+lazy from workers.export.exports import Export, ExportResult
 lazy from workers.export.files import draft_of
 lazy from workers.export.pseudonyms import study_key
-lazy from workers.export.results import ExportResult
 lazy from workers.operations.saved import bound, typed_values
 
 _DRAWN, _TABULAR = ("gexf", "graphml"), ("csv", "parquet")
@@ -80,7 +79,6 @@ def export(
     timeout: float | None = None,
     default_limits: dict[str, float] | None = None,
 ) -> ExportResult:
-    """Write a network, a table, a query's result or a subgraph for PyG to a file."""
     kind, options = _chosen(request, timeout)
     db, ids_only, pseudonymize = context.db, request.ids_only, request.pseudonymize
     privacy = Privacy(ids_only, pseudonymize, study_key() if ids_only or pseudonymize else b"")

@@ -4,8 +4,9 @@ import typer
 
 from app.cli.calls import Call
 from app.cli.commands import view
-from app.cli.common import Out, note, print_json, print_table, require_folder
-from workers.operations.score_bots import TASK, bot_score
+from app.cli.common import Out, note, print_json, print_table
+from ml.tasks.bots import TASK
+from workers.operations.score_bots import bot_score
 lazy from app.cli.tables import write_rows
 lazy from workers.learning.batch import fetch
 lazy from workers.operations.train import SCORINGS
@@ -21,12 +22,11 @@ def _score(
     ] = None,
 ) -> None:
     """Give every user a bot score, print them as CSV and write them to the graph."""
-    require_folder(out, "--out")
     if user is not None:
         call.values["id"] = user
         return (print_json if call.as_json else _explain)(call.run())
-    model_id = call.context.registry.model_id(TASK, call.values.get("model"))
-    result = call.also(SCORINGS[TASK], model=model_id)
+    model_id = call.context.registry.model_id(TASK.name, call.values.get("model"))
+    result = call.also(SCORINGS[TASK.name], model=model_id)
     write_rows(fetch(call.context.store, result["batch"]), out, as_json=call.as_json)
     note(f"Wrote bot_score for {result['scored']:,} accounts with {model_id}.")
     if stubs := result["too_little_known"]:

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from markupsafe import Markup, escape
 
 from app.output.report.tables import label
+from app.output.text_tables import counted
 
 _UNITS = {"s": "second", "m": "minute", "h": "hour", "d": "day", "w": "week"}
 
@@ -26,10 +27,6 @@ def figure(value: Any) -> str:
 
 def percent(value: Any) -> str:
     return f"{value:.1%}" if isinstance(value, int | float) else "–"
-
-
-def counted(count: int, one: str, several: str = "") -> str:
-    return f"{count:,} {one if count == 1 else several or one + 's'}"
 
 
 def day(text: Any) -> str:
@@ -67,7 +64,7 @@ def words(name: str) -> str:
 
 
 def prose(text: str) -> Markup:
-    """Our messages put commands and names between backticks."""
+    """One of our messages as HTML, in which what stands between backticks is code."""
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
@@ -80,7 +77,7 @@ def tweet_url(tweet_id: str) -> str:
 
 
 def is_web_address(text: Any) -> bool:
-    """Any other scheme, such as javascript:, must not become a link."""
+    """Whether the text may become a link: only http and https may, and javascript: must not."""
     return isinstance(text, str) and text.lower().startswith(("http://", "https://"))
 
 
