@@ -159,7 +159,7 @@ def speed(folder: Path) -> None:
 
 def scraped_posts(count: int) -> Iterator[dict[str, Any]]:
     """Rows as twint writes them. Two in five have a hashtag, a link or a mention each, one in five
-    is a reply, and one in ten has a line break."""
+    is a reply or has an emoji, and one in ten has a line break."""
     rng = random.Random(0)
     for number in range(count):
         millis, user = 1_614_556_800_000 + 900 * number, rng.randrange(200_000)
@@ -170,6 +170,7 @@ def scraped_posts(count: int) -> Iterator[dict[str, Any]]:
             *(f"@user_{other}" for other in others),
             *rng.choices(WORDS, k=14),
             *["é,\n"] * (rng.random() < 0.1),
+            *["🙂"] * (rng.random() < 0.2),
             *(f"#topic{tag % 5000}" for tag in tags),
             *(f"https://t.co/{url:010}" for url in urls),
         ]

@@ -225,7 +225,8 @@ def _too_long(column: pl.Series, max_bytes: int) -> dict[str, pl.Series]:
 def checked_ids(column: pl.Series, reject_rounded: bool) -> Checked:
     """The ids without a spreadsheet's guards, and what is wrong with which of them."""
     complaints = _too_long(column, MAX_KEY_BYTES)
-    if column.str.contains(r"[\x00-\x1f.,+=']").any():
+    numeric = column.cast(pl.Int64, strict=False)
+    if numeric.count() < column.count() and column.str.contains(r"[\x00-\x1f.,+=']").any():
         # How people keep a spreadsheet from rounding an id.
         column = column.str.replace(r"""^(?:="(\d+)"|'(\d+)'?)$""", "${1}${2}")
         complaints["is not an id"] = column.str.contains(r"[\x00-\x1f]")
@@ -233,23 +234,23 @@ def checked_ids(column: pl.Series, reject_rounded: bool) -> Checked:
             r"^\d([.,]\d+[eE]\+?|[eE]\+)\d+$|^\d{16,}[.,]0+$"
         )
         column = column.str.replace(r"^(\d+)[.,]0+$", "${1}")
-    if reject_rounded and (column.str.len_bytes() >= 17).any():
+        numeric = column.cast(pl.Int64, strict=False)
+    if reject_rounded and len(padded := _zero_padded(numeric)):
         hint = (
             "ends in zeros, like an id that a spreadsheet rounded; if it is right, use --trust-ids"
         )
-        complaints[hint] = column.is_in(_zero_padded(column).implode())
+        complaints[hint] = column.is_in(padded.implode())
     return column, complaints
 
 
 def _zero_padded(column: pl.Series) -> pl.Series:
     """The ids whose last digits were rounded to zeros, judged by how many end that way."""
-    ids = column.unique()
+    long = column.filter(column >= 10**16).unique()
     # Most columns show at a glance that they were not rounded.
-    is_long = ids.str.len_bytes() >= 17
-    zeros, thousands = ((is_long & ids.str.ends_with(end)).sum() for end in ("0", "000"))
-    if zeros < 0.5 * is_long.sum() and thousands < 0.01 * is_long.sum():
-        return ids.clear()
-    ids = ids.filter(ids.str.contains(r"^[1-9][0-9]{16,18}$"))
+    zeros, thousands = ((long % unit == 0).sum() for unit in (10, 1000))
+    if zeros <= 0.8 * len(long) and thousands <= 0.01 * len(long):
+        return pl.Series(dtype=pl.String)
+    ids = long.cast(pl.String)
     # A spreadsheet keeps 15 digits, and JavaScript at most 17.
     by_sheet = ids.str.contains(r"^\d{15}0+$")
     by_either = by_sheet | ids.str.contains(r"^\d{17}0+$|^\d{16}0$")

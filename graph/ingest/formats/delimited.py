@@ -15,6 +15,8 @@ SEPARATORS = ",;\t|"
 MAX_ROW_LINES = 2000
 # With more columns, the pattern that checks a block would be too large to compile.
 _MAX_FAST_COLUMNS = 300
+# Latin letters, punctuation and emoji, which no normalisation changes.
+_ALWAYS_COMPOSED = r"\x00-\u02ff\u2002-\u206f\p{Emoji}\ufe0f"
 
 csv.field_size_limit(text.MAX_RECORD)
 
@@ -26,7 +28,7 @@ def sample(head: str, separator: str) -> list[list[str]]:
 
 
 def frames(
-    blocks: Iterable[tuple[int, str]],
+    blocks: Iterable[tuple[int, pl.Series]],
     separator: str,
     columns: Sequence[str],
     header_line: int,
@@ -37,53 +39,59 @@ def frames(
     `text_columns` are the positions of the columns whose values may hold a line break.
     """
     splitter = _Splitter(separator, columns, text_columns)
-    for first, block in blocks:
+    for first, lines in blocks:
         if first <= header_line:
-            *skipped, block = (block + "\n").split("\n", header_line - first + 1)
-            first, block = first + len(skipped), block.removesuffix("\n")
-        block = unicodedata.normalize("NFC", block)
-        if splitter.pending:
-            first, block = first - len(splitter.pending), "\n".join([*splitter.pending, block])
-        if regular := _regular_rows(block, separator, columns):
-            frame, splitter.pending = regular
-            splitter.line = first + block.count("\n") + 1 - len(splitter.pending)
-            yield frame.with_columns(pl.col(LINE) + first, pl.lit(None, pl.String).alias(FAULT))
+            first, lines = header_line + 1, lines.slice(header_line + 1 - first)
+        if lines.is_empty():
+            continue
+        lines = pl.concat([pl.Series(splitter.pending, dtype=pl.String), _normalised(lines)])
+        first -= len(splitter.pending)
+        if regular := _regular_rows(lines, first, separator, columns):
+            frame, splitter.line, splitter.pending = regular
+            yield frame
         else:
-            yield splitter.feed(first, block.split("\n"))
+            yield splitter.feed(first, lines.to_list())
     if splitter.pending:
         yield splitter.finish()
 
 
-def _regular_rows(
-    block: str, separator: str, columns: Sequence[str]
-) -> tuple[pl.DataFrame, list[str]] | None:
-    """The block as Polars reads it, with LINE from 0, if all its rows are well-formed; else None.
+def _normalised(lines: pl.Series) -> pl.Series:
+    """The lines in Unicode's composed form. Only those that may change are given to Python."""
+    wide = (lines.str.len_bytes() != lines.str.len_chars()).arg_true()
+    doubtful = wide.filter(lines.gather(wide).str.contains(f"[^{_ALWAYS_COMPOSED}]"))
+    normal = [unicodedata.normalize("NFC", line) for line in lines.gather(doubtful).to_list()]
+    return lines.scatter(doubtful, normal) if normal else lines
 
-    With the rows come the lines of a last one whose quote is still open.
+
+def _regular_rows(
+    lines: pl.Series, first: int, separator: str, columns: Sequence[str]
+) -> tuple[pl.DataFrame, int, list[str]] | None:
+    """The lines from number `first` as Polars reads them, if all rows are well-formed; else None.
+
+    With the rows come the number of the line after them, and the lines of a row that is still open.
     """
-    if not 1 < len(columns) <= _MAX_FAST_COLUMNS or text.loss_reason(block):
+    if not 1 < len(columns) <= _MAX_FAST_COLUMNS or text.has_losses(lines):
         return None
-    data = block.encode()
-    lines = pl.Series([data]).cast(pl.String).str.split("\n").explode()
-    ends = (lines.str.count_matches('"', literal=True).cum_sum() % 2 == 0).arg_true()
+    ends = (lines.str.count_matches('"', literal=True).cum_sum() % 2 == 0).arg_true() + 1
     if ends.is_empty() or len(lines) - ends[-1] > MAX_ROW_LINES:
         return None
-    rest = lines[ends[-1] + 1 :].to_list()
-    data = data[: len(data) - sum(len(line.encode()) + 1 for line in rest)] + b"\n"
+    rows = lines.head(ends[-1]).str.join("\n")
     mark = re.escape(separator)
     cell = f'(?:[^"\\n{mark}]*|"(?:[^"]|"")*")'
-    rows = f"^(?:{cell}(?:{mark}{cell}){{{len(columns) - 1}}}\\n)*$"
-    if not pl.Series([data]).cast(pl.String).str.contains(rows).item():
+    row = f"{cell}(?:{mark}{cell}){{{len(columns) - 1}}}"
+    if not rows.str.contains(f"^{row}(?:\\n{row})*$").item():
         return None
     frame = pl.read_csv(
         # Polars would take a leading BOM, or bytes like those of zlib, for its own.
-        b"\n" + data,
+        b"".join((b"\n", rows.cast(pl.Binary).item(), b"\n")),
         skip_lines=1,
         has_header=False,
         separator=separator,
         schema=dict.fromkeys(columns, pl.String),
     )
-    return frame.insert_column(0, (ends + 1).shift(fill_value=0).alias(LINE)), rest
+    starts = (ends.shift(fill_value=0) + first).alias(LINE)
+    frame = frame.insert_column(0, starts).with_columns(pl.lit(None, pl.String).alias(FAULT))
+    return frame, first + ends[-1], lines.slice(ends[-1]).to_list()
 
 
 class _Splitter:

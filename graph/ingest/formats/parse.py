@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -180,7 +181,7 @@ def _read_table(form: TableFormat, table: Table, reading: Reading) -> Iterator[T
     ]
 
     def sound_rows() -> Iterator[pl.DataFrame]:
-        for frame in table.frames():
+        for frame in _ahead(table.frames()):
             frame = frame.with_columns(pl.coalesce(FAULT, *totals))
             broken.append(frame.select(LINE, FAULT).drop_nulls())
             yield tabular.without_markers(frame.filter(pl.col(FAULT).is_null()))
@@ -189,6 +190,15 @@ def _read_table(form: TableFormat, table: Table, reading: Reading) -> Iterator[T
         faults = [*broken, *([tables[FAULTS]] if FAULTS in tables else [])]
         yield tables | ({FAULTS: pl.concat(faults, how="diagonal")} if faults else {})
         broken.clear()
+
+
+def _ahead(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Split each next frame on another core, while the caller works on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, frames, None)
+        while (frame := coming.result()) is not None:
+            coming = pool.submit(next, frames, None)
+            yield frame
 
 
 def _checked(tables: Tables, reading: Reading, reject_rounded: bool) -> Part:

@@ -16,6 +16,7 @@ import polars as pl
 import python_calamine
 
 from graph.core.errors import Problem, TooLarge
+from graph.ingest.batch import filled
 from graph.ingest.formats import delimited, r_data, text
 from graph.ingest.formats.inputs import Damaged, DoubtfulFile, Input
 from graph.ingest.formats.text import FAULT, LINE
@@ -24,6 +25,7 @@ from graph.ingest.formats.text import FAULT, LINE
 MAX_TITLE_ROWS = 30
 MAX_COLUMNS = 16_384
 CHUNK_ROWS = 50_000
+_MAX_GATHERED = 8
 _PROSE = re.compile(r"(^|[._])(text|description|name|location|content|body|tweet)$")
 # This much-used set of posts has no header.
 _SENTIMENT140 = re.compile(r'("?)[024]\1,\1\d+\1,\1\w{3} \w{3} [\d :]+ (PDT|UTC) \d{4}\1,')
@@ -99,17 +101,30 @@ class Table:
             raise TooLarge(
                 f"It has over {MAX_COLUMNS:,} columns; remove those that are not needed."
             )
-        cells = [pl.col(name).str.strip_chars(" \t\n\r\0\xa0\u3000\ufeff") for name in self.columns]
         repeated = pl.all_horizontal(
             pl.col(name).eq_missing(label.strip() or None)
             for name, label in zip(self.columns, self.labels, strict=True)
         )
         blank = pl.all_horizontal(pl.all().exclude(LINE).is_null())
-        for frame in self.rows(self.columns):
-            frame = frame.with_columns(cells).with_columns(
-                pl.when(pl.col(name) != "").then(name) for name in self.columns
+        for frame in _gathered(self.rows(self.columns)):
+            cells = pl.col(
+                [column.name for column in filled(frame) if column.name not in (LINE, FAULT)]
             )
-            yield frame.filter(~(blank | repeated))
+            frame = frame.with_columns(cells.str.strip_chars(" \t\n\r\0\xa0\u3000\ufeff"))
+            yield frame.with_columns(pl.when(cells != "").then(cells)).filter(~(blank | repeated))
+
+
+def _gathered(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Join frames of few rows, as each step costs time of its own. The first comes at once."""
+    yield from islice(frames, 1)
+    waiting: list[pl.DataFrame] = []
+    for frame in frames:
+        waiting.append(frame.select(waiting[0].columns) if waiting else frame)
+        if sum(map(len, waiting)) >= CHUNK_ROWS or len(waiting) == _MAX_GATHERED:
+            yield pl.concat(waiting, rechunk=True)
+            waiting = []
+    if waiting:
+        yield pl.concat(waiting, rechunk=True)
 
 
 def key(label: str) -> str:
@@ -123,10 +138,11 @@ def key(label: str) -> str:
 
 def without_markers(frame: pl.DataFrame) -> pl.DataFrame:
     """Null the words that R, pandas and databases write for a missing value."""
-    names = (name for name in frame.columns if not name.startswith("_"))
+    names = [column.name for column in filled(frame) if not column.name.startswith("_")]
+    prose = pl.col([name for name in names if _PROSE.search(name)])
+    others = pl.col([name for name in names if not _PROSE.search(name)])
     return frame.with_columns(
-        pl.when(~pl.col(name).is_in(["NA"] if _PROSE.search(name) else _MISSING)).then(name)
-        for name in names
+        pl.when(prose != "NA").then(prose), pl.when(~others.is_in(_MISSING)).then(others)
     )
 
 

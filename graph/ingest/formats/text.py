@@ -41,17 +41,38 @@ def chunks(source: Input, encoding: str, size: int = CHUNK) -> Iterator[str]:
     except LookupError as error:
         raise Problem(f"{encoding!r} is not an encoding; try utf-8 or cp1252.") from error
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    data, end = bytearray(), ""
+    for data, is_cut in _pieces(source, size):
+        is_last = len(data) < size
+        yield newlines.decode(decoder.decode(data, is_last), is_last) + CUT * is_cut
+
+
+def _pieces(source: Input, size: int) -> Iterator[tuple[bytes, bool]]:
+    """Runs of `size` bytes and a shorter last one, each with whether damage cuts it off."""
+    parts, missing, is_cut = [], size, False
     with source.open() as stream:
         try:
-            while piece := stream.read1(size - len(data)):
-                data += piece
-                if len(data) == size:
-                    yield newlines.decode(decoder.decode(bytes(data)))
-                    data.clear()
+            while part := stream.read1(missing):
+                parts.append(part)
+                if not (missing := missing - len(part)):
+                    yield b"".join(parts), False
+                    parts, missing = [], size
         except Damaged:
-            end = CUT
-    yield newlines.decode(decoder.decode(bytes(data), final=True), final=True) + end
+            is_cut = True
+    yield b"".join(parts), is_cut
+
+
+def _utf8_chunks(source: Input, encoding: str) -> Iterator[bytes]:
+    """As `chunks`, but in UTF-8 that may be invalid. One emoji makes a `str` four times as big."""
+    if encoding != "utf-8" or source.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        yield from (chunk.encode() for chunk in chunks(source, encoding, BLOCK))
+        return
+    # What to skip at the start of a piece: a byte-order mark, or the second half of a line end.
+    skipped = codecs.BOM_UTF8
+    for data, is_cut in _pieces(source, BLOCK):
+        data, skipped = data.removeprefix(skipped), b"\n" * data.endswith(b"\r")
+        if b"\r" in data:
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        yield data + CUT.encode() if is_cut else data
 
 
 def head(source: Input, encoding: str) -> str:
@@ -64,30 +85,40 @@ def first_lines(text: str, most: int = 60) -> list[str]:
     return lines[:-1] if len(lines) > most or len(text) > HEAD // 4 else lines
 
 
-def blocks(source: Input, encoding: str) -> Iterator[tuple[int, str]]:
-    """Runs of whole lines, without the last line end, each with the number of its first line."""
-    line, rest = 1, ""
-    for chunk in chunks(source, encoding, BLOCK):
-        if len(rest) + (chunk.find("\n") + 1 or len(chunk)) > MAX_RECORD:
-            rest = OVERSIZED
-        if rest == OVERSIZED:
-            chunk = "".join(chunk.partition("\n")[1:])
-        block, line_end, rest = (rest + chunk).rpartition("\n")
-        if line_end:
-            yield line, block
-            line += block.count("\n") + 1
+def blocks(source: Input, encoding: str) -> Iterator[tuple[int, pl.Series]]:
+    """Runs of lines without their line ends, each with the number of its first line."""
+    line, rest, oversized = 1, b"", OVERSIZED.encode()
+    for chunk in _utf8_chunks(source, encoding):
+        if len(rest) + (chunk.find(b"\n") + 1 or len(chunk)) > MAX_RECORD:
+            rest = oversized
+        if rest == oversized:
+            chunk = b"".join(chunk.partition(b"\n")[1:])
+        if (end := chunk.rfind(b"\n")) < 0:
+            rest += chunk
+            continue
+        block, rest = _split(rest + memoryview(chunk)[:end]), chunk[end + 1 :]
+        yield line, block
+        line += len(block)
     if rest:
-        yield line, rest
+        yield line, _split(rest)
+
+
+def has_losses(lines: pl.Series) -> bool:
+    return lines.str.contains_any(list(LOSSES)).any()
 
 
 def lines(source: Input, encoding: str) -> Iterator[pl.DataFrame]:
     """Frames of the lines that are not blank: `text`, LINE, and FAULT where text was lost."""
     for first, block in blocks(source, encoding):
-        frame = split(block).to_frame("text").with_row_index(LINE, first)
+        frame = block.to_frame("text").with_row_index(LINE, first)
         mark = pl.col("text").str.extract(f"([{''.join(LOSSES)}])")
-        fault = mark.replace(LOSSES) if loss_reason(block) else pl.lit(None, pl.String)
+        fault = mark.replace(LOSSES) if has_losses(block) else pl.lit(None, pl.String)
         yield frame.filter(pl.col("text").str.contains(r"\S")).with_columns(fault.alias(FAULT))
 
 
-def split(block: str) -> pl.Series:
-    return pl.Series([block]).str.split("\n").explode()
+def _split(data: bytes) -> pl.Series:
+    try:
+        block = pl.Series([data]).cast(pl.String)
+    except pl.exceptions.PolarsError:
+        block = pl.Series([data.decode(errors="flockgraph")])
+    return block.str.split("\n").explode()

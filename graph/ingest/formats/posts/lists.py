@@ -13,6 +13,7 @@ from graph.ingest.formats.reading import Tables
 PARTIAL = "_partial"
 LISTS = ("hashtags", "links", "mentions", "mention_ids")
 _EMPTY = ["[]", "{}", "character(0)", "list()", "['']", '[""]']
+_BETWEEN_LINKS = {r"\/": "/"} | {f"{mark}{gap}http": " http" for mark in ",;|" for gap in ("", " ")}
 _WORD = r"""[^\s,;|'"\[\]()#＃@]+"""
 
 
@@ -33,13 +34,11 @@ def entity_tables(posts: pl.DataFrame, keep_short_links: bool) -> Tables:
         found["links"] = entities.without_short_links(found["links"])
     rows = {name: posts.lazy().remove(is_unlisted) for name, is_unlisted in unlisted.items()}
     tags = _items(pl.col("hashtags"), "text|tag", _WORD)
-    listed = pl.collect_all(
-        [
-            rows["tags"].select(*carried, tag=tags).explode("tag").drop_nulls("tag"),
-            _links(rows["links"].select(*carried, "quote_of_id", "links")),
-            _mentions(rows["mentions"].select(*carried, "author_id", PARTIAL, "^mention.*$")),
-        ]
-    )
+    listed = [
+        rows["tags"].select(*carried, tag=tags).explode("tag").drop_nulls("tag").collect(),
+        _links(rows["links"].select(*carried, "quote_of_id", "links")).collect(),
+        _mentions(rows["mentions"].select(*carried, "author_id", PARTIAL, "^mention.*$").collect()),
+    ]
     return {
         name: pl.concat([frame, found[name]], how="diagonal")
         for name, frame in zip(unlisted, listed, strict=True)
@@ -65,7 +64,7 @@ def media_counts(cell: pl.Expr) -> dict[str, pl.Expr]:
 
 def _items(cell: pl.Expr, keys: str, item: str) -> pl.Expr:
     """A list's plain items, or the values of its objects under `keys`."""
-    has_objects = cell.str.contains(r"^\[?\s*\{")
+    has_objects = cell.str.head(6).str.contains("{", literal=True)
     plain = pl.when(~has_objects).then(cell).str.strip_prefix("c(").str.extract_all(item)
     plain = plain.list.filter(pl.element() != "NA")
     return pl.coalesce(plain, _values(pl.when(has_objects).then(cell), keys))
@@ -74,12 +73,13 @@ def _items(cell: pl.Expr, keys: str, item: str) -> pl.Expr:
 def _values(objects: pl.Expr, keys: str) -> pl.Expr:
     key = rf"""['"](?:{keys})['"]: ?u?['"]?"""
     pairs = objects.str.extract_all(rf"""{key}[^'"\s,}}][^'"\s}}]*""")
-    return pairs.list.eval(pl.element().str.replace(f"^{key}", "").str.strip_chars_end(","))
+    value = pl.element().str.splitn(":", 2).struct[1].str.strip_prefix(" u'")
+    return pairs.list.eval(value.str.strip_chars(" '\","))
 
 
 def _links(rows: pl.LazyFrame) -> pl.LazyFrame:
-    cell = pl.col("links").str.replace_all(r"\/", "/", literal=True)
-    cell = cell.str.replace_all(r"[,;|] ?(https?://)", " ${1}")
+    cell = pl.col("links")
+    rows = rows.with_columns(cell.str.replace_many(_BETWEEN_LINKS))
     is_expanded = cell.str.contains("expanded", literal=True) & cell.str.contains("{", literal=True)
     urls = pl.coalesce(
         _values(pl.when(is_expanded).then(cell), "expanded_url|expandedUrl"),
@@ -88,15 +88,16 @@ def _links(rows: pl.LazyFrame) -> pl.LazyFrame:
     return rows.with_columns(url=urls).drop("links").explode("url").drop_nulls("url")
 
 
-def _mentions(rows: pl.LazyFrame) -> pl.LazyFrame:
+def _mentions(rows: pl.DataFrame) -> pl.DataFrame:
     cell, ids, handles = pl.col("mentions"), pl.col("user_id"), pl.col("handle")
     objects = pl.when(cell.str.contains("{", literal=True)).then(cell)
+    has_id_str = cell.str.contains("id_str", literal=True)
     rows = rows.with_columns(
         handle=_items(cell, "screen_name|user[nN]ame", _WORD),
         user_id=pl.coalesce(
             _items(pl.col("mention_ids"), "id", _WORD),
-            _values(pl.when(objects.str.contains("id_str")).then(objects), "id_str"),
-            _values(objects, "id"),
+            _values(pl.when(has_id_str).then(objects), "id_str"),
+            _values(pl.when(~has_id_str).then(objects), "id"),
         ),
     )
     # Ids and handles are pairs only where there are as many of each.

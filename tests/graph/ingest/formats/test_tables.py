@@ -239,7 +239,7 @@ def test_rows_survive_any_split_into_blocks(rows, separator, size):
         [("n", "a", "b"), *rows]
     )
     text = written.getvalue().split("\n")[:-1]
-    blocks = [(at + 1, "\n".join(text[at : at + size])) for at in range(0, len(text), size)]
+    blocks = [(at + 1, pl.Series(text[at : at + size])) for at in range(0, len(text), size)]
     frames = delimited.frames(blocks, separator, ["n", "a", "b"], 1, text_columns=[1])
     assert [r for f in frames for r in f.select("n", "a", "b").fill_null("").rows()] == rows
 
