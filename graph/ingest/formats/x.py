@@ -94,6 +94,8 @@ def repost(rows: Rows, user_id: Any, text: Any, post_entities: Entities, post: O
     text, author_id, handle = _without_lead(text, post_entities)
     if not user_id:
         return rows.ignore("retweets without an author")
+    if not (text or handle):
+        return rows.ignore("retweets of unavailable posts")
     if handle and not author_id:
         author_id = f"@{handle.lower()}"
         rows.add("users", id=author_id, screen_name=handle)

@@ -185,7 +185,7 @@ class Mapping:
         role = next((role for role in ROLES if field.startswith(role)), "")
         values, name = rows[column], squashed(self.labels[column])
         match field.removeprefix(role):
-            case "id" if name == "uri":
+            case "id" if name == "uri" or (role and name in names.listed(ROLES[role])):
                 return _share(values, _POST_URI) > 0.5
             case "id" if name in ("id", "ids", "sid") and not self.tool:
                 return _share(values, r"^\d{1,6}$") < 1  # These only number the rows.
@@ -195,6 +195,8 @@ class Mapping:
                 return _share(values, _ID) > 0.95
             case "screen_name" if name == "name" and self._has("author_id", "url", "joined_at"):
                 return False
+            case "name" if name == "username":
+                return not squashed(self.fields.get("screen_name", "")).endswith("username")
             case "text" | "long_text":
                 return _share(values, _NO_TEXT) < 0.8
             case "client" if name in ("source", "sourcename", "device") and not self.tool:

@@ -16,8 +16,8 @@ _POST = {
     "text": "full_text raw_content tweet_text text tweet content tweet_content original_tweet "
     "record_text post_text body message hit_sentence snippet",
     "created_at": "timestamp_utc unix_timestamp epoch tweet_created_at created_at tweet_created "
-    "tweet_time tweet_date_utc tweet_date publish_date post_date posted_at record_created_at "
-    "date_created created datetime timestamp date time local_time",
+    "tweet_created_ts tweet_time tweet_date_utc tweet_date publish_date post_date posted_at "
+    "record_created_at date_created created datetime timestamp date time local_time",
     "lang": "lang tweet_language language language_guess",
     "client": "client source_label source_name tweet_client_name twitter_client status_source "
     "device source",
@@ -50,7 +50,7 @@ _AUTHOR = {
     "screen_name": (
         "screen_name username handle",
         "screen_name username handle from_user_name from_user author user vertex_1 influencer "
-        "author_name writer sn name",
+        "author_name user_key writer sn name",
     ),
     "name": ("display_name realname fullname name", "display_name full_name name"),
     "description": ("raw_description description bio", "description bio"),
@@ -82,7 +82,7 @@ _ROW = {
     "harvested_date",
     "clock": "time",
     "promoted": "promoted is_promoted",
-    "is_retweet": "is_retweet retweet retweeted_tweet",
+    "is_retweet": "is_retweet is_repost is_rt retweet retweeted_tweet",
     "kind": "sourcetweet_type referenced_tweet_type referenced_tweets_type relationship post_type "
     "engagement_type tweet_type type",
     "references": "referenced_tweets",
@@ -94,15 +94,18 @@ _ROW = {
 # A field of a post that the row refers to comes after one of these, as in `quoted_user_id`.
 # Which of the first three a `referenced` post is, the row's `kind` says.
 ROLES = {
-    "retweet_of_": "retweeted_status retweeted_tweet retweeted retweet twitter_retweet_of",
-    "quote_of_": "quoted_status quoted_tweet quoted quote",
-    "reply_to_": "in_reply_to reply_to replying_to replying_to_tweet twitter_reply_to to",
+    "retweet_of_": "retweeted_status retweeted_tweet retweeted retweet rt twitter_retweet_of",
+    "quote_of_": "quoted_status quoted_tweet quoted quote qtd",
+    "reply_to_": "in_reply_to reply_to replying_to replying_to_tweet replied_to replied "
+    "in_response_to twitter_reply_to reply_parent record_reply_parent to",
     "referenced_": "sourcetweet referenced_tweet referenced_tweets",
 }
 # Names that follow no pattern.
 _IRREGULAR = {
     "retweet_of_author_id": "user_rt_id",
-    "reply_to_author_id": "in_reply_to_status_user_id",
+    "retweet_of_screen_name": "original_author",
+    "reply_to_id": "reply_status_id parent_uri",
+    "reply_to_author_id": "in_reply_to_status_user_id reply_user_id",
 }
 
 # For the summary, each format's name and the names that only it has together.
@@ -113,6 +116,7 @@ TOOLS = {
     "snscrape": "rendered_content",
     "twint": "conversation_id tweet cashtags",
     "apify": "start_url full_text",
+    "nitter": "external_link is_retweet",
     "tags": "from_user entities_str",
     "nodexl": "vertex_1 vertex_2",
     "dmi-tcat": "from_user_name from_user_tweetcount",
@@ -121,6 +125,8 @@ TOOLS = {
     "information-operations": "tweetid user_reported_location",
     "fivethirtyeight": "publish_date harvested_date",
 }
+# These flag a post that someone retweeted, and give it under the name of its own author.
+FLAGS_ORIGINALS = ("twint", "nitter")
 # Names that mean a field only in one tool's files.
 TOOL_NAMES = {"cresci": {"observed_at": "updated"}}
 
@@ -163,7 +169,7 @@ def _all_names() -> dict[str, list[str]]:
     for role, prefixes in ROLES.items():
         for field, names in post.items():
             # A post's address may stand under the bare prefix, as in `replying_to_tweet`.
-            with_bare = [*names, ""] if field == "url" else names
+            with_bare = [*names, ""] if field in ("id", "url") else names
             irregular = listed(_IRREGULAR.get(role + field, ""))
             fields[role + field] = [*irregular, *_prefixed(f"{role} {prefixes}", with_bare)]
     return fields

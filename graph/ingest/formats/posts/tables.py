@@ -8,7 +8,7 @@ from graph.ingest.formats import cells, entities, x
 from graph.ingest.formats.posts import lists, nested, snowflakes
 from graph.ingest.formats.posts.lists import LISTS, PARTIAL
 from graph.ingest.formats.posts.mapping import HANDLE, Mapping
-from graph.ingest.formats.posts.names import POST_FIELDS, ROW_FIELDS
+from graph.ingest.formats.posts.names import FLAGS_ORIGINALS, POST_FIELDS, ROW_FIELDS
 from graph.ingest.formats.reading import FAULTS, Reading, Tables
 from graph.ingest.formats.text import FAULT, LINE, RECORD
 
@@ -40,7 +40,7 @@ class Chunk:
         quoted, parent = self._post("quote_of_"), self._post("reply_to_")
         own = own.with_columns(
             created_at=self._times(own),
-            quote_of_id=quoted["id"],
+            quote_of_id=quoted["id"].fill_null(own["quote_of_id"]),
             reply_to_id=self._parents(own, parent["id"]),
         )
         own = own.with_columns(self._faults(own, shared)).with_columns(self._digests())
@@ -170,11 +170,12 @@ class Chunk:
         is_reversed = (age < 0) & (_ID.str.len_bytes() > 14) & pl.col("lead").is_null()
         is_reversed = is_reversed.fill_null(False)
         is_marked = original.is_not_null() | kind.str.contains(_KINDS["retweet_of_"])
-        if "is_retweet" in own:
+        is_quote = kind.str.contains("^quot|with comment")
+        if "is_retweet" in own and self.mapping.tool not in FLAGS_ORIGINALS:
             is_marked |= pl.lit(cells.flags(own["is_retweet"]).fill_null(False))
         own = own.with_columns(
-            is_retweet=pl.col("lead").is_not_null()
-            | (is_marked & ~is_reversed & ~kind.str.starts_with("quote")),
+            is_retweet=pl.col("lead").is_not_null() | (is_marked & ~is_reversed & ~is_quote),
+            quote_of_id=pl.when(is_quote).then(original),
             retweeter_id=pl.coalesce(
                 "^retweeter_id$", pl.when(is_reversed).then(shared["author_id"])
             ),

@@ -168,6 +168,7 @@ def matches(record: x.Object) -> bool:
     data = record.get("data")
     if isinstance(data, dict | list):
         is_page = not record.keys().isdisjoint(("includes", "__twarc", "matching_rules"))
+        is_page |= isinstance(record.get("meta"), dict) and "result_count" in record["meta"]
         items = data if isinstance(data, list) else [data]
         return (
             is_page or not data or any(isinstance(item, dict) and _is_item(item) for item in items)
@@ -191,7 +192,10 @@ def _is_item(item: x.Object) -> bool:
     if "text" in item or "author_id" in item:
         is_plain = item.keys() <= _POST_KEYS and not isinstance(item.get("author"), str)
         is_nested = "author_id" in item and isinstance(item.get("entities"), dict)
-        return is_nested or (is_plain and "text" in item and str(item["id"]).isdigit())
+        # A numbered text without an author could be anything.
+        digits = 1 if "author_id" in item or "author" in item else 10
+        has_id = str(item["id"]).isdigit() and len(str(item["id"])) >= digits
+        return is_nested or (is_plain and has_id and "text" in item)
     return "username" in item and item.keys() <= _USER_KEYS
 
 

@@ -52,6 +52,7 @@ _OTHER_KINDS = (
     r"|share|cascade"
 )
 _MEANINGS = {"retweets": "retweet", "replies": "reply", "mentions": "mention", "quotes": "quote"}
+_NOT_USERS = "Its two ends do not both look like users"
 _ADVICE = "say what an edge is with --edges follows, retweets, replies, mentions or quotes"
 
 
@@ -76,6 +77,8 @@ def read_table(table: Table, frames: Iterator[pl.DataFrame], reading: Reading) -
     doubt = (
         f"It has other columns than those of follows: {', '.join(others[:20])}" if others else None
     )
+    if any(are_post_ids(table.values(end)) for end in (source, target)):
+        doubt = _NOT_USERS
     # Gephi's `type` is the direction, and its `label` may be anything.
     named = (
         pl.when(~pl.col(c).str.contains("(?i)^((un)?directed|mutual)$")).then(c) for c in kinds
@@ -109,7 +112,7 @@ def read_plain(reading: Reading) -> Iterator[Tables]:
     numeric = [sum(map(str.isdigit, side)) / len(sample) for side in ends]
     doubt = None
     if abs(numeric[0] - numeric[1]) > 0.8 or any(map(are_post_ids, ends)):
-        doubt = "Its two columns do not both look like users"
+        doubt = _NOT_USERS
     elif any(len(re.findall(r"[^\s,;]+", edge[3])) > 1 for edge in sample):
         doubt = "It has more columns than a list of follows"
     frames = (_split(lines) for lines in text.lines(source, encoding))
@@ -172,7 +175,7 @@ def _meaning(edges: pl.DataFrame, doubt: str | None, reading: Reading) -> str:
     unnamed = edges.filter(pl.col("kind").is_null())
     if len(named) > 1 or (is_other and named != ["follow"]):
         doubt = "Its name suggests other edges than follows"
-    elif named and not (doubt or "").startswith("Its two"):
+    elif named and doubt != _NOT_USERS:
         doubt = None
     elif (cells.numbers(unnamed["weight"]) != 1).any():
         doubt = doubt or "Its edges have weights, which follows have not"

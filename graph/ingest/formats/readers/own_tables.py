@@ -59,10 +59,19 @@ class Layout:
         is_profile = bool(known - _GENERIC - {"screen_name", "username", "verified"})
         return not (
             has_text(table.labels)
+            or self._repeats_handles(table)
             or _NOT_OF_USERS.intersection(table.columns)
             or (_OF_POSTS.intersection(table.columns) and not is_profile)
             or any(FOREIGN_NAME.search(squashed(label)) for label in table.labels)
         )
+
+    def _repeats_handles(self, table: Table) -> bool:
+        """Whether many ids share a handle, as those of posts do."""
+        columns = {new: old for old, new in self.names(table).items()}
+        if "screen_name" not in columns:
+            return False
+        handles, ids = (table.values(columns[name]) for name in ("screen_name", "id"))
+        return len(handles) == len(ids) > 4 and len(set(handles)) < 0.7 * len(set(ids))
 
     def names(self, table: Table) -> dict[str, str]:
         """The table's columns that are read, with the names that they are read under."""

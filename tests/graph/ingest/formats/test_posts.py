@@ -84,6 +84,9 @@ OTHER_THINGS = {
     "post ids and flags": "".join(f"{int(ONE) + n}\t{n % 2}\n" for n in range(6)),
     "users and their posts": "".join(f"{n % 2 + 7} {int(ONE) + n}\n" for n in range(6)),
     "nodexl vertices": "Vertex,Label,ID,Name,Followers\nann,,3,Ann,5\n",
+    "numbered texts": lines({"id": 1, "text": "hello"}),
+    "posts without texts": "id,screen_name\n" + "".join(f"{n},ann\n" for n in range(6)),
+    "edges to posts": "source,target\n" + "".join(f"7,{int(ONE) + n}\n" for n in range(6)),
     "hacker news": lines({"id": 8863, "by": "ann", "text": "hello", "type": "comment"}),
     "accounts of a shop": lines({"id": 1, "username": "ann", "title": "Dr", "email": "a@b.c"}),
 }
@@ -163,6 +166,19 @@ def test_each_way_to_name_a_retweets_original(read, columns):
     found = read(table({"tweet_id": TWO, "user_id": 8, "text": "a", "date": LATER} | columns))
     assert found("engagements", "user_id", "tweet_id", "at", "record") == {("8", ONE, LATER, TWO)}
     assert found("tweets", "id", "text") == {(ONE, "a")}
+
+
+def test_a_quote_in_the_column_of_retweets(read):
+    row = {"Url": f"https://x.com/Bo/status/{TWO}", "Snippet": "a", "Engagement Type": "QUOTE"}
+    found = read(table(row | {"Twitter Retweet of": ADDRESS}))
+    assert found("tweets", "id", "quote_of_id") == {(TWO, ONE)} and found.engaged == set()
+
+
+def test_flattened_bluesky_posts(read):
+    first, second = (f"at://did:plc:{name}/app.bsky.feed.post/1" for name in "ab")
+    found = read(lines({"text": "&amp;", "author": "did:plc:b", "uri": second, "reply_to": first}))
+    assert found("tweets", "id", "text", "reply_to_id") == {(second, "&amp;", first)}
+    assert found("tweets", "author_id") == {"did:plc:a", "did:plc:b"}
 
 
 def test_a_row_that_is_the_original_of_a_later_retweet(read):
