@@ -17,6 +17,7 @@ from graph.core import clock, migrate
 from graph.core.db import Database
 from graph.dump import parts
 from graph.dump.reading import read_parts, writers_paused
+from graph.ingest.sources import catalogue, scrubbing
 from graph.state.store import DRAFT, Store
 from ml.core.registry import Registry
 from workers.export.files import draft_of
@@ -43,7 +44,9 @@ def save(
         migrations=sorted(migrate.applied(db)),
         settings={k: v for k, v in settings.items() if passphrase or k not in archive.SECRETS},
     )
-    with draft_of(out) as draft:
+    # No unload may come between the graph and the batches of its sources.
+    with catalogue.locked(db), draft_of(out) as draft:
+        scrubbing.scrub(db, Store())
         draft.touch(0o600)
         with (
             draft.open("wb") as raw,

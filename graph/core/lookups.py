@@ -23,7 +23,7 @@ def social_counts(db: Database) -> dict[str, int]:
 
 def source_names(db: Database) -> list[str]:
     """The names of the files that the graph was loaded from."""
-    return [row["name"] for row in db.read("MATCH (s:Source) RETURN DISTINCT s.name AS name")]
+    return db.value("MATCH (s:Source) WHERE s.kind IS NULL RETURN collect(DISTINCT s.name)")
 
 
 def existing_ids(db: Database, label: Literal["User", "Tweet"], ids: list[str]) -> list[str]:

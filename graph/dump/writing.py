@@ -97,7 +97,7 @@ def write_parts(
                         query += _CANCEL
                     elif restoring and set(labels) & set(_DELETION_MARKS):
                         query = (
-                            f"WITH {properties} AS p MERGE (x{names} {{hash: p.hash}}) SET x = p"
+                            f"WITH {properties} AS p MERGE (x{names} {{hash: p.hash}}) SET x += p"
                         )
                     query += " RETURN collect(id(x))"
                     new_ids[ids] = np.array(_create(db, query, len(ids), columns)) + 1

@@ -1,13 +1,14 @@
 """What `forget` removes from the graph along with the users and tweets that it is given."""
 
 from collections.abc import Iterable
+from itertools import batched
 from typing import Annotated, NamedTuple, TypedDict
 
 from pydantic import Field
 
 from graph.core.db import Database
 from graph.core.errors import NotFound, Problem
-from graph.core.lookups import collect, existing_ids
+from graph.core.lookups import IDS_PER_QUERY, collect, existing_ids
 from graph.forgetting.copies import copies_of
 from graph.forgetting.handles import exclusive_handles
 from graph.ingest.writer.transaction import MARKED, ids_by_hash
@@ -116,6 +117,14 @@ def posts_of(db: Database, users: list[str]) -> list[str]:
         RETURN collect(t.id)
     """
     return collect(db, query, users)
+
+
+def pin(db: Database, ids: Ids) -> None:
+    """Mark these ids' tombstones as `forgotten`, so that no unload lifts them."""
+    hashes = [*ids_by_hash("user", ids.users), *ids_by_hash("record", ids.tweets)]
+    query = "UNWIND $hashes AS hash MATCH (t:Tombstone {hash: hash}) SET t.forgotten = true"
+    for part in batched(hashes, IDS_PER_QUERY, strict=False):
+        db.write(query, hashes=list(part))
 
 
 def deleted(db: Database, kind: str, ids: Iterable[str]) -> set[str]:

@@ -72,7 +72,7 @@ def last_job_end(db: Database, other_than: str) -> int | None:
 
 def sources(db: Database) -> list[SourceFacts]:
     query = """
-        MATCH (s:Source) WITH s ORDER BY s.name, s.sha256
+        MATCH (s:Source) WHERE s.kind IS NULL WITH s ORDER BY s.name, s.sha256
         RETURN s {.*, crawled_at: toString(s.crawled_at)} AS source
     """
     files = []
@@ -80,7 +80,8 @@ def sources(db: Database) -> list[SourceFacts]:
         counts = row["source"]
         facts = {name: counts.pop(name, None) for name in _SOURCE_FIELDS}
         finished = counts.pop("resume_key", None) is None
-        counts.pop("resume_after", None)
+        for name in ("resume_after", "folder", "unloading"):
+            counts.pop(name, None)
         files.append(facts | {"finished": finished, "counts": dict(sorted(counts.items()))})
     return cast(list[SourceFacts], files)
 

@@ -59,6 +59,7 @@ TASK = "analyze-anomalies"
 _RUNS = Analysis[AnomalyRun](
     "anomalies", "AnomalyRun", ("()-[x:RANKED_IN {run: $run}]->() WHERE x.rank > 0",)
 )
+discard = _RUNS.remove
 _RANKED = """
     MATCH (u)-[e:RANKED_IN]->() USING INDEX e:RANKED_IN(run, rank)
     WHERE e.run = $run AND $after < e.rank <= $last

@@ -100,7 +100,7 @@ _RUNS = Analysis[CoordinationRun](
         "(x:CoordinationGroup {run: $run}) WHERE x.number > 0",
     ),
 )
-runs, get_run = _RUNS.runs, _RUNS.get
+runs, get_run, discard = _RUNS.runs, _RUNS.get, _RUNS.remove
 
 LISTED_MEMBERS = 10
 _EDGE = {

@@ -1,4 +1,4 @@
-"""Files that every host of a study shares: models, tokens, keys and the files of jobs."""
+"""Files that every host of a study shares: sources, models, tokens, keys and jobs' files."""
 
 import hashlib
 import secrets
@@ -81,11 +81,19 @@ class Store:
         with _explained(), suppress(FileNotFoundError):
             self.fs.rm_file(f"{self.root}/{name}")
 
+    def remove_folder(self, folder: str) -> None:
+        with _explained(), suppress(FileNotFoundError):
+            self.fs.rm(f"{self.root}/{folder}", recursive=True)
+
     def names(self, folder: str = "") -> list[str]:
         """Every file in `folder` and below it, drafts included."""
+        return sorted(self.sizes(folder))
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        """The bytes of each of `names(folder)`."""
         with _explained():
-            paths = self.fs.find(f"{self.root}/{folder}")
-        return sorted(path.removeprefix(self.root).lstrip("/") for path in paths)
+            files = self.fs.find(f"{self.root}/{folder}", detail=True)
+        return {p.removeprefix(self.root).lstrip("/"): file["size"] for p, file in files.items()}
 
     def age(self, name: str) -> int:
         """The milliseconds since a file was written; 0 if it has gone."""

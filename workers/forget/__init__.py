@@ -16,6 +16,7 @@ from graph.core.lookups import social_counts
 from graph.core.schema import COUNTED_EDGES
 from graph.forgetting import Erased, ForgetCounts, ForgetResult, Ids, handles
 from graph.ingest.batch import Batch
+from graph.ingest.sources import catalogue, scrubbing
 from graph.ingest.writer import write
 from graph.results import summary
 from graph.snapshot.cache import SnapshotCache
@@ -93,6 +94,7 @@ def erase(
     handles.drop(db, removal.handles)
     write(db, _deletes("record", removal.barred_tweets, removal.hidden_tweets))
     write(db, _deletes("user", barred.users, hidden.users))
+    forgetting.pin(db, Ids(barred.users, removal.barred_tweets + removal.barred_copies))
     after = social_counts(db)
     edges = remember("edges", sum(max(before[name] - after[name], 0) for name in COUNTED_EDGES))
     changelog.erase(db)
@@ -100,7 +102,9 @@ def erase(
     report("Clearing stored files, jobs and logs")
     store, masker = Store(), Masker(partial(forgetting.deleted, db), names)
     records = remember("records", clean_nodes(db, masker))
-    files = clean_store(store, masker) + clean_models(store, masker) + clean_logs(masker)
+    with catalogue.locked(db):
+        files = scrubbing.scrub(db, store, everything=True)
+    files += clean_store(store, masker) + clean_models(store, masker) + clean_logs(masker)
     files = remember("files", files)
     if db.settings.snapshot_dir.exists():
         # A cache that has no snapshot open leaves none of the older ones behind.

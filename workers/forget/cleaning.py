@@ -15,6 +15,7 @@ from graph.core.db import Database
 from graph.core.errors import Problem
 from graph.core.schema import MINUTE
 from graph.forgetting import texts
+from graph.ingest.sources import batches
 from graph.state.store import DRAFT, Store
 from ml.core.registry import Registry
 from workers.forget.masking import MASK, Masker
@@ -38,14 +39,14 @@ def clean_nodes(db: Database, masker: Masker) -> int:
 
 
 def clean_store(store: Store, masker: Masker) -> int:
-    """Clean every table and JSON document in the store, except models."""
+    """Clean every table and JSON document in the store, except those of models and sources."""
     changed = 0
     for name in store.names():
         if name.endswith(DRAFT):
             if store.age(name) > _ABANDONED_AFTER:
                 store.remove(name)
             continue
-        if name.startswith("models/"):
+        if name.startswith(("models/", f"{batches.ROOT}/")):
             continue
         if name.endswith(".parquet") and (data := store.read(name)):
             try:

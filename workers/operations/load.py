@@ -74,6 +74,7 @@ def ingest(
     notices are applied.
     """
     db = None if request.dry_run else context.db
+    local |= {"store": context.store} if db else {}
     options = Options(**request.model_dump(include=set(LoadOptions.model_fields) - {"dry_run"}))
     may_delete = context.role.covers(Role.admin)
     try:

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from graph.core.errors import Problem
 from workers.operations.core import Context, Id, Request, Role, operation
 lazy from graph.ingest.formats.parse import from_records
-lazy from graph.ingest.writer import write
+lazy from graph.ingest.sources.collecting import Recorder
 lazy from graph.query.handles import stored_ids_of_handles
 lazy from graph.results import review
 lazy from ml.node.review import to_start_with
@@ -93,5 +93,5 @@ def post_labels(context: Context, request: Labels) -> Labelled:
     if part.rejects.height:
         place, _, fault = part.rejects.row(0)
         raise Problem(f"labels[{place - 1}] is not valid: {fault}.")
-    write(context.db, part.batch)
+    Recorder(context.db, context.store, "review").write(part.batch)
     return {"labelled": part.batch.table("labels")["user_id"].n_unique()}

@@ -43,7 +43,7 @@ def command(study: Study = None) -> None:
     with tempfile.TemporaryDirectory() as folder, progress("Loading simulated data") as report:
         for name, table in tables.items():
             table.write_parquet(Path(folder, f"{PREFIX}{name}.parquet"))
-        load(db, [folder], report=report)
+        load(db, [folder], store=Store(), report=report)
 
     context = TerminalContext()
     card = Call(TRAININGS["engagement"], {}, context).run()

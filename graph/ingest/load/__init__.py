@@ -19,9 +19,11 @@ from graph.ingest.load.stray_times import DailyCounts
 from graph.ingest.load.summary import NEEDS_ADMIN, FileSummary, LoadFailed, Summary
 lazy from graph.core.db import Database
 lazy from graph.ingest.load.backlog import open_backlog
+lazy from graph.ingest.load.keeper import open_keeper
 lazy from graph.ingest.load.sink import Sink
 lazy from graph.ingest.offline import Server
 lazy from graph.state import jobs
+lazy from graph.state.store import Store
 
 # The Neo4j driver takes a second to import, which a dry run is spared.
 __all__ = ["LoadFailed", "Options", "Summary", "load"]
@@ -31,6 +33,7 @@ def load(
     db: Database | None,
     paths: Sequence[str | Path | Input],
     *,
+    store: Store | None = None,
     report: Callable[[str], None] = lambda step: None,
     options: Options | None = None,
     rejects: Callable[[], Path] | None = None,
@@ -39,6 +42,7 @@ def load(
 ) -> Summary:
     """Load files, folders and archives; without `db`, only read them.
 
+    Each file's batches are kept in the `store`; without one, it cannot be unloaded.
     `rejects` names the file for broken records, and is called once there is one. If a file fails
     or nothing is read, the other files are still loaded, and then LoadFailed is raised.
     With its `server`, an empty graph may be filled by the offline importer. Unless the load
@@ -53,8 +57,9 @@ def load(
         show = stack.enter_context(_job(db, paths, report, summary))
         rejected, sink = stack.enter_context(Rejects(summary, rejects)), None
         if db and summary.job:
+            keeper = stack.enter_context(open_keeper(db, store, show)) if store else None
             backlog = stack.enter_context(open_backlog(db, server, summary.job)) if server else None
-            sink = Sink(db, options, rejected, show, backlog, may_delete)
+            sink = Sink(db, options, rejected, show, keeper, backlog, may_delete)
         sources = (s for p in paths for s in ([p] if isinstance(p, Input) else inputs.find(p)))
         for file, reading, part in _parts(sources, options, summary):
             source = reading.source

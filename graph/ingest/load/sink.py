@@ -16,6 +16,8 @@ from graph.ingest.formats.reading import Options, Reading
 from graph.ingest.formats.text import FAULT, LINE, RECORD
 from graph.ingest.load import sources, tally
 from graph.ingest.load.backlog import Backlog
+from graph.ingest.load.keeper import Keeper
+from graph.ingest.load.other_study import require_same_study
 from graph.ingest.load.rejects import Rejects
 from graph.ingest.load.summary import NEEDS_ADMIN, FileSummary
 from graph.ingest.offline.buckets import Buckets
@@ -60,11 +62,13 @@ class Sink:
         options: Options,
         rejects: Rejects,
         show: Callable[[str], None],
+        keeper: Keeper | None,
         backlog: Backlog | None,
         may_delete: bool,
     ) -> None:
         """With a `backlog`, nothing is written before all is read."""
-        self.db, self.rejects, self.show, self.backlog = db, rejects, show, backlog
+        self.db, self.rejects, self.show = db, rejects, show
+        self.keeper, self.backlog = keeper, backlog
         # Other options or another release may read other rows from the same bytes.
         how = f"{version('flockgraph')} {options} {may_delete}"
         self.key, self.may_delete = hashlib.sha256(how.encode()).hexdigest()[:16], may_delete
@@ -105,6 +109,8 @@ class Sink:
             written = self._write(Batch.concat([withdrawals, *self.after_withdrawals]))
             self._count(tally.subjects(withdrawals, {}), written.effects)
         sources.clear_progress(self.db, [progress.reading.source.sha256 for progress in self.files])
+        if self.keeper:  # A file of which the graph refused every record is no source.
+            self.keeper.take_back(n for n, p in enumerate(self.files) if not p.file.records)
 
     def _defer(self, batch: Batch) -> None:
         """Move the _DEFERRED rows out of `batch`, and note its records that follow a withdrawal."""
@@ -122,6 +128,7 @@ class Sink:
         batch = Batch(
             {"labels": labels.filter(is_known).with_columns(pl.col("user_id").replace(ids))}
         )
+        self._keep(batch)
         effects = self._write(batch).effects
         self._count(tally.subjects(batch, effects.barred), effects)
         self._reject(labels.remove(is_known), pl.format("no user has the handle {}", "user_id"))
@@ -131,15 +138,33 @@ class Sink:
         self.pending, self.rows, self.bytes = [], 0, 0
         position = _Position(len(self.files), self.files[-1].read if self.files else 0)
         if self.backlog:
+            self._keep(batch)
             self.backlog.add(batch, rows)
             self.positions.append(position)
         else:
+            self._require_same_study(batch)
+            self._keep(batch)
             self._write_and_count(batch, position)
+
+    def _require_same_study(self, batch: Batch) -> None:
+        require_same_study(self.db, batch, [progress.file.name for progress in self.files])
+
+    def _keep(self, batch: Batch) -> None:
+        """Make a source of each file so far, and begin to save the batch as theirs."""
+        if not self.keeper:
+            return
+        unfinished = {"resume_key": self.key, "resume_after": 0}
+        files = enumerate(progress.file for progress in self.files)
+        self.keeper.register(
+            {n: {"sha256": f.sha256, "name": f.name} | unfinished for n, f in files if f.records}
+        )
+        self.keeper.save(batch)
 
     def _write_backlog(self, backlog: Backlog) -> None:
         unwritten = zip(backlog.unwritten(self.show), self.positions, strict=True)
         if not backlog.is_imported:
             for batch, position in unwritten:
+                self._require_same_study(batch)
                 self._write_and_count(batch, position)
             return
         # The graph was empty, so all is new but repeats and what the load's own deletes bar.
@@ -170,6 +195,8 @@ class Sink:
 
         written = write(self.db, batch, show, may_delete=self.may_delete)
         self.removed += written.effects.removed
+        if self.keeper:
+            self.keeper.note_removals(batch, written.effects)
         return written
 
     def _count(self, subjects: pl.DataFrame, effects: Effects) -> None:
@@ -186,6 +213,8 @@ class Sink:
             self.files[number].file.new += count
 
     def _save_progress(self, position: _Position) -> None:
+        if self.keeper:
+            self.keeper.wait()
         touched = [p for p in self.files[self.first_pending : position.files] if p.file.records]
         for progress in touched:
             if not progress.refused:

@@ -19,7 +19,7 @@ def delete_if_owned(tx: Transaction, deletes: pl.DataFrame, max_edges: int | Non
     is_claim = (pl.col("kind") == "record") & pl.col("user_id").is_not_null()
     proven = deletes.filter(is_claim & IS_OWN_ADDRESS)
     if (unproven := deletes.filter(is_claim & ~IS_OWN_ADDRESS)).height:
-        mark(tx, "Notice", dict(zip(_hashes(unproven), unproven["id"], strict=True)))
+        mark(tx, "Notice", dict(zip(claim_hashes(unproven), unproven["id"], strict=True)))
         owned = unproven.join(_stored_owners(tx, unproven), on=_CLAIMS.names(), how="semi")
         proven = pl.concat([proven, owned])
     return delete(
@@ -31,13 +31,13 @@ def apply_notices(tx: Transaction, records: pl.DataFrame) -> None:
     """Delete those of the arriving records (`id`, `user_id`) that a notice is waiting for."""
     records = records.drop_nulls().filter(~IS_OWN_ADDRESS)
     if records.height and tx.has_marks_of("Notice"):
-        hashes = _hashes(records)
+        hashes = claim_hashes(records)
         if waiting := tx.marked("Notice", hashes):
             noticed = records.filter(pl.Series(hashes).is_in(waiting))
             delete_records(tx, _without_other_authors(tx, noticed))
 
 
-def _hashes(claims: pl.DataFrame) -> list[str]:
+def claim_hashes(claims: pl.DataFrame) -> list[str]:
     """The hash of each claim (`id`, `user_id`) that a user owns a record."""
     pairs = claims.select(_CLAIMS.names()).iter_rows()
     return [deletion_hash("claim", f"{len(user)}:{user}{record}") for record, user in pairs]

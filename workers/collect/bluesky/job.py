@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any, TypedDict
 
 from pydantic import BaseModel
@@ -14,10 +14,12 @@ from graph.core.schema import DAY
 from graph.ingest.formats.parse import from_records
 from graph.ingest.formats.readers.jetstream import read_live
 from graph.ingest.formats.text import LINE
-from graph.ingest.writer import write
+from graph.ingest.sources.collecting import Recorder
+from graph.ingest.sources.expiry import expire
 from graph.ingest.writer.expiry import sweep
 from graph.state import streams
 from graph.state.jobs import Run
+from graph.state.store import Store
 from workers.collect.bluesky import disk
 from workers.collect.bluesky.request import Request
 from workers.collect.bluesky.selection import select
@@ -61,7 +63,11 @@ class BlueskyResult(TypedDict):
 
 
 def run(db: Database, job: Run) -> BlueskyResult:
-    return Collection(db, job).run()
+    collection = Collection(db, job)
+    try:
+        return collection.run()
+    finally:
+        collection.tidy(now=True)
 
 
 class Collection:
@@ -79,6 +85,7 @@ class Collection:
             cursor, overlap = request.since * 1000 - 1, 0
         self.state, self.old_gaps = state, len(state.gaps)
         self.stream = Stream(request.url, cursor, overlap, has_answered=job.attempt > 1)
+        self.recorder = Recorder(db, Store(), "bluesky", job.id, query=f"job {job.id}")
         self.sweeping: Iterator[int] | None = None
         self.sweep_at = 0
         self.is_paused = False
@@ -89,6 +96,7 @@ class Collection:
         with closing(self.stream):
             while not (self.state.ends_at and clock.now() >= self.state.ends_at) and self._step():
                 self._expire()
+                self.tidy()
         if not self.state.events and self.stream.failure:
             raise Unavailable(f"No event came from Jetstream ({self.stream.failure}); check --url.")
         self.sweeping, self.sweep_at = None, 0
@@ -108,6 +116,10 @@ class Collection:
             "bytes_per_day": round(self._bytes_per_day()),
             "paused": self.is_paused,
         }
+
+    def tidy(self, *, now: bool = False) -> None:
+        with suppress(Unavailable):  # What is left undone is noted in the store.
+            self.recorder.tidy(now=now)
 
     def _step(self) -> bool:
         """Take one batch. False once the stream has come to `until`."""
@@ -143,7 +155,7 @@ class Collection:
             self._save()
         part = from_records(delivery.events, read_live)
         batch, lines = self._through_outages(select, self.db, self.request, part.batch)
-        self._through_outages(lambda: write(self.db, batch, streamed=True))
+        self._through_outages(lambda: self.recorder.write(batch, streamed=True))
         state.time_us = max([state.time_us or 0, *delivery.times]) or None
         state.events += max(len(delivery.events) - delivery.repeated, 0)
         state.kept += int((lines > delivery.repeated).sum())
@@ -155,7 +167,7 @@ class Collection:
         if not (keep := self.request.keep):
             return
         if self.sweeping is None and clock.now() >= self.sweep_at:
-            self.sweeping = sweep(self.db, clock.now() - keep)
+            self.sweeping = self._sweep(clock.now() - keep)
             self.sweep_at = clock.now() + keep // SWEEPS_PER_KEEP
         deadline = time.monotonic() + SWEEP_SECONDS
         while self.sweeping and time.monotonic() < deadline:
@@ -165,6 +177,10 @@ class Collection:
                 self.sweeping = None
             except Unavailable:
                 self.sweeping, self.sweep_at = None, 0
+
+    def _sweep(self, before: int) -> Iterator[int]:
+        yield from sweep(self.db, before)
+        expire(self.db, self.recorder.store, before)
 
     def _save(self) -> None:
         self._through_outages(

@@ -8,12 +8,11 @@ from typing import Any
 import polars as pl
 
 from graph.core.clock import iso, now
-from graph.core.db import Database
 from graph.core.lookups import existing_ids
 from graph.ingest.batch import Batch
 from graph.ingest.formats.parse import from_records
 from graph.ingest.formats.readers import api_v2
-from graph.ingest.writer import write
+from graph.ingest.sources.collecting import Recorder
 from workers.collect.x.client import kind_of
 
 Object = dict[str, Any]
@@ -73,23 +72,23 @@ class Answer:
         return {"data": data, "includes": {"tweets": posts, "users": users}, "__twarc": stamp}
 
 
-def store(db: Database, answers: list[Answer]) -> int:
+def store(recorder: Recorder, answers: list[Answer]) -> int:
     """Write the answers, and return how many of their items were unreadable."""
     if not (records := [answer.record() for answer in answers if answer.data]):
         return 0
     part = from_records(records, api_v2.read)
     with _write_lock:
-        return part.rejects.height + write(db, part.batch).conflicts.height
+        return part.rejects.height + recorder.write(part.batch).conflicts.height
 
 
-def purge(db: Database, ids: set[str], deleted: set[str], *, users: bool) -> set[str]:
+def purge(recorder: Recorder, ids: set[str], deleted: set[str], *, users: bool) -> set[str]:
     """Remove those of these users or posts that are stored, and return them.
 
     Only posts among `deleted` go for good. X also reports a deactivated account as deleted.
     """
-    if stored := existing_ids(db, "User" if users else "Tweet", list(ids)):
+    if stored := existing_ids(recorder.db, "User" if users else "Tweet", list(ids)):
         reversible = [users or id not in deleted for id in stored]
         kind = "user" if users else "record"
         deletes = pl.DataFrame({"id": stored, "kind": kind, "reversible": reversible})
-        write(db, Batch({"deletes": deletes}))
+        recorder.write(Batch({"deletes": deletes}))
     return set(stored)

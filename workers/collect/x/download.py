@@ -54,7 +54,7 @@ def run_shift(job_id: str, slot: str) -> None:
 class Downloader:
     def __init__(self, db: Database, job: str, order: Order, http: httpx2.Client) -> None:
         self.db, self.job, self.order, self.http = db, job, order, http
-        self.credentials = order.credentials()
+        self.credentials, self.recorder = order.credentials(), order.recorder(db)
 
     def work(self) -> None:
         deadline = time.monotonic() + SHIFT_SECONDS
@@ -86,7 +86,7 @@ class Downloader:
                 break
         if answered:
             answered[0][0].counts["rejected"] = answers.store(
-                self.db, [answer for _, answer in answered]
+                self.recorder, [answer for _, answer in answered]
             )
             answered[0][0].counts["purged"] = self._purge(answered)
         requests.settle(self.db, self.order.collection, outcomes, note)
@@ -211,6 +211,6 @@ class Downloader:
                 gone[outcome.request.endpoint] |= named & set(outcome.request.ids)
         deleted = {id for _, answer in answered for id in answer.deleted()}
         return sum(
-            len(answers.purge(self.db, ids, deleted, users=name == "users"))
+            len(answers.purge(self.recorder, ids, deleted, users=name == "users"))
             for name, ids in gone.items()
         )

@@ -41,7 +41,7 @@ def run(db: Database, job: Run) -> XResult:
     cap = micros(order.max_spend)
     ledger.start(db, order.collection, order.description, job.id, cap, order.item_cost, order.again)
     with ExitStack() as stack:
-        stack.callback(_erase_purged, db, order)
+        stack.callback(_tidy_up, db, order)
         follower = Follower(db, order) if order.live and order.stream else None
         following = None
         if follower:
@@ -56,8 +56,9 @@ def run(db: Database, job: Run) -> XResult:
     return result
 
 
-def _erase_purged(db: Database, order: Order) -> None:
-    """Clear what was derived from purged posts and users, however the job ends."""
+def _tidy_up(db: Database, order: Order) -> None:
+    """Tidy the source and clear what was derived from purged ids, however the job ends."""
+    order.recorder(db).tidy(now=True)
     if ledger.state(db, order.collection)["purged"]:
         erase(db)
 
@@ -68,13 +69,14 @@ def _supervise(
     """Feed the queue and the workers. Return True once all is collected, or False at the cap."""
     kind = Backfill if order.guesses else IdList
     feed = Live(db, order, follower) if order.live else kind(db, order)
-    progress = "Starting"
+    progress, recorder = "Starting", order.recorder(db)
     while True:
         job.report(progress)
         if following and following.done():
             following.result()
         # The servers come back by themselves, and every pending request is in the ledger.
         with suppress(Unavailable, RedisError, OperationalError):
+            recorder.tidy()
             state = ledger.state(db, order.collection)
             progress = _progress(state, follower)
             done = feed.done(state["cursor"])

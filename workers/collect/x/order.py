@@ -8,7 +8,9 @@ import polars as pl
 from pydantic import BaseModel, Field
 
 from graph.core.clock import iso, now
+from graph.core.db import Database
 from graph.core.errors import NotFound
+from graph.ingest.sources.collecting import Recorder
 from graph.state.store import Store
 from graph.state.x.ledger import LIVE
 from graph.state.x.requests import Request
@@ -69,6 +71,12 @@ class Order(BaseModel):
     def item_cost(self) -> int:
         """The most microdollars that one item can cost."""
         return max(endpoints.worst_cost(e, self.settings, self.profiles) for e in self.endpoints)
+
+    def recorder(self, db: Database) -> Recorder:
+        """The way into the graph, which keeps the collection as a source."""
+        return Recorder(
+            db, Store(), "x", self.collection, name=self.command, query=self.description
+        )
 
     def credentials(self) -> Credentials:
         # A donor's token also sees the protected accounts that they follow. Profiles tell which.

@@ -47,6 +47,7 @@ class Follower:
 
     def __init__(self, db: Database, order: Order) -> None:
         self.db, self.order, self._stopping = db, order, threading.Event()
+        self.recorder = order.recorder(db)
         self.window = 1000 * order.settings.window_seconds
         self.price = micros(order.settings.stream_price)
         self.ids = np.empty(0, np.int64)
@@ -154,7 +155,7 @@ class Follower:
     def _flush(self, token: Credential) -> None:
         if not self._unwritten:
             return
-        answers.store(self.db, self._unwritten)
+        answers.store(self.recorder, self._unwritten)
         posts = [answer.data[0] for answer in self._unwritten]
         new = np.setdiff1d([int(post["id"]) for post in posts], self.ids)
         times = snowflake.time_of(new)

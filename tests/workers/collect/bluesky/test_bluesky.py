@@ -27,6 +27,7 @@ from graph.ingest.load import load
 from graph.ingest.writer import expiry
 from graph.snapshot.cache import SnapshotCache
 from graph.state import jobs
+from graph.state.store import Store
 from tests.graphs import dump, put, values
 from tests.support import empty, eventually
 from workers.collect.bluesky import disk, job, stream
@@ -40,6 +41,12 @@ A, B, C, R = (f"did:plc:{name}" for name in "abcr")
 @pytest.fixture(autouse=True)
 def short_batches(monkeypatch):
     monkeypatch.setattr(stream, "BATCH_SECONDS", 0.1)
+
+
+@pytest.fixture(autouse=True)
+def store(monkeypatch, tmp_path):
+    monkeypatch.setenv("FLOCKGRAPH_STORE", str(tmp_path / "store"))
+    return Store()
 
 
 def run(db, url, **options):

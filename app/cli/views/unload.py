@@ -1,0 +1,48 @@
+import sys
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import typer
+
+from app.cli.calls import Call
+from app.cli.commands import view
+from app.cli.common import print_json
+from graph.core.errors import Problem
+from workers.operations.unload import unload
+
+_ALSO = {
+    "changed": "the values of {:,} other users and tweets",
+    "labels": "{:,} labels",
+    "deletes": "{:,} deletes",
+    "analyses": "{:,} runs of analyses",
+}
+
+
+@view(unload)
+def _unload(
+    call: Call,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Unload without asking.")] = False,
+) -> None:
+    request = call.request()
+    if not (yes or request.dry_run):
+        plan = call.run(request.model_copy(update={"dry_run": True}))
+        question = f"Unloading {plan['name']!r} would take back {_in_words(plan)}"
+        if not sys.stdin.isatty():
+            raise Problem(f"{question}; add --yes to go on.")
+        if not typer.confirm(f"{question}. Go on?", err=True):
+            raise Problem("Nothing was changed.")
+        request.source = plan["id"]
+    result = call.run(request)
+    if call.as_json:
+        return print_json(result)
+    if request.dry_run:
+        return print(f"Dry run: unloading {result['name']!r} would take back {_in_words(result)}.")
+    print(f"Unloaded {result['name']!r}, which took back {_in_words(result)}.")
+    if result["kept"]:
+        print(f"{result['kept']:,} nodes stay, with only what was added to them over Bolt.")
+
+
+def _in_words(counts: Mapping[str, Any]) -> str:
+    parts = [f"{counts[name]:,} {name}" for name in ("users", "tweets", "edges")]
+    parts += [words.format(counts[name]) for name, words in _ALSO.items() if counts[name]]
+    return f"{', '.join(parts[:-1])} and {parts[-1]}"

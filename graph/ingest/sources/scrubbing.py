@@ -1,0 +1,167 @@
+"""Take what was deleted or forgotten out of the batches of every source.
+
+A write only notes the ids that it removed or found barred, since a scrub reads all sources. The
+graph's tombstones and notices then decide which of those are really gone.
+"""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from graph import forgetting
+from graph.core.db import Database
+from graph.core.lookups import existing_ids
+from graph.ingest.batch import SCHEMAS, USER_COLUMNS, Batch, ColumnSet
+from graph.ingest.sources import batches, catalogue
+from graph.ingest.sources.batches import TWEET_COLUMNS, File
+from graph.ingest.writer.rows import casefolded_pairs
+from graph.ingest.writer.transaction import Effects
+from graph.ingest.writer.withdrawals import last_withdrawals
+from graph.state.store import Store
+
+# The folder of the noted deletes.
+PENDING = "pending"
+_TARGETS = {"reply_to_id": "reply", "quote_of_id": "quote"}
+# These tables show whose a post or a handle was, which a repeat after an interruption needs.
+_LAST = ("tweets", "users")
+_KEYS = {*sum(USER_COLUMNS.values(), ()), *sum(TWEET_COLUMNS.values(), ()), "record"}
+
+
+@dataclass
+class _Gone:
+    """What must go. `records` includes tweets, and `mentioned` are case-folded handles.
+
+    `left_at` has the accounts that were deleted and have returned, with the time of the deletion.
+    """
+
+    users: pl.Series
+    records: pl.Series
+    mentioned: pl.Series
+    left_at: pl.DataFrame
+
+
+def note_removals(store: Store, batch: Batch, effects: Effects) -> None:
+    """Note for the next `scrub` what the write of `batch` removed, or found to be barred."""
+    barred = [
+        pl.DataFrame({"id": list(ids), "kind": kind}) for kind, ids in effects.barred.items() if ids
+    ]
+    withdrawn = batch.table("deletes").filter("reversible").select("kind", "id", "at")
+    if (rows := pl.concat([withdrawn, *barred], how="diagonal")).height:
+        batches.save_rows(store, PENDING, "deletes", rows)
+
+
+def scrub(db: Database, store: Store, *, everything: bool = False) -> int:
+    """Scrub the noted ids, or else check `everything`. Return how many files changed.
+
+    The caller holds `catalogue.locked`.
+    """
+    pending = batches.files(store, PENDING)
+    if not (pending or everything):
+        return 0
+    files = [file for file in live_files(db, store) if file.table in SCHEMAS]
+    noted = Batch.concat(Batch({"deletes": file.read()}) for file in pending).table("deletes")
+    gone = _find_gone(db, files, noted, everything)
+    files.sort(key=lambda file: _LAST.index(file.table) if file.table in _LAST else -1)
+    changed = sum(_scrub_file(file, gone) for file in files)
+    for file in pending:
+        store.remove(file.path)
+    return changed
+
+
+def live_files(db: Database, store: Store) -> list[File]:
+    """The files of all sources. Those that an interruption has left without a source go."""
+    # A source's node is made before its files, so it is read after them.
+    files = [file for file in batches.files(store) if file.folder != PENDING]
+    folders = {source.folder for source in catalogue.every(db)}
+    for folder in {file.folder for file in files} - folders:
+        store.remove_folder(f"{batches.ROOT}/{folder}")
+    return [file for file in files if file.folder in folders]
+
+
+def _find_gone(db: Database, files: list[File], noted: pl.DataFrame, everything: bool) -> _Gone:
+    users, records = ColumnSet(pl.String), ColumnSet(pl.String)
+    users.add(noted.filter(kind="user")["id"])
+    records.add(noted.filter(kind="record")["id"])
+    for file in files if everything else ():
+        rows = file.read(*_KEYS)
+        users.add(batches.named([(file.table, rows)], "user"))
+        records.add(batches.named([(file.table, rows)], "tweet"))
+        if "record" in rows.columns:
+            records.add(rows["record"].drop_nulls())
+
+    gone_users = forgetting.deleted(db, "user", users.distinct())
+    handles = _exclusive_handles(files, gone_users)
+    gone_users |= {f"@{handle}" for handle in handles}
+    left_at = last_withdrawals(noted).drop_nulls().remove(pl.col("id").is_in(gone_users))
+    authors = {*gone_users, *left_at["id"]}
+    orphans: set[str] = set()
+    for file in (file for file in files if authors and file.table == "tweets"):
+        posts = file.read("id", "author_id").filter(pl.col("author_id").is_in(authors))
+        records.add(posts["id"])
+        orphans.update(posts.filter(pl.col("author_id").is_in(gone_users))["id"])
+    gone_records = forgetting.deleted(db, "record", records.distinct())
+    # A post that was refused for its author is in the graph as somebody else's.
+    gone_records |= orphans.difference(existing_ids(db, "Tweet", list(orphans)))
+    # Only `forget` also takes a handle out of other people's mentions.
+    ids = (gone_users, gone_records, handles if everything else ())
+    return _Gone(*(pl.Series(list(values), dtype=pl.String) for values in ids), left_at=left_at)
+
+
+def _exclusive_handles(files: list[File], users: set[str]) -> set[str]:
+    """The case-folded handles that these users have held, and no other user with an id."""
+    theirs: set[str] = set()
+    profiles = [file for file in files if users and file.table == "users"]
+    for file in profiles:
+        rows = file.read("id", "screen_name").filter(pl.col("id").is_in(users))
+        theirs.update(casefolded_pairs(rows, "id", "screen_name")["dst"])
+    for file in profiles if theirs else ():
+        rows = file.read("id", "screen_name")
+        rows = rows.remove(pl.col("id").is_in(users) | pl.col("id").str.starts_with("@"))
+        theirs.difference_update(casefolded_pairs(rows, "id", "screen_name")["dst"])
+    return theirs
+
+
+def _scrub_file(file: File, gone: _Gone) -> bool:
+    """Rewrite a file if it names something that is gone, and return whether it did."""
+    table = file.table
+    is_dead = _is_dead(table, gone)
+    lost = {
+        column: pl.col(column).is_in(gone.records.implode())
+        for column in _TARGETS
+        if table == "tweets"
+    }
+    keys = file.read(*_KEYS, "handle", "at", "observed_at")
+    if keys.filter(pl.any_horizontal(is_dead, *lost.values())).is_empty():
+        return False
+    rows = file.read()
+    # As in the graph, the others whom a deleted row named stay, as stubs.
+    dead = [(table, rows.filter(is_dead))]
+    stubs = {
+        name: batches.named(dead, kind).to_frame().remove(pl.col("id").is_in(ids.implode()))
+        for name, kind, ids in (("users", "user", gone.users), ("tweets", "tweet", gone.records))
+    }
+    batches.save(file.store, file.folder, Batch(stubs), name=batches.new_name())
+    rows = rows.remove(is_dead)
+    if lost:  # A reply to a deleted post is still a reply.
+        implied = (pl.when(pl.col(c).is_not_null()).then(pl.lit(t)) for c, t in _TARGETS.items())
+        rows = rows.with_columns(
+            *(pl.when(~is_lost).then(column).alias(column) for column, is_lost in lost.items()),
+            type=pl.coalesce("type", *implied),
+        )
+    file.replace(rows)
+    return True
+
+
+def _is_dead(table: str, gone: _Gone) -> pl.Expr:
+    """True for the rows of this table that must go."""
+    schema, users = SCHEMAS[table], USER_COLUMNS.get(table, ())
+    records = ["id"] if table == "tweets" else {"tweet_id", "record"} & {*schema}
+    tests = [pl.col(column).is_in(gone.users.implode()) for column in users]
+    tests += [pl.col(column).is_in(gone.records.implode()) for column in records]
+    if table == "mentions":
+        tests.append(pl.col("handle").str.to_lowercase().is_in(gone.mentioned.implode()))
+    time = "observed_at" if table == "users" else "at"
+    if time in schema and gone.left_at.height:
+        left_at = (pl.col(user).replace_strict(*gone.left_at, default=None) for user in users)
+        tests.append(pl.col(time) <= pl.max_horizontal(left_at))
+    return pl.any_horizontal(tests).fill_null(False)
