@@ -1,7 +1,5 @@
 """Small reads that many modules share: counts, and which ids exist."""
 
-from typing import Literal
-
 from graph.core.db import Database
 from graph.core.schema import COUNTED_EDGES, SOCIAL_LABELS
 
@@ -26,7 +24,7 @@ def source_names(db: Database) -> list[str]:
     return db.value("MATCH (s:Source) WHERE s.kind IS NULL RETURN collect(DISTINCT s.name)")
 
 
-def existing_ids(db: Database, label: Literal["User", "Tweet"], ids: list[str]) -> list[str]:
+def existing_ids(db: Database, label: str, ids: list[str]) -> list[str]:
     """Those of `ids` that have a node with this label."""
     return collect(db, f"UNWIND $keys AS id MATCH (n:{label} {{id: id}}) RETURN collect(id)", ids)
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from graph.core.db import Database
+from graph.forgetting.handles import holders
 from graph.ingest.batch import FILE, Batch
 from graph.ingest.formats.parse import Part
 from graph.ingest.formats.reading import Options, Reading
@@ -125,10 +126,13 @@ class Sink:
         """Write the labels whose handle the graph knows, and reject the others."""
         ids = stored_ids_of_handles(self.db, labels["user_id"], missing_ok=True)
         is_known = pl.col("user_id").is_in(list(ids))
-        batch = Batch(
-            {"labels": labels.filter(is_known).with_columns(pl.col("user_id").replace(ids))}
-        )
-        self._keep(batch)
+        known = labels.filter(is_known)
+        batch = Batch({"labels": known.with_columns(pl.col("user_id").replace(ids))})
+        # A label is kept under its handle if that leaves no doubt, to follow it in an unload.
+        folded = {name: name.casefold() for name in ids}
+        held = holders(self.db, {handle[1:] for handle in folded.values()})
+        kept = ids | {name: f for name, f in folded.items() if held.get(f[1:]) == [ids[name]]}
+        self._keep(Batch({"labels": known.with_columns(pl.col("user_id").replace(kept))}))
         effects = self._write(batch).effects
         self._count(tally.subjects(batch, effects.barred), effects)
         self._reject(labels.remove(is_known), pl.format("no user has the handle {}", "user_id"))

@@ -14,7 +14,7 @@ import polars as pl
 from graph.core.schema import ENDS, KEYS, STAND_IN
 from graph.ingest.batch import TIME, USER_COLUMNS, Batch, ColumnSet
 from graph.ingest.fields import OWN, TIMES, merge
-from graph.ingest.offline.buckets import Buckets
+from graph.ingest.offline.buckets import BUCKETS, Buckets
 from graph.ingest.offline.csv_files import CsvFiles, NotImportable
 from graph.ingest.writer import identity, rows, wordings
 from graph.ingest.writer.records import as_records, properties, to_edges
@@ -27,17 +27,17 @@ _MERGED = {label: key for label, key in KEYS.items() if label != "Wording"}
 
 
 class Merger:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, buckets: int = BUCKETS) -> None:
         folder.mkdir()
         self.folder = folder
-        self.observed = {label: Buckets(folder / label, "id") for label in _MERGED}
+        self.observed = {label: Buckets(folder / label, "id", buckets) for label in _MERGED}
         self.ties, self.reposts = (
-            Buckets(folder / "ties", "dst"),
-            Buckets(folder / "reposts", "text"),
+            Buckets(folder / "ties", "dst", buckets),
+            Buckets(folder / "reposts", "text", buckets),
         )
         # The table and file of rows that name a user by handle, and so wait until all is added.
         self.waiting: list[tuple[str, Path]] = []
-        self.records = {name: Buckets(folder / name, "dst") for name in ENDS}
+        self.records = {name: Buckets(folder / name, "dst", buckets) for name in ENDS}
         self.labels = [rows.table(Batch(), "labels")]
         # Each user's handles, as `src` and `dst`.
         self.handles = [rows.casefolded_pairs(rows.table(Batch(), "users"), "id", "screen_name")]

@@ -67,6 +67,12 @@ def files(store: Store, folder: str = "") -> list[File]:
     return [File(store, path, sizes[path]) for path in sorted(sizes) if path.endswith(".parquet")]
 
 
+def gathered(files: list[File], table: str, *columns: str) -> pl.DataFrame:
+    """The distinct rows of these columns, from all the files of one table."""
+    parts = (file.read(*columns) for file in files if file.table == table)
+    return pl.concat(rows.select(columns) for rows in (Batch().table(table), *parts)).unique()
+
+
 def save(store: Store, folder: str, batch: Batch, *, name: str | None = None) -> None:
     """Add a batch to a source. Without a `name`, rows that were saved before replace that copy."""
     for table in (table for table, rows in batch.tables.items() if rows.height):

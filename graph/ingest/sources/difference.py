@@ -1,8 +1,6 @@
 """Work out how the graph would differ without a source, from the batches alone.
 
-The offline importer's `Merger` merges the rows twice, with the source and without. It is given only
-the rows that share a user, tweet, hashtag or link with the source. All that the source can have
-changed is then merged from all its rows, and the rest comes out alike both times.
+The offline importer's `Merger` merges the related rows twice, with the source and without.
 """
 
 import tempfile
@@ -15,15 +13,18 @@ from typing import cast
 import polars as pl
 
 from graph.core.schema import ENDS, KEYS, TIMED_EDGES
-from graph.ingest.batch import SCHEMAS, USER_COLUMNS, Batch
+from graph.ingest.batch import SCHEMAS, TYPE_MARK, Batch
 from graph.ingest.offline.csv_files import CsvFiles
 from graph.ingest.offline.merging import Merger
-from graph.ingest.sources import batches
-from graph.ingest.sources.batches import STREAMED, TWEET_COLUMNS, WRITTEN_AT, File
+from graph.ingest.sources.batches import STREAMED, WRITTEN_AT, File
+from graph.ingest.sources.handles import holdings
+from graph.ingest.sources.related import SOURCE, split
+from graph.ingest.writer import identity
 from graph.ingest.writer.records import PAIR
+from graph.ingest.writer.ties import TIE
 
-# On each row, the folder of its source.
-_SOURCE = "_source"
+# For each label and edge type, the columns that tell its nodes or edges apart.
+_KEYS = {**{label: [key] for label, key in KEYS.items()}, **dict.fromkeys(ENDS, PAIR), "TIED": TIE}
 _CONTENT = ("tags", "links", "mentions")
 _MAY_BE_STREAMED = ("User", "Tweet", *TIMED_EDGES)
 
@@ -33,6 +34,7 @@ class Difference:
     """The nodes of one label or the edges of one type that differ, as they are and will be.
 
     Both frames have the `keys` and then the stored properties, with times in epoch milliseconds.
+    An own column's name is followed by TYPE_MARK and its type.
     """
 
     keys: list[str]
@@ -40,85 +42,23 @@ class Difference:
     new: pl.DataFrame
 
     def gone(self) -> pl.DataFrame:
-        return self.old.join(self.new, on=self.keys, how="anti")
+        return self.old.join(self.new, on=self.keys, how="anti", nulls_equal=True)
 
     def added(self) -> pl.DataFrame:
-        return self.new.join(self.old, on=self.keys, how="anti")
+        return self.new.join(self.old, on=self.keys, how="anti", nulls_equal=True)
 
     def changed(self) -> pl.DataFrame:
         """The new rows of those that stay."""
-        return self.new.join(self.old, on=self.keys, how="semi")
+        return self.new.join(self.old, on=self.keys, how="semi", nulls_equal=True)
 
 
 def without(folder: str, files: list[File], report: Callable[[str], None]) -> dict[str, Difference]:
     """By label and edge type, what changes if those of `files` that are in `folder` go."""
     report("Reading the sources")
-    files = [file for file in files if file.table in SCHEMAS]
-    own = Batch.concat(_rows(file) for file in files if file.folder == folder)
-    is_related = _relations(own, files)
-    others = Batch.concat(
-        _rows(file, is_related[file.table]) for file in files if file.folder != folder
-    )
+    own, others = split([file for file in files if file.table in SCHEMAS], folder)
     before = _merged(Batch.concat([own, others]), lambda: report("Merging with the source"))
     after = _merged(others, lambda: report("Merging without the source"))
-    return {name: _difference(name, before[name], after[name]) for name in (*KEYS, *ENDS)}
-
-
-def _rows(file: File, is_wanted: pl.Expr | bool = True) -> Batch:
-    rows = file.read().filter(is_wanted).with_columns(pl.lit(file.folder).alias(_SOURCE))
-    return Batch({file.table: rows} if rows.height else {})
-
-
-def _relations(own: Batch, files: list[File]) -> dict[str, pl.Expr]:
-    """For each table, a test for the rows that merge with something that `own` has a part in."""
-    tweets = batches.named(own.tables.items(), "tweet").implode()
-    authors = [
-        file.read("id", "author_id").filter(pl.col("id").is_in(tweets))["author_id"]
-        for file in files
-        if file.table == "tweets"
-    ]
-    users = pl.concat([batches.named(own.tables.items(), "user"), *authors]).drop_nulls().unique()
-
-    # A user is also named as `@handle`, and a handle stands for all who have held it.
-    profiles = [f.read("id", "screen_name") for f in files if f.table == "users"]
-    holders = pl.concat(
-        rows.select("id", handle=_folded("screen_name")).drop_nulls()
-        for rows in (Batch().table("users"), *profiles)
-    )
-    handles = pl.concat(
-        [
-            holders.filter(pl.col("id").is_in(users.implode()))["handle"],
-            users.filter(users.str.starts_with("@")).str.slice(1),
-            own.table("mentions").select(_folded("handle")).to_series().drop_nulls(),
-        ]
-    ).unique()
-    holding = holders.filter(pl.col("handle").is_in(handles.implode()))["id"]
-    users = pl.concat([users, holding, "@" + handles]).implode()
-
-    tags = own.table("tags").select(_folded("tag")).to_series()
-    more = {
-        "tags": [_folded("tag").is_in(tags.implode())],
-        "links": [pl.col("url").is_in(own.table("links")["url"].implode())],
-        "mentions": [_folded("handle").is_in(handles.implode())],
-    }
-    return {
-        table: pl.any_horizontal(
-            *(pl.col(column).is_in(users) for column in USER_COLUMNS.get(table, ())),
-            *(pl.col(column).is_in(tweets) for column in TWEET_COLUMNS.get(table, ())),
-            *more.get(table, ()),
-            False,
-        )
-        for table in SCHEMAS
-    }
-
-
-def _folded(column: str) -> pl.Expr:
-    """The column case-folded, which Polars cannot do itself."""
-
-    def fold(texts: pl.Series) -> pl.Series:
-        return pl.Series([text and text.casefold() for text in texts.to_list()], dtype=pl.String)
-
-    return pl.col(column).map_batches(fold, pl.String, is_elementwise=True)
+    return {name: _difference(keys, before[name], after[name]) for name, keys in _KEYS.items()}
 
 
 class _Frames:
@@ -128,30 +68,28 @@ class _Frames:
         self.parts: dict[str, list[pl.DataFrame]] = defaultdict(list)
 
     def add_nodes(self, label: str, rows: pl.DataFrame) -> pl.Series:
-        self.parts[label].append(rows)
+        own = rows["own_columns"].explode().drop_nulls().unique() if "own_columns" in rows else ()
+        typed = {name: f"{name}{TYPE_MARK}{rows.schema[name]}" for name in own}
+        self.parts[label].append(rows.rename(typed))
         return rows[KEYS[label]]
 
     def add_edges(self, edge_type: str, rows: pl.DataFrame) -> None:
         self.parts[edge_type].append(rows)
 
     def joined(self, name: str) -> pl.DataFrame:
-        empty = pl.DataFrame(schema=dict.fromkeys(_keys(name), pl.String))
-        rows = pl.concat([empty, *self.parts[name]], how="diagonal_relaxed")
-        return rows.with_columns(pl.col(pl.Datetime).cast(pl.Int64))
-
-
-def _keys(name: str) -> list[str]:
-    return [KEYS[name]] if name in KEYS else PAIR
+        keys = {key: pl.Int64 if key == "at" else pl.String for key in _KEYS[name]}
+        parts = (rows.cast({pl.Datetime: pl.Int64}) for rows in self.parts[name])
+        return pl.concat([pl.DataFrame(schema=keys), *parts], how="diagonal_relaxed")
 
 
 def _merged(batch: Batch, tick: Callable[[], None]) -> dict[str, pl.DataFrame]:
     """The graph that these rows give, by label and edge type."""
     frames = _Frames()
     with tempfile.TemporaryDirectory() as scratch:
-        merger = Merger(Path(scratch, "sorted"))
+        merger = Merger(Path(scratch, "sorted"), buckets=1)  # The rows are in memory anyway.
         merger.add(_as_written(batch))
         merger.write(cast(CsvFiles, frames), tick)
-    graph = {name: frames.joined(name) for name in (*KEYS, *ENDS)}
+    graph = {name: frames.joined(name) for name in _KEYS}
     if any(STREAMED in rows.columns for rows in batch.tables.values()):
         is_streamed = pl.coalesce(f"^{STREAMED}$", False)
         loaded = {
@@ -160,7 +98,7 @@ def _merged(batch: Batch, tick: Callable[[], None]) -> dict[str, pl.DataFrame]:
         }
         lasting = _merged(Batch(loaded), tick)
         for name in _MAY_BE_STREAMED:
-            keys = _keys(name)
+            keys = _KEYS[name]
             marked = graph[name].select(keys).join(lasting[name], on=keys, how="anti")
             marked = marked.with_columns(pl.lit(True).alias(STREAMED))
             graph[name] = graph[name].join(marked, on=keys, how="left")
@@ -170,25 +108,35 @@ def _merged(batch: Batch, tick: Callable[[], None]) -> dict[str, pl.DataFrame]:
 def _as_written(batch: Batch) -> Batch:
     """The batch with its labels in order, less the rows that give a tweet a second author."""
     tables = dict(batch.tables)
-    if "labels" in tables and tables["labels"].height:
+    if "labels" in tables:
         tables["labels"] = tables["labels"].sort(WRITTEN_AT, maintain_order=True)
-    if "tweets" in tables:
-        tweets = tables["tweets"].sort(_SOURCE, maintain_order=True)
-        author = pl.when(~pl.col("author_id").str.starts_with("@")).then("author_id")
-        is_disputed = (author != author.drop_nulls().first().over("id")).fill_null(False)
-        tables["tweets"] = tweets.remove(is_disputed)
-        refused = tweets.filter(is_disputed).join(tables["tweets"], on=["id", _SOURCE], how="anti")
-        refused = refused.select(_SOURCE, tweet_id="id")
-        for table in tables.keys() & _CONTENT:
-            tables[table] = tables[table].join(refused, on=refused.columns, how="anti")
-    return Batch(tables)
+    if "tweets" not in tables:
+        return Batch(tables)
+    tweets = tables["tweets"].sort(SOURCE, maintain_order=True).with_row_index("_row")
+    # Real ids are settled first, since the posts that they keep show whose a handle is.
+    real_author = pl.when(~identity.is_handle("author_id")).then("author_id")
+    tables["tweets"] = accepted = tweets.remove(_is_disputed(real_author))
+    aliases = identity.aliases_of(holdings(Batch(tables)))
+    shared = identity.shared_posts(accepted.select("id", "author_id"))
+    merged = identity.renamed(Batch({"tweets": accepted}), aliases, shared).tables["tweets"]
+    tables["tweets"] = accepted.remove(merged.select(_is_disputed(pl.col("author_id"))).to_series())
+
+    refused = tweets.join(tables["tweets"], on="_row", how="anti")
+    unwritten = refused.join(tables["tweets"], on=["id", SOURCE], how="anti")
+    unwritten = unwritten.select(SOURCE, tweet_id="id")
+    for table in tables.keys() & _CONTENT:
+        tables[table] = tables[table].join(unwritten, on=unwritten.columns, how="anti")
+    # The writer adds a handle's user before it looks at the tweet.
+    handle_only = identity.handle_only_ids(Batch({"tweets": refused}))
+    return Batch.concat([Batch(tables), identity.implied_profiles(handle_only, shared.clear())])
 
 
-def _difference(name: str, before: pl.DataFrame, after: pl.DataFrame) -> Difference:
+def _is_disputed(author: pl.Expr) -> pl.Expr:
+    return (author != author.drop_nulls().first().over("id")).fill_null(False)
+
+
+def _difference(keys: list[str], before: pl.DataFrame, after: pl.DataFrame) -> Difference:
     both = pl.concat([before, after], how="diagonal_relaxed")
-    both = both.with_columns(_differs=both.hash_rows().is_unique())
-    old, new = (
-        rows.filter("_differs").drop("_differs")
-        for rows in (both.head(before.height), both.slice(before.height))
-    )
-    return Difference(_keys(name), old, new)
+    differs, count = both.hash_rows().is_unique(), before.height
+    old, new = both[:count].filter(differs[:count]), both[count:].filter(differs[count:])
+    return Difference(keys, old, new)

@@ -1,9 +1,7 @@
 """Keep as one source, `earlier`, a graph that was written before batches were kept."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import batched
 from typing import Any
 
 import polars as pl
@@ -11,8 +9,8 @@ import polars as pl
 from graph.core.db import Database
 from graph.core.lookups import last_id, social_counts
 from graph.core.schema import ACTION_EDGES, FLAGS, UNDATED, millis
-from graph.ingest.batch import FEATURE_PREFIX, SCHEMAS, Batch
-from graph.ingest.fields import FIELDS, HISTORY, MISSING, TIMES, Properties
+from graph.ingest.batch import SCHEMAS, Batch
+from graph.ingest.fields import TIMES, Properties, as_observations
 from graph.ingest.sources import batches, catalogue
 from graph.ingest.sources.batches import STREAMED
 from graph.ingest.writer.edges import STORED, stored_row
@@ -90,18 +88,14 @@ def _profiles_and_posts(db: Database, span: Span) -> Iterator[Batch]:
 
 
 def _observations(label: str, node: Properties) -> list[Properties]:
-    """Rows that merge into this stored node; the inverse of `graph.ingest.fields.merge`."""
-    newest = UNDATED if node["observed_at"] is None else node["observed_at"]
-    times = json.loads(node.get("field_times") or "{}")
-    by_time: dict[int, Properties] = defaultdict(dict, {newest: {}})
-    for name, value in node.items():
-        if name in FIELDS[label] or name.startswith(FEATURE_PREFIX):
-            by_time[times.get(name, newest)][name] = value
-    rows, columns = list(by_time.items()), HISTORY[label]
-    for at, *counts in batched(node.get("history") or (), len(columns) + 1, strict=True):
-        rows.append((at, {c: n for c, n in zip(columns, counts, strict=True) if n != MISSING}))
-    common = {"id": node["id"], STREAMED: node.get(STREAMED)}
-    return [row | common | {"observed_at": None if at == UNDATED else at} for at, row in rows]
+    """Rows that merge into this stored node, one for each time."""
+    by_time: dict[int, Properties] = defaultdict(dict)
+    for observation in as_observations(label, node):
+        by_time[observation["observed_at"]] |= observation
+    return [
+        row | {"observed_at": None if at == UNDATED else at, STREAMED: node.get(STREAMED)}
+        for at, row in by_time.items()
+    ]
 
 
 def _structure(db: Database, span: Span) -> Iterator[Batch]:
@@ -133,7 +127,7 @@ def _events(db: Database, span: Span) -> Iterator[Batch]:
         else:
             rows = records.rename({"src": "user_id", "dst": "tweet_id"})
             table, rows = "engagements", rows.with_columns(action=pl.lit(action))
-        yield Batch({table: Batch({table: rows}).table(table).drop("flag", strict=False)})
+        yield Batch({table: Batch({table: rows}).table(table).drop("flag", "wording")})
 
 
 def _batch(table: str, rows: list[dict[str, Any]]) -> Batch:
@@ -142,9 +136,7 @@ def _batch(table: str, rows: list[dict[str, Any]]) -> Batch:
     columns = {}
     for name in {name for row in rows for name in row}:
         dtype = pl.Int64() if name in TIMES else schema.get(name, pl.Float64())
-        is_flag = dtype == pl.Boolean  # In `history`, those are numbers.
-        kinds = int if is_flag else dtype.to_python()
-        values = [v if isinstance(v := row.get(name), kinds) else None for row in rows]
-        columns[name] = pl.Series(values, dtype=pl.Int64 if is_flag else dtype, strict=False)
-        columns[name] = columns[name].cast(dtype)
+        kind = dtype.to_python()
+        values = [value if isinstance(value := row.get(name), kind) else None for row in rows]
+        columns[name] = pl.Series(values, dtype=dtype, strict=False)
     return Batch({table: Batch({table: pl.DataFrame(dict(sorted(columns.items())))}).table(table)})

@@ -1,7 +1,5 @@
 """Expire streamed rows in the batches, as `graph.ingest.writer.expiry` has in the graph."""
 
-from typing import Literal
-
 import polars as pl
 
 from graph.core.db import Database
@@ -12,7 +10,7 @@ from graph.ingest.sources.batches import STREAMED, File
 from graph.state.store import Store
 
 _CONTENT = ("tags", "links", "mentions")
-_LABELS: dict[str, Literal["User", "Tweet"]] = {"users": "User", "tweets": "Tweet"}
+_LABELS = {"users": "User", "tweets": "Tweet"}
 
 
 def expire(db: Database, store: Store, before: int) -> None:

@@ -9,10 +9,12 @@ from collections.abc import Callable
 import polars as pl
 
 from graph.core.db import Database
-from graph.core.schema import ENDS, FLAGS, KEYS, millis, moment
+from graph.core.schema import ENDS, FLAGS, KEYS, UNDATED, millis, moment
+from graph.ingest.batch import TYPE_MARK
 from graph.ingest.fields import TIMES, Properties
 from graph.ingest.sources.difference import Difference
 from graph.ingest.writer.records import PAIR
+from graph.ingest.writer.ties import write_ties
 from graph.ingest.writer.transaction import Transaction, transact
 
 # Rows in one transaction.
@@ -21,7 +23,7 @@ ROWS = 10_000
 _RESULTS = ("bot_score", "bot_model", "review_rank", "pagerank", "community", "streamed")
 _RESULT_EDGES = "PREDICTED|COORDINATED_WITH|MEMBER_OF|RANKED_IN"
 # The writer's notes on a node's observations, which nobody edits.
-_NOTES = ("observed_at", "field_times", "history")
+_NOTES = ("observed_at", "field_times", "history", "own_columns")
 
 
 def apply(
@@ -46,17 +48,22 @@ def apply(
             total += transact(db, work, *arguments, part)
         return total
 
-    for label in KEYS:
+    differing = [name for name, rows in differences.items() if rows.old.height or rows.new.height]
+    labels = [name for name in differing if name in KEYS]
+    for label in labels:
         in_parts("Adding nodes", differences[label].added(), _add_nodes, label)
-    for edge_type in ENDS:
+    for edge_type in (name for name in differing if name in ENDS):
         edges, step = differences[edge_type], f"Taking back {edge_type} edges"
         in_parts(step, edges.added(), _set_edges, edge_type, "MERGE")
         in_parts(step, edges.changed(), _set_edges, edge_type, "MATCH")
         in_parts(step, edges.gone().select(PAIR).sort("dst"), _delete_edges, edge_type)
+    ties, step = differences["TIED"], "Taking back ties"
+    in_parts(step, ties.old, _delete_ties)
+    in_parts(step, ties.new, _add_ties)
     kept = 0
-    for label, key in KEYS.items():
+    for label in labels:
         old, new = (
-            rows.select(pl.col(key).alias("key"), pl.struct(pl.all()).alias(name))
+            rows.select(pl.col(KEYS[label]).alias("key"), pl.struct(pl.all()).alias(name))
             for name, rows in (("old", differences[label].old), ("new", differences[label].new))
         )
         nodes = old.join(new, on="key", how="full", coalesce=True).sort("key")
@@ -68,9 +75,8 @@ def _add_nodes(tx: Transaction, label: str, nodes: pl.DataFrame) -> int:
     return tx.resolve(label, nodes[KEYS[label]]).height
 
 
-def _each_pair(edge_type: str) -> str:
-    """Cypher for the nodes `a` and `b` of each row `i`."""
-    start, end = ENDS[edge_type]
+def _each_pair(start: str, end: str) -> str:
+    """Cypher for the nodes `a` and `b` of each row `i`, which have these labels."""
     return f"""
         UNWIND range(0, size($src) - 1) AS i
         MATCH (a:{start} {{{KEYS[start]}: $src[i]}}) MATCH (b:{end} {{{KEYS[end]}: $dst[i]}})
@@ -83,7 +89,8 @@ def _set_edges(tx: Transaction, edge_type: str, verb: str, edges: pl.DataFrame) 
     values = {name: f"${name}[i]" for name in edges.columns if name not in PAIR}
     entries = (f"{name}: {moment(v) if name == 'at' else v}" for name, v in values.items())
     query = f"""
-        {_each_pair(edge_type)} {verb} (a)-[r:{edge_type}]->(b) SET r += {{{", ".join(entries)}}}
+        {_each_pair(*ENDS[edge_type])} {verb} (a)-[r:{edge_type}]->(b)
+        SET r += {{{", ".join(entries)}}}
         RETURN collect(i)
     """
     written = edges[tx.single(query, **edges.to_dict(as_series=False))[0]]
@@ -94,10 +101,28 @@ def _set_edges(tx: Transaction, edge_type: str, verb: str, edges: pl.DataFrame) 
 
 
 def _delete_edges(tx: Transaction, edge_type: str, pairs: pl.DataFrame) -> int:
-    query = f"{_each_pair(edge_type)} MATCH (a)-[r:{edge_type}]->(b) DELETE r RETURN count(*)"
+    query = f"""
+        {_each_pair(*ENDS[edge_type])} MATCH (a)-[r:{edge_type}]->(b) DELETE r RETURN count(*)
+    """
     tx.log_edges(edge_type, pairs, gone=True)
     deleted: int = tx.single(query, **pairs.to_dict(as_series=False))[0]
     return deleted
+
+
+def _delete_ties(tx: Transaction, ties: pl.DataFrame) -> int:
+    query = f"""
+        {_each_pair("User", "User")} MATCH (a)-[r:TIED {{kind: $kind[i]}}]->(b)
+        WHERE coalesce({millis("r.at")}, {UNDATED}) = coalesce($at[i], {UNDATED})
+        DELETE r RETURN count(*)
+    """
+    tx.log_ties(ties["src"])
+    deleted: int = tx.single(query, **ties.to_dict(as_series=False))[0]
+    return deleted
+
+
+def _add_ties(tx: Transaction, ties: pl.DataFrame) -> int:
+    write_ties(tx, ties)
+    return ties.height
 
 
 def _revert_nodes(tx: Transaction, label: str, spare_edits: bool, nodes: pl.DataFrame) -> int:
@@ -114,7 +139,9 @@ def _revert_nodes(tx: Transaction, label: str, spare_edits: bool, nodes: pl.Data
     rows, deleted, updated, kept = nodes.rows(), [], [], 0
     for row, node, stored, is_in_use in tx.single(query, keys=nodes["key"].to_list())[0]:
         _, old, new = rows[row]
-        changes = _changes(stored, old or {}, new or {}, spare_edits)
+        if new is None and is_in_use and label not in ("User", "Tweet"):
+            continue  # A hashtag, link or handle that unrelated tweets have too.
+        changes = _changes(stored, _properties(old), _properties(new), spare_edits)
         changes.pop(KEYS[label], None)
         if new is None:
             changes |= dict.fromkeys(stored.keys() & _RESULTS)
@@ -134,6 +161,10 @@ def _revert_nodes(tx: Transaction, label: str, spare_edits: bool, nodes: pl.Data
     tx.single(query, rows=updated)
     tx.log_nodes(label, nodes["key"])
     return kept
+
+
+def _properties(row: Properties | None) -> Properties:
+    return {name.partition(TYPE_MARK)[0]: v for name, v in (row or {}).items() if v is not None}
 
 
 def _changes(stored: Properties, old: Properties, new: Properties, spare_edits: bool) -> Properties:

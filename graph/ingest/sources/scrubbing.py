@@ -14,9 +14,11 @@ from graph.core.lookups import existing_ids
 from graph.ingest.batch import SCHEMAS, USER_COLUMNS, Batch, ColumnSet
 from graph.ingest.sources import batches, catalogue
 from graph.ingest.sources.batches import TWEET_COLUMNS, File
-from graph.ingest.writer.rows import casefolded_pairs
+from graph.ingest.sources.handles import holdings, outline
+from graph.ingest.writer.identity import aliases_of
 from graph.ingest.writer.transaction import Effects
 from graph.ingest.writer.withdrawals import last_withdrawals
+from graph.ingest.writer.wordings import with_forms, with_wording
 from graph.state.store import Store
 
 # The folder of the noted deletes.
@@ -24,6 +26,7 @@ PENDING = "pending"
 _TARGETS = {"reply_to_id": "reply", "quote_of_id": "quote"}
 # These tables show whose a post or a handle was, which a repeat after an interruption needs.
 _LAST = ("tweets", "users")
+_WORDING = ("author_id", "text")
 _KEYS = {*sum(USER_COLUMNS.values(), ()), *sum(TWEET_COLUMNS.values(), ()), "record"}
 
 
@@ -31,12 +34,14 @@ _KEYS = {*sum(USER_COLUMNS.values(), ()), *sum(TWEET_COLUMNS.values(), ()), "rec
 class _Gone:
     """What must go. `records` includes tweets, and `mentioned` are case-folded handles.
 
+    `reposts` has the `author_id` and `text` of those that repeat a post which is gone.
     `left_at` has the accounts that were deleted and have returned, with the time of the deletion.
     """
 
     users: pl.Series
     records: pl.Series
     mentioned: pl.Series
+    reposts: pl.DataFrame
     left_at: pl.DataFrame
 
 
@@ -90,35 +95,45 @@ def _find_gone(db: Database, files: list[File], noted: pl.DataFrame, everything:
             records.add(rows["record"].drop_nulls())
 
     gone_users = forgetting.deleted(db, "user", users.distinct())
-    handles = _exclusive_handles(files, gone_users)
+    has_reposts = any(file.table == "reposts" for file in files)
+    known = outline(files if gone_users or noted.filter(kind="user").height or has_reposts else [])
+    holders = holdings(known)
+    handles = set(holders.filter(pl.col("src").is_in(gone_users).all().over("dst"))["dst"])
     gone_users |= {f"@{handle}" for handle in handles}
     left_at = last_withdrawals(noted).drop_nulls().remove(pl.col("id").is_in(gone_users))
-    authors = {*gone_users, *left_at["id"]}
-    orphans: set[str] = set()
-    for file in (file for file in files if authors and file.table == "tweets"):
-        posts = file.read("id", "author_id").filter(pl.col("author_id").is_in(authors))
-        records.add(posts["id"])
-        orphans.update(posts.filter(pl.col("author_id").is_in(gone_users))["id"])
+    posts = known.tables["tweets"]
+    records.add(posts.filter(pl.col("author_id").is_in({*gone_users, *left_at["id"]}))["id"])
     gone_records = forgetting.deleted(db, "record", records.distinct())
     # A post that was refused for its author is in the graph as somebody else's.
-    gone_records |= orphans.difference(existing_ids(db, "Tweet", list(orphans)))
-    # Only `forget` also takes a handle out of other people's mentions.
-    ids = (gone_users, gone_records, handles if everything else ())
-    return _Gone(*(pl.Series(list(values), dtype=pl.String) for values in ids), left_at=left_at)
+    orphans = posts.filter(pl.col("author_id").is_in(gone_users))["id"].to_list()
+    gone_records |= set(orphans).difference(existing_ids(db, "Tweet", orphans))
+    return _Gone(
+        users=pl.Series(list(gone_users), dtype=pl.String),
+        records=pl.Series(list(gone_records), dtype=pl.String),
+        # Only `forget` also takes a handle out of other people's mentions.
+        mentioned=pl.Series(list(handles if everything else ()), dtype=pl.String),
+        reposts=_gone_reposts(db, files, gone_records, aliases_of(holders)),
+        left_at=left_at,
+    )
 
 
-def _exclusive_handles(files: list[File], users: set[str]) -> set[str]:
-    """The case-folded handles that these users have held, and no other user with an id."""
-    theirs: set[str] = set()
-    profiles = [file for file in files if users and file.table == "users"]
-    for file in profiles:
-        rows = file.read("id", "screen_name").filter(pl.col("id").is_in(users))
-        theirs.update(casefolded_pairs(rows, "id", "screen_name")["dst"])
-    for file in profiles if theirs else ():
-        rows = file.read("id", "screen_name")
-        rows = rows.remove(pl.col("id").is_in(users) | pl.col("id").str.starts_with("@"))
-        theirs.difference_update(casefolded_pairs(rows, "id", "screen_name")["dst"])
-    return theirs
+def _gone_reposts(
+    db: Database, files: list[File], tweets: set[str], aliases: dict[str, str]
+) -> pl.DataFrame:
+    """The `author_id` and `text` of the reposts whose original or stand-in was deleted."""
+    reposts = batches.gathered(files, "reposts", *_WORDING)
+    if reposts.is_empty():
+        return reposts
+    merged = with_forms(with_wording(reposts.with_columns(pl.col("author_id").replace(aliases))))
+    is_gone = pl.col("wording").is_in(forgetting.deleted(db, "record", merged["wording"]))
+    # A reversible delete bars no wording, but takes its node away.
+    texts = (file.read("id", "text") for file in files if file.table == "tweets")
+    openings = {
+        o for t in texts for o in with_forms(t.filter(pl.col("id").is_in(tweets)))["opening"]
+    }
+    alike = merged.filter(pl.col("opening").is_in(openings))["wording"].to_list()
+    is_gone |= pl.col("wording").is_in(set(alike).difference(existing_ids(db, "Wording", alike)))
+    return reposts.filter(merged.select(is_gone).to_series())
 
 
 def _scrub_file(file: File, gone: _Gone) -> bool:
@@ -130,7 +145,7 @@ def _scrub_file(file: File, gone: _Gone) -> bool:
         for column in _TARGETS
         if table == "tweets"
     }
-    keys = file.read(*_KEYS, "handle", "at", "observed_at")
+    keys = file.read(*_KEYS, "handle", "at", "observed_at", *_WORDING if table == "reposts" else ())
     if keys.filter(pl.any_horizontal(is_dead, *lost.values())).is_empty():
         return False
     rows = file.read()
@@ -160,6 +175,8 @@ def _is_dead(table: str, gone: _Gone) -> pl.Expr:
     tests += [pl.col(column).is_in(gone.records.implode()) for column in records]
     if table == "mentions":
         tests.append(pl.col("handle").str.to_lowercase().is_in(gone.mentioned.implode()))
+    if table == "reposts":
+        tests.append(pl.struct(_WORDING).is_in(gone.reposts.to_struct().implode()))
     time = "observed_at" if table == "users" else "at"
     if time in schema and gone.left_at.height:
         left_at = (pl.col(user).replace_strict(*gone.left_at, default=None) for user in users)

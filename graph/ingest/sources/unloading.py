@@ -10,7 +10,7 @@ from pydantic import Field
 from graph.core.db import Database
 from graph.core.errors import NotReady
 from graph.core.lookups import collect
-from graph.core.schema import ENDS, SOCIAL_EDGES
+from graph.core.schema import COUNTED_EDGES, ENDS
 from graph.ingest.sources import batches, catalogue, difference, earlier, reverting, scrubbing
 from graph.ingest.sources.catalogue import Source
 from graph.ingest.sources.difference import Difference
@@ -140,7 +140,7 @@ def _carry_out(db: Database, store: Store, plan: _Plan, report: Report) -> int:
 
 def _affected_users(plan: _Plan) -> list[str]:
     """The users who go, or who lose an edge of their own."""
-    ids = [plan.differences["User"].gone()["id"]]
+    ids = [plan.differences["User"].gone()["id"], plan.differences["TIED"].old["src"]]
     ids += [plan.differences[name].old["src"] for name in ENDS if ENDS[name][0] == "User"]
     return pl.concat(ids).unique().sort().to_list()
 
@@ -156,7 +156,7 @@ def _count(plan: _Plan, runs: list[str]) -> Unloaded:
         "name": plan.source.name,
         "users": users.gone().height,
         "tweets": tweets.gone().height,
-        "edges": sum(plan.differences[name].gone().height for name in SOCIAL_EDGES),
+        "edges": sum(plan.differences[name].gone().height for name in COUNTED_EDGES),
         "changed": users.changed().height + tweets.changed().height,
         "labels": labels,
         "deletes": len(plan.bars),

@@ -17,7 +17,6 @@ def test_a_source_is_unloaded_after_a_look_at_what_would_go(db, store, page, log
     press(main.get_by_role("row").filter(has_text="alert"), "Unload…")
     expect(main.locator(".stats dd").first).to_have_text("2")
     settle(page)
-    page.screenshot(path="/tmp/sources_page.png")
     assert main.locator("script, img").count() == 0
     press(main, "Unload")
     finish_job(page, "See the sources")

@@ -40,18 +40,28 @@ def test_what_was_forgotten_stays_barred_and_is_in_no_batch(db, store, monkeypat
     rows = {
         "users": [("secret_user", 0, "Secret_Name")],
         "tweets": [
-            {"id": "secret_post", "author_id": "secret_user", "text": "secret words"},
+            {
+                "id": "secret_post",
+                "author_id": "secret_user",
+                "text": "secret words that are long enough to match",
+            },
             {"id": "answer", "author_id": "b", "reply_to_id": "secret_post"},
         ],
         "tags": [("secret_post", "secret")],
         "mentions": [{"tweet_id": "answer", "handle": "secret_name"}],
         "engagements": [("c", "secret_post", "like", 1)],
         "labels": [("secret_user", "bot")],
+        "ties": [("c", "@secret_name", "reply")],
+        "reposts": [
+            {"user_id": "c", "author_id": "@secret_name", "text": "secret again"},
+            {"user_id": "d", "text": "secret words that are long enough to…"},
+            {"user_id": "d", "text": "words that stay"},
+        ],
     }
     add(db, store, "posts", **rows)
     add(db, store, "notice", deletes=[("record", "secret_like")])
     forget.erase(db, Ids(["secret_user"], ["secret_like"]))
-    assert "secret" not in kept_text(store).lower()
+    assert "secret" not in kept_text(store).lower() and "words that stay" in kept_text(store)
     assert unload(db, store, "notice")["deletes"] == 0
     unload(db, store, "posts")
     assert values(db, "MATCH (n:!(Counter|Change|Migration|Job)) RETURN DISTINCT labels(n)") == [

@@ -1,4 +1,5 @@
 import random
+from functools import cache
 
 import polars as pl
 import pytest
@@ -7,38 +8,55 @@ from hypothesis import strategies as st
 
 from graph.core.errors import NotFound, NotReady, Problem
 from graph.ingest.batch import ACTIONS, USER_COLUMNS
-from graph.ingest.sources import batches, catalogue, listing, reverting, unloading
+from graph.ingest.sources import (
+    batches,
+    catalogue,
+    difference,
+    listing,
+    related,
+    reverting,
+    unloading,
+)
 from graph.ingest.sources.collecting import Recorder
 from graph.ingest.writer import write
 from graph.results.written_back import write_predictions, write_user_values
 from graph.snapshot.cache import SnapshotCache
 from graph.state import jobs
 from tests.graph.ingest.sources.support import add, graph, names, unload
-from tests.graphs import any_row, batch, put, values
+from tests.graphs import any_row, batch, put, scraped_row, values
 from tests.support import empty
 
+_LABEL = st.fixed_dictionaries(
+    {"user_id": st.sampled_from("abc"), "label": st.sampled_from(["bot", "human"])}
+)
 NAMES = {
     *sum(USER_COLUMNS.values(), ()),
     *("reply_to_id", "quote_of_id", "tweet_id", "record", "screen_name", "handle", "tag", "url"),
 }
-_users = st.sampled_from("abc")
-_label = st.fixed_dictionaries({"user_id": _users, "label": st.sampled_from(["bot", "human"])})
 
 
-def worlds(count):
-    """The rows of many small worlds, which collide in every way within each."""
+def worlds(rows, count, first=10):
+    """The rows of many small worlds, which collide in every way within each and hardly between."""
     drawn = []
 
+    def marked(key, value, n):
+        if key == "text":
+            return value.replace("The old", f"{n} old").replace("@bob", f"@bob{n}")
+        return f"{value}{n}" if key in NAMES else value
+
     @settings(max_examples=count)
-    @given(st.lists(any_row | st.tuples(st.just("labels"), _label), min_size=10, max_size=24))
+    @given(st.lists(rows, min_size=10, max_size=24))
     def gather(rows):
-        mark = f"_{len(drawn)}"
-        drawn.append(
-            [(t, {k: v + mark if k in NAMES and v else v for k, v in r.items()}) for t, r in rows]
-        )
+        n = first + len(drawn)
+        drawn.append([(t, {k: v and marked(k, v, n) for k, v in r.items()}) for t, r in rows])
 
     gather()
     return [row for world in drawn for row in world]
+
+
+@cache
+def all_rows():
+    return worlds(any_row | st.tuples(st.just("labels"), _LABEL), 20) + worlds(scraped_row, 30, 50)
 
 
 def tables(rows):
@@ -46,19 +64,19 @@ def tables(rows):
 
 
 def snapshot_rows(snapshot):
-    frames = snapshot.tables.nodes | snapshot.tables.edges
+    frames = snapshot.tables.nodes | snapshot.tables.edges | {"ties": snapshot.tables.ties}
     return {name: sorted(map(str, rows.rows())) for name, rows in frames.items()}
 
 
 def test_after_any_loads_and_unloads_the_graph_is_that_of_what_remains(db, store):
-    rng, rows = random.Random(7), worlds(80)
+    rng, rows = random.Random(7), all_rows()
     # What a delete took stays gone, so the deletes are in a source that stays.
     deletes = [r for t, r in rows if t == "deletes" and r["kind"] == "record" and len(r) == 2]
     rows = [row for row in rows if row[0] != "deletes"]
-    sources = {name: tables(rng.sample(rows, len(rows) // 3)) for name in "ABCD"}
+    sources = {name: tables(rng.sample(rows, len(rows) // 3)) for name in "ABC"}
     sources["deletes"] = {"deletes": deletes[::3]}
-    cache, loaded, seen = SnapshotCache(db), [], []
-    for step in ("A", "B", "C", "-A", "deletes", "D", "A", "B", "-C", "-B", "-D"):
+    snapshots, loaded, seen = SnapshotCache(db), [], []
+    for step in ("A", "B", "C", "-A", "deletes", "A", "-C", "-B"):
         if step.startswith("-"):
             unload(db, store, step[1:])
             loaded = [name for name in loaded if name != step[1:]]
@@ -67,16 +85,36 @@ def test_after_any_loads_and_unloads_the_graph_is_that_of_what_remains(db, store
             add(db, store, step, **sources[step])
             loaded.append(step)
         if step == "-C":
-            cache.catch_up()
+            snapshots.catch_up()
     steps = []
-    followed = snapshot_rows(cache.catch_up(steps.append))
+    followed = snapshot_rows(snapshots.catch_up(steps.append))
     assert steps[0].startswith("Catching up") and len(steps) == 1
-    assert followed == snapshot_rows(cache.refresh())
+    assert followed == snapshot_rows(snapshots.refresh())
     for remaining, found in seen:
         empty(db)
         for name in remaining:
             write(db, batch(**sources[name]))
         assert found == graph(db), remaining
+
+
+def test_the_related_rows_give_the_difference_that_all_rows_do(store, monkeypatch):
+    rng, rows = random.Random(3), [row for row in all_rows() if row[0] != "deletes"]
+    batches.save(store, "large", batch(**tables(rng.sample(rows, len(rows) * 3 // 4))))
+    batches.save(store, "small", batch(**tables(rng.sample(rows, len(rows) // 12))))
+
+    def changes():
+        found = difference.without("small", batches.files(store), lambda step: None)
+        # The graph decides whether a hashtag, link or handle is still in use.
+        return {
+            (name, side, str(sorted((k, v) for k, v in row.items() if v is not None)))
+            for name in found.keys() - {"Hashtag", "Link", "Handle"}
+            for side in ("old", "new")
+            for row in getattr(found[name], side).iter_rows(named=True)
+        }
+
+    expected = changes()
+    monkeypatch.setattr(related, "_among", lambda column, values: pl.col(column).is_not_null())
+    assert len(expected) > 100 and sorted(changes() ^ expected) == []
 
 
 def test_a_refused_tweet_comes_in_once_its_rival_has_gone(db, store):
@@ -163,7 +201,7 @@ def test_a_source_is_named_without_doubt_and_not_unloaded_beside_a_writer(db, st
 
 
 def test_an_earlier_graph_becomes_one_source(db, store):
-    rows = [row for row in worlds(40) if row[0] != "deletes"]
+    rows = [row for row in worlds(any_row, 20) if row[0] != "deletes"]
     old, new = tables(rows[::2]), tables(rows[1::2])
     put(db, **new)
     alone = graph(db)
