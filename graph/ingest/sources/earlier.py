@@ -127,7 +127,9 @@ def _events(db: Database, span: Span) -> Iterator[Batch]:
         else:
             rows = records.rename({"src": "user_id", "dst": "tweet_id"})
             table, rows = "engagements", rows.with_columns(action=pl.lit(action))
-        yield Batch({table: Batch({table: rows}).table(table).drop("flag", "wording")})
+        yield Batch(
+            {table: Batch({table: rows}).table(table).drop("flag", "wording", strict=False)}
+        )
 
 
 def _batch(table: str, rows: list[dict[str, Any]]) -> Batch:

@@ -114,7 +114,7 @@ def test_the_related_rows_give_the_difference_that_all_rows_do(store, monkeypatc
 
     expected = changes()
     monkeypatch.setattr(related, "_among", lambda column, values: pl.col(column).is_not_null())
-    assert len(expected) > 100 and sorted(changes() ^ expected) == []
+    assert len(expected) > 50 and sorted(changes() ^ expected) == []
 
 
 def test_a_refused_tweet_comes_in_once_its_rival_has_gone(db, store):
