@@ -72,7 +72,8 @@ def configure(conf: Path, port: int) -> None:
         "db.memory.transaction.max": f"{settings.neo4j_heap // MIB * 6 // 10}m",
     }
     conf.mkdir(parents=True, exist_ok=True)
-    write_private(conf / "neo4j.conf", "\n".join(f"{key}={value}" for key, value in values.items()))
+    lines = (f"{key}={value}" for key, value in (settings.neo4j_conf | values).items())
+    write_private(conf / "neo4j.conf", "\n".join(lines))
 
 
 def command(root: Path, conf: Path, *java_options: str) -> list[str]:

@@ -75,6 +75,7 @@ def test_processes_get_the_settings_and_listen_on_loopback_only(run, home):
     everything = processes.scan(home, *EVERYTHING)
     assert {process.cwd() for process in everything} == {str(home.path)}
     assert "-Xmx600m" in processes.find(home, "neo4j").cmdline()
+    assert "min_replan_interval=1h" in (home.path / "neo4j" / "conf" / "neo4j.conf").read_text()
     assert processes.find(home, "beat").environ()["FLOCKGRAPH_RETRAIN_INTERVAL"] == "25h"
     listening = {
         (link.laddr.ip.removeprefix("::ffff:"), link.laddr.port)
