@@ -27,6 +27,10 @@ for name in [name for name in os.environ if name.startswith("FLOCKGRAPH_")]:
 os.environ |= {"FLOCKGRAPH_TEXT_ENCODER": "none", "FLOCKGRAPH_TEXT_BERT": "none"}
 # No server here lives long enough to repay Java's optimising compiler.
 os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"
+# Each test refills the graph, and Neo4j would plan every statement again for the new sizes.
+os.environ["FLOCKGRAPH_NEO4J_CONF"] = json.dumps({"dbms.cypher.min_replan_interval": "1h"})
+# Hundreds of commands start, and each would compile the source anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # In KiB. A worker that is replaced after each training would import torch again for the next.
 os.environ["CELERY_WORKER_MAX_MEMORY_PER_CHILD"] = "2500000"
 
