@@ -73,6 +73,8 @@ class Merger:
             *rows.row_edges(batch, tags, mentions),
         ):
             self._add_edges(edge_type, edge_rows)
+        if not batch.tables.keys() & {"reposts", "ties"}:
+            return
         ties, reposts = rows.tie_rows(batch), rows.repost_rows(batch)
         self.ties.add(ties)
         self.reposts.add(reposts)

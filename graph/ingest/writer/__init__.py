@@ -27,13 +27,12 @@ from graph.ingest.writer.identity import (
 )
 from graph.ingest.writer.merges import (
     credit_posts,
-    has_handle_only_users,
     merge_users,
     stored_authorships,
 )
 from graph.ingest.writer.nodes import write_labels, write_links
 from graph.ingest.writer.notices import delete_if_owned
-from graph.ingest.writer.reposts import has_wordings, match_posts, match_posts_of, write_reposts
+from graph.ingest.writer.reposts import match_posts, match_posts_of, write_reposts
 from graph.ingest.writer.rows import (
     handle_mentions,
     last_labels,
@@ -120,8 +119,9 @@ def write(
         return _merge(part, may_delete, commit, in_slices)
 
     deletes = table(batch, "deletes")
-    run_deletes(delete_holders, deletes.remove("reversible").filter(is_handle("id"), kind="user"))
-    run_deletes(delete_if_owned, deletes.remove("reversible"))
+    if (permanent := deletes.remove("reversible")).height:
+        run_deletes(delete_holders, permanent.filter(is_handle("id"), kind="user"))
+        run_deletes(delete_if_owned, permanent)
     conflicts = merge(Batch({n: rows for n, rows in batch.tables.items() if n != "deletes"}))
     # These come last, since nothing would keep the batch's own rows out afterwards.
     if (reversible := deletes.filter("reversible")).height:
@@ -162,49 +162,53 @@ def _merge(batch: Batch, may_delete: bool, commit: Commit, in_slices: InSlices) 
     for edge_type, rows in row_edges(batch, entities("tags"), mentions):
         edge_writer = BulkEdgeWriter(edge_type, rows)
         in_slices(edge_writer.rows, EDGE_ROWS, edge_writer.write)
-    in_slices(tie_rows(batch).sort("src", "dst"), EDGE_ROWS, write_ties)
 
-    if (accepted.height or named.height) and commit(has_wordings):
+    if (accepted.height or named) and commit(_has, "Wording"):
         in_slices(accepted.select("id"), EDGE_ROWS, match_posts)
-        in_slices(named, NODE_ROWS, match_posts_of)
-    in_slices(repost_rows(batch).sort("author_id", "text"), EDGE_ROWS, write_reposts)
+        in_slices(pl.DataFrame({"id": named}), NODE_ROWS, match_posts_of)
+    if batch.tables.keys() & {"reposts", "ties"}:
+        in_slices(repost_rows(batch).sort("author_id", "text"), EDGE_ROWS, write_reposts)
+        in_slices(tie_rows(batch).sort("src", "dst"), EDGE_ROWS, write_ties)
 
     in_slices(last_labels(table(batch, "labels")), NODE_ROWS, write_labels)
-    # Another writer may have brought the real id of a handle meanwhile.
-    in_slices(_handles(handle_only_ids(batch).str.slice(1)), MERGED_USERS, merge_users)
+    if len(unmerged := handle_only_ids(batch)):
+        # Another writer may have brought the real id of one meanwhile.
+        in_slices(_handles(unmerged.str.slice(1)), MERGED_USERS, merge_users)
     return conflicts
 
 
 def _write_users(
     batch: Batch, may_delete: bool, commit: Commit, in_slices: InSlices
-) -> tuple[Batch, pl.DataFrame]:
+) -> tuple[Batch, list[str]]:
     """Write the profiles, and merge the users known only by handle whose id is now known.
 
-    Returns the batch with real ids wherever they are known, and the `id` of each stored user who
-    has now got a handle.
+    Returns the batch with real ids wherever they are known, and the stored users who have now got a
+    handle.
     """
-    handle_only, named = handle_only_ids(batch), []
+    handle_only, named = handle_only_ids(batch), list[str]()
 
     def write_profiles(users: pl.DataFrame) -> None:
         for ids in in_slices(users.sort("id"), NODE_ROWS, _write_profiles, may_delete):
             named.extend(ids)
 
-    authorships = batch.table("tweets").select("id", "author_id").drop_nulls().unique()
-    if authorships.height and (len(handle_only) or commit(has_handle_only_users)):
-        stored = in_slices(authorships.select("id"), EDGE_ROWS, stored_authorships)
-        authorships = pl.concat([authorships, *stored])
-    shared = shared_posts(authorships)
-    batch = Batch.concat([batch, implied_profiles(handle_only, shared)])
-    users = table(batch, "users")
-    write_profiles(real := users.remove(is_handle("id")))
+    if not (len(handle_only) or commit(_has, "handle-only user")):
+        write_profiles(table(batch, "users"))
+        return batch, named
 
-    if len(handle_only) or (real.height and commit(has_handle_only_users)):
-        handles = _handles(pl.concat([handle_only.str.slice(1), real["screen_name"]]))
-        aliases = dict(ChainMap(*in_slices(handles, MERGED_USERS, merge_users)))
-        in_slices(shared.remove(pl.col("alias").is_in(list(aliases))), NODE_ROWS, credit_posts)
-        write_profiles(users.filter(is_handle("id")).with_columns(pl.col("id").replace(aliases)))
-        batch = renamed(batch, aliases, shared)
-    return batch, pl.Series("id", named, pl.String).to_frame()
+    authorships = batch.table("tweets").select("id", "author_id").drop_nulls().unique()
+    stored = in_slices(authorships.select("id"), EDGE_ROWS, stored_authorships)
+    shared = shared_posts(pl.concat([authorships, *stored]))
+    users = table(Batch.concat([batch, implied_profiles(handle_only, shared)]), "users")
+    write_profiles(real := users.remove(is_handle("id")))
+    handles = _handles(pl.concat([handle_only.str.slice(1), real["screen_name"]]))
+    aliases = dict(ChainMap(*in_slices(handles, MERGED_USERS, merge_users)))
+    in_slices(shared.remove(pl.col("alias").is_in(list(aliases))), NODE_ROWS, credit_posts)
+    write_profiles(users.filter(is_handle("id")).with_columns(pl.col("id").replace(aliases)))
+    return renamed(batch, aliases, shared), named
+
+
+def _has(tx: Transaction, kind: str) -> bool:
+    return tx.has[kind]
 
 
 def _write_profiles(tx: Transaction, may_delete: bool, users: pl.DataFrame) -> list[str]:

@@ -65,7 +65,7 @@ def _wordings_of(tx: Transaction, users: list[str], tweets: list[str]) -> list[s
         }
         RETURN collect(w.id)
     """
-    return tx.single(query, users=users, tweets=tweets)[0] if tx.has_marks_of("Wording") else []
+    return tx.single(query, users=users, tweets=tweets)[0] if tx.has["Wording"] else []
 
 
 def drop_wordings(tx: Transaction, users: list[str], tweets: list[str]) -> None:
@@ -83,7 +83,7 @@ def mark(tx: Transaction, label: str, by_hash: dict[str, str]) -> None:
     if by_hash:
         created = tx.single(query, hashes=sorted(by_hash))[0]
         tx.effects.add_keys("deletes", map(by_hash.__getitem__, created))
-        tx.has_marks[label] = True
+        tx.has[label] = True
 
 
 def remove(

@@ -31,7 +31,7 @@ def bar_by_handle(tx: Transaction, may_delete: bool, users: pl.DataFrame) -> Non
 
     Unless the write `may_delete`, only those that the graph lacks are barred.
     """
-    if not users["screen_name"].count() or not tx.has_marks_of("Tombstone"):
+    if not users["screen_name"].count() or not tx.has["Tombstone"]:
         return
     holdings = casefolded_pairs(users, "id", "screen_name").unique()
 

@@ -19,12 +19,13 @@ def is_handle(column: str) -> pl.Expr:
 def handle_only_ids(batch: Batch) -> pl.Series:
     """The distinct ids of the form `@handle` in a batch."""
     ids = [
-        rows[column].filter(rows[column].str.starts_with("@"))
+        rows[column]
         for name, rows in batch.tables.items()
         for column in USER_COLUMNS.get(name, ())
         if rows.schema.get(column) == pl.String
     ]
-    return pl.concat([pl.Series(dtype=pl.String), *ids]).unique().alias("id")
+    users = pl.concat([pl.Series(dtype=pl.String), *ids])
+    return users.filter(users.str.starts_with("@")).unique()
 
 
 def shared_posts(authorships: pl.DataFrame) -> pl.DataFrame:

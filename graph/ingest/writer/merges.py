@@ -19,10 +19,6 @@ from graph.ingest.writer.users import holders_of, write_users
 _NO_PROFILES = pl.DataFrame(schema={"screen_name": pl.String})
 
 
-def has_handle_only_users(tx: Transaction) -> bool:
-    return bool(tx.single("MATCH (u:User) WHERE u.id STARTS WITH '@' RETURN 1 LIMIT 1"))
-
-
 def stored_authorships(tx: Transaction, tweets: pl.DataFrame) -> pl.DataFrame:
     """The `id` and `author_id` of those of the tweets (`id`) whose author the graph knows."""
     posted = read_edges(tx, "POSTED", "dst", tweets["id"].to_list())

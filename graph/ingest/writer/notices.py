@@ -30,7 +30,7 @@ def delete_if_owned(tx: Transaction, deletes: pl.DataFrame, max_edges: int | Non
 def apply_notices(tx: Transaction, records: pl.DataFrame) -> None:
     """Delete those of the arriving records (`id`, `user_id`) that a notice is waiting for."""
     records = records.drop_nulls().filter(~IS_OWN_ADDRESS)
-    if records.height and tx.has_marks_of("Notice"):
+    if records.height and tx.has["Notice"]:
         hashes = claim_hashes(records)
         if waiting := tx.marked("Notice", hashes):
             noticed = records.filter(pl.Series(hashes).is_in(waiting))

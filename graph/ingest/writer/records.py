@@ -50,10 +50,10 @@ def as_records(rows: pl.DataFrame) -> pl.DataFrame:
 
 def to_edges(records: pl.DataFrame) -> pl.DataFrame:
     """Merge rows of RECORDS into rows of EDGES, one for each pair."""
-    edges = _timed(records.drop("client", "wording"))
+    edges = _timed(records)
+    if not (records["client"].count() or records["wording"].count()):
+        return edges.hstack(_nulls(edges.height, "client", "details"))
     noted = records.filter(pl.any_horizontal(pl.col("client", "wording").is_not_null()))
-    if noted.is_empty():
-        return edges.with_columns(_nulls("client", "details"))
     notes = (
         records.join(noted, on=PAIR, how="semi")
         .group_by(*PAIR, "record", "wording")
@@ -79,7 +79,9 @@ def _timed(records: pl.DataFrame) -> pl.DataFrame:
         [records.filter(~is_repeated), repeats.unique([*PAIR, "record"], keep="first")]
     )
     if earliest["record"].null_count() == earliest.height:
-        return earliest.select(*PAIR, "at", "flag", *_nulls("records", "record_times"))
+        return earliest.select(
+            *PAIR, "at", "flag", *_nulls(earliest.height, "records", "record_times")
+        )
     record = pl.col("record")
     return (
         earliest.sort("record", nulls_last=True)
@@ -97,16 +99,18 @@ def _timed(records: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _nulls(*names: str) -> list[pl.Expr]:
-    return [pl.lit(None, EDGES[name]).alias(name) for name in names]
+def _nulls(rows: int, *names: str) -> list[pl.Series]:
+    return [pl.Series(name, dtype=EDGES[name]).clear(rows) for name in names]
 
 
 def to_records(edges: pl.DataFrame) -> pl.DataFrame:
     """The inverse of `to_edges`."""
+    if edges["details"].count():
+        details = edges.drop_nulls("details").select(*PAIR, "details").explode("details")
+        details = details.with_columns(pl.col("details").str.json_decode(_DETAIL))
+        others = edges.filter(pl.col("details").is_null())
+        return pl.concat([as_records(details.unnest("details")), to_records(others)])
     several = pl.col("record_times").is_not_null()
-    details = edges.drop_nulls("details").select(*PAIR, "details").explode("details")
-    detailed = details.with_columns(pl.col("details").str.json_decode(_DETAIL)).unnest("details")
-    edges = edges.filter(pl.col("details").is_null())
     single = edges.filter(~several).with_columns(record=pl.col("records").list.first())
     rest = (
         edges.filter(several)
@@ -117,7 +121,7 @@ def to_records(edges: pl.DataFrame) -> pl.DataFrame:
             at=pl.col("record_times").replace(UNDATED, None),
         )
     )
-    return pl.concat([as_records(single), as_records(rest), as_records(detailed)])
+    return pl.concat([as_records(single), as_records(rest)])
 
 
 def properties(edge_type: str, edges: pl.DataFrame) -> pl.DataFrame:

@@ -42,10 +42,6 @@ _POSTS = pl.Schema(
 )
 
 
-def has_wordings(tx: Transaction) -> bool:
-    return tx.has_marks_of("Wording")
-
-
 def write_reposts(tx: Transaction, reposts: pl.DataFrame) -> None:
     """Write rows of `rows.repost_rows`. One whose author or original was forgotten is left out."""
     _write(tx, reposts.with_columns(streamed=tx.streamed))
@@ -53,7 +49,7 @@ def write_reposts(tx: Transaction, reposts: pl.DataFrame) -> None:
 
 def match_posts(tx: Transaction, tweets: pl.DataFrame) -> None:
     """Match wordings anew after these tweets (`id`) have arrived or changed."""
-    if tweets.is_empty() or not has_wordings(tx):
+    if tweets.is_empty() or not tx.has["Wording"]:
         return
     ids = tweets["id"].unique().to_list()
     match = "UNWIND $ids AS id MATCH (t:Tweet {id: id}) OPTIONAL MATCH (u)-[:POSTED]->(t)"
@@ -136,7 +132,7 @@ def _settle(tx: Transaction, wordings: pl.DataFrame) -> pl.DataFrame:
         SET w.author_id = row[1], w.text = row[2], w.opening = row[3], w.target = row[4]
     """
     tx.single(query, rows=changed.rows())
-    tx.has_marks["Wording"] = True
+    tx.has["Wording"] = True
     _write_stand_ins(tx, changed)
     if former := stored.join(changed, on="id", how="semi")["target"].unique().to_list():
         moves = dict(changed.select("id", "target").iter_rows())

@@ -72,9 +72,10 @@ def row_edges(batch: Batch, tags: pl.DataFrame, mentions: pl.DataFrame) -> Edges
     follows = table(batch, "follows").rename({"follower_id": "src", "followed_id": "dst"})
     yield "FOLLOWS", _flagged("FOLLOWS", follows)
     engagements = table(batch, "engagements").rename({"user_id": "src", "tweet_id": "dst"})
+    without_client = engagements.drop("client")
     for action, edge_type in ACTION_EDGES.items():
-        rows = engagements.filter(action=action)
-        yield edge_type, _flagged(edge_type, rows if action == "retweet" else rows.drop("client"))
+        rows = (engagements if action == "retweet" else without_client).filter(action=action)
+        yield edge_type, _flagged(edge_type, rows)
 
 
 def repost_rows(batch: Batch) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -69,8 +70,6 @@ class Transaction:
     def __init__(self, tx: ManagedTransaction, streamed: bool) -> None:
         self._tx, self.streamed, self.lock_holders = tx, streamed, changelog.lock(tx)
         self.effects = Effects()
-        # Whether the graph has any `Tombstone`, `Notice` or `Wording`, once that is looked up.
-        self.has_marks: dict[str, bool] = {}
         self.changes: list[pl.DataFrame] = []
         self.written_edges: set[str] = set()
         self._nodes: dict[str, dict[str, int]] = defaultdict(dict)
@@ -112,10 +111,21 @@ class Transaction:
         finally:
             self.streamed = own
 
-    def has_marks_of(self, label: str) -> bool:
-        if label not in self.has_marks:
-            self.has_marks[label] = bool(self.single(f"MATCH (n:{label}) RETURN count(n)")[0])
-        return self.has_marks[label]
+    @cached_property
+    def has(self) -> dict[str, bool]:
+        """Whether the graph has any `Tombstone`, `Notice`, `Wording` or "handle-only user".
+
+        Most graphs have none, and are spared the lookups. Whatever creates the first three
+        notes that here.
+        """
+        query = """
+            RETURN {
+                Tombstone: EXISTS { (:Tombstone) }, Notice: EXISTS { (:Notice) },
+                Wording: EXISTS { (:Wording) },
+                `handle-only user`: EXISTS { (u:User WHERE u.id STARTS WITH '@') }
+            }
+        """
+        return dict(self.single(query)[0])
 
     def marked(self, label: str, hashes: Iterable[str]) -> list[str]:
         """Those of `hashes` that are on a node with the label `Tombstone` or `Notice`."""
@@ -123,7 +133,7 @@ class Transaction:
 
     def deleted(self, kind: str | None, keys: Iterable[str]) -> set[str]:
         """Those of `keys` that have a tombstone of this kind."""
-        if kind is None or not self.has_marks_of("Tombstone"):
+        if kind is None or not self.has["Tombstone"]:
             return set()
         by_hash = ids_by_hash(kind, keys)
         barred = {by_hash[hashed] for hashed in self.marked("Tombstone", by_hash)}
