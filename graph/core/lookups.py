@@ -15,8 +15,9 @@ _COUNTS = " ".join(
 
 
 def social_counts(db: Database) -> dict[str, int]:
-    """The number of nodes by label and of edges by type."""
-    return db.read(f"{_COUNTS} RETURN {', '.join(_PATTERNS)}")[0]
+    """The number of nodes by label and of edges by type; of TIED only if there are any."""
+    counts = db.read(f"{_COUNTS} RETURN {', '.join(_PATTERNS)}")[0]
+    return {name: count for name, count in counts.items() if count or name != "TIED"}
 
 
 def source_names(db: Database) -> list[str]:

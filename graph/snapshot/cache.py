@@ -107,7 +107,7 @@ class SnapshotCache:
         tables = updated(old.tables, changes, fresh)
         # Neo4j may count nodes and edges that are no use here, such as a user without an id.
         expected = {
-            name: count + old.state.counts[name] - before[name]
+            name: count + old.state.counts.get(name, 0) - before.get(name, 0)
             for name, count in tables.counts().items()
         }
         if expected != now.counts and changelog.position(self.db) == now.position:

@@ -74,7 +74,8 @@ class Tables:
     retweet_clients: pl.DataFrame = field(default_factory=CLIENTS.to_frame)
 
     def counts(self) -> dict[str, int]:
-        frames = self.nodes | self.edges | {"TIED": self.ties}
+        """As `graph.core.lookups.social_counts`."""
+        frames = self.nodes | self.edges | ({"TIED": self.ties} if self.ties.height else {})
         return {name: frame.height for name, frame in frames.items()}
 
 

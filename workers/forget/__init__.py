@@ -4,6 +4,7 @@ Derived data is checked against the graph's tombstones and notices, not against 
 repeat finishes an interrupted run, and also clears what a stream or a load has deleted.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -96,7 +97,8 @@ def erase(
     write(db, _deletes("user", barred.users, hidden.users))
     forgetting.pin(db, Ids(barred.users, removal.barred_tweets + removal.barred_copies))
     after = social_counts(db)
-    edges = remember("edges", sum(max(before[name] - after[name], 0) for name in COUNTED_EDGES))
+    gone = Counter(before) - Counter(after)
+    edges = remember("edges", sum(gone[name] for name in COUNTED_EDGES))
     changelog.erase(db)
 
     report("Clearing stored files, jobs and logs")

@@ -88,5 +88,5 @@ def test_a_pseudonymized_export_has_the_ties_but_no_own_column(db, scraped, tmp_
     export(db, tmp_path / "all.zip", pseudonymize=True)
     with zipfile.ZipFile(tmp_path / "all.zip") as archive:
         files = {name: archive.read(name).decode() for name in archive.namelist()}
-    assert files["ties.csv"].count(",mention,") == 2
+    assert files["ties.csv"].count("mention") == 2
     assert not [word for word in ("secret", "ann", "side", "My Code") if word in str(files)]

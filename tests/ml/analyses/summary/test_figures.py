@@ -170,7 +170,7 @@ def test_hits_context_and_stubs_are_apart(db):
 
     assert rows("types") == [("post", 1, 1, 2), ("quote", 1, 0, 1), ("reply", 1, 0, 0)]
     assert rows("languages") == [("en", 2, 0, 1), (None, 1, 0, 0), ("ja", 0, 1, 2)]
-    assert rows("clients") == [(None, 2, 1, 3), ("web", 1, 0, 0)]
+    assert rows("clients") == [(None, 2, 1, 3, 0), ("web", 1, 0, 0, 0)]
     assert rows("hashtags") == [("day", 3, 0, 1), ("long", 1, 1, 3), ("once", 1, 0, 1)]
     assert rows("domains") == [("example.org", 1, 0, 1)]
     assert rows("content") == [
