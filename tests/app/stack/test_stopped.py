@@ -104,3 +104,16 @@ def test_studies_lists_named_homes_and_the_current_folder(tmp_path, home, run):
         {"study": "home", "folder": str(home.path), "state": "stopped"},
     ]
     assert json.loads(run("status", "--study", "a", "--json").stdout)["home"] == str(named.path)
+
+
+def test_collectors_read_the_settings_of_the_home(home, run, tmp_path):
+    home.create()
+    stored = {"format": 1, "FLOCKGRAPH_JETSTREAM_URL": "ftp://x", "FLOCKGRAPH_X_POST_PRICE": "2"}
+    (home.path / "settings.json").write_text(json.dumps(stored))
+    assert "address is not valid" in run.fails("collect", "bluesky")
+
+    shares = tmp_path / "shares.csv"
+    shares.write_text("datacenter,worker,sequence,percent_of_tweets\n10,1,0,5\n")
+    done = run("collect", "plan", "--coverage", 1, "--shares", shares, "--json")
+    plan = json.loads(done.stdout)
+    assert plan["cost_per_day"] == 2 * plan["tweets_per_day"]
