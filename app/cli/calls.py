@@ -29,6 +29,7 @@ _METAVARS = {
     **dict.fromkeys(("scope", "query"), "CYPHER"),
     **dict.fromkeys(("title", "description"), "TEXT"),
     "hashtags": "TAG,...",
+    "sources": "SOURCE",
     "coverage": "PERCENT",
     "encoding": "NAME",
     "max_spend": "DOLLARS",

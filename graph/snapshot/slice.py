@@ -20,9 +20,11 @@ from graph.core.errors import NotFound, Problem
 from graph.core.schema import UNDATED
 lazy from graph.core.db import Database
 lazy from graph.ingest.formats.times import parse_time
+lazy from graph.ingest.sources.posts import posts_of
 lazy from graph.query.guard import scope_ids
 lazy from graph.snapshot.files import Snapshot
 lazy from graph.snapshot.tables import locate
+lazy from graph.state.store import Store
 
 # Any clear spelling of a time. Once validated it is ISO 8601 in UTC, so equal times compare equal.
 Time = Annotated[str, AfterValidator(lambda text: iso(to_millis(parse_time(text))))]
@@ -41,6 +43,7 @@ class Slice(BaseModel):
     since: Time | None = Field(None, description="Only from this time on.")
     until: Time | None = Field(None, description="Only before this time.")
     hashtags: list[str] = Field([], max_length=10_000, description="Only around any of these.")
+    sources: list[str] = Field([], max_length=1000, description="Only the posts of these sources.")
     scope: str | None = Field(None, description="Cypher that returns the users to keep.")
 
     @model_validator(mode="after")
@@ -56,7 +59,7 @@ class Slice(BaseModel):
         return since, until
 
     def resolve(self, snapshot: Snapshot, db: Database | None = None) -> Cut:
-        """Look up the users and tweets that the filters select. Only `scope` needs `db`."""
+        """Look up the users and tweets that the filters select. `scope` and `sources` need `db`."""
         since, until = self.period()
         users = None
         if self.scope is not None:
@@ -67,6 +70,9 @@ class Slice(BaseModel):
             for name, select in _POST_FILTERS.items()
             if (value := getattr(self, name))
         ]
+        if self.sources:
+            assert db, "The database lists the sources."
+            matches.append(_from_sources(db, snapshot, self.sources))
         if not matches:
             return Cut(since, until, users)
         tweets = reduce(np.intersect1d, matches)
@@ -136,6 +142,14 @@ def _users_in_scope(db: Database, snapshot: Snapshot, cypher: str) -> Numbers:
     if not len(users):
         raise Problem("The scope returns no user of this graph; try it with `flockgraph query`.")
     return users
+
+
+def _from_sources(db: Database, snapshot: Snapshot, names: list[str]) -> Numbers:
+    tweets = np.unique(snapshot.tweets(posts_of(db, Store(), names)))
+    tweets = tweets[tweets < len(snapshot.tweet_ids)]
+    if not len(tweets):
+        raise Problem(f"A slice selects posts, and {' and '.join(names)[:200]} gave none.")
+    return tweets
 
 
 def _tagged(snapshot: Snapshot, hashtags: Sequence[str]) -> Numbers:

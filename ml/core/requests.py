@@ -20,6 +20,7 @@ class FitRequest(Slice):
     """The data and settings that training and evaluation share."""
 
     hashtags: ClassVar[list[str]] = []  # type: ignore[misc]
+    sources: ClassVar[list[str]] = []  # type: ignore[misc]
     since: Time | None = Field(None, description="Learn only from outcomes from this time on.")
     until: Time | None = Field(None, description="Learn only from before this; test on the rest.")
     seed: int = Field(0, ge=0, lt=2**31, description="For sampling and fitting.")

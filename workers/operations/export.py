@@ -121,7 +121,7 @@ def _chosen(request: ExportRequest, timeout: float | None) -> tuple[str, dict[st
     if format not in formats:
         raise Problem(f"A .{format} cannot hold {name}; use .{' or .'.join(formats)}.")
     if stray := [field.replace("_", "-") for field in given if field not in fields]:
-        option = stray[0].replace("hashtags", "hashtag")
+        option = stray[0].replace("hashtags", "hashtag").replace("sources", "source")
         raise Problem(f"--{option} does not apply to {name}; leave it out.")
     if request.spreadsheet and format not in ("csv", "zip"):
         raise Problem("--spreadsheet is for .csv and .zip files; leave it out.")

@@ -32,6 +32,7 @@ class Search(Slice):
     similarity: float = Field(0.7, gt=0.5, le=1, description="The words that texts must share.")
     # A search takes only a period.
     hashtags: ClassVar[list[str]] = []  # type: ignore[misc]
+    sources: ClassVar[list[str]] = []  # type: ignore[misc]
     scope: ClassVar[None] = None  # type: ignore[misc]
 
     @property

@@ -23,6 +23,7 @@ from graph.state import changelog, jobs
 from graph.state.store import Store
 from graph.state.x import ledger
 from tests.app.stack.first_version import BACKUP, EXPECTED, answers
+from tests.graph.ingest.sources.support import add, kept_text, unload
 from tests.graphs import dump, put, values
 from tests.support import Cli
 from workers import forget
@@ -171,6 +172,19 @@ def test_what_was_ended_stays_ended_through_an_interrupted_restore(db, study, vi
     assert tokens.role_of(store, sound) == "reader"
     assert [(token.id, token.access_token) for token in Vault().all()] == [("refreshed", "newer")]
     assert {c["id"]: c["spent"] for c in ledger.collections(db)} == {"old": 30, "new": 5}
+
+
+def test_sources_are_restored_without_what_was_forgotten_since(db, study, tmp_path, monkeypatch):
+    monkeypatch.setattr(restoring.rebuild, "request", lambda home: None)
+    tweets = [(id, "a", None, None, f"{id} words") for id in ("secret", "other")]
+    add(db, Store(), "posts", tweets=tweets)
+    back_up(db, study, tmp_path / "backup")
+    add(db, Store(), "later", follows=[("later", "a")])
+    put(db, deletes=[("record", "secret")])
+    restore(db, study, tmp_path / "backup")
+    kept = kept_text(Store())
+    assert "other words" in kept and "secret" not in kept and "later" not in kept
+    assert unload(db, Store(), "posts")["tweets"] == 1
 
 
 def test_tokens_that_the_first_version_deleted_stay_ended(db, study, tmp_path, monkeypatch):

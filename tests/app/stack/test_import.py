@@ -21,7 +21,9 @@ from graph.ingest.offline import bookkeeping
 from graph.ingest.simulate import simulate, write_tables
 from graph.ingest.writer import write
 from graph.state import jobs
+from graph.state.store import Store
 from tests.graph.ingest.formats.support import lines, v1_post
+from tests.graph.ingest.sources.support import graph, unload
 from tests.graphs import any_row, batch, dump, put, scraped_row, values
 from tests.support import empty, eventually
 
@@ -163,6 +165,21 @@ def test_what_the_importer_would_get_wrong_is_left_to_the_writer(cli, db, import
     empty(db)
     write_all(db, importer, [batch(**tables)])
     assert (dump(db), neo4j_pid(cli)) == (expected, before)
+
+
+@pytest.mark.slow
+def test_imported_files_are_sources(cli, db, importer, tmp_path):
+    write_tables(simulate(users=20), folder := tmp_path / "tables")
+    store, before = Store(str(tmp_path / "store")), neo4j_pid(cli)
+    load(db, [folder], store=store, server=importer)
+    assert neo4j_pid(cli) != before
+    [follows] = folder.glob("follows.*")
+    unload(db, store, follows.name)
+    unloaded = graph(db)
+    empty(db)
+    follows.unlink()
+    load(db, [folder])
+    assert unloaded == graph(db)
 
 
 def test_a_write_that_comes_first_is_kept(cli, db, importer):

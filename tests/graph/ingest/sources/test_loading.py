@@ -10,11 +10,12 @@ from graph.core.errors import Problem
 from graph.ingest.formats import rows
 from graph.ingest.load import load, sink
 from graph.ingest.sources import batches, listing
+from graph.snapshot.slice import Slice
 from graph.state.store import Store
 from tests.app.stack import s3
 from tests.graph.ingest.formats.support import lines, v1_post
-from tests.graph.ingest.sources.support import graph, names, unload
-from tests.graphs import values
+from tests.graph.ingest.sources.support import add, graph, names, unload
+from tests.graphs import snapshot_of, values
 
 
 def posts(first, last, by):
@@ -71,6 +72,21 @@ def test_a_few_other_authors_are_only_rejected(db, store, save):
     assert names(db) == ["ours.csv", "fitting.csv"]
 
 
+def test_a_slice_by_source_has_its_posts_and_those_that_it_reposts(db, store, monkeypatch):
+    monkeypatch.setenv("FLOCKGRAPH_STORE", store.root)
+    tweets = [("t1", "a", None, None, "the original"), ("t2", "a"), ("t3", "a")]
+    add(db, store, "posts", users=[("a", None, "Ann")], tweets=tweets)
+    repost = {"user_id": "b", "author_id": "@ann", "text": "the original"}
+    add(db, store, "shares", reposts=[repost], engagements=[("b", "t2", "like")])
+    add(db, store, "follows", follows=[("a", "b")])
+    snapshot = snapshot_of(db)
+    cut = Slice(sources=["shares"]).resolve(snapshot, db)
+    assert snapshot.tweet_ids[cut.tweets].to_list() == ["t1", "t2"]
+    with pytest.raises(Problem, match="follows gave none"):
+        Slice(sources=["follows"]).resolve(snapshot, db)
+
+
+@pytest.mark.slow
 def test_sources_can_be_kept_in_s3(db, save, monkeypatch):
     with s3.bucket() as settings:
         for name, value in settings.items():

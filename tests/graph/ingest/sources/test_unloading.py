@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graph.core.errors import NotFound, NotReady, Problem
-from graph.ingest.batch import ACTIONS, USER_COLUMNS
+from graph.ingest.batch import ACTIONS, USER_COLUMNS, Batch
 from graph.ingest.sources import (
     batches,
     catalogue,
@@ -92,8 +92,7 @@ def test_after_any_loads_and_unloads_the_graph_is_that_of_what_remains(db, store
     assert followed == snapshot_rows(snapshots.refresh())
     for remaining, found in seen:
         empty(db)
-        for name in remaining:
-            write(db, batch(**sources[name]))
+        write(db, Batch.concat(batch(**sources[name]) for name in remaining))
         assert found == graph(db), remaining
 
 

@@ -28,6 +28,7 @@ from graph.ingest.writer import expiry
 from graph.snapshot.cache import SnapshotCache
 from graph.state import jobs
 from graph.state.store import Store
+from tests.graph.ingest.sources.support import kept_text
 from tests.graphs import dump, put, values
 from tests.support import empty, eventually
 from workers.collect.bluesky import disk, job, stream
@@ -130,7 +131,7 @@ def test_engagements_with_a_post_kept_before_a_restart_and_all_that_readers_do(d
     assert result["kept"] == 9
 
 
-def test_deletes_removals_and_broken_events(db):
+def test_deletes_removals_and_broken_events(db, store):
     events = [post(A, "1"), post(A, "2", "stays"), post(B, "1"), like(C, "1", uri(A, "2"))]
     later = [
         sim.commit(A, "feed.post", "1"),
@@ -153,6 +154,7 @@ def test_deletes_removals_and_broken_events(db):
     with Jetstream(timed([post(B, "2", "back")], NOW - HOUR + 60 * SECOND)) as server:
         collect(db, server, accounts=[A, B])
     assert texts(db) == {"stays", "back"}
+    assert [uri(who, "1") in kept_text(store) for who in (A, B)] == [False, False]
 
 
 def test_no_record_can_stop_a_collection(db):
@@ -195,7 +197,7 @@ def test_events_past_the_replay_window_are_reported_as_a_gap(db, path):
     assert gaps == [f"{clock.iso((NOW - 48 * HOUR) // 1000)}/{clock.iso((NOW - HOUR) // 1000)}"]
 
 
-def test_keep_expires_only_what_the_stream_alone_brought(db, tmp_path, monkeypatch):
+def test_keep_expires_only_what_the_stream_alone_brought(db, store, tmp_path, monkeypatch):
     monkeypatch.setattr(expiry, "STEP", 100_000)
     tag = {"facets": [{"features": [{"tag": "old"}]}]}
     old = [
@@ -221,6 +223,7 @@ def test_keep_expires_only_what_the_stream_alone_brought(db, tmp_path, monkeypat
         server.add(timed([like(B, "second", uri(C, "2")), post(R, "1", "new")], NOW - HOUR))
         collect(db, server, keep=24 * HOUR // 1000)
     assert texts(db) == {"loaded before", "loaded after", "new"}
+    assert ['"new"' in kept_text(store), "liked again" in kept_text(store)] == [True, False]
     assert edges(db, "LIKED") == {(B, uri(A, "before")), (B, uri(A, "after")), (B, uri(C, "2"))}
     counts = {name: n for name, n in social_counts(db).items() if n}
     assert counts == {"User": 5, "Tweet": 4, "POSTED": 4, "LIKED": 3}

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from graph.state.store import Store
+from tests.graph.ingest.sources.support import kept_text
 from tests.workers.collect.x.support import PAST, stored_posts, user_token
 
 
@@ -73,6 +75,8 @@ def test_what_x_no_longer_shows_is_deleted_unless_kept(flockgraph, db, x, add_to
     assert stored_posts(db) == set(ids)
     assert flockgraph.collect("hydrate", *ids, "--max-spend", 1, "--again")["purged"] == 4
     assert stored_posts(db) == set(ids[4:])
+    kept = kept_text(Store())
+    assert [id for id in ids if id in kept] == ids[4:]
 
     x.world.gone, x.world.withheld, x.world.protected = {}, set(), set()
     flockgraph.collect("hydrate", *ids, "--max-spend", 1, "--again")
