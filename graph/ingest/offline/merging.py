@@ -161,7 +161,7 @@ class Merger:
 
     def _posts(self, openings: pl.Series) -> pl.DataFrame:
         """The posts that may have one of these openings, as `wordings` takes them."""
-        columns = {"id": pl.String, "text": pl.String, "created_at": TIME}
+        columns = pl.Schema({"id": pl.String(), "text": pl.String(), "created_at": TIME})
         posts = [pl.DataFrame(schema=columns)]
         for part in self.observed["Tweet"].parts():
             if "text" in part.columns:

@@ -83,7 +83,7 @@ def _content(frames: Frames) -> list[Usage]:
 
 
 def _ranked(rows: pl.DataFrame, *first: pl.Expr) -> list[Usage]:
-    counts = [*first, *_SUMS]
+    counts: list[pl.Expr | str] = [*first, *_SUMS]
     order = rows.lazy().sort(
         *counts, "name", descending=[True] * len(counts) + [False], nulls_last=True
     )

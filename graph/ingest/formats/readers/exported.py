@@ -105,7 +105,8 @@ def _with_own_columns(frame: pl.DataFrame, table: Table) -> pl.DataFrame:
     for entry in frame["own_columns"].explode().drop_nulls().unique():
         name, _, kind = entry.rpartition(":")
         if name in cells and kind in OWN_TYPES:
-            value = pl.when(pl.col("own_columns").list.contains(entry)).then(cells[name])
+            has_it = pl.col("own_columns").list.contains(entry)
+            value: pl.Expr = pl.when(has_it).then(cells[name])
             if kind == "BOOLEAN":
                 value = value.str.to_lowercase() == "true"
             own[f"{OWN_PREFIX}{name}{TYPE_MARK}{kind}"] = value.cast(OWN_TYPES[kind], strict=False)
