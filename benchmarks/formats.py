@@ -212,9 +212,7 @@ def scraper(folder: Path) -> None:
     counts = json.loads(ours.output)["counts"]
     assert counts["tweets"] == SCRAPED_ROWS
     assert [str(counts[name]) for name in ("tags", "links", "mentions")] == other.output.split()
-    print(
-        f"{SCRAPED_ROWS:,} rows of twint's CSV, {path.stat().st_size / 10**6:.0f} MB, best of {RUNS}"
-    )
+    print(f"{SCRAPED_ROWS:,} rows of twint, {path.stat().st_size / 10**6:.0f} MB, best of {RUNS}")
     compare(ours, other, "pandas")
     print(f"  A fifth of the rows takes {smaller.megabytes:.0f} MB")
 

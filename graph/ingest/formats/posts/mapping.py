@@ -24,8 +24,8 @@ _TIME = r"^\d{5}|\d{4}.*\d|\d.*\d{4}|\d[/.-]\d+[/.-]\d"
 _ID = r"""^[x'="]*-?\d[\d.,eE+]*["']*$|^did:|^at://"""
 # What the values of a column must look like to be taken for a field, and for what share of them.
 _SHAPES = {
-    "screen_name": (f"^{HANDLE}$", 0.95),
-    "lang": (r"^\w{2,3}([-_]\w+)?$", 0.8),
+    "screen_name": (f"^{HANDLE}$", 0.75),
+    "lang": (r"^\w{2,3}([-_]\w+)?\.?$", 0.6),
     "clock": (r"^\d\d?:\d\d", 0.8),
     "thread_id": (_ID, 0.8),
     "kind": (r"(?i)tweet|repost|repl|quot|mention|original", 0.5),
@@ -197,6 +197,8 @@ class Mapping:
                 return False
             case "name" if name == "username":
                 return not squashed(self.fields.get("screen_name", "")).endswith("username")
+            case "screen_name" if name.endswith(("screenname", "handle")) or self.tool:
+                return _share(values, _SHAPES["screen_name"][0]) > 0.6
             case "text" | "long_text":
                 return _share(values, _NO_TEXT) < 0.8
             case "client" if name in ("source", "sourcename", "device") and not self.tool:

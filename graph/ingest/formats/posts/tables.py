@@ -21,6 +21,7 @@ _PROFILE = {"joined_at": "created_at", "website": "url"}
 _ESCAPES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'"}
 _HANDLE_IN_ADDRESS = r"\.com/(?:#!/)?([A-Za-z0-9_]{2,15})/status"
 _LEAD = r"^RT @([A-Za-z0-9_]+): ?"
+_NO_ID = "is not a number, as the other ids are"
 _ID, _AUTHOR, _TEXT = pl.col("id"), pl.col("author_id"), pl.col("text")
 
 
@@ -124,16 +125,17 @@ class Chunk:
         ids = post[name]
         if not ids.count():
             return ids
-        if not self.mapping.is_own and ids.cast(pl.Int64, strict=False).count() < ids.count():
-            # rtweet puts an x before each id, and others put it in quotes or give its address.
-            ids = ids.str.replace(rf'^x(\d+)$|^"(\d+)"$|{entities.STATUS}.*', "${1}${2}${3}")
         if not self.mapping.is_own:
-            ids = ids.set(ids.is_in(["0", "0.0", "-1", "xNA"]), None)
+            ids = _plain_ids(ids)
         ids, complaints = cells.checked_ids(ids, not self.reading.options.trust_ids)
+        numbers = ids.cast(pl.Int64, strict=False).count()
+        if name == "id" and not self.mapping.is_own and ids.count() / 2 < numbers < ids.count():
+            complaints[_NO_ID] = ~ids.str.contains(r"^[0-9][0-9.,eE+]*$")
         for complaint, is_bad in complaints.items():
             if is_bad.any():
                 lost = post.filter(is_bad & post[replaced_by].is_null())
-                if field == "author_id" or (field == "id" and self.mapping.is_own):
+                is_lost = self.mapping.is_own or complaint == _NO_ID
+                if field == "author_id" or (field == "id" and is_lost):
                     self._rejected.append(lost.select(_PLACE, cells.fault(name, complaint)))
                 else:
                     self.reading.spoil(field, lost.select(LINE, name), complaint)
@@ -319,6 +321,16 @@ class Chunk:
                 )
             )
         return pl.concat(frames, how="diagonal")
+
+
+def _plain_ids(ids: pl.Series) -> pl.Series:
+    """Ids without what tools put around them, and null for those that stand for none."""
+    if ids.cast(pl.Int64, strict=False).count() < ids.count():
+        # rtweet puts an x before each id, and others put it in quotes or give its address.
+        ids = ids.str.replace(rf'^x(\d+)$|^"(\d+)"$|{entities.STATUS}.*', "${1}${2}${3}")
+        is_grouped = ids.str.contains(r"^\d{1,3}([,.\s]\d{3}){2,}$").fill_null(False)
+        ids = ids.str.replace_all(r"\D", "").zip_with(is_grouped, ids)
+    return ids.set(ids.is_in(["0", "0.0", "-1", "xNA"]), None)
 
 
 def _by_handle() -> pl.Expr:

@@ -147,6 +147,11 @@ def test_rounded_ids_yield_to_digests_and_handles(read):
     assert len(found("tweets", "id")) == found.reading.spoilt["id"] == 2
 
 
+def test_ids_as_a_spreadsheet_shows_them(read):
+    found = read(f'tweet_id,user,text\n"{int(ONE):,}",Ann,a\n{TWO},Bo,b\n#DIV/0!,Bo,c\n')
+    assert found("tweets", "id") == {ONE, TWO} and "is not a number" in found.rejects[0][1]
+
+
 def test_rows_from_other_sites_are_rejected(read):
     found = read(f"Url,Author,Snippet\n{ADDRESS},Ann,a\nhttps://example.org/a,Bo,b\n")
     assert found("tweets", "id") == {ONE} and found.rejects == [(3, "its address is no post on X")]
