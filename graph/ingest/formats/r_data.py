@@ -20,7 +20,7 @@ class _Frame(dict[str, Any]):
 
 def frames(source: Input) -> Iterator[tuple[str, pl.DataFrame]]:
     """Each data frame with its name, which is empty in an .rds file. R's code is never run."""
-    classes = {
+    classes: dict[Any, Any] = {
         "data.frame": lambda columns, _: _Frame(columns or {}),
         "factor": lambda codes, about: [c and about["levels"][c - 1] for c in codes.tolist()],
         "Date": lambda days, _: days * 86_400,

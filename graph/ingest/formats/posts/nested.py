@@ -26,7 +26,7 @@ def flattened(record: dict[str, Any], path: str = "") -> dict[str, Any]:
 
     Of the objects inside it, only the values whose names are known are kept.
     """
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in record.items():
         name = f"{path}{key}"
         if value is None or name.startswith("_"):

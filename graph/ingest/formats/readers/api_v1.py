@@ -66,7 +66,7 @@ def _posts(page: x.Object) -> list[x.Object] | None:
     if page.get("statuses") == [] or page.get("results") == []:
         return []
     lists = map(page.get, ("statuses", "results", "tweets", "data"))
-    return next((posts for posts in lists if "user" in x.first(posts) and _is_post(posts[0])), None)
+    return next((posts for posts in lists if "user" in x.first(posts) and _is_post(x.first(posts))), None)
 
 
 def _user(user: x.Object, rows: Rows) -> None:

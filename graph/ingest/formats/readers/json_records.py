@@ -67,7 +67,7 @@ def _renamed(record: Any, chosen: dict[str, str]) -> Any:
         return record
     values = {}
     for field, path in chosen.items():
-        value = record
+        value: Any = record
         for key in [path] if path in record else path.split("."):
             value = value.get(key) if isinstance(value, dict) else None
         values[field] = value

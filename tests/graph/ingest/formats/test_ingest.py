@@ -14,7 +14,7 @@ FOLLOWS = "MATCH (a)-[:FOLLOWS]->(b) RETURN a.id, b.id"
 def test_rows_of_a_table(api, db):
     rows = [
         {"follower_id": 7, "followed_id": "008"},
-        {"follower_id": "a", "followed_id": "b", "at": "soon"},
+        {"follower_id": "a", "followed_id": "1.29E+18"},
         {"follower_id": "a"},
     ]
     reply = api["writer"].post("/ingest", json={"table": "follows", "rows": rows}).json()
@@ -22,6 +22,12 @@ def test_rows_of_a_table(api, db):
     assert [reject["line"] for reject in reply["rejects"]] == [2, 3]
     assert db.read(FOLLOWS) == [{"a.id": "7", "b.id": "008"}]
     assert api["reader"].get(f"/jobs/{reply['job']}").json()["state"] == "succeeded"
+
+
+def test_columns_are_chosen_in_the_address(api):
+    query = {"dry_run": True, "columns": "follower_id=a, b,followed_id=c"}
+    reply = api["writer"].post("/ingest", params=query, content=b'c,"a, b"\n1,2\n').json()
+    assert reply["files"][0]["columns"] == {"c": "followed_id", "a, b": "follower_id"}
 
 
 def test_a_raw_body_of_any_format(api, db):
