@@ -164,6 +164,8 @@ class Study:
 
     def ingest(self, *files: str | os.PathLike[str], **options: Any) -> dict[str, Any]:
         """Upload files and load them, with the options of `flockgraph load` as keywords."""
+        if isinstance(columns := options.get("columns"), dict):
+            options["columns"] = ",".join(f"{field}={name}" for field, name in columns.items())
         with ExitStack() as stack:
             parts = [("file", stack.enter_context(Path(file).open("rb"))) for file in files]
             return dict(self.request("POST", "/ingest", params=options, files=parts))

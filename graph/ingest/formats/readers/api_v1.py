@@ -65,8 +65,10 @@ def _posts(page: x.Object) -> list[x.Object] | None:
     """The list of posts in one of the API's pages, or in a script's wrapper; else None."""
     if page.get("statuses") == [] or page.get("results") == []:
         return []
-    lists = map(page.get, ("statuses", "results", "tweets", "data"))
-    return next((posts for posts in lists if "user" in x.first(posts) and _is_post(x.first(posts))), None)
+    for posts in map(page.get, ("statuses", "results", "tweets", "data")):
+        if "user" in (first := x.first(posts)) and _is_post(first):
+            return posts
+    return None
 
 
 def _user(user: x.Object, rows: Rows) -> None:
