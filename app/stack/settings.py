@@ -53,4 +53,4 @@ class StackSettings(Settings):
     cache: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("flockgraph"))
     neo4j_heap: Memory = Field(default_factory=lambda: _share(6, 512 * MIB, 16 * GIB))
     neo4j_page_cache: Memory = Field(default_factory=lambda: _share(8, 128 * MIB, 32 * GIB))
-    neo4j_conf: dict[str, str] = {}
+    neo4j_conf: dict[str, str] = Field(default_factory=dict)
