@@ -28,11 +28,15 @@ def snapshot_from(tables):
         for action, name in ACTION_EDGES.items()
     }
     history = pl.concat_list(UNDATED, pl.col(HISTORY["User"]).cast(pl.Int64).fill_null(MISSING))
+    counts = pl.col(HISTORY["Tweet"]).fill_null(MISSING)
+    counted = tweets.group_by("id").agg(
+        history=pl.concat_list(pl.col("observed_at").fill_null(UNDATED), counts).explode()
+    )
     known = {
         "User": users.with_columns(history=history).join(
             labels, left_on="id", right_on="user_id", how="left"
         ),
-        "Tweet": tweets,
+        "Tweet": tweets.join(counted, on="id").unique("id"),
     }
     nodes = {}
     for label, schema in NODES.items():

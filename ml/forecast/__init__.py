@@ -1,0 +1,1 @@
+"""Forecasts of how many likes, retweets, replies and quotes a post will have at a horizon."""

@@ -1,0 +1,70 @@
+"""How forecasting models are compared: on one test, with bootstrap intervals and by age."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from graph.core.errors import NotReady, Problem
+from graph.ingest.batch import ACTIONS, filled
+from ml.core.experiment import Benchmark
+from ml.core.results import Comparison
+from ml.forecast.examples import BAND_EDGES
+from ml.forecast.experiment import ForecastExperiment
+from ml.forecast.metrics import bootstrap, measure
+from ml.forecast.results import COLUMNS, span_words
+
+
+class ForecastBenchmark(Benchmark):
+    def __init__(self, experiment: ForecastExperiment) -> None:
+        self.experiment, self.test, setup = experiment, experiment.test, experiment.setup
+        if not len(self.test):
+            raise NotReady(
+                "No post to test on has reached the horizon; choose an earlier --until, or load more."
+            )
+        labels = pl.DataFrame(self.test.labels, list(ACTIONS), orient="row").fill_nan(None)
+        self.rows = pl.DataFrame(
+            {"tweet_id": experiment.snapshot.tweet_ids[self.test.tweet], "at": self.test.at}
+        ).hstack(labels.cast(pl.Int64))
+        ages = pairwise(map(span_words, BAND_EDGES * setup.horizon))
+        names = ["when posted", *(f"{low} to {high}" for low, high in ages)]
+        bands = setup.bands(self.test.inputs)
+        self.groups = {names[band]: bands == band for band in np.unique(bands)}
+
+    def experiments(self) -> Iterator[ForecastExperiment]:
+        yield self.experiment
+
+    def align(self, outside: pl.DataFrame) -> list[np.ndarray]:
+        """`outside` has `tweet_id`, `at` and COLUMNS. An absent end of an interval is the forecast."""
+        keys = ["tweet_id", *([] if outside["at"].has_nulls() else ["at"])]
+        given = [column.name for column in filled(outside.select(ACTIONS))]
+        outside = outside.select(*keys, *(pl.coalesce(c, c.partition("_")[0]) for c in COLUMNS))
+        joined = self.rows.select(keys).join(
+            outside.unique(keys, keep="last"), on=keys, how="left", maintain_order="left"
+        )
+        missing = joined.filter(pl.any_horizontal(pl.col(given).is_null()) if given else True)
+        if missing.height:
+            raise Problem(
+                f"The predictions lack {missing.height:,} of the {joined.height:,} test rows, such "
+                f"as tweet {missing['tweet_id'][0]!r}; `evaluate --rows FILE` with the same "
+                "options lists them."
+            )
+        return [joined.select(COLUMNS).to_numpy().reshape(-1, len(ACTIONS), 3)]
+
+    def results(self, test_scores: list[np.ndarray]) -> dict[str, Any]:
+        (scores,), test = test_scores, self.test
+        return {
+            "test": measure(test, scores),
+            "intervals": bootstrap(test, scores, self.experiment.plan.seed),
+            "groups": {
+                n: measure(test.where(mask), scores[mask]) for n, mask in self.groups.items()
+            },
+            "curves": {},
+        }
+
+    def summary(self) -> Comparison:
+        card = self.experiment.card()
+        groups = {name: int(mask.sum()) for name, mask in self.groups.items()}
+        return {"data": card["data"] | {"groups": groups}, "notes": card["notes"]}

@@ -1,0 +1,175 @@
+"""Posts split by time into those to learn from and a test, as training and evaluation use them."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from graph.core.clock import iso
+from graph.core.errors import NotReady
+from graph.core.schema import UNDATED
+from graph.ingest.batch import ACTIONS
+from graph.snapshot.files import Snapshot
+from ml.core.candidate import Report
+from ml.core.experiment import Experiment
+from ml.core.inputs import varying_columns
+from ml.core.plan import Plan
+from ml.core.results import Card, Metrics
+from ml.forecast.counts import engagements
+from ml.forecast.examples import Examples, Question, examples, posts_from
+from ml.forecast.labels import MIN_POSTS, Outcomes
+from ml.forecast.metrics import measure, skill_by_post
+from ml.forecast.model import ForecastModel, Setup, Tuning
+from ml.forecast.results import span_words
+
+TEST_SHARE = 0.15
+
+
+class ForecastExperiment(Experiment[ForecastModel]):
+    """With `plan.until` the test follows it. Otherwise it is the newest posts, fitted afterwards."""
+
+    def __init__(self, snapshot: Snapshot, plan: Plan, horizon: int) -> None:
+        self.snapshot, self.plan = snapshot, plan
+        self.outcomes = self._outcomes(plan.since, plan.until, horizon)
+        question = _question(self.outcomes, plan)
+        self.fitted = self.train = examples(snapshot, self.outcomes, question, plan.seed)
+        if plan.until is None:
+            self.train, self.test = _split(self.fitted, horizon)
+        else:
+            later = self._outcomes(plan.until, None, horizon)
+            self.test = examples(snapshot, later, question, plan.seed)
+        newest, typical = int(self.fitted.created[-1]), _typical(self.train, question)
+        self.setup = Setup(**vars(question), typical=typical, newest=newest, seed=plan.seed)
+
+    def tuning(
+        self, report: Report, tuned: Callable[[str], ForecastModel], budgeted: bool
+    ) -> Tuning:
+        self._tuning = Tuning(self.train, self.plan.device, report, tuned)
+        return self._tuning
+
+    def validate(self, model: ForecastModel) -> tuple[Metrics, np.ndarray]:
+        forecasts = model.held_out(self.train)
+        return measure(self.train, forecasts), skill_by_post(self.train, forecasts)
+
+    def refit(self, name: str, model: ForecastModel, report: Report) -> None:
+        if len(self.train) < len(self.fitted):
+            tuning = replace(self._tuning, examples=self.fitted, report=report)
+            for part in (*map(tuning.tuned, model.members), model):
+                part.tune(tuning)
+
+    def test_scores(self, model: ForecastModel) -> np.ndarray:
+        return model.forecast(self.test.inputs)
+
+    def measure(self, test_scores: np.ndarray) -> Metrics:
+        return measure(self.test, test_scores)
+
+    def challenge(
+        self, model: ForecastModel, test_scores: np.ndarray, champion: ForecastModel
+    ) -> tuple[str, np.ndarray, np.ndarray]:
+        """On the test's posts that are newer than the champion's, and the actions of both."""
+        is_new = self.test.created > champion.setup.newest
+        new = self.test.where(is_new)
+        both = test_scores[is_new], champion.forecast(new.inputs)
+        unscored = 0 * (both[0] + both[1])  # NaN where either has no forecast.
+        return (
+            "skill",
+            skill_by_post(new, both[0] + unscored),
+            skill_by_post(new, both[1] + unscored),
+        )
+
+    def digest(self) -> str:
+        return hashlib.sha256(self.train.at.tobytes() + self.train.labels.tobytes()).hexdigest()
+
+    def available_inputs(self) -> dict[str, bool]:
+        return {"dated engagements": self.setup.has_cascades}
+
+    def card(self) -> Card:
+        parts = {"fitted": self.fitted, "validation": self.train, "test": self.test}
+        return {
+            "actions": list(self.setup.targets),
+            "setup": {"seed": self.plan.seed},
+            "data": {
+                "horizon": span_words(self.setup.horizon),
+                "since": iso(int(self.fitted.created[0])),
+                "until": iso(self.plan.until or self.setup.newest + 1),
+                "test_from": iso(int(self.test.created[0])) if len(self.test) else None,
+                "labels": {
+                    action: "public counts" if target.from_counts else "dated engagements"
+                    for action, target in self.setup.targets.items()
+                },
+                "rows": {name: rows.post_count for name, rows in parts.items()},
+            },
+            "notes": self._notes(),
+        }
+
+    def _outcomes(self, since: int | None, until: int | None, horizon: int) -> Outcomes:
+        tweets = posts_from(self.snapshot, since, until)
+        if self.plan.scope is not None:
+            tweets = tweets[np.isin(self.snapshot.arrays.content.author[tweets], self.plan.scope)]
+        return Outcomes(self.snapshot, tweets, horizon, until)
+
+    def _notes(self) -> list[str]:
+        """What a reader of the forecasts has to know about the data."""
+        targets, counts = self.setup.targets, self.outcomes.counts
+        undated = set(counts.filter(counted_at=UNDATED)["action"])
+        counted = [action for action, target in targets.items() if target.from_counts]
+        subjects = {
+            "Learned from dated engagements, so of those that the collection catches": [
+                action for action in targets if action not in counted
+            ],
+            "Learned from public counts": counted,
+            "Counts without a time were taken as those at the horizon": [
+                action for action in counted if action in undated
+            ],
+            f"Fewer than {MIN_POSTS} posts are known to have got any, so there is no forecast for": [
+                action for action in ACTIONS if action not in targets
+            ],
+        }
+        notes = [f"{text}: {', '.join(actions)}." for text, actions in subjects.items() if actions]
+        start = self.snapshot.arrays.profiles.start
+        authors = self.snapshot.arrays.content.author[self.fitted.tweet]
+        unseen = self.fitted.inputs.table["author_followers_count"].is_nan().to_numpy()
+        if (
+            not self.plan.late_profiles
+            and (unseen & (start[authors + 1] > start[authors])).mean() > 0.5
+        ):
+            notes.append(
+                "Most authors' followers were not known when they posted; --late-profiles takes "
+                "later profiles as static."
+            )
+        return notes
+
+
+def _question(outcomes: Outcomes, plan: Plan) -> Question:
+    if not (targets := outcomes.targets()):
+        raise NotReady(
+            f"Fewer than {MIN_POSTS} posts are known to have got likes, retweets, replies or quotes "
+            f"by the age of {span_words(outcomes.horizon)}"
+            f"{', from what was seen before --until' if plan.until else ''}; load posts with their "
+            "times and with public counts or dated engagements, or choose a shorter --horizon."
+        )
+    arrays, closes = outcomes.arrays, np.minimum(outcomes.created + outcomes.horizon, outcomes.end)
+    engaged = engagements(arrays, arrays.tallies.tweet, outcomes.tweets, closes).any(axis=1)
+    return Question(outcomes.horizon, targets, bool(engaged.sum() >= MIN_POSTS), plan.late_profiles)
+
+
+def _split(rows: Examples, horizon: int) -> tuple[Examples, Examples]:
+    """The older posts and the newest. If the older cannot teach every action, there is no test."""
+    start = np.quantile(rows.created, 1 - TEST_SHARE)
+    # Older horizons should close before the test begins, but not at the cost of most posts.
+    train = rows.where(rows.created < min(start, max(start - horizon, np.median(rows.created))))
+    labelled = (~np.isnan(train.labels[train.at == train.created])).sum(axis=0)
+    if (labelled[~np.isnan(rows.labels).all(axis=0)] < MIN_POSTS).any():
+        return rows, rows.where(np.zeros(len(rows), bool))
+    return train, rows.where(rows.created >= start)
+
+
+def _typical(rows: Examples, question: Question) -> dict[str, list[float]]:
+    table = rows.inputs.table
+    varying = varying_columns(table.to_numpy())
+    names = [
+        name for name, varies in zip(table.columns, varying, strict=True) if varies or name == "age"
+    ]
+    medians = table.select(names).fill_nan(None).group_by(band=question.bands(rows.inputs)).median()
+    return medians.sort("band").drop("band").fill_null(np.nan).to_dict(as_series=False)

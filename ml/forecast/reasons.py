@@ -1,0 +1,103 @@
+"""Why a forecast is high or low: what it would be for a post that is usual in one respect."""
+
+from dataclasses import replace
+from math import isnan
+
+import numpy as np
+import polars as pl
+
+from graph.core.clock import iso
+from graph.core.schema import MINUTE
+from graph.ingest.batch import ACTIONS
+from ml.forecast.inputs import Inputs
+from ml.forecast.model import ForecastModel
+from ml.forecast.results import PLURALS, ForecastReason, span_words
+
+GROUPS = ("pace", "engagers", "author", "content", "timing")
+# A smaller change, either way, is not worth a sentence.
+LEAST_FACTOR = 1.05
+
+
+def reasons(
+    model: ForecastModel, rows: Inputs, at: np.ndarray
+) -> list[dict[str, list[ForecastReason]]]:
+    """For each row and action, the groups of inputs that moved 1 + the forecast, most first."""
+    forecast = model.forecast(rows)[..., 0]
+    usual = np.stack([model.forecast(_usual(model, rows, g))[..., 0] for g in GROUPS], axis=-1)
+    logs = np.log1p(forecast[..., None]) - np.log1p(usual)
+    return [
+        {
+            action: [
+                _reason(GROUPS[group], effects[group], _evidence(GROUPS[group], action, row, time))
+                for group in np.argsort(-np.abs(effects))
+                if abs(effects[group]) >= np.log(LEAST_FACTOR)
+            ]
+            for action, effects in zip(ACTIONS, by_action, strict=True)
+            if action in model.setup.targets
+        }
+        for row, time, by_action in zip(rows.table.to_dicts(), at.tolist(), logs, strict=True)
+    ]
+
+
+def _usual(model: ForecastModel, rows: Inputs, group: str) -> Inputs:
+    """`rows` with the group's inputs at their medians for that age, and without its terms."""
+    bands = model.setup.bands(rows)
+    medians = (
+        pl.Series(name, np.array(by_band, np.float32)[bands])
+        for name, by_band in model.setup.typical.items()
+        if name.startswith(group)
+    )
+    terms = {name: matrix * (name != group) for name, matrix in rows.terms.items()}
+    return replace(rows, table=rows.table.with_columns(medians), terms=terms)
+
+
+def _reason(group: str, log_factor: float, evidence: str) -> ForecastReason:
+    factor = float(np.exp(log_factor))
+    change = f"Raised {factor:.1f} times" if factor >= 2 else f"Raised {factor - 1:.0%}"
+    change = change if factor > 1 else f"Lowered {1 - factor:.0%}"
+    return {"input": group, "text": f"{change} by {evidence}", "factor": round(factor, 2)}
+
+
+def _evidence(group: str, action: str, row: dict[str, float], at: int) -> str:
+    """The group in words, with those of its figures that are known."""
+    age = row["age"] * MINUTE
+    subject, figures = {
+        "pace": (
+            "its pace",
+            {
+                f"pace_{action}": f"{PLURALS[action]} after {span_words(age)}",
+                "pace_last_2": f"engagements in the last {span_words(age / 2)}",
+            },
+        ),
+        "engagers": (
+            "who has engaged",
+            {
+                "engagers_followers_count": "their usual followers",
+                "engagers_usual_size": "usual engagements on posts that they joined before",
+            },
+        ),
+        "author": (
+            "its author",
+            {
+                "author_followers_count": "followers",
+                f"author_usual_{action}": f"usual {PLURALS[action]} in the graph",
+                "author_posts_in_day": "posts in the day before",
+            },
+        ),
+        "content": (
+            "its wording and form",
+            {
+                "content_length": "characters",
+                "content_hashtags": "hashtags",
+                "content_links": "links",
+            },
+        ),
+        "timing": (
+            f"the time, {iso(at)[11:16]} UTC",
+            {"timing_posts_in_hour": "posts collected in the hour before"},
+        ),
+    }[group]
+    known = [
+        f"{words}: {row[name]:,.0f}" for name, words in figures.items() if not isnan(row[name])
+    ]
+    return f"{subject} ({', '.join(known)})" if known else subject
