@@ -10,7 +10,7 @@ NAMES = (
     *("scale", *RATIOS, "contention", "commands"),
     *("formats", "sources", "coordination", "summary", "export", "pages"),
     *("bluesky", "accuracy", "recsys", "edge_sage", "bots", "bot_choice"),
-    *("bot_schedule", "machines"),
+    *("bot_schedule", "forecasts", "machines"),
 )
 
 for name in sys.argv[1:] or NAMES:

@@ -12,6 +12,7 @@ lazy from neo4j.time import DateTime
 from flockgraph.errors import Error
 
 _PAIR = ["user_id", "tweet_id", "at"]
+_DRAFT = ["author_id", "text", "lang"]
 _ACTIONS = ["like", "retweet", "reply", "quote"]
 
 
@@ -45,6 +46,25 @@ def scores(rows: list[dict[str, Any]], reply: Mapping[str, Any]) -> pd.DataFrame
     frame = frame.astype(dict.fromkeys(_ACTIONS, float))
     frame["at"] = pd.to_datetime(frame["at"], utc=True, format="ISO8601")
     frame.attrs = {"model": reply["model"], "calibrated": reply["calibrated"]}
+    return frame
+
+
+def posts(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Each row as a post of a request for forecasts: by its `tweet_id`, or else as a draft."""
+    return [
+        {"tweet_id": row["tweet_id"], "at": row.get("at")}
+        if row.get("tweet_id") is not None
+        else {"tweet": {name: row.get(name) for name in _DRAFT}, "at": row.get("at")}
+        for row in plain(table.to_dict("records"))
+    ]
+
+
+def forecasts(rows: list[dict[str, Any]], reply: Mapping[str, Any]) -> pd.DataFrame:
+    counts = [action + end for action in _ACTIONS for end in ("", "_low", "_high")]
+    frame = pd.DataFrame(rows, columns=None if rows else ["tweet_id", "at", *counts])
+    frame = frame.astype(dict.fromkeys(counts, float))
+    frame["at"] = pd.to_datetime(frame["at"], utc=True, format="ISO8601")
+    frame.attrs = {name: reply[name] for name in ("model", "horizon", "notes")}
     return frame
 
 

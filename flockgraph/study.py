@@ -132,13 +132,22 @@ class Study:
         asked = frames.pairs(pairs)
         rows = frames.plain(asked.to_dict("records"))
         body: dict[str, Any] = {"model": model, "explain": explain, "write_back": write_back}
-        scored = []
-        for first in range(0, max(len(rows), 1), PAIRS_A_CALL):
-            body["pairs"] = rows[first : first + PAIRS_A_CALL]
-            reply = self.request("POST", "/predictions", json=body)
-            body["model"] = reply["model"]  # Another may become the active one meanwhile.
-            scored += reply["predictions"]
+        scored, reply = self._in_parts("/predictions", "pairs", rows, body)
         return frames.scores(scored, reply).set_axis(asked.index)
+
+    def forecast(self, posts: pd.DataFrame | Iterable[str | int], **options: Any) -> pd.DataFrame:
+        """Forecasts for tweets' ids, or for rows of `tweet_id` or of `author_id` and `text`.
+
+        Rows may have `at`, and keep their index. `options`: `model`, `explain`, `write_back`.
+        """
+        table = posts if isinstance(posts, pd.DataFrame) else pd.DataFrame({"tweet_id": [*posts]})
+        rows, reply = self._in_parts("/forecasts", "posts", frames.posts(table), options)
+        return frames.forecasts(rows, reply).set_axis(table.index)
+
+    def rising(self, **options: Any) -> pd.DataFrame:
+        """The posts that are forecast to gain most. `options`: `limit`, `at`, `model`."""
+        reply = self.request("GET", "/rising", params=frames.plain(options))
+        return frames.forecasts(reply["forecasts"], reply)
 
     def recommendations(self, user_id: str | int, **options: Any) -> pd.DataFrame:
         """The best tweets for a user. `options`: `limit`, `action`, `at`, `model`, `explain`."""
@@ -258,6 +267,19 @@ class Study:
         reply, content = self._send("POST", "/export", json=request)
         out.write_bytes(content)
         return {"out": str(out), **self.get_job(reply.headers["X-Job"])["result"]}
+
+    def _in_parts(
+        self, path: str, field: str, rows: list[Any], body: dict[str, Any]
+    ) -> tuple[list[Any], dict[str, Any]]:
+        """Post `rows` as the body's `field`. Returns the joined answers, and the last reply."""
+        answers = []
+        for first in range(0, max(len(rows), 1), PAIRS_A_CALL):
+            reply = self.request(
+                "POST", path, json=body | {field: rows[first : first + PAIRS_A_CALL]}
+            )
+            body["model"] = reply["model"]  # Another may become the active one meanwhile.
+            answers += reply[path.removeprefix("/")]
+        return answers, reply
 
     def _ranked(self, path: str, entries: str, options: dict[str, Any]) -> pd.DataFrame:
         reply = self.request("GET", path, params=frames.plain(options))

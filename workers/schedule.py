@@ -19,8 +19,6 @@ from ml.node.task import NodeTask
 
 # Milliseconds from one scheduled job to the next.
 TRACKING_PAUSE, FAILURE_PAUSE = 3_600_000, 300_000
-# From start to start, so that a long scoring adds no pause to what new accounts wait.
-SCORING_PERIOD = 15_000
 
 
 class Due(NamedTuple):
@@ -55,7 +53,8 @@ def due(db: Database, interval: int) -> Iterator[Due]:
             break
     yield from _tracking(db, cards[0], interval, graph)
     for card in active:
-        if isinstance(tasks.get(card["task"]), NodeTask):
+        task = tasks.get(card["task"])
+        if isinstance(task, NodeTask) or task.forecasts_posts:
             yield from _node_scoring(db, store, card, trainings[card["task"]])
         else:
             yield from _pair_scoring(db, store, card)
@@ -73,6 +72,14 @@ def scoring_record(task: str) -> str:
 def last_scoring(store: Store, task: str) -> dict[str, Any] | None:
     """The `model` that wrote a node task's scores, the `active` one, and the log's `position`."""
     return json.loads(store.read(scoring_record(task)) or "null")
+
+
+def record_scoring(
+    store: Store, task: str, model: str, active: str | None, position: changelog.Position
+) -> None:
+    """Store what `last_scoring` gives."""
+    record = {"model": model, "active": active, "position": position}
+    store.write(scoring_record(task), json.dumps(record).encode())
 
 
 def _repeated(card: Card) -> dict[str, Any]:
@@ -97,7 +104,9 @@ def _tracking(db: Database, newest: Card, interval: int, graph: str) -> Iterator
 def _node_scoring(db: Database, store: Store, active: Card, trainings: list[Job]) -> Iterator[Due]:
     job_task = f"score-{active['task']}"
     recent = jobs.latest(db, 10, job_task)
-    if not _has_waited(recent, 0) or (recent and _since(recent[0]["created_at"]) < SCORING_PERIOD):
+    # From start to start, so that a long scoring adds no pause to what new nodes wait.
+    period = tasks.get(active["task"]).scoring_period
+    if not _has_waited(recent, 0) or (recent and _since(recent[0]["created_at"]) < period):
         return
     last = last_scoring(store, active["task"])
     if last and last["active"] == active["id"]:

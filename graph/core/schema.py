@@ -48,6 +48,13 @@ FLAGS: dict[str, tuple[str, dict[bool | str, int]]] = {
     "SHOWN": ("outcome", {"known": 1, "unknown": -1}),
 }
 
+# A tweet's properties for its forecast, by the column of a forecast that each holds.
+FORECAST_PROPERTIES = {
+    action + end: f"{action}_forecast{end}"
+    for action in ("like", "retweet", "reply", "quote")
+    for end in ("", "_low", "_high")
+} | {"at": "forecast_at", "model": "forecast_model"}
+
 # In epoch milliseconds, an unknown time: older than any other, with room to subtract from.
 UNDATED = -(2**62)
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from graph.core.db import WRITE_PATIENCE, Database
-from graph.core.schema import millis, moment
+from graph.core.schema import FORECAST_PROPERTIES, millis, moment
 from graph.ingest.batch import ACTIONS
 from graph.state import changelog
 
@@ -86,6 +86,22 @@ def write_user_values(db: Database, values: pl.DataFrame, *, replace: bool = Tru
         stale = stale.join(values, on="user_id", how="anti")
         _in_parts(db, query, pl.concat([values.clear(), stale], how="diagonal"))
     return _in_parts(db, query, values)
+
+
+def write_forecasts(db: Database, model_id: str, forecasts: pl.DataFrame) -> int:
+    """Replace each tweet's forecast, and count the tweets written. Unknown ids make no node.
+
+    `forecasts` has `tweet_id`, `at`, and each action with its `_low` and `_high`. A repeated tweet
+    keeps its latest `at`, and a row without a forecast leaves the tweet as it is.
+    """
+    values = {column: f"${column}[i]" for column in FORECAST_PROPERTIES} | {"at": moment("$at[i]")}
+    query = f"""
+        UNWIND range(0, size($tweet_id) - 1) AS i MATCH (t:Tweet {{id: $tweet_id[i]}})
+        SET {", ".join(f"t.{FORECAST_PROPERTIES[column]} = {v}" for column, v in values.items())}
+        RETURN count(*)
+    """
+    rows = forecasts.with_columns(model=pl.lit(model_id)).select("tweet_id", *values)
+    return _in_parts(db, query, rows.filter(_IS_SCORED).sort("at").unique("tweet_id", keep="last"))
 
 
 def write_model(db: Database, card: Mapping[str, Any]) -> None:

@@ -21,7 +21,7 @@ from ml.forecast.model import ForecastModel, Forecasts
 from ml.forecast.reasons import reasons
 from ml.forecast.results import COLUMNS, Forecast
 
-# `at` is in epoch milliseconds, and null for the present. A draft has no `tweet_id`.
+# `at` is in epoch milliseconds, and null for the present. A draft has a text and no known id.
 REQUEST = pl.Schema(
     {"tweet_id": pl.String, "at": pl.Int64}
     | dict.fromkeys(("author_id", "text", "lang"), pl.String)
@@ -59,7 +59,7 @@ class Forecaster:
 
         created_at = pl.col("created_at")
         note = (
-            pl.when(pl.col("tweet_id").is_not_null(), tweet=len(snapshot.tweet_ids))
+            pl.when(pl.col("text").is_null(), tweet=len(snapshot.tweet_ids))
             .then(pl.lit("The post is not in the graph."))
             .when(created_at == UNDATED)
             .then(pl.lit("The graph does not say when it was posted."))
@@ -132,8 +132,9 @@ class Forecaster:
 
     def _posts(self, request: pl.DataFrame) -> pl.DataFrame:
         """The rows that `inputs.compute` takes, with `tweet_id`. A draft is posted at its `at`."""
-        snapshot, is_draft = self.snapshot, request["tweet_id"].is_null()
+        snapshot = self.snapshot
         tweets, default = snapshot.tweets(request["tweet_id"]), present(snapshot)
+        is_draft = pl.Series(tweets == len(snapshot.tweet_ids)) & request["text"].is_not_null()
         created = snapshot.arrays.content.created_at[tweets]
         defaults = pl.Series(
             np.where((default <= created) & (created <= now()), created + 1, default)

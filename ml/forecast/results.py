@@ -1,6 +1,7 @@
 """Forecasts, as they are sent."""
 
-from typing import Annotated, NotRequired, TypedDict
+from collections.abc import Mapping
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from pydantic import Field
 
@@ -62,3 +63,9 @@ def span_words(span: float) -> str:
     unit = next((unit for unit, size in units.items() if span >= size), "second")
     amount = round(span / units[unit], 1)
     return f"{amount:g} {unit}{'s' * (amount != 1)}"
+
+
+def leading_reasons(forecast: Mapping[str, Any]) -> list[str]:
+    """The texts of the reasons for the action with the greatest forecast."""
+    action = max(forecast["reasons"], key=forecast.__getitem__, default=None)
+    return [reason["text"] for reason in forecast["reasons"].get(action, ())]

@@ -51,7 +51,7 @@ class Popularity(Task):
     fit_request = PopularityRequest
     key_columns, score_columns, max_score = ("tweet_id",), COLUMNS, inf
     splits, default_split = ("time",), "time"
-    scores_posts, scoring_period = True, MINUTE
+    forecasts_posts, scoring_period = True, MINUTE
 
     def experiment(self, snapshot: Snapshot, plan: Plan) -> ForecastExperiment:
         return ForecastExperiment(snapshot, plan, plan.span("horizon") or DAY)
@@ -64,7 +64,7 @@ class Popularity(Task):
         model.restore(files)
         return model
 
-    def post_values(self, snapshot: Snapshot, predictor: ForecastModel) -> pl.DataFrame:
+    def current_forecasts(self, snapshot: Snapshot, predictor: ForecastModel) -> pl.DataFrame:
         return Forecaster(snapshot, predictor).rising()
 
     def live_quality(

@@ -1,7 +1,5 @@
 """The job `score-TASK` of a node task: for every user, or on schedule for those who changed."""
 
-import json
-
 import numpy as np
 import polars as pl
 
@@ -18,7 +16,7 @@ from ml.core.candidate import Report
 from ml.core.registry import Registry, load
 from ml.core.results import Scoring
 from workers.learning.batch import stash
-from workers.schedule import last_scoring, scoring_record
+from workers.schedule import last_scoring, record_scoring
 
 
 def run(db: Database, job: Run) -> Scoring:
@@ -57,8 +55,7 @@ def write_scores(
     values = values.drop_nulls(task.score_property)
     report("Writing the scores back")
     write_user_values(db, values, replace=users is None)
-    record = {"model": model_id, "active": active, "position": snapshot.state.position}
-    store.write(scoring_record(task.name), json.dumps(record).encode())
+    record_scoring(store, task.name, model_id, active, snapshot.state.position)
     return rows, {
         "model": model_id,
         "scored": values.height,

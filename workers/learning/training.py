@@ -16,6 +16,7 @@ from ml.core.results import Card
 from ml.core.task import Task
 from ml.core.training import train
 from ml.node.task import NodeTask
+from workers.learning import post_scores
 from workers.learning.node_scores import write_scores
 from workers.learning.plans import plan_for
 from workers.learning.tuning import OtherWorkers
@@ -36,6 +37,8 @@ def run(db: Database, job: Run) -> Card:
         card = registry.activate(card)
         if isinstance(task, NodeTask):  # The schedule renews the scores of pairs.
             write_scores(db, registry.store, snapshot, card["id"], None, job.report)
+        elif task.forecasts_posts:
+            post_scores.write(db, registry.store, snapshot, card["id"])
     return card
 
 

@@ -62,21 +62,21 @@ def job_report(context: Context, request: ById) -> Comparison:
 
 
 def _outside_scores(task: Task, table: pl.DataFrame) -> pl.DataFrame:
-    """Parse the task's key columns, a pair's `at` (as epoch milliseconds), and the scores."""
+    """Parse the task's key columns, a tweet's `at` (as epoch milliseconds), and the scores."""
     if absent := [name for name in task.key_columns if name not in table.columns]:
         raise Problem(f"The predictions have no column {absent[0]}; add it.")
     if not any(name in table.columns for name in task.score_columns):
         raise Problem(f"There are no scores; add a column {' or '.join(task.score_columns)}.")
     blank = pl.repeat(None, table.height, dtype=pl.String, eager=True)
     columns = [parse_ids(table[name]) for name in task.key_columns]
-    if len(columns) > 1:  # A pair may be tested at several times.
+    if "tweet_id" in task.key_columns:  # A tweet may be tested at several times.
         columns.append(
             parse_times(table.get_column("at", default=blank).alias("at")).cast(pl.Int64)
         )
     for name in task.score_columns:
         scores = parse_numbers(table.get_column(name, default=blank).alias(name))
-        if (beyond := ~scores.is_between(0, 1)).any():
-            row = beyond.arg_true()[0]
-            raise Problem(f"In row {row + 1}, {name} is {scores[row]}; scale scores to 0 to 1.")
+        if (beyond := ~scores.is_between(0, task.max_score)).any():
+            row, allowed = beyond.arg_true()[0], f"0 to {task.max_score:g}"
+            raise Problem(f"In row {row + 1}, {name} is {scores[row]}; scale scores to {allowed}.")
         columns.append(scores)
     return pl.DataFrame(columns)

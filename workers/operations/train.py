@@ -9,7 +9,7 @@ from ml.core.results import Card, Scoring
 from ml.core.task import Task
 from ml.node.task import NodeTask
 from workers.operations.core import Context, Operation, Role, job, operation
-lazy from workers.learning import node_scores, tracking, training, tuning
+lazy from workers.learning import node_scores, post_scores, tracking, training, tuning
 
 FIT_OPTIONS = {"settings": "--set", "models": "--model NAME,..."}
 
@@ -47,6 +47,15 @@ SCORINGS: dict[str, Operation[Scoring]] = {
     for task in tasks.every()
     if isinstance(task, NodeTask)
 }
+
+
+def renew_forecasts(context: Context) -> Any:
+    return post_scores.run(context.db, context.job)
+
+
+for task in tasks.every():
+    if task.forecasts_posts:
+        job(f"score-{task.name}")(renew_forecasts)
 
 
 @job("tune")

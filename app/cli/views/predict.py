@@ -8,9 +8,8 @@ from app.cli.commands import view
 from app.cli.common import Out, note
 from workers.operations.core import Queued
 from workers.operations.predict import predictions, score_table
-lazy from app.cli.tables import write_rows
+lazy from app.cli.tables import with_results, write_rows
 lazy from app.cli.views.rank import leading_reasons
-lazy from graph.core.clock import iso
 lazy from graph.ingest.batch import ACTIONS
 lazy from graph.ingest.formats.cells import parse_ids
 lazy from graph.ingest.formats.times import parse_times
@@ -57,18 +56,6 @@ def _predict(
 
 def _joined(table: pl.DataFrame, named: pl.Series, scores: pl.DataFrame) -> pl.DataFrame:
     """The input with its scores, ids for its handles, and the default `at` where it gave none."""
-    given = table.get_column(
-        "at", default=pl.repeat(None, table.height, dtype=pl.String, eager=True)
-    )
-    blank = given.is_null() | given.str.strip_chars().is_in(["", "NA"])
-    spelled = {at: iso(at) for at in scores["at"].filter(blank).unique()}
-    defaults = scores["at"].replace_strict(spelled, default=None, return_dtype=pl.String)
-    added = [*ACTIONS, *(["note"] if scores["note"].count() else [])]
-    # A column such as `like` may hold the true outcomes, which must not be lost.
-    renamed = table.rename({name: f"{name}_input" for name in added if name in table.columns})
-    is_handle = named != scores["user_id"]
-    return renamed.with_columns(
-        pl.when(is_handle).then(scores["user_id"]).otherwise("user_id").alias("user_id"),
-        pl.when(blank).then(defaults).otherwise(given).alias("at"),
-        *scores.select(added),
-    )
+    added = scores.select(*ACTIONS, *(["note"] if scores["note"].count() else []))
+    user_ids = scores["user_id"].zip_with(named != scores["user_id"], table["user_id"])
+    return with_results(table.with_columns(user_ids), scores["at"], added.get_columns())

@@ -13,6 +13,7 @@ NAMES = {
     "average_precision": "AP",
     "pr_auc": "PR-AUC",
     "mse": "MSE",
+    "msle": "MSLE",
     "f1": "F1",
     "auc": "AUC",
     "accuracy": "accuracy",

@@ -19,7 +19,8 @@ def read_table(
 ) -> pl.DataFrame:
     """A whole table as text, in order. A broken row is a Problem.
 
-    The `required` and `optional` columns get exactly those names; the others keep their own.
+    The `required` and `optional` columns get exactly those names; the others keep their own. A
+    required "a or b" is met by either.
     """
     with closing(inputs.find(path)) as files:
         source = next(files, None)
@@ -42,8 +43,8 @@ def _whole(source: Input, required: Sequence[str], optional: Sequence[str]) -> p
     missing = list(required)
     for _, tables in sheets(source, "utf-8"):
         for table in tables:
-            if not table.has(*required):
-                missing = min(missing, [c for c in required if not table.has(c)], key=len)
+            if absent := [c for c in required if not any(map(table.has, c.split(" or ")))]:
+                missing = min(missing, absent, key=len)
                 continue
             schema = dict.fromkeys([*table.columns, FAULT], pl.String)
             frame = pl.concat([pl.DataFrame(schema=schema), *table.frames()], how="diagonal")
