@@ -22,7 +22,7 @@ class ForecastBenchmark(Benchmark):
         self.experiment, self.test, setup = experiment, experiment.test, experiment.setup
         if not len(self.test):
             raise NotReady(
-                "No post to test on has reached the horizon; choose an earlier --until, or load more."
+                "No post to test on has a known count; choose an earlier --until, or load more."
             )
         labels = pl.DataFrame(self.test.labels, list(ACTIONS), orient="row").fill_nan(None)
         self.rows = pl.DataFrame(
@@ -37,7 +37,7 @@ class ForecastBenchmark(Benchmark):
         yield self.experiment
 
     def align(self, outside: pl.DataFrame) -> list[np.ndarray]:
-        """`outside` has `tweet_id`, `at` and COLUMNS. An absent end of an interval is the forecast."""
+        """`outside` has `tweet_id`, `at` and COLUMNS. An absent bound is the forecast."""
         keys = ["tweet_id", *([] if outside["at"].has_nulls() else ["at"])]
         given = [column.name for column in filled(outside.select(ACTIONS))]
         outside = outside.select(*keys, *(pl.coalesce(c, c.partition("_")[0]) for c in COLUMNS))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from graph.core.clock import iso
 from graph.core.errors import NotReady
@@ -27,7 +28,7 @@ TEST_SHARE = 0.15
 
 
 class ForecastExperiment(Experiment[ForecastModel]):
-    """With `plan.until` the test follows it. Otherwise it is the newest posts, fitted afterwards."""
+    """With `plan.until` the test follows it. Otherwise it is the newest posts."""
 
     def __init__(self, snapshot: Snapshot, plan: Plan, horizon: int) -> None:
         self.snapshot, self.plan = snapshot, plan
@@ -122,7 +123,7 @@ class ForecastExperiment(Experiment[ForecastModel]):
             "Counts without a time were taken as those at the horizon": [
                 action for action in counted if action in undated
             ],
-            f"Fewer than {MIN_POSTS} posts are known to have got any, so there is no forecast for": [
+            f"Fewer than {MIN_POSTS} posts are known to have any, so there is no forecast for": [
                 action for action in ACTIONS if action not in targets
             ],
         }
@@ -144,7 +145,7 @@ class ForecastExperiment(Experiment[ForecastModel]):
 def _question(outcomes: Outcomes, plan: Plan) -> Question:
     if not (targets := outcomes.targets()):
         raise NotReady(
-            f"Fewer than {MIN_POSTS} posts are known to have got likes, retweets, replies or quotes "
+            f"Fewer than {MIN_POSTS} posts are known to have likes, retweets, replies or quotes "
             f"by the age of {span_words(outcomes.horizon)}"
             f"{', from what was seen before --until' if plan.until else ''}; load posts with their "
             "times and with public counts or dated engagements, or choose a shorter --horizon."
@@ -171,5 +172,10 @@ def _typical(rows: Examples, question: Question) -> dict[str, list[float]]:
     names = [
         name for name, varies in zip(table.columns, varying, strict=True) if varies or name == "age"
     ]
-    medians = table.select(names).fill_nan(None).group_by(band=question.bands(rows.inputs)).median()
+    medians = (
+        table.select(names)
+        .fill_nan(None)
+        .group_by(pl.Series("band", question.bands(rows.inputs)))
+        .median()
+    )
     return medians.sort("band").drop("band").fill_null(np.nan).to_dict(as_series=False)

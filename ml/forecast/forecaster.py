@@ -1,4 +1,4 @@
-"""Forecast posts and drafts with a stored model. The CLI, REST and workers all come through here."""
+"""Forecast posts and drafts with a model. The CLI, REST and workers all come through here."""
 
 from dataclasses import dataclass
 from typing import Any, cast

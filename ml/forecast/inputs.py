@@ -35,6 +35,13 @@ _PATTERNS = {
     "emoji": r"\p{Extended_Pictographic}",
     "numbers": r"\b\d+\b",
 }
+# Trees cannot divide one input by another.
+_RATIOS = {
+    "pace_per_hour": pl.col("pace_last_2") * 120 / (pl.col("age") + 1),
+    "pace_against_usual": (pl.col("pace_total") + 1) / (pl.col("author_usual_pace") + 1),
+    "pace_quiet_share": pl.col("engagers_quiet") / (pl.col("age") + 0.01),
+    "author_usual_growth": (pl.col("author_usual_total") + 1) / (pl.col("author_usual_pace") + 1),
+}
 
 type Columns = dict[str, np.ndarray]
 
@@ -92,6 +99,7 @@ def _compute(snapshot: Snapshot, posts: pl.DataFrame, horizon: int, late: bool) 
     }
     columns = {f"{group}_{n}": v for group, named in groups.items() for n, v in named.items()}
     table = pl.DataFrame({"age": (at - created) / MINUTE} | columns).hstack(_content(posts))
+    table = table.with_columns(**_RATIOS)
 
     def ids(users: np.ndarray) -> list[list[str]]:
         keys = snapshot.user_ids.gather(users.ravel(), null_on_oob=True).to_numpy()
@@ -124,6 +132,7 @@ def _pace(arrays: Arrays, tweet: np.ndarray, created: np.ndarray, at: np.ndarray
         return engagements(arrays, arrays.tallies.tweet, tweet, time).sum(axis=1)
 
     columns = dict(zip(ACTIONS, counts.T, strict=True)) | {"total": total, "any": total > 0}
+    columns["first_few"] = total.clip(max=8)
     columns |= {f"last_{part}": total - until(1 - 1 / part) for part in (2, 4, 8)}
     return columns | {"first_4": until(1 / 4), "first_16": until(1 / 16)}
 
@@ -178,8 +187,8 @@ def _timing(arrays: Arrays, at: np.ndarray) -> Columns:
         posts = count_below(tally, everything + POSTED, np.searchsorted(arrays.events.at, time))
         return np.stack([posts, engagements(arrays, tally, everything, time).sum(axis=1)])
 
-    angle = at % DAY / DAY * 2 * np.pi
-    columns = {"sine": np.sin(angle), "cosine": np.cos(angle)}
+    angle, weekday = at % DAY / DAY * 2 * np.pi, (at // DAY + 3) % 7
+    columns = {"sine": np.sin(angle), "cosine": np.cos(angle), "weekend": weekday >= 5}
     for name, span in (("hour", HOUR), ("day", DAY)):
         posts, engaged = totals(at) - totals(at - span)
         columns |= {f"posts_in_{name}": posts, f"rate_in_{name}": engaged / (posts + 1)}

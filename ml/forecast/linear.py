@@ -24,25 +24,17 @@ class LinearModel(ForecastModel):
         """Whether the input is one from which this model forecasts the action."""
 
     def fit(self, folds: Folds) -> tuple[Files, np.ndarray]:
-        values = self.setup.matrix(folds.inputs)
-        known = ~np.isnan(values).all(axis=0)
-        names = enumerate(self.setup.typical)
-        scaling = Scaling.fitted(
-            values, [n for n, x in names if known[n] and self.reads(folds.action, x)]
-        )
+        scaling = self.setup.scaling(folds.inputs, lambda name: self.reads(folds.action, name))
         design = self._design(folds.inputs, scaling)
-        parts = [design[held] for _, held in folds]
-        grams = np.stack([part.T @ part for part in parts])
-        moments = np.stack([design[held].T @ folds.growth[held] for _, held in folds])[..., None]
-        # The intercepts come first, and are all but free.
-        penalised = np.arange(design.shape[1]) >= len(KNOTS)
+        weighted, parts = design.T * folds.weights, [held for _, held in folds]
+        # The normal equations of each fold's own rows; a fit takes those of the other folds.
+        grams = np.stack([weighted[:, rows] @ design[rows] for rows in parts])
+        moments = np.stack([weighted[:, rows] @ folds.growth[rows, None] for rows in parts])
 
         def solved(penalty: float) -> tuple[np.ndarray, np.ndarray]:
-            ridge = np.diag(np.where(penalised, penalty, 1e-3))
-            weights = np.linalg.solve(grams.sum(0) - grams + ridge, moments.sum(0) - moments)[
-                ..., 0
-            ]
-            return weights.mean(axis=0), np.concatenate(list(map(np.matmul, parts, weights)))
+            ridge = np.diag(penalty * self._strictness(scaling))
+            fits = np.linalg.solve(grams.sum(0) - grams + ridge, moments.sum(0) - moments)[..., 0]
+            return fits.mean(axis=0), (design @ fits.T)[np.arange(len(design)), folds.fold]
 
         weights, growth = min(map(solved, PENALTIES), key=lambda fit: folds.error(fit[1]))
         state = {"scaling": scaling, "weights": weights.tolist()}
@@ -54,11 +46,21 @@ class LinearModel(ForecastModel):
         return lambda rows: self._design(rows, scaling) @ weights
 
     def _design(self, rows: Inputs, scaling: Scaling) -> np.ndarray:
-        """Each row's nearness to each knot, then the inputs times those."""
+        """Each row's nearness to each knot, then its inputs for all ages, and for each knot."""
         shares = rows.table["age"].to_numpy() * MINUTE / self.setup.horizon
         place = np.interp(np.log(shares.clip(KNOTS[0])), np.log(KNOTS), np.arange(len(KNOTS)))
         nearness = (1 - np.abs(place[:, None] - np.arange(len(KNOTS)))).clip(0)
         values = scaling.transform(self.setup.matrix(rows))
-        ages = nearness.T[:-1] if self.setup.has_cascades else []
-        shared = values * (1 - nearness[:, -1:])
-        return np.hstack([nearness, shared, *(values * near[:, None] for near in ages)])
+        # At the last knot, the horizon, there is no growth left for inputs to explain.
+        factors = [1 - nearness[:, -1], *nearness.T[:-1]][: self._copies]
+        return np.hstack([nearness, *(values * factor[:, None] for factor in factors)])
+
+    def _strictness(self, scaling: Scaling) -> np.ndarray:
+        """Each column's share of the penalty: next to none for intercepts, and little for pace."""
+        names = np.array(list(self.setup.typical))[scaling.columns + scaling.gaps]
+        of_inputs = np.where(np.strings.startswith(names, "pace"), 0.1, 1)
+        return np.append(np.full(len(KNOTS), 1e-5), np.tile(of_inputs, self._copies))
+
+    @property
+    def _copies(self) -> int:
+        return len(KNOTS) if self.setup.has_cascades else 1

@@ -18,8 +18,11 @@ from ml.forecast.examples import Examples, Question
 from ml.forecast.inputs import Inputs
 from ml.forecast.intervals import Knots, calibrated, growth_to, with_interval
 from ml.forecast.labels import Target
+from ml.node.scaling import Scaling
 
 FOLDS = 5
+# How many times as much the newest post weighs in a fit as the oldest.
+RECENCY = 7
 
 # From inputs to growth [rows], as `intervals.growth_to` defines it.
 type Regressor = Callable[[Inputs], np.ndarray]
@@ -47,6 +50,14 @@ class Setup(Question):
         """float32 [rows, the inputs that vary]."""
         return rows.table.select(list(self.typical)).to_numpy()
 
+    def scaling(self, rows: Inputs, reads: Callable[[str], bool] = lambda name: True) -> Scaling:
+        """For those columns of `matrix` that a model `reads`, and that `rows` know anything of."""
+        values = self.matrix(rows)
+        columns = enumerate(zip(self.typical, np.isnan(values).all(axis=0), strict=True))
+        return Scaling.fitted(
+            values, [n for n, (name, blank) in columns if reads(name) and not blank]
+        )
+
 
 @dataclass(frozen=True)
 class Tuning:
@@ -72,8 +83,14 @@ class Folds:
         for fold in np.unique(self.fold):
             yield np.flatnonzero(self.fold != fold), np.flatnonzero(self.fold == fold)
 
+    @property
+    def weights(self) -> np.ndarray:
+        """[rows], with a mean of 1."""
+        weights = np.geomspace(1, RECENCY, len(self.growth))
+        return weights / weights.mean()
+
     def error(self, growth: np.ndarray) -> float:
-        return float(np.mean((growth.clip(0) - self.growth) ** 2))
+        return float(np.mean(self.weights * (growth.clip(0) - self.growth) ** 2))
 
 
 class ForecastModel(Candidate):

@@ -12,7 +12,7 @@ def _print(reply: Any) -> None:
         return note(f"No post is younger than {reply['horizon']} at that time; try another --at.")
     actions = [action for action in PLURALS if posts[0][action] is not None]
     rows = (
-        [post["tweet_id"], *(_change(post, a) for a in actions), *leading_reasons(post)[:1] or [""]]
+        [post["tweet_id"], *(_change(post, a) for a in actions), "".join(leading_reasons(post)[:1])]
         for post in posts
     )
     print_table(["tweet", *map(PLURALS.__getitem__, actions), "why"], rows)

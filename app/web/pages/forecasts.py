@@ -52,7 +52,7 @@ def draft_with_forecast() -> dict[str, Any]:
 
 
 def _fan(course: Course) -> charts.Chart:
-    """For each action, a line for what happened, a dashed one for the forecast, and its interval."""
+    """For each action, what happened as a line, and the forecast dashed within its interval."""
     traces = []
     for action in (action for action in PLURALS if action in course["fan"]):
         colour = charts.COLOURS[action]

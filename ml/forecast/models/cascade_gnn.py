@@ -22,8 +22,10 @@ STEPS = 40
 
 
 class Network(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, mean: float) -> None:
+        """It takes `width` inputs of a post, and starts out forecasting about the growth `mean`."""
         super().__init__()
+        self.offset = nn.Parameter(torch.tensor(mean + 1e-3).float().expm1().log())
         self.convolution = DenseSAGEConv(len(FEATURES), MESSAGE)
         self.head = nn.Sequential(
             nn.Linear(width + MESSAGE, HIDDEN), nn.SiLU(), nn.Dropout(0.2), nn.Linear(HIDDEN, 1)
@@ -37,7 +39,9 @@ class Network(nn.Module):
         features = nodes.nan_to_num().log1p() / 3
         engagers = self.convolution(features, edges.to(features.dtype), present).relu()
         pooled = engagers.sum(dim=1) / present.sum(dim=1, keepdim=True).clamp(min=1)
-        return nn.functional.softplus(self.head(torch.cat([posts, pooled], dim=1))[:, 0])
+        return nn.functional.softplus(
+            self.offset + self.head(torch.cat([posts, pooled], dim=1))[:, 0]
+        )
 
 
 class Model(ForecastModel):
@@ -47,16 +51,11 @@ class Model(ForecastModel):
     tuning_cost, scoring_cost = 4, 5
 
     def fit(self, folds: Folds) -> tuple[Files, np.ndarray]:
-        values, device = self.setup.matrix(folds.inputs), torch_device(folds.tuning.device)
-        scaling = Scaling.fitted(values, np.flatnonzero(~np.isnan(values).all(axis=0)).tolist())
+        scaling, device = self.setup.scaling(folds.inputs), torch_device(folds.tuning.device)
         tensors = [tensor.to(device) for tensor in self._tensors(folds.inputs, scaling)]
-        growth = torch.tensor(folds.growth, dtype=torch.float32, device=device)
+        growth, weights = torch.tensor(np.stack([folds.growth, folds.weights])).float().to(device)
         torch.manual_seed(self.setup.seed)
-        networks = _networks(scaling).to(device)
-        for network in networks:
-            nn.init.constant_(
-                network.head[-1].bias, float(np.log(np.expm1(folds.growth.mean() + 1e-3)))
-            )
+        networks = _networks(scaling, folds.growth.mean()).to(device)
         optimiser, random = adamw(networks, 0.005, 0.1), np.random.default_rng(self.setup.seed)
         pairs = list(zip(networks, folds, strict=True))
 
@@ -68,7 +67,7 @@ class Model(ForecastModel):
                     for network, (fitted, _) in pairs:
                         rows = torch.from_numpy(random.choice(fitted, BATCH))
                         predicted = network(*(tensor[rows] for tensor in tensors))
-                        nn.functional.mse_loss(predicted, growth[rows]).backward()
+                        (weights[rows] * (predicted - growth[rows]) ** 2).mean().backward()
                     optimiser.step()
                 yield epoch
 
@@ -103,5 +102,5 @@ class Model(ForecastModel):
         return [torch.from_numpy(array) for array in arrays]
 
 
-def _networks(scaling: Scaling) -> nn.ModuleList:
-    return nn.ModuleList(Network(scaling.width) for _ in range(FOLDS))
+def _networks(scaling: Scaling, mean: float = 1) -> nn.ModuleList:
+    return nn.ModuleList(Network(scaling.width, mean) for _ in range(FOLDS))

@@ -14,7 +14,7 @@ PARAMETERS = {
     "objective": "l2",
     "learning_rate": 0.06,
     "num_leaves": 24,
-    "min_data_in_leaf": 30,
+    "min_data_in_leaf": 15,
     "feature_fraction": 0.5,
     "extra_trees": True,
     "max_bin": 63,
@@ -31,7 +31,7 @@ class Model(ForecastModel):
         values = self.setup.matrix(folds.inputs)
         result = lgb.cv(
             boosting.FIXED | PARAMETERS | {"seed": self.setup.seed},
-            lgb.Dataset(values, folds.growth),
+            lgb.Dataset(values, folds.growth, weight=folds.weights),
             self.settings.rounds,
             list(folds),
             callbacks=[lgb.early_stopping(boosting.PATIENCE, verbose=False)],

@@ -2,7 +2,7 @@
 
 import numpy as np
 import safetensors.numpy
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array, diags_array, hstack
 from scipy.sparse.linalg import lsqr
 
 from ml.core.candidate import Files
@@ -10,7 +10,7 @@ from ml.forecast.inputs import Inputs
 from ml.forecast.linear import LinearModel
 from ml.forecast.model import Folds, Regressor
 
-# For each row that a post has. Tried in this order, for as long as the error falls.
+# Tried in this order, for as long as the error falls.
 PENALTIES = (30, 10, 3, 1, 0.3)
 
 
@@ -26,10 +26,12 @@ class Model(LinearModel):
         residuals = folds.growth - super().regressor(folds.action, files)(folds.inputs)
         used = np.unique(terms.indices)
         weights, growth = np.zeros(terms.shape[1], np.float32), linear
-        terms = terms[:, used]
+        terms, roots = terms[:, used], np.sqrt(folds.weights)
+        weighted, residuals = diags_array(roots) @ terms, roots * residuals
         for penalty in PENALTIES:
+            # The rows of one post say much the same, so they take a greater penalty.
             damp = np.sqrt(penalty * (3 if self.setup.has_cascades else 1))
-            fits = [lsqr(terms[rows], residuals[rows], damp, 1e-3, 1e-3)[0] for rows, _ in folds]
+            fits = [lsqr(weighted[rows], residuals[rows], damp, 1e-3, 1e-3)[0] for rows, _ in folds]
             held_out = [terms[held] @ fit for (_, held), fit in zip(folds, fits, strict=True)]
             if folds.error(trial := linear + np.concatenate(held_out)) >= folds.error(growth):
                 break
