@@ -31,11 +31,11 @@ def latest(
     return places, index.items[positions]
 
 
-def engagements(arrays: Arrays, tally: Index, keys: np.ndarray, at: np.ndarray) -> np.ndarray:
-    """[keys, ACTIONS]: the dated engagements strictly before `at`, by one of `arrays.tallies`."""
-    cuts = np.searchsorted(arrays.events.at, at)
-    kinds = range(len(ACTIONS))
-    return np.column_stack([count_below(tally, keys * KINDS + kind, cuts) for kind in kinds])
+def engagements(arrays: Arrays, keys: np.ndarray, at: np.ndarray, by: str = "tweet") -> np.ndarray:
+    """[keys, ACTIONS]: the dated engagements strictly before `at`. `by` names one of `Tallies`."""
+    tally, cuts = getattr(arrays.tallies, by), np.searchsorted(arrays.events.at, at)
+    first = keys.astype(np.int64) * KINDS
+    return np.column_stack([count_below(tally, first + kind, cuts) for kind in range(len(ACTIONS))])
 
 
 def public_counts(snapshot: Snapshot, tweets: np.ndarray) -> pl.DataFrame:

@@ -56,6 +56,11 @@ class Examples:
         return np.cumsum(np.diff(self.tweet, prepend=-1) != 0) - 1
 
     @property
+    def labelled_posts(self) -> np.ndarray:
+        """[ACTIONS]: how many posts have a label for each."""
+        return (~np.isnan(self.labels[self.at == self.created])).sum(axis=0)
+
+    @property
     def post_count(self) -> int:
         return len(np.unique(self.tweet))
 

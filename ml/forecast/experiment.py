@@ -17,6 +17,7 @@ from ml.core.experiment import Experiment
 from ml.core.inputs import varying_columns
 from ml.core.plan import Plan
 from ml.core.results import Card, Metrics
+from ml.forecast.cascades import profiles
 from ml.forecast.counts import engagements
 from ml.forecast.examples import Examples, Question, examples, posts_from
 from ml.forecast.labels import MIN_POSTS, Outcomes
@@ -113,31 +114,32 @@ class ForecastExperiment(Experiment[ForecastModel]):
     def _notes(self) -> list[str]:
         """What a reader of the forecasts has to know about the data."""
         targets, counts = self.setup.targets, self.outcomes.counts
-        undated = set(counts.filter(counted_at=UNDATED)["action"])
         counted = [action for action, target in targets.items() if target.from_counts]
+        labelled = dict(zip(ACTIONS, self.fitted.labelled_posts, strict=True))
         subjects = {
-            "Learned from dated engagements, so of those that the collection catches": [
+            "Learned from dated engagements, and so only as far as the collection catches them": [
                 action for action in targets if action not in counted
             ],
             "Learned from public counts": counted,
             "Counts without a time were taken as those at the horizon": [
-                action for action in counted if action in undated
+                a for a in counted if counts.filter(action=a, counted_at=UNDATED).height
+            ],
+            "Most posts were counted too young; if the rest are the popular ones, expect less": [
+                a for a in counted if counts.filter(action=a)["place"].n_unique() > 2 * labelled[a]
             ],
             f"Fewer than {MIN_POSTS} posts are known to have any, so there is no forecast for": [
                 action for action in ACTIONS if action not in targets
             ],
         }
         notes = [f"{text}: {', '.join(actions)}." for text, actions in subjects.items() if actions]
-        start = self.snapshot.arrays.profiles.start
-        authors = self.snapshot.arrays.content.author[self.fitted.tweet]
-        unseen = self.fitted.inputs.table["author_followers_count"].is_nan().to_numpy()
-        if (
-            not self.plan.late_profiles
-            and (unseen & (start[authors + 1] > start[authors])).mean() > 0.5
-        ):
+        arrays = self.snapshot.arrays
+        authors = arrays.content.author[self.fitted.tweet]
+        has_followers = ~np.isnan(profiles(arrays, authors, self.fitted.at, late=True)[:, 0])
+        is_unseen = self.fitted.inputs.table["author_followers_count"].is_nan().to_numpy()
+        if (has_followers & is_unseen).mean() > 0.5:
             notes.append(
-                "Most authors' followers were not known when they posted; --late-profiles takes "
-                "later profiles as static."
+                "Most authors' profiles were seen only after they posted, and were not used; "
+                "--late-profiles takes them as static."
             )
         return notes
 
@@ -151,7 +153,7 @@ def _question(outcomes: Outcomes, plan: Plan) -> Question:
             "times and with public counts or dated engagements, or choose a shorter --horizon."
         )
     arrays, closes = outcomes.arrays, np.minimum(outcomes.created + outcomes.horizon, outcomes.end)
-    engaged = engagements(arrays, arrays.tallies.tweet, outcomes.tweets, closes).any(axis=1)
+    engaged = engagements(arrays, outcomes.tweets, closes).any(axis=1)
     return Question(outcomes.horizon, targets, bool(engaged.sum() >= MIN_POSTS), plan.late_profiles)
 
 
@@ -160,8 +162,7 @@ def _split(rows: Examples, horizon: int) -> tuple[Examples, Examples]:
     start = np.quantile(rows.created, 1 - TEST_SHARE)
     # Older horizons should close before the test begins, but not at the cost of most posts.
     train = rows.where(rows.created < min(start, max(start - horizon, np.median(rows.created))))
-    labelled = (~np.isnan(train.labels[train.at == train.created])).sum(axis=0)
-    if (labelled[~np.isnan(rows.labels).all(axis=0)] < MIN_POSTS).any():
+    if (train.labelled_posts[rows.labelled_posts > 0] < MIN_POSTS).any():
         return rows, rows.where(np.zeros(len(rows), bool))
     return train, rows.where(rows.created >= start)
 

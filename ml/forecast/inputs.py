@@ -124,12 +124,12 @@ def _hashed(rows: list) -> csr_array:
 
 def _pace(arrays: Arrays, tweet: np.ndarray, created: np.ndarray, at: np.ndarray) -> Columns:
     """The engagements so far, and those in the last half, quarter and so on of the post's life."""
-    counts = engagements(arrays, arrays.tallies.tweet, tweet, at)
+    counts = engagements(arrays, tweet, at)
     total = counts.sum(axis=1)
 
     def until(share: float) -> np.ndarray:
         time = created + ((at - created) * share).astype(np.int64)
-        return engagements(arrays, arrays.tallies.tweet, tweet, time).sum(axis=1)
+        return engagements(arrays, tweet, time).sum(axis=1)
 
     columns = dict(zip(ACTIONS, counts.T, strict=True)) | {"total": total, "any": total > 0}
     columns["first_few"] = total.clip(max=8)
@@ -158,7 +158,7 @@ def _author(
 
     def earlier_counts(age: np.ndarray | int) -> np.ndarray:
         time = np.minimum(events.at[rows] + age, at[place])
-        return engagements(arrays, tallies.tweet, events.tweet[rows].astype(np.int64), time)
+        return engagements(arrays, events.tweet[rows], time)
 
     final, then = earlier_counts(horizon), earlier_counts((at - created)[place]).sum(axis=1)
     earlier = dict(zip(ACTIONS, final.T, strict=True)) | {"total": final.sum(axis=1), "pace": then}
@@ -174,8 +174,8 @@ def _author(
         "posts_in_hour": posts_within(HOUR),
         "posts_in_day": posts_within(DAY),
         "minutes_silent": (created - previous) / MINUTE,
-        "received": engagements(arrays, tallies.author, author, created).sum(axis=1),
-        "given": engagements(arrays, tallies.reader, author, created).sum(axis=1),
+        "received": engagements(arrays, author, created, "author").sum(axis=1),
+        "given": engagements(arrays, author, created, "reader").sum(axis=1),
     }
 
 
@@ -185,7 +185,7 @@ def _timing(arrays: Arrays, at: np.ndarray) -> Columns:
 
     def totals(time: np.ndarray) -> np.ndarray:
         posts = count_below(tally, everything + POSTED, np.searchsorted(arrays.events.at, time))
-        return np.stack([posts, engagements(arrays, tally, everything, time).sum(axis=1)])
+        return np.stack([posts, engagements(arrays, everything, time, "everything").sum(axis=1)])
 
     angle, weekday = at % DAY / DAY * 2 * np.pi, (at // DAY + 3) % 7
     columns = {"sine": np.sin(angle), "cosine": np.cos(angle), "weekend": weekday >= 5}

@@ -91,7 +91,7 @@ class Outcomes:
         return labels
 
     def _engagements(self, action: str, tweets: np.ndarray, at: np.ndarray) -> np.ndarray:
-        counts = engagements(self.arrays, self.arrays.tallies.tweet, tweets, at)
+        counts = engagements(self.arrays, tweets, at)
         return counts[:, ACTIONS.index(action)]
 
     def _by_engagements(self, action: str) -> Target:

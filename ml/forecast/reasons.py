@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from math import isnan
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,33 +10,37 @@ import polars as pl
 from graph.core.clock import iso
 from graph.core.schema import MINUTE
 from graph.ingest.batch import ACTIONS
+from ml.forecast.corrections import Corrected
 from ml.forecast.inputs import Inputs
 from ml.forecast.model import ForecastModel
 from ml.forecast.results import PLURALS, ForecastReason, span_words
 
-GROUPS = ("pace", "engagers", "author", "content", "timing")
+# The groups of a model's inputs, then the public count that corrects it.
+GROUPS = ("pace", "engagers", "author", "content", "timing", "count")
 # A smaller change, either way, is not worth a sentence.
 LEAST_FACTOR = 1.05
 
 
 def reasons(
-    model: ForecastModel, rows: Inputs, at: np.ndarray
+    model: ForecastModel, rows: Inputs, at: pl.Series, known: Corrected
 ) -> list[dict[str, list[ForecastReason]]]:
     """For each row and action, the groups of inputs that moved 1 + the forecast, most first."""
     forecast = model.forecast(rows)[..., 0]
-    usual = np.stack([model.forecast(_usual(model, rows, g))[..., 0] for g in GROUPS], axis=-1)
+    usual = np.stack([model.forecast(_usual(model, rows, g))[..., 0] for g in GROUPS[:-1]], -1)
     logs = np.log1p(forecast[..., None]) - np.log1p(usual)
+    logs = np.dstack([logs, np.log1p(known.counts[..., 0]) - np.log1p(forecast)])
+    figures = rows.table.with_columns(at, *pl.DataFrame(known.so_far, ACTIONS, orient="row"))
     return [
         {
             action: [
-                _reason(GROUPS[group], effects[group], _evidence(GROUPS[group], action, row, time))
+                _reason(GROUPS[group], effects[group], _evidence(GROUPS[group], action, row))
                 for group in np.argsort(-np.abs(effects))
                 if abs(effects[group]) >= np.log(LEAST_FACTOR)
             ]
             for action, effects in zip(ACTIONS, by_action, strict=True)
             if action in model.setup.targets
         }
-        for row, time, by_action in zip(rows.table.to_dicts(), at.tolist(), logs, strict=True)
+        for row, by_action in zip(figures.to_dicts(), logs, strict=True)
     ]
 
 
@@ -58,7 +63,7 @@ def _reason(group: str, log_factor: float, evidence: str) -> ForecastReason:
     return {"input": group, "text": f"{change} by {evidence}", "factor": round(factor, 2)}
 
 
-def _evidence(group: str, action: str, row: dict[str, float], at: int) -> str:
+def _evidence(group: str, action: str, row: dict[str, Any]) -> str:
     """The group in words, with those of its figures that are known."""
     age = row["age"] * MINUTE
     subject, figures = {
@@ -93,9 +98,10 @@ def _evidence(group: str, action: str, row: dict[str, float], at: int) -> str:
             },
         ),
         "timing": (
-            f"the time, {iso(at)[11:16]} UTC",
+            f"the time, {iso(row['at'])[11:16]} UTC",
             {"timing_posts_in_hour": "posts collected in the hour before"},
         ),
+        "count": ("its latest public count", {action: PLURALS[action]}),
     }[group]
     known = [
         f"{words}: {row[name]:,.0f}" for name, words in figures.items() if not isnan(row[name])

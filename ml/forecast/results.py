@@ -13,7 +13,7 @@ COLUMNS = tuple(action + end for action in PLURALS for end in ("", "_low", "_hig
 
 
 class ForecastReason(TypedDict):
-    input: Annotated[str, Field(description="Pace, engagers, author, content or timing.")]
+    input: Annotated[str, Field(description="Pace, engagers, author, content, timing or count.")]
     text: str
     factor: Annotated[float, Field(description="Against a post that is usual in this respect.")]
 
@@ -61,7 +61,7 @@ def span_words(span: float) -> str:
     """Milliseconds as people say them, such as `10 minutes` or `1.5 days`."""
     units = {"day": DAY, "hour": HOUR, "minute": MINUTE, "second": 1000}
     unit = next((unit for unit, size in units.items() if span >= size), "second")
-    amount = round(span / units[unit], 1)
+    amount = round(float(span) / units[unit], 1)
     return f"{amount:g} {unit}{'s' * (amount != 1)}"
 
 

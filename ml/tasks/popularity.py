@@ -45,7 +45,7 @@ class Popularity(Task):
     )
     models = MODELS
     # With few posts, one model's lead over a mean of several is mostly luck.
-    selection = SelectionRule(metrics=("skill",), preferred="stack", reserve=6)
+    selection = SelectionRule(metrics=("skill",), preferred="stack", reserve=2)
     headlines = ("skill",)
     min_outcomes = 30
     fit_request = PopularityRequest

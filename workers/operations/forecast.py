@@ -14,6 +14,7 @@ from workers.operations.core import Context, Id, RemoteLimit, Request, Role, ope
 lazy from graph.ingest.formats.times import parse_time
 lazy from graph.results.written_back import write_forecasts
 lazy from ml.core.registry import load
+lazy from ml.forecast.course import course
 lazy from ml.forecast.forecaster import REQUEST, Forecaster, records
 
 
@@ -82,7 +83,7 @@ def tweet_forecast(context: Context, request: CourseRequest) -> Course:
     For a tweet that is past its horizon, `at` is by default a 24th of the way there.
     """
     forecaster, reply = request.forecaster(context)
-    return Course(**reply | forecaster.course(request.id, request.millis()))  # type: ignore[typeddict-item]
+    return Course(**reply | course(forecaster, request.id, request.millis()))  # type: ignore[typeddict-item]
 
 
 def forecast_table(

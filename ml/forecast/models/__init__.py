@@ -5,5 +5,5 @@ from ml.core.catalogue import Catalogue
 MODELS = Catalogue(
     __name__,
     baselines=("no-growth", "prior", "log-linear"),
-    favourites=("graph-gbt", "ridge", "cascade-gnn", "stack"),
+    favourites=("graph-gbt", "ridge", "stack", "cascade-gnn"),
 )

@@ -13,7 +13,7 @@ from ml.core.devices import torch_device
 from ml.core.neural import adamw, dump_network, for_scoring, read_network, train_to_best
 from ml.forecast.cascades import ENGAGERS, FEATURES
 from ml.forecast.inputs import Inputs
-from ml.forecast.model import FOLDS, Folds, ForecastModel, Regressor
+from ml.forecast.model import FOLDS, Folds, ForecastModel, Regressor, Tuning
 from ml.node.scaling import Scaling
 
 HIDDEN, MESSAGE, BATCH, PATIENCE = 64, 16, 256, 3
@@ -48,7 +48,11 @@ class Model(ForecastModel):
     class Settings(ModelSettings):
         epochs: int = Field(20, ge=1, le=1000)
 
-    tuning_cost, scoring_cost = 4, 5
+    tuning_cost, scoring_cost = 5, 5
+    expected_inputs = ("dated engagements",)
+
+    def obstacle(self, tuning: Tuning) -> str | None:
+        return None if self.setup.has_cascades else "too few posts have dated engagements"
 
     def fit(self, folds: Folds) -> tuple[Files, np.ndarray]:
         scaling, device = self.setup.scaling(folds.inputs), torch_device(folds.tuning.device)

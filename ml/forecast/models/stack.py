@@ -1,31 +1,28 @@
-"""A weighted mean of the other models' growth."""
+"""A weighted mean of the growth by ridge regression and by trees.
+
+The graph network is no member: it gained nothing on validation data, and serving would need torch.
+"""
 
 import json
 
 import numpy as np
-lazy from scipy.optimize import nnls
 
 from ml.core.candidate import Files, nested, within
 from ml.forecast.model import Folds, ForecastModel, Regressor
 from ml.forecast.models import MODELS
 
-# How hard the weights are pulled towards equal ones, as a share of the error of equal weights.
-SHRINKAGE = 0.1
+# Few posts cannot tell finer weights apart, nor justify dropping a member.
+WEIGHTS = ((0.5, 0.5), (0.7, 0.3), (0.3, 0.7))
 
 
 class Model(ForecastModel):
-    members = ("ridge", "graph-gbt", "cascade-gnn")
-    tuning_cost, scoring_cost = 0.1, 7
+    members = ("ridge", "graph-gbt")
+    tuning_cost, scoring_cost = 0.1, 1.5
 
     def fit(self, folds: Folds) -> tuple[Files, np.ndarray]:
         members = {name: folds.tuning.tuned(name) for name in self.members}
         growth = np.column_stack([model.out_of_fold[folds.action] for model in members.values()])
-        pull = np.sqrt(SHRINKAGE * folds.error(growth.mean(axis=1)) * len(growth))
-        weights, _ = nnls(
-            np.vstack([growth, pull * np.eye(len(members))]),
-            np.append(folds.growth, np.full(len(members), pull / len(members))),
-        )
-        weights /= weights.sum() or 1
+        weights = min(WEIGHTS, key=lambda weights: folds.error(growth @ weights))
         files = {"weights.json": json.dumps(dict(zip(members, weights, strict=True))).encode()}
         for name, model in members.items():
             files |= nested(name, model.fits[folds.action])

@@ -163,6 +163,22 @@ def test_own_counts_reach_no_earlier_forecast(scrape):
         assert ask(snapshot, model, {"tweet_id": "t390"})["like_low"][0] >= 900
 
 
+def test_an_early_public_count_corrects_the_forecast(scrape):
+    _, _, model = scrape
+    tweets = TABLES["tweets"].with_columns(observed_at=pl.col("created_at") + HOUR)
+    none, many = (
+        ask(
+            snapshot_of({"tweets": tweets.with_columns(like_count=pl.lit(count, pl.Int64))}),
+            model,
+            aged(390, HOUR),
+            explain=True,
+        ).row(0, named=True)
+        for count in (0, 200)
+    )
+    assert none["like_high"] < 200 == many["like_so_far"] < many["like_low"] < many["like"]
+    assert many["reasons"]["like"][0]["text"].endswith("its latest public count (likes: 200)")
+
+
 def test_a_count_is_moved_from_its_age_to_the_horizon():
     ages = np.random.default_rng(0).choice([1, 2, 4, 12, 96], 400) * HOUR
     tweets = TABLES["tweets"].with_columns(
