@@ -38,7 +38,7 @@ def test_a_training_writes_the_forecasts_of_posts_within_their_horizon(server, c
         MATCH (t:Tweet) WHERE t.retweet_forecast_low <= t.retweet_forecast
         RETURN t.forecast_model, count(t), count(t.like_forecast), count(t.forecast_at)
     """
-    assert values(server, query) == [(card["id"], 23, 0, 23)]
+    assert values(server, query) == [(card["id"], 24, 0, 24)]
 
 
 def test_the_command_rest_and_the_notebook_agree(cli, api, card):
