@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import batched
 from typing import Any
 
-from graph.core.schema import DAY, UNDATED
+from graph.core.schema import DAY, FORECAST_PROPERTIES, UNDATED
 from graph.ingest.batch import (
     ACTIONS,
     FEATURE_PREFIX,
@@ -47,6 +47,7 @@ _TAKEN = {
     *(name for table in ("users", "tweets", "follows", "labels") for name in SCHEMAS[table]),
     *(OWN, "own_columns", "handle", "history", "field_times", "streamed"),
     *("bot_score", "bot_model", "review_rank", "pagerank", "community"),
+    *FORECAST_PROPERTIES.values(),
     *("hashtags", "links", "domains", "mentions", "handles", "records", "record_times"),
     *("tweet_id", "source_id", "target_id", "tag", "link", "flockgraph_export"),
     *("action", "relationship", "kind", "weight", "expected", "model", "outcome", *ACTIONS),

@@ -32,6 +32,16 @@ class Question:
         shares = rows.table["age"].to_numpy() * MINUTE / self.horizon
         return np.searchsorted(BAND_EDGES[:-1], shares)
 
+    def room(self, action: str, rows: Inputs) -> np.ndarray:
+        """[rows]: a scale for effects on growth, from 1 when posted to 0 at the horizon.
+
+        It stays 1 for public counts, whose growth includes all that the graph holds no edge for.
+        """
+        target, age = self.targets[action], rows.table["age"].to_numpy().astype(float) * MINUTE
+        if target.from_counts:
+            return np.ones(len(rows))
+        return (1 - target.share(age) / target.share(self.horizon)).clip(0)
+
 
 @dataclass(frozen=True)
 class Examples:

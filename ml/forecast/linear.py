@@ -25,7 +25,7 @@ class LinearModel(ForecastModel):
 
     def fit(self, folds: Folds) -> tuple[Files, np.ndarray]:
         scaling = self.setup.scaling(folds.inputs, lambda name: self.reads(folds.action, name))
-        design = self._design(folds.inputs, scaling)
+        design = self._design(folds.action, folds.inputs, scaling)
         weighted, parts = design.T * folds.weights, [held for _, held in folds]
         # The normal equations of each fold's own rows; a fit takes those of the other folds.
         grams = np.stack([weighted[:, rows] @ design[rows] for rows in parts])
@@ -43,16 +43,15 @@ class LinearModel(ForecastModel):
     def regressor(self, action: str, files: Files) -> Regressor:
         state = json.loads(files["linear.json"])
         scaling, weights = Scaling(*state["scaling"]), np.array(state["weights"])
-        return lambda rows: self._design(rows, scaling) @ weights
+        return lambda rows: self._design(action, rows, scaling) @ weights
 
-    def _design(self, rows: Inputs, scaling: Scaling) -> np.ndarray:
-        """Each row's nearness to each knot, then its inputs for all ages, and for each knot."""
+    def _design(self, action: str, rows: Inputs, scaling: Scaling) -> np.ndarray:
+        """Each row's nearness to each knot, then its inputs: for all ages, and knot by knot."""
         shares = rows.table["age"].to_numpy() * MINUTE / self.setup.horizon
         place = np.interp(np.log(shares.clip(KNOTS[0])), np.log(KNOTS), np.arange(len(KNOTS)))
         nearness = (1 - np.abs(place[:, None] - np.arange(len(KNOTS)))).clip(0)
         values = scaling.transform(self.setup.matrix(rows))
-        # At the last knot, the horizon, there is no growth left for inputs to explain.
-        factors = [1 - nearness[:, -1], *nearness.T[:-1]][: self._copies]
+        factors = [self.setup.room(action, rows), *nearness.T[:-1]][: self._copies]
         return np.hstack([nearness, *(values * factor[:, None] for factor in factors)])
 
     def _strictness(self, scaling: Scaling) -> np.ndarray:

@@ -6,6 +6,7 @@ lazy import lightgbm as lgb
 
 from ml.core.candidate import Files, Importance, ModelSettings
 from ml.core.tree_scorer import CompiledTrees
+from ml.forecast.inputs import Inputs
 from ml.forecast.model import Folds, ForecastModel, Regressor
 lazy from ml.core import boosting
 
@@ -28,10 +29,10 @@ class Model(ForecastModel):
     tuning_cost, scoring_cost = 1, 1
 
     def fit(self, folds: Folds) -> tuple[Files, np.ndarray]:
-        values = self.setup.matrix(folds.inputs)
+        values, scale = self.setup.matrix(folds.inputs), self._scale(folds.action, folds.inputs)
         result = lgb.cv(
             boosting.FIXED | PARAMETERS | {"seed": self.setup.seed},
-            lgb.Dataset(values, folds.growth, weight=folds.weights),
+            lgb.Dataset(values, folds.growth / scale, weight=folds.weights * scale**2),
             self.settings.rounds,
             list(folds),
             callbacks=[lgb.early_stopping(boosting.PATIENCE, verbose=False)],
@@ -40,15 +41,26 @@ class Model(ForecastModel):
         curve = self.curves[folds.action] = list(map(float, result["valid l2-mean"]))
         fits = [boosting.compiled(fit, len(curve)) for fit in result["cvbooster"].boosters]
         growth = [fit.predict(values[held]) for fit, (_, held) in zip(fits, folds, strict=True)]
-        return {f"{n}.txt": fit.text.encode() for n, fit in enumerate(fits)}, np.concatenate(growth)
+        return {
+            f"{n}.txt": fit.text.encode() for n, fit in enumerate(fits)
+        }, scale * np.concatenate(growth)
 
     def regressor(self, action: str, files: Files) -> Regressor:
         fits = _trees(files)
-        return lambda rows: np.mean([fit.predict(self.setup.matrix(rows)) for fit in fits], axis=0)
+
+        def growth(rows: Inputs) -> np.ndarray:
+            values = self.setup.matrix(rows)
+            return self._scale(action, rows) * np.mean([fit.predict(values) for fit in fits], 0)
+
+        return growth
 
     def importance(self) -> dict[str, Importance]:
         names = list(self.setup.typical)
         return {action: boosting.importance(_trees(f), names) for action, f in self.fits.items()}
+
+    def _scale(self, action: str, rows: Inputs) -> np.ndarray:
+        """What the trees' sum is multiplied by. Alone, they would not reach 0 at the horizon."""
+        return np.sqrt(self.setup.room(action, rows)).clip(0.01)
 
 
 def _trees(files: Files) -> list[CompiledTrees]:

@@ -22,7 +22,7 @@ class Model(LinearModel):
 
     def fit(self, folds: Folds) -> tuple[Files, np.ndarray]:
         files, linear = super().fit(folds)
-        terms = _terms(folds.inputs)
+        terms = self._terms(folds.action, folds.inputs)
         residuals = folds.growth - super().regressor(folds.action, files)(folds.inputs)
         used = np.unique(terms.indices)
         weights, growth = np.zeros(terms.shape[1], np.float32), linear
@@ -30,7 +30,7 @@ class Model(LinearModel):
         weighted, residuals = diags_array(roots) @ terms, roots * residuals
         for penalty in PENALTIES:
             # The rows of one post say much the same, so they take a greater penalty.
-            damp = np.sqrt(penalty * (3 if self.setup.has_cascades else 1))
+            damp = np.sqrt(penalty * (2 if self.setup.has_cascades else 1))
             fits = [lsqr(weighted[rows], residuals[rows], damp, 1e-3, 1e-3)[0] for rows, _ in folds]
             held_out = [terms[held] @ fit for (_, held), fit in zip(folds, fits, strict=True)]
             if folds.error(trial := linear + np.concatenate(held_out)) >= folds.error(growth):
@@ -41,8 +41,7 @@ class Model(LinearModel):
     def regressor(self, action: str, files: Files) -> Regressor:
         linear = super().regressor(action, files)
         weights = safetensors.numpy.load(files["terms.safetensors"])["weights"]
-        return lambda rows: linear(rows) + _terms(rows) @ weights
+        return lambda rows: linear(rows) + self._terms(action, rows) @ weights
 
-
-def _terms(rows: Inputs) -> csr_array:
-    return hstack(list(rows.terms.values()), "csr")
+    def _terms(self, action: str, rows: Inputs) -> csr_array:
+        return diags_array(self.setup.room(action, rows)) @ hstack(list(rows.terms.values()), "csr")

@@ -1,9 +1,7 @@
-"""A weighted mean of the growth by ridge regression and by trees.
+"""The mean of the growth by ridge regression and by trees.
 
-The graph network is no member: it gained nothing on validation data, and serving would need torch.
+On validation data, neither fitted weights nor the graph network as a third member gained anything.
 """
-
-import json
 
 import numpy as np
 
@@ -11,26 +9,20 @@ from ml.core.candidate import Files, nested, within
 from ml.forecast.model import Folds, ForecastModel, Regressor
 from ml.forecast.models import MODELS
 
-# Few posts cannot tell finer weights apart, nor justify dropping a member.
-WEIGHTS = ((0.5, 0.5), (0.7, 0.3), (0.3, 0.7))
-
 
 class Model(ForecastModel):
     members = ("ridge", "graph-gbt")
     tuning_cost, scoring_cost = 0.1, 1.5
 
     def fit(self, folds: Folds) -> tuple[Files, np.ndarray]:
-        members = {name: folds.tuning.tuned(name) for name in self.members}
-        growth = np.column_stack([model.out_of_fold[folds.action] for model in members.values()])
-        weights = min(WEIGHTS, key=lambda weights: folds.error(growth @ weights))
-        files = {"weights.json": json.dumps(dict(zip(members, weights, strict=True))).encode()}
+        members, files = {name: folds.tuning.tuned(name) for name in self.members}, {}
         for name, model in members.items():
             files |= nested(name, model.fits[folds.action])
-        return files, growth @ weights
+        return files, np.mean([m.out_of_fold[folds.action] for m in members.values()], axis=0)
 
     def regressor(self, action: str, files: Files) -> Regressor:
-        parts = [
-            (weight, MODELS.kind(name)(self.setup, {}).regressor(action, within(files, name)))
-            for name, weight in json.loads(files["weights.json"]).items()
+        members = [
+            MODELS.kind(name)(self.setup, {}).regressor(action, within(files, name))
+            for name in self.members
         ]
-        return lambda rows: np.sum([weight * member(rows) for weight, member in parts], axis=0)
+        return lambda rows: np.mean([member(rows) for member in members], axis=0)

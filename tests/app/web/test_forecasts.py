@@ -72,7 +72,7 @@ def test_from_the_rising_list_to_a_fan_and_a_draft(page, api, card):
     expect(page).to_have_title(re.compile(f"Tweet {first['tweet_id']}"))
     spread = panel(page, "Spread")
     expect(spread.locator(".chart .legendtext")).to_have_text(["Retweet forecast"])
-    expect(spread.locator(".stats")).to_contain_text(f"to {first['retweet_high']:.0f}, from")
+    expect(spread.locator(".stats")).to_contain_text(f"to {first['retweet_high']:.0f};")
 
     page.get_by_label("Draft").fill(f"big news {SCRIPT}")
     press(page, "Forecast it")
