@@ -12,6 +12,7 @@ from pydantic_settings import BaseSettings
 from app.cli.main import cli as program
 from graph.core.settings import Settings
 from graph.query.guard import run_query
+from ml.forecast.models import MODELS as FORECAST_MODELS
 from ml.link.models import MODELS
 from ml.node.models import MODELS as BOT_MODELS
 from tests.support import ROOT
@@ -74,7 +75,7 @@ def test_settings():
     assert missing(names) == []
 
 
-@pytest.mark.parametrize("models", [MODELS, BOT_MODELS])
+@pytest.mark.parametrize("models", [MODELS, BOT_MODELS, FORECAST_MODELS])
 def test_models_and_their_settings(models):
     settings = [name for kind in models.names() for name in models.kind(kind).Settings.model_fields]
     assert missing(f"`{name}`" for name in [*models.names(), *settings]) == []
