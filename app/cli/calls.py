@@ -24,7 +24,7 @@ lazy from graph.state.store import Store
 # What these fields hold, wherever they occur.
 _METAVARS = {
     **dict.fromkeys(("since", "until", "at"), "TIME"),
-    **dict.fromkeys(("budget", "live", "outcome_window", "window", "interval"), "SPAN"),
+    **dict.fromkeys(("budget", "horizon", "live", "outcome_window", "window", "interval"), "SPAN"),
     **dict.fromkeys(("model", "saved"), "NAME"),
     **dict.fromkeys(("scope", "query"), "CYPHER"),
     **dict.fromkeys(("title", "description"), "TEXT"),

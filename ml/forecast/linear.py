@@ -2,6 +2,7 @@
 
 import json
 from abc import abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,26 @@ KNOTS = np.array([1 / 14400, 1 / 720, 1 / 72, 1 / 12, 1 / 2, 1])
 PENALTIES = (1, 10, 30, 100, 300, 1000, 3000, 10_000)
 
 
+class Design(NamedTuple):
+    """A design matrix in parts: an intercept for each knot, then all `values` times each factor."""
+
+    nearness: np.ndarray
+    factors: np.ndarray
+    values: np.ndarray
+
+    def normal_equations(self, growth: np.ndarray, row_weights: np.ndarray) -> np.ndarray:
+        """[columns, columns + 1]: the Gram matrix, then the right-hand side."""
+        matrix = np.hstack([self.nearness, *(self.values * f[:, None] for f in self.factors.T)])
+        return (matrix.T * row_weights) @ np.column_stack([matrix, growth])
+
+    def times(self, weights: np.ndarray) -> np.ndarray:
+        """The matrix times `weights` [columns], without the memory that the matrix would take."""
+        slopes = weights[len(KNOTS) :].reshape(self.factors.shape[1], self.values.shape[1])
+        return self.nearness @ weights[: len(KNOTS)] + (self.values @ slopes.T * self.factors).sum(
+            1
+        )
+
+
 class LinearModel(ForecastModel):
     tuning_cost, scoring_cost = 0.05, 0.1
 
@@ -25,16 +46,21 @@ class LinearModel(ForecastModel):
 
     def fit(self, folds: Folds) -> tuple[Files, np.ndarray]:
         scaling = self.setup.scaling(folds.inputs, lambda name: self.reads(folds.action, name))
-        design = self._design(folds.action, folds.inputs, scaling)
-        weighted, parts = design.T * folds.weights, [held for _, held in folds]
-        # The normal equations of each fold's own rows; a fit takes those of the other folds.
-        grams = np.stack([weighted[:, rows] @ design[rows] for rows in parts])
-        moments = np.stack([weighted[:, rows] @ folds.growth[rows, None] for rows in parts])
+        designs, equations = [], []
+        for _, held in folds:
+            designs.append(self._design(folds.action, folds.inputs[held], scaling))
+            equations.append(designs[-1].normal_equations(folds.growth[held], folds.weights[held]))
+        of_others = np.sum(equations, axis=0) - equations
+        # Intercepts are all but free, and the pace, which tells most, is penalised little.
+        names = np.array(list(self.setup.typical))[scaling.columns + scaling.gaps]
+        of_inputs = np.where(np.strings.startswith(names, "pace"), 0.1, 1)
+        shares = np.append([1e-5] * len(KNOTS), np.tile(of_inputs, designs[0].factors.shape[1]))
 
         def solved(penalty: float) -> tuple[np.ndarray, np.ndarray]:
-            ridge = np.diag(penalty * self._strictness(scaling))
-            fits = np.linalg.solve(grams.sum(0) - grams + ridge, moments.sum(0) - moments)[..., 0]
-            return fits.mean(axis=0), (design @ fits.T)[np.arange(len(design)), folds.fold]
+            grams = of_others[..., :-1] + np.diag(penalty * shares)
+            fits = np.linalg.solve(grams, of_others[..., -1:])[..., 0]
+            held_out = [design.times(fit) for design, fit in zip(designs, fits, strict=True)]
+            return fits.mean(axis=0), np.concatenate(held_out)
 
         weights, growth = min(map(solved, PENALTIES), key=lambda fit: folds.error(fit[1]))
         state = {"scaling": scaling, "weights": weights.tolist()}
@@ -43,23 +69,13 @@ class LinearModel(ForecastModel):
     def regressor(self, action: str, files: Files) -> Regressor:
         state = json.loads(files["linear.json"])
         scaling, weights = Scaling(*state["scaling"]), np.array(state["weights"])
-        return lambda rows: self._design(action, rows, scaling) @ weights
+        return lambda rows: self._design(action, rows, scaling).times(weights)
 
-    def _design(self, action: str, rows: Inputs, scaling: Scaling) -> np.ndarray:
-        """Each row's nearness to each knot, then its inputs: for all ages, and knot by knot."""
+    def _design(self, action: str, rows: Inputs, scaling: Scaling) -> Design:
+        """An input has a weight for all ages, and with cascades one for each knot but the last."""
         shares = rows.table["age"].to_numpy() * MINUTE / self.setup.horizon
         place = np.interp(np.log(shares.clip(KNOTS[0])), np.log(KNOTS), np.arange(len(KNOTS)))
         nearness = (1 - np.abs(place[:, None] - np.arange(len(KNOTS)))).clip(0)
-        values = scaling.transform(self.setup.matrix(rows))
-        factors = [self.setup.room(action, rows), *nearness.T[:-1]][: self._copies]
-        return np.hstack([nearness, *(values * factor[:, None] for factor in factors)])
-
-    def _strictness(self, scaling: Scaling) -> np.ndarray:
-        """Each column's share of the penalty: next to none for intercepts, and little for pace."""
-        names = np.array(list(self.setup.typical))[scaling.columns + scaling.gaps]
-        of_inputs = np.where(np.strings.startswith(names, "pace"), 0.1, 1)
-        return np.append(np.full(len(KNOTS), 1e-5), np.tile(of_inputs, self._copies))
-
-    @property
-    def _copies(self) -> int:
-        return len(KNOTS) if self.setup.has_cascades else 1
+        by_knot = nearness.T[:-1] if self.setup.has_cascades else []
+        factors = np.column_stack([self.setup.room(action, rows), *by_knot])
+        return Design(nearness, factors, scaling.transform(self.setup.matrix(rows)))
