@@ -5,7 +5,7 @@ lazy import polars as pl
 
 from app.cli.calls import Call
 from app.cli.commands import view
-from app.cli.common import Out, note, require_folder
+from app.cli.common import Out, note
 from ml.forecast.results import COLUMNS, leading_reasons
 from workers.operations.forecast import forecast_table, forecasts
 lazy from app.cli.tables import with_results, write_rows
@@ -24,7 +24,6 @@ def _forecast(
 ) -> None:
     """Add forecasts of likes, retweets, replies and quotes to a table, with 80% intervals."""
     table = read_table(posts, ["tweet_id or text"], REQUEST.names())
-    require_folder(out, "--out")
     call.values["posts"] = []
     with call.context.display:
         rows, reply = forecast_table(call.context, call.request(), _request(table))
