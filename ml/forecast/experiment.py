@@ -14,7 +14,6 @@ from graph.ingest.batch import ACTIONS
 from graph.snapshot.files import Snapshot
 from ml.core.candidate import Report
 from ml.core.experiment import Experiment
-from ml.core.inputs import varying_columns
 from ml.core.plan import Plan
 from ml.core.results import Card, Metrics
 from ml.forecast.cascades import profiles
@@ -150,7 +149,7 @@ def _question(outcomes: Outcomes, plan: Plan) -> Question:
             f"Fewer than {MIN_POSTS} posts are known to have likes, retweets, replies or quotes "
             f"by the age of {span_words(outcomes.horizon)}"
             f"{', from what was seen before --until' if plan.until else ''}; load posts with their "
-            "times and with public counts or dated engagements, or choose a shorter --horizon."
+            "times and with public counts or dated engagements, or choose another --horizon."
         )
     arrays, closes = outcomes.arrays, np.minimum(outcomes.created + outcomes.horizon, outcomes.end)
     engaged = engagements(arrays, outcomes.tweets, closes).any(axis=1)
@@ -168,15 +167,10 @@ def _split(rows: Examples, horizon: int) -> tuple[Examples, Examples]:
 
 
 def _typical(rows: Examples, question: Question) -> dict[str, list[float]]:
-    table = rows.inputs.table
-    varying = varying_columns(table.to_numpy())
-    names = [
-        name for name, varies in zip(table.columns, varying, strict=True) if varies or name == "age"
-    ]
+    """`Setup.typical`. The age always stays, so that a model has at least one input."""
+    table = rows.inputs.table.fill_nan(None)
+    varying = [c for c in table if c.name == "age" or c.drop_nulls().n_unique() > 1]
     medians = (
-        table.select(names)
-        .fill_nan(None)
-        .group_by(pl.Series("band", question.bands(rows.inputs)))
-        .median()
+        pl.DataFrame(varying).group_by(pl.Series("band", question.bands(rows.inputs))).median()
     )
     return medians.sort("band").drop("band").fill_null(np.nan).to_dict(as_series=False)

@@ -106,7 +106,7 @@ def _compute(snapshot: Snapshot, posts: pl.DataFrame, horizon: int, late: bool) 
         return [[key for key in row if key] for row in keys.reshape(users.shape)]
 
     texts = posts.select(pl.col("text", "lang").fill_null("")).iter_rows()
-    terms = {
+    terms: dict[str, list] = {
         "content": [{*words(text), f"lang:{lang}"} for text, lang in texts],
         "author": ids(author[:, None]),
         "engagers": ids(engagers),

@@ -1,7 +1,7 @@
 """Why a forecast is high or low: what it would be for a post that is usual in one respect."""
 
 from dataclasses import replace
-from math import isnan
+from math import isnan, nan
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,9 @@ def reasons(
     usual = np.stack([model.forecast(_usual(model, rows, g))[..., 0] for g in GROUPS[:-1]], -1)
     logs = np.log1p(forecast[..., None]) - np.log1p(usual)
     logs = np.dstack([logs, np.log1p(known.counts[..., 0]) - np.log1p(forecast)])
-    figures = rows.table.with_columns(at, *pl.DataFrame(known.so_far, ACTIONS, orient="row"))
+    figures = rows.table.select(list(model.setup.typical)).with_columns(
+        at, *pl.DataFrame(known.so_far, ACTIONS, orient="row")
+    )
     return [
         {
             action: [
@@ -64,7 +66,7 @@ def _reason(group: str, log_factor: float, evidence: str) -> ForecastReason:
 
 
 def _evidence(group: str, action: str, row: dict[str, Any]) -> str:
-    """The group in words, with those of its figures that are known."""
+    """The group in words, with those of its figures that the model reads and knows."""
     age = row["age"] * MINUTE
     subject, figures = {
         "pace": (
@@ -104,6 +106,8 @@ def _evidence(group: str, action: str, row: dict[str, Any]) -> str:
         "count": ("its latest public count", {action: PLURALS[action]}),
     }[group]
     known = [
-        f"{words}: {row[name]:,.0f}" for name, words in figures.items() if not isnan(row[name])
+        f"{words}: {row[name]:,.0f}"
+        for name, words in figures.items()
+        if not isnan(row.get(name, nan))
     ]
     return f"{subject} ({', '.join(known)})" if known else subject

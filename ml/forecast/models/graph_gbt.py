@@ -1,5 +1,7 @@
 """LightGBM on the numeric inputs."""
 
+from typing import Any
+
 import numpy as np
 from pydantic import Field
 lazy import lightgbm as lgb
@@ -30,7 +32,7 @@ class Model(ForecastModel):
 
     def fit(self, folds: Folds) -> tuple[Files, np.ndarray]:
         values, scale = self.setup.matrix(folds.inputs), self._scale(folds.action, folds.inputs)
-        result = lgb.cv(
+        result: dict[str, Any] = lgb.cv(
             boosting.FIXED | PARAMETERS | {"seed": self.setup.seed},
             lgb.Dataset(values, folds.growth / scale, weight=folds.weights * scale**2),
             self.settings.rounds,

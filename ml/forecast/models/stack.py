@@ -15,7 +15,8 @@ class Model(ForecastModel):
     tuning_cost, scoring_cost = 0.1, 1.5
 
     def fit(self, folds: Folds) -> tuple[Files, np.ndarray]:
-        members, files = {name: folds.tuning.tuned(name) for name in self.members}, {}
+        members = {name: folds.tuning.tuned(name) for name in self.members}
+        files: Files = {}
         for name, model in members.items():
             files |= nested(name, model.fits[folds.action])
         return files, np.mean([m.out_of_fold[folds.action] for m in members.values()], axis=0)

@@ -16,7 +16,7 @@ from graph.ingest.writer import write
 from tests.app.web.support import SCRIPT, panel, press, settle, visit
 from tests.graphs import values
 from tests.ml.forecast.worlds import END, START, STEP, before, timed, world
-from tests.support import empty
+from tests.support import empty, eventually
 
 AT = iso(START + 390 * STEP + HOUR)
 
@@ -78,3 +78,10 @@ def test_from_the_rising_list_to_a_fan_and_a_draft(page, api, card):
     press(page, "Forecast it")
     expect(page.locator("#draft dt")).to_have_text(["Retweets"])
     settle(page)
+
+
+def test_the_schedule_forecasts_a_new_post(server, card):
+    post = pl.DataFrame({"id": ["new"], "author_id": ["a9"], "created_at": [END - STEP]})
+    write(server, Batch(timed({"tweets": post})))
+    query = "MATCH (t:Tweet {id: 'new'}) WHERE t.retweet_forecast > 0 RETURN t.forecast_model"
+    assert eventually(lambda: values(server, query), 120) == [(card["id"],)]
