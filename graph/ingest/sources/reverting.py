@@ -9,7 +9,7 @@ from collections.abc import Callable
 import polars as pl
 
 from graph.core.db import Database
-from graph.core.schema import ENDS, FLAGS, KEYS, UNDATED, millis, moment
+from graph.core.schema import ENDS, FLAGS, FORECAST_PROPERTIES, KEYS, UNDATED, millis, moment
 from graph.ingest.batch import TYPE_MARK
 from graph.ingest.fields import TIMES, Properties
 from graph.ingest.sources.difference import Difference
@@ -20,7 +20,10 @@ from graph.ingest.writer.transaction import Transaction, transact
 # Rows in one transaction.
 ROWS = 10_000
 # What models and analyses write, and which keeps no node in the graph.
-_RESULTS = ("bot_score", "bot_model", "review_rank", "pagerank", "community", "streamed")
+_RESULTS = (
+    *("bot_score", "bot_model", "review_rank", "pagerank", "community", "streamed"),
+    *FORECAST_PROPERTIES.values(),
+)
 _RESULT_EDGES = "PREDICTED|COORDINATED_WITH|MEMBER_OF|RANKED_IN"
 # The writer's notes on a node's observations, which nobody edits.
 _NOTES = ("observed_at", "field_times", "history", "own_columns")
