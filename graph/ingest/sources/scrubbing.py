@@ -125,7 +125,10 @@ def _gone_reposts(
     if reposts.is_empty():
         return reposts
     merged = with_forms(with_wording(reposts.with_columns(pl.col("author_id").replace(aliases))))
-    is_gone = pl.col("wording").is_in(forgetting.deleted(db, "record", merged["wording"]))
+    # The delete may have come before the author's id was known, or after.
+    merged = merged.with_columns(given=with_wording(reposts)["wording"])
+    deleted = forgetting.deleted(db, "record", {*merged["wording"], *merged["given"]})
+    is_gone = pl.any_horizontal(pl.col("wording", "given").is_in(deleted))
     # A reversible delete bars no wording, but takes its node away.
     texts = (file.read("id", "text") for file in files if file.table == "tweets")
     openings = {

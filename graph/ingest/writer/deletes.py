@@ -29,7 +29,8 @@ def delete(tx: Transaction, deletes: pl.DataFrame, max_edges: int | None) -> boo
     """Apply a table of deletes and bar their ids. Call it again until it returns True."""
     if deletes.is_empty():
         return True
-    users = _with_handles(tx, deletes.filter(kind="user")["id"].unique().to_list())
+    named = deletes.filter(kind="user")["id"].unique().to_list()
+    users = list({*named, *handle_aliases(tx, named)["alias"]})
     owners = owners_of(tx, users, deletes.filter(kind="record"))
     # Without their wordings, a deleted post's reposts would bring its text back as a stand-in.
     records = [*owners, *_wordings_of(tx, users, list(owners))]
@@ -46,14 +47,16 @@ def delete_records(tx: Transaction, records: pl.DataFrame) -> None:
     )
 
 
-def _with_handles(tx: Transaction, users: list[str]) -> list[str]:
-    """The users, and `@handle` for each handle that they have held."""
+def handle_aliases(tx: Transaction, users: list[str]) -> pl.DataFrame:
+    """Each of the users (`author_id`) with `@handle` (`alias`) for each handle that they held."""
     query = """
         UNWIND $users AS id MATCH (u:User {id: id})
         UNWIND [u.handle] + [(u)-[:HAD_HANDLE]->(h) | h.handle] AS handle
-        RETURN collect('@' + handle)
+        RETURN collect([id, '@' + handle])
     """
-    return list({*users, *tx.single(query, users=users)[0]}) if users else []
+    rows = tx.single(query, users=users)[0] if users else []
+    schema = dict.fromkeys(("author_id", "alias"), pl.String)
+    return pl.DataFrame(rows, schema, orient="row").drop_nulls()
 
 
 def _wordings_of(tx: Transaction, users: list[str], tweets: list[str]) -> list[str]:

@@ -10,7 +10,7 @@ import polars as pl
 
 from graph.core.schema import STAND_IN, millis
 from graph.ingest.writer import rows
-from graph.ingest.writer.deletes import drop_nodes
+from graph.ingest.writer.deletes import drop_nodes, handle_aliases
 from graph.ingest.writer.edges import read_edges, redirect, rewrite, write_edges
 from graph.ingest.writer.identity import is_handle
 from graph.ingest.writer.nodes import write_links, write_nodes
@@ -92,8 +92,7 @@ def _write(tx: Transaction, reposts: pl.DataFrame) -> None:
     tx.resolve("User", reposts["user_id"].drop_nulls())
     authors = tx.resolve("User", reposts["author_id"].drop_nulls())["key"]
     reposts = with_wording(reposts.remove(~pl.col("author_id").is_in(authors.implode())))
-    barred = tx.deleted("record", reposts["wording"].unique())
-    reposts = reposts.remove(pl.col("wording").is_in(list(barred)))
+    reposts = reposts.remove(pl.col("wording").is_in(_barred(tx, distinct_wordings(reposts))))
 
     wordings = distinct_wordings(reposts)
     if wordings.is_empty():
@@ -112,6 +111,17 @@ def _write(tx: Transaction, reposts: pl.DataFrame) -> None:
         if kind == "RETWEETED":
             new = records.join(pairs, on=PAIR, how="semi").select("src", "author_id", "text")
             tx.effects.added.append(("reposts", new))
+
+
+def _barred(tx: Transaction, wordings: pl.DataFrame) -> list[str]:
+    """The ids of the wordings that were deleted, under their author's id or one of the handles."""
+    if not tx.has["Tombstone"]:
+        return []
+    aliases = handle_aliases(tx, wordings["author_id"].drop_nulls().unique().to_list())
+    by_handle = wordings.join(aliases, on="author_id").with_columns(author_id="alias")
+    names = with_wording(pl.concat([wordings, by_handle.drop("alias")]))
+    barred = tx.deleted("record", names["wording"])
+    return names.filter(pl.col("wording").is_in(list(barred)))["id"].to_list()
 
 
 def _settle(tx: Transaction, wordings: pl.DataFrame) -> pl.DataFrame:

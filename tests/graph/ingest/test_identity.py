@@ -182,6 +182,14 @@ def test_deletes_reach_reposts_and_a_deleted_text_does_not_return_as_a_stand_in(
     assert "bridge" not in str(dump(db))
 
 
+def test_a_deleted_text_stays_out_once_its_author_has_an_id(db):
+    put(db, tweets=[post(author="@ann")], reposts=[repost()])
+    put(db, deletes=[("record", POST)])
+    put(db, users=[ANN])
+    put(db, reposts=[repost()])
+    assert "bridge" not in str(dump(db))
+
+
 def test_a_tie_is_one_edge_for_each_kind_and_time(db):
     ties = [("1", "2", "reply", 3.0), ("1", "2", "reply", 2.0), ("1", "2", "reply", None, 5)]
     in_every_order(db, {"ties": ties[:1]}, {"ties": ties}, {"reposts": [repost("1", None, "2")]})
