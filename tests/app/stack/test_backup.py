@@ -174,6 +174,7 @@ def test_what_was_ended_stays_ended_through_an_interrupted_restore(db, study, vi
     assert {c["id"]: c["spent"] for c in ledger.collections(db)} == {"old": 30, "new": 5}
 
 
+@pytest.mark.slow
 def test_sources_are_restored_without_what_was_forgotten_since(db, study, tmp_path, monkeypatch):
     monkeypatch.setattr(restoring.rebuild, "request", lambda home: None)
     tweets = [(id, "a", None, None, f"{id} words") for id in ("secret", "other")]

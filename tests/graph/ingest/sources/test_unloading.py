@@ -199,6 +199,7 @@ def test_a_source_is_named_without_doubt_and_not_unloaded_beside_a_writer(db, st
     assert values(db, "MATCH (u:User) RETURN u.id") == [("2",)]
 
 
+@pytest.mark.slow
 def test_an_earlier_graph_becomes_one_source(db, store):
     rows = [row for row in worlds(any_row, 20) if row[0] != "deletes"]
     old, new = tables(rows[::2]), tables(rows[1::2])
