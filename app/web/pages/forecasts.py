@@ -13,7 +13,10 @@ from workers.operations.forecast import forecasts, tweet_forecast
 from workers.operations.models import active_models
 from workers.operations.rising import rising
 
-site.add_app_template_global(PLURALS, "plurals")
+
+@site.app_template_global()
+def plurals() -> dict[str, str]:
+    return PLURALS
 
 
 @site.app_template_global()
