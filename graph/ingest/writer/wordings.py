@@ -106,7 +106,9 @@ def originals(wordings: pl.DataFrame, posts: pl.DataFrame) -> pl.DataFrame:
 def stand_ins(wordings: pl.DataFrame) -> Batch:
     """The stand-ins among rows of `targets`, with their hashtags, links and mentions."""
     tweets = wordings.filter(pl.col("id") == pl.col("target")).select("id", "author_id", "text")
-    return Batch({"tweets": tweets, **entities.from_text(tweets)})
+    tables = entities.from_text(tweets)
+    tables["links"] = entities.without_short_links(tables["links"])
+    return Batch({"tweets": tweets, **tables})
 
 
 def _is_open_ended() -> pl.Expr:

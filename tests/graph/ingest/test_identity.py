@@ -150,6 +150,7 @@ def test_retweets_of_one_text_share_a_stand_in_until_the_original_arrives(db):
     )
     assert (stand_in.partition(":")[0], kind, tag) == ("stand-in", None, "roads")
     assert values(db, RETWEETS) == [(user, stand_in) for user in "2345"]
+    assert values(db, "MATCH (link:Link) RETURN link.url") == []
     put(db, users=[ANN], tweets=[post(text=TEXT.replace("t.co/abc", "example.org/a"))])
     assert values(db, RETWEETS) == [(user, POST) for user in "2345"]
     assert values(db, "MATCH (n:Tweet|Hashtag|Link) RETURN n.id") == [(POST,)]
