@@ -1,11 +1,11 @@
 """Split delimited text into rows, so that a broken row costs only itself."""
 
 import csv
-import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import polars as pl
+lazy import numpy as np
 
 from graph.ingest.formats import text
 from graph.ingest.formats.text import FAULT, LINE
@@ -13,10 +13,6 @@ from graph.ingest.formats.text import FAULT, LINE
 SEPARATORS = ",;\t|"
 # A quote that is still open after this many lines was never closed.
 MAX_ROW_LINES = 2000
-# With more columns, the pattern that checks a block would be too large to compile.
-_MAX_FAST_COLUMNS = 300
-# Latin letters, punctuation and emoji, which no normalisation changes.
-_ALWAYS_COMPOSED = r"\x00-\u02ff\u2002-\u206f\p{Emoji}\ufe0f"
 
 csv.field_size_limit(text.MAX_RECORD)
 
@@ -28,7 +24,7 @@ def sample(head: str, separator: str) -> list[list[str]]:
 
 
 def frames(
-    blocks: Iterable[tuple[int, pl.Series]],
+    blocks: Iterable[bytes],
     separator: str,
     columns: Sequence[str],
     header_line: int,
@@ -38,73 +34,87 @@ def frames(
 
     `text_columns` are the positions of the columns whose values may hold a line break.
     """
-    splitter = _Splitter(separator, columns, text_columns)
-    for first, lines in blocks:
-        if first <= header_line:
-            first, lines = header_line + 1, lines.slice(header_line + 1 - first)
-        if lines.is_empty():
+    splitter, unskipped = _Splitter(separator, columns, text_columns, header_line + 1), header_line
+    for block in blocks:
+        *skipped, block = block.split(b"\n", unskipped)
+        unskipped -= len(skipped)
+        if not block:
             continue
-        lines = pl.concat([pl.Series(splitter.pending, dtype=pl.String), _normalised(lines)])
-        first -= len(splitter.pending)
-        if regular := _regular_rows(lines, first, separator, columns):
-            frame, splitter.line, splitter.pending = regular
-            yield frame
-        else:
-            yield splitter.feed(first, lines.to_list())
+        wide = _beyond_ascii(block)
+        if not unicodedata.is_normalized("NFC", wide):
+            block = "\n".join(unicodedata.normalize("NFC", n) for n in _lines(block)).encode()
+            block += b"\n"
+        yield splitter.feed(block, has_losses=bool(text.loss_reason(wide)))
     if splitter.pending:
         yield splitter.finish()
 
 
-def _normalised(lines: pl.Series) -> pl.Series:
-    """The lines in Unicode's composed form. Only those that may change are given to Python."""
-    wide = (lines.str.len_bytes() != lines.str.len_chars()).arg_true()
-    doubtful = wide.filter(lines.gather(wide).str.contains(f"[^{_ALWAYS_COMPOSED}]"))
-    normal = [unicodedata.normalize("NFC", line) for line in lines.gather(doubtful).to_list()]
-    return lines.scatter(doubtful, normal) if normal else lines
+def _beyond_ascii(block: bytes) -> str:
+    """The block's characters that are not ASCII, each after the one that it may combine with."""
+    if block.isascii():
+        return ""
+    codes = np.frombuffer(block, np.uint8)
+    is_wide = codes > 127
+    return text.decoded(codes[:-1][is_wide[:-1] | is_wide[1:]].tobytes())
 
 
-def _regular_rows(
-    lines: pl.Series, first: int, separator: str, columns: Sequence[str]
-) -> tuple[pl.DataFrame, int, list[str]] | None:
-    """The lines from number `first` as Polars reads them, if all rows are well-formed; else None.
+def _lines(block: bytes) -> list[str]:
+    return text.decoded(block).split("\n")[:-1]
 
-    With the rows come the number of the line after them, and the lines of a row that is still open.
+
+def _row_ends(data: bytes, separator: str, width: int) -> tuple[np.ndarray, int] | None:
+    """How many lines precede each row and the last one's end, and the offset of that end.
+
+    `data` starts with a line end. It gives None unless all its whole rows are well-formed.
     """
-    if not 1 < len(columns) <= _MAX_FAST_COLUMNS or text.has_losses(lines):
+    codes = np.frombuffer(data, np.uint8)
+    quotes, breaks, marks = (np.flatnonzero(codes == ord(sign)) for sign in ('"', "\n", separator))
+    quotes_before = quotes.searchsorted(breaks)
+    ends = np.flatnonzero(quotes_before % 2 == 0)
+    if len(ends) < 2 or len(breaks) - ends[-1] > MAX_ROW_LINES:
         return None
-    ends = (lines.str.count_matches('"', literal=True).cum_sum() % 2 == 0).arg_true() + 1
-    if ends.is_empty() or len(lines) - ends[-1] > MAX_ROW_LINES:
+    # A doubled quote counts as one that closes and one that opens.
+    opening, closing = quotes[: quotes_before[ends[-1]]].reshape(-1, 2).T
+    neighbours = codes[np.concatenate([opening - 1, closing + 1])].tobytes()
+    quoted_marks = np.append(0, marks.searchsorted(closing) - marks.searchsorted(opening)).cumsum()
+    separators = marks.searchsorted(breaks[ends]) - quoted_marks[quotes_before[ends] // 2]
+    if neighbours.strip(f'"\n{separator}'.encode()) or (np.diff(separators) != width - 1).any():
         return None
-    rows = lines.head(ends[-1]).str.join("\n")
-    mark = re.escape(separator)
-    cell = f'(?:[^"\\n{mark}]*|"(?:[^"]|"")*")'
-    row = f"{cell}(?:{mark}{cell}){{{len(columns) - 1}}}"
-    if not rows.str.contains(f"^{row}(?:\\n{row})*$").item():
-        return None
-    frame = pl.read_csv(
-        # Polars would take a leading BOM, or bytes like those of zlib, for its own.
-        b"".join((b"\n", rows.cast(pl.Binary).item(), b"\n")),
-        skip_lines=1,
-        has_header=False,
-        separator=separator,
-        schema=dict.fromkeys(columns, pl.String),
-    )
-    starts = (ends.shift(fill_value=0) + first).alias(LINE)
-    frame = frame.insert_column(0, starts).with_columns(pl.lit(None, pl.String).alias(FAULT))
-    return frame, first + ends[-1], lines.slice(ends[-1]).to_list()
+    return ends, int(breaks[ends[-1]]) + 1
 
 
 class _Splitter:
-    """Reads irregular lines row by row. `pending` is a row that the next block may complete."""
+    """Reads a block with Polars if it is well-formed, and else row by row.
 
-    def __init__(self, separator: str, columns: Sequence[str], text_columns: Sequence[int]) -> None:
+    `pending` has the lines from number `line` on, of a row that the next block may complete.
+    """
+
+    def __init__(
+        self, separator: str, columns: Sequence[str], text_columns: Sequence[int], line: int
+    ) -> None:
         self.separator, self.columns, self.text_columns = separator, columns, text_columns
         self.pending: list[str] = []
-        self.line = 0
+        self.line = line
 
-    def feed(self, first: int, lines: list[str]) -> pl.DataFrame:
-        self.line, self.pending = first, lines
-        return self._rows(final=False)
+    def feed(self, block: bytes, has_losses: bool) -> pl.DataFrame:
+        # Polars would take a leading BOM, or bytes like those of zlib, for its own.
+        start = "\n".join(["", *self.pending, ""])
+        data, width = start.encode() + block, len(self.columns)
+        is_plain = width > 1 and not (has_losses or text.loss_reason(start))
+        if not is_plain or not (regular := _row_ends(data, self.separator, width)):
+            self.pending += _lines(block)
+            return self._rows(final=False)
+        ends, size = regular
+        frame = pl.read_csv(
+            data[:size],
+            skip_lines=1,
+            has_header=False,
+            separator=self.separator,
+            schema=dict.fromkeys(self.columns, pl.String),
+        )
+        frame.insert_column(0, pl.Series(LINE, ends[:-1] + self.line, pl.UInt32))
+        self.pending, self.line = _lines(data[size:]), self.line + int(ends[-1])
+        return frame.with_columns(pl.lit(None, pl.String).alias(FAULT))
 
     def finish(self) -> pl.DataFrame:
         return self._rows(final=True)

@@ -19,6 +19,8 @@ _PARTS = (
     r"(?<host>[^./?#:@%\[\]<>]+(?:\.[^./?#:@%\[\]<>]+)+)\.?(?<port>:[0-9]*)?"
     r"(?<path>/[^?#]*)?(?:\?(?<query>[^#]*))?(?<fragment>#.*)?$"
 )
+# A link that is canonical as it stands. Most are, and taking them apart is slow.
+_PLAIN = r"^https?://[a-z0-9-]+(\.[a-z0-9-]+)+/[^?#\s]+$"
 _TRACKING = (
     r"(?i)^(utm_\w*|fbclid|gclid|dclid|gbraid|wbraid|msclkid|twclid|yclid|igshid|igsh|mc_[ce]id"
     r"|ref_src|ref_url|_hsenc|_hsmi|mkt_tok|__twitter_impression|)(=|$)"
@@ -109,14 +111,22 @@ def _canonical(links: pl.DataFrame) -> pl.DataFrame:
         pl.col("fragment").str.extract("^(#[!/].*)"),
         ignore_nulls=True,
     )
-    return (
-        links.lazy()
-        .select(pl.col("url").unique())
-        .with_columns(parts.alias("parts"))
-        .unnest("parts")
+    distinct = links.select(pl.col("url").unique())
+    distinct = distinct.with_columns(is_plain=pl.col("url").str.contains(_PLAIN)).lazy()
+    plain = distinct.filter("is_plain").select(
+        "url",
+        domain=pl.col("url").str.splitn("/", 4).struct[2].str.strip_prefix("www."),
+        canonical="url",
+    )
+    others = (
+        distinct.remove("is_plain")
+        .with_columns(parts.struct.unnest())
         .drop_nulls("host")
         .with_columns(domain=host.str.strip_prefix("www."))
         .select("url", "domain", canonical=canonical)
+    )
+    return (
+        pl.concat([plain, others])
         .filter(url.str.len_bytes() <= MAX_KEY_BYTES, ~url.str.contains(_MEDIA))
         .with_columns(status=url.str.extract(STATUS))
         .collect()

@@ -85,40 +85,42 @@ def first_lines(text: str, most: int = 60) -> list[str]:
     return lines[:-1] if len(lines) > most or len(text) > HEAD // 4 else lines
 
 
-def blocks(source: Input, encoding: str) -> Iterator[tuple[int, pl.Series]]:
-    """Runs of lines without their line ends, each with the number of its first line."""
-    line, rest, oversized = 1, b"", OVERSIZED.encode()
+def blocks(source: Input, encoding: str) -> Iterator[bytes]:
+    """Runs of whole lines, each with its line end, in UTF-8 that may be invalid."""
+    rest, oversized = b"", OVERSIZED.encode()
     for chunk in _utf8_chunks(source, encoding):
         if len(rest) + (chunk.find(b"\n") + 1 or len(chunk)) > MAX_RECORD:
             rest = oversized
         if rest == oversized:
             chunk = b"".join(chunk.partition(b"\n")[1:])
-        if (end := chunk.rfind(b"\n")) < 0:
+        if end := chunk.rfind(b"\n") + 1:
+            yield rest + memoryview(chunk)[:end]
+            rest = chunk[end:]
+        else:
             rest += chunk
-            continue
-        block, rest = _split(rest + memoryview(chunk)[:end]), chunk[end + 1 :]
-        yield line, block
-        line += len(block)
     if rest:
-        yield line, _split(rest)
+        yield rest + b"\n"
 
 
-def has_losses(lines: pl.Series) -> bool:
-    return lines.str.contains_any(list(LOSSES)).any()
+def decoded(data: bytes) -> str:
+    return data.decode(errors="flockgraph")
 
 
 def lines(source: Input, encoding: str) -> Iterator[pl.DataFrame]:
     """Frames of the lines that are not blank: `text`, LINE, and FAULT where text was lost."""
-    for first, block in blocks(source, encoding):
+    first = 1
+    for block in map(_split, blocks(source, encoding)):
         frame = block.to_frame("text").with_row_index(LINE, first)
         mark = pl.col("text").str.extract(f"([{''.join(LOSSES)}])")
-        fault = mark.replace(LOSSES) if has_losses(block) else pl.lit(None, pl.String)
+        has_losses = block.str.contains_any(list(LOSSES)).any()
+        fault = mark.replace(LOSSES) if has_losses else pl.lit(None, pl.String)
         yield frame.filter(pl.col("text").str.contains(r"\S")).with_columns(fault.alias(FAULT))
+        first += len(block)
 
 
 def _split(data: bytes) -> pl.Series:
     try:
         block = pl.Series([data]).cast(pl.String)
     except pl.exceptions.PolarsError:
-        block = pl.Series([data.decode(errors="flockgraph")])
-    return block.str.split("\n").explode()
+        block = pl.Series([decoded(data)])
+    return block.str.split("\n").explode()[:-1]

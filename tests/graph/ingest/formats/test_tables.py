@@ -238,8 +238,8 @@ def test_rows_survive_any_split_into_blocks(rows, separator, size):
     csv.writer(written, delimiter=separator, lineterminator="\n").writerows(
         [("n", "a", "b"), *rows]
     )
-    text = written.getvalue().split("\n")[:-1]
-    blocks = [(at + 1, pl.Series(text[at : at + size])) for at in range(0, len(text), size)]
+    text = written.getvalue().encode().splitlines(keepends=True)
+    blocks = [b"".join(text[at : at + size]) for at in range(0, len(text), size)]
     frames = delimited.frames(blocks, separator, ["n", "a", "b"], 1, text_columns=[1])
     assert [r for f in frames for r in f.select("n", "a", "b").fill_null("").rows()] == rows
 
