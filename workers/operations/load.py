@@ -39,6 +39,7 @@ class LoadOptions(Request):
     )
     encoding: str = Field("utf-8", description="That of files without a byte-order mark.")
     trust_ids: bool = Field(False, description="Load long ids even if they end in zeros.")
+    handles: bool = Field(False, description="A table's users are given by handle, not by id.")
     columns: dict[str, str] = Field(
         {}, description="The column that holds a field, as in text=body. An empty name is none."
     )

@@ -33,7 +33,8 @@ REQUIRED = {
     "deletes": ("id",),
 }
 # These may be empty, but a row in which one is unreadable would say something else without it.
-_ESSENTIAL = ("author_id", "label", "tweet_id")
+# Models take an edge without its `at` for older than it is, which would leak it into training.
+_ESSENTIAL = ("author_id", "label", "tweet_id", "at")
 _KEYS = ("tag", "url", "handle", "screen_name", "record")
 _WORDS = {
     "action": {

@@ -11,7 +11,7 @@ import polars as pl
 
 from graph.core.errors import Problem
 from graph.ingest.batch import FEATURE_PREFIX, Batch
-from graph.ingest.formats import cells, entities, tabular, text
+from graph.ingest.formats import cells, entities, handles, tabular, text
 from graph.ingest.formats.inputs import DoubtfulFile, Input
 from graph.ingest.formats.posts import names
 from graph.ingest.formats.readers import formats, own_tables, posts
@@ -68,6 +68,8 @@ def parts(reading: Reading) -> Iterator[Part]:
             raise Problem(f"--column knows no field {field!r}; it takes {', '.join(FIELDS)}.")
     try:
         for tables, from_table in _tables(reading):
+            if from_table and "tweets" not in tables:
+                tables = handles.as_ids(tables, without_sign=reading.options.handles)
             reject_rounded = (
                 from_table or reading.has_numeric_ids
             ) and not reading.options.trust_ids

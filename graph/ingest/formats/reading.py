@@ -47,6 +47,7 @@ class Options:
     dates: Literal["day-first", "month-first"] | None = None
     encoding: str = "utf-8"
     trust_ids: bool = False
+    handles: bool = False
     # The name of the column that holds each of these fields; empty for none.
     columns: dict[str, str] = field(default_factory=dict)
 

@@ -1,13 +1,14 @@
 """Which column of a file holds which field, and whether the file shows that it holds posts."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import cache
 
 import polars as pl
 
-from graph.ingest.batch import TWEET_COUNTS, USER_COUNTS
+from graph.ingest.batch import TWEET_COUNTS, USER_COUNTS, USER_FLAGS
 from graph.ingest.formats.entities import STATUS
+from graph.ingest.formats.handles import HANDLE
 from graph.ingest.formats.posts import names, snowflakes
 from graph.ingest.formats.posts.names import NAMES, ROLES, squashed
 from graph.ingest.formats.tabular import key
@@ -18,7 +19,6 @@ TWEETS_TABLE = (
     *("id", "author_id", "created_at", "text", "lang", "reply_to_id", "quote_of_id"),
     *("observed_at", "client", "promoted", *TWEET_COUNTS),
 )
-HANDLE = r"@?(?:[0-9]*[A-Za-z_][A-Za-z0-9_]*|[\w-]+(?:\.[\w-]+)+)"
 _FLAG = r"(?i)^(t(rue)?|f(alse)?|y(es)?|no?|[01](\.0)?|wahr|falsch|vrai|faux|verdadero|falso)$"
 _TIME = r"^\d{5}|\d{4}.*\d|\d.*\d{4}|\d[/.-]\d+[/.-]\d"
 _ID = r"""^[x'="]*-?\d[\d.,eE+]*["']*$|^did:|^at://"""
@@ -31,7 +31,8 @@ _SHAPES = {
     "kind": (r"(?i)tweet|repost|repl|quot|mention|original", 0.5),
     "media": (r"(?i)^[\[{]|http|photo|video|gif", 0.8),
     **dict.fromkeys(("created_at", "joined_at", "observed_at", "retweeted_at"), (_TIME, 0.5)),
-    **dict.fromkeys(("is_retweet", "promoted", "verified", "protected"), (_FLAG, 1.0)),
+    **dict.fromkeys(("is_retweet", "promoted"), (_FLAG, 1.0)),
+    **dict.fromkeys((*USER_FLAGS, "protected", "default_profile"), (_FLAG, 1.0)),
     **dict.fromkeys(TWEET_COUNTS + USER_COUNTS, (r"^-?\d", 0.5)),
     **dict.fromkeys(("hashtags", "links", "mentions"), (r"[^\d.]", 0.01)),
 }
@@ -41,6 +42,7 @@ _POST_URI = r"^at://[^/]+/app\.bsky\.feed\.post/"
 _ONLY_OF_POSTS = ("url", "retweet_count", "reply_count", "thread_id", "reply_to_id", "is_retweet")
 _AUTHORS = ("author_id", "screen_name", "url")
 _SHOWN_COLUMNS = 30
+_NO_LABEL = re.compile(r"\d{9}|\d:\d\d|://")
 
 
 class Mapping:
@@ -50,7 +52,7 @@ class Mapping:
     column of its own name, or has none.
     """
 
-    def __init__(self, labels: dict[str, str], chosen: Collection[str]) -> None:
+    def __init__(self, labels: dict[str, str], chosen: dict[str, str]) -> None:
         self.labels, self.chosen = dict(labels), chosen
         self.is_own = {"id", "author_id"} <= labels.keys()
         exact = (*chosen, *(TWEETS_TABLE if self.is_own else ()))
@@ -86,7 +88,7 @@ class Mapping:
 
     @property
     def has_author(self) -> bool:
-        return self._has(*_AUTHORS) or {"name", "joined_at"} <= self.fields.keys()
+        return self.has(*_AUTHORS) or {"name", "joined_at"} <= self.fields.keys()
 
     def own_columns(self) -> dict[str, str]:
         """The columns that no tool wrote, with the names that they are kept under."""
@@ -98,7 +100,10 @@ class Mapping:
             is_part = re.search(r"[./]", column) or any(
                 other.startswith(f"{column}.") for other in self.labels
             )
-            is_tools = name in _first_names() or (self.tool and name in names.KNOWN)
+            # A language that is spelt out is no code, but still of use.
+            is_known = name in names.KNOWN and (self.has("lang") or name not in NAMES["lang"])
+            is_repeat = "#" in column and label in map(self.labels.get, self.fields.values())
+            is_tools = name in _first_names() or (self.tool and is_known) or is_repeat
             is_clutter = names.CLUTTER.search(name) and not (self.format == "tweets table" and name)
             if not (is_part or is_tools or is_clutter):
                 own[column] = key(label)
@@ -107,17 +112,18 @@ class Mapping:
     def shows_posts(self, rows: pl.DataFrame) -> bool:
         """Whether the columns and values are those of posts from X or Bluesky."""
         if self.chosen:
-            return self.is_own or self._has("text", "long_text") or self._is_bare_posts()
+            is_said = "text" in self.chosen or is_post_id(self.chosen.get("id", ""))
+            return is_said or self.is_own or self.has("text", "long_text") or self._is_bare_posts()
         given = list(map(squashed, self.labels.values()))
         if any(map(names.FOREIGN_NAME.search, given)):
             return False
         if self.is_own:
             return True
-        if not (self._has("text", "long_text") or self._is_bare_posts()):
+        if not (self.has("text", "long_text") or self._is_bare_posts()):
             return False
-        if self._has("url") or self._share(rows, "id", _POST_URI):
+        if self.has("url") or self._share(rows, "id", _POST_URI):
             return True
-        if not self._has("id") and self._is_from_other_sites(rows):
+        if not self.has("id") and self._is_from_other_sites(rows):
             return False
         return (
             any(map(names.X_NAME.search, given))
@@ -134,25 +140,29 @@ class Mapping:
         """The columns, and the options that would load them as posts."""
         labels = [label.strip()[:40] for label in self.labels.values() if label.strip()]
         more = " and more" * (len(labels) > _SHOWN_COLUMNS)
-        author = next(filter(self._has, ("author_id", "screen_name")), "screen_name")
-        wanted = ["id", author] + ["text"] * (self._has("text") or not self._has("id"))
-        options = (
-            f"--column {self._option(field)}"
-            for field in wanted
-            if field != "id" or self._has("id")
-        )
-        user = self.labels.get(self.fields.get("author_id") or self.fields.get("id") or "")
+        columns = f"{', '.join(labels[:_SHOWN_COLUMNS])}{more}"
+        if not self.fields and any(map(_NO_LABEL.search, labels)):
+            return f"Its first row is {columns}. If that is data, add a row that names the columns."
+        author = next(filter(self.has, ("author_id", "screen_name")), "screen_name")
+        options = [self._option(field) for field in ("id", author, "text")]
+        if not self.has("id"):
+            del options[0]
+        elif not self.has("text"):
+            # An id and a handle alone could be a user's.
+            options[2:] = [] if author == "author_id" else ["text="]
+        user = self.labels.get(self.fields.get("author_id") or self.fields.get("id") or "", "")
         as_users = f"id={_quoted(user)}" if user else self._option("screen_name")
+        are_posts = self.has("text") or is_post_id(user)
         return (
-            f"Its columns are {', '.join(labels[:_SHOWN_COLUMNS])}{more}. "
-            f"If its rows are posts, add {' '.join(options)}"
-            + ("." if self._has("text") else f"; if they are users, --column {as_users}.")
+            f"Its columns are {columns}. "
+            f"If its rows are posts, add --column {' --column '.join(options)}"
+            + ("." if are_posts else f"; if they are users, --column {as_users}.")
         )
 
     def _option(self, field: str) -> str:
         return f"{field}={_quoted(self.labels.get(self.fields.get(field, ''), 'NAME'))}"
 
-    def _has(self, *fields: str) -> bool:
+    def has(self, *fields: str) -> bool:
         return not self.fields.keys().isdisjoint(fields)
 
     def _share(self, rows: pl.DataFrame, field: str, pattern: str) -> float:
@@ -161,9 +171,9 @@ class Mapping:
 
     def _is_bare_posts(self) -> bool:
         """Whether it lists posts without their texts. A table of users has ids and handles too."""
-        is_profile = self._has("followers_count", "description") and not self._has("url")
-        is_post = self._has(*_ONLY_OF_POSTS) or ("id" in self.chosen and "author_id" in self.fields)
-        return self._has("id", "url") and self._has(*_AUTHORS) and is_post and not is_profile
+        is_profile = self.has("followers_count", "description") and not self.has("url")
+        is_post = self.has(*_ONLY_OF_POSTS) or ("id" in self.chosen and "author_id" in self.fields)
+        return self.has("id", "url") and self.has(*_AUTHORS) and is_post and not is_profile
 
     def _is_from_other_sites(self, rows: pl.DataFrame) -> bool:
         addresses = (rows[c] for c in self.filled if squashed(self.labels[c]) in NAMES["url"])
@@ -175,7 +185,7 @@ class Mapping:
     def _has_handles_as_ids(self, rows: pl.DataFrame) -> bool:
         """Whether a table without any id gives handles under a name such as `author_id`."""
         return (
-            not (self._has("id", "screen_name") or self.chosen)
+            not (self.has("id", "screen_name") or self.chosen)
             and self._share(rows, "author_id", r"^@?\w{1,15}$") == 1
             and self._share(rows, "author_id", r"\d$") < 0.9
         )
@@ -187,24 +197,30 @@ class Mapping:
         match field.removeprefix(role):
             case "id" if name == "uri" or (role and name in names.listed(ROLES[role])):
                 return _share(values, _POST_URI) > 0.5
+            case "id" if _share(values, "^did:"):
+                return False
             case "id" if name in ("id", "ids", "sid") and not self.tool:
                 return _share(values, r"^\d{1,6}$") < 1  # These only number the rows.
             case "url":
                 return _share(values, STATUS) > 0.5 if role else self._is_address(rows, values)
+            case "author_id" if name.endswith("did"):
+                return _share(values, "^did:") > 0.5
             case "author_id" if name.endswith(("user", "author")):
                 return _share(values, _ID) > 0.95
-            case "screen_name" if name == "name" and self._has("author_id", "url", "joined_at"):
+            case "screen_name" if name == "name" and self.has("author_id", "url", "joined_at"):
                 return False
             case "name" if name == "username":
                 return not squashed(self.fields.get("screen_name", "")).endswith("username")
             case "screen_name" if name.endswith(("screenname", "handle")) or self.tool:
                 return _share(values, _SHAPES["screen_name"][0]) > 0.6
+            case "text" if name.endswith("tweets"):
+                return _share(values, r"^[^\d\[].*\s") > 0.5  # Not a count, nor a list.
             case "text" | "long_text":
                 return _share(values, _NO_TEXT) < 0.8
             case "client" if name in ("source", "sourcename", "device") and not self.tool:
                 return _share(values, _CLIENT) > 0
             case "name" | "description" | "location" if name == field:
-                return self._has("screen_name")
+                return self.has("screen_name")
             case base if base in _SHAPES:
                 pattern, least = _SHAPES[base]
                 return _share(values, pattern) >= least
@@ -212,7 +228,7 @@ class Mapping:
 
     def _is_address(self, rows: pl.DataFrame, values: pl.Series) -> bool:
         """Whether the column holds each post's own address, rather than a link in the post."""
-        if not self._has("id"):
+        if not self.has("id"):
             return values.count() >= 0.9 * len(values) and _share(values, STATUS) > 0
         digits = pl.col(self.fields["id"]).str.replace_all(r"\D", "").str.head(12)
         status = pl.col(values.name).str.extract(STATUS)
@@ -224,15 +240,20 @@ class Mapping:
 
 
 def has_text(labels: Iterable[str]) -> bool:
-    """Whether one of the names is that of a post's text."""
-    return any(squashed(label) in NAMES["text"] for label in labels)
+    """Whether one of the names is that of a post's text. `tweets` may be a count."""
+    return any(name in NAMES["text"] and name != "tweets" for name in map(squashed, labels))
+
+
+def is_post_id(label: str) -> bool:
+    return bool(names.POST_ID.search(squashed(label)))
 
 
 @cache
 def _first_names() -> set[str]:
     """Names that say nothing new once their field has a column, such as `date`."""
     fields = ("id", "url", "text", "created_at", "author_id", "thread_id")
-    return {name for field in fields for name in NAMES[field]} - {"user", "author", "message"}
+    ambiguous = {"user", "author", "message", "tweets"}
+    return {name for field in fields for name in NAMES[field]} - ambiguous
 
 
 def _share(values: pl.Series, pattern: str) -> float:

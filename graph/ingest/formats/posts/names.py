@@ -14,7 +14,7 @@ _POST = {
     "permalink post_url url link",
     "long_text": "extended_tweet_full_text note_tweet_text",
     "text": "full_text raw_content tweet_text text tweet content tweet_content original_tweet "
-    "record_text post_text body message hit_sentence snippet",
+    "record_text post_text body message hit_sentence snippet tweets",
     "created_at": "timestamp_utc unix_timestamp epoch tweet_created_at created_at tweet_created "
     "tweet_created_ts tweet_time tweet_date_utc tweet_date publish_date post_date posted_at "
     "record_created_at date_created created datetime timestamp date time local_time",
@@ -46,7 +46,7 @@ _POST = {
 _AUTHOR_PREFIXES = "user author from_user user_profile account twitter_author twitter"
 # For each field, the names that follow a prefix, and the names that stand alone.
 _AUTHOR = {
-    "author_id": ("id_str id did", "uid user author"),
+    "author_id": ("id_str id did", "uid user author did"),
     "screen_name": (
         "screen_name username handle",
         "screen_name username handle from_user_name from_user author user vertex_1 influencer "
@@ -68,12 +68,14 @@ _AUTHOR = {
     ),
     "statuses_count": (
         "statuses_count tweet_count public_metrics_tweet_count statuses tweets",
-        "statuses_count updates",
+        "statuses_count number_statuses updates",
     ),
     "favourites_count": ("favourites_count favourites likes", "favourites_count"),
     "listed_count": ("listed_count list_count listed lists", "listed_count"),
     "verified": ("verified is_verified", "verified"),
     "protected": ("protected", "protected"),
+    "default_profile": ("default_profile", "default_profile"),
+    "default_profile_image": ("default_profile_image", "default_profile_image"),
     "image": ("profile_image_url image_url profile_picture image", "profile_image_url"),
 }
 # Fields of the row itself, which the posts that it refers to do not have.
@@ -105,7 +107,11 @@ _IRREGULAR = {
     "retweet_of_author_id": "user_rt_id",
     "retweet_of_screen_name": "original_author",
     "reply_to_id": "reply_status_id parent_uri",
-    "reply_to_author_id": "in_reply_to_status_user_id reply_user_id",
+    "reply_to_author_id": "in_reply_to_status_user_id reply_user_id parent_did",
+    "reply_to_screen_name": "parent_handle",
+    "reply_to_name": "parent_display_name",
+    "reply_to_created_at": "parent_created_at",
+    "reply_to_text": "parent_text",
 }
 
 # For the summary, each format's name and the names that only it has together.
@@ -128,10 +134,15 @@ TOOLS = {
 # These flag a post that someone retweeted, and give it under the name of its own author.
 FLAGS_ORIGINALS = ("twint", "nitter")
 # Names that mean a field only in one tool's files.
-TOOL_NAMES = {"cresci": {"observed_at": "updated"}}
+TOOL_NAMES = {
+    "cresci": {"observed_at": "updated"},
+    "fivethirtyeight": {"author_id": "alt_external_id"},
+}
 
 # A name that shows a table to be from X.
 X_NAME = re.compile("tweet|screenname|idstr$|statusid")
+# A name that shows an id to be a post's.
+POST_ID = re.compile("(tweet|status|post)(id|uri)")
 # A name that shows a table to be from Reddit, Mastodon, YouTube, TikTok, Weibo and the like.
 FOREIGN_NAME = re.compile(
     "subreddit|selftext|upvote|reblog|spoilertext|acct$|retruth|^videoid|^channel(id|title)"

@@ -18,6 +18,8 @@ _MAX_DEPTH = 3
 _MAX_PRINTED = 100_000
 # Python prints a time as the call that makes it, here in UTC.
 _PRINTED_TIME = re.compile(r"datetime\.datetime\(([\d, ]+\d)(?:, tzinfo=[\w.]+(?:\(\))?)?\)")
+# R on Windows prints what is not in its code page, and an emoji as the bytes of its surrogates.
+_PRINTED_BY_R = re.compile(r"((?:<ed>(?:<(?:U\+00)?[89abAB]\w>){2}){2})|<U\+([0-9A-F]{4,8})>")
 _ITEM = re.compile(r"[/.]\d+(?=[/.]|$)")
 
 
@@ -63,9 +65,12 @@ def unnested(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def without_printed_bytes(texts: pl.Series) -> pl.Series:
-    """Decode the texts that a Python script encoded and printed, as in b'caf\\xc3\\xa9'."""
-    decoded = {}
+def unprinted(texts: pl.Series) -> pl.Series:
+    """Decode texts as Python prints their bytes, b'caf\\xc3\\xa9', or as R does, caf<U+00E9>."""
+    decoded = {
+        cell: _PRINTED_BY_R.sub(_character, cell)
+        for cell in texts.filter(texts.str.contains_any(["<U+", "<ed>"]))
+    }
     for cell in texts.filter(texts.str.starts_with("b'") | texts.str.starts_with('b"')):
         with (
             suppress(ValueError, SyntaxError, AttributeError),
@@ -73,6 +78,17 @@ def without_printed_bytes(texts: pl.Series) -> pl.Series:
         ):
             decoded[cell] = _literal(cell).decode(errors="replace")
     return texts.replace(decoded) if decoded else texts
+
+
+def _character(printed: re.Match[str]) -> str:
+    try:
+        if not printed[1]:
+            return bytes.fromhex(printed[2].zfill(8)).decode("utf-32-be")
+        data = bytes.fromhex(re.sub(r"U\+00|[<>]", "", printed[1]))
+        halves = data.decode(errors="surrogatepass")
+        return halves.encode("utf-16", "surrogatepass").decode("utf-16")
+    except ValueError:
+        return printed[0]
 
 
 @lru_cache(maxsize=4096)

@@ -25,7 +25,12 @@ def orders(ids: pl.Series, written: pl.Series) -> list[bool]:
 
     It is empty where the ids are no Snowflakes of X.
     """
-    sample = pl.DataFrame({"exact": times(ids), "written": written}).drop_nulls().head(_SAMPLE)
+    rows = pl.DataFrame({"id": ids, "written": written}).drop_nulls()
+    # An id that a spreadsheet rounded to 8.28839E+17 still tells the day.
+    rough = pl.col("id").str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    is_long = (pl.col("id").str.len_bytes() > 14) | pl.col("id").str.contains_any(["E", "e"])
+    sample = rows.filter(is_long).head(10 * _SAMPLE).with_columns(rough)
+    sample = sample.with_columns(exact=times(sample["id"])).drop_nulls().head(_SAMPLE)
     # The zone does not matter here, and its name may be unreadable.
     dates = sample["written"].str.replace(r"^(\d{4}-\d\d-\d\d)\D.*| [A-Z]{2,3}T\b", "${1}")
     fitting = []

@@ -5,9 +5,10 @@ import polars as pl
 from graph.core import clock
 from graph.ingest.batch import MEDIA_COUNTS, OWN_PREFIX, SCHEMAS, TIME
 from graph.ingest.formats import cells, entities, x
+from graph.ingest.formats.handles import HANDLE
 from graph.ingest.formats.posts import lists, nested, snowflakes
 from graph.ingest.formats.posts.lists import LISTS, PARTIAL
-from graph.ingest.formats.posts.mapping import HANDLE, Mapping
+from graph.ingest.formats.posts.mapping import Mapping
 from graph.ingest.formats.posts.names import FLAGS_ORIGINALS, POST_FIELDS, ROW_FIELDS
 from graph.ingest.formats.reading import FAULTS, Reading, Tables
 from graph.ingest.formats.text import FAULT, LINE, RECORD
@@ -21,6 +22,8 @@ _PROFILE = {"joined_at": "created_at", "website": "url"}
 _ESCAPES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'"}
 _HANDLE_IN_ADDRESS = r"\.com/(?:#!/)?([A-Za-z0-9_]{2,15})/status"
 _LEAD = r"^RT @([A-Za-z0-9_]+): ?"
+_LAST_STATUS = r"""[/.](?:twitter|x)\.com/\w+/status/(\d+)(?:\?[^\s'"]*)?['"\]]*$"""
+_NO_TIME = "the retweet's time is not a clear time"
 _NO_ID = "is not a number, as the other ids are"
 _ID, _AUTHOR, _TEXT = pl.col("id"), pl.col("author_id"), pl.col("text")
 
@@ -38,13 +41,14 @@ class Chunk:
 
     def tables(self) -> Tables:
         own, shared = self._with_retweets(self._own_post(), self._post("retweet_of_"))
-        quoted, parent = self._post("quote_of_"), self._post("reply_to_")
+        quoted, parent = (self._named(self._post(role)) for role in ("quote_of_", "reply_to_"))
         own = own.with_columns(
-            created_at=self._times(own),
-            quote_of_id=quoted["id"].fill_null(own["quote_of_id"]),
+            created_at=self._times(own, self._written("id")),
+            quote_of_id=pl.coalesce(quoted["id"], "quote_of_id", self._linked_quote()),
             reply_to_id=self._parents(own, parent["id"]),
         )
-        own = own.with_columns(self._faults(own, shared)).with_columns(self._digests())
+        own = own.with_columns(self._faults(own, shared))
+        own = own.with_columns(_digests(~pl.col("is_retweet") & pl.col(FAULT).is_null()))
         is_retweet, has_original = own["is_retweet"], shared["id"].is_not_null()
         is_sound = own[FAULT].is_null()
         # A retweet of a quote repeats what the original quoted.
@@ -101,7 +105,8 @@ class Chunk:
             self._exact(post, "author_id", role + "author_id", replaced_by="screen_name"),
             text=pl.coalesce("^long_text$", _TEXT),
         )
-        post = post.with_columns(nested.without_printed_bytes(post["text"]))
+        prose = post.select("^(text|name|description|location)$")
+        post = post.with_columns(map(nested.unprinted, prose))
         # A spreadsheet keeps 15 digits, and may leave an id that looks right.
         address = pl.when(~pl.col("url").str.ends_with(_ID).fill_null(False)).then("url")
         status = address.str.extract(entities.STATUS)
@@ -119,6 +124,22 @@ class Chunk:
             post = post.with_columns(pl.col("client").replace({c: x.client(c) for c in clients}))
         by_uri = pl.when(_ID.str.starts_with("at://did:")).then(_ID).str.extract("^at://([^/]+)")
         return post.with_columns(author_id=pl.coalesce(_AUTHOR, by_uri, _by_handle()))
+
+    def _named(self, post: pl.DataFrame) -> pl.DataFrame:
+        """In a file without ids, a post that a row gives in full has the digest of its own row."""
+        if self.mapping.has("id", "url") or "created_at" not in post:
+            return post
+        is_whole = pl.all_horizontal(pl.col("author_id", "created_at").is_not_null())
+        return post.with_columns(
+            post.with_columns(created_at=self._times(post)).select(_digests(is_whole))
+        )
+
+    def _linked_quote(self) -> pl.Expr:
+        """Without a column for quotes, the other post that a post's last link leads to."""
+        if self.mapping.has("quote_of_id", "quote_of_url", "references", "kind"):
+            return _NOTHING
+        status = pl.col("links").str.extract(_LAST_STATUS)
+        return pl.when(status != _ID, ~pl.col("is_retweet")).then(status)
 
     def _exact(self, post: pl.DataFrame, name: str, field: str, replaced_by: str) -> pl.Series:
         """The ids of a column, with null for those that were rounded or stand for none."""
@@ -195,7 +216,8 @@ class Chunk:
 
     def _parents(self, own: pl.DataFrame, parents: pl.Series) -> pl.Series:
         """The post that each one replies to. Without a column for it, the start of its thread."""
-        if "thread_id" not in own or parents.count() or self._names_parents:
+        is_named = self.mapping.has("reply_to_id", "references")
+        if "thread_id" not in own or parents.count() or is_named:
             return parents
         other = own.with_columns(pl.when(pl.col("thread_id") != _ID).then("thread_id"))
         root = pl.lit(self._exact(other, "thread_id", "thread_id", replaced_by="original"))
@@ -209,12 +231,14 @@ class Chunk:
             )
         return roots
 
-    @property
-    def _names_parents(self) -> bool:
-        return "reply_to_id" in self.mapping.fields or "references" in self.mapping.fields
+    def _written(self, field: str) -> pl.Series:
+        return self.rows.with_columns(_cells=self.columns.get(field, _NOTHING))["_cells"]
 
-    def _times(self, post: pl.DataFrame) -> pl.Series:
-        """When each post was made: by its id where the file's ids tell, and else as written."""
+    def _times(self, post: pl.DataFrame, rounded: pl.Series | None = None) -> pl.Series:
+        """When each post was made: by its id where the file's ids tell, and else as written.
+
+        Ids that were `rounded` only tell day from month.
+        """
         exact, parser = snowflakes.times(post["id"]), self.reading.time_parser
         if "created_at" not in post:
             is_past = exact.cast(pl.Int64) < clock.now()
@@ -224,8 +248,9 @@ class Chunk:
             dated = pl.when(~written.str.contains(":", literal=True)).then(written)
             written = pl.concat_str(dated, "clock", separator=" ").fill_null(written)
         post = post.with_columns(written.alias("created_at"))
-        orders = snowflakes.orders(post["id"], post["created_at"])
-        if len(orders) == 1 and parser.day_first is None:
+        ids = post["id"] if rounded is None else post["id"].fill_null(rounded)
+        orders = snowflakes.orders(ids, post["created_at"])
+        if len(orders) == 1:
             parser.day_first = orders[0]
         # In our own table, a time that names its zone is meant as it is.
         is_meant = self.mapping.format == "tweets table" and (
@@ -244,9 +269,8 @@ class Chunk:
         return post.with_columns(created_at=pl.when(is_whole).then(self._times(post)))
 
     def _faults(self, own: pl.DataFrame, shared: pl.DataFrame) -> pl.Expr:
-        given_id = self.columns.get("id", _NOTHING)
-        lacks_id = self.rows.with_columns(_lacks=given_id.is_null())["_lacks"] & own["id"].is_null()
-        needs_id = bool({"id", "url"} & self.mapping.fields.keys())
+        lacks_id = self._written("id").is_null() & own["id"].is_null()
+        lost_time = self._written("created_at").is_not_null() & own["created_at"].is_null()
         no_id = "id is missing" if "id" in self.mapping.fields else "its address is no post on X"
         no_original = shared.select(pl.all_horizontal(pl.col("id", "author_id", "text").is_null()))
         place = RECORD if RECORD in own else LINE
@@ -257,29 +281,15 @@ class Chunk:
         )
         return pl.coalesce(
             *rounded,
-            pl.when(lacks_id & needs_id).then(pl.lit(no_id)),
+            pl.when(lacks_id & self.mapping.has("id", "url")).then(pl.lit(no_id)),
             pl.when(_ID.is_null() & _TEXT.is_null()).then(pl.lit("it has neither id nor text")),
+            pl.when(_AUTHOR.is_null()).then(cells.fault("screen_name", "is not a handle")),
             cells.missing("author_id"),
+            pl.when(lost_time & own["is_retweet"]).then(pl.lit(_NO_TIME)),
             pl.when(no_original.to_series() & own["is_retweet"]).then(
                 pl.lit("the retweet shows nothing of its original")
             ),
         ).alias(FAULT)
-
-    @staticmethod
-    def _digests() -> pl.Expr:
-        """Each post's id, or else a digest of its author, time and text."""
-        lacks_id = _ID.is_null() & ~pl.col("is_retweet") & pl.col(FAULT).is_null()
-        at = pl.when(lacks_id).then(pl.col("created_at").cast(pl.Int64).fill_null(0))
-        key = pl.concat_str(at, _TEXT, separator="\n")
-
-        def digests(columns: list[pl.Series]) -> pl.Series:
-            authors, keys = columns
-            if not keys.count():
-                return keys
-            pairs = zip(authors, keys, strict=True)
-            return pl.Series([k and entities.digest(a, k) for a, k in pairs], dtype=pl.String)
-
-        return _ID.fill_null(pl.map_batches([_AUTHOR, key], digests, pl.String))  # type: ignore[arg-type]
 
     def _passed_on(self, own: pl.DataFrame) -> pl.DataFrame:
         """The retweets that are given as their original's row."""
@@ -287,7 +297,9 @@ class Chunk:
         retweets = rows.select(_PLACE, user_id="retweeter_id", tweet_id="id")
         if "retweeted_at" not in rows:
             return retweets
-        return retweets.with_columns(at=cells.times(rows, "retweeted_at", self.reading))
+        at = self.reading.time_parser.read(rows["retweeted_at"])
+        fault = pl.when(at.is_null() & rows["retweeted_at"].is_not_null()).then(pl.lit(_NO_TIME))
+        return retweets.with_columns(fault.alias(FAULT), at=at)
 
     def _tweets(self, posts: pl.DataFrame) -> pl.DataFrame:
         if "media" in posts:
@@ -309,7 +321,7 @@ class Chunk:
         frames = []
         for post in posts:
             fields = {new: pl.col(old) for old, new in (profile | _PROFILE).items() if old in post}
-            if "image" in post:
+            if "image" in post and "default_profile_image" not in post:
                 is_default = pl.col("image").str.contains("/default_profile_images/", literal=True)
                 fields["default_profile_image"] = is_default
             is_described = pl.any_horizontal(
@@ -321,6 +333,21 @@ class Chunk:
                 )
             )
         return pl.concat(frames, how="diagonal")
+
+
+def _digests(is_wanted: pl.Expr) -> pl.Expr:
+    """Each post's id, or else a digest of its author, time and text."""
+    at = pl.when(_ID.is_null() & is_wanted).then(pl.col("created_at").cast(pl.Int64).fill_null(0))
+    key = pl.concat_str(at, _TEXT, separator="\n")
+
+    def digests(columns: list[pl.Series]) -> pl.Series:
+        authors, keys = columns
+        if not keys.count():
+            return keys
+        pairs = zip(authors, keys, strict=True)
+        return pl.Series([k and entities.digest(a, k) for a, k in pairs], dtype=pl.String)
+
+    return _ID.fill_null(pl.map_batches([_AUTHOR, key], digests, pl.String))  # type: ignore[arg-type]
 
 
 def _plain_ids(ids: pl.Series) -> pl.Series:

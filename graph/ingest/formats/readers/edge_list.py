@@ -141,6 +141,12 @@ def _read(frames: Iterator[pl.DataFrame], doubt: str | None, reading: Reading) -
     ties, default = [], None
     for edges in frames:
         edges = edges.with_columns(weight=pl.coalesce("^weight$", pl.lit(None, pl.String)))
+        has_names = edges["source"].head(200).str.contains(r"^[A-Za-z_][\w.-]*$").any()
+        if has_names and not reading.options.handles:
+            reading.notes.add(
+                "Its ends are read as ids. If they are handles, add --handles, or these users "
+                "will not merge with those of other files."
+            )
         written = pl.col("kind")
         kind = pl.coalesce(
             pl.when(written.str.contains(p)).then(pl.lit(k)) for k, p in _KINDS.items()

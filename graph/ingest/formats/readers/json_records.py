@@ -51,7 +51,7 @@ def read(reading: Reading) -> Iterator[Tables]:
     if not first:
         raise UnknownFormat("It holds no records; export it again.")
     line, reason = first[0]
-    advice = f" {Mapping({key: key for key in keys}, ()).advice()}" if keys else ""
+    advice = f" {Mapping({key: key for key in keys}, {}).advice()}" if keys else ""
     raise UnknownFormat(
         f"On line {line}, {reason}; `flockgraph load --help` lists the formats.{advice}"
     )

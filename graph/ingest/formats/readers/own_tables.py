@@ -11,8 +11,8 @@ import polars as pl
 from graph.core.errors import Problem
 from graph.ingest.batch import FEATURE_PREFIX, OWN_PREFIX, SCHEMAS
 from graph.ingest.formats import cells
-from graph.ingest.formats.inputs import DoubtfulFile, Input
-from graph.ingest.formats.posts.mapping import TWEETS_TABLE, has_text
+from graph.ingest.formats.inputs import DoubtfulFile
+from graph.ingest.formats.posts.mapping import TWEETS_TABLE, has_text, is_post_id
 from graph.ingest.formats.posts.names import FOREIGN_NAME, squashed
 from graph.ingest.formats.posts.snowflakes import are_post_ids
 from graph.ingest.formats.reading import OWN, JsonFormat, Reading, TableFormat, Tables
@@ -114,10 +114,13 @@ class Layout:
             return f"It has no column {lacking}; the {self.name} table needs {needed}."
         return None
 
-    def require_likely_users(self, table: Table, source: Input) -> None:
+    def require_likely_users(self, table: Table, reading: Reading) -> None:
         """Refuse to take a table of, say, products or posts for users because it has an `id`."""
-        is_called_so = any(word in source.name.lower() for word in _USER_FILES)
-        if self.name != "users" or table.chosen or is_called_so:
+        chosen = reading.options.columns
+        if self.name == "users" and is_post_id(chosen.get("id", "")):
+            raise Problem(f"{chosen['id']!r} names posts; add --column author_id=NAME.")
+        is_called_so = any(word in reading.source.name.lower() for word in _USER_FILES)
+        if self.name != "users" or chosen or is_called_so:
             return
         names = set(self.names(table).values())
         is_other = self._unused(table) or names == {"id", "url"} or are_post_ids(table.values("id"))
@@ -135,7 +138,7 @@ class Layout:
     def read(
         self, table: Table, frames: Iterator[pl.DataFrame], reading: Reading
     ) -> Iterator[Tables]:
-        self.require_likely_users(table, reading.source)
+        self.require_likely_users(table, reading)
         names = self.names(table) | self.own_columns(table)
         table.require_single(self.names(table))
         reading.columns |= {
@@ -214,8 +217,8 @@ def _is_json_row(name: str, record: dict[str, Any]) -> bool:
 
 def _read_json_row(record: dict[str, Any], rows: Rows) -> None:
     layout, names = _json_layout(tuple(record))  # type: ignore[misc]
-    if rows.record_count == 1 and not rows.reading.options.columns:
-        layout.require_likely_users(_header(tuple(record)), rows.reading.source)
+    if rows.record_count == 1:
+        layout.require_likely_users(_header(tuple(record)), rows.reading)
     row = {column: record[key] for key, column in names.items()}
     if lacking := [column for column in layout.required if row.get(column) in (None, "")]:
         raise BrokenRecord(f"{lacking[0]} is missing")

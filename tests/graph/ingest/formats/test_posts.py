@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -241,3 +242,91 @@ def test_lists_of_the_bluesky_appview(read):
     answer = {"post": post | {"uri": "at://q", "author": bo}}
     thread = read(lines({"thread": {"post": post | {"indexedAt": AT}, "replies": [answer]}}))
     assert thread("tweets", "id", "created_at") == {("at://p", AT), ("at://q", LATER)}
+
+
+def test_a_column_called_tweets_holds_texts_or_counts(read):
+    posts = read("username,followers,time,tweets\nAnn,5,1/20/2015 0:08,good day\n")
+    assert posts("tweets", "author_id", "text") == {("@ann", "good day")}
+    users = read("id,username,followers,tweets\n7,Ann,5,12K\n")
+    assert (users("users", "id"), users("tweets", "id")) == ({"7"}, set())
+
+
+@pytest.mark.parametrize("id", ["tweet_id", "id"])
+def test_the_advice_for_posts_gives_posts(read, id):
+    content = f"author;{id};score\nAnn;{ONE};3\n"
+    with pytest.raises(Problem) as refusal:
+        read(content, columns={"name": "nothing"})
+    advice = str(refusal.value).partition("; if they are users")[0]
+    found = read(content, columns=dict(re.findall(r"--column (\w+)=(\w*)", advice)))
+    assert found("tweets", "id", "author_id") == {(ONE, "@ann")}
+
+
+def test_a_posts_id_is_never_a_users(read):
+    row, chosen = {"tweet_id": ONE, "who": "Ann"}, {"id": "tweet_id", "screen_name": "who"}
+    assert read(table(row), columns=chosen)("users", "id") == {"@ann"}
+    with pytest.raises(Problem, match="'tweet_id' names posts"):
+        read(lines(row), columns=chosen)
+
+
+def test_a_missing_header_is_named(read):
+    with pytest.raises(Problem, match="add a row that names the columns"):
+        read("Ann,1614641405,good day\nBo,1614641406,good night\n")
+
+
+def test_ids_tell_day_from_month_in_every_column(read):
+    rounded = read("id,screenName,created,text\n1.36653E+18,Ann,01/03/21 23:30,a\n")
+    assert rounded("tweets", "created_at") == {"2021-03-01T23:30:00Z"}
+    row = {"tweet_id": ONE, "user": "Ann", "text": "a", "date": "3/1/2021 23:30"}
+    found = read(table(row | {"scraped_at": "3/2/2021"}), dates="day-first")
+    assert found("tweets", "observed_at") == {"2021-03-02T00:00:00Z"}
+
+
+def test_characters_as_r_prints_them(read):
+    printed = "<U+0001F600><ed><U+00A0><U+00BD><ed><U+00B8><U+0080><U+D800> a<U+2026>"
+    found = read(table({"tweet_id": ONE, "user": "Ann", "text": f"RT @Bo: {printed}"}))
+    assert found("reposts", "text") == {"😀😀<U+D800> a…"}
+
+
+def test_a_last_link_to_a_post_is_a_quote(read):
+    header = "id,text,urls,user_screen_name,user_default_profile_image,user_screen_name\n"
+    found = read(f"{header}{TWO},a,{ADDRESS}?s=20,Bo,true,Bo\n{ONE},b,{ADDRESS},Ann,false,Ann\n")
+    assert found("tweets", "id", "quote_of_id") == {(TWO, ONE)} and not found("links", "url")
+    assert ("@bo", True) in found("users", "id", "default_profile_image")
+    assert "own" not in found.reading.columns.values()
+
+
+def test_a_parent_without_an_id_is_the_post_of_its_own_row(read):
+    first = {"DID": "did:plc:a", "Handle": "a.bsky.social", "CreatedAt": AT, "Text": "a"}
+    parent = {f"Parent {name}": value for name, value in first.items()}
+    found = read(table(first, {"DID": "did:plc:b", "CreatedAt": LATER, "Text": "b"} | parent))
+    ids = {author: id for id, author in found("tweets", "id", "author_id")}
+    assert found("tweets", "id") == set(ids.values())
+    assert found("tweets", "id", "reply_to_id") == {(ids["did:plc:b"], ids["did:plc:a"])}
+
+
+def test_trolls_keep_their_exact_id_and_their_language(read):
+    row = {"author": "ANN", "content": "a", "language": "English", "alt_external_id": 7}
+    found = read(table(row | {"publish_date": AT, "harvested_date": AT, "tweet_id": ONE}))
+    assert found("tweets", "author_id", "own_language") == {("7", "English")}
+
+
+def test_a_name_is_rejected_as_no_handle(read):
+    found = read("who,tweet\nAnn B,a\nBo,b\n", columns={"screen_name": "who"})
+    assert found.rejects == [(2, "screen_name 'Ann B' is not a handle")]
+
+
+def test_an_edge_never_loses_its_time(read):
+    likes = read(f"user_id,tweet_id,action,at\n7,1,like,soon\n7,2,like,\n7,3,like,{AT}\n")
+    assert likes("engagements", "tweet_id") == {"2", "3"} and likes.rejects[0][0] == 2
+    posts = read(f"id,author_id,created_at,text\n1,7,{AT},a\n2,8,soon,RT @Ann: a\n3,8,soon,b\n")
+    assert posts("tweets", "id") == {"1", "3"} and [line for line, _ in posts.rejects] == [3]
+
+
+def test_edges_between_handles(read):
+    content = "From,To\nAnn,@Bo\n7,Ann\n"
+    plain, named = read(content), read(content, handles=True)
+    assert plain.follows == {("Ann", "@bo"), ("7", "Ann")} and "--handles" in plain.notes
+    assert named.follows == {("@ann", "@bo"), ("7", "@ann")} and "--handles" not in named.notes
+    assert named("users", "id", "screen_name") == {("@ann", "Ann"), ("@bo", "Bo")}
+    nodes = read("Id,Label\nAnn,Ann B\n", handles=True)
+    assert nodes("users", "id", "name") == {("@ann", "Ann B")}

@@ -225,7 +225,8 @@ def test_dates_are_settled_by_the_file_or_asked_about(read):
     assert "2024-02-01T10:00:00Z" in read(table + "a,c,13/02/2024\n")("follows", "at")
     stray = read(table + f"a,c,{TIME}\n" * 2)
     assert stray("follows", "followed_id", "at") == {("c", TIME)}
-    assert stray.reading.first_spoilt["at"].startswith("on line 2, '01/02/2024 10:00'")
+    [(line, reason)] = stray.rejects
+    assert line == 2 and reason.startswith("at '01/02/2024 10:00'")
 
 
 cells = st.text('ab ,;"\n', max_size=6).map(str.strip)
