@@ -117,6 +117,8 @@ def _tables(reading: Reading) -> Iterator[tuple[Tables, bool]]:
     if reading.formats:
         for sheet, miss in near_misses.items():
             reading.notes.add(f"The sheet {sheet!r} is skipped. {miss or _UNKNOWN}")
+    elif any(not table.sample and _known(table) > 3 for table in all_candidates):
+        raise DoubtfulFile("It has a header but no rows; check the export.")
     elif miss := next(filter(None, near_misses.values()), None):
         raise DoubtfulFile(miss + _advice(all_candidates, reading))
     elif form := form or by_text(certain=False):
@@ -147,16 +149,17 @@ def _with_chosen_columns(tables: list[Table], reading: Reading, is_only_sheet: b
     return tables
 
 
+def _known(table: Table) -> int:
+    return sum(names.squashed(label) in names.KNOWN for label in table.labels)
+
+
 def _advice(tables: list[Table], reading: Reading) -> str:
     """The columns of the likeliest header, and how to load them; empty if it is no table."""
-
-    def known(table: Table) -> int:
-        return sum(names.squashed(label) in names.KNOWN for label in table.labels)
 
     def is_header(table: Table) -> bool:
         return len(table.labels) > 1 and any(len(row) == len(table.labels) for row in table.sample)
 
-    if not (table := max(filter(is_header, tables), key=known, default=None)):
+    if not (table := max(filter(is_header, tables), key=_known, default=None)):
         return ""
     reading.show(table)
     mapping, _ = posts.mapping_of(table)

@@ -87,19 +87,21 @@ def first_lines(text: str, most: int = 60) -> list[str]:
 
 def blocks(source: Input, encoding: str) -> Iterator[bytes]:
     """Runs of whole lines, each with its line end, in UTF-8 that may be invalid."""
-    rest, oversized = b"", OVERSIZED.encode()
+    block, rest, oversized = b"", b"", OVERSIZED.encode()
     for chunk in _utf8_chunks(source, encoding):
         if len(rest) + (chunk.find(b"\n") + 1 or len(chunk)) > MAX_RECORD:
             rest = oversized
         if rest == oversized:
             chunk = b"".join(chunk.partition(b"\n")[1:])
         if end := chunk.rfind(b"\n") + 1:
-            yield rest + memoryview(chunk)[:end]
-            rest = chunk[end:]
+            if block:
+                yield block
+            block, rest = rest + memoryview(chunk)[:end], chunk[end:]
         else:
             rest += chunk
-    if rest:
-        yield rest + b"\n"
+    # A last line without its end stays with the others, as a row is judged beside its neighbours.
+    if block := block + (rest and rest + b"\n"):
+        yield block
 
 
 def decoded(data: bytes) -> str:

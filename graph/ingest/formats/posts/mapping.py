@@ -206,7 +206,8 @@ class Mapping:
             case "author_id" if name.endswith("did"):
                 return _share(values, "^did:") > 0.5
             case "author_id" if name.endswith(("user", "author")):
-                return _share(values, _ID) > 0.95
+                ids, handles = (_share(values, p) for p in (_ID, _SHAPES["screen_name"][0]))
+                return ids > 0.95 or (ids > 0.5 and not handles)
             case "screen_name" if name == "name" and self.has("author_id", "url", "joined_at"):
                 return False
             case "name" if name == "username":

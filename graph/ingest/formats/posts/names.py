@@ -16,8 +16,9 @@ _POST = {
     "text": "full_text raw_content tweet_text text tweet content tweet_content original_tweet "
     "record_text post_text body message hit_sentence snippet tweets",
     "created_at": "timestamp_utc unix_timestamp epoch tweet_created_at created_at tweet_created "
-    "tweet_created_ts tweet_time tweet_date_utc tweet_date publish_date post_date posted_at "
-    "record_created_at date_created created datetime timestamp date time local_time",
+    "tweet_created_ts tweet_creation_date tweet_time tweet_date_utc tweet_date publish_date "
+    "post_date posted_at record_created_at date_created created datetime timestamp date time "
+    "local_time",
     "lang": "lang tweet_language language language_guess",
     "client": "client source_label source_name tweet_client_name twitter_client status_source "
     "device source",

@@ -158,8 +158,12 @@ def _read(frames: Iterator[pl.DataFrame], doubt: str | None, reading: Reading) -
         fault = pl.format(
             "the edge is of the kind '{}', not a follow", pl.col("written").str.head(60)
         )
+        blanks = (
+            pl.when(pl.col(end).is_in(["-", "?"])).then(cells.fault(end, "is not an id"))
+            for end in ("source", "target")
+        )
         edges = edges.with_columns(
-            pl.coalesce(FAULT, pl.when(is_other).then(fault)),
+            pl.coalesce(FAULT, pl.when(is_other).then(fault), *blanks),
             pl.col("kind").fill_null(default or "follow"),
         )
         ties.append(edges.remove(kind="follow"))

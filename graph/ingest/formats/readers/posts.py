@@ -92,7 +92,7 @@ def _describe(mapping: Mapping, reading: Reading) -> None:
 
 
 def _is_post(record: dict[str, Any]) -> bool:
-    texts = (key for key, value in record.items() if isinstance(value, str))
+    texts = (key for key, value in record.items() if isinstance(value, str | None))
     return ("id" in record and "author_id" in record) or has_text(texts)
 
 

@@ -261,6 +261,11 @@ def test_the_advice_for_posts_gives_posts(read, id):
     assert found("tweets", "id", "author_id") == {(ONE, "@ann")}
 
 
+def test_authors_that_are_mostly_numbers_are_ids(read):
+    with pytest.raises(Problem, match="--column author_id=author"):
+        read(f"author,tweet_id\n7,{ONE}\n8,{TWO}\nUnknown-1,{int(TWO) + 1}\n")
+
+
 def test_a_posts_id_is_never_a_users(read):
     row, chosen = {"tweet_id": ONE, "who": "Ann"}, {"id": "tweet_id", "screen_name": "who"}
     assert read(table(row), columns=chosen)("users", "id") == {"@ann"}
@@ -330,3 +335,23 @@ def test_edges_between_handles(read):
     assert named("users", "id", "screen_name") == {("@ann", "Ann"), ("@bo", "Bo")}
     nodes = read("Id,Label\nAnn,Ann B\n", handles=True)
     assert nodes("users", "id", "name") == {("@ann", "Ann B")}
+
+
+def test_a_last_row_without_its_line_end_is_read_with_the_others(read):
+    found = read(f"tweet_id,user,text,code\n{ONE},Ann,a,b7\n{TWO},Bo,b,7")
+    assert found("tweets", "own_code") == {"b7", "7"}
+
+
+def test_a_header_alone_is_called_so(read):
+    with pytest.raises(Problem, match="a header but no rows"):
+        read("id_str,from_user,text,created_at\n")
+
+
+def test_a_post_may_have_a_null_text(read):
+    post = {"tweet_id": ONE, "username": "Ann", "text": "a"}
+    assert read(lines(post, post | {"tweet_id": TWO, "text": None}))("tweets", "id") == {ONE, TWO}
+
+
+def test_a_dash_is_no_end_of_an_edge(read):
+    found = read("source,target\n-,-\n7,8\n")
+    assert found.follows == {("7", "8")} and found.rejects == [(2, "source '-' is not an id")]
