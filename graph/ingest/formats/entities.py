@@ -111,8 +111,8 @@ def _canonical(links: pl.DataFrame) -> pl.DataFrame:
         pl.col("fragment").str.extract("^(#[!/].*)"),
         ignore_nulls=True,
     )
-    distinct = links.select(pl.col("url").unique())
-    distinct = distinct.with_columns(is_plain=pl.col("url").str.contains(_PLAIN)).lazy()
+    urls = links.select(pl.col("url").unique())
+    distinct = urls.with_columns(is_plain=pl.col("url").str.contains(_PLAIN)).lazy()
     plain = distinct.filter("is_plain").select(
         "url",
         domain=pl.col("url").str.splitn("/", 4).struct[2].str.strip_prefix("www."),
