@@ -14,7 +14,7 @@ from app.cli.common import note, progress
 from graph.core.errors import Problem, Unavailable
 from workers.operations.core import Context, Operation, Queued
 from workers.operations.core.requests import Input, explained, inputs
-lazy from app.stack import rebuild, servers
+lazy from app.stack import environment, rebuild, servers
 lazy from app.stack.home import Home
 lazy from graph.core.db import WRITE_PATIENCE, Database
 lazy from graph.snapshot.files import Snapshot
@@ -57,6 +57,9 @@ class TerminalContext(Context):
 
     def configure(self) -> None:
         servers.configure()
+
+    def read_settings(self) -> None:
+        environment.fill_in(Home.find())
 
     def snapshot(self, *, latest: bool = False) -> Snapshot:
         self._snapshot = self._snapshot or super().snapshot()

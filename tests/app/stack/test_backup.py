@@ -274,7 +274,8 @@ def test_tokens_that_could_not_be_read_stop_a_restore(db, visitor, tmp_path):
     assert dump(db) == []
 
 
-def test_a_failed_backup_leaves_the_older_one(db, cli, tmp_path):
+def test_a_failed_backup_leaves_the_older_one(db, cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("FLOCKGRAPH_STORE", str(cli.home / "store"))
     (file := tmp_path / "file").write_bytes(b"older")
 
     def report(step):

@@ -55,7 +55,7 @@ def collect_bluesky(
     Every engagement with a kept post is kept too. With none of these and no reader, the whole
     network is kept.
     """
-    context.configure()
+    context.read_settings()
     settings = stream.BlueskySettings()
     api_url = api_url or settings.bluesky_api_url
     wanted = stream.Request(

@@ -55,6 +55,9 @@ class Context:
     def configure(self) -> None:
         """Put the study's settings into the environment, as a server has them from its start."""
 
+    def read_settings(self) -> None:
+        """As `configure`, but only for the settings that are stored, and without making a home."""
+
     def snapshot(self, *, latest: bool = False) -> Snapshot:
         """The graph as arrays. A web server's may be some seconds old, unless it is `latest`."""
         return SnapshotCache(self.db).catch_up(self.report)
