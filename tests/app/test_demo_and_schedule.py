@@ -11,6 +11,8 @@ import pytest
 
 from tests.support import Cli, eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def own(tmp_path_factory):
@@ -42,7 +44,6 @@ def test_the_demo_prints_commands_that_work(own):
     assert 0 < json.loads(shown[1])["predictions"][0]["like"] < 1
 
 
-@pytest.mark.slow
 def test_beat_retrains_both_tasks_once_there_is_new_data(own):
     for task in ("engagement", "bots"):  # The demo's selections would be slow to repeat.
         own("train", task, "--model", "graph-gbt", "--set", "rounds=8")
@@ -56,7 +57,6 @@ def test_beat_retrains_both_tasks_once_there_is_new_data(own):
         assert "new to both" in card["challenge"]["why"]
 
 
-@pytest.mark.slow
 def test_while_servers_are_down(own):
     status, token = listed(own, "status"), own("token", "--role", "admin").stdout.strip()
     headers = {"Authorization": f"Bearer {token}"}

@@ -138,6 +138,7 @@ def test_over_a_thousand_pairs_become_a_job(api, card, pairs):
     assert found["predictions"] == ask(api["reader"], pairs)["predictions"] * 51
 
 
+@pytest.mark.slow
 def test_training_over_rest_then_activating_and_rolling_back(cli, api, card, pairs):
     request = {
         "task": "train-engagement",

@@ -15,6 +15,7 @@ def guest(borrowed, tmp_path):
     guest("down")
 
 
+@pytest.mark.slow
 def test_existing_servers_are_neither_installed_nor_started(guest, tmp_path):
     assert json.loads(guest("up", "--json").stdout)["bolt_url"] == guest.env["FLOCKGRAPH_NEO4J_URI"]
     status = json.loads(guest("status", "--json").stdout)

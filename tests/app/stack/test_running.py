@@ -14,6 +14,8 @@ from app.stack import ports, probes, processes
 from app.stack.home import Home
 from tests.support import Cli, eventually
 
+pytestmark = pytest.mark.slow
+
 RELATIVE = "my étude 100%s/" + "long" * 30
 EVERYTHING = (processes.SUPERVISOR, *processes.NAMES)
 
@@ -113,7 +115,6 @@ def test_a_second_up_changes_nothing_and_says_so(run, home):
     assert processes.pids(home) == before
 
 
-@pytest.mark.slow
 def test_the_web_server_comes_back_while_neo4j_is_down(run, home):
     conf = home.path / "neo4j" / "conf"
     shutil.rmtree(conf)  # Each start writes it anew, and fails while a file is in the way.
@@ -129,7 +130,6 @@ def test_the_web_server_comes_back_while_neo4j_is_down(run, home):
     run("up")
 
 
-@pytest.mark.slow
 def test_killed_servers_come_back_and_leave_no_pool_behind(run, home):
     killed = [processes.find(home, name) for name in processes.NAMES]
     pools = [child for process in killed for child in process.children()]
@@ -143,7 +143,6 @@ def test_killed_servers_come_back_and_leave_no_pool_behind(run, home):
     assert is_healthy(home)
 
 
-@pytest.mark.slow
 def test_data_and_ports_outlast_a_killed_supervisor_and_a_broken_store(run, home):
     (home.path / "users.csv").write_text("id,screen_name\n1,user_a\n")
     run("load", home.path / "users.csv")

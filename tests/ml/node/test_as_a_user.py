@@ -88,6 +88,7 @@ def test_from_labels_to_scores_reasons_review_and_new_accounts(db, cli, api, tab
     assert "not for bots" in cli.fails("evaluate", "bots", "--split", "time")
 
 
+@pytest.mark.slow
 def test_an_activated_model_scores_everyone_without_waiting_for_a_training(db, cli, api, tables):
     write(db, Batch(tables))
     older, newer = (

@@ -167,6 +167,7 @@ def test_nothing_is_left_and_nothing_comes_back(cli, db, own_index, in_the_home,
     assert traces(cli.home, db) <= {"Handle", "neo4j"}
 
 
+@pytest.mark.slow
 def test_admins_forget_over_rest_even_what_is_yet_to_come(cli, db, api):
     did = "did:plc:abc"
     rows = {"engagements": [("user_b", f"at://{did}/app.bsky.feed.post/1", "like")]}

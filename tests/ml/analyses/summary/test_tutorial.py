@@ -9,6 +9,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import polars as pl
+import pytest
 
 from tests.graphs import values
 from tests.support import ROOT
@@ -20,6 +21,7 @@ def lines(text):
     return [" ".join(line.split()) for line in text.splitlines() if line.strip()]
 
 
+@pytest.mark.slow
 def test_the_tutorial_leads_to_its_three_findings(cli, db, tmp_path):
     # The shared home takes precedence over the tutorial's study.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
