@@ -37,7 +37,7 @@ class ExportResult(TypedDict, total=False):
     network: str
     directed: bool
     users: int
-    weight: int
+    weight: int | float
     left_out: dict[str, int]
     rows: int
     tables: dict[str, int]
