@@ -54,5 +54,13 @@ def test_a_killed_home_opens_after_an_interrupted_upgrade(tmp_path):
                 paths = (f"/users/{pair['user_id']}/bot-score" for pair in before["pairs"])
                 replies = [api.get(path, params={"model": model}).json() for path in paths]
                 np.testing.assert_allclose([r["bot_score"] for r in replies], scores, atol=2e-6)
+
+        likes = "user_id,tweet_id,action\nnew,{tweet_id},like\n{user_id},new,like\n"
+        (tmp_path / "likes.csv").write_text(likes.format(**before["pairs"][0]))
+        run("load", tmp_path / "likes.csv")
+        run("unload", "likes.csv", "--yes")
+        sources = json.loads(run("sources", "--json").stdout)
+        assert [source["name"] for source in sources] == ["earlier"]
+        assert json.loads(run("status", "--json").stdout)["counts"] == before["counts"]
     finally:
         run("down")
