@@ -9,12 +9,13 @@ from app.cli.commands import view
 from app.cli.common import print_json
 from graph.core.errors import Problem
 from workers.operations.unload import unload
+lazy from app.output.text_tables import counted
 
 _ALSO = {
-    "changed": "the values of {:,} other users and tweets",
-    "labels": "{:,} labels",
-    "deletes": "{:,} deletes",
-    "analyses": "{:,} runs of analyses",
+    "changed": ("change to another user or tweet", "changes to other users and tweets"),
+    "labels": ("label", "labels"),
+    "deletes": ("delete", "deletes"),
+    "analyses": ("run of an analysis", "runs of analyses"),
 }
 
 
@@ -43,6 +44,6 @@ def _unload(
 
 
 def _in_words(counts: Mapping[str, Any]) -> str:
-    parts = [f"{counts[name]:,} {name}" for name in ("users", "tweets", "edges")]
-    parts += [words.format(counts[name]) for name, words in _ALSO.items() if counts[name]]
+    parts = [counted(counts[f"{noun}s"], noun) for noun in ("user", "tweet", "edge")]
+    parts += [counted(counts[name], *nouns) for name, nouns in _ALSO.items() if counts[name]]
     return f"{', '.join(parts[:-1])} and {parts[-1]}"

@@ -108,7 +108,7 @@ def test_the_command_shows_what_would_go_and_asks(cli, db, api, save):
     assert api["admin"].post("/unload", json={"source": "nothing"}).status_code == 404
 
     message = cli.fails("unload", source["name"], input="y\n")
-    assert message.endswith("2 users, 0 tweets and 1 edges; add --yes to go on.")
+    assert message.endswith("2 users, 0 tweets and 1 edge; add --yes to go on.")
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"y\n")
     assert "Unloaded" in cli("unload", source["id"], stdin=terminal).stdout
