@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 import httpx
 from moto.server import ThreadedMotoServer
+from s3fs import S3FileSystem
 
 
 @contextmanager
@@ -25,3 +26,4 @@ def bucket():
         }
     finally:
         server.stop()
+        S3FileSystem.clear_instance_cache()  # A kept client would call this server's port.

@@ -259,7 +259,9 @@ def test_an_address_that_never_answers_is_given_up(db, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_background_collection_outlives_its_process_and_redis(cli, db):
+def test_a_background_collection_outlives_its_process_and_redis(cli, db, monkeypatch):
+    monkeypatch.delenv("FLOCKGRAPH_STORE")
+
     def likes(first):
         return (like(f"did:plc:u{n}", "1", uri(A, "1")) for n in range(first, first + 200))
 
