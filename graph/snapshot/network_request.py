@@ -9,7 +9,9 @@ lazy from graph.core.db import Database
 lazy from graph.snapshot.files import Snapshot
 lazy from graph.snapshot.user_graph import Network, network
 
-Kind = Literal["retweet", "reply", "quote", "mention", "follow", "coordination"]
+Kind = Literal[
+    "retweet", "reply", "quote", "mention", "follow", "co-hashtag", "shared-link", "coordination"
+]
 
 
 class NetworkRequest(Slice):

@@ -14,7 +14,7 @@ from graph.results import coordination
 from graph.snapshot.network_request import NetworkRequest
 from graph.snapshot.user_graph import Network
 from graph.state import jobs
-from ml.analyses.communities import communities, pagerank
+from ml.analyses.communities.measures import communities, pagerank
 from tests.app.output.support import ODD_IN_XML, A, B, C, D, export, read, weights
 from tests.graphs import ms, snapshot_of, values
 from tests.support import eventually

@@ -45,7 +45,7 @@ def test_ties_count_in_networks_the_summary_and_the_inputs_of_models(db):
     snapshot = snapshot_of(db)
 
     def edges(**request):
-        return NetworkRequest(**request).build(db, snapshot).edges.rows()
+        return NetworkRequest(**request).build(db, snapshot).edges["src", "dst", "weight"].rows()
 
     assert edges(network="reply") == [(0, 1, 4), (1, 2, 2)]
     assert edges(network="reply", until=when(9).isoformat()) == [(0, 1, 4)]

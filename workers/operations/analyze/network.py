@@ -5,7 +5,7 @@ from pydantic import Field
 from graph.snapshot.network_request import NetworkRequest
 from workers.operations.core import Context, Role, operation
 lazy from graph.results.written_back import write_user_values
-lazy from ml.analyses.communities import NetworkResult, analyze
+lazy from ml.analyses.communities.result import NetworkResult, analyze
 
 
 class NetworkAnalysis(NetworkRequest):

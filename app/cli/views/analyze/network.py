@@ -9,6 +9,8 @@ _LEFT_OUT = {
     "unknown_author": "with an unknown author",
     "undated": "without a time",
     "to_self": "from a user to themselves",
+    "too_common": "through a hashtag or link that most users have",
+    "at_hubs": "beyond the sample that is taken of a much-used hashtag or link",
 }
 
 
