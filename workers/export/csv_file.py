@@ -12,8 +12,8 @@ lazy from graph.ingest.formats.readers.exported import MARK, without_losses
 lazy from graph.query.guard.json_values import as_text
 
 ISO = "%Y-%m-%dT%H:%M:%S%.fZ"
-# Digits that a spreadsheet would round, or strip of their zeros.
-_FRAGILE = r"^(\d{12,}|0\d+)$"
+# Digits that a spreadsheet would round, strip of their zeros, or read as a power of ten.
+_FRAGILE = r"^(\d{12,}|0\d+|\d+[eE]\d+)$"
 # Spreadsheets skip leading spaces, and some locales read the full-width signs too.
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
@@ -55,6 +55,13 @@ def write_csv(frames: Iterable[pl.DataFrame], file: IO[bytes], *, spreadsheet: b
 
 def rows_as_csv(columns: list[str], rows: list[list[Any]]) -> bytes:
     """A query's rows of JSON values, as a file to open in a spreadsheet."""
+    file = io.BytesIO()
+    write_csv([json_frame(columns, rows)], file, spreadsheet=True)
+    return file.getvalue()
+
+
+def json_frame(columns: list[str], rows: list[list[Any]]) -> pl.DataFrame:
+    """Rows of JSON values as columns of whole numbers or of text."""
 
     def column(name: str, values: list[Any]) -> pl.Series:
         # Whole numbers stay numbers, however long: only text is taken for an id.
@@ -62,10 +69,7 @@ def rows_as_csv(columns: list[str], rows: list[list[Any]]) -> bytes:
             return pl.Series(name, values, pl.Int64)
         return pl.Series(name, [as_text(value) or None for value in values], pl.String)
 
-    frame = pl.DataFrame([column(name, [r[n] for r in rows]) for n, name in enumerate(columns)])
-    file = io.BytesIO()
-    write_csv([frame], file, spreadsheet=True)
-    return file.getvalue()
+    return pl.DataFrame([column(name, [r[n] for r in rows]) for n, name in enumerate(columns)])
 
 
 def _lists_as_json(column: pl.Series) -> pl.Series:

@@ -1,15 +1,16 @@
 from contextlib import suppress
 
-from app.web.calls import run
-from app.web.pages.site import Values, from_address, page
+from app.web.calls import call
+from app.web.pages.listing import paged, rows_of
+from app.web.pages.site import Values, page
 from graph.core.errors import NotReady
 from workers.operations.analyze.anomalies import get_anomalies
-from workers.operations.core import Page
 
 
 @page("/anomalies", "anomalies.html")
 def anomalies() -> Values:
-    paging = from_address(Page, limit=25)
     with suppress(NotReady):
-        return {"ranking": run(get_anomalies, paging), "paging": paging}
+        ranking = call(get_anomalies, limit=1)
+        accounts = paged("accounts", rows_of(get_anomalies, "accounts"), total=ranking["flagged"])
+        return {"ranking": ranking, "accounts": accounts}
     return {}

@@ -1,13 +1,12 @@
 // Plotly is large, so it is fetched, and each chart drawn, only as one comes into view.
 
-import { element, meta } from "./common.js";
+import { attempt, element, meta, saveRows } from "./common.js";
 
 const GRID = "rgba(128, 140, 160, .18)";
 const CONFIG = {
   responsive: true,
   displaylogo: false,
-  modeBarButtons: [["toImage", "resetScale2d"]],
-  toImageButtonOptions: { format: "svg", filename: "chart" },
+  modeBarButtons: [["resetScale2d"]],
 };
 let plotly;
 
@@ -17,9 +16,12 @@ function loadPlotly() {
   }));
 }
 
-function template(box) {
-  const { color, fontFamily } = getComputedStyle(box);
-  const { backgroundColor } = getComputedStyle(box.closest(".panel"));
+function template(
+  box,
+  color = getComputedStyle(box).color,
+  backgroundColor = getComputedStyle(box.closest(".panel")).backgroundColor,
+) {
+  const { fontFamily } = getComputedStyle(box);
   const axis = {
     automargin: true, zeroline: false, gridcolor: GRID, linecolor: GRID,
     title: { standoff: 6, font: { size: 11 } },
@@ -40,7 +42,30 @@ function template(box) {
   };
 }
 
-export function drawChart(box, { data, layout }) {
+/** A row for each point of each series. */
+function points(data, layout) {
+  const [x, y] = ["x", "y"].map((axis) => layout[`${axis}axis`]?.title?.text || axis);
+  return data.flatMap((trace) => (trace.x ?? []).map((value, place) => ({
+    series: trace.name, [x]: value, [y]: trace.y[place], note: Array.isArray(trace.text) ? trace.text[place] : undefined,
+  })));
+}
+
+/** Make the buttons below a chart save it. The picture is for paper, so it is always dark on white. */
+function offerDownloads(box, { data, layout, rows }) {
+  const buttons = box.nextElementSibling;
+  const filename = box.ariaLabel.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-");
+  buttons.onclick = ({ target }) => target.value && attempt(buttons, async () => {
+    if (target.value === "csv") return saveRows(rows ?? points(data, layout), filename);
+    await loadPlotly();
+    const onPaper = template(box, "#1b2330", "#fff");
+    const figure = { data, layout: { ...(box.layout ?? layout), template: onPaper } };
+    await Plotly.downloadImage(figure, { format: "svg", filename, width: 720, height: Math.max(box.clientHeight, 320) });
+  });
+}
+
+export function drawChart(box, figure) {
+  const { data, layout } = figure;
+  offerDownloads(box, figure);
   const watcher = new IntersectionObserver(async (seen) => {
     if (!seen.some((entry) => entry.isIntersecting)) return;
     watcher.disconnect();

@@ -61,6 +61,22 @@ export function show(place, url) {
   attempt(box, async () => fill(box, await (await call("GET", url)).text()));
 }
 
+/** The element with this id in a reply's HTML, or null. */
+export async function partOf(reply, id) {
+  return new DOMParser().parseFromString(await reply.text(), "text/html").getElementById(id);
+}
+
+export function save(blob, name) {
+  const href = URL.createObjectURL(blob);
+  element("a", { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}
+
+/** Save records as CSV. The server writes it, since it knows what a spreadsheet would spoil. */
+export async function saveRows(rows, name) {
+  save(await (await call("POST", "/parts/csv", { rows })).blob(), `${name}.csv`);
+}
+
 const listed = (text) => text.split(",").map((part) => part.trim()).filter(Boolean);
 const READERS = {
   boolean: (input) => input.checked,

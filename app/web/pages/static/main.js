@@ -1,7 +1,7 @@
 // What every page does. Templates ask for it with data- attributes.
 
 import { drawChart } from "./charts.js";
-import { attempt, call, fill, show, valuesOf } from "./common.js";
+import { attempt, call, fill, partOf, saveRows, show, valuesOf } from "./common.js";
 import { drawNetwork } from "./network.js";
 
 const POLL_MS = 1000;
@@ -22,6 +22,9 @@ const BEHAVIOURS = {
       panels[place].hidden = button !== target;
     });
   },
+  rows(button, rows) {
+    button.onclick = () => attempt(button.parentElement, () => saveRows(JSON.parse(rows), button.value));
+  },
   again: (box) => setTimeout(refresh, POLL_MS, box),
 };
 
@@ -35,8 +38,7 @@ function enliven(root) {
 async function refresh(box, shown = box.innerHTML) {
   const reply = document.hidden ? null : await call("GET", box.dataset.again).catch(() => null);
   if (reply?.status === 200) {
-    const page = new DOMParser().parseFromString(await reply.text(), "text/html");
-    const fresh = page.getElementById(box.id);
+    const fresh = await partOf(reply, box.id);
     if (!fresh) return location.reload();
     if (fresh.innerHTML !== shown) {
       const controls = () => [...box.querySelectorAll("a, button")];
@@ -50,6 +52,22 @@ async function refresh(box, shown = box.innerHTML) {
 }
 
 document.addEventListener("filled", (event) => enliven(event.target));
+
+// A list turns its page in place. One that is being renewed would turn back, so its link is followed.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest(".listing > .takeaway > [rel]");
+  if (!link || link.closest("[data-again]:not([data-again=''])")) return;
+  event.preventDefault();
+  const list = link.closest(".listing");
+  attempt(list, async () => {
+    const fresh = await partOf(await call("GET", link.href), list.id);
+    if (!fresh) return location.reload();
+    if (link.pathname === location.pathname) history.replaceState(history.state, "", link.href);
+    fill(list, fresh.innerHTML);
+    list.querySelector(`:scope > .takeaway > [rel=${link.rel}]`)?.focus({ preventScroll: true });
+    if (list.getBoundingClientRect().top < 0) list.scrollIntoView();
+  });
+});
 
 // A form with data-call="METHOD URL" sends its fields, or its data-body, as JSON.
 document.addEventListener("submit", (event) => {

@@ -1,4 +1,4 @@
-import { attempt, call, element, fill, valuesOf } from "./common.js";
+import { attempt, call, element, fill, save, valuesOf } from "./common.js";
 import { Editor } from "./editor.js";
 
 const HISTORY = "queries", HISTORY_LENGTH = 40;
@@ -48,11 +48,9 @@ form.onsubmit = (event) => {
 for (const button of form.querySelectorAll("[data-download]")) {
   const format = button.dataset.download;
   button.onclick = () => form.reportValidity() && ask(`/parts/download?format=${format}`, async (reply) => {
-    const href = URL.createObjectURL(await reply.blob());
     // The file outlives this page's message, so its name says it too.
     const isCut = reply.headers.get("X-Truncated") === "true";
-    element("a", { href, download: `${opened?.name ?? "query"}${isCut ? "-truncated" : ""}.${format}` }).click();
-    URL.revokeObjectURL(href);
+    save(await reply.blob(), `${opened?.name ?? "query"}${isCut ? "-truncated" : ""}.${format}`);
     if (isCut) throw new Error("The download stops at a limit; “flockgraph export” writes every row.");
   });
 }
@@ -63,14 +61,14 @@ dialog.onsubmit = (event) => {
   event.preventDefault();
   attempt(event.target, async () => {
     const { name, ...about } = valuesOf(event.target);
-    const save = (replace) => call("PUT", `/api/v1/saved/${name}?replace=${replace}`, { ...editor.get(), ...about, view: view() });
+    const store = (replace) => call("PUT", `/api/v1/saved/${name}?replace=${replace}`, { ...editor.get(), ...about, view: view() });
     try {
-      await save(false);
+      await store(false);
     } catch (error) {
       const taken = error.status === 409 && await (await call("GET", `/api/v1/saved/${name}`)).json();
       if (!taken || taken.library) throw error;
       if (!confirm(`Replace “${taken.title}”, which is saved as ${name}, for everyone?`)) return;
-      await save(true);
+      await store(true);
     }
     location.assign(`/query?saved=${name}`);
   });
