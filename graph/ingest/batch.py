@@ -131,9 +131,14 @@ SCHEMAS: dict[str, pl.Schema] = {
             "at": TIME,
         }
     ),
-    # The last row for a user wins.
+    # A row has `user_id` or `tweet_id`, and without a `task` is about bots. The order of the rows
+    # counts; see `graph.ingest.labels`.
     "labels": pl.Schema(
-        {"user_id": pl.String(), "label": pl.String(), "split": pl.String(), "group": pl.String()}
+        {
+            **dict.fromkeys(("user_id", "label", "split", "group"), pl.String()),
+            **dict.fromkeys(("task", "tweet_id", "coder"), pl.String()),
+            "labelled_at": TIME,
+        }
     ),
     # `kind` is "user", or "record" for a tweet or an edge's record. `user_id` is the record's
     # owner; without it the writer has to search every edge. `was` narrows the search further:

@@ -14,6 +14,7 @@ from itertools import batched
 from typing import Any
 
 from graph.core.schema import DAY, FORECAST_PROPERTIES, UNDATED
+from graph.ingest import labels
 from graph.ingest.batch import (
     ACTIONS,
     FEATURE_PREFIX,
@@ -44,7 +45,8 @@ MISSING = -1
 # Names that no own column may have: those of our properties, and those that an export has for
 # columns or lets out by name in spite of `--pseudonymize`.
 _TAKEN = {
-    *(name for table in ("users", "tweets", "follows", "labels") for name in SCHEMAS[table]),
+    *(name for table in ("users", "tweets", "follows") for name in SCHEMAS[table]),
+    *("user_id", *labels.property_names(labels.BOTS), labels.CODINGS, labels.TASKS),
     *(OWN, "own_columns", "handle", "history", "field_times", "streamed"),
     *("bot_score", "bot_model", "review_rank", "pagerank", "community"),
     *FORECAST_PROPERTIES.values(),
@@ -57,7 +59,8 @@ _TAKEN = {
 def own_property(name: str) -> str:
     """The property that holds the user's column `name`: the same, unless that is taken."""
     is_free = name[:1].isalnum() and name.lower() not in _TAKEN
-    return name if is_free and not name.startswith(FEATURE_PREFIX) else OWN_PREFIX + name
+    is_free &= not name.startswith((FEATURE_PREFIX, *labels.property_names("")))
+    return name if is_free else OWN_PREFIX + name
 
 
 def merge(label: str, stored: Properties, observations: Iterable[Properties]) -> Properties:

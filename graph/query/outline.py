@@ -15,6 +15,7 @@ BOOKKEEPING = (
     "Wording",
     "Migration",
     "SavedQuery",
+    "LabelTask",
     "Cursor",
     "XCollection",
     "XRequest",

@@ -27,6 +27,7 @@ class LoadOptions(Request):
     label: Literal["bot", "human"] | None = Field(
         None, description="The label of all users in a Cresci users.csv."
     )
+    task: str | None = Field(None, description="The task of labels that do not name theirs.")
     edges: (
         Literal["follows", "followed-by", "mutual", "retweets", "replies", "mentions", "quotes"]
         | None

@@ -15,6 +15,7 @@ from graph.ingest.batch import (
     TIME,
     TYPE_MARK,
 )
+from graph.ingest.formats import labels
 from graph.ingest.formats.reading import Reading
 from graph.ingest.formats.text import FAULT, LINE
 from graph.ingest.formats.times import EXAMPLE, TimeParser
@@ -29,12 +30,12 @@ REQUIRED = {
     "engagements": ("user_id", "tweet_id", "action"),
     "reposts": ("user_id",),
     "ties": ("source_id", "target_id", "kind"),
-    "labels": ("user_id",),
+    "labels": (),
     "deletes": ("id",),
 }
 # These may be empty, but a row in which one is unreadable would say something else without it.
 # Models take an edge without its `at` for older than it is, which would leak it into training.
-_ESSENTIAL = ("author_id", "label", "tweet_id", "at")
+_ESSENTIAL = ("author_id", "tweet_id", "at")
 _KEYS = ("tag", "url", "handle", "screen_name", "record")
 _WORDS = {
     "action": {
@@ -45,7 +46,6 @@ _WORDS = {
         "quoted": "quote",
         "impression": "shown",
     },
-    "label": {"bot": "bot", "human": "human"},
     "split": {
         **dict.fromkeys(("train", "training"), "train"),
         **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
@@ -68,6 +68,8 @@ def typed(name: str, frame: pl.DataFrame, reading: Reading, reject_rounded: bool
     An optional cell that is unreadable becomes null, and `reading` notes it. With `reject_rounded`,
     ids that look rounded to trailing zeros are unreadable too.
     """
+    if name == "labels":
+        frame = labels.checked(frame, reading.options.task)
     columns = []
     faults = [pl.col(FAULT) if FAULT in frame.columns else pl.lit(None, pl.String)]
     for column in frame.select(pl.col(pl.String)):
@@ -77,6 +79,7 @@ def typed(name: str, frame: pl.DataFrame, reading: Reading, reject_rounded: bool
             continue
         values, complaints = _checked(name, column, reading.time_parser, reject_rounded)
         is_needed = label in (*REQUIRED[name], *_ESSENTIAL, *_KEYS) or name == "deletes"
+        is_needed |= (name, label) == ("labels", "user_id")
         for complaint, rows in complaints.items():
             if not rows.any():
                 continue

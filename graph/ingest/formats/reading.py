@@ -42,6 +42,7 @@ class Options:
     likers_of: str | None = None
     owner: str | None = None
     label: Literal["bot", "human"] | None = None
+    task: str | None = None
     edges: Edges | None = None
     compliance: Literal["posts", "users"] | None = None
     dates: Literal["day-first", "month-first"] | None = None

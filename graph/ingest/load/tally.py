@@ -12,6 +12,7 @@ import polars as pl
 from graph.core.schema import ACTION_EDGES
 from graph.ingest.batch import FILE, USER_COLUMNS, Batch, repeated
 from graph.ingest.formats.text import RECORD
+from graph.ingest.labels import BOTS
 from graph.ingest.writer.transaction import Effects
 
 _SUBJECT = "_subject"
@@ -19,7 +20,12 @@ _MENTION = pl.when(pl.col("user_id").is_null()).then(pl.lit("NAMES")).otherwise(
 # For each table, what `Effects.added` calls its rows and the columns of their keys. A record's
 # subject is in the first of these tables in which it has a row.
 _KEYS: dict[str, tuple[pl.Expr, ...]] = {
-    "labels": (pl.lit("labels"), pl.col("user_id")),
+    "labels": (
+        pl.lit("labels"),
+        pl.coalesce("user_id", "tweet_id"),
+        pl.col("task").fill_null(BOTS),
+        pl.col("coder"),
+    ),
     "engagements": (pl.col("action").replace(ACTION_EDGES), pl.col("user_id"), pl.col("tweet_id")),
     "reposts": (pl.lit("reposts"), pl.col("user_id"), pl.col("author_id"), pl.col("text")),
     "ties": (pl.lit("ties"), pl.col("source_id"), pl.col("target_id"), pl.col("kind")),

@@ -1,4 +1,4 @@
-"""The jobs, sources and saved queries of an empty graph, which an import must carry over."""
+"""The jobs, sources, saved queries and started tasks of an empty graph, which an import keeps."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,7 +19,7 @@ from graph.state.jobs import GRACE_SECONDS
 
 Nodes = list[tuple[str, dict[str, Any]]]
 
-_CARRIED = "Job|Source|SavedQuery"
+_CARRIED = "Job|Source|SavedQuery|LabelTask"
 # The new database gets its own.
 _DROPPED = "Counter|Change|Migration"
 

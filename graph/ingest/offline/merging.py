@@ -12,8 +12,10 @@ from pathlib import Path
 import polars as pl
 
 from graph.core.schema import ENDS, KEYS, STAND_IN
-from graph.ingest.batch import TIME, USER_COLUMNS, Batch, ColumnSet
+from graph.ingest.batch import TIME, USER_COLUMNS, Batch, ColumnSet, filled
 from graph.ingest.fields import OWN, TIMES, merge
+from graph.ingest.labels import ID_COLUMNS, by_node
+from graph.ingest.labels import merge as merge_labels
 from graph.ingest.offline.buckets import BUCKETS, Buckets
 from graph.ingest.offline.csv_files import CsvFiles, NotImportable
 from graph.ingest.writer import identity, rows, wordings
@@ -62,7 +64,8 @@ class Merger:
         self.observed["Tweet"].add(rows.observed_tweets(tweets))
         self.observed["Link"].add(links.select("domain", id="url").unique())
         self.keys["Tweet"].add(tweets["id"])
-        self.keys["User"].add(labels["user_id"])
+        for label, column in ID_COLUMNS.items():
+            self.keys[label].add(labels[column].drop_nulls())
         self.labels.append(labels)
         self.handles.append(rows.casefolded_pairs(users, "id", "screen_name").unique())
         for edge_type, edge_rows in (
@@ -91,12 +94,12 @@ class Merger:
             holders = named.join(handles, on="dst", suffix="_user")
             self._add_edges("MENTIONS", holders.select("src", dst="src_user"))
 
-        numbers, labelled = {}, rows.last_labels(pl.concat(self.labels)).rename({"user_id": "id"})
+        numbers = {}
         for label, key in _MERGED.items():
-            parts = []
+            parts, labelled = [], _labelled(label, pl.concat(self.labels))
             for nodes in self._nodes(label):
                 tick()
-                if label == "User" and labelled.height:
+                if labelled.height:
                     nodes = nodes.join(labelled, on="id", how="left", maintain_order="left")
                 added = files.add_nodes(label, nodes.rename({"id": key}))
                 parts.append(pl.DataFrame({"key": nodes["id"], "node": added}))
@@ -201,6 +204,13 @@ class Merger:
             yield from _merged(label, part)
         named = self.keys[label].distinct().to_frame("id")
         yield named.join(pl.concat(done), on="id", how="anti").sort("id")
+
+
+def _labelled(label: str, labels: pl.DataFrame) -> pl.DataFrame:
+    """The `id` and the label properties of the nodes with this label that the rows name."""
+    by_id = by_node(labels.iter_rows(named=True), label) if label in ID_COLUMNS else {}
+    nodes = [merge_labels({}, given) | {"id": id} for id, given in by_id.items()]
+    return pl.DataFrame(filled(pl.DataFrame(nodes, infer_schema_length=None)))
 
 
 def _numbered(edges: pl.DataFrame, sources: pl.DataFrame, targets: pl.DataFrame) -> pl.DataFrame:

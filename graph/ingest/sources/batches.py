@@ -24,7 +24,7 @@ STREAMED = "streamed"
 # The columns that name tweets.
 TWEET_COLUMNS = {
     "tweets": ("id", "reply_to_id", "quote_of_id"),
-    **dict.fromkeys(("tags", "links", "mentions", "engagements"), ("tweet_id",)),
+    **dict.fromkeys(("tags", "links", "mentions", "engagements", "labels"), ("tweet_id",)),
 }
 # `compact` leaves larger files alone.
 SMALL_BYTES = 2 << 20

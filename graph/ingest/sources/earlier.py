@@ -9,8 +9,9 @@ import polars as pl
 from graph.core.db import Database
 from graph.core.lookups import last_id, social_counts
 from graph.core.schema import ACTION_EDGES, FLAGS, UNDATED, millis
-from graph.ingest.batch import SCHEMAS, Batch
+from graph.ingest.batch import SCHEMAS, TIME, Batch
 from graph.ingest.fields import TIMES, Properties, as_observations
+from graph.ingest.labels import ID_COLUMNS, as_rows
 from graph.ingest.sources import batches, catalogue
 from graph.ingest.sources.batches import STREAMED
 from graph.ingest.writer.edges import STORED, stored_row
@@ -37,10 +38,6 @@ _STRUCTURE = {
     "(n:User)-[:HAD_HANDLE]->(m WHERE m.handle <> n.handle)": (
         "users",
         "id: n.id, screen_name: m.handle",
-    ),
-    "(n:User WHERE coalesce(n.label, n.split, n.group) IS NOT NULL)": (
-        "labels",
-        "user_id: n.id, label: n.label, split: n.split, group: n.group",
     ),
 }
 _HAS_KEYS = "all(key IN [n.id, coalesce(m.id, m.tag, m.url, m.handle)] WHERE key IS :: STRING!)"
@@ -85,6 +82,8 @@ def _profiles_and_posts(db: Database, span: Span) -> Iterator[Batch]:
         """
         nodes = db.value(query, **span)
         yield _batch(table, [row for node in nodes for row in _observations(label, node)])
+        id = ID_COLUMNS[label]
+        yield _batch("labels", [row | {id: node["id"]} for node in nodes for row in as_rows(node)])
 
 
 def _observations(label: str, node: Properties) -> list[Properties]:
@@ -100,9 +99,8 @@ def _observations(label: str, node: Properties) -> list[Properties]:
 
 def _structure(db: Database, span: Span) -> Iterator[Batch]:
     for pattern, (table, columns) in _STRUCTURE.items():
-        has_keys = "n.id IS :: STRING!" if table == "labels" else _HAS_KEYS
         query = f"""
-            {_NODES} MATCH {pattern} WHERE {has_keys}
+            {_NODES} MATCH {pattern} WHERE {_HAS_KEYS}
             RETURN collect({{{columns}, {STREAMED}: n.streamed}})
         """
         yield _batch(table, db.value(query, **span))
@@ -137,7 +135,7 @@ def _batch(table: str, rows: list[dict[str, Any]]) -> Batch:
     schema = {**SCHEMAS[table], STREAMED: pl.Boolean()}
     columns = {}
     for name in {name for row in rows for name in row}:
-        dtype = pl.Int64() if name in TIMES else schema.get(name, pl.Float64())
+        dtype = pl.Int64() if schema.get(name) == TIME else schema.get(name, pl.Float64())
         kind = dtype.to_python()
         values = [value if isinstance(value := row.get(name), kind) else None for row in rows]
         columns[name] = pl.Series(values, dtype=dtype, strict=False)

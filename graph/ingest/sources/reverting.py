@@ -12,6 +12,7 @@ from graph.core.db import Database
 from graph.core.schema import ENDS, FLAGS, FORECAST_PROPERTIES, KEYS, UNDATED, millis, moment
 from graph.ingest.batch import TYPE_MARK
 from graph.ingest.fields import TIMES, Properties
+from graph.ingest.labels import CODINGS, TASKS
 from graph.ingest.sources.difference import Difference
 from graph.ingest.writer.records import PAIR
 from graph.ingest.writer.ties import write_ties
@@ -26,7 +27,7 @@ _RESULTS = (
 )
 _RESULT_EDGES = "PREDICTED|COORDINATED_WITH|MEMBER_OF|RANKED_IN"
 # The writer's notes on a node's observations, which nobody edits.
-_NOTES = ("observed_at", "field_times", "history", "own_columns")
+_NOTES = ("observed_at", "field_times", "history", "own_columns", CODINGS, TASKS)
 
 
 def apply(

@@ -11,6 +11,7 @@ from graph.core.db import Database
 from graph.core.errors import NotReady
 from graph.core.lookups import collect
 from graph.core.schema import COUNTED_EDGES, ENDS
+from graph.ingest.labels import PREFIX
 from graph.ingest.sources import batches, catalogue, difference, earlier, reverting, scrubbing
 from graph.ingest.sources.catalogue import Source
 from graph.ingest.sources.difference import Difference
@@ -147,10 +148,12 @@ def _affected_users(plan: _Plan) -> list[str]:
 
 def _count(plan: _Plan, runs: list[str]) -> Unloaded:
     users, tweets = plan.differences["User"], plan.differences["Tweet"]
-    labels = 0
-    if "label" in users.old.columns:
-        labelled = users.old.drop_nulls("label")
-        labels = labelled.join(users.new, on=["id", "label"], how="anti").height
+    labels = sum(
+        nodes.old.drop_nulls(name).join(nodes.new, on=["id", name], how="anti").height
+        for nodes in (users, tweets)
+        for name in nodes.old.columns
+        if name == "label" or name.startswith(PREFIX)
+    )
     return {
         "id": plan.source.id,
         "name": plan.source.name,

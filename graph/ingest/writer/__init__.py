@@ -35,7 +35,6 @@ from graph.ingest.writer.notices import delete_if_owned
 from graph.ingest.writer.reposts import match_posts, match_posts_of, write_reposts
 from graph.ingest.writer.rows import (
     handle_mentions,
-    last_labels,
     repost_rows,
     row_edges,
     table,
@@ -170,7 +169,7 @@ def _merge(batch: Batch, may_delete: bool, commit: Commit, in_slices: InSlices) 
         in_slices(repost_rows(batch).sort("author_id", "text"), EDGE_ROWS, write_reposts)
         in_slices(tie_rows(batch).sort("src", "dst"), EDGE_ROWS, write_ties)
 
-    in_slices(last_labels(table(batch, "labels")), NODE_ROWS, write_labels)
+    in_slices(table(batch, "labels"), NODE_ROWS, write_labels)
     if len(unmerged := handle_only_ids(batch)):
         # Another writer may have brought the real id of one meanwhile.
         in_slices(_handles(unmerged.str.slice(1)), MERGED_USERS, merge_users)

@@ -3,6 +3,7 @@
 import polars as pl
 
 from graph.core.schema import ENDS
+from graph.ingest import labels
 from graph.ingest.batch import SCHEMAS
 from graph.ingest.fields import as_observations
 from graph.ingest.writer.deletes import drop_nodes
@@ -80,22 +81,21 @@ def _move_profiles(tx: Transaction, aliases: dict[str, str], nodes: list[int]) -
             with tx.as_streamed(streamed):
                 write_users(tx, pl.concat([rows, _NO_PROFILES], how="diagonal"))
 
-    query = """
-        UNWIND $pairs AS pair MATCH (a:User {id: pair[0]}), (u:User {id: pair[1]})
-        WHERE coalesce(a.label, a.split, a.group) IS NOT NULL
-        RETURN collect([
-            u.id, coalesce(u.label, a.label), coalesce(u.split, a.split), coalesce(u.group, a.group)
-        ])
-    """
-    if labels := tx.single(query, pairs=sorted(aliases.items()))[0]:
-        write_labels(tx, pl.DataFrame(labels, SCHEMAS["labels"], orient="row", strict=False))
+    if labelled := [profile for profile in profiles if labels.as_rows(profile)]:
+        real = tx.find("User", (aliases[profile["id"]] for profile in labelled)).values()
+        given = [
+            row | {"user_id": aliases.get(user["id"], user["id"])}
+            for user in (*labelled, *read_nodes(tx, [node for node in real if node >= 0]))
+            for row in labels.as_rows(user)
+        ]
+        write_labels(tx, pl.DataFrame(given, {**SCHEMAS["labels"], "labelled_at": pl.Int64}))
 
 
 def _move_edges(tx: Transaction, aliases: dict[str, str]) -> dict[str, pl.DataFrame]:
     """Move every edge of these users, and return the moved records by the edges' type."""
     moved = {}
-    for edge_type, labels in ENDS.items():
-        if ends := [end for end, label in zip(PAIR, labels, strict=True) if label == "User"]:
+    for edge_type, kinds in ENDS.items():
+        if ends := [end for end, label in zip(PAIR, kinds, strict=True) if label == "User"]:
             stored = pl.concat(read_edges(tx, edge_type, end, list(aliases)) for end in ends)
             new_ends = {end: pl.col(end).replace(aliases) for end in ends}
             moved[edge_type] = redirect(tx, edge_type, stored.unique("edge"), **new_ends)

@@ -3,6 +3,7 @@
 import polars as pl
 
 from graph.core.schema import KEYS, millis, moment
+from graph.ingest import labels
 from graph.ingest.batch import filled
 from graph.ingest.fields import TIMES, Properties, field_names, merge
 from graph.ingest.writer.edges import write_edges
@@ -65,20 +66,26 @@ def read_nodes(tx: Transaction, nodes: list[int]) -> list[Properties]:
     return stored
 
 
-def write_labels(tx: Transaction, labels: pl.DataFrame) -> None:
-    """Set `label`, `split` and `group`, from one row a user. Here the last write wins."""
-    labels = labels.join(tx.resolve("User", labels["user_id"]), left_on="user_id", right_on="key")
-    query = """
-        UNWIND $rows AS row MATCH (n) WHERE id(n) = row[0]
-        WITH n, row, [n.label, n.split, n.group] AS old
-        SET n.label = coalesce(row[1], n.label), n.split = coalesce(row[2], n.split),
-            n.group = coalesce(row[3], n.group), n.streamed = null
-        WITH n, row, old WHERE any(i IN [0, 1, 2] WHERE row[i + 1] <> coalesce(old[i], ''))
-        RETURN collect(n.id)
-    """
-    changed = tx.single(query, rows=labels.select("node", "label", "split", "group").rows())[0]
-    tx.effects.add_keys("labels", changed)
-    tx.log_nodes("User", labels["user_id"])
+def write_labels(tx: Transaction, rows: pl.DataFrame) -> None:
+    """Merge rows of the table `labels`, in their order, by the rule in `graph.ingest.labels`."""
+    for label, id_column in labels.ID_COLUMNS.items():
+        by_id = labels.by_node(rows.iter_rows(named=True), label)
+        if not by_id:
+            continue
+        nodes = dict(tx.resolve(label, rows[id_column].drop_nulls()).select("key", "node").rows())
+        updates, news = [], []
+        for stored in read_nodes(tx, list(nodes.values())):
+            id = stored["id"]
+            merged = labels.merge(stored, by_id[id])
+            if changes := {name: v for name, v in merged.items() if stored.get(name) != v}:
+                news += [(id, row["task"] or labels.BOTS, row["coder"]) for row in by_id[id]]
+            updates.append([nodes[id], changes | {"streamed": None}])
+        tx.single(
+            "UNWIND $rows AS row MATCH (n) WHERE id(n) = row[0] SET n += row[1]", rows=updates
+        )
+        keys = dict.fromkeys(("id", "task", "coder"), pl.String)
+        tx.effects.added.append(("labels", pl.DataFrame(news, keys, orient="row")))
+        tx.log_nodes(label, list(nodes))
 
 
 def _store(tx: Transaction, by_key: dict[str, Properties], clause: str, **more: list) -> list[int]:

@@ -98,11 +98,6 @@ def handle_mentions(mentions: pl.DataFrame) -> pl.DataFrame:
     return casefolded_pairs(mentions.filter(pl.col("user_id").is_null()), "tweet_id", "handle")
 
 
-def last_labels(labels: pl.DataFrame) -> pl.DataFrame:
-    """One row a user, with the last value of each column that is not null."""
-    return labels.group_by("user_id").agg(pl.all().drop_nulls().last())
-
-
 def casefolded_pairs(rows: pl.DataFrame, key: str, text: str) -> pl.DataFrame:
     """`key` as `src` and `text`, case-folded, as `dst`, for the rows that have it."""
     rows = rows.drop_nulls(text)

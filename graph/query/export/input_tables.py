@@ -10,6 +10,7 @@ import polars as pl
 
 from graph.core.db import Database
 from graph.core.schema import ACTION_EDGES, millis
+from graph.ingest import labels
 from graph.ingest.batch import FEATURE_PREFIX, SCHEMAS, TIME
 from graph.ingest.formats.readers.exported import OWN_TYPES, marked
 from graph.query.export.anonymity import anonymous
@@ -96,12 +97,7 @@ TABLES = {
         _columns("engagements", **_RECORDS),
         {"user_id": "a.id", "tweet_id": "b.id", "action": f"CASE type(n) {_ACTIONS} END"},
     ),
-    "labels": Table(
-        "(n)",
-        "n:User AND coalesce(n.label, n.split, n.group) IS NOT NULL",
-        _columns("labels"),
-        {"user_id": "n.id"},
-    ),
+    "labels": Table("(n)", f"n:User|Tweet AND {labels.IS_LABELLED}", _columns("labels")),
     "ties": Table(
         "(a)-[n]->(b)", "n:TIED", _columns("ties"), {"source_id": "a.id", "target_id": "b.id"}
     ),
@@ -150,6 +146,8 @@ def _fetched(db: Database, name: str, privacy: Privacy) -> Iterator[pl.DataFrame
         )
         for column, dtype in columns.items()
     )
+    if name == "labels":
+        cells = "n:User, properties(n)"
     # Records are what costs, so each request returns one. SKIP 0 keeps the search by id first.
     query = f"""
         MATCH {table.pattern} WHERE id(n) IN range($first, $first + $step - 1)
@@ -159,19 +157,31 @@ def _fetched(db: Database, name: str, privacy: Privacy) -> Iterator[pl.DataFrame
 
     def fetch(first: int) -> pl.DataFrame:
         rows = db.value(query, first=first, step=STEP, features=features, own=list(own))
+        rows = _label_rows(rows) if name == "labels" else rows
         values = zip(*rows, strict=True) if rows else [()] * len(schema)
         frame = pl.DataFrame(list(map(_series, schema, schema.values(), values, strict=True)))
         if privacy and name == "users":
             frame = frame.drop("handles")  # They would tell who was renamed, and how often.
         shown = privacy.frame(frame, traits=True)
         # Neo4j's order follows the real ids, which pseudonyms must not give away.
-        return shown.sort(shown.columns[:2])
+        keys = list(labels.ID_COLUMNS.values()) if name == "labels" else shown.columns[:2]
+        return shown.sort(keys, maintain_order=True)
 
     last = db.value(f"MATCH {table.pattern} RETURN coalesce(max(id(n)), 0)")
     firsts = range(0, last + 1, STEP)
     with ThreadPoolExecutor(THREADS) as pool:
         for place in range(0, len(firsts), THREADS):
             yield from pool.map(fetch, firsts[place : place + THREADS])
+
+
+def _label_rows(nodes: list[list[Any]]) -> list[list[Any]]:
+    """A row for each coder's label, from whether each node is a user and its properties."""
+    rows = (
+        row | {"user_id" if is_user else "tweet_id": str(node["id"])}
+        for is_user, node in nodes
+        for row in labels.as_rows(node)
+    )
+    return [[row.get(column) for column in SCHEMAS["labels"]] for row in rows]
 
 
 def _series(name: str, dtype: Any, values: Sequence[Any]) -> pl.Series:

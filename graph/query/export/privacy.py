@@ -23,10 +23,10 @@ _IDS = {
     *("follower_id", "followed_id", "source_id", "target_id"),
 }
 # Free text that ties rows together, which its hash does as well.
-_NAMES = {"tag", "link", "group"}
+_NAMES = {"tag", "link", "group", "coder"}
 # The study's own results and labels.
 _FINDINGS = {
-    *("action", "relationship", "kind", "weight", "expected", "label", "split"),
+    *("action", "relationship", "kind", "weight", "expected", "label", "split", "task"),
     *("bot_score", "pagerank", "community", "model", *ACTIONS),
 }
 # The rest is the platform's data, which `--ids-only` leaves out.

@@ -1,7 +1,7 @@
 """flockgraph's own five tables. `posts` reads the one of tweets."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any
@@ -22,6 +22,8 @@ from graph.ingest.formats.text import FAULT, LINE
 
 # Other usual names for an optional column, which would otherwise be lost.
 _AT = dict.fromkeys(("created_at", "timestamp", "time", "date", "datetime"), "at")
+_OF_LABELS = ("task", "split", "group", "coder", "labelled_at")
+_CODER = {"annotator": "coder", "rater": "coder", "labeled_at": "labelled_at"}
 # Columns that a table of anything may have, and words in the name of a file of users.
 _GENERIC = {"id", "name", "description", "url", "location", "created_at"}
 _CLUTTER = re.compile(r"^profile_|^entities|^status\b|^unnamed|[./]|_urls?$")
@@ -43,7 +45,7 @@ class Layout:
     def matches(self, table: Table) -> bool:
         if self.name == "users" and table.chosen.get("screen_name") and not table.has("id"):
             return not has_text(table.labels)
-        if not table.has(*self.required):
+        if self._lacking(table):
             return False
         if self.name != "users":
             return True
@@ -64,6 +66,14 @@ class Layout:
             or (_OF_POSTS.intersection(table.columns) and not is_profile)
             or any(FOREIGN_NAME.search(squashed(label)) for label in table.labels)
         )
+
+    def required_of(self, columns: Container[str]) -> tuple[str, ...]:
+        """The columns that a table with these needs. A label is of a post, or else of a user."""
+        is_of_posts = self.name == "labels" and "tweet_id" in columns
+        return ("label",) if is_of_posts else self.required
+
+    def _lacking(self, table: Table) -> list[str]:
+        return [column for column in self.required_of(table.columns) if not table.has(column)]
 
     def _repeats_handles(self, table: Table) -> bool:
         """Whether many ids share a handle, as those of posts do."""
@@ -109,7 +119,7 @@ class Layout:
 
     def missing_columns(self, table: Table) -> str | None:
         """A message that names the required columns that the table lacks; None if it has all."""
-        if lacking := " or ".join(column for column in self.required if not table.has(column)):
+        if lacking := " or ".join(self._lacking(table)):
             needed = ", ".join(self.required)
             return f"It has no column {lacking}; the {self.name} table needs {needed}."
         return None
@@ -150,7 +160,8 @@ class Layout:
             if self.name == "users" and "id" not in frame:
                 handle = pl.col("screen_name").str.strip_prefix("@")
                 frame = frame.with_columns(handle, id="@" + handle.str.to_lowercase())
-            faults = (cells.missing(name) for name in self.required if frame[name].has_nulls())
+            required = self.required_of(frame.columns)
+            faults = (cells.missing(name) for name in required if frame[name].has_nulls())
             yield {self.name: frame.with_columns(pl.coalesce(FAULT, *faults))}
 
 
@@ -160,7 +171,7 @@ LAYOUTS = {
         Layout("engagements", ("user_id", "tweet_id", "action"), ("at",), _AT),
         Layout("follows", ("follower_id", "followed_id"), ("at",), _AT),
         Layout("tweets", ("id", "author_id"), TWEETS_TABLE),
-        Layout("labels", ("user_id", "label"), ("split", "group")),
+        Layout("labels", ("user_id", "label"), ("tweet_id", *_OF_LABELS), _CODER),
         Layout(
             "users",
             ("id",),
@@ -220,7 +231,7 @@ def _read_json_row(record: dict[str, Any], rows: Rows) -> None:
     if rows.record_count == 1:
         layout.require_likely_users(_header(tuple(record)), rows.reading)
     row = {column: record[key] for key, column in names.items()}
-    if lacking := [column for column in layout.required if row.get(column) in (None, "")]:
+    if lacking := [column for column in layout.required_of(row) if row.get(column) in (None, "")]:
         raise BrokenRecord(f"{lacking[0]} is missing")
     rows.add(layout.name, **row)
 

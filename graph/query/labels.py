@@ -1,0 +1,152 @@
+"""The tasks that the graph has labels for, and each task's labels."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from graph.core.db import Database
+from graph.core.errors import NotFound, Problem
+from graph.ingest.fields import own_property
+from graph.ingest.formats.labels import tidied
+from graph.ingest.labels import BOT_CLASSES, BOTS, CODINGS, TASKS, property_names, task_name
+
+Entity = Literal["user", "tweet"]
+ENTITIES: tuple[Entity, ...] = ("user", "tweet")
+# A column with more values than this holds names or amounts, not classes.
+MAX_CLASSES = 200
+_ROWS = pl.Schema(dict.fromkeys(("id", "label", "split", "group"), pl.String()))
+
+
+@dataclass(frozen=True)
+class LabelTask:
+    name: str
+    entity: Entity
+    # The labelled users or tweets of each class, the commonest first. A new class may have none.
+    counts: dict[str, int]
+    # The loaded column that gives the label wherever no labels table or coder does.
+    column: str | None = None
+
+
+def tasks(db: Database) -> list[LabelTask]:
+    """BOTS, and then by name each task that has labels or was started."""
+    pairs = dict.fromkeys([(BOTS, "user"), *sorted(_named(db))])
+    return [_task(db, name, entity, _column(db, name, entity)) for name, entity in pairs]  # type: ignore[arg-type]
+
+
+def find(db: Database, text: str) -> LabelTask:
+    """The task of this name, which may be that of a loaded column of the user's own."""
+    name, named = task_name(text), [(BOTS, "user"), *_named(db)]
+    columns = {entity: _column(db, name, entity) for entity in ENTITIES}
+    entities = [entity for entity in ENTITIES if (name, entity) in named]
+    entities = entities or [entity for entity in ENTITIES if columns[entity]]
+    if not entities:
+        known = ", ".join(dict.fromkeys(name for name, _ in named))
+        raise NotFound(
+            f"No labels and no loaded column are called {text[:60]!r}; the tasks are {known}."
+        )
+    if len(entities) > 1:
+        raise Problem(
+            f"Both accounts and posts have labels called {name}; unload one of the two files, "
+            "and load it under another name."
+        )
+    task = _task(db, name, entities[0], columns[entities[0]])
+    if len(task.counts) > MAX_CLASSES:
+        raise Problem(
+            f"{name} has {len(task.counts):,} different values, but a task can have at most "
+            f"{MAX_CLASSES} classes."
+        )
+    return task
+
+
+def read(db: Database, task: LabelTask) -> pl.DataFrame:
+    """The `id`, `label`, `split` and `group` of each labelled user or tweet, in order of id."""
+    names = property_names(task.name)
+    query = f"""
+        {_labelled(task.name, task.entity, task.column)}
+        RETURN collect([
+            toString(n.id), label, toStringOrNull(n[$names[1]]), toStringOrNull(n[$names[2]])
+        ])
+    """
+    rows = pl.DataFrame(db.value(query, names=names, column=task.column), _ROWS, orient="row")
+    return rows.with_columns(spelled(task, rows["label"])).drop_nulls("label").sort("id")
+
+
+def codings(db: Database, task: LabelTask) -> list[dict]:
+    """The label properties, with the `id`, of the nodes on which a coder has left a name."""
+    query = f"""
+        {_labelled(task.name, task.entity, None)} AND n.{CODINGS} IS NOT NULL
+        RETURN collect(properties(n))
+    """
+    return db.value(query, names=property_names(task.name))
+
+
+def spelled(task: LabelTask, labels: pl.Series) -> pl.Series:
+    """Labels as the task's classes spell them; null for what is none of them."""
+    classes = {name.lower(): name for name in task.counts}
+    folded = tidied(labels).str.to_lowercase()
+    return folded.replace_strict(classes, default=None, return_dtype=pl.String)
+
+
+def start(db: Database, name: str, entity: Entity, classes: list[str]) -> None:
+    """Keep a task's classes, so that review offers them before any label has them."""
+    query = "MERGE (t:LabelTask {name: $name}) SET t.entity = $entity, t.classes = $classes"
+    db.write(query, name=name, entity=entity, classes=classes)
+
+
+def _named(db: Database) -> list[tuple[str, Entity]]:
+    """Each task but BOTS with the kind of node that it labels."""
+    labelled = (
+        f"""
+        MATCH (n:{entity.title()}) WHERE n.{TASKS} IS NOT NULL UNWIND n.{TASKS} AS name
+        RETURN DISTINCT name, '{entity}' AS entity
+        """
+        for entity in ENTITIES
+    )
+    started = "MATCH (t:LabelTask) RETURN t.name AS name, t.entity AS entity"
+    return [(name, entity) for name, entity in db.values(" UNION ".join([*labelled, started]))]
+
+
+def _column(db: Database, name: str, entity: Entity) -> str | None:
+    """The property of the loaded column `name`, if such nodes have one."""
+    # Neo4j knows every property's name, which spares most tasks the search through all nodes.
+    query = f"""
+        CALL db.propertyKeys() YIELD propertyKey AS key WITH key WHERE key = $column
+        CALL (key) {{ MATCH (n:{entity.title()}) WHERE key IN n.own_columns RETURN n LIMIT 1 }}
+        RETURN head(collect(key))
+    """
+    return None if name == BOTS else db.value(query, column=own_property(name))
+
+
+def _labelled(name: str, entity: Entity, column: str | None) -> str:
+    """Cypher for each labelled node `n` with its `label`. It takes `$names` and `$column`."""
+    if column:
+        test, label = "true", "coalesce(n[$names[0]], n[$column])"
+    else:
+        test, label = f"n.{'label' if name == BOTS else TASKS} IS NOT NULL", "n[$names[0]]"
+    return f"""
+        MATCH (n:{entity.title()}) WHERE {test}
+        WITH n, toStringOrNull({label}) AS label WHERE label IS NOT NULL
+    """
+
+
+def _task(db: Database, name: str, entity: Entity, column: str | None) -> LabelTask:
+    query = f"""
+        {_labelled(name, entity, column)} RETURN label, count(*) AS count
+        UNION ALL MATCH (t:LabelTask {{name: $name}}) UNWIND t.classes AS label
+        RETURN label, 0 AS count
+    """
+    rows = db.values(query, name=name, names=property_names(name), column=column)
+    counts = pl.DataFrame(rows, {"label": pl.String, "count": pl.Int64}, orient="row")
+    counts = counts.with_columns(tidied(counts["label"])).drop_nulls()
+    # Two files may write one class in different letter cases. The commonest spelling stands.
+    merged = (
+        counts.sort("count", "label", descending=[True, False])
+        .group_by(pl.col("label").str.to_lowercase().alias("folded"))
+        .agg(pl.col("label").first(), pl.col("count").sum())
+        .sort("count", "label", descending=[True, False])
+    )
+    if name == BOTS:
+        by_class = dict(merged.select("folded", "count").rows())
+        return LabelTask(name, entity, {label: by_class.get(label, 0) for label in BOT_CLASSES})
+    return LabelTask(name, entity, dict(merged.select("label", "count").rows()), column)
