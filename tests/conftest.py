@@ -25,8 +25,9 @@ for name in [name for name in os.environ if name.startswith("FLOCKGRAPH_")]:
         del os.environ[name]
 # Only the tests of text use transformers, and those bring small ones.
 os.environ |= {"FLOCKGRAPH_TEXT_ENCODER": "none", "FLOCKGRAPH_TEXT_BERT": "none"}
-# No server here lives long enough to repay Java's optimising compiler.
-os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"
+# No server here lives long enough to repay the optimising compiler. Without it Java keeps only
+# 48 MB for compiled code, and would compile Neo4j over and over.
+os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
 # Each test refills the graph, and Neo4j would plan every statement again for the new sizes.
 os.environ["FLOCKGRAPH_NEO4J_CONF"] = json.dumps({"dbms.cypher.min_replan_interval": "1h"})
 # Hundreds of commands start, and each would compile the source anew.
