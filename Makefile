@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # uv is used for its resumable cache and for UV_TORCH_BACKEND, which picks torch's CPU build.
-INSTALL := $(BIN)/uv pip install --system-certs --compile-bytecode --python $(BIN)/python
+INSTALL := $(BIN)/uv pip install --system-certs --python $(BIN)/python
+export UV_COMPILE_BYTECODE ?= 1
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: install demo test test-slow lint bench
