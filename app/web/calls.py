@@ -10,7 +10,7 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from app.web.state import state
 from workers.export.csv_file import rows_as_csv
 from workers.operations.core import Context, Operation, Queued
-from workers.operations.core.requests import explained
+from workers.operations.core.requests import explained, inputs
 from workers.operations.jobs import get_job
 lazy from graph.snapshot.files import Snapshot
 
@@ -46,6 +46,12 @@ def validated[Model: BaseModel](model: type[Model], values: dict[str, Any] | byt
         if isinstance(values, bytes):
             return model.model_validate_json(values)
         return model.model_validate(values)
+
+
+def in_query(model: type[BaseModel]) -> dict[str, Any]:
+    """The query string's values. A list among the model's fields takes each repeat of its name."""
+    lists = {one.name for one in inputs(model) if one.kind == "array"}
+    return {name: values if name in lists else values[0] for name, values in request.args.lists()}
 
 
 def body() -> bytes:

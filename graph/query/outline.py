@@ -16,6 +16,7 @@ BOOKKEEPING = (
     "Migration",
     "SavedQuery",
     "LabelTask",
+    "SavedSlice",
     "Cursor",
     "XCollection",
     "XRequest",

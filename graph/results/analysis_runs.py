@@ -13,6 +13,7 @@ from typing import Any, TypedDict, cast
 lazy import polars as pl
 
 from graph.core.errors import NotFound, NotReady, Unavailable
+from graph.snapshot.slice import Slice, described, filters_in
 lazy from graph.core.db import Database
 lazy from graph.state import changelog
 lazy from graph.state.jobs import Run
@@ -23,6 +24,8 @@ ROWS, PAGE = 10_000, 100_000
 
 
 class StoredRun(TypedDict):
+    """`parameters` are the request that made the run: its slice and its options."""
+
     id: str
     created_at: str
     parameters: dict[str, Any]
@@ -39,8 +42,8 @@ class Analysis[Stored: StoredRun]:
     label: str
     parts: tuple[str, ...]
 
-    def runs(self, db: Database) -> list[Stored]:
-        """The finished runs, newest first, each with the fields of its summary."""
+    def runs(self, db: Database, of: Slice | None = None) -> list[Stored]:
+        """The finished runs, or those `of` exactly one slice, newest first, with the summary."""
         query = f"""
             MATCH (r:{self.label}) WHERE r.created_at IS NOT NULL WITH r ORDER BY r.created_at DESC
             RETURN r.id AS id, toString(r.created_at) AS created_at, r.parameters AS parameters,
@@ -51,16 +54,20 @@ class Analysis[Stored: StoredRun]:
             | {"parameters": json.loads(row["parameters"]), **json.loads(row["summary"])}
             for row in db.read(query)
         ]
+        if of is not None:
+            filters = of.expanded(db).filters()
+            runs = [run for run in runs if filters_in(run["parameters"]) == filters]
         return cast(list[Stored], runs)
 
-    def get(self, db: Database, run_id: str) -> Stored:
-        """The finished run with this id, or the newest for LATEST."""
+    def get(self, db: Database, run_id: str, of: Slice | None = None) -> Stored:
+        """The finished run with this id; for LATEST, the newest of all or `of` one slice."""
         command = f"flockgraph analyze {self.name}"
-        for run in self.runs(db):
+        for run in self.runs(db, of if run_id == LATEST else None):
             if run_id in (LATEST, run["id"]):
                 return run
         if run_id == LATEST:
-            raise NotReady(f"This analysis has not been run yet; `{command}` does that.")
+            on = f" on {described(vars(of))}" if of is not None and of.filters() else ""
+            raise NotReady(f"This analysis has not been run{on} yet; `{command}` does that.")
         raise NotFound(f"There is no run {run_id[:40]!r}; `{command} runs` lists them.")
 
     def remove(self, db: Database, run_id: str) -> None:
@@ -75,7 +82,7 @@ class Analysis[Stored: StoredRun]:
     def store(
         self, db: Database, job: Run, summary: Mapping[str, Any], writes: dict[str, pl.DataFrame]
     ) -> None:
-        """Store the job's run, in place of any with the same parameters. It shows only if whole.
+        """Store the job's run, in place of any with its slice and options. It shows only if whole.
 
         Each statement of `writes` runs for each row `i` of its frame, with `run` as the run's node.
         """
@@ -104,10 +111,17 @@ class Analysis[Stored: StoredRun]:
         finish = f"""
             {match_run} SET run.created_at = datetime.realtime()
             WITH run MATCH (old:{self.label})
-            WHERE old.parameters = run.parameters AND old.created_at < run.created_at
+            WHERE old.id IN $alike AND old.created_at < run.created_at
                 OR old.created_at IS NULL
                     AND NOT EXISTS {{ (:Job {{id: old.id, state: 'running'}}) }}
             RETURN old.id AS id
         """
-        for old in changelog.locked(db, finish, **attempt):
+        rows = db.values(f"MATCH (r:{self.label}) RETURN r.id, r.parameters")
+        alike = [id for id, stored in rows if _key(json.loads(stored)) == _key(job.parameters)]
+        for old in changelog.locked(db, finish, alike=alike, **attempt):
             self.remove(db, old)
+
+
+def _key(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Without what is not set, since an earlier version's run lacks the filters added since."""
+    return {name: value for name, value in parameters.items() if value not in (None, [])}

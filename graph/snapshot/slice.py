@@ -1,17 +1,16 @@
-"""A slice: the part of the graph that an analysis, an export or a training is about.
+"""A slice: the part of the graph that an analysis, an export, a training or a page is about.
 
 A slice selects posts and the events on them, and an event counts at its own time. `Slice` is what
-the user asks for, and `Cut` is the same in one snapshot's numbers. A new filter on posts is a field
-of `Slice` and a function in `_POST_FILTERS`.
+the user asks for, and `Cut` is the same in one snapshot's numbers. A new filter is a field of
+`Slice` and a function in `graph.snapshot.filters`.
 """
 
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 lazy import numpy as np
 lazy import polars as pl
 
@@ -20,31 +19,77 @@ from graph.core.errors import NotFound, Problem
 from graph.core.schema import UNDATED
 lazy from graph.core.db import Database
 lazy from graph.ingest.formats.times import parse_time
-lazy from graph.ingest.sources.posts import posts_of
-lazy from graph.query.guard import scope_ids
 lazy from graph.snapshot.files import Snapshot
-lazy from graph.snapshot.tables import locate
-lazy from graph.state.store import Store
+lazy from graph.snapshot.filters import selected
+lazy from graph.state import saved_slices
 
 # Any clear spelling of a time. Once validated it is ISO 8601 in UTC, so equal times compare equal.
 Time = Annotated[str, AfterValidator(lambda text: iso(to_millis(parse_time(text))))]
 # Row numbers of a snapshot's nodes. As an alias, it lets `Cut` be defined without importing NumPy.
 type Numbers = np.ndarray
+# The fields of a slice that restrict something, as stored results and saved slices hold them.
+type Filters = dict[str, Any]
+
+
+def _any_of(spelling: Callable[[str], str]) -> AfterValidator:
+    """Give a list of alternatives one spelling and one order, so equal slices compare equal."""
+
+    def spell(texts: list[str]) -> list[str]:
+        spelt = {spelling(unicodedata.normalize("NFC", text).strip()) for text in texts}
+        if "" in spelt:
+            raise ValueError("a value is empty")
+        return sorted(spelt)
+
+    return AfterValidator(spell)
+
+
+def _condition(text: str) -> str:
+    column, _, value = map(str.strip, text.partition("="))
+    if not (column and value):
+        raise ValueError(f"write COLUMN=VALUE, not {text[:80]!r}")
+    return f"{column}={value}"
+
+
+def _as_list(value: Any) -> Any:
+    if isinstance(value, dict):
+        return [f"{column}={wanted}" for column, wanted in value.items()]
+    return [value] if isinstance(value, str) else value
+
+
+Texts = Annotated[list[str], Field(max_length=10_000), BeforeValidator(_as_list)]
+
+
+class EmptySlice(NotFound):
+    """Nothing in the graph passes a slice's filters."""
 
 
 class Slice(BaseModel):
     """The filters that request models inherit. Without any, it is the whole graph.
 
-    A request that cannot honour a filter redeclares it as a `ClassVar`, which makes it no field.
+    All filters must hold, and a list holds if any of its values does.
     """
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     since: Time | None = Field(None, description="Only from this time on.")
     until: Time | None = Field(None, description="Only before this time.")
-    hashtags: list[str] = Field([], max_length=10_000, description="Only around any of these.")
-    sources: list[str] = Field([], max_length=1000, description="Only the posts of these sources.")
+    hashtags: Annotated[Texts, _any_of(lambda tag: tag.lstrip("#＃").casefold())] = Field(
+        [], description="Only posts with any of these hashtags."
+    )
+    words: Annotated[Texts, _any_of(lambda word: " ".join(word.lower().split()))] = Field(
+        [], max_length=100, description="Only posts with any of these whole words or phrases."
+    )
+    langs: Annotated[Texts, _any_of(str.lower)] = Field(
+        [], description="Only posts in any of these languages, such as en."
+    )
+    sources: Annotated[Texts, _any_of(str)] = Field(
+        [], max_length=1000, description="Only the posts of these sources."
+    )
+    where: Annotated[Texts, _any_of(_condition)] = Field(
+        [], max_length=100, description="Only posts or accounts with this value in a column."
+    )
     scope: str | None = Field(None, description="Cypher that returns the users to keep.")
+    slice: str | None = Field(None, description="A saved slice, whose filters are the defaults.")
 
     @model_validator(mode="after")
     def _since_precedes_until(self) -> Self:
@@ -58,27 +103,60 @@ class Slice(BaseModel):
         since, until = (to_millis(parse_time(t)) if t else None for t in (self.since, self.until))
         return since, until
 
+    def filters(self) -> Filters:
+        """The slice's fields that are set, without any that a request adds."""
+        return filters_in(vars(self))
+
+    def expanded(self, db: Database | None) -> Self:
+        """The same request with the filters of the saved slice that it names, in place of that."""
+        if self.slice is None:
+            return self
+        assert db, "The database holds the saved slices."
+        merged = Slice(**saved_slices.find(db, self.slice) | self.filters() | {"slice": None})
+        return self.model_copy(update=vars(merged))
+
     def resolve(self, snapshot: Snapshot, db: Database | None = None) -> Cut:
-        """Look up the users and tweets that the filters select. `scope` and `sources` need `db`."""
-        since, until = self.period()
-        users = None
-        if self.scope is not None:
-            assert db, "A scope is a query, and so needs the database."
-            users = _users_in_scope(db, snapshot, self.scope)
-        matches = [
-            select(snapshot, value)
-            for name, select in _POST_FILTERS.items()
-            if (value := getattr(self, name))
-        ]
-        if self.sources:
-            assert db, "The database lists the sources."
-            matches.append(_from_sources(db, snapshot, self.sources))
-        if not matches:
-            return Cut(since, until, users)
-        tweets = reduce(np.intersect1d, matches)
+        """Look up the users and tweets that the filters select, or raise `EmptySlice`.
+
+        Only times, hashtags, words and languages can do without `db`.
+        """
+        request = self.expanded(db)
+        users, tweets = selected(snapshot, db, request.filters())
+        if any(numbers is not None and not len(numbers) for numbers in (users, tweets)):
+            raise request.emptiness()
+        if tweets is None:
+            return Cut(*request.period(), users)
         shares = pl.concat(snapshot.tables.edges[name] for name in ("POSTED", "RETWEETED"))
         sharers = shares.filter(_is_in("dst", tweets))["src"].to_numpy()
-        return Cut(since, until, users, tweets, sharers)
+        return Cut(*request.period(), users, tweets, sharers)
+
+    def emptiness(self) -> EmptySlice:
+        return EmptySlice(f"Nothing is in the slice ({described(self.filters())}); loosen it.")
+
+
+def filters_in(values: Mapping[str, Any]) -> Filters:
+    """The slice among a request's values, such as the parameters of a job or a stored run."""
+    return {name: values[name] for name in Slice.model_fields if values.get(name) not in (None, [])}
+
+
+def phrases(filters: Filters) -> dict[str, str]:
+    """Each filter in words, such as `#ai or #ml`."""
+    forms = {"hashtags": "#{}", "words": "“{}”", "langs": "language {}", "sources": "source {}"}
+    phrased = {}
+    for name, value in filters.items():
+        if name in ("since", "until"):
+            value = value.removesuffix("Z").removesuffix(":00").removesuffix("T00:00")
+            phrased[name] = f"{name} {value.replace('T', ' ')}"
+        elif name in forms:
+            phrased[name] = " or ".join(map(forms[name].format, value))
+        else:
+            phrased[name] = ", ".join(value) if name == "where" else f"{name} {value}"
+    return phrased
+
+
+def described(values: Mapping[str, Any]) -> str:
+    """The slice among a request's values, in one line."""
+    return ", ".join(phrases(filters_in(values)).values()) or "the whole graph"
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +176,13 @@ class Cut:
     @property
     def has_period(self) -> bool:
         return self.since is not None or self.until is not None
+
+    def posts(self, snapshot: Snapshot) -> np.ndarray:
+        """bool [tweets]: which selected tweets were written in the period, by a user in scope."""
+        content, size = snapshot.arrays.content, len(snapshot.tweet_ids)
+        rows = pl.DataFrame({"user": content.author[:-1], "at": content.created_at[:-1]})
+        inside = self.apply(rows.with_row_index("tweet"), users=["user"], tweets=["tweet"])
+        return mask(inside["tweet"].to_numpy(), size)
 
     def apply(
         self,
@@ -132,40 +217,14 @@ class Cut:
         return rows.filter(tests) if tests else rows
 
 
+def mask(numbers: Numbers, size: int) -> np.ndarray:
+    """bool [size]: true at `numbers`."""
+    flags = np.zeros(size, bool)
+    flags[numbers] = True
+    return flags
+
+
 def _is_in(column: str, numbers: Numbers) -> pl.Expr:
-    return pl.col(column).is_in(pl.Series(numbers).implode())
-
-
-def _users_in_scope(db: Database, snapshot: Snapshot, cypher: str) -> Numbers:
-    users = snapshot.users(pl.Series(scope_ids(db, cypher), dtype=pl.String))
-    users = users[users < len(snapshot.user_ids)]
-    if not len(users):
-        raise Problem("The scope returns no user of this graph; try it with `flockgraph query`.")
-    return users
-
-
-def _from_sources(db: Database, snapshot: Snapshot, names: list[str]) -> Numbers:
-    tweets = np.unique(snapshot.tweets(posts_of(db, Store(), names)))
-    tweets = tweets[tweets < len(snapshot.tweet_ids)]
-    if not len(tweets):
-        raise Problem(f"A slice selects posts, and {' and '.join(names)[:200]} gave none.")
-    return tweets
-
-
-def _tagged(snapshot: Snapshot, hashtags: Sequence[str]) -> Numbers:
-    """The tweets with any of `hashtags`, in whatever case, with or without the #."""
-    known = snapshot.tables.nodes["Hashtag"]["key"]
-    folded = [
-        unicodedata.normalize("NFC", tag).strip().lstrip("#＃").casefold() for tag in hashtags
-    ]
-    tags = locate(known, pl.Series(folded))
-    if (tags == len(known)).all():
-        raise NotFound(
-            f"No tweet has the hashtag {' or '.join(map(repr, folded))[:200]}; "
-            "`flockgraph analyze summary` lists the most used."
-        )
-    return snapshot.tables.edges["TAGGED"].filter(_is_in("dst", tags))["src"].to_numpy()
-
-
-# For each field of `Slice` that filters posts, what gives the numbers of the matching tweets.
-_POST_FILTERS: dict[str, Callable[[Snapshot, Any], Numbers]] = {"hashtags": _tagged}
+    # Looking up flags is several times as quick as hashing. The last stands for all larger numbers.
+    flags = pl.Series(mask(numbers, int(numbers.max(initial=0)) + 2))
+    return pl.lit(flags).gather(pl.col(column).clip(upper_bound=len(flags) - 1))

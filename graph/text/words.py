@@ -37,6 +37,34 @@ def words(texts: pl.Series, *, breaks: bool = False) -> pl.Series:
     return plain.str.extract_all(rf"{_WORD}|[^\w ]+" if breaks else _WORD)
 
 
+def having(texts: pl.Series, phrases: list[str]) -> pl.Series:
+    """The places of the texts that have any of these words or phrases, whole, in whatever case.
+
+    In a script without spaces, any run of letters counts as a word.
+    """
+    wanted = normalised(pl.Series(phrases))
+    pattern = (
+        "|".join(_pattern(phrase.split()) for phrase in wanted if phrase.strip()) or r"[^\s\S]"
+    )
+    plain = normalised(texts)
+    places = plain.str.contains(pattern).arg_true()
+    if wanted.str.contains(_NO_WORDS).any():  # Such as a mention, which is then what was meant.
+        return places
+    return places.filter(plain[places].str.replace_all(_NO_WORDS, " _ ").str.contains(pattern))
+
+
+def _pattern(phrase: list[str]) -> str:
+    """A regex for these words in a row. Only a letter of a script with spaces needs a boundary."""
+    letter, parts = rf"[\w--[{UNSPACED}]]", pl.Series(phrase)
+    opens, closes = parts.str.contains(f"^{letter}"), parts.str.contains(f"{letter}$")
+    pattern = f"(?:^|[^{letter}])" * opens[0] + pl.escape_regex(phrase[0])
+    for place, word in enumerate(phrase[1:], 1):
+        pattern += (r"\W+" if closes[place - 1] and opens[place] else r"\W*") + pl.escape_regex(
+            word
+        )
+    return pattern + f"(?:$|[^{letter}])" * closes[-1]
+
+
 def normalised(texts: pl.Series) -> pl.Series:
     """The texts in lower case, with one spelling for what Unicode lets be written in several."""
     plain = texts.cast(pl.String).str.to_lowercase()

@@ -15,7 +15,7 @@ from werkzeug.exceptions import Unauthorized
 
 from app.stack.processes import HOME_MARK
 from app.web.auth import sessions
-from app.web.calls import run, validated
+from app.web.calls import in_query, run, validated
 from workers.operations.core import Operation, Role
 from workers.operations.core.requests import inputs
 
@@ -53,7 +53,8 @@ def page[View: Callable[..., Any]](
 
 def from_address[Model: BaseModel](model: type[Model], **defaults: Any) -> Model:
     """A request from the query string's parameters, with `defaults` for those that it lacks."""
-    given = {k: v for k, v in request.args.items() if v and k in model.model_fields}
+    typed = in_query(model).items()
+    given = {k: v for k, v in typed if v not in ("", [""]) and k in model.model_fields}
     return validated(model, defaults | given)
 
 

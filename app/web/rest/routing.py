@@ -6,11 +6,11 @@ from functools import cache, cached_property, reduce
 from operator import or_
 from typing import Any
 
-from flask import Response, g, request
+from flask import Response, g
 from pydantic import BaseModel, Field, RootModel, create_model
 
 from app.web.auth.bearer import authenticate
-from app.web.calls import WebContext, accepted, body, reply, validated
+from app.web.calls import WebContext, accepted, body, in_query, reply, validated
 from app.web.rest.views import VIEWS, View
 from workers.operations.core import Operation, Queued
 from workers.operations.core.declaration import operations
@@ -76,8 +76,8 @@ class Route:
         if places == {"body"}:
             return validated(self.request, body())
         in_body = validated(_Object, body()).root if "body" in places else {}
-        in_query = request.args.to_dict() if "query" in places else {}
-        return validated(self.request, in_query | in_body | in_path)
+        in_address = in_query(self.request) if "query" in places else {}
+        return validated(self.request, in_address | in_body | in_path)
 
 
 class _Object(RootModel[dict[str, Any]]):

@@ -1,4 +1,4 @@
-"""The jobs, sources, saved queries and started tasks of an empty graph, which an import keeps."""
+"""The jobs, sources and what users have saved in an empty graph, which an import keeps."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,7 +19,7 @@ from graph.state.jobs import GRACE_SECONDS
 
 Nodes = list[tuple[str, dict[str, Any]]]
 
-_CARRIED = "Job|Source|SavedQuery|LabelTask"
+_CARRIED = "Job|Source|SavedQuery|SavedSlice|LabelTask"
 # The new database gets its own.
 _DROPPED = "Counter|Change|Migration"
 

@@ -7,14 +7,14 @@ from graph.ingest.batch import ACTIONS
 from graph.ingest.formats import entities
 from graph.snapshot.arrays import FACTS, POSTED, gathered
 from graph.snapshot.files import Snapshot
-from ml.analyses.coordination.search import Search
+from graph.snapshot.slice import Cut
 lazy from ml.analyses.coordination.texts import with_words
 
 MIN_HASHTAGS = 2
 
 
 def actions_of(
-    snapshot: Snapshot, kind: str, search: Search, users: np.ndarray | None = None
+    snapshot: Snapshot, kind: str, cut: Cut, users: np.ndarray | None = None
 ) -> pl.DataFrame:
     """Rows of `user`, `at`, `post` and `item`, of all accounts or of `users`, in order of time.
 
@@ -29,7 +29,7 @@ def actions_of(
         pl.Series(events.kind[rows]) == (ACTIONS.index(kind) if kind in ACTIONS else POSTED),
         pl.col("user") < len(snapshot.user_ids),
     )
-    actions = search.resolve(snapshot).apply(actions, users=["user"], tweets=["post"])
+    actions = cut.apply(actions, users=["user"], tweets=["post"])
     if kind in ACTIONS:
         return actions.with_columns(item="post")
     # A retweet whose original is hidden repeats that one's content, and says nothing of its own.

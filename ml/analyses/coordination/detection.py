@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 import polars as pl
 
+from graph.core.db import Database
 from graph.core.errors import TooLarge
 from graph.results.coordination import LISTED_MEMBERS, CoordinationCounts, Group
 from graph.snapshot.files import Snapshot
@@ -48,15 +49,18 @@ class CoordinationNetwork(NamedTuple):
 
 
 def find_network(
-    snapshot: Snapshot, search: Search, report: Callable[[str], None] = lambda step: None
+    snapshot: Snapshot,
+    search: Search,
+    report: Callable[[str], None] = lambda step: None,
+    db: Database | None = None,
 ) -> CoordinationNetwork:
     """Find the pairs of accounts that act together in each kind of `search`, and group them."""
-    parts, kinds = [], {}
+    cut, parts, kinds = search.resolve(snapshot, db), [], {}
     for kind in search.kinds:
         # Repeated between chunks, as reporting is how a job learns that it was cancelled.
         heartbeat = partial(report, f"Matching by {kind}")
         heartbeat()
-        actions = actions_of(snapshot, kind, search)
+        actions = actions_of(snapshot, kind, cut)
         pairs = _pairs(actions, kind, search, heartbeat)
         parts.append(pairs.with_columns(kind=pl.lit(kind)))
         kinds[kind] = {"actions": actions.height, "edges": pairs.height}

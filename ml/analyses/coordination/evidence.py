@@ -27,9 +27,10 @@ def evidence(
     """Each edge of a run between two users, with up to `limit` of the matches behind it."""
     run = coordination.get_run(db, run_id)
     source, target = id_of(db, source), id_of(db, target)
-    search = Search(**run["parameters"])
+    # Both users are among the slice's, so those need not be looked up again.
+    search = Search(**run["parameters"]).model_copy(update={"scope": None, "community": None})
     edges: list[EdgeEvidence] = [
-        {**edge, **matching_posts(snapshot, edge["kind"], search, source, target, limit)}
+        {**edge, **matching_posts(snapshot, edge["kind"], search, source, target, limit, db)}
         for edge in coordination.between(db, run["id"], source, target)
     ]
     if not edges:
@@ -41,11 +42,17 @@ def evidence(
 
 
 def matching_posts(
-    snapshot: Snapshot, kind: str, search: Search, source: str, target: str, limit: int
+    snapshot: Snapshot,
+    kind: str,
+    search: Search,
+    source: str,
+    target: str,
+    limit: int,
+    db: Database | None = None,
 ) -> MatchingPosts:
     """The first `limit` of the source's posts that have a match, each with its closest one."""
     users = snapshot.users(pl.Series([source, target]))
-    actions = actions_of(snapshot, kind, search, users)
+    actions = actions_of(snapshot, kind, search.resolve(snapshot, db), users)
     pairs = _pairs_in_window(actions, users[0], search.window_millis, same_item=kind != "text")
     if kind == "text":
         # Two texts that are both like one original are at least this like each other.

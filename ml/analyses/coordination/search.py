@@ -1,6 +1,6 @@
 """The options of a search for coordination."""
 
-from typing import Annotated, Any, ClassVar, get_args
+from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -30,10 +30,6 @@ class Search(Slice):
     min_weight: int = Field(2, ge=1, le=1_000_000, description="The fewest matches for an edge.")
     discount: bool = Field(True, description="Keep only the pairs that chance does not explain.")
     similarity: float = Field(0.7, gt=0.5, le=1, description="The words that texts must share.")
-    # A search takes only a period.
-    hashtags: ClassVar[list[str]] = []  # type: ignore[misc]
-    sources: ClassVar[list[str]] = []  # type: ignore[misc]
-    scope: ClassVar[None] = None  # type: ignore[misc]
 
     @property
     def window_millis(self) -> int:

@@ -9,9 +9,9 @@ from graph.ingest.batch import Batch
 from graph.ingest.load import load
 from graph.ingest.writer import write
 from graph.snapshot.network_request import NetworkRequest
+from graph.snapshot.slice import Cut
 from ml.analyses.anomalies.signs import measure
 from ml.analyses.coordination.actions import actions_of
-from ml.analyses.coordination.search import Search
 from ml.analyses.summary.frames import Frames
 from ml.analyses.summary.totals import totals
 from ml.analyses.summary.usage import rankings
@@ -27,8 +27,8 @@ def test_reposts_count_as_retweets_and_for_their_client_but_not_as_posts(db):
     put(db, reposts=[(u, n, None, "script", "@ann", t) for u in "12" for n, t in enumerate(texts)])
     snapshot = snapshot_of(db)
     assert measure(snapshot)["automation"].value[:2].tolist() == [1, 1]
-    assert actions_of(snapshot, "retweet", Search())["item"].n_unique() == 6
-    assert actions_of(snapshot, "text", Search()).is_empty()
+    assert actions_of(snapshot, "retweet", Cut())["item"].n_unique() == 6
+    assert actions_of(snapshot, "text", Cut()).is_empty()
     frames = Frames.of(snapshot)
     assert totals(frames)["tweets"] == {"hits": 0, "context": 0, "stubs": 6}
     assert [(row["name"], row["retweets"]) for row in rankings(frames)["clients"]] == [

@@ -12,6 +12,7 @@ from examples.simulated.snapshots import snapshot_from
 from graph.core.errors import NotFound, Problem
 from graph.core.schema import UNDATED
 from graph.snapshot.slice import Cut, Slice
+from graph.text.words import having
 from ml.analyses.coordination.search import Search
 
 SEEDS = range(8)
@@ -94,13 +95,51 @@ def test_times_get_one_spelling_and_must_be_in_order():
             Slice(since="2024-03-15", until=until)
 
 
-def test_a_request_refuses_a_filter_that_it_cannot_honour():
-    with pytest.raises(ValueError, match="hashtags"):
-        Search(hashtags=["cat"])
-    assert not {"hashtags", "scope"} & Search().model_dump().keys()
+def test_equal_slices_have_equal_filters_whatever_the_request():
+    one = Search(hashtags=["#Dog", "cat"], words="New  York", where={"party": "left"}, window=5)
+    other = Slice(hashtags=["CAT", "dog", "cat"], words=["new york"], where=["party = left"])
+    filters = {"hashtags": ["cat", "dog"], "words": ["new york"], "where": ["party=left"]}
+    assert one.filters() == other.filters() == filters
+    with pytest.raises(ValueError, match="write COLUMN=VALUE"):
+        Slice(where=["party"])
 
 
 def test_declaring_a_request_imports_no_slow_library():
     code = "import sys, graph.snapshot.slice; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "polars", "neo4j"} & set(modules)
+
+
+TEXTS = [
+    "New York, new AI",
+    "#AI in NEW\nYORK",
+    "said by @ai at https://t.co/ai, new to York",
+    "ÉTÉ à Paris, c’est l’été",
+    "今日は東京でAIの話",
+    "Привет, МИР! C++ 🔥🔥",
+    "مَرْحَبًا بالعالم",
+    "मैं भारतीय हूँ, ＡＩ",
+    None,
+]
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["ai"], [0, 1, 4, 7]),
+        (["new york"], [0, 1]),
+        (["@AI"], [2]),
+        (["e\u0301te\u0301"], [3]),
+        (["c'est"], [3]),
+        (["東京"], [4]),
+        (["今日は 東京"], [4]),
+        (["мир", "paris"], [3, 5]),
+        (["c++"], [5]),
+        (["🔥"], [5]),
+        (["مرحبا"], [6]),
+        (["भारतीय"], [7]),
+        (["भारत", "yor", "a.", "(", "\u200d"], []),
+    ],
+)
+def test_words_match_whole_in_any_script_and_case(words, expected):
+    assert having(pl.Series(TEXTS), words).to_list() == expected

@@ -85,7 +85,7 @@ class CoordinationEdges(TypedDict):
 )
 def start_coordination(context: Context, request: Search) -> Searched:
     """Search for coordinated accounts. The job's id is the run's."""
-    network = find_network(context.snapshot(), request, context.report)
+    network = find_network(context.snapshot(), request, context.report, context.db)
     coordination.write_run(context.db, context.job, *network)
     return {"run": context.job.id, **network.summary}
 
@@ -96,7 +96,7 @@ def preview_coordination(
 ) -> Preview:
     """Search for coordinated accounts at once, and store nothing."""
     snapshot = context.snapshot(latest=True)
-    network = find_network(snapshot, request, context.report)
+    network = find_network(snapshot, request, context.report, context.db)
     if save:
         save(network.edges)
     return {

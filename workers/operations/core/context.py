@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from workers.operations.core.roles import Role
+from graph.snapshot.slice import Slice
+from workers.operations.core.roles import NotPermitted, Role
 lazy from graph.core.db import Database
 lazy from graph.query.guard.suspects import OWNER
 lazy from graph.snapshot.cache import SnapshotCache
@@ -61,6 +62,13 @@ class Context:
     def snapshot(self, *, latest: bool = False) -> Snapshot:
         """The graph as arrays. A web server's may be some seconds old, unless it is `latest`."""
         return SnapshotCache(self.db).catch_up(self.report)
+
+    def admitted[Sliced: Slice](self, request: Sliced) -> Sliced:
+        """The request with its saved slice's filters, which results keep should that change."""
+        # A scope's query may take far longer than a reader's own.
+        if request.scope is not None and not self.role.covers(Role.writer):
+            raise NotPermitted("A scope needs the role writer, who can save its slice for readers.")
+        return request.expanded(self.db) if request.slice is not None else request
 
     def report(self, step: str) -> None:
         """Publish the step that the work has reached. Raises if its job was cancelled."""

@@ -13,6 +13,7 @@ lazy from annotationlib import Format, get_annotations
 from pydantic import BaseModel
 
 import workers.operations
+from graph.snapshot.slice import Slice
 from workers.operations.core.context import Context, Queued
 from workers.operations.core.requests import LOCAL, Request, inputs
 from workers.operations.core.roles import Role
@@ -55,6 +56,8 @@ class Operation[Result]:
     def start(self, context: Context, request: BaseModel, **local: Any) -> Result | Queued:
         """Check the caller's role, then do the work or queue it. `local` goes to `run`."""
         context.role.require(self.role)
+        if isinstance(request, Slice):
+            request = context.admitted(request)
         if self.job:
             return context.submit(self.job, request.model_dump(exclude={"task"}) | local)
         return self.run(context, *[request] if self.request is not Request else [], **local)

@@ -1,6 +1,7 @@
 // Plotly is large, so it is fetched, and each chart drawn, only as one comes into view.
 
 import { attempt, element, meta, saveRows } from "./common.js";
+import { sliceByDragging } from "./slice.js";
 
 const GRID = "rgba(128, 140, 160, .18)";
 const CONFIG = {
@@ -70,7 +71,8 @@ export function drawChart(box, figure) {
     if (!seen.some((entry) => entry.isIntersecting)) return;
     watcher.disconnect();
     await loadPlotly();
-    if (box.isConnected) Plotly.newPlot(box, data, { ...layout, template: template(box) }, CONFIG);
+    if (!box.isConnected) return;
+    sliceByDragging(await Plotly.newPlot(box, data, { ...layout, template: template(box) }, CONFIG));
   }, { rootMargin: "100px" });
   watcher.observe(box);
 }

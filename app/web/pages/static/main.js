@@ -3,16 +3,17 @@
 import { drawChart } from "./charts.js";
 import { attempt, call, fill, partOf, saveRows, show, valuesOf } from "./common.js";
 import { drawNetwork } from "./network.js";
+import { passOnSlice, withSlice } from "./slice.js";
 
 const POLL_MS = 1000;
 
 const BEHAVIOURS = {
   chart: (box, figure) => drawChart(box, JSON.parse(figure)),
   network: (box, drawing) => drawNetwork(box, JSON.parse(drawing)),
-  part: show,
+  part: (box, url) => show(box, withSlice(url)),
   show(button, url) {
     const place = document.querySelector(button.dataset.into);
-    button.onclick = () => (show(place, url), place.scrollIntoView({ block: "nearest" }));
+    button.onclick = () => (show(place, withSlice(url)), place.scrollIntoView({ block: "nearest" }));
   },
   // The first child holds the buttons, and each further one is a button's panel.
   tabs(box) {
@@ -29,6 +30,7 @@ const BEHAVIOURS = {
 };
 
 function enliven(root) {
+  passOnSlice(root);
   for (const [name, behave] of Object.entries(BEHAVIOURS)) {
     for (const box of root.querySelectorAll(`[data-${name}]`)) behave(box, box.dataset[name]);
   }
@@ -36,7 +38,7 @@ function enliven(root) {
 
 /** Replace `box` by its namesake on the page at `data-again`, for as long as that asks for it. */
 async function refresh(box, shown = box.innerHTML) {
-  const reply = document.hidden ? null : await call("GET", box.dataset.again).catch(() => null);
+  const reply = document.hidden ? null : await call("GET", withSlice(box.dataset.again)).catch(() => null);
   if (reply?.status === 200) {
     const fresh = await partOf(reply, box.id);
     if (!fresh) return location.reload();
@@ -77,9 +79,9 @@ document.addEventListener("submit", (event) => {
   if (question && !confirm(question)) return;
   attempt(form, async () => {
     const reply = await call(...target.split(" "), body ? JSON.parse(body) : valuesOf(form));
-    if (reply.status === 202) location.assign(`/jobs/${(await reply.json()).id}`);
+    if (reply.status === 202) location.assign(withSlice(`/jobs/${(await reply.json()).id}`));
     else if (into) fill(document.querySelector(into), await reply.text());
-    else if (then) location.assign(then);
+    else if (then) location.assign(withSlice(then));
     else location.reload();
   });
 });
