@@ -61,7 +61,7 @@ def find(db: Database, text: str) -> LabelTask:
 
 def read(db: Database, task: LabelTask) -> pl.DataFrame:
     """The `id`, `label`, `split` and `group` of each labelled user or tweet, in order of id."""
-    names = property_names(task.name)
+    names = [*property_names(task.name)]
     query = f"""
         {_labelled(task.name, task.entity, task.column)}
         RETURN collect([
@@ -78,7 +78,7 @@ def codings(db: Database, task: LabelTask) -> list[dict]:
         {_labelled(task.name, task.entity, None)} AND n.{CODINGS} IS NOT NULL
         RETURN collect(properties(n))
     """
-    return db.value(query, names=property_names(task.name))
+    return db.value(query, names=[*property_names(task.name)])
 
 
 def spelled(task: LabelTask, labels: pl.Series) -> pl.Series:
@@ -136,7 +136,7 @@ def _task(db: Database, name: str, entity: Entity, column: str | None) -> LabelT
         UNION ALL MATCH (t:LabelTask {{name: $name}}) UNWIND t.classes AS label
         RETURN label, 0 AS count
     """
-    rows = db.values(query, name=name, names=property_names(name), column=column)
+    rows = db.values(query, name=name, names=[*property_names(name)], column=column)
     counts = pl.DataFrame(rows, {"label": pl.String, "count": pl.Int64}, orient="row")
     counts = counts.with_columns(tidied(counts["label"])).drop_nulls()
     # Two files may write one class in different letter cases. The commonest spelling stands.
