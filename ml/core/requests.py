@@ -1,6 +1,6 @@
 """What the jobs of every task may be asked for."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -17,10 +17,8 @@ Span = Annotated[str, AfterValidator(_checked_span)]
 
 
 class FitRequest(Slice):
-    """The data and settings that training and evaluation share."""
+    """The data and settings that training and evaluation share. The slice selects the examples."""
 
-    hashtags: ClassVar[list[str]] = []  # type: ignore[misc]
-    sources: ClassVar[list[str]] = []  # type: ignore[misc]
     since: Time | None = Field(None, description="Learn only from outcomes from this time on.")
     until: Time | None = Field(None, description="Learn only from before this; test on the rest.")
     seed: int = Field(0, ge=0, lt=2**31, description="For sampling and fitting.")

@@ -106,8 +106,7 @@ class ForecastExperiment(Experiment[ForecastModel]):
 
     def _outcomes(self, since: int | None, until: int | None, horizon: int) -> Outcomes:
         tweets = posts_from(self.snapshot, since, until)
-        if self.plan.scope is not None:
-            tweets = tweets[np.isin(self.snapshot.arrays.content.author[tweets], self.plan.scope)]
+        tweets = tweets[self.plan.has_tweets(tweets, self.snapshot.arrays.content.author)]
         return Outcomes(self.snapshot, tweets, horizon, until)
 
     def _notes(self) -> list[str]:

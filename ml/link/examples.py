@@ -9,6 +9,7 @@ import polars as pl
 from graph.core.schema import ACTION_EDGES, UNDATED
 from graph.ingest.batch import ACTIONS
 from graph.snapshot.files import Snapshot
+from graph.snapshot.slice import Cut
 from ml.link.pairs import Pairs
 
 
@@ -92,10 +93,9 @@ def engagements(snapshot: Snapshot, until: int) -> pl.DataFrame:
     )
 
 
-def in_scope(rows: pl.DataFrame, since: int, readers: np.ndarray | None) -> pl.DataFrame:
-    """The rows within a training's window and scope, in an order that no later event changes."""
-    if readers is not None:
-        rows = rows.filter(pl.col("user").is_in(pl.Series(readers).implode()))
+def in_slice(rows: pl.DataFrame, since: int, within: Cut) -> pl.DataFrame:
+    """The rows within a training's window and slice, in an order that no later event changes."""
+    rows = within.apply(rows, users=["user"], tweets=["tweet"])
     return rows.filter(pl.col("at") >= since).sort("at", "user", "tweet", "undated")
 
 

@@ -5,7 +5,8 @@ import polars as pl
 
 from graph.ingest.batch import ACTIONS
 from graph.snapshot.files import Snapshot
-from ml.link.examples import Examples, as_examples, between, dated_edges, engagements, in_scope
+from graph.snapshot.slice import Cut
+from ml.link.examples import Examples, as_examples, between, dated_edges, engagements, in_slice
 
 MIN_IMPRESSIONS = 200
 # Impressions that account for fewer of the engagements than this say little about them.
@@ -28,17 +29,17 @@ class Impressions:
         snapshot: Snapshot,
         since: int,
         until: int,
-        readers: np.ndarray | None,
+        within: Cut,
         seed: int,
         window: int | None,
         *,
         complete: bool,
     ) -> None:
-        shown = in_scope(dated_edges(snapshot, "shown", until), since, readers)
+        shown = in_slice(dated_edges(snapshot, "shown", until), since, within)
         shown = shown.filter(pl.col("flag") >= 0)
         acted = engagements(snapshot, until)
         followed = acted.join(shown, on=["user", "tweet"], suffix="_shown")
-        self.coverage = followed.height / max(in_scope(acted, since, readers).height, 1)
+        self.coverage = followed.height / max(in_slice(acted, since, within).height, 1)
         delays = _delays(followed)
         self.window = _window(shown, delays) if window is None else window
         self.seed = seed

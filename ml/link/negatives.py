@@ -12,7 +12,8 @@ from graph.core.schema import DAY, UNDATED
 from graph.ingest.batch import ACTIONS
 from graph.snapshot.arrays import POSTED, SHOWN
 from graph.snapshot.files import Snapshot
-from ml.link.examples import Examples, as_examples, between, engagements, in_scope
+from graph.snapshot.slice import Cut
+from ml.link.examples import Examples, as_examples, between, engagements, in_slice
 
 NEGATIVES = 9
 TEST_NEGATIVES = 49
@@ -29,12 +30,14 @@ class SampledNegatives:
         snapshot: Snapshot,
         since: int,
         until: int,
-        readers: np.ndarray | None,
+        within: Cut,
         seed: int,
         window: int | None,
     ) -> None:
         events = snapshot.arrays.events
         known = (events.at < until) & (events.kind != SHOWN)
+        if within.tweets is not None:  # Or a model would learn to tell the slice from the rest.
+            known &= np.isin(events.tweet, within.tweets)
         self.activity = pl.DataFrame({"at": events.at[known], "tweet": events.tweet[known]})
         self.posts = self.activity.filter(events.kind[known] == POSTED)
         self.tweets, self.seed = len(snapshot.tweet_ids), seed
@@ -47,7 +50,7 @@ class SampledNegatives:
             .agg(pl.col("at").min(), **did)
             .with_columns(pl.when(pl.col(a).any().over("undated")).then(a) for a in ACTIONS)
         )
-        rows = in_scope(self.engaged, since, readers).join_asof(
+        rows = in_slice(self.engaged, since, within).join_asof(
             self.activity.with_columns(before="at"),
             on="at",
             by="tweet",

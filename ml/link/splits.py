@@ -12,6 +12,7 @@ from graph.core.schema import UNDATED
 from graph.ingest.batch import ACTIONS
 from graph.snapshot.arrays import POSTED
 from graph.snapshot.files import Snapshot
+from graph.snapshot.slice import Cut
 from ml.core.plan import Plan
 from ml.link.encodings import hashed
 from ml.link.examples import Examples, Outcomes
@@ -115,13 +116,13 @@ def _outcomes(snapshot: Snapshot, plan: Plan, since: int, until: int) -> Outcome
     """The impressions if there are enough, and else engagements with sampled negatives."""
     if not len(snapshot.tweet_ids):
         raise NotReady("The graph has no tweets to learn from; run `flockgraph load` first.")
-    source = (snapshot, since, until, plan.scope, plan.seed)
+    source = (snapshot, since, until, Cut(users=plan.scope, tweets=plan.tweets), plan.seed)
     impressions = Impressions(*source, plan.span("outcome_window"), complete=plan.until is None)
     if impressions.enough and impressions.positives.max() >= MIN_EXAMPLES:
         return impressions
     sampled = SampledNegatives(*source, plan.span("live"))
     if sampled.positives.max() < MIN_EXAMPLES:
-        limits = (plan.since, plan.until, plan.span("live"), plan.scope)
+        limits = (plan.since, plan.until, plan.span("live"), plan.scope, plan.tweets)
         widen = " or widen the options" if any(x is not None for x in limits) else ""
         raise NotReady(
             f"Training needs {MIN_EXAMPLES} engagements of one action, each with a time or on a "
@@ -134,7 +135,14 @@ def outcomes_from(
     snapshot: Snapshot, plan: Plan, start: int, window: int, calibrated: bool
 ) -> Outcomes:
     """The events from `start` on, labelled in the same way as a model's were."""
-    source = (snapshot, start, snapshot.present(), plan.scope, plan.seed, window)
+    source = (
+        snapshot,
+        start,
+        snapshot.present(),
+        Cut(users=plan.scope, tweets=plan.tweets),
+        plan.seed,
+        window,
+    )
     return Impressions(*source, complete=True) if calibrated else SampledNegatives(*source)
 
 

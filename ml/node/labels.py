@@ -49,8 +49,7 @@ def split_labels(task: NodeTask, snapshot: Snapshot, plan: Plan) -> tuple[Labell
     labelled = Labelled(users, labels, rows["group"].to_numpy())
     test = rows["split"].eq_missing("test").to_numpy()
     train = ~test
-    if plan.scope is not None:
-        train &= np.isin(users, plan.scope)
+    train &= plan.has_users(users)
     if plan.since is not None:
         train &= _last_seen(snapshot)[users] >= plan.since
     if train.sum() > MAX_LABELS:

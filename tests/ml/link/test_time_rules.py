@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from graph.core.schema import UNDATED
 from graph.ingest.load import load
 from graph.results.written_back import write_predictions
+from graph.snapshot.slice import Cut
 from ml.core.plan import Plan
 from ml.link import features
 from ml.link.impressions import Impressions
@@ -188,7 +189,7 @@ def test_an_undated_engagement_is_a_label_at_its_tweets_creation_and_no_feature(
     put(db, tweets=[post("other", "a", 3), post("t", "a", 7)], engagements=[("u", "t", "like")])
     assert features_at(db, "v", "t", DAY)["tweet_like_count"] == 0
     snapshot = snapshot_of(db)
-    examples = SampledNegatives(snapshot, UNDATED, ms(8), None, 0, DAY).examples(0, ms(8))
+    examples = SampledNegatives(snapshot, UNDATED, ms(8), Cut(), 0, DAY).examples(0, ms(8))
     assert rows_of(snapshot, examples) == [
         ("u", "other", 3, (0, None, None, None)),
         ("u", "t", 7, (1, None, None, None)),
@@ -229,7 +230,7 @@ def test_a_live_impression_is_a_label_only_once_its_window_has_closed(db):
         ],
     )
     snapshot = snapshot_of(db)
-    found = Impressions(snapshot, UNDATED, ms(100), None, 0, 10_000, complete=True)
+    found = Impressions(snapshot, UNDATED, ms(100), Cut(), 0, 10_000, complete=True)
     assert rows_of(snapshot, found.examples(0, ms(100))) == [
         ("u", "t", 0, (1, 0, 0, 0)),
         ("v", "t", 50, (0, 0, 0, 0)),
@@ -241,7 +242,7 @@ def test_a_recsys_row_stands_at_its_tweets_creation_and_without_labels_is_no_neg
     (tmp_path / "test").write_text(recsys_row("T3", 5))
     load(db, [tmp_path])
     snapshot = snapshot_of(db)
-    found = Impressions(snapshot, UNDATED, snapshot.present(), None, 0, None, complete=True)
+    found = Impressions(snapshot, UNDATED, snapshot.present(), Cut(), 0, None, complete=True)
     assert rows_of(snapshot, found.examples(0, ms(99))) == [
         ("R", "T1", 0, (1, 0, 0, 0)),
         ("R", "T2", 70, (0, 0, 0, 0)),
@@ -268,7 +269,7 @@ def test_negatives_are_live_and_positives_pass_the_same_test(db):
         ],
     )
     snapshot = snapshot_of(db)
-    found = SampledNegatives(snapshot, UNDATED, ms(200), None, 0, 10_000)
+    found = SampledNegatives(snapshot, UNDATED, ms(200), Cut(), 0, 10_000)
     # The like that revived a tweet came when it was not live.
     assert (found.times - ms(0)).tolist() == [94_000, 100_000]
     assert [
