@@ -48,7 +48,8 @@ def due(db: Database, interval: int) -> Iterator[Due]:
         newest = next(other for other in cards if other["task"] == card["task"])
         # A failed training counts too, or it would be tried again at every tick.
         times = [newest["trained_at"], *(job["finished_at"] for job in recent + restores)]
-        if min(map(_since, times)) >= interval and newest["graph"] != graph:
+        is_outdated = min(map(_since, times)) >= interval and newest["graph"] != graph
+        if is_outdated and "imported" not in card:  # Its examples are in another study.
             yield Due(f"train-{card['task']}", _repeated(card), _after(recent, card["id"]))
             break
     yield from _tracking(db, cards[0], interval, graph)
@@ -89,7 +90,8 @@ def _repeated(card: Card) -> dict[str, Any]:
         name: card["request"][name] for name in card["request"].keys() & request.model_fields.keys()
     }
     fields |= {"task": f"train-{card['task']}", "until": None, "activate": True}
-    return request.model_validate(fields).model_dump(exclude={"task"})
+    model = {"model": fields.pop("model", None)}  # A plug-in need not be on the scheduler's host.
+    return request.model_validate(fields).model_dump(exclude={"task"}) | model
 
 
 def _tracking(db: Database, newest: Card, interval: int, graph: str) -> Iterator[Due]:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 lazy from tenacity import Retrying, retry_if_exception_type, wait_fixed
 
 from app.cli.common import note, progress
+from graph.core import plugins
 from graph.core.errors import Problem, Unavailable
 from workers.operations.core import Context, Operation, Queued
 from workers.operations.core.requests import Input, explained, inputs
@@ -20,6 +21,8 @@ lazy from graph.core.db import WRITE_PATIENCE, Database
 lazy from graph.snapshot.files import Snapshot
 lazy from graph.state import jobs
 lazy from graph.state.store import Store
+
+plugins.home = lambda: Home.find().path
 
 # What these fields hold, wherever they occur.
 _METAVARS = {

@@ -36,6 +36,8 @@ class Candidate(ABC):
     members: ClassVar[tuple[str, ...]] = ()
     # The kinds of data that it is built around, such as "text". A report names those absent.
     expected_inputs: ClassVar[tuple[str, ...]] = ()
+    # What ties it to the graph that it learned from, if anything does. It cannot then be exported.
+    tie: ClassVar[str | None] = None
 
     def __init__(self, setup: Any, settings: Mapping[str, Any]) -> None:
         self.setup = setup

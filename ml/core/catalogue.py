@@ -1,18 +1,25 @@
 """Find a task's models by name.
 
 A model is a file with a class `Model` in one of the catalogue's packages; its name is the file's,
-with dashes.
+with dashes. The user's own models join them through `ml.plugins`.
 """
 
 import pkgutil
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
 from pydantic import ValidationError
 
+from graph.core import plugins
 from graph.core.errors import Problem
+from graph.core.plugins import PluginFailed
+lazy from ml.plugins import adapted
+
+# An evaluation has rows of these names.
+_RESERVED = ("default", "outside")
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,8 @@ class Catalogue:
     favourites: tuple[str, ...]
     # A package of published models. A training tries them unasked only if it has all their inputs.
     papers: str | None = None
+    # What plug-ins call the tasks of these models: engagement, labels or popularity.
+    plugin_task: str = "labels"
 
     @property
     def yardstick(self) -> str:
@@ -33,9 +42,29 @@ class Catalogue:
         return self.favourites[0]
 
     def names(self) -> list[str]:
-        """Every model, in the order that a selection tries them. Imports none."""
-        modules = [*_models_in(self.package), *self.paper_names()]
-        return list(dict.fromkeys([*self.baselines, *self.favourites, *modules]))
+        """Every model and plug-in, in the order that a selection tries them. Imports none."""
+        own = (name for name in plugins.find("models") if name not in _RESERVED)
+        return list(dict.fromkeys([*self.baselines, *self.favourites, *own, *self._built_in()]))
+
+    def applicable(self) -> list[str]:
+        """`names` without the plug-ins for other tasks. A broken one stays, to be reported."""
+        names = self.names()
+        for name, plugin in plugins.find("models").items():
+            with suppress(PluginFailed):
+                if not (self.is_taken(name) or adapted(plugin, self.plugin_task)):
+                    names.remove(name)
+        return names
+
+    def shadowed(self) -> dict[str, str]:
+        """The plug-ins that cannot be used under their names, each with the reason."""
+        return {
+            f"The plug-in {plugin.origin}": f"the name {name} is taken, so rename it"
+            for name, plugin in plugins.find("models").items()
+            if self.is_taken(name)
+        }
+
+    def is_taken(self, name: str) -> bool:
+        return name in (*self._built_in(), *_RESERVED)
 
     def paper_names(self) -> list[str]:
         return _models_in(self.papers) if self.papers else []
@@ -49,8 +78,17 @@ class Catalogue:
 
     def kind(self, name: str) -> Any:
         """The model's class. Only its own file is imported, since some bring torch with them."""
-        package = self.papers if self.checked(name) in self.paper_names() else self.package
-        return import_module(f"{package}.{name.replace('-', '_')}").Model
+        if name in self._built_in():
+            package = self.papers if name in self.paper_names() else self.package
+            return import_module(f"{package}.{name.replace('-', '_')}").Model
+        if not (plugin := plugins.find("models").get(name)):
+            raise PluginFailed(
+                f"The model kind {name!r} is not on this host; install its plug-in here, "
+                "or use another model."
+            )
+        if not (kind := adapted(plugin, self.plugin_task)):
+            raise PluginFailed(f"The plug-in {name} is not a model of {self.plugin_task}.")
+        return kind
 
     def with_members(self, name: str) -> dict[str, Any]:
         """The classes of the models that `name` builds on, then its own, by name."""
@@ -68,6 +106,7 @@ class Catalogue:
 
     def check_settings(self, names: Sequence[str], options: Mapping[str, Any]) -> None:
         """Refuse an option that none of these models has, or a value that one cannot take."""
+        names = [name for name in names if len(names) == 1 or self._imports(name)]
         known = sorted(self.setting_names(names))
         if unknown := options.keys() - known:
             offer = f"choose from {', '.join(known)}" if known else "this model has none"
@@ -79,6 +118,14 @@ class Catalogue:
         except ValidationError as error:
             first = error.errors()[0]
             raise Problem(f"The setting {first['loc'][0]} is not valid: {first['msg']}.") from error
+
+    def _imports(self, name: str) -> bool:
+        with suppress(PluginFailed):  # The selection leaves it out, and says why.
+            return bool(self.kind(name))
+        return False
+
+    def _built_in(self) -> list[str]:
+        return [*_models_in(self.package), *self.paper_names()]
 
 
 def _models_in(package: str) -> list[str]:

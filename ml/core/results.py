@@ -29,6 +29,23 @@ class LiveQuality(TypedDict):
     until: NotRequired[str]
 
 
+class Drift(TypedDict):
+    """One input of an imported model, with its median where that was `trained` and `here`."""
+
+    input: str
+    distance: Annotated[float, Field(description="From 0 for alike to about 1 for no overlap.")]
+    trained: float
+    here: float
+
+
+class Import(TypedDict):
+    """How a model from another study suited this graph when it came."""
+
+    at: str
+    lacking: Annotated[list[str], Field(description="Its inputs that this graph does not have.")]
+    drift: list[Drift]
+
+
 class Card(TypedDict, total=False):
     """A trained model's description. The training, its job and the registry each add fields."""
 
@@ -47,6 +64,7 @@ class Card(TypedDict, total=False):
     lacked: Annotated[list[str], Field(description="Its inputs that the graph did not have.")]
     notes: list[str]
     challenge: Challenge
+    imported: Import
     job: str
     request: dict[str, Any]
     graph: Annotated[str, Field(description="A fingerprint of the graph that it learned from.")]

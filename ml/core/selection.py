@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from graph.core.errors import NotReady, Problem, cause_of, from_disk
+from graph.core.plugins import PluginFailed
 from ml.core.candidate import Candidate, Files, Report
 from ml.core.experiment import Experiment
 from ml.core.metrics import CLEAR, within_noise
@@ -44,7 +45,7 @@ class RemoteTuner(Protocol):
 
 def candidates(task: Task, names: Sequence[str], settings: Mapping[str, Any]) -> Sequence[str]:
     """`names`, or else all of the task's models. Refuses `settings` that do not suit them."""
-    names = names or task.models.names()
+    names = names or task.models.applicable()
     if settings:
         with suppress(ImportError, OSError):  # The selection leaves that model out, and says why.
             task.models.check_settings(names, settings)
@@ -79,7 +80,7 @@ class Trials:
         self.task, self.catalogue, self.experiment = task, task.models, experiment
         self.settings, self.report = settings, report
         self.tuned: dict[str, Trial] = {}
-        self.skipped: dict[str, str] = {}
+        self.skipped = self.catalogue.shadowed()
         self.faults: dict[str, Exception] = {}
 
     def tune(
@@ -160,6 +161,9 @@ class Trials:
         """
         try:
             yield
+        except PluginFailed as error:
+            self.tuned.pop(name, None)
+            self.skipped[name], self.faults[name] = str(error).removesuffix("."), error
         except Exception as error:
             if isinstance(error, Problem) or from_disk(error):
                 raise

@@ -1,8 +1,10 @@
 """The job `track`: measure the active models on what has happened since they were trained."""
 
+from contextlib import suppress
 from typing import TypedDict
 
 from graph.core.db import Database
+from graph.core.plugins import PluginFailed
 from graph.snapshot.cache import SnapshotCache
 from graph.state import jobs
 from graph.state.jobs import Run
@@ -25,6 +27,7 @@ def run(db: Database, job: Run) -> Tracking:
     measured = {}
     for model_id in Registry(store).active_models().values():
         job.report(f"Measuring {model_id}")
-        if quality := live.measure(store, snapshot, model_id):
-            measured[model_id] = quality
+        with suppress(PluginFailed):  # The other tasks' models are still measured.
+            if quality := live.measure(store, snapshot, model_id):
+                measured[model_id] = quality
     return {"graph": snapshot.state.fingerprint(), "measured": measured}

@@ -1,5 +1,6 @@
-"""List the trained models, newest first; or show, activate or remove one."""
+"""List the trained models, newest first; or show, activate, remove, export or import one."""
 
+from pathlib import Path
 from typing import TypedDict
 
 from pydantic import Field
@@ -7,7 +8,10 @@ from pydantic import Field
 from graph.core.errors import Problem
 from ml.core.results import Card
 from workers.operations.core import Context, Request, Role, operation
+lazy from graph.results.written_back import write_model
+lazy from ml import exchange
 lazy from ml.core.live import with_history
+lazy from workers.export.files import draft_of
 lazy from workers.runtime import pruning
 
 
@@ -60,3 +64,25 @@ def remove_model(context: Context, request: ModelId) -> Card:
         raise Problem(f"Name the model to remove by its id, such as {card['id']}.")
     pruning.remove_model(context.db, context.store, card)
     return card
+
+
+@operation(None, Role.admin, command="export", options={"id": "NAME"})
+def export_model(context: Context, request: OneModel, *, file: Path) -> Card:
+    """Write a model to a file for another study. The file holds no account's id."""
+    card = context.registry.find(request.id)
+    with draft_of(file) as draft:
+        exchange.export_model(context.store, context.snapshot(), card, draft)
+    return card
+
+
+@operation(None, Role.admin, command="import")
+def import_model(context: Context, *, file: Path) -> Card:
+    """Store another study's model, and say how well this graph suits it.
+
+    It becomes the active one if its task has none.
+    """
+    card, files = exchange.import_model(context.snapshot(), file)
+    write_model(context.db, card)
+    card = context.registry.save(card, files)
+    is_first = card["task"] not in context.registry.active_models()
+    return context.registry.activate(card) if is_first else card

@@ -11,7 +11,7 @@ import polars as pl
 
 from graph.core.errors import Problem
 from graph.ingest.batch import FEATURE_PREFIX, Batch
-from graph.ingest.formats import cells, entities, handles, tabular, text
+from graph.ingest.formats import cells, entities, handles, plugin_formats, tabular, text
 from graph.ingest.formats.inputs import DoubtfulFile, Input
 from graph.ingest.formats.posts import names
 from graph.ingest.formats.readers import formats, own_tables, posts
@@ -97,6 +97,9 @@ def from_records(records: Iterable[Any], read: Callable[[Any, Rows], object]) ->
 
 def _tables(reading: Reading) -> Iterator[tuple[Tables, bool]]:
     """Yield the file's tables, each with whether a spreadsheet may have rounded its ids."""
+    if (by_plugin := plugin_formats.read(reading)) is not None:
+        yield from ((tables, False) for tables in by_plugin)
+        return
     source, options = reading.source, reading.options
     head = "" if tabular.is_binary(source) else text.head(source, options.encoding)
 

@@ -6,4 +6,5 @@ MODELS = Catalogue(
     __name__,
     baselines=("no-growth", "prior", "log-linear"),
     favourites=("graph-gbt", "ridge", "stack", "cascade-gnn"),
+    plugin_task="popularity",
 )

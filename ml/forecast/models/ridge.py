@@ -16,6 +16,7 @@ PENALTIES = (30, 10, 3, 1, 0.3)
 
 class Model(LinearModel):
     tuning_cost, scoring_cost = 1, 0.5
+    tie = "it has weights for hashes of this graph's words and ids"
 
     def reads(self, action: str, name: str) -> bool:
         return name != "age"

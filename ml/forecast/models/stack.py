@@ -13,6 +13,7 @@ from ml.forecast.models import MODELS
 class Model(ForecastModel):
     members = ("ridge", "graph-gbt")
     tuning_cost, scoring_cost = 0.1, 1.5
+    tie = "its member `ridge` has weights for hashes of this graph's ids"
 
     def fit(self, folds: Folds) -> tuple[Files, np.ndarray]:
         members = {name: folds.tuning.tuned(name) for name in self.members}

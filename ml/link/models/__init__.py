@@ -6,5 +6,6 @@ MODELS = Catalogue(
     __name__,
     baselines=("prior", "recent-popularity", "item-knn"),
     favourites=("graph-gbt", "temporal-gnn", "stack"),
+    plugin_task="engagement",
     papers="ml.link.papers",
 )

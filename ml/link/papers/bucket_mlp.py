@@ -55,6 +55,7 @@ class Network(nn.Module):
 
 class Model(PairNetwork):
     tuning_cost, scoring_cost = 0.4, 2
+    tie = "it has weights for hashes of this graph's ids"
     expected_inputs = ("profiles", "hashtags")
 
     def prepare(self, tuning: Tuning) -> None:

@@ -44,6 +44,7 @@ class Model(PairNetwork):
         glove: str | None = Field(None, pattern="^[0-9a-f]{64}$")
 
     tuning_cost, scoring_cost = 1.5, 8
+    tie = "it has a vector for each of this graph's accounts"
     expected_inputs = ("text", "impressions")
     epoch_rows = 50_000
     text: TweetVectors | None = None

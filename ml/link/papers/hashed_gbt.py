@@ -35,6 +35,7 @@ class Model(PairTrees):
         rounds: int = Field(20, ge=1, le=10_000)
 
     tuning_cost, scoring_cost = 0.2, 3
+    tie = "it has weights for hashes of this graph's words and ids"
     expected_inputs = ("text", "profiles", "hashtags")
     early_stopping = False
     state_file = "buckets.json"

@@ -43,6 +43,7 @@ class Model(PairTrees):
         rounds: int = Field(1000, ge=1, le=10_000)
 
     tuning_cost, scoring_cost = 0.7, 3
+    tie = "it may hold a language model tuned on this graph's posts"
     expected_inputs = ("text", "profiles", "hashtags", "impressions")
     bags = 3
     state_file = "features.json"

@@ -26,7 +26,7 @@ from tests.app.output.support import KEY, ODD, T1, T3, WORLD, A, B, C
 from tests.graphs import snapshot_of, when
 from tests.support import ROOT, empty
 
-EXAMPLE = ROOT / "examples" / "own_model.py"
+EXAMPLE = ROOT / "examples" / "outside_scores.py"
 
 
 @pytest.fixture(scope="module")

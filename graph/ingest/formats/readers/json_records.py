@@ -35,7 +35,12 @@ def matches(head: str, options: Options) -> bool:
 
 def read(reading: Reading) -> Iterator[Tables]:
     skimmers = [form.skim for form in formats(JsonFormat) if form.skim]
-    records = iter(Records(text.chunks(reading.source, reading.options.encoding), skimmers))
+    chunks = text.chunks(reading.source, reading.options.encoding)
+    return read_records(iter(Records(chunks, skimmers)), reading)
+
+
+def read_records(records: Iterator[tuple[int, Any]], reading: Reading) -> Iterator[Tables]:
+    """Each record comes with its line. One that is a string says why it is broken."""
     if chosen := reading.options.columns:
         records = ((line, _renamed(record, chosen)) for line, record in records)
     first: list[tuple[int, Any]] = []

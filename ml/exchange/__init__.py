@@ -1,0 +1,108 @@
+"""Carry a model to another study."""
+
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from graph.core.clock import iso, now, to_millis
+from graph.core.errors import NotReady, Problem
+from graph.ingest.formats.times import parse_time
+from graph.snapshot.files import Snapshot
+from graph.state.store import Store
+from ml import tasks
+from ml.core.candidate import Files
+from ml.core.registry import load, new_card
+from ml.core.results import Card, Import, Metrics
+from ml.exchange import drift, model_file
+from ml.exchange.samples import Sample, sample
+
+# The fields of a card that travel. The others may quote a query or an error, and so an id.
+_CARRIED = (
+    *("task", "name", "trained_at", "seconds", "calibrated", "setup", "settings", "data"),
+    *("metrics", "lacked", "notes"),
+)
+# From this distance on, an input counts as far from what it was in training.
+FAR = 0.5
+
+
+def export_model(store: Store, snapshot: Snapshot, card: Card, path: Path) -> None:
+    """`snapshot` is the graph that the model was trained on."""
+    if "imported" in card:
+        raise Problem(f"Model {card['id']} was imported; pass on the file that it came in.")
+    _require_portable(card)
+    predictor = load(store, card["id"])[1]
+    columns = sample(predictor, snapshot).inputs.items()
+    inputs = {name: drift.Distribution.of(c) for name, c in columns if np.isfinite(c).any()}
+    manifest = model_file.Manifest(card=_carried(card), inputs=inputs)
+    model_file.write(path, manifest, predictor.dump())
+
+
+def import_model(snapshot: Snapshot, path: Path) -> tuple[Card, Files]:
+    """The card and files to store, once the model has scored a sample of this graph."""
+    manifest, files = model_file.read(path)
+    with model_file.damage_explained():
+        card = _carried(manifest.card)
+        _require_portable(card)
+        _require_sound(card, files)
+        predictor = tasks.get(card["task"]).restore(card, files)
+        own = sample(predictor, snapshot)
+        if not own.scored:
+            raise NotReady(f"This study has no {own.noun} that the model can score; load some.")
+        lacking, drifts = drift.compare(manifest.inputs, own.inputs)
+        imported = Import(at=iso(now()), lacking=lacking, drift=drifts)
+        card |= {
+            "id": new_card(card["task"], card["name"], 0)["id"],
+            "request": {"model": card["name"]},
+            "job": "",
+            "graph": "",
+            "skipped": {},
+            "imported": imported,
+            "notes": [*_notes(imported, own), *card["notes"]],
+        }
+        return card, predictor.dump()
+
+
+def _carried(card: Any) -> Card:
+    return cast(Card, {name: card[name] for name in (*_CARRIED, *card.keys() & {"actions"})})
+
+
+def _require_portable(card: Card) -> None:
+    if tie := tasks.get(card["task"]).models.kind(card["name"]).tie:
+        raise Problem(
+            f"A {card['name']} model cannot go to another study, since {tie}; "
+            "train one with `--model graph-gbt`."
+        )
+
+
+def _require_sound(card: Card, files: Files) -> None:
+    """Raise on what would later break a list or page of models, or make this host fetch a file."""
+    card["trained_at"] = iso(to_millis(parse_time(card["trained_at"])))
+    metrics = card["metrics"]
+    for part in ("validation", "test") if metrics["test"] is not None else ("validation",):
+        by_model = TypeAdapter(dict[str, Metrics]).validate_python(metrics[part], strict=True)
+        tasks.get(card["task"]).card_words(card, part)
+        if card["name"] not in by_model or part not in card["data"]["rows"]:
+            raise ValueError("a figure is missing")
+    if not {"since", "until"} <= card["data"].keys() or "seed" not in card["setup"]:
+        raise ValueError("a field is missing")
+    if any(name.endswith("embedder.json") for name in files):
+        raise ValueError("no exported model names a text encoder")
+
+
+def _notes(imported: Import, own: Sample) -> list[str]:
+    """The sentences that go with the model wherever it is shown."""
+    lacking, distances = imported["lacking"], [row["distance"] for row in imported["drift"]]
+    notes = ["It was trained in another study, so its figures say nothing of its accuracy here."]
+    if lacking:
+        count = f"{len(lacking)} of its {len(lacking) + len(distances)} inputs"
+        notes.append(f"This graph lacks {count}: {', '.join(lacking)}.")
+    if distances:
+        far = sum(distance >= FAR for distance in distances)
+        notes.append(
+            f"Among {own.scored:,} of this graph's {own.noun}, {far} of {len(distances)} inputs "
+            "are far from what they were in training. "
+            f"The mean distance is {np.mean(distances):.2f}, where 0 is alike and 1 no overlap."
+        )
+    return notes

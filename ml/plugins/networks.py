@@ -1,0 +1,86 @@
+"""A user's `flockgraph.Network`, trained and served by each engine's own loop."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch_geometric.data import HeteroData
+
+from flockgraph.networks import Shapes
+from graph.core.errors import NotReady
+from graph.snapshot.files import Snapshot
+from ml.link import features
+from ml.link.gnn import hetero
+from ml.link.model import Tuning
+from ml.link.neural import VALIDATION_ROWS, Batcher, PairNetwork
+from ml.link.pairs import Pairs
+from ml.node.scaling import Scaling
+from ml.plugins.adapter import Adapter, require_numbers
+
+
+class Checked(nn.Module):
+    """A user's network, with its faults put down to it and a learned `offset` on its logits."""
+
+    def __init__(self, adapter: Adapter, shapes: Shapes) -> None:
+        super().__init__()
+        self.plugin, self.offset = adapter.plugin, nn.Parameter(torch.zeros(shapes.outputs))
+        with self.plugin.blamed("in `__init__`"):
+            self.network = adapter.created(shapes)
+        with torch.no_grad():  # Lazy layers take their sizes from their first batch.
+            self.eval()(shapes.random_batch(2))
+
+    def forward(self, batch: HeteroData) -> Tensor:
+        shape, dtype = (len(batch.features), len(self.offset)), self.offset.dtype
+        batch = batch.clone().apply(lambda x: x.to(dtype) if x.is_floating_point() else x)
+        with self.plugin.blamed("in `forward`"):
+            logits = self.network(batch)
+            require_numbers(logits.detach().cpu().numpy(), shape)
+        return logits + self.offset
+
+    def state_dict(self, **options: Any) -> dict[str, Tensor]:  # type: ignore[override]
+        """Copies, since safetensors refuses weights that share memory or are transposed."""
+        return {name: w.contiguous().clone() for name, w in super().state_dict(**options).items()}
+
+    def load_state_dict(self, weights: Any, **options: Any) -> Any:  # type: ignore[override]
+        try:
+            return super().load_state_dict(weights, **options)
+        except RuntimeError as error:
+            raise NotReady(
+                f"The plug-in {self.plugin.name} has other layers than when this model was "
+                "trained; train it again, or install its earlier version."
+            ) from error
+
+
+class PairPlugin(Adapter, PairNetwork):
+    def prepare(self, tuning: Tuning) -> None:
+        names = self.varying_features(tuning.snapshot, tuning.train, features.INPUTS)
+        sample = tuning.train.sample(VALIDATION_ROWS, self.setup.seed).pairs
+        scaling = Scaling.fitted(self.features(tuning.snapshot, sample, names), range(len(names)))
+        fanouts = self.create.fanouts  # type: ignore[attr-defined]
+        self.state = {"features": names, "scaling": scaling, "fanouts": fanouts}
+
+    def feature_names(self) -> list[str]:
+        return self.state["features"]
+
+    def build(self) -> Checked:
+        width, actions = Scaling(*self.state["scaling"]).width, len(self.setup.actions)
+        return Checked(self, Shapes(hetero.NODES, hetero.EDGES, ("user", "tweet"), width, actions))
+
+    def start(self, tuning: Tuning) -> None:
+        rates = torch.from_numpy(tuning.train.base_rates()[list(self.setup.actions)])
+        self.network.get_parameter("offset").data = rates.logit().float()
+
+    def batcher(self, snapshot: Snapshot, pairs: Pairs) -> Batcher:
+        values = self.features(snapshot, pairs, self.state["features"])
+        scaling, late = Scaling(*self.state["scaling"]), self.setup.late_profiles
+
+        def make(rows: np.ndarray) -> HeteroData:
+            batch = hetero.mini_batch(snapshot.arrays, pairs[rows], self.state["fanouts"], late)
+            batch.features = torch.from_numpy(scaling.transform(values[rows]))
+            return batch
+
+        return make
+
+
+ADAPTERS = {"engagement": PairPlugin}
