@@ -12,7 +12,7 @@ from pydantic import Field, create_model
 from graph.core.plugins import Plugin
 lazy from flockgraph.networks import Network
 
-# A default of None does not tell its setting's type.
+# A default such as None or "auto" does not tell its setting's type.
 _ANY_SCALAR: Any = Annotated[int | float | str | None, Field(union_mode="left_to_right")]
 
 
@@ -62,10 +62,8 @@ def _settings_of(model: Callable[..., Any]) -> dict[str, Any]:
         default = parameter.default
         if name == "random_state" or name.startswith("_"):
             continue
-        if default is None:
-            settings[name] = (_ANY_SCALAR, None)
-        elif type(default) in (bool, int, str) or (
-            type(default) is float and math.isfinite(default)
-        ):
+        if default is None or type(default) is str:
+            settings[name] = (_ANY_SCALAR, default)
+        elif type(default) in (bool, int, float) and math.isfinite(default):
             settings[name] = (type(default), default)
     return settings

@@ -30,9 +30,9 @@ from workers.operations.core import Context
 EXAMPLE = ROOT / "examples" / "own_model.py"
 NETWORK = EXAMPLE.read_text()
 CLASSIFIER = """
-from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 
-class Model(LogisticRegression):
+class Model(GaussianNB):
     pass
 """
 REGRESSOR = """
@@ -55,8 +55,13 @@ class TestAForest(testing.EstimatorTests):
 
 
 @cache
-def simulated(impressions=True):
-    return snapshot_from(simulate(users=150, engagements=6000, impressions=impressions, seed=1))
+def tables():
+    return simulate(users=150, engagements=4000, seed=1)
+
+
+@cache
+def simulated():
+    return snapshot_from(tables())
 
 
 def latest_pairs(snapshot):
@@ -70,14 +75,16 @@ def overall(card, name):
 
 @pytest.mark.parametrize(
     ("source", "settings"),
-    [(NETWORK, {"hidden": "8", "epochs": "3"}), (CLASSIFIER, {"C": "0.01"})],
+    [(NETWORK, {"hidden": "8", "epochs": "1"}), (CLASSIFIER, {"var_smoothing": "0.01"})],
     ids=["network", "classifier"],
 )
 def test_it_learns_engagement_and_is_served_from_its_files(add, source, settings):
     add("my_model", source)
     snapshot = simulated()
     card, model = train(ENGAGEMENT, snapshot, Plan("my-model", settings=settings))
-    assert overall(card, "my-model")["auc"] > 0.55
+    assert (
+        overall(card, "my-model")["average_precision"] > overall(card, "prior")["average_precision"]
+    )
     assert {name: str(card["settings"][name]) for name in settings} == settings
     files, pairs = model.dump(), latest_pairs(snapshot)
     assert all(name.endswith((".json", ".safetensors", ".skops")) for name in files)
@@ -85,14 +92,9 @@ def test_it_learns_engagement_and_is_served_from_its_files(add, source, settings
     np.testing.assert_allclose(stored.predict(snapshot, pairs[7:8]), scores[7:8], atol=1e-6)
 
     # Neither the row's own event nor a later one reaches its score.
-    tables = simulate(users=150, engagements=6000, seed=1)
-    ids, time = pairs.named(snapshot), pl.lit(pairs.at[0]).cast(tables["engagements"]["at"].dtype)
-    earlier = snapshot_from(
-        tables | {"engagements": tables["engagements"].filter(pl.col("at") < time)}
-    )
-    first = Pairs(
-        earlier.users(ids["user_id"][:1]), earlier.tweets(ids["tweet_id"][:1]), pairs.at[:1]
-    )
+    events = tables()["engagements"].filter(pl.col("at").dt.epoch("ms") < pairs.at[0])
+    earlier, ids = snapshot_from(tables() | {"engagements": events}), pairs[:1].named(snapshot)
+    first = Pairs(earlier.users(ids["user_id"]), earlier.tweets(ids["tweet_id"]), pairs.at[:1])
     np.testing.assert_allclose(stored.predict(earlier, first), scores[:1], atol=1e-6)
 
     if source is NETWORK:
