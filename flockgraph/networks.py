@@ -11,7 +11,7 @@ from torch_geometric.typing import EdgeType
 class Shapes(NamedTuple):
     """What the mini-batches of one training hold."""
 
-    # The width of `x` for each node type, and of `edge_attr` for each edge type.
+    # The width of `x` for each node type, and of `edge_attr` for each edge type (0 for none).
     nodes: dict[str, int]
     edges: dict[EdgeType, int]
     # The node types whose first nodes are the rows to score: for engagement both, else one.

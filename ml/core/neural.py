@@ -53,9 +53,11 @@ def for_scoring[Network: nn.Module](network: Network) -> Network:
 
 def dump_network(state: dict[str, Any], network: nn.Module) -> Files:
     """`state` holds the JSON values from which the network is built."""
+    # safetensors refuses weights that share memory or are transposed, as a plug-in's may.
+    weights = {name: tensor.contiguous().clone() for name, tensor in network.state_dict().items()}
     return {
         "state.json": json.dumps(state).encode(),
-        "weights.safetensors": safetensors.torch.save(network.state_dict()),
+        "weights.safetensors": safetensors.torch.save(weights),
     }
 
 

@@ -1,15 +1,16 @@
 """A user's `flockgraph.Network`, trained and served by each engine's own loop."""
 
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 
-from flockgraph.networks import Shapes
+from flockgraph.networks import Network, Shapes
 from graph.core.errors import NotReady
 from graph.snapshot.files import Snapshot
+from ml.core.candidate import Files
 from ml.link import features
 from ml.link.gnn import hetero
 from ml.link.model import Tuning
@@ -38,27 +39,26 @@ class Checked(nn.Module):
             require_numbers(logits.detach().cpu().numpy(), shape)
         return logits + self.offset
 
-    def state_dict(self, **options: Any) -> dict[str, Tensor]:  # type: ignore[override]
-        """Copies, since safetensors refuses weights that share memory or are transposed."""
-        return {name: w.contiguous().clone() for name, w in super().state_dict(**options).items()}
 
-    def load_state_dict(self, weights: Any, **options: Any) -> Any:  # type: ignore[override]
+class NetworkAdapter(Adapter):
+    create: ClassVar[type[Network]]
+
+    def restore(self, files: Files) -> None:
         try:
-            return super().load_state_dict(weights, **options)
-        except RuntimeError as error:
+            super().restore(files)  # type: ignore[safe-super]
+        except RuntimeError as error:  # From `load_state_dict`.
             raise NotReady(
                 f"The plug-in {self.plugin.name} has other layers than when this model was "
                 "trained; train it again, or install its earlier version."
             ) from error
 
 
-class PairPlugin(Adapter, PairNetwork):
+class PairPlugin(NetworkAdapter, PairNetwork):
     def prepare(self, tuning: Tuning) -> None:
         names = self.varying_features(tuning.snapshot, tuning.train, features.INPUTS)
         sample = tuning.train.sample(VALIDATION_ROWS, self.setup.seed).pairs
         scaling = Scaling.fitted(self.features(tuning.snapshot, sample, names), range(len(names)))
-        fanouts = self.create.fanouts  # type: ignore[attr-defined]
-        self.state = {"features": names, "scaling": scaling, "fanouts": fanouts}
+        self.state = {"features": names, "scaling": scaling, "fanouts": self.create.fanouts}
 
     def feature_names(self) -> list[str]:
         return self.state["features"]
