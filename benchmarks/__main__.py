@@ -9,7 +9,7 @@ RATIOS = ("bulk", "counters", "sampling", "serving")
 NAMES = (
     *("scale", *RATIOS, "contention", "commands"),
     *("formats", "sources", "coordination", "summary", "export", "pages"),
-    *("bluesky", "accuracy", "recsys", "edge_sage", "bots", "bot_choice"),
+    *("bluesky", "accuracy", "whole_lists", "recsys", "edge_sage", "bots", "bot_choice"),
     *("bot_schedule", "forecasts", "machines"),
 )
 

@@ -22,6 +22,9 @@ def print_card(card: Card) -> None:
         print(f"{words.untested}, so these figures come from validation data.")
     print(f"\n{part.title()}: {card['data']['rows'][part]:,} {words.rows}\n")
     _print_metrics(metrics[part], card["name"])
+    if (lists := tables.whole_lists(card)).rows:
+        print()
+        print_table(*lists)
     if live := card.get("live"):
         print("\nSince its training\n")
         rows = [

@@ -27,11 +27,18 @@ class Experiment[Model: Candidate](ABC):
     def validate(self, model: Model) -> tuple[Metrics, np.ndarray]:
         """Validation metrics, and each example's term in the mean that models are ranked by."""
 
+    def screen(self, name: str, model: Model) -> np.ndarray:
+        """Like `validate`'s terms, of a check on fewer examples that a winner must not fail."""
+        return np.empty(0)
+
     def refit(self, name: str, model: Model, report: Report) -> None:  # noqa: B027
         """Fit a tuned model on the validation rows too, where its tuning has not."""
 
     @abstractmethod
     def test_scores(self, model: Model) -> np.ndarray: ...
+
+    def test_further(self, name: str, model: Model, report: Report) -> None:  # noqa: B027
+        """Measure what `test_scores` cannot tell, for the card and the comparison to include."""
 
     @abstractmethod
     def measure(self, test_scores: np.ndarray) -> Metrics:

@@ -6,6 +6,10 @@ from pydantic import Field
 
 # Each metric's value, under `overall` and under each target of a task that has several.
 Metrics = dict[str, dict[str, float]]
+WholeLists = Annotated[
+    dict[str, Metrics],
+    Field(description="Among all candidates: `audience`, `recommendations` and `validation`."),
+]
 
 
 class Challenge(TypedDict):
@@ -63,6 +67,7 @@ class Card(TypedDict, total=False):
     skipped: Annotated[dict[str, str], Field(description="Why each model was left out.")]
     lacked: Annotated[list[str], Field(description="Its inputs that the graph did not have.")]
     notes: list[str]
+    lists: WholeLists
     challenge: Challenge
     imported: Import
     job: str
@@ -86,6 +91,7 @@ class Comparison(TypedDict, total=False):
     models: dict[str, dict[str, Any]]
     skipped: Annotated[dict[str, str], Field(description="Why each model was left out.")]
     notes: list[str]
+    lists: WholeLists
     details: Annotated[str, Field(description="The store's key for all this with its curves.")]
     rows: Annotated[str, Field(description="The store's key for the test rows.")]
 

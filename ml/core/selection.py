@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -29,6 +29,8 @@ class Trial:
     seconds: float
     validation: Metrics
     by_example: np.ndarray
+    # What `Experiment.screen` gave, if the model has rivals.
+    screening: np.ndarray = field(default_factory=lambda: np.empty(0))
 
 
 class RemoteTuner(Protocol):
@@ -59,7 +61,14 @@ def ranking_metric(task: Task, validation: Metrics) -> float:
 
 
 def choose(task: Task, trials: Mapping[str, Trial]) -> str:
-    """The quickest to score of the models within noise of the best, or the task's preferred one."""
+    """The quickest to score of the models within noise of the best, or the task's preferred one.
+
+    A model that is clearly behind another in the screening takes no part.
+    """
+    first = max((trial.screening for trial in trials.values()), key=np.sum)
+    trials = {
+        n: trial for n, trial in trials.items() if within_noise(first - trial.screening, CLEAR)
+    }
     metric = {name: ranking_metric(task, trial.validation) for name, trial in trials.items()}
     leader = trials[max(trials, key=metric.__getitem__)]
     tied = (name for name in trials if within_noise(leader.by_example - trials[name].by_example))
@@ -82,12 +91,13 @@ class Trials:
         self.tuned: dict[str, Trial] = {}
         self.skipped = self.catalogue.shadowed()
         self.faults: dict[str, Exception] = {}
+        self.screens = False
 
     def tune(
         self, names: Sequence[str], deadline: float | None, remote: RemoteTuner | None = None
     ) -> None:
         """Tune the baselines, and those of `names` that fit before the monotonic `deadline`."""
-        baselines = self.catalogue.baselines
+        baselines, self.screens = self.catalogue.baselines, len(names) > 1
         queue = dict.fromkeys(baselines)
         for name in (name for name in names if name not in self.skipped):
             with self._isolated(name):
@@ -139,6 +149,7 @@ class Trials:
                 self.report(f"Testing {name}")
                 with self._isolated(name):
                     scores[name] = self.experiment.test_scores(self.tuned[name].model)
+                    self.experiment.test_further(name, self.tuned[name].model, self._reporter(name))
         return scores
 
     def refit(self, name: str) -> None:
@@ -218,7 +229,8 @@ class Trials:
         validation, by_example = self.experiment.validate(model)
         if np.isnan(ranking_metric(self.task, validation)):
             raise FloatingPointError("its scores are not numbers")
-        self.tuned[name] = Trial(model, seconds, validation, by_example)
+        screening = self.experiment.screen(name, model) if self.screens else np.empty(0)
+        self.tuned[name] = Trial(model, seconds, validation, by_example, screening)
 
     def _out_of_reach(self, model: Candidate, tuning: Any, deadline: float | None) -> str | None:
         """Why not to start on a model: a member was left out, or it would pass the deadline."""

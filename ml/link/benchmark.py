@@ -79,6 +79,7 @@ class PairBenchmark(Benchmark):
             "calibrated": self.setup.calibrated,
             "data": split.summary | {"rows": rows, "groups": groups},
             "notes": self.experiment.notes(),
+            "lists": self.experiment.lists,
         }
 
     def _groups(self) -> dict[str, np.ndarray]:

@@ -57,7 +57,9 @@ class Examples:
 class Outcomes(Protocol):
     """The impressions or engagements before some time, from which examples are made."""
 
-    # One entry an impression or engagement, ascending.
+    # `user`, `tweet`, `at`, `undated` and the actions of each impression or engagement.
+    rows: pl.DataFrame
+    # Their times, ascending.
     times: np.ndarray
     # How many of them have each action.
     positives: np.ndarray
@@ -101,7 +103,11 @@ def in_slice(rows: pl.DataFrame, since: int, within: Cut) -> pl.DataFrame:
 
 def between(rows: pl.DataFrame, start: int, end: int, limit: int, seed: int) -> pl.DataFrame:
     """The sorted `rows` with `start <= at < end`, thinned at random to at most `limit`."""
-    rows = rows.filter(pl.col("at").is_between(start, end, closed="left"))
+    return thinned(rows.filter(pl.col("at").is_between(start, end, closed="left")), limit, seed)
+
+
+def thinned(rows: pl.DataFrame, limit: int, seed: int) -> pl.DataFrame:
+    """At most `limit` of `rows` at random, in their order."""
     if rows.height <= limit:
         return rows
     return rows[np.sort(np.random.default_rng(seed).choice(rows.height, limit, replace=False))]

@@ -14,11 +14,14 @@ from ml.core.candidate import Report
 from ml.core.experiment import Experiment
 from ml.core.plan import Plan
 from ml.core.results import Card, Metrics
-from ml.link.examples import Examples
+from ml.link.audience.examples import MAX_QUERIES, MIN_QUERIES, audience_examples
+from ml.link.audience.ranker import AudienceRanker
+from ml.link.examples import Examples, thinned
 from ml.link.metrics import by_query, measurable_actions, measure
 from ml.link.model import Fitting, PairModel, Tuning
 from ml.link.results import RANKS_ONLY
-from ml.link.splits import split
+from ml.link.splits import END, split
+from ml.link.whole_lists import TEST_QUERIES, VALIDATION_QUERIES, WholeLists, figures
 
 
 class PairExperiment(Experiment[PairModel]):
@@ -26,6 +29,9 @@ class PairExperiment(Experiment[PairModel]):
         self.snapshot, self.plan, self.split = snapshot, plan, split(snapshot, plan, split_kind)
         self.setup, self.refits_before_test = self.split.setup, not self.split.test_is_fitted
         self._refitted: dict[str, PairModel] = {}
+        self._rankers: dict[int, AudienceRanker | None] = {}
+        # What the whole lists gave, by their kind and then by what ranked them.
+        self.lists: dict[str, Metrics] = {}
 
     @cached_property
     def test(self) -> Examples:
@@ -40,13 +46,35 @@ class PairExperiment(Experiment[PairModel]):
         scores = model.predict(self.snapshot, examples.pairs, validating=True)
         return measure(examples, scores, calibrated), by_query(examples, scores, calibrated)
 
+    def screen(self, name: str, model: PairModel) -> np.ndarray:
+        """The reciprocal ranks in whole lists of recommendations."""
+        if not self._valid_lists:
+            return np.empty(0)
+        ranks = self._valid_lists.recommendation_ranks(model, validating=True)
+        self.lists.setdefault("validation", {})[name] = figures(ranks)
+        return 1 / ranks
+
     def refit(self, name: str, model: PairModel, report: Report) -> None:
         fitting = Fitting(self.snapshot, report, self.plan.device, refitted=self._refitted)
         model.refit(fitting, self.split.all_rows)
         self._refitted[name] = model
+        if model.learns_audiences:
+            model.audience = self._audience_ranker(END, report)
 
     def test_scores(self, model: PairModel) -> np.ndarray:
         return model.predict(self.snapshot, self.test.pairs)
+
+    def test_further(self, name: str, model: PairModel, report: Report) -> None:
+        """Whole lists. All models that learn audiences have the same ranker for them."""
+        if not (self._test_lists and self.split.engagements):
+            return
+        ranks = self._test_lists.recommendation_ranks(model)
+        self.lists.setdefault("recommendations", {})[name] = figures(ranks)
+        if model.learns_audiences and "audience" not in self.lists:
+            end = END if self.refits_before_test else self.split.engagements.test_start
+            if ranker := self._audience_ranker(end, report):
+                by_ranker = self._test_lists.audience_ranks(ranker)
+                self.lists["audience"] = {key: figures(ranks) for key, ranks in by_ranker.items()}
 
     def measure(self, test_scores: np.ndarray) -> Metrics:
         return measure(self.test, test_scores, self.setup.calibrated)
@@ -88,6 +116,7 @@ class PairExperiment(Experiment[PairModel]):
             "setup": asdict(self.setup),
             "data": self.split.summary | {"rows": rows},
             "notes": self.notes(),
+            "lists": self.lists,
         }
 
     def notes(self) -> list[str]:
@@ -113,3 +142,31 @@ class PairExperiment(Experiment[PairModel]):
                 "--late-profiles takes them as static."
             )
         return notes
+
+    @cached_property
+    def _valid_lists(self) -> WholeLists | None:
+        parts, seed = self.split.engagements, self.setup.seed
+        return parts and WholeLists(self.snapshot, parts.valid, VALIDATION_QUERIES, seed)
+
+    @cached_property
+    def _test_lists(self) -> WholeLists | None:
+        parts, seed = self.split.engagements, self.setup.seed
+        return parts and WholeLists(self.snapshot, parts.test(), TEST_QUERIES, seed)
+
+    @cached_property
+    def _audience_examples(self) -> Examples | None:
+        parts, seed = self.split.engagements, self.setup.seed
+        rows = parts and thinned(parts.all_rows, MAX_QUERIES, seed)
+        return None if rows is None else audience_examples(self.snapshot, rows, seed)
+
+    def _audience_ranker(self, end: int, report: Report) -> AudienceRanker | None:
+        """The ranker that is fitted on the engagements before `end`, if there are enough."""
+        if end not in self._rankers and self.split.engagements:
+            report("learning audiences")
+            examples = self._audience_examples
+            if (
+                examples
+                and (examples := examples[examples.pairs.at < end]).query_count() >= MIN_QUERIES
+            ):
+                self._rankers[end] = AudienceRanker.fit(self.snapshot, examples, self.setup)
+        return self._rankers.get(end)

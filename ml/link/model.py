@@ -4,16 +4,18 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from graph.snapshot.files import Snapshot
-from ml.core.candidate import Candidate, Report
+from ml.core.candidate import Candidate, Files, Report, nested
 from ml.core.inputs import varying_columns
-from ml.link import features
+from ml.link import inputs
 from ml.link.examples import Examples
 from ml.link.pairs import Pairs
+lazy from ml.link.audience.ranker import AudienceRanker
+lazy from ml.text.vectors import TweetVectors
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,12 @@ class PairModel(Candidate):
     """Scores are float64 [pairs, learned actions] in [0, 1], and no row depends on another."""
 
     setup: Setup
+    # The vectors of a model that reads the tweets' words.
+    text: TweetVectors | None = None
+    # Without impressions, scores compare only one reader's tweets. Our own models are then stored
+    # with a ranker that compares one tweet's readers, whose `audience_files` their `dump` includes.
+    learns_audiences: ClassVar[bool] = False
+    audience: AudienceRanker | None = None
 
     def tune(self, tuning: Tuning) -> None:
         """Fit on `tuning.train`, and choose hyperparameters on `tuning.valid`."""
@@ -95,6 +103,9 @@ class PairModel(Candidate):
             scores[:, self.setup.actions] = score(snapshot, pairs)
         return scores
 
+    def audience_files(self) -> Files:
+        return nested("audience", self.audience.dump()) if self.audience else {}
+
     def copy(self) -> Self:
         twin = type(self)(self.setup, self.settings.model_dump())
         twin.restore(self.dump())
@@ -102,10 +113,15 @@ class PairModel(Candidate):
 
     def features(self, snapshot: Snapshot, pairs: Pairs, names: Sequence[str]) -> np.ndarray:
         """float32 [pairs, names], taken from `pairs` if they carry them."""
-        if pairs.features:
-            return pairs.features.select(names)
-        late = self.setup.late_profiles
-        return features.compute(snapshot.arrays, pairs, names, late_profiles=late)
+        return inputs.compute(snapshot, pairs, names, self.text, self.setup.late_profiles)
+
+    def choose_inputs(
+        self, snapshot: Snapshot, examples: Examples, names: Sequence[str]
+    ) -> tuple[str, ...]:
+        """Fit `text`, and return `varying_features` with the wording and users' own columns."""
+        pairs = examples.sample(50_000, self.setup.seed).pairs
+        self.text = inputs.fit_vectors(snapshot, pairs, self.setup.seed)
+        return inputs.choose(snapshot, pairs, names, self.text, self.setup.late_profiles)
 
     def varying_features(
         self, snapshot: Snapshot, examples: Examples, names: Sequence[str]

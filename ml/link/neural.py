@@ -12,12 +12,13 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from graph.snapshot.files import Snapshot
-from ml.core.candidate import Files, ModelSettings
+from ml.core.candidate import Files, ModelSettings, nested, within
 from ml.core.devices import torch_device
 from ml.core.neural import adamw, dump_network, for_scoring, read_network, train_to_best
 from ml.link.examples import Examples
 from ml.link.model import Fitting, PairModel, Tuning
 from ml.link.pairs import Pairs
+lazy from ml.text.vectors import TweetVectors
 
 VALIDATION_ROWS = 50_000
 PATIENCE = 3
@@ -100,10 +101,12 @@ class PairNetwork(PairModel):
         return torch.cat([network(batch.to(device)).cpu() for batch in batches])
 
     def dump(self) -> Files:
-        return dump_network(self.state, self.network)
+        text = nested("text", self.text.dump() if self.text else {})
+        return dump_network(self.state, self.network) | text | self.audience_files()
 
     def restore(self, files: Files) -> None:
         self.state, weights = read_network(files)
+        self.text = TweetVectors.restore(text) if (text := within(files, "text")) else None
         self.network = self.build()
         self.network.load_state_dict(weights)
         self.frozen = for_scoring(self.network)

@@ -54,6 +54,15 @@ class Pairs:
         features = self.features and self.features._replace(values=self.features.values[rows])
         return Pairs(self.user[rows], self.tweet[rows], self.at[rows], self.drafts, ids, features)
 
+    @staticmethod
+    def joined(parts: Sequence[Pairs]) -> Pairs:
+        """The rows of all `parts`, which are of stored tweets and carry the same features."""
+        columns = zip(*((part.user, part.tweet, part.at) for part in parts), strict=True)
+        user, tweet, at = map(np.concatenate, columns)
+        values = [part.features.values for part in parts if part.features]
+        features = parts[0].features and parts[0].features._replace(values=np.concatenate(values))
+        return Pairs(user, tweet, at, features=features)
+
     def with_features(self, names: Sequence[str], values: np.ndarray) -> Pairs:
         """The same rows, carrying `values` [pairs, names] so that no model computes them again."""
         return replace(self, features=Features({n: k for k, n in enumerate(names)}, values))

@@ -1,7 +1,7 @@
 """Score pairs of ids with a stored model. The CLI, REST and workers all come through here."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -21,6 +21,8 @@ from ml.link.pairs import Drafts, Pairs
 from ml.link.reasons import reasons
 from ml.link.results import Prediction
 lazy from graph.ingest.formats.entities import from_text
+lazy from ml.link.audience.ranker import AudienceRanker
+lazy from ml.link.model import PairModel
 
 # A user is an id or a handle. `at` is in epoch milliseconds, and null for the present.
 _PAIR = {"user_id": pl.String, "tweet_id": pl.String, "at": pl.Int64}
@@ -75,22 +77,20 @@ def predict(
     if None in tweet_ids:
         is_draft = np.array([tweet is None for tweet in tweet_ids])
         stored, drafted = np.flatnonzero(~is_draft), np.flatnonzero(is_draft)
-        drafts = _drafts(snapshot, as_frame(inputs)[drafted], all_pairs[drafted])
+        drafts = all_pairs[drafted]
+        unposted, numbers = read_drafts(snapshot, as_frame(inputs)[drafted], drafts.at)
+        drafts = replace(drafts, tweet=numbers, drafts=unposted)
         parts = [(stored, all_pairs[stored]), (drafted, drafts)]
         cold[drafted] = drafts.content(snapshot.arrays).author[drafts.tweet] == nobody
 
     scores = np.empty((len(all_pairs), len(ACTIONS)))
-    explanations: list[dict[str, Any] | None] = [None] * (len(all_pairs) if explain else 0)
+    why = np.full(len(all_pairs), None)
     for places, pairs in parts:
         scores[places] = model.predict(snapshot, pairs)
-        for first in range(0, len(pairs) if explain else 0, EXPLAINED_ROWS):
-            if effects := model.effects(snapshot, pairs[first : first + EXPLAINED_ROWS]):
-                batch_reasons = reasons(effects, model.setup.actions)
-                for place, row_reasons in zip(places[first:], batch_reasons, strict=False):
-                    explanations[place] = row_reasons
+        if explain:
+            why[places] = explanations(model, snapshot, pairs)
     columns: dict[str, list[Any]] = {"user_id": user_ids, "tweet_id": tweet_ids, "at": times}
-    for action, column in zip(ACTIONS, scores.round(DIGITS).T, strict=True):
-        columns[action] = column.tolist() if action in card["actions"] else [None] * len(all_pairs)
+    columns |= score_columns(card, scores)
     columns["cold_start"] = (cold | (users == nobody)).tolist()
     columns["note"] = [None] * len(all_pairs)
     created = snapshot.arrays.content.created_at[tweets]
@@ -98,9 +98,26 @@ def predict(
         columns["note"][place] = too_early(int(created[place]))
         for action in ACTIONS:
             columns[action][place] = None
-        if explain:
-            explanations[place] = None
-    return Predictions(card, columns, explanations if explain else None)
+        why[place] = None
+    return Predictions(card, columns, why.tolist() if explain else None)
+
+
+def score_columns(card: Card, scores: np.ndarray) -> dict[str, list[Any]]:
+    """`scores` [pairs, 4] by action, rounded, and null for an action that was not learned."""
+    return {
+        action: column.tolist() if action in card["actions"] else [None] * len(column)
+        for action, column in zip(ACTIONS, scores.round(DIGITS).T, strict=True)
+    }
+
+
+def explanations(model: PairModel | AudienceRanker, snapshot: Snapshot, pairs: Pairs) -> Reasons:
+    """Each pair's reasons, or None where the model gives none."""
+    why: list[dict[str, Any] | None] = []
+    for first in range(0, len(pairs), EXPLAINED_ROWS):
+        part = pairs[first : first + EXPLAINED_ROWS]
+        effects = model.effects(snapshot, part)
+        why += reasons(effects, model.setup.actions) if effects else [None] * len(part)
+    return why
 
 
 def named_users(snapshot: Snapshot, names: list[str]) -> tuple[list[str], np.ndarray]:
@@ -129,13 +146,13 @@ def as_frame(request: Columns) -> pl.DataFrame:
     return pl.DataFrame(request, {name: REQUEST[name] for name in request})
 
 
-def records(columns: Columns, explanations: Reasons | None = None) -> list[Prediction]:
+def records(columns: Columns, why: Reasons | None = None) -> list[Prediction]:
     """Predictions as they are sent, with `at` in ISO 8601, and `note` only where there is one."""
     spelled = {at: iso(at) for at in set(columns["at"])}
     sent = {**columns, "at": [spelled[at] for at in columns["at"]]}
     notes = sent.pop("note", [])
-    if explanations is not None:
-        sent["reasons"] = list(explanations)
+    if why is not None:
+        sent["reasons"] = list(why)
     rows = [dict(zip(sent, row, strict=True)) for row in zip(*sent.values(), strict=True)]
     for row, note in zip(rows, notes, strict=False):
         if note:
@@ -143,13 +160,15 @@ def records(columns: Columns, explanations: Reasons | None = None) -> list[Predi
     return cast(list[Prediction], rows)
 
 
-def _drafts(snapshot: Snapshot, rows: pl.DataFrame, pairs: Pairs) -> Pairs:
-    """Each distinct draft is read once, and scored as if it were posted at `at`."""
+def read_drafts(
+    snapshot: Snapshot, rows: pl.DataFrame, at: np.ndarray
+) -> tuple[Drafts, np.ndarray]:
+    """The distinct drafts of `rows` as if posted at `at` [rows], and each row's among them."""
     authors = pl.Series("author_id", named_users(snapshot, rows["author_id"].to_list())[0])
-    described = rows.select(authors, "text", "lang", created_at=pairs.at)
+    described = rows.select(authors, "text", "lang", created_at=at)
     table = described.unique(maintain_order=True).with_row_index("id")
     joined = described.join(table, on=described.columns, nulls_equal=True, maintain_order="left")
     entities = Batch(from_text(table.select(pl.col("id").cast(pl.String), "text")))
     table = table.drop("id").with_columns(tokens=pl.lit(None, pl.List(pl.Int64)))
     drafts = Drafts(draft_content(snapshot.tables, table, entities), table)
-    return Pairs(pairs.user, joined["id"].to_numpy().astype(np.int32), pairs.at, drafts, pairs.ids)
+    return drafts, joined["id"].to_numpy().astype(np.int32)

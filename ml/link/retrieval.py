@@ -1,4 +1,4 @@
-"""Candidate retrieval: the few hundred tweets or users that are worth scoring."""
+"""Candidate retrieval: the few hundred tweets that are worth scoring for a user."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ class Retriever:
     """Finds candidates in the graph as it stood at `at`. Users and tweets go by their numbers."""
 
     def __init__(self, arrays: Arrays, at: int) -> None:
-        self.arrays, self.events, self.follows = arrays, arrays.events, arrays.follows
+        self.events, self.follows = arrays.events, arrays.follows
         self.cut, self.follow_cut = (
             int(np.searchsorted(t.at, at)) for t in (self.events, self.follows)
         )
@@ -35,26 +35,11 @@ class Retriever:
         done = self._tweets(reader, len(self.events.at))
         return _merged(sources, done)
 
-    def audience_for(self, tweet: int, author: int) -> np.ndarray:
-        """The author's followers and past audience, people like its own, and busy users."""
-        writer = np.array([author])
-        own = _latest(self.events.of_user, writer, self.cut, 10 * FANOUT)
-        posts = self.events.tweet[own[self.events.kind[own] == POSTED][:FANOUT]]
-        so_far = self._engagers(np.array([tweet]), len(self.events.at))
-        sources = (
-            self.follows.src[_latest(self.follows.of_dst, writer, self.follow_cut, EACH)],
-            self._engagers(posts),
-            self._engagers(_commonest(self._tweets(so_far[:EACH], 10))),
-            self.events.user[self._recent()],
-        )
-        nobody = len(self.arrays.user_created_at) - 1
-        return _merged(sources, np.append(so_far, [author, nobody]))
-
     def _tweets(self, users: np.ndarray, most: int) -> np.ndarray:
         return self.events.tweet[_latest(self.events.of_user, users, self.cut, most)]
 
-    def _engagers(self, tweets: np.ndarray, most: int = FANOUT) -> np.ndarray:
-        return self.events.user[_latest(self.events.of_tweet, tweets, self.cut, most)]
+    def _engagers(self, tweets: np.ndarray) -> np.ndarray:
+        return self.events.user[_latest(self.events.of_tweet, tweets, self.cut, FANOUT)]
 
     def _recent(self) -> np.ndarray:
         rows = np.arange(max(self.cut - RECENT_EVENTS, 0), self.cut)

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from graph.core.clock import iso, now
 from graph.core.errors import NotReady
@@ -28,6 +30,15 @@ DISJOINT_PERCENT = 32
 END = 2**62
 
 
+class Engagements(NamedTuple):
+    """The dated engagements of a split, as in `SampledNegatives.rows`."""
+
+    all_rows: pl.DataFrame
+    valid: pl.DataFrame
+    test: Callable[[], pl.DataFrame]
+    test_start: int
+
+
 @dataclass(frozen=True)
 class Split:
     """Models are tuned on `train` and `valid`, chosen on `selection` and refitted on `all_rows`."""
@@ -43,6 +54,8 @@ class Split:
     test_is_fitted: bool
     # Its times and counts, for a card.
     summary: dict[str, Any]
+    # Whole lists need a split by time, of engagements without impressions.
+    engagements: Engagements | None
 
 
 def split(snapshot: Snapshot, plan: Plan, kind: str = "time") -> Split:
@@ -60,7 +73,7 @@ def split(snapshot: Snapshot, plan: Plan, kind: str = "time") -> Split:
         f"{'outcome' if calibrated else 'live'}_window_seconds": outcomes.window / 1000,
         "examples": dict(zip(ACTIONS, outcomes.positives.tolist(), strict=True)),
     }
-    all_rows = outcomes.examples(since, until)
+    all_rows, engagements = outcomes.examples(since, until), None
     if kind == "time":
         # With `until`, the test is what follows it. Without, the newest events are held out.
         test_start = _held_out_start(outcomes.times) if plan.until is None else until
@@ -70,12 +83,18 @@ def split(snapshot: Snapshot, plan: Plan, kind: str = "time") -> Split:
         valid = outcomes.examples(valid_start, test_start)
         selection = outcomes.examples(valid_start, test_start, testing=True)
 
-        def test() -> Examples:
-            source = outcomes
-            if plan.until is not None:
-                source = outcomes_from(snapshot, plan, until, outcomes.window, calibrated)
-            return source.examples(test_start, END, testing=True)
+        @cache
+        def later() -> Outcomes:
+            if plan.until is None:
+                return outcomes
+            return outcomes_from(snapshot, plan, until, outcomes.window, calibrated)
 
+        def test() -> Examples:
+            return later().examples(test_start, END, testing=True)
+
+        if not calibrated:
+            parts = _dated(outcomes, since, until), _dated(outcomes, valid_start, test_start)
+            engagements = Engagements(*parts, lambda: _dated(later(), test_start, END), test_start)
     else:
         hold_out = _random_split if kind == "random-edge" else _disjoint_split
         rest, tested = hold_out(snapshot, all_rows, setup)
@@ -87,7 +106,13 @@ def split(snapshot: Snapshot, plan: Plan, kind: str = "time") -> Split:
             "validation; load a longer period."
         )
     test_is_fitted = plan.until is None or kind != "time"
-    return Split(setup, train, valid, selection, all_rows, test, test_is_fitted, summary)
+    return Split(
+        setup, train, valid, selection, all_rows, test, test_is_fitted, summary, engagements
+    )
+
+
+def _dated(outcomes: Outcomes, start: int, end: int) -> pl.DataFrame:
+    return outcomes.rows.filter(pl.col("at").is_between(start, end, closed="left"), undated=False)
 
 
 def _random_split(snapshot: Snapshot, rows: Examples, setup: Setup) -> tuple[Examples, Examples]:

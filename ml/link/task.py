@@ -7,7 +7,7 @@ from typing import ClassVar
 from pydantic import Field
 
 from graph.core.clock import iso, to_millis
-from ml.core.candidate import Files
+from ml.core.candidate import Files, within
 from ml.core.requests import FitRequest, Span
 from ml.core.results import Card, Comparison, LiveQuality
 from ml.core.task import CardWords, ReportWords, Task
@@ -15,6 +15,7 @@ from ml.link.models import MODELS
 lazy from graph.ingest.formats.times import parse_time
 lazy from graph.snapshot.files import Snapshot
 lazy from ml.core.plan import Plan
+lazy from ml.link.audience.ranker import AudienceRanker
 lazy from ml.link.benchmark import PairBenchmark
 lazy from ml.link.experiment import PairExperiment
 lazy from ml.link.metrics import measure
@@ -47,6 +48,8 @@ class PairTask(Task):
         setup = replace(Setup(**card["setup"]), actions=tuple(card["setup"]["actions"]))
         model = self.models.kind(card["name"])(setup, card["settings"])
         model.restore(files)
+        if audience := within(files, "audience"):
+            model.audience = AudienceRanker.restore(setup, audience)
         return model
 
     def live_quality(

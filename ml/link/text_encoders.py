@@ -7,6 +7,7 @@ import polars as pl
 lazy from joblib import cpu_count
 
 from ml.link.examples import Examples
+from ml.link.inputs import MIN_TEXTS
 from ml.link.model import Fitting, Tuning
 from ml.text.settings import TextSettings
 from ml.text.tfidf import ReducedTfidf
@@ -15,7 +16,6 @@ lazy from ml.core.devices import torch_device
 lazy from ml.text.bert import TunedBert
 lazy from ml.text.sentences import SentenceEncoder
 
-MIN_TEXTS = 50
 BERT_TEXTS = 3_200
 # Rough texts a second on one core, for the time budget. A GPU counts as this many cores.
 SENTENCE_RATE, BERT_RATE, BERT_TUNING_RATE, GPU_CORES = 100, 15, 3, 100

@@ -6,14 +6,12 @@ from pydantic import Field
 from graph.snapshot.files import Snapshot
 from ml.core.candidate import ModelSettings
 from ml.link.examples import Examples
+from ml.link.inputs import AFFINITY, WIDTH
 from ml.link.model import Fitting, Tuning
 from ml.link.pairs import Pairs
 from ml.link.text_encoders import sentence_embedder
 from ml.link.trees import PairTrees, Parameters
 from ml.text.vectors import TweetVectors
-
-WIDTH = 32
-AFFINITY = ("text_affinity_mean", "text_affinity_max")
 
 
 class TextModel(PairTrees):

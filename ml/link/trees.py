@@ -69,10 +69,9 @@ class PairTrees(PairModel):
     bags: ClassVar[int] = 1
     early_stopping: ClassVar[bool] = True
     names: tuple[str, ...]
-    # What `inputs` needs beside the graph: JSON values, stored as `state_file`, and text vectors.
+    # What `inputs` needs beside the graph: JSON values, stored as `state_file`.
     state: dict[str, Any]
     state_file: ClassVar[str | None] = None
-    text: TweetVectors | None = None
     # By learned action.
     fits: list[Bags]
     # [actions, actions + 1]: each action's weights on the others' log-odds, and an intercept.
@@ -170,7 +169,7 @@ class PairTrees(PairModel):
         files = {"choices.json": json.dumps(state).encode()} | nested("inputs", input_files)
         for action, bags in zip(self.setup.actions, self.fits, strict=True):
             files |= {f"{ACTIONS[action]}-{n}.txt": bag.text.encode() for n, bag in enumerate(bags)}
-        return files
+        return files | self.audience_files()
 
     def restore(self, files: Files) -> None:
         state = json.loads(files["choices.json"])

@@ -27,6 +27,7 @@ def contents(comparison: Comparison) -> Contents:
     groups = comparison["data"]["groups"]
     titled = [
         ("", tables.overall(models)),
+        ("Among all candidates", tables.whole_lists(comparison)),
         ("By action", tables.by_action(models, metric)),
         (words.groups, tables.by_group(models, metric, groups)),
         (words.groups, tables.left_out(models, groups)),

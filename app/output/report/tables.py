@@ -100,6 +100,17 @@ def paper_metrics(models: Results) -> Table:
     return Table(["model", *map(label, metrics)], rows)
 
 
+def whole_lists(result: Card | Comparison) -> Table:
+    """The test's recommendations and audiences among all candidates, best first."""
+    lists, metrics = result.get("lists", {}), ("hits@10", "hits@100", "mrr", "recall")
+    rows = [
+        [kind, name, *(_number(figures[metric]) for metric in metrics)]
+        for kind in ("recommendations", "audience")
+        for name, figures in sorted(lists.get(kind, {}).items(), key=lambda row: -row[1]["mrr"])
+    ]
+    return Table(["whole list", "ranked by", *map(label, metrics[:-1]), "shortlisted"], rows)
+
+
 def label(metric: str) -> str:
     """A metric's column title. The F1 of one class goes by that class's name."""
     return NAMES.get(metric) or metric.replace("_f1", " F1")

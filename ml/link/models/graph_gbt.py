@@ -24,9 +24,10 @@ class Model(PairTrees):
         rounds: int = Field(600, ge=1, le=10_000)
 
     tuning_cost = scoring_cost = 1
+    learns_audiences = True
 
     def prepare(self, fitting: Fitting, examples: Examples) -> None:
-        self.names = self.varying_features(fitting.snapshot, examples, features.INPUTS)
+        self.names = self.choose_inputs(fitting.snapshot, examples, features.INPUTS)
 
     def feature_names(self) -> tuple[str, ...]:
         return self.names

@@ -18,10 +18,11 @@ from ml.core.candidate import Files, Importance, dump_stack, restore_stack
 from ml.core.tree_scorer import CompiledTrees
 from ml.link import features, text_encoders
 from ml.link.examples import Examples
+from ml.link.inputs import AFFINITY
 from ml.link.model import Effects, Fitting, PairModel, Tuning
 from ml.link.models import MODELS
 from ml.link.pairs import Pairs
-from ml.link.text_model import AFFINITY, TextModel
+from ml.link.text_model import TextModel
 from ml.link.trees import action_dataset, fit_in_parallel
 
 # With the weight that each starts from. The first is the base rate, which the others move from, and
@@ -58,6 +59,7 @@ class Model(PairModel):
     tie = "it blends in a model of this graph's words and handles"
     members = tuple(MEMBERS)
     expected_inputs = ("text",)
+    learns_audiences = True
 
     def obstacle(self, tuning: Tuning) -> str | None:
         if min(half.query_count() for half in _halves(tuning.valid)[1]) < MIN_QUERIES:
@@ -144,7 +146,10 @@ class Model(PairModel):
             [{"weights": weights.tolist(), "trees": trees.text} for weights, trees in halves]
             for halves in self.combiners
         ]
-        return dump_stack({"features": self.names, "layers": layers}, self.models)
+        return (
+            dump_stack({"features": self.names, "layers": layers}, self.models)
+            | self.audience_files()
+        )
 
     def restore(self, files: Files) -> None:
         state, self.models = restore_stack(
@@ -159,7 +164,8 @@ class Model(PairModel):
     def _with_features(self, snapshot: Snapshot, pairs: Pairs) -> Pairs:
         """`pairs` carrying the features of the stack and of all members, each computed once."""
         of_members = (name for model in self.models.values() for name in model.feature_names())
-        names = tuple(dict.fromkeys([*self.names, *of_members]))
+        # Each member has text vectors of its own.
+        names = tuple(n for n in dict.fromkeys([*self.names, *of_members]) if n not in AFFINITY)
         return pairs.with_features(names, self.features(snapshot, pairs, names))
 
     def _inputs(self, snapshot: Snapshot, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:

@@ -29,11 +29,12 @@ class Model(PairNetwork):
         message_passing: bool = True
 
     tuning_cost, scoring_cost = 2.5, 5
+    learns_audiences = True
     network: Network
     frozen: Network
 
     def prepare(self, tuning: Tuning) -> None:
-        self.state = {"features": self.varying_features(tuning.snapshot, tuning.train, INPUTS)}
+        self.state = {"features": self.choose_inputs(tuning.snapshot, tuning.train, INPUTS)}
 
     def feature_names(self) -> list[str]:
         return self.state["features"]

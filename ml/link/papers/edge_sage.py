@@ -18,7 +18,6 @@ from graph.core.errors import NotFound
 from graph.snapshot.files import Snapshot
 from graph.snapshot.tables import locate
 from graph.state.store import Store
-from ml.core.candidate import Files, nested, within
 from ml.link.examples import Examples
 from ml.link.gnn.sage import LABELS, Sage
 from ml.link.gnn.sampler import ACTED, REV_ACTED, TemporalSampler
@@ -47,7 +46,6 @@ class Model(PairNetwork):
     tie = "it has a vector for each of this graph's accounts"
     expected_inputs = ("text", "impressions")
     epoch_rows = 50_000
-    text: TweetVectors | None = None
 
     def prepare(self, tuning: Tuning) -> None:
         snapshot, train = tuning.snapshot, tuning.train
@@ -126,14 +124,6 @@ class Model(PairNetwork):
         )
         named = dict(zip(("precision", "recall", "f1"), map(float, scores[:3]), strict=True))
         return {"mse": float((guess - truth).square().mean()), **named}
-
-    def dump(self) -> Files:
-        return super().dump() | nested("text", self.text.dump() if self.text else {})
-
-    def restore(self, files: Files) -> None:
-        text = within(files, "text")
-        self.text = TweetVectors.restore(text) if text else None
-        super().restore(files)
 
     def _numbers(self, labels: Tensor) -> Tensor:
         """Each row's label; an action that is unknown or not learned counts as not taken."""

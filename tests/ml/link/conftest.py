@@ -30,6 +30,9 @@ def few_negatives():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("ml.link.negatives.MAX_TEST_ENGAGEMENTS", 120)
         patch.setattr("ml.link.negatives.NEGATIVES", 3)
+        patch.setattr("ml.link.experiment.MAX_QUERIES", 400)
+        patch.setattr("ml.link.experiment.VALIDATION_QUERIES", 20)
+        patch.setattr("ml.link.experiment.TEST_QUERIES", 30)
         yield
 
 

@@ -1,0 +1,111 @@
+"""Trees that say who on a shortlist will be the next to engage, and with which actions."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from joblib import cpu_count
+from scipy.special import expit, softmax
+lazy import lightgbm as lgb
+
+from graph.ingest.batch import ACTIONS
+from graph.snapshot.files import Snapshot
+from ml.core.candidate import Files, nested, within
+from ml.core.tree_scorer import CompiledTrees
+from ml.link import features, inputs
+from ml.link.audience import shortlist
+from ml.link.audience.examples import chance_drawn
+from ml.link.examples import Examples
+from ml.link.model import Effects, Setup
+from ml.link.pairs import Pairs
+lazy from ml.core.boosting import boosters_of, compiled, dataset, grow
+lazy from ml.text.vectors import TweetVectors
+
+# Two-hop features start from the reader, which would cost a walk for each candidate.
+INPUTS = (*shortlist.NAMES, *(name for name in features.INPUTS if name not in features.TWO_HOP))
+ROUNDS, ACTION_ROUNDS = 200, 30
+TREES = {
+    "num_leaves": 24,
+    "min_data_in_leaf": 50,
+    "learning_rate": 0.1,
+    "lambda_l2": 30,
+    "max_delta_step": 3,
+    "feature_fraction": 0.25,
+}
+# Inputs that differ only in this are one reason.
+_FORM = re.compile("(?<=likeness)_.*|(?<=^sign_)(.+)_(sum|rank|share)")
+
+
+@dataclass(frozen=True)
+class AudienceRanker:
+    """The first of `trees` says who is next, and one for each learned action what they do."""
+
+    setup: Setup
+    names: tuple[str, ...]
+    text: TweetVectors | None
+    trees: list[CompiledTrees]
+
+    @classmethod
+    def fit(cls, snapshot: Snapshot, examples: Examples, setup: Setup) -> AudienceRanker:
+        sample, late = examples.sample(50_000, setup.seed).pairs, setup.late_profiles
+        text = inputs.fit_vectors(snapshot, sample, setup.seed)
+        names = inputs.choose(snapshot, sample, INPUTS, text, late)
+        values = inputs.compute(snapshot, examples.pairs, names, text, late)
+        engaged = examples.labels.any(axis=1)
+        _, starts, query = np.unique(examples.query, return_index=True, return_inverse=True)
+        # A drawn user stands for those who were passed over, so the shares are the whole list's.
+        stands_for = 1 / chance_drawn(values[:, names.index("sign_all_rank")])
+
+        def softmax_loss(logits: np.ndarray, _: lgb.Dataset) -> tuple[np.ndarray, np.ndarray]:
+            odds = np.exp(logits) * stands_for
+            shares = odds / np.add.reduceat(odds, starts)[query]
+            return shares - engaged, shares * (1 - shares)
+
+        threads = min(cpu_count(), 1 + len(examples) // 100_000)
+        parameters, bins = TREES | {"seed": setup.seed, "num_threads": threads}, {"max_bin": 63}
+        data = dataset(values, engaged, bins)
+        boosters = [grow(parameters | {"objective": softmax_loss}, data, ROUNDS)[0]]
+        for action in setup.actions:
+            data = dataset(values[engaged], examples.labels[engaged, action], bins)
+            boosters.append(grow(parameters | {"num_leaves": 4}, data, ACTION_ROUNDS)[0])
+        return cls(setup, names, text, list(map(compiled, boosters)))
+
+    def predict(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
+        """float64 [pairs, 4]: the chance of being the next of `pairs` to engage, with each action.
+
+        `pairs` are one shortlist's, as `described`. An action that was not learned has NaN.
+        """
+        values, scores = self._inputs(snapshot, pairs), np.full((len(pairs), len(ACTIONS)), np.nan)
+        if len(pairs):
+            is_next, *actions = (trees.predict(values) for trees in self.trees)
+            scores[:, self.setup.actions] = (softmax(is_next) * expit(actions)).T
+        return scores
+
+    def effects(self, snapshot: Snapshot, pairs: Pairs) -> Effects:
+        values = self._inputs(snapshot, pairs)
+        shap = np.array([b.predict(values, pred_contrib=True)[:, :-1] for b in self._boosters])
+        groups = [_FORM.sub(r"\1", name) for name in self.names]
+        names, first, group = np.unique(groups, return_index=True, return_inverse=True)
+        log_odds = (shap[0] + shap[1:]) @ np.eye(len(names))[group]
+        return Effects(names.tolist(), values[:, first], log_odds)
+
+    def dump(self) -> Files:
+        state = {"inputs": self.names, "trees": [trees.text for trees in self.trees]}
+        text = nested("text", self.text.dump() if self.text else {})
+        return {"ranker.json": json.dumps(state).encode()} | text
+
+    @classmethod
+    def restore(cls, setup: Setup, files: Files) -> AudienceRanker:
+        state = json.loads(files["ranker.json"])
+        text = TweetVectors.restore(stored) if (stored := within(files, "text")) else None
+        trees = list(map(CompiledTrees.parse, state["trees"]))
+        return cls(setup, tuple(state["inputs"]), text, trees)
+
+    @cached_property
+    def _boosters(self) -> list[lgb.Booster]:
+        return boosters_of(self.trees)
+
+    def _inputs(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
+        return inputs.compute(snapshot, pairs, self.names, self.text, self.setup.late_profiles)

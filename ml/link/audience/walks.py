@@ -1,0 +1,197 @@
+"""Walks from a tweet through its engagers and their other tweets to other users, before `at`.
+
+Every step takes only a node's latest events, so the cost does not grow with the graph.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graph.core.schema import DAY, HOUR, MINUTE
+from graph.snapshot.arrays import KINDS, POSTED, SHOWN, Arrays, Events, Index
+from ml.link.features.search import below, compiled, latest
+
+ENGAGERS, HISTORY = 40, 30
+# In the cascade of an engager's other tweet, the users taken on each side of the engager.
+NEIGHBOURS = 8
+# The tweets of most weight, and the latest engagers taken from each.
+RELATED, AUDIENCE = 100, 100
+RECENT_EVENTS, AUTHOR_EVENTS, FOLLOWERS, HASHTAGS = 3000, 500, 250, 4
+
+# How much another tweet's audience is like this one's, by which engagers count most.
+TWEET_WEIGHTS = ("all", "latest", "last", "fresh", "together", "author", "posted")
+# The signs by which users are found.
+SIGNS = (
+    *("active_lately", "active_today", "author_audience", "hashtag_audience", "follower"),
+    *("walk", "walk_lately", "comes_after", "comes_before", "comes_with", "lag_match"),
+    *("place_match", "comes_next"),
+)
+_ACTIVE, _AUTHOR, _HASHTAG, _FOLLOWER, _WALK, _AFTER = 0, 2, 3, 4, 5, 7
+MAX_TWEETS = (ENGAGERS + 1) * HISTORY
+MAX_USERS = (
+    MAX_TWEETS * 2 * NEIGHBOURS
+    + RELATED * AUDIENCE
+    + RECENT_EVENTS
+    + (1 + HASHTAGS) * SHOWN * AUTHOR_EVENTS
+    + (ENGAGERS + 1) * FOLLOWERS
+)
+
+
+class Reached(NamedTuple):
+    """The first `size[0]` of `nodes`, with their `values` [rows, any]. Row 0 is nobody's, all zero.
+
+    `row` [all nodes] is each node's row. Its untouched pages take neither time nor memory.
+    """
+
+    row: np.ndarray
+    nodes: np.ndarray
+    values: np.ndarray
+    size: np.ndarray
+
+    @classmethod
+    def empty(cls, nodes: int, most: int, columns: int) -> Reached:
+        rows = min(nodes, most) + 1
+        values = np.zeros((rows, columns), np.float32)
+        return cls(np.zeros(nodes, np.int32), np.zeros(rows, np.int32), values, np.ones(1, int))
+
+
+def walk(
+    arrays: Arrays, tweet: int, author: int, hashtags: np.ndarray, at: int
+) -> tuple[Reached, Reached]:
+    """The tweets reached with their TWEET_WEIGHTS, and the users reached with their SIGNS."""
+    events, cut = arrays.events, int(np.searchsorted(arrays.events.at, at))
+    tweets = Reached.empty(len(arrays.content.author), MAX_TWEETS, len(TWEET_WEIGHTS))
+    users = Reached.empty(len(arrays.user_created_at), MAX_USERS, len(SIGNS))
+    _from_tweet(arrays, int(tweet), int(author), hashtags[:HASHTAGS], cut, at, tweets, users)
+    weights = tweets.values[1 : tweets.size[0], :2].sum(axis=1)
+    _from_related(events, 1 + np.argsort(-weights, kind="stable")[:RELATED], cut, at, tweets, users)
+    return tweets, users
+
+
+@compiled
+def fading(span: float, scale: float) -> float:
+    """1 for no time at all, a half for `scale`, and slowly less beyond."""
+    return scale / (scale + abs(span))
+
+
+@compiled
+def alike(one: float, other: float) -> float:
+    """1 for two equal positive numbers, and a quarter where one is twice the other."""
+    return (min(one, other) / max(one, other)) ** 2
+
+
+@compiled
+def _row(reached: Reached, node: int) -> int:
+    """The node's row, which it gets when it is first reached."""
+    if not reached.row[node]:
+        reached.row[node], reached.nodes[reached.size[0]] = reached.size[0], node
+        reached.size[0] += 1
+    return reached.row[node]
+
+
+@compiled
+def _from_tweet(
+    arrays: Arrays,
+    tweet: int,
+    author: int,
+    hashtags: np.ndarray,
+    cut: int,
+    at: int,
+    tweets: Reached,
+    users: Reached,
+) -> None:
+    events, follows = arrays.events, arrays.follows
+    for event in range(max(cut - RECENT_EVENTS, 0), cut):
+        if events.kind[event] != SHOWN:
+            row, age = _row(users, events.user[event]), at - events.at[event]
+            users.values[row, _ACTIVE] += fading(age, 10 * MINUTE) ** 2
+            users.values[row, _ACTIVE + 1] += fading(age, DAY) ** 2
+    _add_engagers(events, arrays.tallies.author, author, cut, at, users, _AUTHOR)
+    for hashtag in hashtags:
+        _add_engagers(events, arrays.tallies.hashtag, hashtag, cut, at, users, _HASHTAG)
+
+    follow_cut = below(follows.at, 0, len(follows.at), at)
+    first, end = latest(events.of_tweet, tweet, cut, ENGAGERS)
+    # The author goes last, as one who has just engaged if nobody has.
+    for nth in range(end - first + 1):
+        engager, age = author, 0
+        if nth < end - first:
+            event = events.of_tweet.items[end - 1 - nth]
+            engager, age = events.user[event], at - events.at[event]
+        elif nth:
+            age = at - events.at[events.of_tweet.items[first]]
+        _through(events, tweet, engager, nth, age, nth == end - first, cut, at, tweets, users)
+        low, high = latest(follows.of_dst, engager, follow_cut, FOLLOWERS)
+        for follow in follows.of_dst.items[low:high]:
+            users.values[_row(users, follows.src[follow]), _FOLLOWER] += fading(age, HOUR)
+
+
+@compiled
+def _add_engagers(
+    events: Events, tally: Index, key: int, cut: int, at: int, users: Reached, sign: int
+) -> None:
+    for action in range(SHOWN):
+        first, end = latest(tally, key * KINDS + action, cut, AUTHOR_EVENTS)
+        for event in tally.items[first:end]:
+            users.values[_row(users, events.user[event]), sign] += fading(
+                at - events.at[event], DAY
+            )
+
+
+@compiled
+def _through(
+    events: Events,
+    tweet: int,
+    engager: int,
+    nth: int,
+    age: int,
+    is_author: bool,
+    cut: int,
+    at: int,
+    tweets: Reached,
+    users: Reached,
+) -> None:
+    """Weigh the other tweets of the `nth` latest engager, who came `age` ago, and their users."""
+    first, end = latest(events.of_user, engager, cut, HISTORY)
+    share, late, fresh = 1 / np.sqrt(end - first), 1 / (1 + nth), fading(age, 10 * MINUTE)
+    cascades = events.of_tweet
+    for own in events.of_user.items[first:end]:
+        other = events.tweet[own]
+        if other == tweet:
+            continue
+        low, high = latest(cascades, other, cut, len(events.at))
+        weights, weight = tweets.values[_row(tweets, other)], share / np.sqrt(high - low)
+        weights[0] += weight / np.sqrt(ENGAGERS)
+        weights[1] += weight * late
+        weights[2] += weight * (nth == 0)
+        weights[3] += weight * fresh
+        weights[4] += weight * fading(at - age - events.at[own], 10 * MINUTE) * np.sqrt(late)
+        weights[5] += weight * is_author
+        weights[6] += fading(age, HOUR) * (events.kind[own] == POSTED)
+
+        place = below(cascades.items, low, high, own)
+        for near in range(max(place - NEIGHBOURS, low), min(place + NEIGHBOURS + 1, high)):
+            if near == place:
+                continue
+            event, steps = cascades.items[near], near - place
+            signs, lag = users.values[_row(users, events.user[event])], events.at[event]
+            lag -= events.at[own]
+            signs[_AFTER + (steps < 0)] += share * late / abs(steps)
+            signs[_AFTER + 2] += share * fresh * fading(lag, MINUTE)
+            if steps > 0:
+                signs[_AFTER + 3] += share * alike(lag + 5000, age + 5000) ** 2 * np.sqrt(late)
+                signs[_AFTER + 4] += share * alike(steps, nth + 1) ** 2 * np.sqrt(late)
+                signs[_AFTER + 5] += share * (steps == 1 and nth == 0)
+
+
+@compiled
+def _from_related(
+    events: Events, rows: np.ndarray, cut: int, at: int, tweets: Reached, users: Reached
+) -> None:
+    for row in rows:
+        weight = tweets.values[row, 0] + tweets.values[row, 1]
+        first, end = latest(events.of_tweet, tweets.nodes[row], cut, AUDIENCE)
+        for event in events.of_tweet.items[first:end]:
+            signs = users.values[_row(users, events.user[event])]
+            signs[_WALK] += weight
+            signs[_WALK + 1] += weight * fading(at - events.at[event], 30 * MINUTE)
