@@ -36,7 +36,7 @@ from ml.link.retrieval import Retriever
 
 # Without impressions a model learns what is engaged with at the very moment of `at`, and that is
 # mostly what has just happened. A list that is to last for hours is made for this much later.
-LEAD = 30 * MINUTE
+LEAD = 15 * MINUTE
 
 
 @dataclass(frozen=True)

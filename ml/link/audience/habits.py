@@ -4,7 +4,7 @@ import numpy as np
 
 from graph.core.schema import DAY, HOUR, MINUTE, UNDATED
 from graph.snapshot.arrays import POSTED, Arrays
-from ml.link.audience.walks import ENGAGERS, HISTORY, TWEET_WEIGHTS, Reached, alike, fading
+from ml.link.audience.walks import HISTORY, LATEST, TWEET_WEIGHTS, Reached, alike, fading
 from ml.link.features.search import below, compiled, follows_by, latest
 
 NAMES = (
@@ -12,6 +12,8 @@ NAMES = (
     "likeness_last_tweet",
     "likeness_own_posts",
     "likeness_share",
+    "likeness_max",
+    "likeness_log",
     *(f"reader_seconds_since_action_{nth}" for nth in (1, 2, 4)),
     "reader_graph_events_since_action",
     "reader_seconds_active",
@@ -76,7 +78,7 @@ def fill(
             row[_AUTHOR + 1] += same * fading(at - events.at[event], HOUR)
             row[_AUTHOR + 2] += (content.language[other] == language >= 0) / len(history)
         if arrays.follows.of_src.start[user] < arrays.follows.of_src.start[user + 1]:
-            for event in events.of_tweet.items[max(first, end - ENGAGERS) : end]:
+            for event in events.of_tweet.items[max(first, end - LATEST) : end]:
                 if follows_by(arrays.follows, user, events.user[event], at):
                     row[_AUTHOR + 3] += fading(at - events.at[event], HOUR)
 
@@ -91,6 +93,8 @@ def _likeness(
         reached = tweets.row[events.tweet[event]]
         weights, recent = tweets.values[reached], fading(at - events.at[event], 10 * MINUTE)
         row[_LIKENESS] = weights[0]
+        row[_LIKENESS + 3] = max(row[_LIKENESS + 3], weights[7])
+        row[_LIKENESS + 4] += np.log(np.float32(weights[7] + 0.002)) / len(history)
         if reached:
             for column in range(_WEIGHTS):
                 row[column] += weights[column]

@@ -7,9 +7,10 @@ from ml.link.audience import habits
 from ml.link.audience.walks import SIGNS, walk
 from ml.link.pairs import Drafts, Pairs
 
-SIZE = 800
+SIZE = 1000
 # A sign ranks this many users.
-EACH = 300
+EACH = 400
+_RECIPROCALS = 1 / (np.arange(EACH) + 30)
 NAMES = (
     "sign_all_rank",
     *(f"sign_{sign}_{form}" for form in ("sum", "rank", "share") for sign in SIGNS),
@@ -33,13 +34,17 @@ class Shortlist:
 
         so_far = events.of_tweet.of(self.node)
         so_far = events.user[so_far[so_far < np.searchsorted(events.at, at)]]
-        signs = reached.values[: reached.size[0]]
-        signs[reached.row[np.append(so_far, [self.author, nobody])]] = 0
-        ranks = np.column_stack([_ranks(sign) for sign in signs.T])
-        fused = (1 / (ranks + 10) - 1 / np.float32(EACH + 10)).sum(axis=1)
+        reached.values[reached.row[np.append(so_far, [self.author, nobody])]] = 0
+        signs = reached.values[: reached.size[0]].T.copy()
+        ranks, fused = np.full(signs.shape, EACH, np.int16), np.zeros(signs.shape[1])
+        for sign, rank in zip(signs, ranks, strict=True):
+            best = _best(sign, EACH)
+            rank[best] = np.arange(len(best))
+            fused[best] += _RECIPROCALS[: len(best)]
         best = _best(fused, SIZE)
+        shares = signs[:, best] / (signs.sum(axis=1, keepdims=True) + 1e-9)
         self.users = reached.nodes[best]
-        self.signs = np.hstack([signs[best], ranks[best], signs[best] / (signs.sum(axis=0) + 1e-9)])
+        self.signs = np.vstack([signs[:, best], ranks[:, best], shares]).T
 
     def sign(self, name: str) -> np.ndarray:
         """One of SIGNS for each of `users`."""
@@ -69,10 +74,3 @@ def _best(values: np.ndarray, most: int) -> np.ndarray:
     if len(places) > most:
         places = places[values[places] >= np.partition(values[places], -most)[-most]]
     return places[np.argsort(-values[places], kind="stable")[:most]]
-
-
-def _ranks(values: np.ndarray) -> np.ndarray:
-    """Each value's rank from 0, and EACH for those beyond."""
-    ranks, best = np.full(len(values), EACH, np.float32), _best(values, EACH)
-    ranks[best] = np.arange(len(best))
-    return ranks

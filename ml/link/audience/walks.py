@@ -9,31 +9,31 @@ import numpy as np
 
 from graph.core.schema import DAY, HOUR, MINUTE
 from graph.snapshot.arrays import KINDS, POSTED, SHOWN, Arrays, Events, Index
-from ml.link.features.search import below, compiled, latest
+from ml.link.features.search import below, compiled, count, latest
 
-ENGAGERS, HISTORY = 40, 30
-# In the cascade of an engager's other tweet, the users taken on each side of the engager.
-NEIGHBOURS = 8
+ENGAGERS, HISTORY = 100, 30
+# For the very latest engagers, the users taken on each side of them in their other cascades.
+LATEST, NEIGHBOURS = 25, 10
 # The tweets of most weight, and the latest engagers taken from each.
-RELATED, AUDIENCE = 100, 100
+RELATED, AUDIENCE = 150, 150
 RECENT_EVENTS, AUTHOR_EVENTS, FOLLOWERS, HASHTAGS = 3000, 500, 250, 4
 
 # How much another tweet's audience is like this one's, by which engagers count most.
-TWEET_WEIGHTS = ("all", "latest", "last", "fresh", "together", "author", "posted")
+TWEET_WEIGHTS = ("all", "latest", "last", "fresh", "together", "author", "posted", "rate")
 # The signs by which users are found.
 SIGNS = (
     *("active_lately", "active_today", "author_audience", "hashtag_audience", "follower"),
-    *("walk", "walk_lately", "comes_after", "comes_before", "comes_with", "lag_match"),
-    *("place_match", "comes_next"),
+    *("walk", "walk_lately", "walk_share", "comes_after", "comes_before", "comes_with"),
+    *("lag_match", "place_match", "comes_next", "due"),
 )
-_ACTIVE, _AUTHOR, _HASHTAG, _FOLLOWER, _WALK, _AFTER = 0, 2, 3, 4, 5, 7
+_ACTIVE, _AUTHOR, _HASHTAG, _FOLLOWER, _WALK, _AFTER = 0, 2, 3, 4, 5, 8
 MAX_TWEETS = (ENGAGERS + 1) * HISTORY
 MAX_USERS = (
-    MAX_TWEETS * 2 * NEIGHBOURS
+    LATEST * HISTORY * 3 * NEIGHBOURS
     + RELATED * AUDIENCE
     + RECENT_EVENTS
     + (1 + HASHTAGS) * SHOWN * AUTHOR_EVENTS
-    + (ENGAGERS + 1) * FOLLOWERS
+    + (LATEST + 1) * FOLLOWERS
 )
 
 
@@ -121,6 +121,8 @@ def _from_tweet(
         elif nth:
             age = at - events.at[events.of_tweet.items[first]]
         _through(events, tweet, engager, nth, age, nth == end - first, cut, at, tweets, users)
+        if LATEST <= nth < end - first:
+            continue
         low, high = latest(follows.of_dst, engager, follow_cut, FOLLOWERS)
         for follow in follows.of_dst.items[low:high]:
             users.values[_row(users, follows.src[follow]), _FOLLOWER] += fading(age, HOUR)
@@ -161,15 +163,24 @@ def _through(
             continue
         low, high = latest(cascades, other, cut, len(events.at))
         weights, weight = tweets.values[_row(tweets, other)], share / np.sqrt(high - low)
-        weights[0] += weight / np.sqrt(ENGAGERS)
+        weights[0] += weight / 8
         weights[1] += weight * late
         weights[2] += weight * (nth == 0)
         weights[3] += weight * fresh
         weights[4] += weight * fading(at - age - events.at[own], 10 * MINUTE) * np.sqrt(late)
         weights[5] += weight * is_author
         weights[6] += fading(age, HOUR) * (events.kind[own] == POSTED)
+        weights[7] += np.sqrt(late) / (high - low + 5)
+        if nth >= LATEST:
+            continue
 
         place = below(cascades.items, low, high, own)
+        due = events.at[own] + age
+        middle = below(cascades.items, place + 1, high, below(events.at, own, cut, due))
+        for near in range(max(middle - 4, place + 1), min(middle + 4, high)):
+            event = cascades.items[near]
+            signs = users.values[_row(users, events.user[event])]
+            signs[_AFTER + 6] += share * np.sqrt(late) * fading(events.at[event] - due, 10_000 + age / 20) ** 2
         for near in range(max(place - NEIGHBOURS, low), min(place + NEIGHBOURS + 1, high)):
             if near == place:
                 continue
@@ -195,3 +206,14 @@ def _from_related(
             signs = users.values[_row(users, events.user[event])]
             signs[_WALK] += weight
             signs[_WALK + 1] += weight * fading(at - events.at[event], 30 * MINUTE)
+    _share_out(events, cut, users)
+
+
+@compiled
+def _share_out(events: Events, cut: int, users: Reached) -> None:
+    """Divide each user's walk by their activity, since walks reach the busiest from anywhere."""
+    for row in range(1, users.size[0]):
+        signs = users.values[row]
+        if signs[_WALK] > 0:
+            actions = min(count(events.of_user, users.nodes[row], cut), HISTORY)
+            signs[_WALK + 2] = signs[_WALK] / (actions + 2)
