@@ -164,9 +164,7 @@ class PairExperiment(Experiment[PairModel]):
         if end not in self._rankers and self.split.engagements:
             report("learning audiences")
             examples = self._audience_examples
-            if (
-                examples
-                and (examples := examples[examples.pairs.at < end]).query_count() >= MIN_QUERIES
-            ):
+            examples = examples and examples[examples.pairs.at < end]
+            if examples and examples.query_count() >= MIN_QUERIES:
                 self._rankers[end] = AudienceRanker.fit(self.snapshot, examples, self.setup)
         return self._rankers.get(end)

@@ -13,7 +13,6 @@ NAMES = (
     "likeness_own_posts",
     "likeness_share",
     "likeness_max",
-    "likeness_log",
     *(f"reader_seconds_since_action_{nth}" for nth in (1, 2, 4)),
     "reader_graph_events_since_action",
     "reader_seconds_active",
@@ -94,7 +93,6 @@ def _likeness(
         weights, recent = tweets.values[reached], fading(at - events.at[event], 10 * MINUTE)
         row[_LIKENESS] = weights[0]
         row[_LIKENESS + 3] = max(row[_LIKENESS + 3], weights[7])
-        row[_LIKENESS + 4] += np.log(np.float32(weights[7] + 0.002)) / len(history)
         if reached:
             for column in range(_WEIGHTS):
                 row[column] += weights[column]

@@ -23,8 +23,12 @@ from ml.link.pairs import Pairs
 lazy from ml.core.boosting import boosters_of, compiled, dataset, grow
 lazy from ml.text.vectors import TweetVectors
 
-# Two-hop features start from the reader, which would cost a walk for each candidate.
-INPUTS = (*shortlist.NAMES, *(name for name in features.INPUTS if name not in features.TWO_HOP))
+# Of a pair's features, those that differ between readers, and a few that say which signs to trust.
+_OF_PAIRS = re.compile(
+    "(reader|pair|reverse|author_(to|follows)|tweet_is)_.*|(tweet|author)_engagements"
+    "|tweet_(age_seconds|seconds_since_event_.*)|author_profile_followers_count"
+)
+INPUTS = (*shortlist.NAMES, *filter(_OF_PAIRS.fullmatch, features.INPUTS))
 ROUNDS, ACTION_ROUNDS = 200, 30
 TREES = {
     "num_leaves": 24,
@@ -33,9 +37,10 @@ TREES = {
     "lambda_l2": 30,
     "max_delta_step": 3,
     "feature_fraction": 0.25,
+    "extra_trees": True,
 }
 # Inputs that differ only in this are one reason.
-_FORM = re.compile("(?<=likeness)_.*|(?<=^sign_)(.+)_(sum|rank|share)")
+_FORM = re.compile("^(likeness|sign_walk|sign_.+(?=_(?:sum|rank|share)$)).*")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from ml.link.audience import habits
 from ml.link.audience.walks import SIGNS, walk
 from ml.link.pairs import Drafts, Pairs
 
-SIZE = 1000
+SIZE = 800
 # A sign ranks this many users.
 EACH = 400
 _RECIPROCALS = 1 / (np.arange(EACH) + 30)

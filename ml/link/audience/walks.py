@@ -11,11 +11,11 @@ from graph.core.schema import DAY, HOUR, MINUTE
 from graph.snapshot.arrays import KINDS, POSTED, SHOWN, Arrays, Events, Index
 from ml.link.features.search import below, compiled, count, latest
 
-ENGAGERS, HISTORY = 100, 30
+ENGAGERS, HISTORY = 50, 30
 # For the very latest engagers, the users taken on each side of them in their other cascades.
-LATEST, NEIGHBOURS = 25, 10
+LATEST, NEIGHBOURS = 20, 8
 # The tweets of most weight, and the latest engagers taken from each.
-RELATED, AUDIENCE = 150, 150
+RELATED, AUDIENCE = 100, 100
 RECENT_EVENTS, AUTHOR_EVENTS, FOLLOWERS, HASHTAGS = 3000, 500, 250, 4
 
 # How much another tweet's audience is like this one's, by which engagers count most.
@@ -23,13 +23,14 @@ TWEET_WEIGHTS = ("all", "latest", "last", "fresh", "together", "author", "posted
 # The signs by which users are found.
 SIGNS = (
     *("active_lately", "active_today", "author_audience", "hashtag_audience", "follower"),
-    *("walk", "walk_lately", "walk_share", "comes_after", "comes_before", "comes_with"),
+    *("walk", "walk_lately", "walk_per_action", "comes_after", "comes_before", "comes_with"),
     *("lag_match", "place_match", "comes_next", "due"),
 )
-_ACTIVE, _AUTHOR, _HASHTAG, _FOLLOWER, _WALK, _AFTER = 0, 2, 3, 4, 5, 8
+_LATELY, _TODAY, _AUTHOR, _HASHTAG, _FOLLOWER, _WALK, _WALK_LATELY, _PER_ACTION = range(8)
+_AFTER, _BEFORE, _WITH, _LAG, _PLACE, _NEXT, _DUE = range(8, len(SIGNS))
 MAX_TWEETS = (ENGAGERS + 1) * HISTORY
 MAX_USERS = (
-    LATEST * HISTORY * 3 * NEIGHBOURS
+    LATEST * HISTORY * (3 * NEIGHBOURS + 1)
     + RELATED * AUDIENCE
     + RECENT_EVENTS
     + (1 + HASHTAGS) * SHOWN * AUTHOR_EVENTS
@@ -104,8 +105,8 @@ def _from_tweet(
     for event in range(max(cut - RECENT_EVENTS, 0), cut):
         if events.kind[event] != SHOWN:
             row, age = _row(users, events.user[event]), at - events.at[event]
-            users.values[row, _ACTIVE] += fading(age, 10 * MINUTE) ** 2
-            users.values[row, _ACTIVE + 1] += fading(age, DAY) ** 2
+            users.values[row, _LATELY] += fading(age, 10 * MINUTE) ** 2
+            users.values[row, _TODAY] += fading(age, DAY) ** 2
     _add_engagers(events, arrays.tallies.author, author, cut, at, users, _AUTHOR)
     for hashtag in hashtags:
         _add_engagers(events, arrays.tallies.hashtag, hashtag, cut, at, users, _HASHTAG)
@@ -163,7 +164,7 @@ def _through(
             continue
         low, high = latest(cascades, other, cut, len(events.at))
         weights, weight = tweets.values[_row(tweets, other)], share / np.sqrt(high - low)
-        weights[0] += weight / 8
+        weights[0] += weight / np.sqrt(ENGAGERS)
         weights[1] += weight * late
         weights[2] += weight * (nth == 0)
         weights[3] += weight * fresh
@@ -171,28 +172,46 @@ def _through(
         weights[5] += weight * is_author
         weights[6] += fading(age, HOUR) * (events.kind[own] == POSTED)
         weights[7] += np.sqrt(late) / (high - low + 5)
-        if nth >= LATEST:
-            continue
+        if nth < LATEST:
+            _neighbours(events, own, low, high, nth, age, share, cut, users)
 
-        place = below(cascades.items, low, high, own)
-        due = events.at[own] + age
-        middle = below(cascades.items, place + 1, high, below(events.at, own, cut, due))
-        for near in range(max(middle - 4, place + 1), min(middle + 4, high)):
-            event = cascades.items[near]
-            signs = users.values[_row(users, events.user[event])]
-            signs[_AFTER + 6] += share * np.sqrt(late) * fading(events.at[event] - due, 10_000 + age / 20) ** 2
-        for near in range(max(place - NEIGHBOURS, low), min(place + NEIGHBOURS + 1, high)):
-            if near == place:
-                continue
-            event, steps = cascades.items[near], near - place
-            signs, lag = users.values[_row(users, events.user[event])], events.at[event]
-            lag -= events.at[own]
-            signs[_AFTER + (steps < 0)] += share * late / abs(steps)
-            signs[_AFTER + 2] += share * fresh * fading(lag, MINUTE)
-            if steps > 0:
-                signs[_AFTER + 3] += share * alike(lag + 5000, age + 5000) ** 2 * np.sqrt(late)
-                signs[_AFTER + 4] += share * alike(steps, nth + 1) ** 2 * np.sqrt(late)
-                signs[_AFTER + 5] += share * (steps == 1 and nth == 0)
+
+@compiled
+def _neighbours(
+    events: Events,
+    own: int,
+    low: int,
+    high: int,
+    nth: int,
+    age: int,
+    share: float,
+    cut: int,
+    users: Reached,
+) -> None:
+    """Mark who came near an engager's event `own`, in the cascade `of_tweet.items[low:high]`.
+
+    If that cascade were to repeat itself, those who came `age` after the engager would be due now.
+    """
+    cascade, late, fresh = events.of_tweet.items, 1 / (1 + nth), fading(age, 10 * MINUTE)
+    place, weight = below(cascade, low, high, own), share * np.sqrt(late)
+    for near in range(max(place - NEIGHBOURS, low), min(place + NEIGHBOURS + 1, high)):
+        steps, lag = near - place, events.at[cascade[near]] - events.at[own]
+        signs = users.values[_row(users, events.user[cascade[near]])]
+        signs[_WITH] += share * fresh * fading(lag, MINUTE)
+        if steps < 0:
+            signs[_BEFORE] += share * late / -steps
+        elif steps > 0:
+            signs[_AFTER] += share * late / steps
+            signs[_NEXT] += share * (steps == 1 and nth == 0)
+            signs[_LAG] += weight * alike(lag + 5000, age + 5000) ** 2
+            signs[_PLACE] += weight * alike(steps, nth + 1) ** 2
+    due = events.at[own] + age
+    middle = below(cascade, place + 1, high, below(events.at, own, cut, due))
+    for event in cascade[
+        max(middle - NEIGHBOURS // 2, place + 1) : min(middle + NEIGHBOURS // 2, high)
+    ]:
+        on_time = fading(events.at[event] - due, 10_000 + age / 20) ** 2
+        users.values[_row(users, events.user[event]), _DUE] += weight * on_time
 
 
 @compiled
@@ -205,7 +224,7 @@ def _from_related(
         for event in events.of_tweet.items[first:end]:
             signs = users.values[_row(users, events.user[event])]
             signs[_WALK] += weight
-            signs[_WALK + 1] += weight * fading(at - events.at[event], 30 * MINUTE)
+            signs[_WALK_LATELY] += weight * fading(at - events.at[event], 30 * MINUTE)
     _share_out(events, cut, users)
 
 
@@ -216,4 +235,4 @@ def _share_out(events: Events, cut: int, users: Reached) -> None:
         signs = users.values[row]
         if signs[_WALK] > 0:
             actions = min(count(events.of_user, users.nodes[row], cut), HISTORY)
-            signs[_WALK + 2] = signs[_WALK] / (actions + 2)
+            signs[_PER_ACTION] = signs[_WALK] / (actions + 2)
