@@ -37,6 +37,8 @@ from ml.link.retrieval import Retriever
 # Without impressions a model learns what is engaged with at the very moment of `at`, and that is
 # mostly what has just happened. A list that is to last for hours is made for this much later.
 LEAD = 15 * MINUTE
+# A model of pairs walks the graph from each user, so it gets only the top of a shortlist.
+PAIR_CANDIDATES = 300
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,10 @@ class Ranker:
     def _audience(self, shortlist: Shortlist, tweet_id: str | None) -> RankedUsers:
         card, model = load(self.store, self.model_id)
         places = np.flatnonzero(self._active(shortlist.users))
-        pairs = shortlist.described(places) if model.audience else shortlist.pairs(places)
+        if model.audience:
+            pairs = shortlist.described(places)
+        else:
+            pairs = shortlist.pairs(places[:PAIR_CANDIDATES])
         user_ids, size = self.snapshot.user_ids.gather(pairs.user).to_list(), len(pairs)
         ids = {"user_id": user_ids, "tweet_id": [tweet_id] * size}
         pairs = replace(pairs, ids=np.array(list(ids.values()), object).T)

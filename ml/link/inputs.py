@@ -16,6 +16,8 @@ lazy from ml.text.vectors import TweetVectors, training_texts
 
 AFFINITY = ("text_affinity_mean", "text_affinity_max")
 WIDTH = 32
+# The reader's latest tweets that the wording is compared with.
+HISTORY = 10
 MIN_TEXTS, MAX_TEXTS = 50, 20_000
 # The share of rows whose reader must have earlier texts, for the wording to tell readers apart.
 MIN_READ = 0.05
@@ -64,7 +66,8 @@ def compute(
         elif source == "compiled":
             parts.append(features.compute(snapshot.arrays, pairs, part, late_profiles=late))
         elif text and source == "text":
-            parts.append(text.affinity(snapshot, pairs)[:, [AFFINITY.index(n) for n in part]])
+            affinity = text.affinity(snapshot, pairs, HISTORY)
+            parts.append(affinity[:, [AFFINITY.index(name) for name in part]])
         else:
             parts.append(_own_columns(snapshot, pairs, source, part))
     return parts[0] if len(parts) == 1 else np.hstack(parts)

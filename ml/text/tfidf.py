@@ -1,14 +1,15 @@
 """Hashed tf-idf, as it is or reduced by SVD. RecSys token ids count as words."""
 
 import re
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
 import polars as pl
 import safetensors.numpy
 from scipy.sparse import csr_matrix
-from sklearn.feature_extraction import FeatureHasher
 from sklearn.preprocessing import normalize
+from sklearn.utils import murmurhash3_32
 from sklearn.utils.extmath import randomized_svd
 
 from ml.core.candidate import Files
@@ -27,6 +28,13 @@ _LINK = re.compile(r"https?://\S+")
 
 def words(text: str) -> list[str]:
     return [pair or word for pair, word in _WORD.findall(_LINK.sub(" ", text).casefold())]
+
+
+@lru_cache(2**17)
+def _hashes(chunk: str | int) -> list[int]:
+    """Of a token, or of the words between two spaces. Most recur, and an audience reads many."""
+    terms = words(chunk) if isinstance(chunk, str) else [f"#{chunk}"]
+    return [abs(murmurhash3_32(term)) for term in terms]
 
 
 class HashedTfidf(Embedder):
@@ -58,13 +66,15 @@ class HashedTfidf(Embedder):
         return tfidf
 
     def _counts(self, texts: pl.DataFrame) -> csr_matrix:
-        hasher = FeatureHasher(
-            self.width, input_type="string", dtype=np.float32, alternate_sign=False
-        )
-        rows = texts.select("text", "tokens").iter_rows()
-        return hasher.transform(
-            words(text) if text else [f"#{n}" for n in ids] for text, ids in rows
-        )
+        hashes, ends = [], [0]
+        for text, tokens in texts.select("text", "tokens").iter_rows():
+            for chunk in text.split() if text else tokens:
+                hashes += _hashes(chunk)
+            ends.append(len(hashes))
+        cells = np.ones(len(hashes), np.float32), np.array(hashes, np.int64) % self.width, ends
+        counts = csr_matrix(cells, (texts.height, self.width))
+        counts.sum_duplicates()
+        return counts
 
 
 class ReducedTfidf(Embedder):

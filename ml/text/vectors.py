@@ -88,12 +88,12 @@ class TweetVectors:
         drafts, places = np.unique(pairs.tweet, return_inverse=True)
         return self._embed(pairs.drafts.table, drafts)[places]
 
-    def affinity(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
+    def affinity(self, snapshot: Snapshot, pairs: Pairs, history: int = HISTORY) -> np.ndarray:
         """[pairs, 2]: the mean and greatest cosine to the reader's latest other tweets, or NaN."""
         events, out = snapshot.arrays.events, np.full((len(pairs), 2), np.nan, np.float32)
         for first in range(0, len(pairs), _CHUNK):
             part = pairs[first : first + _CHUNK]
-            rows, owner = latest_events(events, events.of_user, part.user, part.at, HISTORY)
+            rows, owner = latest_events(events, events.of_user, part.user, part.at, history)
             theirs = _unit(self.of_tweets(snapshot, events.tweet[rows]))
             cosine = (theirs * _unit(self.of_pairs(snapshot, part))[owner]).sum(axis=1)
             counted = (cosine != 0) & (events.tweet[rows] != part.nodes(snapshot.arrays)[owner])

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -29,6 +29,8 @@ _OF_PAIRS = re.compile(
     "|tweet_(age_seconds|seconds_since_event_.*)|author_profile_followers_count"
 )
 INPUTS = (*shortlist.NAMES, *filter(_OF_PAIRS.fullmatch, features.INPUTS))
+# Reading texts takes long, so only those of this many users at the top of a shortlist are read.
+READ = 200
 ROUNDS, ACTION_ROUNDS = 200, 30
 TREES = {
     "num_leaves": 24,
@@ -56,12 +58,13 @@ class AudienceRanker:
     def fit(cls, snapshot: Snapshot, examples: Examples, setup: Setup) -> AudienceRanker:
         sample, late = examples.sample(50_000, setup.seed).pairs, setup.late_profiles
         text = inputs.fit_vectors(snapshot, sample, setup.seed)
-        names = inputs.choose(snapshot, sample, INPUTS, text, late)
-        values = inputs.compute(snapshot, examples.pairs, names, text, late)
+        names = ("sign_all_rank", *inputs.choose(snapshot, sample, INPUTS[1:], text, late))
+        ranker = cls(setup, names, text, [])
+        values = ranker._inputs(snapshot, examples.pairs)
         engaged = examples.labels.any(axis=1)
         _, starts, query = np.unique(examples.query, return_index=True, return_inverse=True)
         # A drawn user stands for those who were passed over, so the shares are the whole list's.
-        stands_for = 1 / chance_drawn(values[:, names.index("sign_all_rank")])
+        stands_for = 1 / chance_drawn(values[:, 0])
 
         def softmax_loss(logits: np.ndarray, _: lgb.Dataset) -> tuple[np.ndarray, np.ndarray]:
             odds = np.exp(logits) * stands_for
@@ -75,7 +78,7 @@ class AudienceRanker:
         for action in setup.actions:
             data = dataset(values[engaged], examples.labels[engaged, action], bins)
             boosters.append(grow(parameters | {"num_leaves": 4}, data, ACTION_ROUNDS)[0])
-        return cls(setup, names, text, list(map(compiled, boosters)))
+        return replace(ranker, trees=list(map(compiled, boosters)))
 
     def predict(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
         """float64 [pairs, 4]: the chance of being the next of `pairs` to engage, with each action.
@@ -113,4 +116,12 @@ class AudienceRanker:
         return boosters_of(self.trees)
 
     def _inputs(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
-        return inputs.compute(snapshot, pairs, self.names, self.text, self.setup.late_profiles)
+        """float32 [pairs, names]. The first is the place on the shortlist, and AFFINITY is last."""
+        plain = [name for name in self.names if name not in inputs.AFFINITY]
+        values = inputs.compute(snapshot, pairs, plain, None, self.setup.late_profiles)
+        if not (of_text := self.names[len(plain) :]):
+            return values
+        read = np.flatnonzero(values[:, 0] < READ)
+        affinity = np.full((len(pairs), len(of_text)), np.nan, np.float32)
+        affinity[read] = inputs.compute(snapshot, pairs[read], of_text, self.text, False)
+        return np.hstack([values, affinity])
