@@ -37,8 +37,9 @@ from ml.link.retrieval import Retriever
 # Without impressions a model learns what is engaged with at the very moment of `at`, and that is
 # mostly what has just happened. A list that is to last for hours is made for this much later.
 LEAD = 15 * MINUTE
-# A model of pairs walks the graph from each user, so it gets only the top of a shortlist.
-PAIR_CANDIDATES = 300
+# A model of pairs walks the graph from each user, so it scores only the top of a shortlist: this
+# many, or twice the list's length.
+PAIR_CANDIDATES = 200
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,7 @@ class Ranker:
         if model.audience:
             pairs = shortlist.described(places)
         else:
-            pairs = shortlist.pairs(places[:PAIR_CANDIDATES])
+            pairs = shortlist.pairs(places[: max(PAIR_CANDIDATES, 2 * (self.limit or len(places)))])
         user_ids, size = self.snapshot.user_ids.gather(pairs.user).to_list(), len(pairs)
         ids = {"user_id": user_ids, "tweet_id": [tweet_id] * size}
         pairs = replace(pairs, ids=np.array(list(ids.values()), object).T)

@@ -31,7 +31,7 @@ def fit_vectors(snapshot: Snapshot, pairs: Pairs, seed: int) -> TweetVectors | N
         return None
     texts = texts.gather_every(-(-texts.height // MAX_TEXTS))
     vectors = TweetVectors(ReducedTfidf.fit(texts, WIDTH, seed))
-    affinity = vectors.affinity(snapshot, pairs[:: -(-len(pairs) // 2000)])
+    affinity = vectors.affinity(snapshot, pairs[:: -(-len(pairs) // 2000)], HISTORY)
     return vectors if np.mean(~np.isnan(affinity)) >= MIN_READ else None
 
 
