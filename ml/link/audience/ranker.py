@@ -93,7 +93,7 @@ class AudienceRanker:
 
     def effects(self, snapshot: Snapshot, pairs: Pairs) -> Effects:
         values = self._inputs(snapshot, pairs)
-        shap = np.array([b.predict(values, pred_contrib=True)[:, :-1] for b in self._boosters])
+        shap = np.array([b.predict(values, pred_contrib=True) for b in self._boosters])[:, :, :-1]
         groups = [_FORM.sub(r"\1", name) for name in self.names]
         names, first, group = np.unique(groups, return_index=True, return_inverse=True)
         log_odds = (shap[0] + shap[1:]) @ np.eye(len(names))[group]
