@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from graph.core.errors import Problem
+from graph.ingest.batch import ACTIONS, filled
 from ml.core.candidate import Candidate, Importance, Report, Stored
 from ml.core.results import Card, Comparison, Metrics
 
@@ -27,8 +29,8 @@ class Experiment[Model: Candidate](ABC):
     def validate(self, model: Model) -> tuple[Metrics, np.ndarray]:
         """Validation metrics, and each example's term in the mean that models are ranked by."""
 
-    def screen(self, name: str, model: Model) -> np.ndarray:
-        """Like `validate`'s terms, of a check on fewer examples that a winner must not fail."""
+    def validate_lists(self, name: str, model: Model) -> np.ndarray:
+        """Each validation query's reciprocal rank among all candidates, if the task has lists."""
         return np.empty(0)
 
     def refit(self, name: str, model: Model, report: Report) -> None:  # noqa: B027
@@ -104,3 +106,22 @@ class Benchmark(ABC):
     @abstractmethod
     def summary(self) -> Comparison:
         """The fields of a comparison that describe the data: `calibrated`, `data`, `notes`."""
+
+    def matched(self, outside: pl.DataFrame, ids: list[str]) -> pl.DataFrame:
+        """For each of `rows`, the last row of `outside` with its `ids`, and its `at` if given.
+
+        Refuses a table in which an action has scores, but not for every row.
+        """
+        keys = [*ids, *([] if outside["at"].has_nulls() else ["at"])]
+        scored = [column.name for column in filled(outside.select(ACTIONS))]
+        joined = self.rows.select(keys).join(
+            outside.unique(keys, keep="last"), on=keys, how="left", maintain_order="left"
+        )
+        missing = joined.filter(pl.any_horizontal(pl.col(scored).is_null()) if scored else True)
+        if missing.height:
+            first = " with ".join(f"{id.removesuffix('_id')} {missing[id][0]!r}" for id in ids)
+            raise Problem(
+                f"The predictions lack {missing.height:,} of the {joined.height:,} test rows, such "
+                f"as {first}; `evaluate --rows FILE` with the same options lists them."
+            )
+        return joined

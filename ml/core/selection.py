@@ -29,8 +29,8 @@ class Trial:
     seconds: float
     validation: Metrics
     by_example: np.ndarray
-    # What `Experiment.screen` gave, if the model has rivals.
-    screening: np.ndarray = field(default_factory=lambda: np.empty(0))
+    # What `Experiment.validate_lists` gave, if the model has rivals.
+    in_lists: np.ndarray = field(default_factory=lambda: np.empty(0))
 
 
 class RemoteTuner(Protocol):
@@ -63,12 +63,10 @@ def ranking_metric(task: Task, validation: Metrics) -> float:
 def choose(task: Task, trials: Mapping[str, Trial]) -> str:
     """The quickest to score of the models within noise of the best, or the task's preferred one.
 
-    A model that is clearly behind another in the screening takes no part.
+    Whole lists come first: only the models within a standard error of the best there take part.
     """
-    first = max((trial.screening for trial in trials.values()), key=np.sum)
-    trials = {
-        n: trial for n, trial in trials.items() if within_noise(first - trial.screening, CLEAR)
-    }
+    first = max((trial.in_lists for trial in trials.values()), key=np.sum)
+    trials = {n: trial for n, trial in trials.items() if within_noise(first - trial.in_lists, 1)}
     metric = {name: ranking_metric(task, trial.validation) for name, trial in trials.items()}
     leader = trials[max(trials, key=metric.__getitem__)]
     tied = (name for name in trials if within_noise(leader.by_example - trials[name].by_example))
@@ -91,13 +89,13 @@ class Trials:
         self.tuned: dict[str, Trial] = {}
         self.skipped = self.catalogue.shadowed()
         self.faults: dict[str, Exception] = {}
-        self.screens = False
+        self.has_rivals = False
 
     def tune(
         self, names: Sequence[str], deadline: float | None, remote: RemoteTuner | None = None
     ) -> None:
         """Tune the baselines, and those of `names` that fit before the monotonic `deadline`."""
-        baselines, self.screens = self.catalogue.baselines, len(names) > 1
+        baselines, self.has_rivals = self.catalogue.baselines, len(names) > 1
         queue = dict.fromkeys(baselines)
         for name in (name for name in names if name not in self.skipped):
             with self._isolated(name):
@@ -229,8 +227,8 @@ class Trials:
         validation, by_example = self.experiment.validate(model)
         if np.isnan(ranking_metric(self.task, validation)):
             raise FloatingPointError("its scores are not numbers")
-        screening = self.experiment.screen(name, model) if self.screens else np.empty(0)
-        self.tuned[name] = Trial(model, seconds, validation, by_example, screening)
+        in_lists = self.experiment.validate_lists(name, model) if self.has_rivals else np.empty(0)
+        self.tuned[name] = Trial(model, seconds, validation, by_example, in_lists)
 
     def _out_of_reach(self, model: Candidate, tuning: Any, deadline: float | None) -> str | None:
         """Why not to start on a model: a member was left out, or it would pass the deadline."""

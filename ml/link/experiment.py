@@ -46,8 +46,8 @@ class PairExperiment(Experiment[PairModel]):
         scores = model.predict(self.snapshot, examples.pairs, validating=True)
         return measure(examples, scores, calibrated), by_query(examples, scores, calibrated)
 
-    def screen(self, name: str, model: PairModel) -> np.ndarray:
-        """The reciprocal ranks in whole lists of recommendations."""
+    def validate_lists(self, name: str, model: PairModel) -> np.ndarray:
+        """Those of recommendations, since our models all have the same audience ranker."""
         if not self._valid_lists:
             return np.empty(0)
         ranks = self._valid_lists.recommendation_ranks(model, validating=True)

@@ -15,7 +15,7 @@ from ml.link.model import PairModel
 from ml.link.pairs import Pairs
 from ml.link.retrieval import Retriever
 
-VALIDATION_QUERIES, TEST_QUERIES = 200, 400
+VALIDATION_QUERIES, TEST_QUERIES = 400, 400
 # The signs of a shortlist that are reported as rankers of their own.
 HEURISTICS = {
     "recently-active": "active_lately",

@@ -120,8 +120,8 @@ def test_a_users_own_columns_are_inputs(db):
     np.testing.assert_array_equal(values, [[30, 40], [40, np.nan], [np.nan, 40]])
 
 
-@pytest.mark.parametrize(("behind", "winner"), [(0.01, "sampled"), (0.2, "whole")])
-def test_a_model_whose_whole_lists_are_clearly_worse_is_not_chosen(behind, winner):
+@pytest.mark.parametrize(("behind", "winner"), [(0.04, "sampled"), (0.06, "whole")])
+def test_whole_lists_decide_unless_they_are_within_a_standard_error(behind, winner):
     noise, model = np.resize([1.0, -1.0], 400), type("Model", (), {"scoring_cost": 1})
     trials = {
         "sampled": Trial(model, 0, {"overall": {"mrr": 0.9}}, np.full(9, 0.9), noise - behind),
