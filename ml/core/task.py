@@ -45,6 +45,13 @@ class CardWords(NamedTuple):
     # Why it has no test, where that is so.
     untested: str
 
+    @classmethod
+    def by_time(cls, card: Card, unit: str, rows: str) -> CardWords:
+        """For a model that was fitted on a period's `unit`, such as posts, and tested after it."""
+        data = card["data"]
+        fitted = f"{data['rows']['fitted']:,} {unit} from {data['since']} until {data['until']}"
+        return cls(fitted, rows, "There is nothing later to test on")
+
 
 class ReportWords(NamedTuple):
     """The sentences and titles around the figures of a comparison."""

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from graph.core.errors import NotReady, Problem
-from graph.ingest.batch import ACTIONS, filled
+from graph.core.errors import NotReady
+from graph.ingest.batch import ACTIONS
 from ml.core.experiment import Benchmark
 from ml.core.results import Comparison
 from ml.forecast.examples import BAND_EDGES
@@ -38,19 +38,8 @@ class ForecastBenchmark(Benchmark):
 
     def align(self, outside: pl.DataFrame) -> list[np.ndarray]:
         """`outside` has `tweet_id`, `at` and COLUMNS. An absent bound is the forecast."""
-        keys = ["tweet_id", *([] if outside["at"].has_nulls() else ["at"])]
-        given = [column.name for column in filled(outside.select(ACTIONS))]
-        outside = outside.select(*keys, *(pl.coalesce(c, c.partition("_")[0]) for c in COLUMNS))
-        joined = self.rows.select(keys).join(
-            outside.unique(keys, keep="last"), on=keys, how="left", maintain_order="left"
-        )
-        missing = joined.filter(pl.any_horizontal(pl.col(given).is_null()) if given else True)
-        if missing.height:
-            raise Problem(
-                f"The predictions lack {missing.height:,} of the {joined.height:,} test rows, such "
-                f"as tweet {missing['tweet_id'][0]!r}; `evaluate --rows FILE` with the same "
-                "options lists them."
-            )
+        counts = (pl.coalesce(column, column.partition("_")[0]) for column in COLUMNS)
+        joined = self.matched(outside.with_columns(counts), ["tweet_id"])
         return [joined.select(COLUMNS).to_numpy().reshape(-1, len(ACTIONS), 3)]
 
     def results(self, test_scores: list[np.ndarray]) -> dict[str, Any]:

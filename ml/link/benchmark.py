@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from graph.core.errors import NotReady, Problem
-from graph.ingest.batch import ACTIONS, filled
+from graph.core.errors import NotReady
+from graph.ingest.batch import ACTIONS
 from ml.core.curves import curves
 from ml.core.experiment import Benchmark
 from ml.core.results import Comparison
@@ -39,17 +39,7 @@ class PairBenchmark(Benchmark):
 
     def align(self, outside: pl.DataFrame) -> list[np.ndarray]:
         """`outside` has `user_id`, `tweet_id`, `at` and the actions, null where it gives none."""
-        keys = ["user_id", "tweet_id", *([] if outside["at"].has_nulls() else ["at"])]
-        scored = [column.name for column in filled(outside.select(ACTIONS))]
-        outside = outside.select(*keys, *ACTIONS).unique(keys, keep="last")
-        joined = self.rows.select(keys).join(outside, on=keys, how="left", maintain_order="left")
-        missing = joined.filter(pl.any_horizontal(pl.col(scored).is_null()) if scored else True)
-        if missing.height:
-            raise Problem(
-                f"The predictions lack {missing.height:,} of the {joined.height:,} test rows, such "
-                f"as user {missing['user_id'][0]!r} with tweet {missing['tweet_id'][0]!r}; "
-                "`evaluate --rows FILE` with the same options lists them."
-            )
+        joined = self.matched(outside, ["user_id", "tweet_id"])
         return [joined.select(pl.col(ACTIONS).cast(pl.Float64)).to_numpy()]
 
     def results(self, test_scores: list[np.ndarray]) -> dict[str, Any]:

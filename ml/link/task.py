@@ -76,12 +76,8 @@ class PairTask(Task):
         return retraining_cutoff(snapshot, to_millis(parse_time(active["data"]["until"])))
 
     def card_words(self, card: Card, part: str) -> CardWords:
-        data = card["data"]
-        return CardWords(
-            fitted=f"{data['rows']['fitted']:,} rows from {data['since']} until {data['until']}",
-            rows=f"{_rows_are(card['calibrated'])} from {data[f'{part}_from']} on",
-            untested="There is nothing later to test on",
-        )
+        rows = f"{_rows_are(card['calibrated'])} from {card['data'][f'{part}_from']} on"
+        return CardWords.by_time(card, "rows", rows)
 
     def report_words(self, comparison: Comparison) -> ReportWords:
         data, calibrated = comparison["data"], comparison["calibrated"]

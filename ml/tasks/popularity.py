@@ -84,12 +84,8 @@ class Popularity(Task):
         }
 
     def card_words(self, card: Card, part: str) -> CardWords:
-        data = card["data"]
-        return CardWords(
-            fitted=f"{data['rows']['fitted']:,} posts from {data['since']} until {data['until']}",
-            rows=f"posts, forecast for the age of {data['horizon']}",
-            untested="There is nothing later to test on",
-        )
+        rows = f"posts, forecast for the age of {card['data']['horizon']}"
+        return CardWords.by_time(card, "posts", rows)
 
     def report_words(self, comparison: Comparison) -> ReportWords:
         data = comparison["data"]
