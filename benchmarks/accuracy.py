@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 import polars as pl
 import psutil
@@ -26,16 +27,19 @@ def main() -> None:
             until = (folder / "cutoff.txt").read_text().strip()
             for name, options in RUNS.items():
                 card, peak = _train(scratch, "--until", until, *options)
-                scores = pl.read_csv(scratch.run("predict", folder / "candidates.csv.gz").encode())
-                places = ranks(*(scores[c].to_numpy() for c in ("query", "engaged", "retweet")))
+                mrr = sampled_mrr(scratch, folder)
                 label = name if options else f"{name}: `{card['name']}`"
-                figures = (
-                    f"{(1 / places).mean():.3f} | {card['seconds']:.0f} s | {peak / 1e9:.1f} GB"
-                )
+                figures = f"{mrr:.3f} | {card['seconds']:.0f} s | {peak / 1e9:.1f} GB"
                 print(
                     f"| `{folder.name}` | {label} | {figures} | {', '.join(card['lacked'])} |",
                     flush=True,
                 )
+
+
+def sampled_mrr(scratch: Study, folder: Path) -> float:
+    """That of the active model, on the set's candidates."""
+    scores = pl.read_csv(scratch.run("predict", folder / "candidates.csv.gz").encode())
+    return (1 / ranks(*(scores[c].to_numpy() for c in ("query", "engaged", "retweet")))).mean()
 
 
 def _train(scratch: Study, *options: str) -> tuple[dict, int]:

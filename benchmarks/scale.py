@@ -1,17 +1,20 @@
-"""How time and memory grow with the graph, from files to predictions."""
+"""How time and memory grow with the graph, from files to predictions and lists."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from statistics import median
 
 import polars as pl
 import psutil
 
 from benchmarks import graphs
-from benchmarks.harness import SIZES, Study, study, timed
+from benchmarks.harness import SIZES, Api, Study, study, timed
+from benchmarks.whole_lists import LISTS
 
 # Predictions for each edge of the graph.
 PREDICTED = 0.05
+CALLS = 200
 
 
 def main() -> None:
@@ -37,6 +40,10 @@ def measure(scratch: Study, size: int) -> None:
         edges = sum(count for name, count in counts.items() if name.isupper())
         cells = (f"{edges:,}", f"`{step[0]}`", f"{seconds:.1f} s", f"{max(seen) / 1e9:.1f} GB")
         print(f"| {' | '.join(cells)} |", flush=True)
+    api, asked = Api(scratch), acted.sample(CALLS, seed=1).to_dicts()
+    for kind, (path, *_) in LISTS.items():
+        calls = (timed(api.call, "GET", f"{path.format(**row)}?limit=100") for row in asked)
+        print(f"| {edges:,} | {kind}: 100 over REST | {1000 * median(calls):.0f} ms | |")
     graphs.snapshot(folder, scratch)
 
 

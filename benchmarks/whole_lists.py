@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 import numpy as np
 import polars as pl
 
+from benchmarks.accuracy import sampled_mrr
 from benchmarks.harness import DATA, Api, study
 
 SETS = ("url-shares-2010", "conference-2019")
@@ -20,18 +21,21 @@ LISTS = {
 
 
 def main() -> None:
-    print("| Set | Model | List | Hits@10 | Hits@100 | Median call |\n" + "|---" * 6 + "|")
+    print("| Set | Model | List | Hits@10 | Hits@100 | Median call | Shortlisted, by `train` |")
+    print("|---" * 7 + "|")
     for folder in (DATA / name for name in SETS if (DATA / name).is_dir()):
         with study() as scratch:
             scratch.run("load", folder / "graph")
             until = (folder / "cutoff.txt").read_text().strip()
-            card, api = scratch.json("train", "engagement", "--until", until), Api(scratch)
-            model = f"`{card['name']}`, {card['seconds']:.0f} s"
+            card = scratch.json("train", "engagement", "--until", until)
+            mrr, api = sampled_mrr(scratch, folder), Api(scratch)
+            model = f"`{card['name']}`, {card['seconds']:.0f} s, sampled MRR {mrr:.3f}"
             for kind in LISTS:
                 ranks, seconds = np.array(list(_ask(api, kind, queries(folder)))).T
                 hits = f"{np.mean(ranks <= 10):.3f} | {np.mean(ranks <= 100):.3f}"
-                call = f"{1000 * np.median(seconds):.0f} ms"
-                print(f"| `{folder.name}` | {model} | {kind} | {hits} | {call} |", flush=True)
+                recall = max(figures["recall"] for figures in card["lists"][kind].values())
+                rest = f"{1000 * np.median(seconds):.0f} ms | {recall:.3f}"
+                print(f"| `{folder.name}` | {model} | {kind} | {hits} | {rest} |", flush=True)
 
 
 def queries(folder: Path) -> pl.DataFrame:
