@@ -14,7 +14,7 @@ MIN_QUERIES = 100
 
 
 def chance_drawn(places: np.ndarray) -> np.ndarray:
-    """The chance that the user at each place of a shortlist is a negative: about 36 of 800 are."""
+    """The chance that the user at each place of a shortlist is a negative: about 32 of 500 are."""
     return 9 / (places + 15)
 
 

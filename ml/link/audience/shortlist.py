@@ -7,7 +7,8 @@ from ml.link.audience import habits
 from ml.link.audience.walks import SIGNS, walk
 from ml.link.pairs import Drafts, Pairs
 
-SIZE = 800
+# On validation data, a longer one brings no more true answers into the first 100.
+SIZE = 500
 # A sign ranks this many users.
 EACH = 400
 _RECIPROCALS = 1 / (np.arange(EACH) + 30)
