@@ -26,13 +26,14 @@ class World:
 
 @pytest.fixture(scope="module", autouse=True)
 def few_negatives():
-    """Fitting and scoring the sampled negatives would take most of these tests' time."""
+    """Sampled negatives, audiences and whole lists would take most of these tests' time."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("ml.link.negatives.MAX_TEST_ENGAGEMENTS", 120)
         patch.setattr("ml.link.negatives.NEGATIVES", 3)
-        patch.setattr("ml.link.experiment.MAX_QUERIES", 400)
+        patch.setattr("ml.link.experiment.MAX_QUERIES", 150)
+        patch.setattr("ml.link.audience.ranker.ROUNDS", 10)
         patch.setattr("ml.link.experiment.VALIDATION_QUERIES", 20)
-        patch.setattr("ml.link.experiment.TEST_QUERIES", 30)
+        patch.setattr("ml.link.experiment.TEST_QUERIES", 3)
         yield
 
 

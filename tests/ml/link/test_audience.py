@@ -28,7 +28,11 @@ without_impressions = pytest.mark.parametrize(
 
 @cache
 def trained(world):
-    return train(world.whole, Plan("graph-gbt", until=UNTIL, settings={"rounds": 40}))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("ml.link.experiment.MAX_QUERIES", 400)
+        patch.setattr("ml.link.experiment.TEST_QUERIES", 30)
+        patch.setattr("ml.link.audience.ranker.ROUNDS", 100)
+        return train(world.whole, Plan("graph-gbt", until=UNTIL, settings={"rounds": 40}))
 
 
 @pytest.fixture
