@@ -7,6 +7,9 @@ from datetime import UTC, datetime, timedelta
 from graph.core.errors import Problem
 
 _UNITS = {"s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000, "w": 604_800_000}
+_SPAN = re.compile(
+    r"([0-9]{1,9}(?:\.[0-9]+)?) ?(|[smhdw]|(?:sec|second|min|minute|hr|hour|day|week)s?)"
+)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 
@@ -26,8 +29,8 @@ def iso(millis: int) -> str:
 
 
 def parse_span(text: str) -> int:
-    """The milliseconds in `90s`, `30m`, `1.5h`, `7d` or `2w`. A bare number is seconds."""
-    match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([smhdw]?)", text.strip().lower())
+    """The milliseconds in `90s`, `30 min`, `1.5h`, `7 days` or `2w`. A bare number is seconds."""
+    match = _SPAN.fullmatch(re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", text.strip().lower()))
     if not match:
         raise Problem(f"{text[:40]!r} is not a length of time; write it like 30m, 12h or 7d.")
-    return round(float(match[1]) * _UNITS[match[2] or "s"])
+    return round(float(match[1]) * _UNITS[match[2][:1] or "s"])
