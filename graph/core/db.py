@@ -61,7 +61,9 @@ class Database:
         self.driver.close()
 
     @contextmanager
-    def session(self, *, write: bool = False, patience: float = 0) -> Iterator[Session]:
+    def session(
+        self, *, write: bool = False, patience: float = 0, **options: Any
+    ) -> Iterator[Session]:
         """A session whose transaction functions are retried for `patience` seconds."""
         try:
             with self.driver.session(
@@ -70,6 +72,7 @@ class Database:
                 max_transaction_retry_time=min(patience, self.patience),
                 initial_retry_delay=0.1,
                 retry_delay_multiplier=1.3,
+                **options,
             ) as session:
                 yield session
         except exceptions.AuthError as error:

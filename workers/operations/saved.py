@@ -56,7 +56,9 @@ def run_saved(context: Context, request: SavedRun, *, limits: Limits | None = No
 @operation(None, Role.reader, command=None)
 def run_draft(context: Context, request: DraftRun, *, limits: Limits | None = None) -> SavedResult:
     """Run a definition that is not saved, with its defaults as the values."""
-    return _run(context, request, SavedQuery(name="query", **vars(request.definition)), limits)
+    query = SavedQuery(name="query", **vars(request.definition))
+    saved.require_values(query)
+    return _run(context, request, query, limits)
 
 
 @operation(

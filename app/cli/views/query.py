@@ -69,6 +69,8 @@ def _run(
         csv.writer(sys.stdout).writerows(lines)
     else:
         print_table(columns, ([*map(shown, row)] for row in rows))
+    for warning in result.get("warnings", ()):
+        note(warning)
     if result["truncated"]:
         cure = "--limit" if len(rows) == limits.rows else "FLOCKGRAPH_QUERY_BYTES"
         note(f"The result is truncated after {len(rows):,} rows; raise {cure} for more.")

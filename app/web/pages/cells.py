@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from app.web.pages.formatting import tweet_url, user_url
 from graph.core.schema import KEYS
-from graph.query.guard.json_values import JsonNode, JsonRelationship
+from graph.query.guard.json_values import JsonNode, JsonRelationship, as_text
+from graph.query.guard.result_graph import caption
 
 MAX_LETTERS, MAX_PIECES = 500, 40
 _PAGES = {"User": user_url, "Tweet": tweet_url}
@@ -19,17 +20,46 @@ class Piece(NamedTuple):
 
 
 def pieces(column: str, value: Any) -> list[Piece]:
+    if not (parts := _graph_parts(value)):
+        return [_piece(column, value)]
+    cut = [Piece("…")] if len(parts) > MAX_PIECES else []
+    return [_piece("", part) for part in parts[:MAX_PIECES]] + cut
+
+
+def _graph_parts(value: Any) -> list[Any]:
+    """The nodes and relationships of a path or a list of them, in order; of other values, none."""
     match value:
         case {"nodes": [JsonNode(), *_] as nodes, "relationships": list(edges)} if (
             len(value) == 2 and len(nodes) == len(edges) + 1
         ):
-            path = [part for pair in zip(nodes, edges, strict=False) for part in pair] + nodes[-1:]
+            return [part for pair in zip(nodes, edges, strict=False) for part in pair] + nodes[-1:]
         case [JsonNode() | JsonRelationship(), *_]:
-            path = value
-        case _:
-            return [_piece(column, value)]
-    cut = [Piece("…")] if len(path) > MAX_PIECES else []
-    return [_piece("", part) for part in path[:MAX_PIECES]] + cut
+            return list(value)
+    return []
+
+
+def as_plain_table(columns: list[str], rows: list[list[Any]]) -> dict[str, list[Any]]:
+    """The table with each node as its key, and a column of captions after each column of nodes."""
+    table = {}
+    for place, name in enumerate(columns):
+        values = [row[place] for row in rows]
+        table[name] = list(map(_plain, values))
+        if any(isinstance(value, JsonNode) for value in values) and f"{name}_label" not in columns:
+            table[f"{name}_label"] = [
+                caption(value) if isinstance(value, JsonNode) else None for value in values
+            ]
+    return {"columns": list(table), "rows": list(zip(*table.values(), strict=True))}
+
+
+def _plain(value: Any) -> Any:
+    match value:
+        case JsonNode():
+            own = value["properties"]
+            return next((own[key] for key in (*KEYS.values(), "id") if key in own), own)
+        case JsonRelationship():
+            return value["type"]
+    parts = _graph_parts(value)
+    return " ".join(as_text(_plain(part)) for part in parts) if parts else value
 
 
 def address(label: str | None, key: Any) -> str | None:
@@ -45,8 +75,8 @@ def _piece(column: str, value: Any) -> Piece:
         case JsonNode() if label := next((name for name in value["labels"] if name in KEYS), None):
             own = value["properties"]
             key, handle = own.get(KEYS[label]), own.get("screen_name")
-            caption = f"@{handle}" if handle else own.get("text") or key
-            return Piece(_text(caption), href=address(label, key))
+            name = f"@{handle}" if handle else own.get("text") or key
+            return Piece(_text(name), href=address(label, key))
         case JsonNode():
             return Piece(_text(value["properties"]))
         case float():

@@ -8,7 +8,8 @@ from flask import request
 from werkzeug import Response
 
 from app.web.calls import body, call, query_file, run, validated
-from app.web.pages.cells import address, pieces
+from app.web.pages.cells import address, as_plain_table, pieces
+from app.web.pages.listing import paged
 from app.web.pages.site import Values, page
 from graph.query.guard import Limits
 from graph.query.saved import Definition
@@ -16,7 +17,7 @@ from graph.query.saved.definition import Kind
 from workers.operations import browse
 from workers.operations.saved import DraftRun, get_saved, list_saved, run_draft
 
-SHOWN_ROWS, DOWNLOAD_ROWS = 500, 1_000_000
+SHOWN_ROWS, DOWNLOAD_ROWS = 100, 1_000_000
 
 
 @page("/query", "query.html")
@@ -45,13 +46,12 @@ def result() -> Values:
         | {"weight": e["properties"].get("weight")}
         for e in network["edges"]
     ]
+    rows = paged("result", result["rows"], SHOWN_ROWS)
     return {
         **result,
+        "page": rows,
         "seconds": time.monotonic() - started,
-        "shown": [
-            list(map(pieces, result["columns"], row, strict=True))
-            for row in result["rows"][:SHOWN_ROWS]
-        ],
+        "shown": [list(map(pieces, result["columns"], row, strict=True)) for row in rows.rows],
         "view": definition.view if nodes else "table",
         "network": {**network, "nodes": nodes, "edges": edges},
     }
@@ -61,7 +61,9 @@ def result() -> Values:
 def download() -> Response:
     draft = DraftRun(definition=validated(Definition, body()))
     result = run(run_draft, draft, limits=Limits.with_defaults(rows=DOWNLOAD_ROWS))
-    return query_file(result, "query", request.args.get("format", "json"))
+    format = request.args.get("format", "json")
+    plain = as_plain_table(result["columns"], result["rows"]) if format == "csv" else {}
+    return query_file({**result, **plain}, "query", format)
 
 
 def _kind(node: Mapping[str, Any]) -> str | None:

@@ -3,11 +3,13 @@
 import json
 import re
 from collections.abc import Mapping
+from datetime import date, datetime
 from itertools import pairwise
 from typing import Any
 
 from graph.core.errors import Problem, TooLarge
 from graph.query.guard.lexer import Token, tokenize
+lazy from graph.ingest.formats.times import parse_time
 
 # Properties of the graph that hold text, however much a value looks like a number.
 _TEXT_KEY = (
@@ -16,6 +18,7 @@ _TEXT_KEY = (
 )
 _COMPARED = r"(?:= ~|< >|! =|[<>] =|[=<>]|in)"
 _EARLIER_ITEMS = r"(?:\[ (?:\S+ , )*)?"
+_GROUPED_DIGITS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -52,13 +55,20 @@ def typed_parameters(cypher: str, typed: Mapping[str, str]) -> dict[str, Any]:
     """Read values as typed on a command line: JSON where they are JSON, and otherwise text.
 
     Ids look like numbers, so a parameter that the query uses as text keeps its digits as text.
-    A name that ends in a colon (from `NAME:=VALUE`) is JSON whatever its use.
+    One that it compares with a time is a time. A name that ends in a colon (from `NAME:=VALUE`) is
+    JSON whatever its use.
     """
-    sketch = f" {' '.join(map(_sketch, tokenize(cypher)))} ".replace("$ ", "$")
-    values = {}
+    sketch = _sketch(cypher)
+    values: dict[str, Any] = {}
     for key, text in typed.items():
         name, strict = key.removesuffix(":"), key.endswith(":")
         as_text = not strict and _used_as_text(name.lower(), sketch)
+        if not (strict or as_text):
+            if time := _as_time(name.lower(), text, sketch):
+                values[name] = time
+                continue
+            if _GROUPED_DIGITS.fullmatch(text) and _used_as_amount(name.lower(), sketch):
+                text = text.replace(",", "")
         number = str if as_text else None
         try:
             value = json.loads(text, parse_int=number, parse_float=number, parse_constant=str)
@@ -70,11 +80,46 @@ def typed_parameters(cypher: str, typed: Mapping[str, str]) -> dict[str, Any]:
     return values
 
 
-def _sketch(token: Token) -> str:
+def may_be_null(cypher: str, name: str) -> bool:
+    """Whether the query provides for this parameter's having no value."""
+    use = re.escape(f"${name.lower()}")
+    return bool(re.search(rf" {use} is (not )?null | coalesce \( {use} ", _sketch(cypher)))
+
+
+def _sketch(cypher: str) -> str:
     """One lower-case word for each token, so that a pattern can match a run of them."""
+    return f" {' '.join(map(_word, tokenize(cypher)))} ".replace("$ ", "$")
+
+
+def _word(token: Token) -> str:
     if token.kind == "string":
         return "''"
     return re.sub(r"\W", "_", token.text.lower()) if token.is_name else token.text
+
+
+def _as_time(name: str, text: str, sketch: str) -> date | datetime | None:
+    """The text as a time, if the query compares it with one, since text would match nothing."""
+
+    def compared_with(other: str, signs: str = _COMPARED) -> bool:
+        use = re.escape(f"${name}")
+        return bool(re.search(rf" {other} {signs} {use} | {use} {signs} {other} ", sketch))
+
+    if text.lstrip().startswith(('"', "[")):
+        return None
+    if compared_with(r"date \( [\w .]*\)"):
+        return parse_time(text).date()
+    if compared_with(r"\w+ \. (?:at|created_at|observed_at)"):
+        return parse_time(text)
+    # A variable may stand for anything, so here the text must look the part too.
+    is_ordered = compared_with(r"(?<!\. )\w+(?! [.(])", "[<>](?: =)?")
+    is_shifted = f" ${name} + duration " in sketch or f" ${name} - duration " in sketch
+    looks_like_one = re.match(r"\s*\d{4}-\d\d-\d\d", text)
+    return parse_time(text) if looks_like_one and (is_ordered or is_shifted) else None
+
+
+def _used_as_amount(name: str, sketch: str) -> bool:
+    use = re.escape(f"${name}")
+    return bool(re.search(rf" (?:[<>](?: =)?|limit|skip) {use} | {use} [<>] ", sketch))
 
 
 def _used_as_text(name: str, sketch: str) -> bool:

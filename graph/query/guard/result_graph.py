@@ -39,17 +39,20 @@ class Drawing(TypedDict):
 
 
 class QueryResult(TypedDict):
-    """A query's rows. The `network` is there if it was requested."""
+    """A query's rows. The `network` is there if it was requested, and `warnings` if any."""
 
     columns: list[str]
     rows: list[list[Any]]
     truncated: bool
     network: NotRequired[Drawing]
+    warnings: NotRequired[list[str]]
 
 
 def query_result(db: Database, result: Result, *, network: bool = False) -> QueryResult:
     """The result as a reply, with its nodes and edges as a `network` if that is asked for."""
     reply = QueryResult(columns=result.columns, rows=result.rows, truncated=result.truncated)
+    if result.warnings:
+        reply["warnings"] = result.warnings
     if network:
         reply["network"] = network_of(db, result)
     return reply

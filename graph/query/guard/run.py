@@ -1,6 +1,7 @@
 """Runs a query that passed the rules: planned first, read-only, never retried, and bounded."""
 
 import json
+import logging
 import re
 import threading
 import time
@@ -10,7 +11,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from neo4j import Transaction
+from neo4j import NotificationMinimumSeverity, ResultSummary, Transaction
 from neo4j.exceptions import CypherSyntaxError
 
 from graph.core.db import Database
@@ -30,7 +31,11 @@ _NO_CYPHER_25 = (
     "This server does not speak Cypher 25; write the query in Cypher 5, or use Neo4j 2025.06 or "
     "later."
 )
+# By their GQL status codes, the warnings about a name that the graph does not have.
+_UNKNOWN_NAMES = {"01N50": "label", "01N51": "relationship type", "01N52": "property"}
 
+# Warnings go to whoever asked, and not to the log as well.
+logging.getLogger("neo4j.notifications").setLevel(logging.ERROR)
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -39,6 +44,7 @@ class Result:
     columns: list[str] = field(default_factory=list)
     rows: list[list[Any]] = field(default_factory=list)
     truncated: bool = False
+    warnings: list[str] = field(default_factory=list)
 
 
 _slots = Slots()
@@ -89,7 +95,7 @@ class Planned(NamedTuple):
     tx: Transaction
     wire: Wire
     statement: str  # the query, with its language named
-    plan: dict[str, Any]
+    summary: ResultSummary  # of the planning
 
 
 @contextmanager
@@ -114,7 +120,7 @@ def planned(db: Database, query: rules.Checked) -> Iterator[Planned]:
                     continue
             if summary.query_type != "r":
                 raise Problem(rules.READ_ONLY)
-            yield Planned(tx, wire, prefix + cypher, summary.plan or {})
+            yield Planned(tx, wire, prefix + cypher, summary)
             return
 
 
@@ -133,14 +139,15 @@ def _read(db: Database, query: rules.Checked, convert: Callable[[Any], Any]) -> 
                 raise Overflow
             result.rows.append(row)
 
-    with planned(db, query) as (tx, wire, statement, plan):
+    with planned(db, query) as (tx, wire, statement, summary):
+        result.warnings = list(dict.fromkeys(_unknown_names(summary)))
         # Bolt can take up to three times the bytes of JSON, as it does for a list of 0.0.
         wire.allowance = 3 * limits.bytes + 2**16
         try:
             with explained(limits):
                 if query.explain:
                     result.columns = ["operator", "details", "estimated_rows"]
-                    keep(_plan_rows(plan))
+                    keep(_plan_rows(summary.plan or {}))
                 else:
                     records = tx.run(statement, query.parameters)
                     result.columns = list(records.keys())
@@ -165,10 +172,20 @@ def transaction(db: Database, timeout: float) -> Iterator[tuple[Transaction, Wir
     It has a connection of its own, so that hanging up harms no one else, and so that one gone
     stale in a pool is never mistaken for a crash that this query caused.
     """
-    with closing(Database(db.settings)) as own, own.session() as session:
+    with (
+        closing(Database(db.settings)) as own,
+        own.session(notifications_min_severity=NotificationMinimumSeverity.WARNING) as session,
+    ):
         tx = session.begin_transaction(timeout=timeout)
         with closing(Wire(tx, timeout + LINGER)) as wire:
             yield tx, wire
+
+
+def _unknown_names(summary: ResultSummary) -> Iterator[str]:
+    for status in summary.gql_status_objects:
+        if kind := _UNKNOWN_NAMES.get(status.gql_status):
+            names = re.findall("`.*?`", status.status_description) or ["of that name"]
+            yield f"The graph has no {kind} {names[0]}; check the spelling."
 
 
 def _plan_rows(step: dict[str, Any]) -> Iterator[list[Any]]:

@@ -10,7 +10,7 @@ from graph.query.saved.catalogue import (
     save,
 )
 from graph.query.saved.definition import Definition, SavedQuery
-from graph.query.saved.running import SavedResult, bind, default_limits, run
+from graph.query.saved.running import SavedResult, bind, default_limits, require_values, run
 
 __all__ = [
     "Definition",
@@ -24,6 +24,7 @@ __all__ = [
     "is_saved_by_another",
     "library",
     "listed",
+    "require_values",
     "run",
     "save",
 ]

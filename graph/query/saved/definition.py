@@ -8,8 +8,19 @@ from graph.core.errors import Problem
 from graph.query.guard.parameters import parameter_names
 lazy from graph.ingest.formats.times import parse_time
 
+# `auto` is text that gets its type from its looks and its use in the query, and `any` is JSON.
 Kind = Literal[
-    "user", "tweet", "hashtag", "link", "text", "integer", "number", "boolean", "time", "any"
+    "auto",
+    "user",
+    "tweet",
+    "hashtag",
+    "link",
+    "text",
+    "integer",
+    "number",
+    "boolean",
+    "time",
+    "any",
 ]
 _TEXT = TypeAdapter(str, config=ConfigDict(coerce_numbers_to_str=True))
 _READERS: dict[str, tuple[TypeAdapter[Any], str]] = {
@@ -31,7 +42,7 @@ class Parameter(BaseModel):
         """The value in this parameter's type. A blank one gives the default, which may be None."""
         if value is None or value == "":
             value = self.default
-        if value is None or self.type == "any":
+        if value is None or self.type in ("any", "auto"):
             return value
         reader, expected = _READERS.get(self.type, (_TEXT, "text"))
         try:

@@ -10,7 +10,7 @@ from graph.core.db import Database
 from graph.core.errors import NotFound, NotReady, Problem
 from graph.core.schema import KEYS
 from graph.query.guard import Limits, QueryResult, query_result, run_query
-from graph.query.guard.parameters import check_text
+from graph.query.guard.parameters import check_text, may_be_null, typed_parameters
 from graph.query.handles import stored_ids_of_handles
 from graph.query.saved.definition import SavedQuery
 
@@ -39,6 +39,8 @@ def bind(db: Database, query: SavedQuery, arguments: Mapping[str, Any]) -> dict[
         cure = f"it has {', '.join(names)}" if names else "it has none"
         raise Problem(f"The query {query.name} has no parameter {unknown[0][:40]!r}; {cure}.")
     values = {p.name: p.read(arguments.get(p.name)) for p in query.parameters}
+    texts = {p.name: values[p.name] for p in query.parameters if p.type == "auto"}
+    values |= typed_parameters(query.cypher, {k: v for k, v in texts.items() if type(v) is str})
     node_parameters = [p for p in query.parameters if p.type in _NODE_TYPES]
     for parameter in sorted(node_parameters, key=lambda p: values[p.name] is None):
         if (named := values[parameter.name]) is not None:
@@ -47,6 +49,14 @@ def bind(db: Database, query: SavedQuery, arguments: Mapping[str, Any]) -> dict[
             taken = [values[p.name] for p in node_parameters if values[p.name] is not None]
             values[parameter.name] = _busiest(db, parameter.type, taken)
     return values
+
+
+def require_values(query: SavedQuery) -> None:
+    """Refuse a parameter without a default, where null would fail or silently match nothing."""
+    for parameter in query.parameters:
+        is_optional = parameter.type in _NODE_TYPES or may_be_null(query.cypher, parameter.name)
+        if parameter.default in (None, "") and not is_optional:
+            raise Problem(f"${parameter.name} is empty; give it a value.")
 
 
 def run(
@@ -68,7 +78,10 @@ def run(
 def default_limits(query: SavedQuery, values: Mapping[str, Any]) -> list[str]:
     """The parameters that follow a LIMIT and have their default in `values`."""
     limiting = re.findall(r"\bLIMIT\s+\$(\w+)", query.cypher, re.IGNORECASE)
-    defaulted = (p for p in query.parameters if p.default and values[p.name] == p.read(None))
+    # The default of an `auto` parameter is text.
+    defaulted = (
+        p for p in query.parameters if p.default and f"{values[p.name]}" == f"{p.read(None)}"
+    )
     return [parameter.name for parameter in defaulted if parameter.name in limiting]
 
 

@@ -14,7 +14,7 @@ const TOKEN = new RegExp([
   /(?<plain>`[^`]*`|\w+|[^])/.source,
 ].join("|"), "giu");
 const SUBJECTS = ["user", "tweet", "hashtag", "link"];
-// A new parameter's type, by its name.
+// A new parameter's type, by its name. The server infers that of any other.
 const GUESSES = new Map([
   ...SUBJECTS.map((type) => [type, type]), ["limit", "integer"], ["since", "time"], ["until", "time"],
 ]);
@@ -62,7 +62,7 @@ export class Editor {
     }
     this.form.querySelector("pre").replaceChildren(copy);
     this.form.querySelector(".parameters").replaceChildren(...[...names].map((name) => {
-      if (!this.#fields.has(name)) this.#fields.set(name, this.#field({ name, type: GUESSES.get(name) ?? "text" }));
+      if (!this.#fields.has(name)) this.#fields.set(name, this.#field({ name, type: GUESSES.get(name) ?? "auto" }));
       return this.#fields.get(name);
     }));
   }

@@ -1,31 +1,40 @@
 import { attempt, call, element, fill, save, valuesOf } from "./common.js";
 import { Editor } from "./editor.js";
 
-const HISTORY = "queries", HISTORY_LENGTH = 40;
+const HISTORY = "queries", HISTORY_LENGTH = 40, RESULT = "/parts/result";
 const form = document.querySelector("#query"), result = document.querySelector("#result");
 const dialog = document.querySelector("dialog"), editor = new Editor(form);
 const opened = JSON.parse(form.dataset.opened);
 
-const history = () => JSON.parse(localStorage.getItem(HISTORY) ?? "[]");
+const earlier = () => JSON.parse(localStorage.getItem(HISTORY) ?? "[]");
 const view = () => result.querySelector(".tabs:not([hidden]) [aria-pressed=true]")?.value ?? opened?.view ?? "network";
 
 function listHistory() {
-  const entries = history().map((query) =>
-    element("button", { className: "code", onclick: () => (editor.set(query), editor.area.focus()) }, query.cypher.replace(/\s+/g, " ")));
+  const entries = earlier().map((query) =>
+    element("button", { className: "code", onclick: () => (editor.set(query), keepWork(), editor.area.focus()) }, query.cypher.replace(/\s+/g, " ")));
   const none = element("p", { className: "note" }, "The queries that you run are kept here, in this browser.");
   document.querySelector("#history").replaceChildren(...(entries.length ? entries : [none]));
 }
 
 function remember(query) {
-  const others = history().filter((old) => JSON.stringify(old) !== JSON.stringify(query));
+  const others = earlier().filter((old) => JSON.stringify(old) !== JSON.stringify(query));
   localStorage.setItem(HISTORY, JSON.stringify([query, ...others].slice(0, HISTORY_LENGTH)));
   listHistory();
 }
 
-/** Send the editor's query to `url`, and point at its error if it has one. */
-function ask(url, then) {
+/** Keep the work in this entry of the browser's history, for Back and reload. */
+function keepWork(shown = false) {
+  try {
+    history.replaceState({ query: editor.get(), shown }, "");
+  } catch {
+    // A parameter is half-typed JSON, or the browser wants fewer calls. The last state stands.
+  }
+}
+
+/** Send a query, by default the editor's, to `url`, and point at its error if it has one. */
+function ask(url, then, given) {
   attempt(form, async () => {
-    const query = editor.get();
+    const query = given ?? editor.get();
     try {
       await then(await call("POST", url, { ...query, view: view() }), query);
     } catch (error) {
@@ -36,24 +45,41 @@ function ask(url, then) {
   });
 }
 
-form.onsubmit = (event) => {
-  event.preventDefault();
-  ask("/parts/result", async (reply, query) => {
+let shownQuery;
+
+function run(url, given) {
+  ask(url, async (reply, query) => {
     fill(result, await reply.text());
     result.scrollIntoView({ block: "nearest" });
-    remember(query);
-  });
-};
+    remember((shownQuery = query));
+    if (!given) keepWork(true);
+  }, given);
+}
 
-for (const button of form.querySelectorAll("[data-download]")) {
-  const format = button.dataset.download;
-  button.onclick = () => form.reportValidity() && ask(`/parts/download?format=${format}`, async (reply) => {
+function download(format, given) {
+  ask(`/parts/download?format=${format}`, async (reply) => {
     // The file outlives this page's message, so its name says it too.
     const isCut = reply.headers.get("X-Truncated") === "true";
     save(await reply.blob(), `${opened?.name ?? "query"}${isCut ? "-truncated" : ""}.${format}`);
-    if (isCut) throw new Error("The download stops at a limit; “flockgraph export” writes every row.");
-  });
+    if (isCut) throw new Error("The download stops at a limit; raise the query's own, return fewer columns, or take it in parts with SKIP and LIMIT.");
+  }, given);
 }
+
+form.oninput = () => keepWork();
+form.onsubmit = (event) => (event.preventDefault(), run(RESULT));
+for (const button of form.querySelectorAll("[data-download]")) {
+  button.onclick = () => form.reportValidity() && download(button.dataset.download);
+}
+
+// No address holds a query, so the table's links send it again.
+result.addEventListener("click", (event) => {
+  const link = event.target.closest(".listing > .takeaway > a");
+  if (!link) return;
+  event.preventDefault();
+  event.stopPropagation();
+  if (link.rel) run(link.href, shownQuery);
+  else download("csv", shownQuery);
+});
 
 form.querySelector("#save")?.addEventListener("click", () => form.reportValidity() && dialog.showModal());
 dialog.onsubmit = (event) => {
@@ -75,4 +101,5 @@ dialog.onsubmit = (event) => {
 };
 
 listHistory();
-editor.set(opened ?? history()[0] ?? { cypher: "", parameters: [] });
+editor.set(history.state?.query ?? opened ?? earlier()[0] ?? { cypher: "", parameters: [] });
+if (history.state?.shown) run(RESULT);
