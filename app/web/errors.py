@@ -23,7 +23,11 @@ class ProblemDetails(BaseModel):
     column: int | None = None
 
 
-def register(app: Flask, as_page: Callable[[ProblemDetails], str]) -> None:
+def register(
+    app: Flask, as_page: Callable[[ProblemDetails], str], as_html: Callable[[str], str]
+) -> None:
+    """`as_html` gives the detail as the workbench shows it, when one of its scripts calls."""
+
     def answer(error: Exception) -> Response:
         status, detail = _explained(error)
         place = {name: getattr(error, name, None) for name in ("line", "column")}
@@ -36,7 +40,8 @@ def register(app: Flask, as_page: Callable[[ProblemDetails], str]) -> None:
         if "text/html" in request.accept_mimetypes.values() and not request.path.startswith(PREFIX):
             response = Response(as_page(details), status)
         else:
-            response = reply(details.model_dump(exclude_none=True), status, mimetype=MEDIA_TYPE)
+            html = {"html": as_html(detail)} if "X-Workbench" in request.headers else {}
+            response = reply(details.model_dump(exclude_none=True) | html, status, MEDIA_TYPE)
         if status == HTTPStatus.UNAUTHORIZED:
             response.headers["WWW-Authenticate"] = "Bearer"
         if status == HTTPStatus.SERVICE_UNAVAILABLE:

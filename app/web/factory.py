@@ -14,7 +14,7 @@ def create_app() -> Flask:
     app.url_map.merge_slashes = False  # Bluesky's ids start with at://.
     app.config["MAX_CONTENT_LENGTH"] = MAX_JSON_BYTES
     suspects.witness = suspension.witness
-    errors.register(app, pages.failure)
+    errors.register(app, pages.failure, pages.advice.prose)
     app.after_request(headers.secure)
     app.teardown_request(admission.dismiss)
     rest.register(app)

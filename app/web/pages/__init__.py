@@ -6,7 +6,7 @@ from importlib import import_module
 from flask import Flask, render_template
 
 from app.web.errors import ProblemDetails
-from app.web.pages import formatting
+from app.web.pages import advice, formatting
 from app.web.pages.site import site
 
 
@@ -15,7 +15,7 @@ def register(app: Flask) -> None:
         import_module(f"{__name__}.{module.name}")
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.policies["json.dumps_kwargs"] = {"sort_keys": False}
-    app.jinja_env.filters.update(formatting.FILTERS)
+    app.jinja_env.filters.update(formatting.FILTERS, prose=advice.prose)
     app.register_blueprint(site)
 
 

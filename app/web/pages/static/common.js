@@ -2,6 +2,8 @@
 
 export const meta = (name) => document.querySelector(`meta[name="${name}"]`).content;
 export const csrfHeader = () => ["X-CSRF-Token", meta("csrf-token")];
+// With this, a problem also comes as `html`, which advises pages and fields instead of commands.
+export const PAGE_HEADER = ["X-Workbench", "true"];
 
 export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -10,7 +12,7 @@ export function element(tag, properties = {}, ...children) {
 }
 
 async function send(method, url, body) {
-  const headers = [csrfHeader(), ["Content-Type", "application/json"]];
+  const headers = [csrfHeader(), PAGE_HEADER, ["Content-Type", "application/json"]];
   try {
     return await fetch(url, { method, headers, body });
   } catch {
@@ -42,7 +44,9 @@ export async function attempt(place, work) {
   try {
     await work();
   } catch (error) {
-    place.append(element("p", { className: "error", role: "alert" }, error.message));
+    const message = element("p", { className: "error", role: "alert" }, error.message);
+    place.append(message);
+    if (error.html) fill(message, error.html);
   } finally {
     place.ariaBusy = null;
   }
@@ -78,7 +82,11 @@ export async function saveRows(rows, name) {
 }
 
 const listed = (text) => text.split(",").map((part) => part.trim()).filter(Boolean);
+// Pages print 10,000, so fields take it. Any other comma is left for the server to refuse.
+const ungrouped = ({ value }) => (/^\s*-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?\s*$/.test(value) ? value.replaceAll(",", "") : value);
 const READERS = {
+  integer: ungrouped,
+  number: ungrouped,
   boolean: (input) => input.checked,
   array: (input) => listed(input.value),
   json: (input) => JSON.parse(input.value),

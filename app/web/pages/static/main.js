@@ -1,7 +1,7 @@
 // What every page does. Templates ask for it with data- attributes.
 
 import { drawChart } from "./charts.js";
-import { attempt, call, fill, partOf, saveRows, show, valuesOf } from "./common.js";
+import { attempt, call, element, fill, partOf, saveRows, show, valuesOf } from "./common.js";
 import { drawNetwork } from "./network.js";
 import { passOnSlice, withSlice } from "./slice.js";
 
@@ -25,6 +25,14 @@ const BEHAVIOURS = {
   },
   rows(button, rows) {
     button.onclick = () => attempt(button.parentElement, () => saveRows(JSON.parse(rows), button.value));
+  },
+  // A message names a field. Where this page has it, the name leads there.
+  field(name, key) {
+    const fields = (name.closest("form") ?? document.querySelector("main")).querySelectorAll(`[name="${key}"]:not([type=hidden])`);
+    const field = [...fields].at(-1);
+    if (!field) return;
+    const onclick = (event) => (event.preventDefault(), field.closest("details")?.setAttribute("open", ""), field.focus());
+    name.replaceWith(element("a", { href: "#", onclick }, name));
   },
   again: (box) => setTimeout(refresh, POLL_MS, box),
 };

@@ -1,4 +1,4 @@
-import { attempt, csrfHeader, fill, problem, valuesOf } from "./common.js";
+import { PAGE_HEADER, attempt, csrfHeader, fill, problem, valuesOf } from "./common.js";
 
 const form = document.querySelector("#upload"), result = document.querySelector("#loaded");
 const drop = form.querySelector(".drop"), bar = form.querySelector("progress");
@@ -9,6 +9,7 @@ function upload(url, body) {
     const request = new XMLHttpRequest();
     request.open("POST", url);
     request.setRequestHeader(...csrfHeader());
+    request.setRequestHeader(...PAGE_HEADER);
     request.upload.onprogress = (event) => (bar.value = event.loaded / event.total);
     request.onerror = () => reject(new Error("The upload broke off; send the files again."));
     request.onload = () =>
@@ -22,7 +23,7 @@ form.onsubmit = (event) => {
   attempt(form, async () => {
     const files = [...form.elements.file.files], body = new FormData();
     if (files.reduce((sum, file) => sum + file.size, 0) > form.dataset.maxBytes) {
-      throw new Error("These files are over the limit of an upload; load them with “flockgraph load”.");
+      throw new Error("These files are over the limit of an upload; send them one at a time, or packed as zip or gzip. Only “flockgraph load” takes any size.");
     }
     for (const file of files) body.append("file", file);
     result.replaceChildren();
@@ -35,10 +36,10 @@ form.onsubmit = (event) => {
 
 // A field chosen above a column of the preview goes into the form, for the next load.
 result.onchange = ({ target: select }) => {
-  const chosen = valuesOf(form).columns ?? {}, { column, field } = select.dataset;
+  const chosen = valuesOf(form).columns ?? {}, { column, chosen: field } = select.dataset;
   if (field && (chosen[field] ?? column) === column) chosen[field] = "";
   if (select.value) chosen[select.value] = column;
-  select.dataset.field = select.value;
+  select.dataset.chosen = select.value;
   form.elements.columns.value = Object.entries(chosen).map((pair) => pair.join("=")).join(", ");
 };
 
