@@ -115,13 +115,13 @@ def get(db: Database, job_id: str) -> Job:
     return _decoded(rows[0]["job"])
 
 
-def latest(db: Database, limit: int, task: str | None = None) -> list[Job]:
+def latest(db: Database, limit: int, task: str | None = None, offset: int = 0) -> list[Job]:
     """The newest jobs, of one task or of all, newest first."""
     query = f"""
         MATCH (j:Job) WHERE $task IS NULL OR j.task = $task
-        WITH j ORDER BY j.created_at DESC LIMIT $limit RETURN {_FIELDS}
+        WITH j ORDER BY j.created_at DESC, j.id SKIP $offset LIMIT $limit RETURN {_FIELDS}
     """
-    return [_decoded(row["job"]) for row in db.read(query, task=task, limit=limit)]
+    return [_decoded(row["job"]) for row in db.read(query, task=task, limit=limit, offset=offset)]
 
 
 def counts(db: Database) -> dict[str, int]:

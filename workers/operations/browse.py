@@ -4,11 +4,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from workers.operations.core import ById, Context, Request, Role, operation
+from graph.snapshot.slice import Slice
+from workers.operations.core import ById, Context, RemoteLimit, Request, Role, operation
 lazy from graph.query.browse import activity, cards, cascade, neighbourhood, profiles, search
 lazy from graph.query.outline import Outline, outline
 
-Length = Annotated[int, Field(ge=1, le=200, description="The length of each list.")]
+Length = Annotated[int, Field(ge=1, le=10**9, description="The length of each list."), RemoteLimit(200)]
 USER, TWEET = {"id": "USER"}, {"id": "TWEET"}
 
 
@@ -16,7 +17,7 @@ class Lists(ById):
     limit: Length = 20
 
 
-class Words(Request):
+class Words(Slice):
     q: str = Field(
         max_length=500,
         description='An id, a handle, an address, words or a "phrase".',
@@ -33,8 +34,10 @@ class Nodes(Request):
 
 @operation("GET /search", Role.reader, command="search", options={"q": "WORDS"})
 def find(context: Context, request: Words) -> search.Matches:
-    """Find users and tweets by id, handle or words."""
-    return search.search(context.snapshot(), request.q, request.limit, request.offset)
+    """Find users and tweets by id, handle or words, in a slice or anywhere."""
+    snapshot = context.snapshot()
+    cut = request.resolve(snapshot, context.db) if request.filters() else None
+    return search.search(snapshot, request.q, request.limit, request.offset, cut, context.db)
 
 
 @operation("GET /users/<path:id>", Role.reader, command="user", options=USER)

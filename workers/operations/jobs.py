@@ -18,6 +18,7 @@ class JobFilter(Request):
         50, ge=1, le=100_000, description="How many to list."
     )
     task: str | None = Field(None, description="Only jobs of this task, such as load.")
+    offset: int = Field(0, ge=0, le=10**12, description="How many to skip.")
 
 
 class JobRowsRequest(ById):
@@ -38,7 +39,7 @@ class JobRows(TypedDict):
 @operation("GET /jobs", Role.reader)
 def list_jobs(context: Context, request: JobFilter) -> Jobs:
     """List loads, trainings, analyses and collections, newest first."""
-    newest = jobs.latest(context.db, request.limit, request.task)
+    newest = jobs.latest(context.db, request.limit, request.task, request.offset)
     return {"jobs": newest, "total": sum(jobs.counts(context.db).values())}
 
 

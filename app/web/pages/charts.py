@@ -65,7 +65,11 @@ def user_network(
             "caption": f"@{user['screen_name']}" if user["screen_name"] else user["id"],
             "kind": "this account" if user["id"] == focus else user["label"] or "account",
             "href": user_url(user["id"]),
-            "properties": {"name": user["name"], "followers in the graph": user["followers"]},
+            "properties": {
+                "name": user["name"],
+                "followers": user["followers_count"],
+                "followers in the graph": user["followers"],
+            },
         }
         for user in users
     ]

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from flask import request
+
 from app.web.calls import body, call, validated
 from app.web.pages import browse, charts
 from app.web.pages.site import answer, page, site
@@ -12,6 +14,8 @@ from workers.operations.audience import DraftAudience
 from workers.operations.forecast import forecasts, tweet_forecast
 from workers.operations.models import active_models
 from workers.operations.rising import rising
+
+RISING = 20
 
 
 @site.app_template_global()
@@ -31,9 +35,9 @@ def rising_posts() -> dict[str, Any]:
 
 @page("/parts/rising", "parts/rising.html")
 def rising_list() -> dict[str, Any]:
-    reply = answer(rising)
-    cards = browse.cards_of("Tweet", (post["tweet_id"] for post in reply["forecasts"]))
-    return {"reply": reply, "cards": cards}
+    reply, best = browse.best_of(rising, "forecasts", RISING, at=request.args.get("at") or None)
+    cards = browse.cards_of("Tweet", (post["tweet_id"] for post in best.rows))
+    return {"reply": reply, "best": best, "cards": cards}
 
 
 @page("/parts/forecast", "parts/forecast.html")
@@ -58,16 +62,16 @@ def _fan(course: Course) -> charts.Chart:
     """For each action, what happened as a line, and the forecast dashed within its interval."""
     traces = []
     for action in (action for action in PLURALS if action in course["fan"]):
-        colour = charts.COLOURS[action]
+        name, colour = action.title(), charts.COLOURS[action]
         line = {"x": course["times"], "mode": "lines", "legendgroup": action, "showlegend": False}
         edge = line | {"line": {"width": 0, "color": colour}, "hoverinfo": "skip"}
         filled = {"fill": "tonexty", "fillcolor": f"{colour}30"}
         dashed = {"line": {"color": colour, "dash": "dash"}, "showlegend": True}
         traces += [
-            edge | {"y": course["fan"][f"{action}_low"]},
-            edge | filled | {"y": course["fan"][f"{action}_high"]},
-            line | dashed | {"y": course["fan"][action], "name": f"{action.title()} forecast"},
+            edge | {"y": course["fan"][f"{action}_low"], "name": f"{name} low"},
+            edge | filled | {"y": course["fan"][f"{action}_high"], "name": f"{name} high"},
+            line | dashed | {"y": course["fan"][action], "name": f"{name} forecast"},
         ]
         if counted := course["counted"].get(action):
-            traces.append(line | {"y": counted, "name": action.title(), "line": {"color": colour}})
+            traces.append(line | {"y": counted, "name": name, "line": {"color": colour}})
     return charts.figure(traces, yaxis={"rangemode": "tozero"})

@@ -1,11 +1,15 @@
+from flask import request
 from werkzeug import Response
 
 from app.output import report
-from app.web.calls import call, run
-from app.web.pages.site import Values, from_address, page
+from app.web.calls import call
+from app.web.pages.formatting import without
+from app.web.pages.listing import Row, lists_of, paged
+from app.web.pages.site import Values, page
 from workers.operations.evaluate import job_report
-from workers.operations.jobs import JobFilter, get_job, list_jobs
+from workers.operations.jobs import get_job, list_jobs
 
+JOBS = 50
 # The report is one file with its scripts inside, so it runs apart: no session and no network.
 _SANDBOX = (
     "sandbox allow-scripts allow-downloads; default-src 'none'; script-src 'unsafe-inline'; "
@@ -15,8 +19,17 @@ _SANDBOX = (
 
 @page("/jobs", "jobs.html")
 def jobs() -> Values:
-    query = from_address(JobFilter)
-    return {**run(list_jobs, query), "limit": query.limit}
+    task = request.args.get("task") or None
+    listed, rows = lists_of(list_jobs, JOBS, task=task)
+
+    def in_brief(limit: int, offset: int) -> list[Row]:
+        """Parameters and results differ from task to task, and would each make many columns."""
+        return [
+            {**without(job, "parameters", "result"), "report": "details" in (job["result"] or {})}
+            for job in rows("jobs")(limit, offset)
+        ]
+
+    return {"jobs": paged("jobs", in_brief, JOBS, None if task else listed["total"])}
 
 
 @page("/jobs/<id>", "job.html")

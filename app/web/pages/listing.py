@@ -83,15 +83,40 @@ def rows_of(operation: Operation[Any], key: str, /, **values: Any) -> Fetch:
             asked, skipped = {"limit": limit, "offset": offset}, 0
         else:
             asked, skipped = {"limit": offset + limit}, offset
-        return list(run(operation, operation.local_request(values | asked))[key][skipped:])
+        return _listed(run(operation, operation.local_request(values | asked))[key])[skipped:]
 
     return fetch
+
+
+def lists_of(
+    operation: Operation[Any], size: int, /, **values: Any
+) -> tuple[Any, Callable[[str], Fetch]]:
+    """The result of an operation with several lists, and the `rows_of` each by its key.
+
+    The first pages of `size` rows all come from that one result.
+    """
+    result = run(operation, validated(operation.request, values | {"limit": size + 1}))
+
+    def rows(key: str) -> Fetch:
+        later = rows_of(operation, key, **values)
+        return lambda limit, offset: (
+            _listed(result[key])[offset : offset + limit]
+            if offset + limit <= size + 1
+            else later(limit, offset)
+        )
+
+    return result, rows
 
 
 @page("/parts/csv", method="POST")
 def rows_in_the_page() -> Response:
     """The CSV of rows that no address leads to: a chart's, or those of a form's reply."""
     return _csv_file("rows", [validated(Rows, body()).rows])
+
+
+def _listed(rows: Any) -> list[Any]:
+    """A list as it is, and a dict of counts as rows of `name` and `count`."""
+    return [{"name": k, "count": n} for k, n in rows.items()] if isinstance(rows, dict) else rows
 
 
 def _this_address(parameter: str, value: Any) -> str:

@@ -13,7 +13,6 @@ from graph.query.browse.timeline import Timeline, timeline
 from graph.snapshot.arrays import POSTED, gathered
 from graph.snapshot.files import Snapshot
 
-HASHTAGS = 12
 # 1 January 1970 was a Thursday.
 _HOURS_SINCE_MONDAY = 72
 
@@ -33,7 +32,7 @@ class Activity(TypedDict):
 
 
 def activity(snapshot: Snapshot, user_id: str, limit: int) -> Activity:
-    """When a user was active, their top hashtags, and their `limit` latest tweets and actions."""
+    """When a user was active, and their `limit` top hashtags, latest tweets and actions."""
     user = cards.row_of(snapshot, "User", user_id)
     events, content = snapshot.arrays.events, snapshot.arrays.content
     rows = events.of_user.of(user)
@@ -45,7 +44,7 @@ def activity(snapshot: Snapshot, user_id: str, limit: int) -> Activity:
     latest = engagements.sort("at", "dst", "action", descending=True).head(limit)
     engaged = zip(cards.dated_actions(latest), cards.tweets(snapshot, latest["dst"]), strict=True)
     tags, uses = np.unique(gathered(content.hashtags, posts)[1], return_counts=True)
-    top = np.argsort(-uses, kind="stable")[:HASHTAGS]
+    top = np.argsort(-uses, kind="stable")[:limit]
     names = snapshot.tables.nodes["Hashtag"]["key"].gather(tags[top])
     # A reply or a quote is both an engagement and a tweet of the user's own; it counts once.
     original = content.facts[events.tweet[rows], :2].sum(axis=1) != 1

@@ -11,6 +11,7 @@ from graph.core.clock import iso
 from graph.core.errors import NotFound
 from graph.core.schema import ACTION_EDGES, UNDATED
 from graph.ingest.batch import ACTIONS
+from graph.ingest.fields import HISTORY, MISSING
 from graph.query.handles import id_of
 from graph.snapshot.arrays import Index
 from graph.snapshot.files import Snapshot
@@ -26,6 +27,7 @@ class UserCard(TypedDict):
     description: str | None
     label: str | None
     followers: Annotated[int, Field(description="Those in the graph.")]
+    followers_count: Annotated[int | None, Field(description="The platform's own count.")]
 
 
 class TweetCard(TypedDict):
@@ -36,6 +38,7 @@ class TweetCard(TypedDict):
     created_at: str | None
     author: UserCard | None
     observed: Annotated[dict[str, int], Field(description="Engagements in the graph, by action.")]
+    public: Annotated[dict[str, int | None], Field(description="The platform's own counts.")]
 
 
 class DatedAction(TypedDict):
@@ -66,6 +69,25 @@ def degrees(index: Index, rows: Rows) -> np.ndarray:
     return index.start[places + 1] - index.start[places]
 
 
+def public_count(label: str, name: str) -> pl.Expr:
+    """For a table of nodes, the platform's newest count of this name, or null."""
+    seen = pl.col("history").list.gather_every(
+        len(HISTORY[label]) + 1, HISTORY[label].index(name) + 1
+    )
+    return seen.list.filter(pl.element() != MISSING).list.last().alias(name)
+
+
+def reach(snapshot: Snapshot, label: str, rows: Rows) -> np.ndarray:
+    """[rows]: users' followers or tweets' engagements, as the platform or the graph has more."""
+    if label == "User":
+        names, index = ["followers_count"], snapshot.arrays.follows.of_dst
+    else:
+        names, index = [f"{action}_count" for action in ACTIONS], snapshot.arrays.events.of_tweet
+    nodes = snapshot.tables.nodes[label].select("history")[np.asarray(rows, np.int64)]
+    public = nodes.select(pl.sum_horizontal(public_count(label, name) for name in names))
+    return np.maximum(public.to_series().to_numpy(), degrees(index, rows))
+
+
 def engagements(snapshot: Snapshot, condition: pl.Expr) -> pl.DataFrame:
     """The engagement edges that meet `condition`, undated too: `src`, `dst`, `at`, `action`."""
     return pl.concat(
@@ -86,7 +108,7 @@ def users(snapshot: Snapshot, rows: Rows) -> list[UserCard]:
     columns = ("screen_name", "name", "description", "label")
     cards = (
         snapshot.tables.nodes["User"][np.asarray(rows, np.int64)]
-        .select(pl.col("key").alias("id"), *columns)
+        .select(pl.col("key").alias("id"), *columns, public_count("User", "followers_count"))
         .with_columns(followers=degrees(snapshot.arrays.follows.of_dst, rows))
     )
     return cast(list[UserCard], cards.to_dicts())
@@ -99,8 +121,10 @@ def tweets(snapshot: Snapshot, rows: Rows) -> list[TweetCard]:
     author_cards = dict(zip(known, users(snapshot, known), strict=True))
     edges = engagements(snapshot, pl.col("dst").is_in(places.tolist()))
     counts = {(row, action): n for row, action, n in edges.group_by("dst", "action").len().rows()}
-    table = snapshot.tables.nodes["Tweet"].select("key", "text", "lang", "type", "created_at")
-    cards = table[places].rename({"key": "id"}).to_dicts()
+    public = pl.struct(public_count("Tweet", f"{a}_count").alias(a) for a in ACTIONS)
+    columns = ("text", "lang", "type", "created_at")
+    table = snapshot.tables.nodes["Tweet"].select("key", *columns, "history")[places]
+    cards = table.select(pl.col("key").alias("id"), *columns, public=public).to_dicts()
     for card, row, author in zip(cards, places, authors, strict=True):
         card["created_at"] = _iso_or_none(card["created_at"])
         card["author"] = author_cards.get(author)

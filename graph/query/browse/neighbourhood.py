@@ -44,7 +44,7 @@ def neighbourhood(snapshot: Snapshot, user_id: str, limit: int) -> Neighbourhood
         return totals.sort("weight", other, descending=[True, False])[other].head(limit).to_numpy()
 
     def best_followed(others: np.ndarray) -> np.ndarray:
-        accounts = pl.DataFrame({"row": others, "followers": cards.degrees(follows.of_dst, others)})
+        accounts = pl.DataFrame({"row": others, "followers": cards.reach(snapshot, "User", others)})
         best = accounts.filter(pl.col("row") != user).bottom_k(
             limit, by=[-pl.col("followers"), "row"]
         )
