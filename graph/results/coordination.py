@@ -3,7 +3,7 @@
 Edges and members are ranked within a run, group by group, so any page is one range of an index.
 """
 
-from typing import Annotated, Any, Literal, TypedDict, cast
+from typing import Annotated, Any, Literal, NotRequired, TypedDict, cast
 
 from pydantic import Field
 lazy import polars as pl
@@ -23,6 +23,9 @@ class CoordinationCounts(TypedDict):
     groups: int
     kinds: Annotated[
         dict[Kind, dict[str, int]], Field(description="The `actions` read and `edges` found.")
+    ]
+    explained_by_chance: NotRequired[
+        Annotated[int, Field(description="Where no edge is left: the pairs that matched enough.")]
     ]
 
 

@@ -9,12 +9,18 @@ from workers.operations.core import ById, Context, RemoteLimit, Request, Role, o
 lazy from graph.query.browse import activity, cards, cascade, neighbourhood, profiles, search
 lazy from graph.query.outline import Outline, outline
 
-Length = Annotated[int, Field(ge=1, le=10**9, description="The length of each list."), RemoteLimit(200)]
+Length = Annotated[
+    int, Field(ge=1, le=10**9, description="The length of each list."), RemoteLimit(200)
+]
 USER, TWEET = {"id": "USER"}, {"id": "TWEET"}
 
 
 class Lists(ById):
     limit: Length = 20
+
+
+class SlicedLists(Slice, Lists):
+    pass
 
 
 class Words(Slice):
@@ -47,9 +53,11 @@ def get_user(context: Context, request: ById) -> profiles.UserProfile:
 
 
 @operation("GET /users/<path:id>/activity", Role.reader, command="activity", options=USER)
-def user_activity(context: Context, request: Lists) -> activity.Activity:
+def user_activity(context: Context, request: SlicedLists) -> activity.Activity:
     """When a user was active, and their latest tweets and engagements."""
-    return activity.activity(context.snapshot(), request.id, request.limit)
+    snapshot = context.snapshot()
+    cut = request.resolve(snapshot, context.db)
+    return activity.activity(snapshot, request.id, request.limit, cut)
 
 
 @operation("GET /users/<path:id>/neighbourhood", Role.reader, command="neighbourhood", options=USER)

@@ -59,7 +59,8 @@ def tweet(id: str) -> Values:
 
 @page("/parts/activity", "parts/activity.html")
 def activity() -> Values:
-    activity, rows = lists_of(browse.user_activity, ROWS, id=request.args["id"])
+    asked = {"id": request.args["id"], **slice_in_address()}
+    activity, rows = lists_of(browse.user_activity, ROWS, **asked)
     timeline = activity["timeline"]
     return {
         **activity,

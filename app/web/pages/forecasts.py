@@ -7,6 +7,7 @@ from flask import request
 from app.web.calls import body, call, validated
 from app.web.pages import browse, charts
 from app.web.pages.site import answer, page, site
+from app.web.pages.slices import slice_in_address
 from graph.core.errors import NotReady
 from ml.forecast.results import PLURALS, Course
 from ml.tasks import engagement, popularity
@@ -35,7 +36,8 @@ def rising_posts() -> dict[str, Any]:
 
 @page("/parts/rising", "parts/rising.html")
 def rising_list() -> dict[str, Any]:
-    reply, best = browse.best_of(rising, "forecasts", RISING, at=request.args.get("at") or None)
+    asked = {"at": request.args.get("at") or None, **slice_in_address()}
+    reply, best = browse.best_of(rising, "forecasts", RISING, **asked)
     cards = browse.cards_of("Tweet", (post["tweet_id"] for post in best.rows))
     return {"reply": reply, "best": best, "cards": cards}
 

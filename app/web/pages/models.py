@@ -1,10 +1,10 @@
+from collections.abc import Mapping
 from typing import Any
 
 from app.web.calls import call
 from app.web.pages import charts
 from app.web.pages.site import Values, page
 from ml import tasks
-from ml.core.results import Card
 from workers.operations.evaluate import EVALUATIONS
 from workers.operations.jobs import list_jobs
 from workers.operations.models import get_model, list_models, previous_models
@@ -17,7 +17,7 @@ REPORTS = 5
 def models() -> Values:
     cards, previous, sections = call(list_models)["models"], call(previous_models), []
     for task in tasks.every():
-        rows = [{**c, "headline": _headline(c)} for c in cards if c["task"] == task.name]
+        rows = [_in_brief(card) for card in cards if card["task"] == task.name]
         comparisons = call(list_jobs, limit=REPORTS, task=f"evaluate-{task.name}")["jobs"]
         sections.append(
             {
@@ -36,10 +36,25 @@ def models() -> Values:
 
 @page("/models/<id>", "model.html")
 def model(id: str) -> Values:
-    return {"card": call(get_model, id=id)}
+    card = call(get_model, id=id)
+    figures = {
+        part: [
+            {"model": name, "action": action, **metrics}
+            for name, by_action in (results or {}).items()
+            for action, metrics in (by_action or {}).items()
+        ]
+        for part, results in card["metrics"].items()
+        if part in ("test", "validation")
+    }
+    return {"card": card, "figures": figures}
 
 
-def _headline(card: Card) -> dict[str, Any]:
+def _in_brief(card: Mapping[str, Any]) -> dict[str, Any]:
+    row = {name: card.get(name) for name in ("id", "name", "active", "trained_at", "seconds")}
+    return row | {"headline": _headline(card)}
+
+
+def _headline(card: Mapping[str, Any]) -> dict[str, Any]:
     """The figure's `name`, and its value for each part of the data that has one."""
     parts = {
         part: (card["metrics"].get(part) or {}).get(card["name"], {}).get("overall", {})

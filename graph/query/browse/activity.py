@@ -12,6 +12,7 @@ from graph.query.browse import cards
 from graph.query.browse.timeline import Timeline, timeline
 from graph.snapshot.arrays import POSTED, gathered
 from graph.snapshot.files import Snapshot
+from graph.snapshot.slice import Cut
 
 # 1 January 1970 was a Thursday.
 _HOURS_SINCE_MONDAY = 72
@@ -31,16 +32,20 @@ class Activity(TypedDict):
     engagements: list[UserEngagement]
 
 
-def activity(snapshot: Snapshot, user_id: str, limit: int) -> Activity:
-    """When a user was active, and their `limit` top hashtags, latest tweets and actions."""
+def activity(snapshot: Snapshot, user_id: str, limit: int, cut: Cut) -> Activity:
+    """When a user was active in a cut, with `limit` of their hashtags, tweets and actions."""
     user = cards.row_of(snapshot, "User", user_id)
     events, content = snapshot.arrays.events, snapshot.arrays.content
     rows = events.of_user.of(user)
+    own = pl.DataFrame({"row": rows, "at": events.at[rows], "tweet": events.tweet[rows]})
+    rows = cut.apply(own, tweets=["tweet"])["row"].to_numpy()
     at, kind = events.at[rows], events.kind[rows]
     posts = np.flatnonzero(content.author == user)
+    written = pl.DataFrame({"tweet": posts, "at": content.created_at[posts]})
+    posts = cut.apply(written, tweets=["tweet"])["tweet"].to_numpy()
     newest = posts[np.argsort(content.created_at[posts], kind="stable")[::-1][:limit]]
 
-    engagements = cards.engagements(snapshot, pl.col("src") == user)
+    engagements = cut.apply(cards.engagements(snapshot, pl.col("src") == user), tweets=["dst"])
     latest = engagements.sort("at", "dst", "action", descending=True).head(limit)
     engaged = zip(cards.dated_actions(latest), cards.tweets(snapshot, latest["dst"]), strict=True)
     tags, uses = np.unique(gathered(content.hashtags, posts)[1], return_counts=True)

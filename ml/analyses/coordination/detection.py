@@ -1,6 +1,7 @@
 """From a snapshot to the edges between coordinated accounts, and the groups that they form."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, cast
 
@@ -68,6 +69,11 @@ def find_network(
     counts = CoordinationCounts(
         edges=edges.height, accounts=members.height, groups=groups.height, kinds=kinds
     )
+    if search.discount and not edges.height:
+        with suppress(TooLarge):
+            undiscounted = search.model_copy(update={"discount": False})
+            pairs = find_network(snapshot, undiscounted, report, db).edges
+            counts["explained_by_chance"] = pairs.n_unique(["source", "target"])
     return CoordinationNetwork(edges, members, groups, counts)
 
 

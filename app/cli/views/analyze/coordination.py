@@ -1,3 +1,4 @@
+from collections.abc import Callable, Iterable
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
@@ -19,6 +20,7 @@ from app.cli.common import (
 )
 from graph.results.coordination import Group, edge_columns
 from workers.operations.analyze import coordination
+from workers.operations.browse import get_cards
 lazy from app.cli.tables import save_rows
 
 Limit = Annotated[int, typer.Option(min=1, max=10**9, help="How many to list.")]
@@ -83,7 +85,14 @@ def _show(
         return _print_run(shown, call.as_json)
     print_records(("user_id", "screen_name", "weight"), shown["members"])
     print()
-    print_records(("source", "target", "kind", "weight", "expected"), shown["heaviest_edges"])
+    heaviest = shown["heaviest_edges"]
+    name = _names(call, (edge[end] for edge in heaviest for end in ("source", "target")))
+    print_records(
+        ("source", "target", "kind", "weight", "expected"),
+        heaviest,
+        source=lambda edge: name(edge["source"]),
+        target=lambda edge: name(edge["target"]),
+    )
     note(f"Group {group} has {shown['size']:,} accounts and {shown['edges']:,} edges.")
     _note_cut(limit, max(shown["size"], shown["edges"]))
 
@@ -93,12 +102,13 @@ def _evidence(call: Call, limit: Limit = 20) -> None:
     evidence = call.also(call.operation, **call.values, limit=limit)
     if call.as_json:
         return print_json(evidence)
+    name = _names(call, (evidence["source"], evidence["target"]))
     print_table(
-        ("kind", "item", "user_id", "at", "tweet_id", "text"),
+        ("kind", "item", "account", "at", "tweet_id", "text"),
         (
             (
                 *((edge["kind"], match["item"]) if side == "source" else (None, None)),
-                evidence[side],
+                name(evidence[side]),
                 match[side]["at"],
                 match[side]["tweet_id"],
                 one_line(match[side]["text"]),
@@ -130,6 +140,10 @@ def _print_run(run: Any, as_json: bool) -> None:
         f"Run: {run['id'] or 'not stored'}."
     )
     _note_cut(len(groups), run["groups"])
+    if pairs := run.get("explained_by_chance"):
+        note(
+            f"Chance explains each pair that matched ({pairs:,} in all); --no-discount lists them."
+        )
     if absent := [kind for kind, counts in run["kinds"].items() if not counts["actions"]]:
         note(f"There were no dated actions to match by {', '.join(absent)}.")
     if groups and run["id"]:
@@ -142,8 +156,18 @@ def _note_cut(listed: int, total: int) -> None:
 
 
 def _members(group: Group) -> str:
-    ids = [member["user_id"] for member in group["members"]]
-    return ", ".join(ids + ["…"] * (group["size"] > len(ids)))
+    names = [_name(member["user_id"], member["screen_name"]) for member in group["members"]]
+    return ", ".join(names + ["…"] * (group["size"] > len(names)))
+
+
+def _name(user_id: str, screen_name: str | None) -> str:
+    return f"@{screen_name}" if screen_name else user_id
+
+
+def _names(call: Call, ids: Iterable[str]) -> Callable[[str], str]:
+    """What gives each of these users' handle, or else their id."""
+    cards = call.also(get_cards, label="User", ids=list(ids))
+    return lambda user_id: _name(user_id, cards.get(user_id, {}).get("screen_name"))
 
 
 def _options(run: Any) -> str:
