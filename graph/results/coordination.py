@@ -25,7 +25,7 @@ class CoordinationCounts(TypedDict):
         dict[Kind, dict[str, int]], Field(description="The `actions` read and `edges` found.")
     ]
     explained_by_chance: NotRequired[
-        Annotated[int, Field(description="Where no edge is left: the pairs that matched enough.")]
+        Annotated[int, Field(description="The pairs that matched, if chance explains all.")]
     ]
 
 

@@ -140,7 +140,7 @@ def _read(db: Database, query: rules.Checked, convert: Callable[[Any], Any]) -> 
             result.rows.append(row)
 
     with planned(db, query) as (tx, wire, statement, summary):
-        result.warnings = list(dict.fromkeys(_unknown_names(summary)))
+        result.warnings = sorted(set(_unknown_names(summary)))
         # Bolt can take up to three times the bytes of JSON, as it does for a list of 0.0.
         wire.allowance = 3 * limits.bytes + 2**16
         try:

@@ -72,8 +72,8 @@ def find_network(
     if search.discount and not edges.height:
         with suppress(TooLarge):
             undiscounted = search.model_copy(update={"discount": False})
-            pairs = find_network(snapshot, undiscounted, report, db).edges
-            counts["explained_by_chance"] = pairs.n_unique(["source", "target"])
+            if (pairs := find_network(snapshot, undiscounted, report, db).edges).height:
+                counts["explained_by_chance"] = pairs.n_unique(["source", "target"])
     return CoordinationNetwork(edges, members, groups, counts)
 
 

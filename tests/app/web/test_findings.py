@@ -97,7 +97,7 @@ def test_search_by_keyboard_leads_to_a_tweet(page):
 
     visit(page, "/search?q=user")
     first = page.locator(".item .handle").all_inner_texts()
-    page.get_by_role("link", name="Next").click()
+    panel(page, "Accounts").get_by_role("link", name="Next").click()
     expect(page.get_by_role("link", name="Previous")).to_be_visible()
     assert not set(first) & set(page.locator(".item .handle").all_inner_texts())
 
@@ -245,6 +245,9 @@ def test_training_rolling_back_and_predicting(page, store):
     older, newer = (train(page, "Train engagement", kind) for kind in kinds)
     assert Registry(store).active_models()["engagement"] == newer
     expect(visit(page, "/models").locator(".chart .trace")).to_have_count(2)
+    page.set_viewport_size({"width": 1280, "height": 800})
+    cut = "all => all.filter(box => box.scrollWidth > box.clientWidth).length"
+    assert page.locator(".scroll").evaluate_all(cut) == 0
     expect(page.locator("form", has_text="Roll back")).to_contain_text(older)
     press(page, "Roll back")
     expect(page.locator("tr", has_text=older)).to_contain_text("active")

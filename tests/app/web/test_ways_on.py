@@ -146,7 +146,7 @@ def test_a_query_infers_types_warns_and_keeps_its_work(page):
     expect(page.get_by_role("alert")).to_have_text("$n is empty; give it a value.")
     page.get_by_label("$n").fill("5")
     run()
-    expect(result.locator(".warning code")).to_have_text(["Usr", "RETWEETS", "folowers"])
+    expect(result.locator(".warning code")).to_have_text(["Usr", "folowers", "RETWEETS"])
 
     cypher = (
         "MATCH (source)-[r:RETWEETED]->(t)<-[:POSTED]-(target) UNWIND range(1, 3) AS n "
@@ -177,6 +177,7 @@ def test_coordination_says_what_it_searched_and_keeps_earlier_groups(page):
     def search(address, window, *, discount):
         page.goto(address)
         page.get_by_label("Window").fill(window)
+        page.get_by_label("Min weight").fill("1")
         page.get_by_text("More options").click()
         page.get_by_label("Discount").set_checked(discount)
         press(page, "Find groups")
@@ -197,7 +198,7 @@ def test_coordination_says_what_it_searched_and_keeps_earlier_groups(page):
     assert len({(row["source_handle"], row["target_handle"]) for row in rows}) == 190
 
     search("/coordination?until=2024-01-02", "1 h", discount=True)
-    expect(panel(page, "Groups")).to_contain_text("No two accounts matched often enough")
+    expect(panel(page, "Groups")).to_contain_text("190 pairs of accounts matched often enough")
     page.goto(f"/users/{RING[0]}")
     expect(panel(page, "Signs")).to_contain_text("Group 1, of 20 accounts")
 

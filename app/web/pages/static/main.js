@@ -32,7 +32,7 @@ const BEHAVIOURS = {
     const field = [...fields].at(-1);
     if (!field) return;
     const onclick = (event) => (event.preventDefault(), field.closest("details")?.setAttribute("open", ""), field.focus());
-    name.replaceWith(element("a", { href: "#", onclick }, name));
+    name.replaceWith(element("a", { href: "#", onclick }, name.cloneNode(true)));
   },
   again: (box) => setTimeout(refresh, POLL_MS, box),
 };
