@@ -23,6 +23,8 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith("FLOCKGRAPH_")]:
     if name != "FLOCKGRAPH_CACHE":
         del os.environ[name]
+# Nor may a test reach Bluesky, whose hosts are the default. A local stream turns them all off.
+os.environ["FLOCKGRAPH_JETSTREAM_URL"] = "ws://127.0.0.1:9"
 # Only the tests of text use transformers, and those bring small ones.
 os.environ |= {"FLOCKGRAPH_TEXT_ENCODER": "none", "FLOCKGRAPH_TEXT_BERT": "none"}
 # No server here lives long enough to repay the optimising compiler. Without it Java keeps only

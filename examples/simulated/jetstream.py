@@ -17,6 +17,8 @@ V1, V2 = "/subscribe", f"/xrpc/{NSID}"
 CID = "bafyrei" + "a" * 52
 # Of a hundred events.
 MIX = {"like": 66, "post": 11, "repost": 10, "follow": 7, "delete": 4.5, "other": 1.5}
+# Microseconds. On version 2, a time as cursor leads to the start of its segment.
+SEGMENT = 55 * 60 * 10**6
 _WORDS = [f"word{n}" for n in range(5000)]
 
 
@@ -59,8 +61,15 @@ def account(did, status=None):
     return {"did": did, "kind": "account", "account": body}
 
 
-def identity(did, handle):
-    return {"did": did, "kind": "identity", "identity": {"did": did, "seq": 1, "handle": handle}}
+def identity(did, handle=None):
+    """Today's relay names no handle."""
+    body = {"did": did, "seq": 1} | ({"handle": handle} if handle else {})
+    return {"did": did, "kind": "identity", "identity": body}
+
+
+def sync(did):
+    """The account's records follow this again, with the same time. Version 1 has neither."""
+    return {"did": did, "kind": "sync", "sync": {"did": did, "seq": 1, "rev": "3l3qo2vutsw2b"}}
 
 
 def timed(events, start, step=1000):
@@ -126,15 +135,15 @@ def traffic(count, users, seed=0):
 
 
 class Jetstream:
-    """Without a cursor it sends all that it has, as if that were happening just then.
+    """Without a cursor it starts at the event numbered `tip`, as if that were happening just then.
 
     `faults` meet one connection each: an HTTP status, or ("cut" | "slow", after so many events).
     Events before `floor` are past the replay window.
     """
 
-    def __init__(self, events=(), faults=(), handles=None):
+    def __init__(self, events=(), faults=()):
         self.times, self.frames, self.requests = [], [], []
-        self.faults, self.handles, self.floor = list(faults), handles or {}, 0
+        self.faults, self.floor, self.tip = list(faults), 0, 0
         self._more, self._closed = threading.Condition(), False
         self.add(events)
         self._server = serve(
@@ -165,10 +174,6 @@ class Jetstream:
     def _admit(self, connection, request):
         address = urlsplit(request.path)
         query = parse_qs(address.query)
-        if address.path == "/xrpc/app.bsky.actor.getProfiles" and len(query["actors"]) <= 25:
-            known = (name for name in query["actors"] if name in self.handles)
-            found = [{"did": self.handles[name], "handle": name} for name in known]
-            return connection.respond(200, json.dumps({"profiles": found}))
         self.requests.append(query)
         if address.path not in (V1, V2):
             return connection.respond(404, "")
@@ -177,14 +182,23 @@ class Jetstream:
         fault = self.faults.pop(0) if self.faults else (None, -1)
         if isinstance(fault, int):
             return connection.respond(fault, "")
-        connection.plan = (address.path == V2, int(query.get("cursor", [0])[0]), *fault)
+        is_v2, cursor = address.path == V2, int(query.get("cursor", [0])[0])
+        oldest = bisect.bisect_left(self.times, self.floor)
+        if cursor >= 10**15:
+            first = bisect.bisect_left(self.times, max(cursor - SEGMENT * is_v2, self.floor))
+        elif not cursor:
+            first = max(self.tip, oldest)
+        elif (first := min(cursor - 1, len(self.times))) < oldest:
+            return connection.respond(400, '{"error": "CursorTooOld"}')
+        dids = query.get("dids" if is_v2 else "wantedDids")
+        connection.plan = (is_v2, 10**15 <= cursor < self.floor, first, dids, *fault)
         return None
 
     def _send(self, connection):
-        is_v2, cursor, fault, after = connection.plan
-        place = first = bisect.bisect_left(self.times, max(cursor, self.floor))
+        is_v2, is_outdated, first, dids, fault, after = connection.plan
+        place = first
         with suppress(ConnectionClosed):
-            if is_v2 and 0 < cursor < self.floor:
+            if is_v2 and is_outdated:
                 info = {"$type": f"{NSID}#info", "name": "OutdatedCursor"}
                 connection.send(json.dumps({"$type": "message", "payload": info}))
             while place - first != after:
@@ -194,7 +208,8 @@ class Jetstream:
                     if self._closed:
                         return
                 frame = self.frames[place]
-                connection.send(_v2(json.loads(frame), place + 1) if is_v2 else frame)
+                if not dids or json.loads(frame)["did"] in dids:
+                    connection.send(_v2(json.loads(frame), place + 1) if is_v2 else frame)
                 place += 1
             if fault == "cut":
                 connection.socket.shutdown(socket.SHUT_RDWR)

@@ -36,6 +36,15 @@ def collected_tweet_ids(db: Database, ids: list[str]) -> list[str]:
     return collect(db, query, ids)
 
 
+def unfilled_ids(db: Database, label: str, ids: list[str] | None = None) -> list[str]:
+    """Bluesky's users without counts, or its tweets without text: all, or those among `ids`."""
+    prefix, field = ("did:", "followers_count") if label == "User" else ("at://", "text")
+    rest = f"WHERE n.id STARTS WITH '{prefix}' AND n.{field} IS NULL RETURN collect(n.id)"
+    if ids is None:
+        return db.value(f"MATCH (n:{label}) {rest}")
+    return collect(db, f"UNWIND $keys AS id MATCH (n:{label} {{id: id}}) WITH n SKIP 0 {rest}", ids)
+
+
 def last_id(db: Database, of: str) -> int:
     """The greatest internal id of the "nodes" or "edges"; -1 if there are none."""
     pattern = "(x)" if of == "nodes" else "()-[x]->()"

@@ -52,6 +52,7 @@ SCHEMAS: dict[str, pl.Schema] = {
             "protected": pl.Boolean(),
             "default_profile": pl.Boolean(),
             "account_status": pl.String(),
+            "self_labelled_bot": pl.Boolean(),
             **dict.fromkeys(USER_COUNTS, pl.Int64()),
             **dict.fromkeys(USER_FLAGS, pl.Boolean()),
         }

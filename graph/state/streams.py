@@ -28,3 +28,7 @@ def save_cursor(db: Database, name: str, job_id: str, values: dict[str, Any]) ->
     """Set these properties of the cursor, unless another job has taken it."""
     query = "MATCH (c:Cursor {id: $name, holder: $job}) SET c += $values"
     db.write(query, name=name, job=job_id, values=values)
+
+
+def drop_cursor(db: Database, name: str) -> None:
+    db.write("MATCH (c:Cursor {id: $name}) DELETE c", name=name)

@@ -72,6 +72,8 @@ class Reading:
     has_numeric_ids: bool = False
     query: str | None = None
     crawled_at: datetime | None = None
+    # When Jetstream last sent an account's records again; see its reader.
+    syncs: dict[int, int] = field(default_factory=dict)
     # The field that each column became, by its label: OWN, or None if it is not loaded.
     columns: dict[str, str | None] = field(default_factory=dict)
     # The labels of the columns that hold nothing.

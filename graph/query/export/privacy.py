@@ -34,7 +34,7 @@ _KINDS = {"type", "collected", "standing", "outcome"}
 _ENTITIES = {"hashtags", "links", "domains", "mentions", "handles"}
 TIMES = ("at", "created_at", "observed_at")
 _TRAITS = {
-    *("lang", "protected", "default_profile"),
+    *("lang", "protected", "default_profile", "self_labelled_bot"),
     *(*USER_COUNTS, *USER_FLAGS, *TWEET_COUNTS, *MEDIA_COUNTS),
 }
 

@@ -106,7 +106,8 @@ def test_studies_lists_named_homes_and_the_current_folder(tmp_path, home, run):
     assert json.loads(run("status", "--study", "a", "--json").stdout)["home"] == str(named.path)
 
 
-def test_collectors_read_the_settings_of_the_home(home, run, tmp_path):
+def test_collectors_read_the_settings_of_the_home(home, run, tmp_path, monkeypatch):
+    monkeypatch.delenv("FLOCKGRAPH_JETSTREAM_URL")
     home.create()
     stored = {"format": 1, "FLOCKGRAPH_JETSTREAM_URL": "ftp://x", "FLOCKGRAPH_X_POST_PRICE": "2"}
     (home.path / "settings.json").write_text(json.dumps(stored))

@@ -1,1 +1,1 @@
-"""Follow Bluesky's Jetstream into the graph."""
+"""Follow Bluesky's Jetstream into the graph, and fetch its history."""

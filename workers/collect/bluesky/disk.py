@@ -8,6 +8,7 @@ from pydantic import ByteSize
 
 from graph.core.db import Database
 from graph.core.schema import DAY
+from graph.state.jobs import Run
 
 # In Neo4j's store and indexes, as benchmarks/bluesky.py measures it.
 EVENT_BYTES = 500
@@ -25,6 +26,17 @@ def free_bytes(db: Database) -> int:
     if home := os.environ.get("FLOCKGRAPH_HOME"):
         folders.append(Path(home))
     return min(shutil.disk_usage(folder).free for folder in folders)
+
+
+def room_or_pause(db: Database, job: Run, least: int) -> int:
+    """The bytes free beyond `least`. If that is negative, the job says so and waits a second."""
+    if (free := free_bytes(db)) < least:
+        job.report(
+            f"Paused: {size(free)} of disk is free, and --min-free is {size(least)}; "
+            "it goes on once there is room"
+        )
+        job.stop.wait(1)
+    return free - least
 
 
 def outlook(per_day: float, keep: int | None, room: int) -> str:

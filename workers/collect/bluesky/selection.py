@@ -43,8 +43,8 @@ def select(db: Database, request: Request, batch: Batch) -> tuple[Batch, pl.Seri
                 deletes.select(LINE, user=pl.coalesce("user_id", "id")),
             ]
         )
-    named = pl.Series([*request.accounts, *request.readers], dtype=pl.String)
-    known = pl.concat([named, _users(_with_lines(batch, lines))]).implode()
+    named = pl.Series(request.named, dtype=pl.String)
+    known = pl.concat([named, named_users(_with_lines(batch, lines))]).implode()
     unknown = conditional.filter(~pl.col("user").is_in(known))["user"].unique().sort()
     stored = pl.col("user").is_in(existing_ids(db, "User", unknown.to_list()))
     is_known = (pl.col("user").is_in(known) | stored).all().over(LINE)
@@ -82,7 +82,7 @@ def _activity_lines(
 
     engaged = pl.col("tweet_id").is_in(list(kept_posts)) | pl.col("user_id").is_in(request.readers)
     followed = pl.col("followed_id").is_in(request.accounts)
-    followed |= pl.col("follower_id").is_in([*request.accounts, *request.readers])
+    followed |= pl.col("follower_id").is_in(request.named)
     selected = [chosen, engagements.filter(engaged), follows.filter(followed)]
     return pl.concat([pl.Series(answered, dtype=pl.UInt32), *(rows[LINE] for rows in selected)])
 
@@ -128,6 +128,7 @@ def _with_lines(batch: Batch, lines: pl.Series) -> Batch:
     return Batch({name: rows.filter(wanted) for name, rows in batch.tables.items()})
 
 
-def _users(batch: Batch) -> pl.Series:
+def named_users(batch: Batch) -> pl.Series:
+    """The id of every user whom the batch puts into the graph, with repeats."""
     named = (batch.table(name)[c] for name, columns in USER_COLUMNS.items() for c in columns)
     return pl.concat(named).drop_nulls()

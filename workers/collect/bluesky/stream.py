@@ -1,11 +1,13 @@
 """A connection to Jetstream, of either version, that resumes wherever it was dropped.
 
-The cursor is a time, which both versions take and which means the same on every host. Resuming
-overlaps what was received; writing an event twice changes nothing.
+Version 2 resumes exactly, by its sequence number. A time serves where that number does not: on
+version 1, on another host and for `--since`. A server may then start up to an hour early, so the
+events before that time are skipped. Writing an event twice changes nothing.
 """
 
 import json
 import time
+from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -15,6 +17,7 @@ from urllib.parse import urlencode
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
+from graph.core import clock
 from graph.core.errors import Unavailable
 from graph.ingest.formats.readers.jetstream import COLLECTIONS
 from workers.collect import is_loopback
@@ -25,6 +28,11 @@ OVERLAP = 2 * SECOND
 OVERLAP_ELSEWHERE = 30 * SECOND
 # The network is never silent this long.
 SILENCE_SECONDS = 60
+# A server that has sent nothing of a few accounts for this long has searched all that it has.
+SEARCH_SECONDS = 600
+REPLAY_WINDOW = 36 * 3600 * SECOND
+# The server takes 10,000, but they go in the address, of which proxies pass about 8 KB.
+MAX_FILTERED = 120
 BATCH_SECONDS = 1
 BATCH_EVENTS = 10_000
 LONGEST_WAIT = 30
@@ -40,17 +48,41 @@ class Delivery:
     times: list[int] = field(default_factory=list)
     repeated: int = 0
     unreadable: int = 0
+    # Whether the server is still sending what came before the time that was asked for.
+    is_early: bool = False
+    # For a few accounts: the time up to which they are known to have done nothing more.
+    quiet_until: int | None = None
     # From and to when the server no longer had the events that were asked for.
     gap: tuple[int, int] | None = None
 
 
-class Stream:
-    """`cursor` is the newest event's time in microseconds. `failure` says why none are coming."""
+@dataclass(frozen=True)
+class Start:
+    """Where to begin: at the event `seq`, or else `overlap` before `time`, both in microseconds.
 
-    def __init__(self, url: str, cursor: int | None, overlap: int, *, has_answered: bool) -> None:
-        self.url, self.cursor, self.has_answered = url, cursor, has_answered
+    If that time `is_now`, the server is not told it, and so replays nothing.
+    """
+
+    time: int | None
+    overlap: int = 0
+    seq: int | None = None
+    is_now: bool = False
+
+
+class Stream:
+    """`cursor` is the newest event's time in microseconds. `failure` says why none are coming.
+
+    Given `dids`, the server sends only what those accounts do.
+    """
+
+    def __init__(
+        self, url: str, start: Start, dids: Collection[str], *, has_answered: bool
+    ) -> None:
+        self.url, self.cursor, self.has_answered = url, start.time, has_answered
         self.failure: str | None = None
-        self._overlap, self._failures = overlap, 0
+        self._overlap, self._seq, self._is_now = start.overlap, start.seq, start.is_now
+        self._dids = dids if len(dids) <= MAX_FILTERED else ()
+        self._failures = self._skip_until = 0
         self._socket: ClientConnection | None = None
         self._open = ExitStack()
         self._resumed_at: int | None = None
@@ -76,8 +108,15 @@ class Stream:
             dropped = True
         self._taken_at = time.monotonic()
         delivery = self._delivery(frames)
-        if dropped or self._taken_at - self._heard_at > SILENCE_SECONDS:
+        silence = self._taken_at - self._heard_at
+        if dropped or (silence > SILENCE_SECONDS and not self._dids):
             self._failed("the stream was dropped")
+        elif silence > 2 * SEARCH_SECONDS:
+            # Otherwise a quiet account's cursor would fall out of the replay window.
+            until = delivery.quiet_until = clock.now() * 1000 - round(SEARCH_SECONDS * SECOND)
+            delivery.gap = self._gap(self.cursor, until) if self.cursor else None
+            self.cursor, self._seq, self._heard_at = until, None, self._taken_at
+            self._is_first = self._is_now = False
         return delivery
 
     def close(self) -> None:
@@ -85,14 +124,21 @@ class Stream:
         self._socket = None
 
     def _connect(self) -> None:
-        name = "collections" if self.url.endswith("subscribeEvents") else "wantedCollections"
-        query: list[tuple[str, Any]] = [(name, collection) for collection in COLLECTIONS]
-        if self.cursor is not None:
-            query.append(("cursor", self.cursor - self._overlap))
+        is_v2 = self.url.endswith("subscribeEvents")
+        query: dict[str, Any] = {
+            "collections" if is_v2 else "wantedCollections": COLLECTIONS,
+            "dids" if is_v2 else "wantedDids": self._dids,
+        }
+        self._skip_until = 0
+        if self._seq is not None:
+            query["cursor"] = self._seq
+        elif self.cursor is not None:
+            self._skip_until = self.cursor - self._overlap
+            query["cursor"] = () if self._is_now else self._skip_until
         try:
             self._socket = self._open.enter_context(
                 connect(
-                    f"{self.url}?{urlencode(query)}",
+                    f"{self.url}?{urlencode(query, doseq=True)}",
                     compression=None,
                     proxy=None if is_loopback(self.url) else True,
                     close_timeout=1,
@@ -104,6 +150,8 @@ class Stream:
         except InvalidStatus as error:
             status = error.response.status_code
             self.has_answered |= status == 429 or status >= 500  # It is there, but busy.
+            if status == 400:  # The number has left the replay window, whereas a time is clamped.
+                self._seq = None
             self._failed(f"it answered with HTTP {status}")
         except OSError as error:
             self._failed((error.strerror or "it did not answer").lower())
@@ -136,16 +184,38 @@ class Stream:
         if not delivery.times:
             return delivery
         self._heard_at = self._taken_at
+        if self._is_first and self._is_misplaced(delivery.times[0]):
+            self._seq, self._overlap = None, OVERLAP_ELSEWHERE
+            self.close()
+            return Delivery()
+        early = next((n for n, at in enumerate(delivery.times) if at >= self._skip_until), None)
+        if early is None:
+            return Delivery(is_early=True)
+        del delivery.events[:early], delivery.times[:early]
         if (resumed := self._resumed_at) is not None:
-            # Version 1 does not say so when it starts later than it was asked to.
-            if self._is_first and delivery.times[0] - resumed > SILENCE_SECONDS * SECOND:
-                delivery.gap = (resumed, delivery.times[0])
+            delivery.gap = self._gap(resumed, delivery.times[0]) if self._is_first else None
             delivery.repeated = sum(at <= resumed for at in delivery.times)
-        self._is_first = False
+        self._is_first = self._is_now = False
+        self._seq, self._skip_until = sequence_number(delivery.events[-1]), 0
         if delivery.repeated < len(delivery.times):
             self.cursor = max(self.cursor or 0, *delivery.times)
             self._overlap, self._failures = OVERLAP, 0
         return delivery
+
+    def _is_misplaced(self, first: int) -> bool:
+        """Whether `seq` led to another time, as it does once a host's server has been replaced."""
+        return self._seq is not None and abs(first - (self.cursor or 0)) > OVERLAP
+
+    def _gap(self, resumed: int, first: int) -> tuple[int, int] | None:
+        # Version 1 does not say so when it starts later than it was asked to.
+        oldest = min(first, clock.now() * 1000 - REPLAY_WINDOW) if self._dids else first
+        return (resumed, oldest) if oldest - resumed > SILENCE_SECONDS * SECOND else None
+
+
+def sequence_number(event: dict[str, Any]) -> int | None:
+    """An event's `seq` on its host; None on version 1."""
+    seq = (event.get("payload") or {}).get("seq")
+    return seq if type(seq) is int else None
 
 
 def _time(event: dict[str, Any]) -> int | None:

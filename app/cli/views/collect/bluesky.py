@@ -14,6 +14,7 @@ lazy from graph.core.db import Database
 lazy from graph.ingest.formats.id_lists import read_ids
 lazy from graph.state import jobs
 lazy from workers.collect.bluesky.disk import size
+lazy from workers.collect.bluesky.history import PARTS
 
 # How long `--background` waits to see whether the address answers.
 START_SECONDS = 20
@@ -25,11 +26,9 @@ def _collect(
     call: Call,
     account_file: Annotated[Path | None, file_option("A list of accounts.", "--accounts")] = None,
     reader_file: Annotated[Path | None, file_option("A list of readers.", "--readers")] = None,
-    url: Annotated[
-        str | None, typer.Option(help="The Jetstream (default: FLOCKGRAPH_JETSTREAM_URL).")
-    ] = None,
+    url: Annotated[str | None, typer.Option(help="The Jetstream, if not Bluesky's own.")] = None,
     api_url: Annotated[
-        str | None, typer.Option(help="Where to look up accounts named by handle.")
+        str | None, typer.Option(help="Where to look up profiles, posts and history.")
     ] = None,
     background: Background = False,
 ) -> None:
@@ -62,6 +61,22 @@ def _started(db: Database, job_id: str) -> dict[str, Any]:
 
 
 def _print(result: dict[str, Any]) -> None:
+    if result["unfilled"]:
+        note(
+            f"{result['unfilled']:,} profiles and posts are not filled in yet; "
+            "`flockgraph collect bluesky --history` fetches them."
+        )
+    (_print_history if "incomplete" in result else _print_stream)(result)
+
+
+def _print_history(result: dict[str, Any]) -> None:
+    for reason in result["incomplete"]:
+        note(reason)
+    parts = [f"{result[part]:,} {part}" for part in (*PARTS, "rejected") if result.get(part)]
+    print(f"Fetched {', '.join(parts) or 'no lists'}; filled in {result['filled']:,} stubs.")
+
+
+def _print_stream(result: dict[str, Any]) -> None:
     for gap in result["gaps"]:
         note(f"Jetstream no longer had the events from {gap.replace('/', ' to ')}.")
     if result["paused"]:

@@ -1,13 +1,10 @@
 """Answers of Bluesky's AppView: posts, feeds, threads, profiles, and lists of them."""
 
-from contextlib import suppress
 from typing import Any
 
-from graph.core.errors import Problem
 from graph.ingest.formats.readers import jetstream
 from graph.ingest.formats.reading import JsonFormat
 from graph.ingest.formats.rows import Rows
-from graph.ingest.formats.times import parse_time
 
 Object = dict[str, Any]
 _LISTS = ("posts", "feed", "profiles", "actors", "followers", "follows", "repostedBy", "likes")
@@ -45,20 +42,21 @@ def _item(item: Object, rows: Rows) -> None:
     reason = item.get("reason") or {}
     is_repost = "by" in reason
     if "author" in (post := item.get("post", item)) and "record" in post:
-        _post(post, rows, collected=not is_repost)
+        add_view(post, rows, collected=not is_repost)
     if is_repost:
         at, user = reason.get("indexedAt"), _profile(reason["by"], rows)
         rows.engage(user, "retweet", post["uri"], at=at, record=reason.get("uri"))
     for context in map((item.get("reply") or {}).get, ("root", "parent")):
         if context and "record" in context:
-            _post(context, rows, collected=False)
+            add_view(context, rows, collected=False)
     rows.each(filter(None, [item.get("parent"), *(item.get("replies") or ())]), _item)
 
 
-def _post(view: Object, rows: Rows, collected: bool) -> None:
+def add_view(view: Object, rows: Rows, collected: bool) -> None:
+    """Add a post with its author, its counts and what it quotes."""
     post = view.get("record") or view["value"]
     row = {
-        "created_at": _created_at(post, view),
+        "created_at": jetstream.first_seen(post, view.get("indexedAt")),
         "collected": collected or None,
         "like_count": view.get("likeCount"),
         "retweet_count": view.get("repostCount"),
@@ -69,23 +67,17 @@ def _post(view: Object, rows: Rows, collected: bool) -> None:
     quoted = (view.get("embed") or {}).get("record") or {}
     quoted = quoted.get("record") or quoted
     if "author" in quoted and "text" in (quoted.get("value") or {}):
-        _post(quoted, rows, collected=False)
-
-
-def _created_at(post: Object, view: Object) -> Any:
-    """The time that the client claims, unless the AppView saw the post before that."""
-    times = [str(at) for at in (post.get("createdAt"), view.get("indexedAt")) if at]
-    with suppress(Problem):
-        return min(times, key=parse_time, default=None)
-    return times[-1]
+        add_view(quoted, rows, collected=False)
 
 
 def _like(like: Object, uri: str, rows: Rows) -> None:
-    rows.engage(_profile(like["actor"], rows), "like", uri, at=like.get("indexedAt"))
+    at = jetstream.first_seen(like, like.get("indexedAt"))
+    rows.engage(_profile(like["actor"], rows), "like", uri, at=at)
 
 
 def _profile(user: Object, rows: Rows) -> str:
-    handle = user.get("handle")
+    handle, labels = user.get("handle"), user.get("labels")
+    own_labels = (label.get("val") for label in labels or () if label.get("src") == user["did"])
     rows.user(
         user["did"],
         screen_name=None if handle == "handle.invalid" else handle,
@@ -95,6 +87,7 @@ def _profile(user: Object, rows: Rows) -> str:
         followers_count=user.get("followersCount"),
         following_count=user.get("followsCount"),
         statuses_count=user.get("postsCount"),
+        self_labelled_bot=None if labels is None else "bot" in own_labels,
     )
     return user["did"]
 

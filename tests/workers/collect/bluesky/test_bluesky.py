@@ -3,12 +3,12 @@ import os
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
 
 import pytest
 import redis
 
 from examples.simulated import jetstream as sim
+from examples.simulated.appview import AppView
 from examples.simulated.jetstream import (
     V1,
     V2,
@@ -23,65 +23,28 @@ from examples.simulated.jetstream import (
 from graph.core import clock
 from graph.core.errors import NotReady, Unavailable
 from graph.core.lookups import social_counts
-from graph.ingest.load import load
 from graph.ingest.writer import expiry
 from graph.snapshot.cache import SnapshotCache
 from graph.state import jobs
-from graph.state.store import Store
 from tests.graph.ingest.sources.support import kept_text
-from tests.graphs import dump, put, values
+from tests.graphs import put, values
 from tests.support import empty, eventually
-from workers.collect.bluesky import disk, job, stream
-from workers.collect.bluesky.request import TASK, Request
-
-SECOND, HOUR = 10**6, 3600 * 10**6
-NOW = clock.now() // 1000 * SECOND
-A, B, C, R = (f"did:plc:{name}" for name in "abcr")
-
-
-@pytest.fixture(autouse=True)
-def short_batches(monkeypatch):
-    monkeypatch.setattr(stream, "BATCH_SECONDS", 0.1)
-
-
-@pytest.fixture(autouse=True)
-def store(monkeypatch, tmp_path):
-    monkeypatch.setenv("FLOCKGRAPH_STORE", str(tmp_path / "store"))
-    return Store()
-
-
-def run(db, url, **options):
-    with jobs.here(db, TASK, asdict(Request(url, **options))) as running:
-        return job.run(db, running)
-
-
-def collect(db, server, path=V1, **options):
-    """Collect all that the server has. One more event, which is not written, marks the end."""
-    until = server.times[-1] // 1000 + 1
-    server.add(timed([sim.account("did:plc:nobody")], until * 1000))
-    return run(db, server.url(path), until=until, **options)
-
-
-def social(db):
-    kept = (
-        row for row in dump(db) if not row.startswith(("['Cursor']", "['Source']", "['Notice']"))
-    )
-    return sorted(
-        r.replace(", ('streamed', True)", "").replace("('streamed', True), ", "") for r in kept
-    )
-
-
-def load_events(db, folder, events):
-    (folder / "events.jsonl").write_text("\n".join(map(json.dumps, events)))
-    load(db, [folder / "events.jsonl"])
-
-
-def edges(db, types):
-    return set(values(db, f"MATCH (a)-[r:{types}]->(b) RETURN a.id, b.id"))
-
-
-def texts(db):
-    return {text for (text,) in values(db, "MATCH (t:Tweet {collected: true}) RETURN t.text")}
+from tests.workers.collect.bluesky.support import (
+    HOUR,
+    NOW,
+    SECOND,
+    A,
+    B,
+    C,
+    R,
+    collect,
+    edges,
+    load_events,
+    run,
+    social,
+    texts,
+)
+from workers.collect.bluesky import disk, stream
 
 
 def test_a_troubled_stream_of_either_version_gives_the_graph_that_a_load_does(db, tmp_path):
@@ -268,11 +231,10 @@ def test_a_background_collection_outlives_its_process_and_redis(cli, db, monkeyp
     def all_liked(count):
         eventually(lambda: social_counts(db)["LIKED"] == count, 200)
 
-    assert "FLOCKGRAPH_JETSTREAM_URL" in cli.fails("collect", "bluesky")
     events = timed([post(A, "1"), post(B, "1"), *likes(0)], NOW - HOUR, SECOND)
-    with Jetstream(events, handles={"a.example.org": A}) as server:
+    with Jetstream(events) as server, AppView(timed([post(A, "1")], NOW)) as api:
         options = ["--url", server.url(), "--min-free", "1MB", "--json", "--account"]
-        lookup = ["@A.example.org", "--api-url", f"http://{server.host}"]
+        lookup = ["@A.example.org", "--api-url", api.url]
         started = cli("collect", "bluesky", "--background", *options, *lookup)
         job_id = json.loads(started.stdout)["job"]
         try:

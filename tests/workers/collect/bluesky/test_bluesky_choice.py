@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,9 +10,9 @@ from examples.simulated.jetstream import like, post, timed, uri
 from graph.core.errors import Problem
 from graph.ingest.formats.parse import from_records
 from graph.ingest.formats.readers.jetstream import read_live
-from workers.collect.bluesky import disk
-from workers.collect.bluesky.accounts import dids
-from workers.collect.bluesky.request import Request, stream_address
+from workers.collect.bluesky import disk, names
+from workers.collect.bluesky.api import Api
+from workers.collect.bluesky.request import Request, api_address, stream_address
 from workers.collect.bluesky.selection import select
 
 A, B = "did:plc:a", "did:plc:b"
@@ -19,7 +21,9 @@ A, B = "did:plc:a", "did:plc:b"
 @pytest.fixture
 def chosen(db):
     def choose(events, **options):
-        batch = from_records(timed(events, 1_700_000_000_000_000), read_live).batch
+        batch = from_records(
+            timed(events, 1_700_000_000_000_000), partial(read_live, syncs={})
+        ).batch
         return sorted(select(db, Request("", **options), batch)[1] - 1)
 
     return choose
@@ -73,7 +77,14 @@ def test_addresses_and_accounts_as_people_write_them():
     assert stream_address("https://example.org/") == "wss://example.org/subscribe"
     assert stream_address("example.org") == "wss://example.org/subscribe"
     assert stream_address("ws://127.0.0.1:9/a") == "ws://127.0.0.1:9/a"
-    assert dids([f" {A}", f"https://bsky.app/profile/{B}/", A], None) == [A, B]
+    with Api(None) as api:
+        assert names.accounts([f" {A}", f"https://bsky.app/profile/{B}/", A], [], api) == [A, B]
+
+
+def test_bluesky_s_hosts_are_the_default_unless_the_stream_is_local():
+    assert stream_address(None).endswith("bsky.network/xrpc/network.bsky.jetstream.subscribeEvents")
+    assert api_address(None, stream_address(None)) == "https://public.api.bsky.app"
+    assert api_address(None, "ws://127.0.0.1:9/subscribe") is None
 
 
 @pytest.mark.parametrize(
@@ -90,6 +101,10 @@ def test_addresses_and_accounts_as_people_write_them():
         (["--since", "2999-01-01"], "in the past"),
         (["--account", "a.example.org"], "--api-url"),
         (["--reader", "someone"], "not a Bluesky account"),
+        (["--only-named"], "needs an --account"),
+        (["--only", "likes"], "add --history"),
+        (["--history", "--word", "a"], "--word is for the stream"),
+        (["--api-url", "http://127.0.0.1:9", "--post", "3kabc"], "not a post"),
     ],
 )
 def test_bad_options_are_refused_before_anything_starts(options, message, tmp_path):
