@@ -26,6 +26,8 @@ class Holder(NamedTuple):
     role: Role
     rate: int | None = None
     suspended_at: str | None = None
+    # The token's name, else its id. The owner's link has none.
+    name: str | None = None
 
 
 def issue(store: Store, role: Role, name: str | None = None, rate: int | None = None) -> str:
@@ -118,7 +120,9 @@ def _holder(store: Store, name: str) -> Holder | None:
         return None
     if "token" in record:
         return _holder(store, record["token"])
-    return Holder(_id(name), record["role"], record.get("rate"), record.get("suspended_at"))
+    limits = record.get("rate"), record.get("suspended_at")
+    called = None if "expires" in record else record.get("name") or _id(name)
+    return Holder(_id(name), record["role"], *limits, called)
 
 
 def _record(store: Store, name: str) -> dict[str, Any] | None:

@@ -23,7 +23,7 @@ class WebContext(Context):
         self._state = state()
         super().__init__(role=g.role, db=self._state.db, store=self._state.store)
         if "holder" in g:
-            self.caller = g.holder.id
+            self.caller, self.coder = g.holder.id, g.holder.name or self.coder
 
     def snapshot(self, *, latest: bool = False) -> Snapshot:
         return self._state.snapshot.caught_up() if latest else self._state.snapshot.get()

@@ -60,6 +60,16 @@ UNDATED = -(2**62)
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
 
 
+def class_properties(task: str) -> tuple[str, str, str, str]:
+    """A node's properties for its likeliest class, its probability, all of them, and the model."""
+    return (
+        f"classified_{task}",
+        f"confidence_in_{task}",
+        f"probabilities_of_{task}",
+        f"classifier_of_{task}",
+    )
+
+
 def millis(value: str) -> str:
     """Cypher for a stored datetime as epoch milliseconds; null for anything else."""
     return f"CASE WHEN {value} IS :: ZONED DATETIME THEN {value}.epochMillis END"

@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 
 BOTS = "bots"
 BOT_CLASSES = ("bot", "human")
+# The built-in tasks that take no labels.
+TAKEN_NAMES = ("engagement", "popularity")
 PREFIX = "label_"
 # As a row's label, it takes that coder's label off.
 REMOVED = ""

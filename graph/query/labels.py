@@ -1,5 +1,6 @@
 """The tasks that the graph has labels for, and each task's labels."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,12 +10,23 @@ from graph.core.db import Database
 from graph.core.errors import NotFound, Problem
 from graph.ingest.fields import own_property
 from graph.ingest.formats.labels import tidied
-from graph.ingest.labels import BOT_CLASSES, BOTS, CODINGS, TASKS, property_names, task_name
+from graph.ingest.labels import (
+    BOT_CLASSES,
+    BOTS,
+    CODINGS,
+    TASKS,
+    as_rows,
+    property_names,
+    task_name,
+)
 
 Entity = Literal["user", "tweet"]
 ENTITIES: tuple[Entity, ...] = ("user", "tweet")
 # A column with more values than this holds names or amounts, not classes.
 MAX_CLASSES = 200
+# A bot model needs this many of each class. Another needs so many in all, and of two classes.
+MIN_BOT_LABELS = 5
+MIN_LABELS, MIN_CLASS_LABELS = 10, 2
 _ROWS = pl.Schema(dict.fromkeys(("id", "label", "split", "group"), pl.String()))
 
 
@@ -26,6 +38,19 @@ class LabelTask:
     counts: dict[str, int]
     # The loaded column that gives the label wherever no labels table or coder does.
     column: str | None = None
+
+
+def lacking(counts: dict[str, int], bots: bool) -> str | None:
+    """A sentence on what a training still needs, given each class's labels; None if nothing."""
+    if bots:
+        short = {name: MIN_BOT_LABELS - counts.get(name, 0) for name in BOT_CLASSES}
+        needs = [f"{count} more labelled {name}" for name, count in short.items() if count > 0]
+    else:
+        more = MIN_LABELS - sum(counts.values())
+        needs = [f"{more} more label{'s' * (more > 1)}"] if more > 0 else []
+        if sum(count >= MIN_CLASS_LABELS for count in counts.values()) < 2:
+            needs.append(f"two classes with {MIN_CLASS_LABELS} labels each")
+    return f"Training needs {' and '.join(needs)}." if needs else None
 
 
 def tasks(db: Database) -> list[LabelTask]:
@@ -72,20 +97,37 @@ def read(db: Database, task: LabelTask) -> pl.DataFrame:
     return rows.with_columns(spelled(task, rows["label"])).drop_nulls("label").sort("id")
 
 
-def codings(db: Database, task: LabelTask) -> list[dict]:
-    """The label properties, with the `id`, of the nodes on which a coder has left a name."""
+def codings(db: Database, task: LabelTask) -> pl.DataFrame:
+    """The `id`, `coder` and `label` of each label that a named coder gave."""
     query = f"""
         {_labelled(task.name, task.entity, None)} AND n.{CODINGS} IS NOT NULL
         RETURN collect(properties(n))
     """
-    return db.value(query, names=[*property_names(task.name)])
+    rows = [
+        (node["id"], row["coder"], row["label"])
+        for node in db.value(query, names=[*property_names(task.name)])
+        for row in as_rows(node)
+        if row["task"] == task.name and row.get("coder")
+    ]
+    frame = pl.DataFrame(rows, dict.fromkeys(("id", "coder", "label"), pl.String), orient="row")
+    return frame.with_columns(spelled(task, frame["label"]))
+
+
+def require_entities(db: Database, wanted: Iterable[tuple[str, str]]) -> None:
+    """Refuse pairs of a task and "user" or "tweet" that would have one task label both."""
+    if not (new := {pair for pair in wanted if pair[0] != BOTS}):
+        return
+    pairs = new | set(_named(db))
+    for name, _ in new:
+        if {(name, entity) for entity in ENTITIES} <= pairs:
+            raise Problem(f"{name} cannot label both accounts and posts; use two tasks.")
 
 
 def spelled(task: LabelTask, labels: pl.Series) -> pl.Series:
     """Labels as the task's classes spell them; null for what is none of them."""
-    classes = {name.lower(): name for name in task.counts}
+    classes = pl.Series(list(task.counts), dtype=pl.String)
     folded = tidied(labels).str.to_lowercase()
-    return folded.replace_strict(classes, default=None, return_dtype=pl.String)
+    return folded.replace_strict(classes.str.to_lowercase(), classes, default=None)
 
 
 def start(db: Database, name: str, entity: Entity, classes: list[str]) -> None:

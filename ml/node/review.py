@@ -1,4 +1,4 @@
-"""Which accounts to label next."""
+"""Rank the accounts whose label would teach the bot model most."""
 
 import numpy as np
 from scipy.stats import rankdata
@@ -33,20 +33,6 @@ def review_queue(snapshot: Snapshot, setup: Setup, scores: np.ndarray) -> np.nda
         novelty = np.minimum(novelty, 1.01 - np.exp(-distance / scale))
         value[best] = -1
     return users[queue]
-
-
-def to_start_with(snapshot: Snapshot, limit: int) -> np.ndarray:
-    """Before there is a model: unlabelled accounts that can be judged, from busy to quiet."""
-    arrays = snapshot.arrays
-    indexes = (arrays.events.of_user, arrays.follows.of_src, arrays.follows.of_dst)
-    activity = np.sum([np.diff(index.start)[:-1] for index in indexes], axis=0)
-    profiled = np.diff(arrays.profiles.start)[:-1] > 0
-    users = np.flatnonzero((profiled if profiled.any() else activity > 0) & _unlabelled(snapshot))
-    users = users[np.argsort(-activity[users], kind="stable")]
-    # Steps of the golden ratio cover the range evenly, wherever the reviewer stops.
-    places = (np.arange(2 * limit) * (5**0.5 - 1) / 2 % 1) ** 2 * len(users)
-    picked = dict.fromkeys([*places.astype(int)[: len(users)], *range(min(limit, len(users)))])
-    return users[list(picked)[:limit]]
 
 
 def _unlabelled(snapshot: Snapshot) -> np.ndarray:

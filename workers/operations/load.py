@@ -28,6 +28,7 @@ class LoadOptions(Request):
         None, description="The label of all users in a Cresci users.csv."
     )
     task: str | None = Field(None, description="The task of labels that do not name theirs.")
+    coder: str | None = Field(None, description="Who gave the labels, if the file does not say.")
     edges: (
         Literal["follows", "followed-by", "mutual", "retweets", "replies", "mentions", "quotes"]
         | None

@@ -1,12 +1,15 @@
 from app.cli.commands import prints
-from app.cli.common import note, print_records
+from app.cli.common import note, one_line, print_records
+from app.cli.views.labels import class_counts
 from workers.operations.review import ReviewQueue, review_queue
 
 
 @prints(review_queue)
 def _list(queue: ReviewQueue) -> None:
-    if accounts := queue["accounts"]:
-        print_records(list(accounts[0]), accounts)
-        note("Label them on the workbench's review page, or load a table of user_id, label.")
+    task = queue["task"]
+    if rows := queue["accounts"] or queue["tweets"]:
+        print_records(list(rows[0]), rows, text=lambda row: one_line(row["text"]))
+        note("Label them on the workbench's review page, with `labels set`, or in a labels table.")
     else:
-        note("There is no unlabelled account to review.")
+        note(f"There is no {'account' if task['entity'] == 'user' else 'post'} left to review.")
+    note(f"Labels so far: {class_counts(task)}. {task['needs'] or ''}".strip())

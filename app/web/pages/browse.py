@@ -47,11 +47,6 @@ def user(id: str) -> Values:
     return {"user": call(browse.get_user, id=id), **_available_scores()}
 
 
-@page("/parts/account", "parts/account.html")
-def account() -> Values:
-    return user(request.args["id"])
-
-
 @page("/tweets/<path:id>", "tweet.html")
 def tweet(id: str) -> Values:
     return {"tweet": call(browse.get_tweet, id=id), **_available_scores()}

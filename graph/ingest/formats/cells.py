@@ -69,7 +69,7 @@ def typed(name: str, frame: pl.DataFrame, reading: Reading, reject_rounded: bool
     ids that look rounded to trailing zeros are unreadable too.
     """
     if name == "labels":
-        frame = labels.checked(frame, reading.options.task)
+        frame = labels.checked(frame, reading.options)
     columns = []
     faults = [pl.col(FAULT) if FAULT in frame.columns else pl.lit(None, pl.String)]
     for column in frame.select(pl.col(pl.String)):

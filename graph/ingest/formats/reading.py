@@ -43,6 +43,7 @@ class Options:
     owner: str | None = None
     label: Literal["bot", "human"] | None = None
     task: str | None = None
+    coder: str | None = None
     edges: Edges | None = None
     compliance: Literal["posts", "users"] | None = None
     dates: Literal["day-first", "month-first"] | None = None

@@ -29,6 +29,8 @@ class Context:
     """The study, as a worker reaches it. The command line and the web server each extend this."""
 
     role = Role.admin
+    # The name that the caller's labels are kept under.
+    coder = "owner"
     # The record of the work under way: set in a worker, and inside `recorded`.
     job: jobs.Run
 

@@ -89,6 +89,7 @@ document.addEventListener("submit", (event) => {
     const reply = await call(...target.split(" "), body ? JSON.parse(body) : valuesOf(form));
     if (reply.status === 202) location.assign(withSlice(`/jobs/${(await reply.json()).id}`));
     else if (into) fill(document.querySelector(into), await reply.text());
+    else if (then?.includes("{name}")) location.assign(withSlice(then.replace("{name}", encodeURIComponent((await reply.json()).name))));
     else if (then) location.assign(withSlice(then));
     else location.reload();
   });
