@@ -5,6 +5,7 @@ import secrets
 import shutil
 from collections.abc import Callable
 from io import FileIO
+from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock
@@ -29,6 +30,11 @@ def graph_state(db: Database) -> State:
     """The change log's position and the graph's counts now, after checking for edits over Bolt."""
     notice_edits(db)
     return State(changelog.position(db), social_counts(db))
+
+
+def derived_folder(db: Database, snapshot: Snapshot) -> Path:
+    """Where to keep what is computed from snapshots. It goes with the epoch, as on `forget`."""
+    return db.settings.snapshot_dir / f"derived-{snapshot.state.position.epoch}"
 
 
 class _Version(NamedTuple):
@@ -124,6 +130,8 @@ class SnapshotCache:
     def _publish(self, state: State, tables: Tables) -> Snapshot:
         name, snapshot = secrets.token_hex(NAME_BYTES), Snapshot(state, tables, build(tables))
         self._clear()
+        for derived in set(self.folder.glob("derived-*")) - {derived_folder(self.db, snapshot)}:
+            shutil.rmtree(derived, ignore_errors=True)
         try:
             files.save(snapshot, self.folder / name)
             (self.folder / "NEXT").write_text(name)

@@ -96,6 +96,8 @@ def awkward_rows():
         yield "tweets", {"id": f"k{n}", "tokens": list(range(n + 1)), "created_at": n / 8 - 2e9}
         yield "users", {"id": f"{text}u", "name": text, "feature_a b": [1e-300, -1e999, 2.0][n % 3]}
         yield "labels", {"user_id": f"l{n % 3}", "label": ["bot", "human", None][n % 4 % 3]}
+        coded = {"task": "side", "label": ["x", "y", ""][n % 4 % 3], "coder": [None, "kim"][n % 2]}
+        yield "labels", coded | {["user_id", "tweet_id"][n % 5 % 2]: f"l{n % 3}", "labelled_at": n}
         yield "follows", {"follower_id": "a", "followed_id": "b", "record": f'r;{n % 2},"\n'}
 
 

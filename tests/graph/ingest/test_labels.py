@@ -5,7 +5,6 @@ import pytest
 
 from graph.core.errors import NotFound, Problem
 from graph.ingest.load import load
-from graph.ingest.sources import earlier
 from graph.query import labels
 from graph.query.export.input_tables import table_frames
 from graph.query.export.privacy import Privacy
@@ -130,12 +129,12 @@ def test_unloading_labels_leaves_those_of_the_other_sources(db, store, is_earlie
     if is_earlier:
         put(db, labels=FIRST)
     else:
-        add(db, store, earlier.NAME, labels=FIRST)
+        add(db, store, "earlier", labels=FIRST)
     before = graph(db)
     add(db, store, "second", labels=SECOND)
     assert unload(db, store, "second")["labels"] == 2
     assert graph(db) == before
-    unload(db, store, earlier.NAME)
+    unload(db, store, "earlier")
     assert graph(db) == []
 
 
