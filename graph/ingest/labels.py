@@ -10,6 +10,7 @@ import json
 import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 BOTS = "bots"
 BOT_CLASSES = ("bot", "human")
@@ -45,7 +46,7 @@ class Coding(NamedTuple):
 
 def task_name(text: str) -> str:
     """A task's name as it is stored: `Party ID` is `party_id`."""
-    name = re.sub(r"[\W_]+", "_", text.lower()).strip("_")
+    name = re.sub("[^a-z0-9\u00c0-\U0010ffff]+", "_", normalize("NFKC", text).lower()).strip("_")
     return BOTS if name == "bot" else name
 
 

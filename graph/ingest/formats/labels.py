@@ -12,7 +12,7 @@ _NAME_THE_TASK = "for classes of your own, add a column task or load with --task
 
 def tidied(classes: pl.Series) -> pl.Series:
     """Classes without stray spaces, and with 1.0 as 1."""
-    plain = classes.str.normalize("NFKC").str.replace_all(r"\s+", " ").str.strip_chars()
+    plain = classes.str.normalize("NFC").str.replace_all(r"[\s\p{Cc}]+", " ").str.strip_chars()
     return plain.str.replace(r"^(-?\d+)[.,]0+$", "${1}").replace("", None)
 
 

@@ -140,9 +140,13 @@ def without_markers(frame: pl.DataFrame) -> pl.DataFrame:
     """Null the words that R, pandas and databases write for a missing value."""
     names = [column.name for column in filled(frame) if not column.name.startswith("_")]
     prose = pl.col([name for name in names if _PROSE.search(name)])
-    others = pl.col([name for name in names if not _PROSE.search(name)])
+    others = pl.col([name for name in names if not _PROSE.search(name) and name != "label"])
+    # `None` is a usual class, as of a post that takes no side.
+    label = pl.col([name for name in names if name == "label"])
     return frame.with_columns(
-        pl.when(prose != "NA").then(prose), pl.when(~others.is_in(_MISSING)).then(others)
+        pl.when(prose != "NA").then(prose),
+        pl.when(~others.is_in(_MISSING)).then(others),
+        pl.when(~label.is_in(_MISSING) | (label == "None")).then(label),
     )
 
 

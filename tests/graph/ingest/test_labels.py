@@ -46,6 +46,12 @@ def test_a_class_is_one_however_it_was_typed(save):
     }
 
 
+def test_none_is_a_class_and_na_is_not(save):
+    found = Read(save("user_id,label,task", "a,None,ｓｉｄｅ", "b,NA,side"))  # noqa: RUF001
+    assert found("labels", "label", "task") == {("None", "side")}
+    assert found.rejects == [(3, "label is missing")]
+
+
 @pytest.mark.parametrize("column", ["user_id", "tweet_id"])
 def test_other_classes_need_a_task(save, column):
     path = save(f"{column},label", "1,left", "2,right")
