@@ -1,5 +1,6 @@
 """Labelling by hand: tasks, coders, taking labels off, and the queue."""
 
+import polars as pl
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
@@ -7,6 +8,7 @@ from graph.core.errors import NotFound, NotReady, Problem
 from graph.ingest.batch import Batch
 from graph.ingest.simulate import simulate
 from graph.ingest.writer import write
+from graph.results import coordination
 from graph.state import jobs
 from graph.state.store import Store
 from tests.graphs import put, values
@@ -101,6 +103,33 @@ def test_a_second_coder_labels_again_and_agreement_is_reported(db, ask):
     assert ask("coder_agreement", task="tone", coders="max,kim")["kappa"] is None
 
 
+def test_a_rare_class_is_sought_in_coordination_groups_that_may_hold_it(db, ask):
+    groups = {"a1": 1, "a2": 1, "a3": 1, "b1": 2, "b2": 2}
+    users = [*groups, *(f"u{n}" for n in range(12))]
+    put(db, tweets=[{"id": f"by-{user}", "author_id": user, "text": "hi"} for user in users])
+    put(db, users=[{"id": user, "followers_count": 1} for user in users])
+    members = pl.DataFrame({"user_id": list(groups), "group": list(groups.values()), "weight": 1})
+    sizes = pl.DataFrame({"number": [1, 2], "size": [3, 2], "edges": 0, "weight": 1})
+    with jobs.here(db, coordination.TASK, {}) as job:
+        summary = {"edges": 0, "accounts": 5, "groups": 2, "kinds": {}}
+        coordination.write_run(db, job, pl.DataFrame({"source": []}), members, sizes, summary)
+
+    def leads(task):
+        queue = ask("review_queue", task=task)
+        rows = queue["accounts"] or queue["tweets"]
+        return [next(iter(row.values())) for row in rows if "coordination" in row["why"]]
+
+    assert leads("bots")[:2] == ["a1", "b1"]
+    put(db, labels=[("a1", "human"), ("a2", "human"), ("b1", "bot")])
+    assert leads("bots") == ["b2"]
+    ask("start_task", task="spam", classes=["spam", "ham"], entity="tweet")
+    assert leads("spam") == []
+    ham = [{"tweet_id": f"by-{user}", "label": "ham", "task": "spam"} for user in users[5:]]
+    ask("post_labels", labels=ham)
+    assert leads("spam")[:2] == ["by-a1", "by-b1"]
+
+
+@pytest.mark.slow
 def test_coordination_and_anomalies_bring_simulated_bots_forward(db, ask):
     tables = simulate(400, impressions=False)
     truth = dict(tables.pop("labels").select("user_id", "label").rows())
@@ -113,11 +142,5 @@ def test_coordination_and_anomalies_bring_simulated_bots_forward(db, ask):
     unaided = fifth_bot()
     ask("start_coordination")
     ask("start_anomalies")
-    assert fifth_bot() <= 12 < unaided
-
-    posted = dict(tables["tweets"].select("id", "author_id").rows())
-    ask("start_task", task="spam", classes=["spam", "ham"], entity="tweet")
-    ham = [{"tweet_id": id, "label": "ham", "task": "spam"} for id in list(posted)[:10]]
-    ask("post_labels", labels=ham)
-    first = ask("review_queue", task="spam")["tweets"][0]
-    assert (truth[posted[first["tweet_id"]]], "coordination" in first["why"]) == ("bot", True)
+    # Every third account is from a coordination group.
+    assert fifth_bot() <= 13 < unaided

@@ -47,7 +47,7 @@ def test_a_class_is_one_however_it_was_typed(save):
 
 
 def test_none_is_a_class_and_na_is_not(save):
-    found = Read(save("user_id,label,task", "a,None,ｓｉｄｅ", "b,NA,side"))  # noqa: RUF001
+    found = Read(save("user_id,label,task", "a,None,ｓｉｄｅ", "b,NA,side"))
     assert found("labels", "label", "task") == {("None", "side")}
     assert found.rejects == [(3, "label is missing")]
 
