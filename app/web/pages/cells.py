@@ -45,10 +45,15 @@ def as_plain_table(columns: list[str], rows: list[list[Any]]) -> dict[str, list[
         values = [row[place] for row in rows]
         table[name] = list(map(_plain, values))
         if any(isinstance(value, JsonNode) for value in values) and f"{name}_label" not in columns:
-            table[f"{name}_label"] = [
-                caption(value) if isinstance(value, JsonNode) else None for value in values
-            ]
+            table[f"{name}_label"] = list(map(_label, values))
     return {"columns": list(table), "rows": list(zip(*table.values(), strict=True))}
+
+
+def _label(value: Any) -> str | None:
+    if not isinstance(value, JsonNode):
+        return None
+    # With its @, a handle would have to be guarded as a formula.
+    return value["properties"].get("screen_name") or caption(value)
 
 
 def _plain(value: Any) -> Any:

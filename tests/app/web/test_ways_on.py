@@ -161,8 +161,8 @@ def test_a_query_infers_types_warns_and_keeps_its_work(page):
     result.get_by_role("link", name="Next").click()
     expect(result.locator(".range")).to_have_text("101 to 120 of 120")
     rows = records(download(result, "Result as CSV"))
-    ends = {"source": "r01", "source_label": "@ring_01", "target": STAR}
-    assert (len(rows), rows[0]) == (120, ends | {"target_label": "@big_star"})
+    ends = {"source": "r01", "source_label": "ring_01", "target": STAR}
+    assert (len(rows), rows[0]) == (120, ends | {"target_label": "big_star"})
 
     page.goto("/jobs")
     page.go_back()
