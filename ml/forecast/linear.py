@@ -24,10 +24,10 @@ class Design(NamedTuple):
     factors: np.ndarray
     values: np.ndarray
 
-    def normal_equations(self, growth: np.ndarray, row_weights: np.ndarray) -> np.ndarray:
+    def normal_equations(self, growth: np.ndarray) -> np.ndarray:
         """[columns, columns + 1]: the Gram matrix, then the right-hand side."""
         matrix = np.hstack([self.nearness, *(self.values * f[:, None] for f in self.factors.T)])
-        return (matrix.T * row_weights) @ np.column_stack([matrix, growth])
+        return matrix.T @ np.column_stack([matrix, growth])
 
     def times(self, weights: np.ndarray) -> np.ndarray:
         """The matrix times `weights` [columns], without the memory that the matrix would take."""
@@ -49,7 +49,7 @@ class LinearModel(ForecastModel):
         designs, equations = [], []
         for _, held in folds:
             designs.append(self._design(folds.action, folds.inputs[held], scaling))
-            equations.append(designs[-1].normal_equations(folds.growth[held], folds.weights[held]))
+            equations.append(designs[-1].normal_equations(folds.growth[held]))
         of_others = np.sum(equations, axis=0) - equations
         # Intercepts are all but free, and the pace, which tells most, is penalised little.
         names = np.array(list(self.setup.typical))[scaling.columns + scaling.gaps]

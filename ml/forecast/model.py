@@ -21,8 +21,6 @@ from ml.forecast.labels import Target
 from ml.node.scaling import Scaling
 
 FOLDS = 5
-# How many times as much the newest post weighs in a fit as the oldest.
-RECENCY = 7
 
 # From inputs to growth [rows], as `intervals.growth_to` defines it.
 type Regressor = Callable[[Inputs], np.ndarray]
@@ -83,14 +81,8 @@ class Folds:
         for fold in np.unique(self.fold):
             yield np.flatnonzero(self.fold != fold), np.flatnonzero(self.fold == fold)
 
-    @property
-    def weights(self) -> np.ndarray:
-        """[rows], with a mean of 1."""
-        weights = np.geomspace(1, RECENCY, len(self.growth))
-        return weights / weights.mean()
-
     def error(self, growth: np.ndarray) -> float:
-        return float(np.mean(self.weights * (growth.clip(0) - self.growth) ** 2))
+        return float(np.mean((growth.clip(0) - self.growth) ** 2))
 
 
 class ForecastModel(Candidate):

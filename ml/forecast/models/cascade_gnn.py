@@ -57,7 +57,7 @@ class Model(ForecastModel):
     def fit(self, folds: Folds) -> tuple[Files, np.ndarray]:
         scaling, device = self.setup.scaling(folds.inputs), torch_device(folds.tuning.device)
         tensors = [tensor.to(device) for tensor in self._tensors(folds.inputs, scaling)]
-        growth, weights = torch.tensor(np.stack([folds.growth, folds.weights])).float().to(device)
+        growth = torch.tensor(folds.growth).float().to(device)
         torch.manual_seed(self.setup.seed)
         networks = _networks(scaling, folds.growth.mean()).to(device)
         optimiser, random = adamw(networks, 0.005, 0.1), np.random.default_rng(self.setup.seed)
@@ -71,7 +71,7 @@ class Model(ForecastModel):
                     for network, (fitted, _) in pairs:
                         rows = torch.from_numpy(random.choice(fitted, BATCH))
                         predicted = network(*(tensor[rows] for tensor in tensors))
-                        (weights[rows] * (predicted - growth[rows]) ** 2).mean().backward()
+                        nn.functional.mse_loss(predicted, growth[rows]).backward()
                     optimiser.step()
                 yield epoch
 

@@ -34,7 +34,7 @@ class Model(ForecastModel):
         values, scale = self.setup.matrix(folds.inputs), self._scale(folds.action, folds.inputs)
         result: dict[str, Any] = lgb.cv(
             boosting.FIXED | PARAMETERS | {"seed": self.setup.seed},
-            lgb.Dataset(values, folds.growth / scale, weight=folds.weights * scale**2),
+            lgb.Dataset(values, folds.growth / scale, weight=scale**2),
             self.settings.rounds,
             list(folds),
             callbacks=[lgb.early_stopping(boosting.PATIENCE, verbose=False)],

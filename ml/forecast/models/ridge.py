@@ -27,12 +27,11 @@ class Model(LinearModel):
         residuals = folds.growth - super().regressor(folds.action, files)(folds.inputs)
         used = np.unique(terms.indices)
         weights, growth = np.zeros(terms.shape[1], np.float32), linear
-        terms, roots = terms[:, used], np.sqrt(folds.weights)
-        weighted, residuals = diags_array(roots) @ terms, roots * residuals
+        terms = terms[:, used]
         for penalty in PENALTIES:
             # The rows of one post say much the same, so they take a greater penalty.
             damp = np.sqrt(penalty * (2 if self.setup.has_cascades else 1))
-            fits = [lsqr(weighted[rows], residuals[rows], damp, 1e-3, 1e-3)[0] for rows, _ in folds]
+            fits = [lsqr(terms[rows], residuals[rows], damp, 1e-3, 1e-3)[0] for rows, _ in folds]
             held_out = [terms[held] @ fit for (_, held), fit in zip(folds, fits, strict=True)]
             if folds.error(trial := linear + np.concatenate(held_out)) >= folds.error(growth):
                 break
