@@ -23,7 +23,7 @@ Round = tuple[int, np.ndarray, np.ndarray]
 def newer(snapshot: Snapshot, pool: Labelled) -> Iterator[Round]:
     """Each of the four newest tenths of every group, after a training on all older accounts."""
     rows = pl.DataFrame(
-        {"group": pool.groups.tolist(), "made": snapshot.arrays.user_created_at[pool.users]}
+        {"group": pool.groups.tolist(), "made": snapshot.arrays.user_created_at[pool.numbers]}
     )
     place = (pl.col("made").rank("ordinal") - 1) * 10 // pl.len()
     tenth = rows.select(place.over("group")).to_series().to_numpy()
@@ -33,7 +33,7 @@ def newer(snapshot: Snapshot, pool: Labelled) -> Iterator[Round]:
 
 def few(snapshot: Snapshot, pool: Labelled) -> Iterator[Round]:
     for seed in range(12):
-        drawn = np.random.default_rng(seed).permutation(len(pool.users)) < 300
+        drawn = np.random.default_rng(seed).permutation(len(pool.numbers)) < 300
         yield seed, drawn, ~drawn
 
 

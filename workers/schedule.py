@@ -34,11 +34,15 @@ def due(db: Database, interval: int) -> Iterator[Due]:
     store = Store()
     cards = Registry(store).cards()
     active_cards = {card["task"]: card for card in cards if card["active"]}
-    active = [active_cards[task.name] for task in tasks.every() if task.name in active_cards]
+    active = [
+        active_cards[task] for task in Registry(store).active_models() if task in active_cards
+    ]
     if not active:
         return
     graph = graph_state(db).fingerprint()
-    trainings = {task: jobs.latest(db, 10, f"train-{task}") for task in tasks.names()}
+    trainings = {
+        task: jobs.latest(db, 10, f"train-{task}") for task in {*tasks.names(), *active_cards}
+    }
     # A restored study starts its interval anew, and until then predicts as the original did.
     restores = jobs.latest(db, 1, "restore")
     # One training at a time leaves the worker's other place to scoring and to users' jobs.

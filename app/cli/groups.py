@@ -37,6 +37,16 @@ class Commands(TyperGroup):
         return super().resolve_command(context, words)
 
 
+class _Words(TyperGroup):
+    """The commands of one file. One that is named in capitals takes any other word as its first."""
+
+    def resolve_command(self, context: Any, words: list[str]) -> Any:
+        fallback = next((name for name in self.commands if name.isupper()), None)
+        if not fallback or (words[0] in self.commands and words[0] != fallback):
+            return super().resolve_command(context, words)
+        return "", self.commands[fallback], words
+
+
 class _Files(Mapping[str, Any]):
     def __init__(self, packages: tuple[str, ...]) -> None:
         self._modules = {
@@ -60,7 +70,9 @@ class _Files(Mapping[str, Any]):
             settings: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None}
             return Commands((module_name,), name=name, help=summary, **settings)
         module = import_module(module_name)
-        app = typer.Typer(name=name, help=summary, add_completion=False, rich_markup_mode=None)
+        app = typer.Typer(
+            name=name, cls=_Words, help=summary, add_completion=False, rich_markup_mode=None
+        )
         if module_name.startswith("app."):
             app.command(name, help=module.__doc__)(module.command)
         else:

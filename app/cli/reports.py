@@ -1,5 +1,7 @@
 """A model's card and a comparison of models, for the terminal."""
 
+from typing import Any
+
 from app.cli.common import print_table, to_the_second
 from app.output.report import contents, tables
 lazy from ml import tasks
@@ -25,6 +27,10 @@ def print_card(card: Card) -> None:
     if (lists := tables.whole_lists(card)).rows:
         print()
         print_table(*lists)
+
+    if "confusion" in card:
+        print()
+        print_table(*tables.confusion(card["confusion"]))
     if live := card.get("live"):
         print("\nSince its training\n")
         rows = [
@@ -47,6 +53,16 @@ def print_comparison(comparison: Comparison) -> None:
         print()
         print_table(*table)
     print("", *report.remarks, sep="\n")
+
+
+def print_explanation(answer: Any) -> None:
+    """The reasons, neighbours and notes of an `Explanation`."""
+    for part, columns in (("reasons", ["text"]), ("neighbours", ["user_id", "handle", "relation"])):
+        if answer[part]:
+            print()
+            rows = ([f"{row['effect']:+.2f}", *map(row.get, columns)] for row in answer[part])
+            print_table(["log-odds", part[:-1], *columns[1:]], rows)
+    print("", *filter(None, (answer["note"], answer["trained_on"], answer["caveat"])), sep="\n")
 
 
 def headline(card: Card, metrics: Metrics | None) -> str:

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import batched
 from typing import Any
 
-from graph.core.schema import DAY, FORECAST_PROPERTIES, UNDATED
+from graph.core.schema import DAY, FORECAST_PROPERTIES, UNDATED, class_properties
 from graph.ingest import labels
 from graph.ingest.batch import (
     ACTIONS,
@@ -59,7 +59,9 @@ _TAKEN = {
 def own_property(name: str) -> str:
     """The property that holds the user's column `name`: the same, unless that is taken."""
     is_free = name[:1].isalnum() and name.lower() not in _TAKEN
-    is_free &= not name.startswith((FEATURE_PREFIX, *labels.property_names("")))
+    is_free &= not name.startswith(
+        (FEATURE_PREFIX, *labels.property_names(""), *class_properties(""))
+    )
     return name if is_free else OWN_PREFIX + name
 
 

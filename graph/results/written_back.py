@@ -69,21 +69,21 @@ def renew_predictions(db: Database, model_id: str, scores: pl.DataFrame) -> int:
     return _in_parts(db, f"{_OUTDATED} {_SCORES}", scores.filter(_IS_SCORED), model=model_id)
 
 
-def write_user_values(db: Database, values: pl.DataFrame, *, replace: bool = True) -> int:
-    """Set a property for each column beside `user_id`, and count the users that exist.
+def write_node_values(db: Database, values: pl.DataFrame, *, replace: bool = True) -> int:
+    """Set a property for each column beside `user_id` or `tweet_id`; count the nodes that exist.
 
-    A null removes it, and with `replace` so does a user's absence from `values`.
+    A null removes it, and with `replace` so does a node's absence from `values`.
     """
-    names = [name for name in values.columns if name != "user_id"]
+    label, key = ("Tweet", "tweet_id") if "tweet_id" in values.columns else ("User", "user_id")
+    names = [f"`{name}`" for name in values.columns if name != key]
     query = f"""
-        UNWIND range(0, size($user_id) - 1) AS i MATCH (u:User {{id: $user_id[i]}})
-        SET {", ".join(f"u.{name} = ${name}[i]" for name in names)} RETURN count(*)
+        UNWIND range(0, size(${key}) - 1) AS i MATCH (n:{label} {{id: ${key}[i]}})
+        SET {", ".join(f"n.{name} = ${name}[i]" for name in names)} RETURN count(*)
     """
     if replace:
-        has_any = " OR ".join(f"u.{name} IS NOT NULL" for name in names)
-        ids = db.value(f"MATCH (u:User) WHERE {has_any} RETURN collect(u.id)")
-        stale = pl.DataFrame({"user_id": ids}, {"user_id": pl.String})
-        stale = stale.join(values, on="user_id", how="anti")
+        has_any = " OR ".join(f"n.{name} IS NOT NULL" for name in names)
+        ids = db.value(f"MATCH (n:{label}) WHERE {has_any} RETURN collect(n.id)")
+        stale = pl.DataFrame({key: ids}, {key: pl.String}).join(values, on=key, how="anti")
         _in_parts(db, query, pl.concat([values.clear(), stale], how="diagonal"))
     return _in_parts(db, query, values)
 

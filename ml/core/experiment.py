@@ -75,6 +75,10 @@ class Experiment[Model: Candidate](ABC):
     def card(self) -> Card:
         """The fields of a card that describe the data: `calibrated`, `setup`, `data`, `notes`."""
 
+    def details(self, model: Model, test_scores: np.ndarray) -> Card:
+        """Further fields of a card, which describe the chosen model."""
+        return {}
+
     def predictor(self, model: Model) -> Stored:
         """The model with all that it needs to be stored and served."""
         return model

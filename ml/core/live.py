@@ -4,9 +4,9 @@ import json
 
 from graph.core.clock import iso, now
 from graph.state.store import Store
-from ml import tasks
 from ml.core.registry import load
 from ml.core.results import Card, LiveQuality
+from ml.core.task import Task
 lazy from graph.snapshot.files import Snapshot
 
 MAX_MEASUREMENTS = 2000
@@ -24,10 +24,10 @@ def with_history(store: Store, card: Card) -> Card:
     return card | {"live": history(store, card)}
 
 
-def measure(store: Store, snapshot: Snapshot, model_id: str) -> LiveQuality | None:
+def measure(task: Task, store: Store, snapshot: Snapshot, model_id: str) -> LiveQuality | None:
     """Measure a model and add that to its history; None if too little is new."""
     card, predictor = load(store, model_id)
-    task, earlier = tasks.get(card["task"]), history(store, card)
+    earlier = history(store, card)
     quality = task.live_quality(snapshot, card, predictor, earlier[-1] if earlier else None)
     if not (quality and quality["metrics"] and quality["outcomes"] >= task.min_outcomes):
         return None

@@ -118,7 +118,12 @@ class Registry:
 
     def active_models(self) -> dict[str, str]:
         """The active model's id for each task that has one."""
-        return {t.name: active for t in tasks.every() if (active := self._active(t.name))}
+        files = sorted(name for name in self.store.children("models") if name.endswith(".active"))
+        names = [
+            *(task.name for task in tasks.every()),
+            *(f.removesuffix(".active") for f in files),
+        ]
+        return {name: active for name in dict.fromkeys(names) if (active := self._active(name))}
 
     def served_task(self, model_id: str) -> str | None:
         """The task whose active model this is, if it is one."""

@@ -50,6 +50,14 @@ class Import(TypedDict):
     drift: list[Drift]
 
 
+class Confusion(TypedDict):
+    classes: list[str]
+    counts: Annotated[
+        list[list[int]],
+        Field(description="A row for each true class, a column for each predicted."),
+    ]
+
+
 class Card(TypedDict, total=False):
     """A trained model's description. The training, its job and the registry each add fields."""
 
@@ -64,6 +72,7 @@ class Card(TypedDict, total=False):
     settings: dict[str, Any]
     data: dict[str, Any]
     metrics: Annotated[dict[str, Any], Field(description="On `validation` and `test`, by model.")]
+    confusion: Annotated[Confusion, Field(description="On the test if it has one, else on folds.")]
     skipped: Annotated[dict[str, str], Field(description="Why each model was left out.")]
     lacked: Annotated[list[str], Field(description="Its inputs that the graph did not have.")]
     notes: list[str]
@@ -96,8 +105,18 @@ class Comparison(TypedDict, total=False):
     rows: Annotated[str, Field(description="The store's key for the test rows.")]
 
 
+class Share(TypedDict):
+    """A class's share among the scored, corrected for the model's errors, with a 95% interval."""
+
+    label: str
+    count: Annotated[int, Field(description="How many have it as their likeliest class.")]
+    share: float
+    low: float
+    high: float
+
+
 class Scoring(TypedDict):
-    """What a scoring of accounts wrote to the graph."""
+    """What a scoring of accounts or posts gave."""
 
     model: str
     scored: int
@@ -105,3 +124,5 @@ class Scoring(TypedDict):
     trained_on: str
     caveat: str
     batch: NotRequired[Annotated[str, Field(description="The store's key for the scores.")]]
+    shares: NotRequired[list[Share]]
+    slice: NotRequired[Annotated[str, Field(description="What the shares are of, in words.")]]

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import GenericAlias
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema, create_model
 lazy import polars as pl
@@ -18,6 +18,7 @@ from ml.core.candidate import Files, Stored
 from ml.core.catalogue import Catalogue
 from ml.core.requests import FitRequest
 from ml.core.results import Card, Comparison, LiveQuality
+lazy from graph.core.db import Database
 lazy from graph.snapshot.files import Snapshot
 lazy from ml.core.experiment import Benchmark, Experiment
 lazy from ml.core.plan import Plan
@@ -114,6 +115,10 @@ class Task(ABC):
     def how_to_train(self) -> str:
         """The advice in the error for a task without an active model."""
         return f"run `flockgraph train {self.name}` first"
+
+    def with_labels(self, db: Database) -> Self:
+        """The task with any labels that it needs and that no snapshot holds."""
+        return self
 
     @abstractmethod
     def experiment(self, snapshot: Snapshot, plan: Plan) -> Experiment:

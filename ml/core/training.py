@@ -54,6 +54,7 @@ def train(
         "skipped": trials.skipped,
         "lacked": experiment.missing_inputs(model),
     }
+    card |= experiment.details(model, scores[best])
     if champion:
         card["challenge"] = _verdict(task, *experiment.challenge(model, scores[best], champion))
     return card, experiment.predictor(model)

@@ -67,12 +67,12 @@ class Aggregates:
 
         `labels` has 1, 0 or NaN for each user of the snapshot.
         """
-        of_nodes = labels[self.subgraph.users]
+        of_nodes = labels[self.subgraph.numbers]
         is_positive, is_known = np.nan_to_num(of_nodes), np.isfinite(of_nodes).astype(float)
 
         def share(links: csr_array) -> np.ndarray:
             positives, known = (links @ mask[: links.shape[1]] for mask in (is_positive, is_known))
-            smoothed = (positives + SMOOTHING * self.setup.base_rate) / (known + SMOOTHING)
+            smoothed = (positives + SMOOTHING * self.setup.shares[1]) / (known + SMOOTHING)
             return np.where(known > 0, smoothed, np.nan).astype(np.float32)
 
         of_neighbours = share(self.subgraph.one_hop.all_links)

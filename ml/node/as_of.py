@@ -18,7 +18,7 @@ _OBSERVED = (
 
 
 def as_of(snapshot: Snapshot, until: int, *, late_profiles: bool) -> Snapshot:
-    """Without the events from `until` on. Nodes keep their numbers, and users their labels."""
+    """Without the events and posts from `until` on. Nodes keep their numbers and their labels."""
     created, edges = snapshot.arrays.content.created_at, {}
     for name, rows in snapshot.tables.edges.items():
         at = rows["at"].to_numpy()
@@ -37,8 +37,12 @@ def as_of(snapshot: Snapshot, until: int, *, late_profiles: bool) -> Snapshot:
         known = pl.Series(seen) | (users["observed_at"].fill_null(UNDATED) < until)
         users = users.with_columns(pl.when(known).then(name) for name in _OBSERVED)
     start = index(owner[visible], np.arange(visible.sum()), users.height + 1).start
+    is_earlier = pl.col("created_at").fill_null(UNDATED) < until
+    tweets = snapshot.tables.nodes["Tweet"].with_columns(
+        pl.when(is_earlier).then(pl.exclude("key"))
+    )
     tables = Tables(
-        snapshot.tables.nodes | {"User": users},
+        snapshot.tables.nodes | {"User": users, "Tweet": tweets},
         edges,
         snapshot.tables.ties.filter(pl.col("at") < until),
         snapshot.tables.retweet_clients.join(edges["RETWEETED"], on=["src", "dst"], how="semi"),

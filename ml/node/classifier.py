@@ -1,4 +1,4 @@
-"""A fitted node model with all that it needs to score any account of any snapshot."""
+"""A fitted node model with all that it needs to classify any account or post of any snapshot."""
 
 import json
 from collections.abc import Sequence
@@ -7,15 +7,19 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import softmax
 
+from graph.core.schema import UNDATED
 from graph.snapshot.files import Snapshot
 from ml.core.candidate import Files, nested, within
-from ml.core.results import Card
-from ml.node import behaviour, inputs, profiles
+from ml.core.results import Card, Share
+from ml.node import behaviour, inputs, posts, profiles
+from ml.node.edges import ids
 from ml.node.labels import Labelled, digests
+from ml.node.metrics import likeliest
 from ml.node.model import NodeModel, Setup
 from ml.node.neighbourhood import Neighbourhood, neighbourhood_of
+from ml.node.shares import HeldOut, corrected_shares
 from ml.node.task import NodeTask
 
 DIGITS = 6
@@ -28,35 +32,76 @@ STATE_FILE = "detector.json"
 class Classifier:
     task: NodeTask
     model: NodeModel
-    # Those that it was fitted on, by the accounts' `digests`. No other label reaches a score.
+    # The class numbers that it was fitted on, by `digests`. No other label reaches a score.
     labels: dict[str, int]
+    # What shares are corrected by. The first stored models lack it.
+    held_out: HeldOut | None = None
 
-    def neighbourhood(self, snapshot: Snapshot, users: np.ndarray) -> Neighbourhood:
-        return neighbourhood_of(snapshot, users, self.model.setup, _fitted_labels(self, snapshot))
+    @property
+    def classes(self) -> Sequence[str]:
+        return self.model.setup.classes
 
-    def scores(self, snapshot: Snapshot, users: np.ndarray) -> np.ndarray:
-        """The chance of the first class for distinct `users`; NaN where too little is known."""
-        setup, scores = self.model.setup, np.full(len(users), np.nan)
-        if (known := is_known(snapshot, users, setup.expected, setup.epoch)).any():
-            scores[known] = expit(self.model.logits(self.neighbourhood(snapshot, users[known])))
-        return scores.round(DIGITS)
+    def neighbourhood(self, snapshot: Snapshot, numbers: np.ndarray) -> Neighbourhood:
+        return neighbourhood_of(snapshot, numbers, self.model.setup, fitted_labels(self, snapshot))
 
-    def is_new(self, snapshot: Snapshot, labelled: Labelled) -> np.ndarray:
-        """A mask of the accounts whose present label it was not fitted on."""
-        return _fitted_labels(self, snapshot)[labelled.users] != labelled.labels
+    def probabilities(self, snapshot: Snapshot, numbers: np.ndarray) -> np.ndarray:
+        """[numbers, classes] for distinct users or tweets; NaN where too little is known."""
+        setup, chances = self.model.setup, np.full((len(numbers), len(self.classes)), np.nan)
+        if (known := is_known(snapshot, numbers, setup.entity, setup.expected, setup.epoch)).any():
+            logits = self.model.logits(self.neighbourhood(snapshot, numbers[known]))
+            chances[known] = softmax(logits, axis=1)
+        return chances.round(DIGITS)
+
+    def scores(self, snapshot: Snapshot, numbers: np.ndarray) -> np.ndarray:
+        """The probability [numbers] of the last class, such as `bot`."""
+        return self.probabilities(snapshot, numbers)[:, -1]
+
+    def shares(
+        self, snapshot: Snapshot, numbers: np.ndarray, probabilities: np.ndarray
+    ) -> list[Share]:
+        """Among those of `numbers` that have `probabilities`. A fitted label counts as it is."""
+        is_scored, size = ~np.isnan(probabilities[:, 0]), len(self.classes)
+        if not (self.held_out and is_scored.any()):
+            return []
+        labels, probabilities = (
+            fitted_labels(self, snapshot)[numbers[is_scored]],
+            probabilities[is_scored],
+        )
+        known = np.bincount(labels[~np.isnan(labels)].astype(int), minlength=size)
+        figures = corrected_shares(self.held_out, probabilities[np.isnan(labels)], known)
+        counts = np.bincount(likeliest(probabilities), minlength=size).tolist()
+        return [
+            Share(label=name, count=count, share=share, low=low, high=high)
+            for name, count, share, low, high in zip(
+                self.classes, counts, *figures.round(4).tolist(), strict=True
+            )
+        ]
+
+    def is_new(self, snapshot: Snapshot, labelled: Labelled, classes: Sequence[str]) -> np.ndarray:
+        """A mask of the examples whose present label, among `classes`, it was not fitted on."""
+        places = self.translation(classes)
+        own = np.where(places.any(axis=0), places.argmax(axis=0), -1)[labelled.labels]
+        return fitted_labels(self, snapshot)[labelled.numbers] != own
+
+    def translation(self, classes: Sequence[str]) -> np.ndarray:
+        """bool [own classes, classes]: which are the same. A task's classes may have changed."""
+        return np.equal.outer(np.array(self.classes), np.array(classes))
 
     def dump(self) -> Files:
-        state = {"setup": asdict(self.model.setup), "labels": self.labels}
+        setup = asdict(self.model.setup)
+        state = {"setup": setup, "labels": self.labels, "held_out": self.held_out}
         return {STATE_FILE: json.dumps(state).encode()} | nested("model", self.model.dump())
 
     @classmethod
     def restore(cls, task: NodeTask, card: Card, files: Files) -> Self:
         state = json.loads(files[STATE_FILE])
-        # The first stored models lack `positives`.
-        setup = Setup(**{"positives": task.plural(task.classes[0])} | state["setup"])
-        model = task.models.kind(card["name"])(setup, card["settings"])
+        setup, held_out = state["setup"], state.get("held_out")
+        if rate := setup.pop("base_rate", None):  # The first stored models were all of bots.
+            setup |= {"entity": "user", "classes": task.classes, "shares": [1 - rate, rate]}
+            setup |= {"positives": task.positives}
+        model = task.models.kind(card["name"])(Setup(**setup), card["settings"])
         model.restore(within(files, "model"))
-        return cls(task, model, state["labels"])
+        return cls(task, model, state["labels"], held_out and HeldOut(*held_out))
 
 
 def profile_fields(snapshot: Snapshot, users: np.ndarray) -> list[str]:
@@ -65,21 +110,31 @@ def profile_fields(snapshot: Snapshot, users: np.ndarray) -> list[str]:
 
 
 def is_known(
-    snapshot: Snapshot, users: np.ndarray, expected: Sequence[str], epoch: int
+    snapshot: Snapshot, numbers: np.ndarray, entity: str, expected: Sequence[str], epoch: int
 ) -> np.ndarray:
     """Whether each has enough of the `expected` fields or, with none expected, anything at all."""
-    fields = expected or profile_fields(snapshot, users)
-    present = ~np.isnan(inputs.compute(snapshot, users, fields, epoch))
+    if entity == "tweet":
+        content = snapshot.arrays.content
+        sizes = [*posts.RECEIVED, "text_length"]
+        facts = [
+            content.author[numbers] < len(snapshot.user_ids),
+            content.created_at[numbers] != UNDATED,
+            *(inputs.compute(snapshot, numbers, sizes, epoch, entity).T > 0),
+        ]
+        return np.any(facts, axis=0)
+    fields = expected or profile_fields(snapshot, numbers)
+    present = ~np.isnan(inputs.compute(snapshot, numbers, fields, epoch))
     if expected:
         return present.mean(axis=1) >= MIN_PROFILE_SHARE
-    counts = (behaviour.column(snapshot, f"graph_{n}")[users] for n in ("ties", "posts", "likes"))
-    return np.any([*present.T, *counts], axis=0)
+    acts = (behaviour.column(snapshot, f"graph_{n}")[numbers] for n in ("ties", "posts", "likes"))
+    return np.any([*present.T, *acts], axis=0)
 
 
-@lru_cache(maxsize=1)
-def _fitted_labels(classifier: Classifier, snapshot: Snapshot) -> np.ndarray:
-    """For each user of the snapshot, the label that the model was fitted on, or NaN."""
-    labels = np.full(len(snapshot.user_ids), np.nan)
-    users = classifier.task.labels(snapshot)["label"].is_not_null().arg_true().to_numpy()
-    labels[users] = [classifier.labels.get(digest, np.nan) for digest in digests(snapshot, users)]
+@lru_cache(maxsize=2)
+def fitted_labels(classifier: Classifier, snapshot: Snapshot) -> np.ndarray:
+    """For each user or tweet of the snapshot, the class that the model was fitted on, or NaN."""
+    entity = classifier.model.setup.entity
+    labels = np.full(len(ids(snapshot, entity)), np.nan)
+    numbers = np.flatnonzero(classifier.task.may_be_labelled(snapshot))
+    labels[numbers] = [classifier.labels.get(d, np.nan) for d in digests(snapshot, entity, numbers)]
     return labels

@@ -1,10 +1,12 @@
 """The whole graph as typed edges between users, tweets, hashtags and links."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import wraps
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, sparray
 
 from graph.core.schema import ENDS
 from graph.snapshot.files import Snapshot
@@ -20,8 +22,22 @@ def ids(snapshot: Snapshot, node_type: str) -> pl.Series:
     return snapshot.tables.nodes[node_type.capitalize()]["key"]
 
 
-@lru_cache(maxsize=1)
-def edges(snapshot: Snapshot) -> dict[EdgeType, Ends]:
+def once_a_snapshot[Function: Callable](function: Function) -> Function:
+    """Remember results only while their snapshot lives, since they are large."""
+    known: WeakKeyDictionary[Snapshot, dict] = WeakKeyDictionary()
+
+    @wraps(function)
+    def remembering(snapshot: Snapshot, *arguments: str) -> object:
+        results = known.setdefault(snapshot, {})
+        if arguments not in results:
+            results[arguments] = function(snapshot, *arguments)
+        return results[arguments]
+
+    return remembering  # type: ignore[return-value]
+
+
+@once_a_snapshot
+def edges(snapshot: Snapshot, /) -> dict[EdgeType, Ends]:
     """The sources and targets of each type of edge, oldest first, in both directions.
 
     Between users, the relations are those of `ties`. The others are Neo4j's in lower case, and
@@ -47,3 +63,9 @@ def adjacency(snapshot: Snapshot, source: str, target: str, *relations: str) -> 
     rows, columns = np.hstack([np.empty((2, 0), np.int32), *chosen])
     shape = len(ids(snapshot, source)), len(ids(snapshot, target))
     return csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape).sign()
+
+
+def normalised(links: sparray) -> csr_array:
+    """A symmetric adjacency with each entry divided by the roots of its two nodes' degrees."""
+    scale = links.sum(axis=1).clip(1) ** -0.5
+    return csr_array(links * scale[:, None] * scale)

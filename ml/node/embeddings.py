@@ -3,10 +3,7 @@
 They are computed once a snapshot. Only vectors of the same snapshot can be compared.
 """
 
-from collections.abc import Callable
-from functools import wraps
 from typing import Literal
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -15,7 +12,7 @@ lazy from sklearn.utils.extmath import randomized_svd
 
 from graph.snapshot.files import Snapshot
 from graph.text.words import words
-from ml.node.edges import NODE_TYPES, adjacency, ids
+from ml.node.edges import NODE_TYPES, adjacency, ids, once_a_snapshot
 
 type Basis = Literal["ties", "words"]
 
@@ -24,51 +21,49 @@ WIDTH = 128
 FITTED_ROWS, FITTED_COLUMNS = 100_000, 100_000
 
 
-def _once_a_snapshot[Function: Callable](function: Function) -> Function:
-    """Remember results only while their snapshot lives, since they are large."""
-    known: WeakKeyDictionary[Snapshot, dict] = WeakKeyDictionary()
-
-    @wraps(function)
-    def remembering(snapshot: Snapshot, *arguments: str) -> object:
-        results = known.setdefault(snapshot, {})
-        if arguments not in results:
-            results[arguments] = function(snapshot, *arguments)
-        return results[arguments]
-
-    return remembering  # type: ignore[return-value]
-
-
-@_once_a_snapshot
+@once_a_snapshot
 def embeddings(snapshot: Snapshot, entity: str, by: Basis, /) -> np.ndarray:
     """float32 [nodes, WIDTH] for every "user" or "tweet": a truncated SVD of its `tfidf`.
 
     Rows have length 1, or 0 for a node that shares nothing with another. The leading columns hold
     the coarsest structure, so the first few are an embedding too.
     """
+    rows, directions, _ = svd(snapshot, entity, by)
+    return unit(rows @ directions)
+
+
+@once_a_snapshot
+def svd(snapshot: Snapshot, entity: str, by: str, /) -> tuple[csr_array, np.ndarray, np.ndarray]:
+    """`tfidf` with its commonest terms, their directions [terms, WIDTH], and singular values."""
     rows, _ = tfidf(snapshot, entity, by)
     uses = np.bincount(rows.indices, minlength=rows.shape[1])
-    commonest = np.argsort(-uses, kind="stable")[: min(FITTED_COLUMNS, np.count_nonzero(uses))]
-    rows = rows[:, np.sort(commonest)]
-    vectors = np.zeros((rows.shape[0], WIDTH), np.float32)
+    rows = rows[:, np.sort(np.argsort(-uses, kind="stable")[:FITTED_COLUMNS])]
+    directions, strengths = (
+        np.zeros((rows.shape[1], WIDTH), np.float32),
+        np.zeros(WIDTH, np.float32),
+    )
     if rows.nnz:
         filled = np.flatnonzero(np.diff(rows.indptr))
         sample = rows[np.random.default_rng(0).permutation(filled)[:FITTED_ROWS]]
-        *_, directions = randomized_svd(sample, min(WIDTH, *sample.shape), n_iter=4, random_state=0)
-        vectors[:, : len(directions)] = rows @ directions.T
-    return unit(vectors)
+        rank = min(WIDTH, *sample.shape)
+        _, strengths[:rank], leading = randomized_svd(sample, rank, n_iter=4, random_state=0)
+        directions[:, :rank] = leading.T
+    return rows, directions, strengths
 
 
-@_once_a_snapshot
-def tfidf(snapshot: Snapshot, entity: str, by: Basis, /) -> tuple[csr_array, pl.Series]:
+@once_a_snapshot
+def tfidf(snapshot: Snapshot, entity: str, by: str, /) -> tuple[csr_array, pl.Series]:
     """float32 [nodes, terms] with rows of length 1 or 0, and the terms' names.
 
-    A term is a word, or a node as `TYPE:ID`. Terms that only one node has are left out.
+    A term is a word, or a node as `TYPE:ID`. Terms that only one node has are left out. `by` is a
+    `Basis`, or "rare ties", which weighs hubs down further and so shows small circles.
     """
-    counts, names = (_ties if by == "ties" else _words)(snapshot, entity)
+    counts, names = (_words if by == "words" else _ties)(snapshot, entity)
     uses = np.bincount(counts.indices, minlength=counts.shape[1])
     shared = np.flatnonzero(uses > 1)
     rows = csr_array(counts[:, shared])
-    rows.data = np.log1p(rows.data) * np.log1p(rows.shape[0] / uses[shared])[rows.indices]
+    rarity = (np.sqrt if by == "rare ties" else np.log1p)(rows.shape[0] / uses[shared])
+    rows.data = np.log1p(rows.data) * rarity[rows.indices]
     rows.data /= np.sqrt((rows * rows).sum(axis=1)).repeat(np.diff(rows.indptr))
     return rows.astype(np.float32), names[shared]
 

@@ -1,4 +1,4 @@
-"""Which labelled accounts a fit may learn from, and which it is tested on."""
+"""Which labelled accounts or posts a fit may learn from, and which it is tested on."""
 
 import hashlib
 from typing import NamedTuple
@@ -6,23 +6,22 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from graph.core.errors import NotReady
 from graph.core.schema import UNDATED
 from graph.snapshot.files import Snapshot
 from ml.core.plan import Plan
+from ml.node.edges import ids
 from ml.node.task import NodeTask
 
 FOLDS = 5
-MIN_LABELS = FOLDS
 MAX_LABELS = 100_000
 
 
 class Labelled(NamedTuple):
-    """Each array is [accounts]."""
+    """Each array is [examples]."""
 
     # Their numbers in the snapshot, ascending.
-    users: np.ndarray
-    # 1.0 for the task's first class, and 0.0 for the other.
+    numbers: np.ndarray
+    # The number of each one's class.
     labels: np.ndarray
     # The name of the source that each came from, or None.
     groups: np.ndarray
@@ -30,46 +29,38 @@ class Labelled(NamedTuple):
     def where(self, rows: np.ndarray) -> Labelled:
         return Labelled(*(column[rows] for column in self))
 
-    def class_sizes(self) -> tuple[int, int]:
-        positives = int(self.labels.sum())
-        return positives, len(self.labels) - positives
+    def class_sizes(self, task: NodeTask) -> dict[str, int]:
+        """In alphabetical order."""
+        sizes = np.bincount(self.labels, minlength=len(task.classes)).tolist()
+        return dict(sorted(zip(task.classes, sizes, strict=True)))
 
     def folds(self, seed: int) -> np.ndarray:
-        """A fold for each account, stratified by label."""
-        order = np.lexsort((np.random.default_rng(seed).random(len(self.users)), self.labels))
+        """A fold for each example, stratified by label."""
+        order = np.lexsort((np.random.default_rng(seed).random(len(self.numbers)), self.labels))
         return np.argsort(order) % FOLDS
 
 
 def split_labels(task: NodeTask, snapshot: Snapshot, plan: Plan) -> tuple[Labelled, Labelled]:
-    """The accounts to learn from, which are all but the test split's, and those of that split."""
-    rows = task.labels(snapshot).cast(pl.String).with_row_index("user")
+    """The examples to learn from, which are all but the test split's, and those of that split."""
+    rows = task.labels(snapshot).cast(pl.String).with_row_index("number")
     rows = rows.filter(pl.col("label").is_in(task.classes))
-    users = rows["user"].to_numpy().astype(np.int64)
-    labels = (rows["label"] == task.classes[0]).to_numpy() * 1.0
-    labelled = Labelled(users, labels, rows["group"].to_numpy())
+    numbers = rows["number"].to_numpy().astype(np.int64)
+    labels = rows["label"].cast(pl.Enum(task.classes)).to_physical().to_numpy().astype(np.int64)
+    labelled = Labelled(numbers, labels, rows["group"].to_numpy())
     test = rows["split"].eq_missing("test").to_numpy()
     train = ~test
-    train &= plan.has_users(users)
+    content, is_user = snapshot.arrays.content, task.entity == "user"
+    train &= plan.has_users(numbers) if is_user else plan.has_tweets(numbers, content.author)
     if plan.since is not None:
-        train &= _last_seen(snapshot)[users] >= plan.since
+        train &= (_last_seen(snapshot) if is_user else content.created_at)[numbers] >= plan.since
     if train.sum() > MAX_LABELS:
         train[np.random.default_rng(plan.seed).permutation(train.nonzero()[0])[MAX_LABELS:]] = 0
     return labelled.where(train), labelled.where(test)
 
 
-def require_labels(task: NodeTask, labelled: Labelled, least: int = MIN_LABELS) -> None:
-    """Refuse to go on with fewer than `least` accounts of either class."""
-    (positive, negative), sizes = task.classes, labelled.class_sizes()
-    if min(sizes) < least:
-        raise NotReady(
-            f"This needs {least} accounts labelled {positive} and {least} labelled {negative}, "
-            f"outside the test split, but found {sizes[0]} and {sizes[1]}; {task.how_to_label}."
-        )
-
-
-def digests(snapshot: Snapshot, users: np.ndarray) -> list[str]:
-    """The hashes by which a stored model names its accounts, so that it holds no id."""
-    return [hashlib.sha256(id.encode()).hexdigest()[:16] for id in snapshot.user_ids[users]]
+def digests(snapshot: Snapshot, entity: str, numbers: np.ndarray) -> list[str]:
+    """The hashes by which a stored model names its examples, so that it holds no id."""
+    return [hashlib.sha256(id.encode()).hexdigest()[:16] for id in ids(snapshot, entity)[numbers]]
 
 
 def _last_seen(snapshot: Snapshot) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The accounts to score, with their one- and two-hop neighbours: all that a node model sees."""
+"""The examples to score, with the one- and two-hop neighbours of those that are accounts."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -65,36 +65,36 @@ class Subgraph:
 
     snapshot: Snapshot
     # Each node's number in the snapshot, and its inputs as float32 [nodes, inputs].
-    users: np.ndarray
+    numbers: np.ndarray
     inputs: np.ndarray
     # The seeds and their one-hop neighbours, with links to all nodes.
     one_hop: Nodes
-    # 1, 0 or NaN for each user of the snapshot, as far as the model may know the labels.
+    # The class number or NaN of each user or tweet, as far as the model may know the labels.
     labels: np.ndarray
 
 
 @dataclass(frozen=True)
 class Neighbourhood:
-    """The accounts to score, as `seeds` with links to `subgraph.one_hop`.
+    """The accounts or posts to score, as `seeds` with links to `subgraph.one_hop`.
 
     The seeds stand apart from their nodes, so that an explanation can score altered copies of them.
     """
 
     # Each seed's number in the snapshot.
-    users: np.ndarray
+    numbers: np.ndarray
     seeds: Nodes
     subgraph: Subgraph
 
     def __getitem__(self, rows: np.ndarray | slice) -> Neighbourhood:
-        return replace(self, users=self.users[rows], seeds=self.seeds[rows])
+        return replace(self, numbers=self.numbers[rows], seeds=self.seeds[rows])
 
 
 def neighbourhood_of(
-    snapshot: Snapshot, users: np.ndarray, setup: Setup, labels: np.ndarray
+    snapshot: Snapshot, seeds: np.ndarray, setup: Setup, labels: np.ndarray
 ) -> Neighbourhood:
-    """Follow the setup's relations two hops from the distinct `users`, and compute its inputs."""
-    size, relations = len(snapshot.user_ids), setup.relations
-    hops, visited = [users], np.zeros(size, bool)
+    """Follow the setup's relations two hops from the distinct `seeds`, and compute its inputs."""
+    size, relations = len(labels), setup.relations
+    hops, visited = [seeds], np.zeros(size, bool)
     edges: dict[str, list] = {name: [] for name in relations}
     for _ in range(2):
         frontier, reached = np.zeros((2, size), bool)
@@ -103,7 +103,7 @@ def neighbourhood_of(
             edges[name].append(latest(ties(snapshot)[name], frontier))
             reached[edges[name][-1][1]] = True
         hops.append(np.flatnonzero(reached & ~visited))
-    nodes, inner = np.concatenate(hops), len(users) + len(hops[1])
+    nodes, inner = np.concatenate(hops), len(seeds) + len(hops[1])
     node_of_user = np.empty(size, np.int32)
     node_of_user[nodes] = np.arange(len(nodes))
 
@@ -112,10 +112,10 @@ def neighbourhood_of(
         source, target = node_of_user[np.concatenate(by_hop, axis=1)]
         counts = np.ones(len(source), np.float32)
         links[name] = csr_array((counts, (source, target)), (inner, len(nodes)))
-    values = inputs.compute(snapshot, nodes, setup.inputs, setup.epoch)
-    seed_links = {name: matrix[: len(users), :inner] for name, matrix in links.items()}
+    values = inputs.compute(snapshot, nodes, setup.inputs, setup.epoch, setup.entity)
+    seed_links = {name: matrix[: len(seeds), :inner] for name, matrix in links.items()}
     subgraph = Subgraph(snapshot, nodes, values, Nodes(values[:inner], links, len(nodes)), labels)
-    return Neighbourhood(users, Nodes(values[: len(users)], seed_links, inner), subgraph)
+    return Neighbourhood(seeds, Nodes(values[: len(seeds)], seed_links, inner), subgraph)
 
 
 def neighbour_means(links: csr_array, values: np.ndarray) -> np.ndarray:

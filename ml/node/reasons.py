@@ -1,4 +1,7 @@
-"""Why an account got its score. Any model is asked the same way: by scoring altered copies."""
+"""Why an account or a post got its class. Any model is asked alike: by scoring altered copies.
+
+Effects are on `logits @ contrast`: with 1 and -1 for two classes, the log-odds of one to the other.
+"""
 
 from dataclasses import replace
 
@@ -18,7 +21,9 @@ REASONS, NEIGHBOURS = 6, 5
 MIN_EFFECT = 0.01
 
 
-def shapley_values(model: NodeModel, neighbourhood: Neighbourhood) -> np.ndarray:
+def shapley_values(
+    model: NodeModel, neighbourhood: Neighbourhood, contrast: np.ndarray
+) -> np.ndarray:
     """Sampled Shapley values for the one seed: its inputs, then its relations.
 
     They add up to its log-odds less those of a typical account without ties.
@@ -33,37 +38,46 @@ def shapley_values(model: NodeModel, neighbourhood: Neighbourhood) -> np.ndarray
         name: csr_array(present[:, [width + place]], dtype=np.float32) @ row
         for place, (name, row) in enumerate(seed.links.items())
     }
-    logits = _scored(model, neighbourhood, Nodes(values, links, seed.target_count))
+    logits = _scored(model, neighbourhood, Nodes(values, links, seed.target_count)) @ contrast
     steps = np.diff(logits.reshape(len(orders), -1))
     return np.take_along_axis(steps, orders, axis=1).mean(axis=0)
 
 
-def reasons(model: NodeModel, neighbourhood: Neighbourhood) -> list[Reason]:
-    """What moved the one seed's score most. Each `effect` is against a typical account."""
+def reasons(
+    model: NodeModel, neighbourhood: Neighbourhood, contrast: np.ndarray, outcome: str
+) -> list[Reason]:
+    """What moved the one seed's `outcome` most. Each `effect` is against a typical example."""
     setup, values = model.setup, neighbourhood.seeds.inputs[0]
     facts = [_fact(*known) for known in zip(setup.inputs, values, setup.typical, strict=True)]
     for name, row in neighbourhood.seeds.links.items():
-        labels = neighbourhood.subgraph.labels[neighbourhood.subgraph.users[row.indices]]
+        labels = neighbourhood.subgraph.labels[neighbourhood.subgraph.numbers[row.indices]]
         known = int(np.isfinite(labels).sum())
-        share = f" ({setup.positives} among the labelled: {np.nansum(labels):.0f} of {known})"
+        alike = np.count_nonzero(labels == contrast.argmax())
+        share = f" ({setup.classes[contrast.argmax()]} among the labelled: {alike} of {known})"
         facts.append(RELATIONS[name].capitalize() + (share if known else ""))
-    effects = shapley_values(model, neighbourhood)
-    names = [*setup.inputs, *neighbourhood.seeds.links]
+    further = model.evidence(neighbourhood, contrast)
+    effects = np.append(
+        shapley_values(model, neighbourhood, contrast), [r["effect"] for r in further]
+    )
+    names = [*setup.inputs, *neighbourhood.seeds.links, *(reason["input"] for reason in further)]
+    facts += [reason["text"] for reason in further]
     return [
         {
             "input": names[place],
-            "text": f"{facts[place]}: {'raises' if effects[place] > 0 else 'lowers'} the score",
+            "text": f"{facts[place]}: {'raises' if effects[place] > 0 else 'lowers'} {outcome}",
             "effect": round(float(effects[place]), 3),
         }
         for place in _largest(effects, REASONS)
     ]
 
 
-def neighbours(model: NodeModel, neighbourhood: Neighbourhood) -> list[Neighbour]:
+def neighbours(
+    model: NodeModel, neighbourhood: Neighbourhood, contrast: np.ndarray
+) -> list[Neighbour]:
     """The neighbours without whom the one seed's log-odds would differ most."""
     seed, subgraph = neighbourhood.seeds, neighbourhood.subgraph
     nodes = np.unique(seed.all_links.indices)
-    nodes = nodes[np.argsort(subgraph.users[nodes])]
+    nodes = nodes[np.argsort(subgraph.numbers[nodes])]
     # A copy without each of them, and a last one with all.
     left_out = csr_array(
         (np.ones(len(nodes), np.float32), (np.arange(len(nodes)), nodes)),
@@ -71,11 +85,13 @@ def neighbours(model: NodeModel, neighbourhood: Neighbourhood) -> list[Neighbour
     )
     copies = seed[np.zeros(len(nodes) + 1, int)]
     links = {name: rows - rows * left_out for name, rows in copies.links.items()}
-    logits = _scored(model, neighbourhood, replace(copies, links=links))
+    logits = _scored(model, neighbourhood, replace(copies, links=links)) @ contrast
     effects = logits[-1] - logits[:-1]
 
     def described(place: int) -> Neighbour:
-        user = subgraph.snapshot.tables.nodes["User"].row(subgraph.users[nodes[place]], named=True)
+        user = subgraph.snapshot.tables.nodes["User"].row(
+            subgraph.numbers[nodes[place]], named=True
+        )
         relations = [name for name, row in seed.links.items() if row[0, nodes[place]]]
         return {
             "user_id": user["key"],
@@ -88,9 +104,9 @@ def neighbours(model: NodeModel, neighbourhood: Neighbourhood) -> list[Neighbour
 
 
 def _scored(model: NodeModel, neighbourhood: Neighbourhood, copies: Nodes) -> np.ndarray:
-    """The log-odds [copies] of altered copies of the one seed."""
-    users = neighbourhood.users.repeat(len(copies))
-    return model.logits(replace(neighbourhood, users=users, seeds=copies))
+    """The logits [copies, classes] of altered copies of the one seed."""
+    numbers = neighbourhood.numbers.repeat(len(copies))
+    return model.logits(replace(neighbourhood, numbers=numbers, seeds=copies))
 
 
 def _largest(effects: np.ndarray, limit: int) -> np.ndarray:
@@ -103,7 +119,7 @@ def _fact(name: str, value: float, typical: float) -> str:
     words = words if inputs.is_loaded(name) else words[0].upper() + words[1:]
     if np.isnan(value):
         return f"{words} (not known)"
-    if name.startswith("is_"):
+    if name.removeprefix(inputs.AUTHOR).startswith("is_"):
         return f"{words} ({'yes' if value else 'no'})"
     return f"{words} ({_number(value)}, typically {_number(typical)})"
 

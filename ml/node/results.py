@@ -1,4 +1,4 @@
-"""The explanation of an account's score, as it is sent."""
+"""The class of one account or post with its explanation, as it is sent."""
 
 from typing import Annotated, TypedDict
 
@@ -16,3 +16,19 @@ class Neighbour(TypedDict):
     handle: str | None
     relation: str
     effect: Annotated[float, Field(description="The log-odds that this neighbour adds.")]
+
+
+class Explanation(TypedDict):
+    known: bool
+    note: str | None
+    reasons: list[Reason]
+    neighbours: list[Neighbour]
+    model: str
+    trained_on: str
+    caveat: str
+
+
+class Classified(Explanation):
+    id: str
+    label: Annotated[str | None, Field(description="Null where too little is known.")]
+    probabilities: dict[str, float]

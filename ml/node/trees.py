@@ -74,7 +74,7 @@ class NodeTrees(NodeModel):
         return np.where(np.isnan(values), self.fill, values)
 
     def importance(self) -> dict[str, Importance]:
-        return {"label": boosting.importance(self.fits, self.names)}
+        return {self.setup.classes[1]: boosting.importance(self.fits, self.names)}
 
     def dump_fits(self) -> Files:
         fill = [None if np.isnan(value) else value for value in self.fill.tolist()]

@@ -1,5 +1,7 @@
 """What can be predicted. Each file here is a task: it sets `TASK`, and the task takes its name.
 
+Any other name is that of a task of the user's own labels, which `labels.py` serves.
+
 The files import no array library until a method needs one, since commands and pages read them.
 """
 
@@ -7,27 +9,25 @@ import pkgutil
 from functools import cache
 from importlib import import_module
 
-from graph.core.errors import NotFound
 lazy from ml.core.task import Task
+lazy from ml.tasks.labels import Labels
 
 
 def names() -> list[str]:
-    """The tasks' names in alphabetical order, without importing any."""
-    return [module.name.replace("_", "-") for module in pkgutil.iter_modules(__path__)]
+    """The files' tasks in alphabetical order, without importing any."""
+    modules = (module.name for module in pkgutil.iter_modules(__path__))
+    return [module.replace("_", "-") for module in modules if module != "labels"]
 
 
 @cache
 def every() -> tuple[Task, ...]:
-    """The tasks, in the order of their `position`."""
+    """The files' tasks, in the order of their `position`."""
     modules = (import_module(f"{__name__}.{name.replace('-', '_')}") for name in names())
     return tuple(sorted((module.TASK for module in modules), key=lambda task: task.position))
 
 
 def get(name: str) -> Task:
-    for task in every():
-        if task.name == name:
-            return task
-    raise NotFound(f"There is no task {name[:40]!r}; choose from {', '.join(names())}.")
+    return next((task for task in every() if task.name == name), None) or Labels(name)
 
 
 def of_job(job_task: str) -> Task:

@@ -1,8 +1,9 @@
 lazy import numpy as np
 lazy import polars as pl
 
-from ml.core.results import Comparison
-from ml.core.task import ReportWords, SelectionRule
+from ml.core.results import Card, Comparison
+from ml.core.task import CardWords, ReportWords
+from ml.node.models import MODELS
 from ml.node.task import NodeTask
 lazy from graph.snapshot.files import Snapshot
 lazy from ml.node.classifier import Classifier
@@ -19,7 +20,8 @@ class Bots(NodeTask):
     """Whether an account is a bot, learned from the users' `label`."""
 
     noun = "bot"
-    classes = ("bot", "human")
+    classes, positive, positives = ("human", "bot"), "bot", "bots"
+    needs_profile = True
     description = "Train, evaluate, store and activate a bot model on the labelled accounts."
     introduction = (
         "It learns from accounts labelled as bot or human. Load a table of labels, or label some "
@@ -33,24 +35,42 @@ class Bots(NodeTask):
         "proof. Such models carry over badly: they can miss most bots of a kind that they were not "
         "trained on."
     )
-    # Folds reward luck where labels are few, and hide how a model does on newer accounts.
-    selection = SelectionRule(metrics=("rce",), preferred="stack")
+    models = MODELS
+    headlines = ("auc",)
+    score_property = "bot_score"
+    score_columns = (score_property,)
 
     def labels(self, snapshot: Snapshot) -> pl.DataFrame:
         return snapshot.tables.nodes["User"].select("label", "split", "group")
 
-    def plural(self, label: str) -> str:
-        return f"{label}s"
+    def may_be_labelled(self, snapshot: Snapshot) -> np.ndarray:
+        return self.labels(snapshot)["label"].is_not_null().to_numpy()
 
-    def extra_properties(
-        self, snapshot: Snapshot, classifier: Classifier, scores: np.ndarray
-    ) -> list[pl.Series]:
+    def properties(
+        self, snapshot: Snapshot, classifier: Classifier, probabilities: np.ndarray, model_id: str
+    ) -> pl.DataFrame:
+        """A scoring of all users also ranks them for review."""
+        scores = probabilities[:, 1]
+        values = pl.DataFrame({"bot_score": scores, "bot_model": model_id}, nan_to_null=True)
+        if len(scores) < len(snapshot.user_ids):
+            return values
         queue = review_queue(snapshot, classifier.model.setup, scores)
         ranks = pl.repeat(None, len(scores), dtype=pl.Int64, eager=True).alias("review_rank")
-        return [ranks.scatter(queue, np.arange(len(queue)) + 1)]
+        return values.with_columns(ranks.scatter(queue, np.arange(len(queue)) + 1))
+
+    def card_words(self, card: Card, part: str) -> CardWords:
+        counts = card["data"]["labels"]
+        fitted = f"{counts['bot']:,} bots and {counts['human']:,} humans"
+        return super().card_words(card, part)._replace(fitted=fitted)
 
     def report_words(self, comparison: Comparison) -> ReportWords:
         words, models = super().report_words(comparison), comparison["models"]
+        words = words._replace(
+            footnote="ECE is the mean gap between scores and the share of bots, over ten bands of "
+            "score.",
+            groups="Bots of a group left out",
+            roc_axes=("humans called bots", "bots found"),
+        )
         if all(name in models for name in THESIS_ORDER):
             runs = list(zip(*(models[name]["runs"] for name in THESIS_ORDER), strict=True))
             in_order = sum(a["auc"] > b["auc"] > c["auc"] for a, b, c in runs)

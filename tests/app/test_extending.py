@@ -73,9 +73,9 @@ def test_an_operation_gets_a_command_a_call_a_method_and_a_form(extended, study,
 
 
 def test_a_task_is_trained_evaluated_and_retrained(extended, server, study, page):
-    options = ("--model", "graph-gbt", "--set", "rounds=10", "--json")
+    options = ("--model", "forest", "--set", "trees=10", "--json")
     first = json.loads(extended("train", "popular", *options).stdout)
-    assert study.query("MATCH (u:User) RETURN count(u.popular_score) AS n")["n"][0] > 100
+    assert study.query("MATCH (u:User) RETURN count(u.classified_popular) AS n")["n"][0] > 100
     comparison = study.evaluate_popular(models=["prior"])
     assert (comparison["task"], list(comparison["models"])) == ("popular", ["prior"])
 

@@ -18,7 +18,7 @@ DETAILS = ("curves", "run_curves", "training_curves", "importance")
 
 def run(db: Database, job: Run) -> Comparison:
     """`job.parameters` are those of `evaluate_request`, and maybe the key of `outside` scores."""
-    task, request, store = tasks.of_job(job.task), job.parameters, Store()
+    task, request, store = tasks.of_job(job.task).with_labels(db), job.parameters, Store()
     snapshot = SnapshotCache(db).catch_up(job.report)
     outside = fetch(store, request["outside"]) if "outside" in request else None
     plan, names = plan_for(db, snapshot, request), request["models"]

@@ -4,11 +4,13 @@ from contextlib import suppress
 from typing import TypedDict
 
 from graph.core.db import Database
+from graph.core.errors import NotFound
 from graph.core.plugins import PluginFailed
 from graph.snapshot.cache import SnapshotCache
 from graph.state import jobs
 from graph.state.jobs import Run
 from graph.state.store import Store
+from ml import tasks
 from ml.core import live
 from ml.core.registry import Registry
 from ml.core.results import LiveQuality
@@ -25,9 +27,10 @@ def run(db: Database, job: Run) -> Tracking:
     store, snapshot = Store(), SnapshotCache(db).catch_up(job.report)
     jobs.drop_scheduled(db, job.task)
     measured = {}
-    for model_id in Registry(store).active_models().values():
+    for name, model_id in Registry(store).active_models().items():
         job.report(f"Measuring {model_id}")
-        with suppress(PluginFailed):  # The other tasks' models are still measured.
-            if quality := live.measure(store, snapshot, model_id):
+        # The other tasks' models are still measured, also if this one's labels are gone.
+        with suppress(PluginFailed, NotFound):
+            if quality := live.measure(tasks.get(name).with_labels(db), store, snapshot, model_id):
                 measured[model_id] = quality
     return {"graph": snapshot.state.fingerprint(), "measured": measured}

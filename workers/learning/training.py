@@ -24,7 +24,7 @@ from workers.learning.tuning import OtherWorkers
 
 def run(db: Database, job: Run) -> Card:
     """`job.parameters` are those of the task's `train_request`, and maybe `scheduled`."""
-    registry, task = Registry(Store()), tasks.of_job(job.task)
+    registry, task = Registry(Store()), tasks.of_job(job.task).with_labels(db)
     snapshot = SnapshotCache(db).catch_up(job.report)
     # An earlier attempt may have died after it stored its model.
     card = next((card for card in registry.cards() if card["job"] == job.id), None)

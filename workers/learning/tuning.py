@@ -46,7 +46,8 @@ class OtherWorkers(SubJobs):
 def run(db: Database, job: Run) -> Tuned:
     """`job.parameters` are those that `OtherWorkers.offer_candidates` gives."""
     request, store = job.parameters, Store()
-    task, snapshot = tasks.of_job(request["for"]), SnapshotCache(db).catch_up(job.report)
+    task = tasks.of_job(request["for"]).with_labels(db)
+    snapshot = SnapshotCache(db).catch_up(job.report)
     plan = plan_for(db, snapshot, request)
     job.report("Preparing examples")
     experiment = task.experiment(snapshot, plan)

@@ -10,13 +10,15 @@ from graph.core.errors import NotFound, Problem
 from ml import tasks
 from ml.core.results import Comparison
 from ml.core.task import Task
+from ml.tasks.labels import ANY
 from workers.operations.core import ById, Context, Operation, Queued, Role, job, operation
-from workers.operations.train import for_task
+from workers.operations.train import FIT_OPTIONS, for_task, labelled_task
 lazy from graph.ingest.formats.cells import parse_ids, parse_numbers
 lazy from graph.ingest.formats.times import parse_times
 lazy from graph.state import jobs
 lazy from workers.learning import batch, evaluation
 
+_OPTIONS = FIT_OPTIONS | {"name": None}
 _PREDICTIONS: Any = (
     list[dict[str, str | int | float | None]] | None,
     Field(None, description="An outside model's scores for the test rows."),
@@ -29,12 +31,15 @@ def evaluate(context: Context, request: Any, *, outside: pl.DataFrame | None = N
     if request.predictions:
         rows = [{k: v if v is None else str(v) for k, v in r.items()} for r in request.predictions]
         outside = pl.DataFrame(rows, infer_schema_length=None).cast(pl.String)
+    task = tasks.of_job(request.task)
+    if "name" in parameters:
+        task = labelled_task(context, request.name)
     if outside is not None:
-        scores = _outside_scores(tasks.of_job(request.task), outside)
+        scores = _outside_scores(task, outside)
         # To judge outside scores, the baselines are company enough.
         parameters["models"] = parameters["models"] or ["prior"]
         parameters["outside"] = batch.stash(context.store, scores)
-    return context.submit(request.task, parameters)
+    return context.submit(f"evaluate-{task.name}", parameters)
 
 
 def compare(context: Context) -> Comparison:
@@ -45,11 +50,14 @@ def _declare(task: Task) -> Operation[Queued]:
     job(f"evaluate-{task.name}")(compare)
     base = task.evaluate_request
     request = create_model(base.__name__, __base__=base, predictions=_PREDICTIONS)
-    return for_task("evaluate", task, request=request, description=__doc__, job=None)(evaluate)
+    example = {"task": f"evaluate-{task.name}"} | ({"name": "stance"} if task is ANY else {})
+    details = {"description": __doc__, "job": None, "options": _OPTIONS, "example": example}
+    return for_task("evaluate", task, request=request, **details)(evaluate)
 
 
 # By the task's name.
 EVALUATIONS = {task.name: _declare(task) for task in tasks.every()}
+evaluate_labels = _declare(ANY)
 
 
 @operation("GET /jobs/<id>/report", Role.reader, command=None)

@@ -49,7 +49,7 @@ def prune(db: Database, store: Store, models: int, age: int) -> None:
 
 def remove_model(db: Database, store: Store, card: Card) -> None:
     """Delete a stored model that is not in use. Its node stays, since scores may name it."""
-    scores_nodes = any(isinstance(t, NodeTask) and t.name == card["task"] for t in tasks.every())
+    scores_nodes = isinstance(tasks.get(card["task"]), NodeTask)
     scoring = (scores_nodes and last_scoring(store, card["task"])) or {}
     if card["id"] in (*Registry(store).active_models().values(), scoring.get("model")):
         raise Problem(f"Model {card['id']} is in use; activate another first.")

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
@@ -10,7 +10,8 @@ from app.cli.reports import print_comparison
 from app.cli.views.train import file_options, store_files
 from graph.core.errors import Problem
 from ml import tasks
-from workers.operations.evaluate import EVALUATIONS, job_report
+from workers.operations.evaluate import EVALUATIONS, evaluate_labels, job_report
+from workers.operations.train import labelled_task
 lazy from app.cli.tables import write_rows
 lazy from app.output import report as html
 lazy from app.stack import servers
@@ -19,10 +20,12 @@ lazy from graph.ingest.formats.whole_table import read_table
 lazy from workers.learning import batch
 
 FIRST_TASK = next(iter(EVALUATIONS))
-TaskName: Any = Annotated[Literal[*EVALUATIONS], typer.Argument(help="What is predicted.")]
+TaskName: Any = Annotated[
+    str, typer.Argument(help=f"{', '.join(EVALUATIONS)}, or a task of your labels.")
+]
 
 
-@view(*EVALUATIONS.values(), **file_options(*tasks.every()))
+@view(*EVALUATIONS.values(), evaluate_labels, **file_options(*tasks.every()))
 def _evaluate(
     call: Call,
     task: TaskName = FIRST_TASK,
@@ -35,7 +38,10 @@ def _evaluate(
     ] = None,
     **files: Path | None,
 ) -> None:
-    call.operation, chosen = EVALUATIONS[task], tasks.get(task)
+    chosen = tasks.get(task) if task in EVALUATIONS else labelled_task(call.context, task)
+    call.operation = EVALUATIONS.get(chosen.name, evaluate_labels)
+    if call.operation is evaluate_labels:
+        call.values["name"] = chosen.name
     known = [*call.operation.request.model_fields, *chosen.file_settings]
     if stray := [n for n, value in (call.values | files).items() if value and n not in known]:
         raise Problem(f"--{stray[0].replace('_', '-')} is not for {task}; leave it out.")

@@ -4,7 +4,8 @@ import typer
 
 from app.cli.calls import Call
 from app.cli.commands import view
-from app.cli.common import Out, note, print_json, print_table
+from app.cli.common import Out, note, print_json
+from app.cli.reports import print_explanation
 from ml.tasks.bots import TASK
 from workers.operations.score_bots import bot_score
 lazy from app.cli.tables import write_rows
@@ -37,9 +38,4 @@ def _score(
 def _explain(score: Any) -> None:
     if score["known"]:
         print(f"Bot score {score['bot_score']:.3f}, by {score['model']}.")
-    for part, columns in (("reasons", ["text"]), ("neighbours", ["user_id", "handle", "relation"])):
-        if score[part]:
-            print()
-            rows = ([f"{row['effect']:+.2f}", *map(row.get, columns)] for row in score[part])
-            print_table(["log-odds", part[:-1], *columns[1:]], rows)
-    print("", *filter(None, (score["note"], score["trained_on"], score["caveat"])), sep="\n")
+    print_explanation(score)

@@ -7,7 +7,7 @@ from app.cli.common import file_option, print_json
 from app.cli.reports import print_card
 from ml import tasks
 from ml.core.task import Task
-from workers.operations.train import TRAININGS
+from workers.operations.train import TRAININGS, train_labels
 
 
 def file_options(*among: Task) -> dict[str, Any]:
@@ -30,5 +30,6 @@ def _train(call: Call, **files: Path | None) -> None:
     (print_json if call.as_json else print_card)(call.run())
 
 
+view(train_labels)(_train)
 for task in tasks.every():
     view(TRAININGS[task.name], **file_options(task))(_train)

@@ -33,6 +33,8 @@ def contents(comparison: Comparison) -> Contents:
         (words.groups, tables.left_out(models, groups)),
         ("The papers' own figures", tables.paper_metrics(models)),
     ]
+    if matrix := models[comparison["best"]].get("confusion"):
+        titled.append((f"Confusion matrix of {comparison['best']}", tables.confusion(matrix)))
     choice = f"Validation data alone would choose {comparison['best']}."
     return Contents(
         f"{task.noun.capitalize()} models compared",

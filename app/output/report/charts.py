@@ -32,8 +32,9 @@ def sections(comparison: Comparison, roc_axes: tuple[str, str] | None) -> dict[s
 
     roc = []
     if roc_axes:
-        roc = [_chart("all runs together", *roc_axes, lines(t, *_ROC)) for t in targets]
-        roc += [_chart(n, *roc_axes, _runs(r)) for n, r in models.items() if n != BASE_RATE]
+        roc = [_chart(f"{t}, all runs together", *roc_axes, lines(t, *_ROC)) for t in targets]
+        by_run = {n: r for n, r in models.items() if n != BASE_RATE and "run_curves" in r}
+        roc += [_chart(name, *roc_axes, _runs(result)) for name, result in by_run.items()]
     return {
         "ROC": roc,
         "Precision and recall": [

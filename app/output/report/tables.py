@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 lazy from ml import tasks
-lazy from ml.core.results import Card, Comparison
+lazy from ml.core.results import Card, Comparison, Confusion
 
 # The baseline that gives every row the same score.
 BASE_RATE = "prior"
@@ -90,6 +90,16 @@ def left_out(models: Results, sizes: dict[str, int]) -> Table:
         if result.get("left_out") and name != BASE_RATE
     ]
     return Table(["recall, trained without", *(f"{g} ({n:,})" for g, n in sizes.items())], rows)
+
+
+def confusion(matrix: Confusion) -> Table:
+    """A row for each true class, with what its examples were taken for."""
+    rows = []
+    for k, (name, counts) in enumerate(zip(matrix["classes"], matrix["counts"], strict=True)):
+        totals = sum(counts), sum(row[k] for row in matrix["counts"])
+        rates = (_number(counts[k] / total if total else None) for total in totals)
+        rows.append([name, *(f"{count:,}" for count in counts), *rates])
+    return Table(["true class, taken for", *matrix["classes"], "recall", "precision"], rows)
 
 
 def paper_metrics(models: Results) -> Table:

@@ -9,7 +9,16 @@ from collections.abc import Callable
 import polars as pl
 
 from graph.core.db import Database
-from graph.core.schema import ENDS, FLAGS, FORECAST_PROPERTIES, KEYS, UNDATED, millis, moment
+from graph.core.schema import (
+    ENDS,
+    FLAGS,
+    FORECAST_PROPERTIES,
+    KEYS,
+    UNDATED,
+    class_properties,
+    millis,
+    moment,
+)
 from graph.ingest.batch import TYPE_MARK
 from graph.ingest.fields import TIMES, Properties
 from graph.ingest.labels import CODINGS, TASKS
@@ -148,7 +157,9 @@ def _revert_nodes(tx: Transaction, label: str, spare_edits: bool, nodes: pl.Data
         changes = _changes(stored, _properties(old), _properties(new), spare_edits)
         changes.pop(KEYS[label], None)
         if new is None:
-            changes |= dict.fromkeys(stored.keys() & _RESULTS)
+            changes |= {
+                n: None for n in stored if n in _RESULTS or n.startswith(class_properties(""))
+            }
             left = [name for name, value in (stored | changes).items() if value is not None]
             if left == [KEYS[label]] and not is_in_use:
                 deleted.append(node)

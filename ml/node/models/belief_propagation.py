@@ -62,15 +62,15 @@ class Model(NodeModel):
         receivers, messages = senders[::-1], np.zeros(senders.shape)
         seeded, table = labels[senders], np.array([potentials, potentials.T])[..., None]
         for _ in range(self.settings.steps):
-            beliefs = self.base_logit + np.bincount(receivers.ravel(), messages.ravel(), size)
+            beliefs = self.base[1] + np.bincount(receivers.ravel(), messages.ravel(), size)
             chance = np.where(np.isnan(seeded), expit(beliefs[senders] - messages[::-1]), seeded)
             if_negative, if_positive = (
                 chance * table[:, 1, k] + (1 - chance) * table[:, 0, k] for k in (0, 1)
             )
             messages += DAMPING * (np.log(if_positive / if_negative) - messages)
         sent = csr_array((messages.ravel(), (receivers.ravel(), senders.ravel())), (size, size))
-        received = sent[:, subgraph.users[: seeds.target_count]][neighbourhood.users]
-        return self.base_logit + (received * (seeds.all_links > 0)).sum(axis=1)
+        received = sent[:, subgraph.numbers[: seeds.target_count]][neighbourhood.numbers]
+        return self.base[1] + (received * (seeds.all_links > 0)).sum(axis=1)
 
 
 @lru_cache(maxsize=1)

@@ -24,7 +24,7 @@ class Model(NodeTrees):
         def fit(fold: int) -> CompiledTrees:
             parameters = FIXED | {
                 "boosting": "rf",
-                "objective": "regression",  # So that a leaf holds its share of the first class.
+                "objective": "regression",  # So that a leaf holds its share of the second class.
                 "num_leaves": 128,
                 "min_data_in_leaf": 1 + len(folds.labels) // 1000,
                 "feature_fraction_bynode": min(1, 1.5 / len(self.names) ** 0.5),

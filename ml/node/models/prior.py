@@ -5,7 +5,7 @@ from ml.node.neighbourhood import Neighbourhood
 
 
 class Model(NodeModel):
-    """The share of the first class among the labelled accounts."""
+    """The share of each class among the labels."""
 
     tuning_cost = scoring_cost = 0
     keeps_base_rate = True
@@ -14,4 +14,4 @@ class Model(NodeModel):
         return self.raw_logits(folds.neighbourhood)
 
     def raw_logits(self, neighbourhood: Neighbourhood) -> np.ndarray:
-        return np.full(len(neighbourhood.users), self.base_logit)
+        return np.tile(self.base, (len(neighbourhood.numbers), 1))

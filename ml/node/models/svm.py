@@ -58,7 +58,7 @@ class Model(NodeModel):
             }
             parts = [self._margins(values[folds.fold == k], k) for k in range(folds.count)]
             self.calibrate(margins := folds.joined(parts), folds.labels)
-            loss = log_loss(folds.labels, self.out_of_fold).mean()
+            loss = log_loss(folds.labels, self.out_of_fold @ [-1, 1]).mean()
             fits_by_cost.append((loss, margins, self.arrays))
         _, margins, self.arrays = min(fits_by_cost, key=lambda fit: fit[0])
         return margins

@@ -18,7 +18,7 @@ from graph.ingest.simulate import simulate
 from graph.ingest.writer import write
 from graph.query import saved
 from graph.query.export.privacy import Privacy
-from graph.results.written_back import write_user_values
+from graph.results.written_back import write_node_values
 from ml.core.plan import Plan
 from ml.link.gnn.bundle import write_bundle
 from ml.link.splits import split
@@ -154,7 +154,7 @@ def test_predictions_and_bot_scores(study, remote, server, cli, tables):
     with pytest.raises(flockgraph.Error, match="floats"):
         study.predict([(float(A), T1)])
 
-    write_user_values(server, pl.DataFrame({"user_id": [B, A], "bot_score": [0.9, 0.1]}))
+    write_node_values(server, pl.DataFrame({"user_id": [B, A], "bot_score": [0.9, 0.1]}))
     assert remote.bot_scores().to_numpy().tolist() == [[A, "user_a", 0.1], [B, "user_b", 0.9]]
 
 

@@ -106,8 +106,10 @@ def test_reasons_add_up_to_the_score(graph, trained):
     for links in typical.seeds.links.values():
         links.data[:] = 0
         links.eliminate_zeros()
-    gap = model.logits(neighbourhood) - model.logits(typical)
-    assert reasons.shapley_values(model, neighbourhood).sum() == pytest.approx(gap[0], abs=1e-6)
+    contrast = np.array([-1, 1])
+    gap = (model.logits(neighbourhood) - model.logits(typical)) @ contrast
+    effects = reasons.shapley_values(model, neighbourhood, contrast)
+    assert effects.sum() == pytest.approx(gap[0], abs=1e-6)
 
 
 def test_profiles_alone_will_do(graph, name):
@@ -188,7 +190,7 @@ def test_labels_that_mean_nothing_are_not_learned(graph):
 
 def test_too_few_labels_point_to_the_analyses_that_need_none(graph):
     few = changed(graph, label=pl.when(pl.col("label") == "human").then("label"))
-    with pytest.raises(NotReady, match=r"found 0 and \d+;.*analyze coordination"):
+    with pytest.raises(NotReady, match=r"found 0 bot, \d+ human;.*analyze coordination"):
         train(few, plan("graph-gbt"))
 
 

@@ -9,7 +9,7 @@ from ml.core.evaluation import evaluate
 from ml.core.plan import Plan
 from ml.core.registry import Registry, load
 from ml.core.training import train
-from tests.ml.node.changes import everyone, plan
+from tests.ml.node.changes import everyone
 from tests.support import ROOT
 
 
@@ -27,12 +27,12 @@ def test_it_is_trained_stored_and_challenged(graph, task, tmp_path):
     registry.activate(registry.save(card, classifier.dump()))
     _, champion = load(registry.store, registry.model_id("popular"))
 
-    card, _ = train(task, graph, plan("graph-gbt"), champion=champion)
+    card, _ = train(task, graph, Plan("forest", settings={"trees": 20}), champion=champion)
     assert (card["challenge"]["outcomes"], card["challenge"]["won"]) == (100, True)
 
 
 def test_its_report_speaks_of_its_own_classes(graph, task):
-    comparison, rows = evaluate(task, graph, Plan(settings={"rounds": 3}), ["graph-gbt"])
+    comparison, rows = evaluate(task, graph, Plan(settings={"trees": 3}), ["forest"])
     assert set(rows["label"]) == {"popular", "other"}
-    assert "popular F1" in report.contents(comparison).tables[""].columns
+    assert "popular" in report.contents(comparison).tables["Confusion matrix of forest"].columns
     assert "bot" not in str(comparison)

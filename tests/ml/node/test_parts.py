@@ -45,7 +45,8 @@ def test_the_roc_curve_encloses_the_auc(rows):
 
 
 def test_metrics_have_the_textbook_values():
-    found = measure(np.array([1.0, 1, 1, 0, 0]), np.array([0.9, 0.9, 0.2, 0.6, 0.1]), "bot")[
+    scores = np.array([0.9, 0.9, 0.2, 0.6, 0.1])
+    found = measure(np.array([1, 1, 1, 0, 0]), np.column_stack([1 - scores, scores]), "bot")[
         "overall"
     ]
     expected = {"auc": 5 / 6, "accuracy": 0.6, "bot_f1": 2 / 3, "macro_f1": 7 / 12}

@@ -7,7 +7,7 @@ from ml.node.task import NodeTask
 
 class Popular(NodeTask):
     description = "Learn which accounts have more followers in the graph than most."
-    classes = ("popular", "other")
+    classes = ("other", "popular")
 
     def labels(self, snapshot):
         start = pl.Series(snapshot.arrays.follows.of_dst.start[:-1])

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from graph.snapshot.network_request import NetworkRequest
 from workers.operations.core import Context, Role, operation
-lazy from graph.results.written_back import write_user_values
+lazy from graph.results.written_back import write_node_values
 lazy from ml.analyses.communities.result import NetworkResult, analyze
 
 
@@ -21,5 +21,5 @@ def analyze_network(context: Context, request: NetworkAnalysis) -> NetworkResult
     context.report(f"Ranking and grouping {len(network.users):,} users")
     users, result = analyze(snapshot, network, request.seed, request.resolution)
     context.report("Writing pagerank and community back")
-    write_user_values(context.db, users)
+    write_node_values(context.db, users)
     return result

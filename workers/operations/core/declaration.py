@@ -117,9 +117,12 @@ def operations() -> dict[str, Operation[Any]]:
 
 
 def work_of(task: str) -> Callable[[Context], Any]:
-    """The function that does the job `task`, and returns its result."""
+    """The function that does the job `task`, and returns its result.
+
+    The jobs of the user's own tasks, such as `train-party`, are declared once, as `train-labels`.
+    """
     operations()
-    return JOBS[task]
+    return JOBS.get(task) or JOBS[f"{task.partition('-')[0]}-labels"]
 
 
 def _work(declared: Operation[Any], context: Context) -> Any:

@@ -19,7 +19,7 @@ from graph.ingest.sources import (
 )
 from graph.ingest.sources.collecting import Recorder
 from graph.ingest.writer import write
-from graph.results.written_back import write_predictions, write_user_values
+from graph.results.written_back import write_node_values, write_predictions
 from graph.snapshot.cache import SnapshotCache
 from graph.state import jobs
 from tests.graph.ingest.sources.support import add, graph, names, unload
@@ -141,7 +141,7 @@ def test_edits_and_review_labels_stay_and_results_about_what_went_do_not(db, sto
         CREATE (s)-[:RANKED_IN {run: 'old', rank: 1}]->(:AnomalyRun {id: 'old'})
         CREATE (x)-[:RANKED_IN {run: 'sound', rank: 1}]->(:AnomalyRun {id: 'sound'})
     """)
-    write_user_values(db, pl.DataFrame({"user_id": ["scored", "noted", "x"], "bot_score": 0.5}))
+    write_node_values(db, pl.DataFrame({"user_id": ["scored", "noted", "x"], "bot_score": 0.5}))
     pair = {"user_id": "x", "tweet_id": "t", "at": 0, **dict.fromkeys(ACTIONS, 0.5)}
     write_predictions(db, "m", pl.DataFrame([pair]))
 

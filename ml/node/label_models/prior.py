@@ -1,0 +1,3 @@
+from ml.node.models.prior import Model
+
+__all__ = ["Model"]

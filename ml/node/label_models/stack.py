@@ -1,0 +1,13 @@
+"""The blend of `linear`, which reads ties and words, and `forest`, which reads all the rest."""
+
+from ml.node.label_models import MODELS, linear
+from ml.node.models import stack
+
+
+class Model(stack.Model):
+    members = ("linear", "forest")
+    expected_inputs = ()
+    catalogue = MODELS
+    tie = linear.Model.tie
+    # Weaker than for bots: one of the two often knows nothing.
+    penalty = 2
