@@ -211,7 +211,7 @@ def test_coordinated_groups_and_their_evidence(page):
     tie = panel(page, "Ties").locator("tbody tr").last
     press(tie, "Evidence")
     pair = tie.locator(".handle").all_inner_texts()
-    expect(page.locator("#evidence .handle")).to_have_text(pair)
+    expect(page.locator("#evidence .part > p .handle")).to_have_text(pair)
     expect(page.locator("#evidence")).to_contain_text("Retweeted the same tweet")
     tie.locator(".handle").first.click()
     expect(panel(page, "Signs")).to_contain_text("Group 1")
