@@ -9,7 +9,7 @@ UNWIND [
   'created_at seen_at started_at finished_at',
   'epoch rows turn total payload at records record_times standing outcome history field_times',
   'holder time_us gaps ends_at first_us events kept expired streamed streamed_until',
-  'seq syncs lists page items counts incomplete reasons self_labelled_bot',
+  'seq syncs lists page items counts incomplete reasons self_labelled_bot likers_cut_short least',
   'job calibrated seed trained_at since until metrics definition',
   'model like retweet reply quote bot_score bot_model pagerank community',
   'attempt summary edges_before members_before size edges weight kinds kind expected group score',

@@ -45,6 +45,16 @@ def unfilled_ids(db: Database, label: str, ids: list[str] | None = None) -> list
     return collect(db, f"UNWIND $keys AS id MATCH (n:{label} {{id: id}}) WITH n SKIP 0 {rest}", ids)
 
 
+def lacking_likers(db: Database, ids: list[str], cap: int) -> list[str]:
+    """Those tweets with fewer likers than their public count or, without one, exactly `cap`."""
+    query = f"""
+        UNWIND $keys AS id MATCH (t:Tweet {{id: id}})
+        WITH t, COUNT {{ (t)<-[:LIKED]-() }} AS likers
+        WHERE coalesce(likers < t.like_count, likers = {cap}) RETURN collect(t.id)
+    """
+    return collect(db, query, ids)
+
+
 def last_id(db: Database, of: str) -> int:
     """The greatest internal id of the "nodes" or "edges"; -1 if there are none."""
     pattern = "(x)" if of == "nodes" else "()-[x]->()"

@@ -73,6 +73,7 @@ SCHEMAS: dict[str, pl.Schema] = {
             "client": pl.String(),
             "collected": pl.Boolean(),
             "promoted": pl.Boolean(),
+            "likers_cut_short": pl.Boolean(),
             "reply_to_id": pl.String(),
             "quote_of_id": pl.String(),
             **dict.fromkeys(MEDIA_COUNTS + TWEET_COUNTS, pl.Int64()),

@@ -91,6 +91,10 @@ def state(db: Database, id: str) -> dict[str, Any]:
     return db.read(query, id=id)[0]["state"]
 
 
+def is_begun(db: Database, id: str) -> bool:
+    return db.value("RETURN EXISTS { (c:XCollection {id: $id}) WHERE c.cursor > 0 }", id=id)
+
+
 def collections(db: Database) -> list[dict[str, Any]]:
     """The properties of every collection, the most recently started first."""
     query = "MATCH (c:XCollection) RETURN c {.*} AS state ORDER BY c.started_at DESC"

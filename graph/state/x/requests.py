@@ -25,6 +25,8 @@ class Request:
     ids: list[str]
     size: int
     page: str | None = None
+    # The smallest `size` that X takes.
+    least: int = 1
     # How many more items of a list are wanted, if not all.
     wanted: int | None = None
     # For guessed ids: their window's start, what each adds to its coverage, and when they expire.
@@ -104,7 +106,7 @@ def claim(db: Database, id: str, limit: int) -> list[Request]:
             if not request.reserved:
                 affordable = (cap - spent - reserved) // item_cost
                 # A call is cut to size only when no reserved money can come back.
-                if affordable >= request.size or (affordable > 0 and not reserved):
+                if affordable >= request.size or (affordable >= request.least and not reserved):
                     request.size = min(request.size, affordable)
                     request.reserved = request.size * item_cost
                     reserved += request.reserved

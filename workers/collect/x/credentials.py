@@ -55,15 +55,17 @@ class Credentials:
 
     def require(self, endpoint: str) -> list[Credential]:
         """The tokens that may call `endpoint`. Raises `NotReady` if there are none."""
-        if ENDPOINTS[endpoint].needs_user and not self.usable("user") and self.usable():
+        form = ENDPOINTS[endpoint]
+        kind = "user" if form.needs_user else "app" if form.needs_app else None
+        if kind == "user" and not self.usable("user") and self.usable():
             raise NotReady(
                 "X lists likers only to a user's token; add one with `flockgraph collect tokens "
                 "add`, or use --only retweets."
             )
-        if tokens := self.usable("user" if ENDPOINTS[endpoint].needs_user else None):
+        if tokens := self.usable(kind):
             return tokens
         raise NotReady(
-            f"There is no working token for {self.api_url}; "
+            f"There is no working {'app ' * form.needs_app}token for {self.api_url}; "
             "add one with `flockgraph collect tokens add`."
         )
 

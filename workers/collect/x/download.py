@@ -95,6 +95,7 @@ class Downloader:
     def _call(self, outcome: Outcome) -> list[tuple[Outcome, Answer]]:
         """Call X once and fill in `outcome`. Return it with the answer, or nothing if refused."""
         request = outcome.request
+        time.sleep(ENDPOINTS[request.endpoint].pause)
         taken = self.credentials.take(request.endpoint)
         if not isinstance(taken, tuple):
             raise RetryLater(taken, f"X's rate limit lifts in {taken:.0f} s" if taken > 5 else "")
@@ -122,7 +123,7 @@ class Downloader:
         if name := ENDPOINTS[request.endpoint].parameter:
             return fields | {name: ",".join(request.ids[: request.size])}
         page = {"pagination_token": request.page} if request.page else {}
-        return fields | page | {"max_results": str(request.size)}
+        return fields | self.order.filters | page | {"max_results": str(request.size)}
 
     def _handle_refusal(
         self, request: Request, response: httpx2.Response, credential: Credential
@@ -194,10 +195,11 @@ class Downloader:
         fresh = self.order.request(request.endpoint, ids)
         carried = ("page", "wanted", "window", "weight", "expires", "tries")
         follow_up = replace(fresh, **{name: getattr(request, name) for name in carried} | changes)
-        return [replace(follow_up, size=min(follow_up.size, follow_up.wanted or follow_up.size))]
+        size = min(follow_up.size, follow_up.wanted or follow_up.size)
+        return [replace(follow_up, size=max(size, follow_up.least))]
 
     def _cost(self, request: Request, answer: Answer, credential: Credential) -> int:
-        settings, of_posts = self.order.settings, request.endpoint == "tweets"
+        settings, of_posts = self.order.settings, ENDPOINTS[request.endpoint].gives_posts
         posts = newly_billed(credential, "posts", answer.posts + (answer.data if of_posts else []))
         users = newly_billed(credential, "users", answer.users + ([] if of_posts else answer.data))
         return posts * micros(settings.post_price) + users * micros(settings.user_price)

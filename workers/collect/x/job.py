@@ -4,19 +4,22 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from typing import Any, NotRequired
 
+import polars as pl
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from graph.core.db import Database
 from graph.core.errors import Problem, Unavailable
+from graph.core.lookups import lacking_likers
+from graph.ingest.batch import Batch
 from graph.state.jobs import Run
 from graph.state.x import ledger, windows
 from workers.app import app
 from workers.collect.x.credentials import shared_redis
 from workers.collect.x.download import SHIFT_SECONDS
-from workers.collect.x.endpoints import IDS_PER_CALL
+from workers.collect.x.endpoints import ENDPOINTS, IDS_PER_CALL
 from workers.collect.x.feeds import Backfill, IdList, Live
-from workers.collect.x.order import Order
+from workers.collect.x.order import Order, load_table
 from workers.collect.x.settings import micros
 from workers.collect.x.stream import Follower
 lazy from workers.forget import erase
@@ -33,6 +36,8 @@ class XResult(ledger.CollectionStatus):
     finished: bool
     windows: NotRequired[list[windows.Window]]
     stream: NotRequired[str]
+    # The posts whose likers X listed only in part.
+    cut_short: NotRequired[int]
 
 
 def run(db: Database, job: Run) -> XResult:
@@ -49,11 +54,21 @@ def run(db: Database, job: Run) -> XResult:
             stack.callback(follower.stop)
         finished = _supervise(db, job, order, follower, following)
     result: XResult = {**ledger.described(ledger.state(db, order.collection)), "finished": finished}
+    if finished and "likes" in order.endpoints:
+        result["cut_short"] = _mark_cut_lists(db, order)
     if order.guesses:
         result["windows"] = windows.latest(db, RESULT_WINDOWS, order.collection)
     if follower and follower.ended:
         result["stream"] = follower.ended
     return result
+
+
+def _mark_cut_lists(db: Database, order: Order) -> int:
+    ids = load_table(order.table or "")["id"].drop_nulls().to_list()
+    if cut := lacking_likers(db, ids, ENDPOINTS["likes"].size):
+        tweets = pl.DataFrame({"id": cut, "likers_cut_short": True})
+        order.recorder(db).write(Batch({"tweets": tweets}))
+    return len(cut)
 
 
 def _tidy_up(db: Database, order: Order) -> None:
@@ -70,6 +85,7 @@ def _supervise(
     kind = Backfill if order.guesses else IdList
     feed = Live(db, order, follower) if order.live else kind(db, order)
     progress, recorder = "Starting", order.recorder(db)
+    least = ENDPOINTS[order.endpoints[0]].least
     while True:
         job.report(progress)
         if following and following.done():
@@ -87,7 +103,7 @@ def _supervise(
             if done and not state["pending"]:
                 return True
             affordable = (state["cap"] - state["margin"] - state["spent"]) // order.item_cost
-            if (affordable < 1 or (follower and follower.capped)) and not state["reserved"]:
+            if (affordable < least or (follower and follower.capped)) and not state["reserved"]:
                 return False
             # Near the cap, more workers would only wait for money.
             _start_shifts(job, min(order.workers, state["due"], max(affordable // IDS_PER_CALL, 1)))

@@ -22,7 +22,7 @@ TASK = "collect-x"
 
 
 class Order(BaseModel):
-    command: Literal["hydrate", "users", "follows", "engagers", "snowflake"]
+    command: Literal["hydrate", "users", "follows", "engagers", "search", "timeline", "snowflake"]
     settings: XSettings
     max_spend: float = Field(gt=0)
     endpoints: list[str] = ["tweets"]
@@ -35,7 +35,8 @@ class Order(BaseModel):
     rows: int = 0
     # The most items of each list.
     limit: int | None = None
-    # For guessing: epoch milliseconds, and a percent of all posts. Without `since` it is live.
+    query: str | None = None
+    # Epoch milliseconds. For guessing, `coverage` is a percent, and without `since` it is live.
     since: int | None = None
     until: int | None = None
     coverage: float | None = None
@@ -56,16 +57,26 @@ class Order(BaseModel):
     def collection(self) -> str:
         """The collection's id: the same for the same work, so repeating a command resumes it."""
         fields = {"command", "endpoints", "table", "limit", "since", "until", "coverage"}
-        work = self.model_dump_json(include=fields) + self.settings.api_url
+        work = self.model_dump_json(include=fields) + self.settings.api_url + (self.query or "")
         return LIVE if self.live else hashlib.sha256(work.encode()).hexdigest()[:12]
 
     @property
     def description(self) -> str:
+        if self.query:
+            return f"search for {self.query}"
         if not self.guesses:
             return f"{self.command} of {self.rows:,} ids"
         if self.since is None or self.until is None:
             return "snowflake, live"
         return f"snowflake, {self.coverage:g}% from {iso(self.since)} to {iso(self.until)}"
+
+    @property
+    def filters(self) -> dict[str, str]:
+        """The parameters that choose the posts of a search or a timeline."""
+        times = {"start_time": self.since, "end_time": self.until}
+        # X takes whole seconds only.
+        filters = {name: f"{iso(at)[:19]}Z" for name, at in times.items() if at is not None}
+        return filters | ({"query": self.query} if self.query else {})
 
     @property
     def item_cost(self) -> int:
@@ -94,7 +105,8 @@ class Order(BaseModel):
     def request(self, endpoint: str, ids: list[str]) -> Request:
         if (form := endpoints.ENDPOINTS[endpoint]).parameter:
             return Request(endpoint, ids, len(ids))
-        return Request(endpoint, ids, min(form.size, self.limit or form.size), wanted=self.limit)
+        size = max(min(form.size, self.limit or form.size), form.least)
+        return Request(endpoint, ids, size, least=form.least, wanted=self.limit)
 
 
 def keep(rows: pl.DataFrame) -> str:

@@ -16,10 +16,13 @@ from workers.operations.collect.engagers import collect_engagers
 from workers.operations.collect.follows import collect_follows
 from workers.operations.collect.hydrate import collect_hydrate
 from workers.operations.collect.plan import collect_plan
+from workers.operations.collect.search import collect_search
 from workers.operations.collect.snowflake import collect_snowflake
+from workers.operations.collect.timeline import collect_timeline
 from workers.operations.collect.tokens import add_x_token, list_x_tokens, remove_x_token
 from workers.operations.collect.users import collect_users
 lazy from graph.ingest.formats.id_lists import read_ids
+lazy from workers.collect.x.estimates import in_words
 lazy from workers.collect.x.shares import read_shares
 
 SharesFile = Annotated[Path | None, file_option("A fixed table of the triplets' shares.")]
@@ -33,7 +36,7 @@ _MAX_TOKEN_BYTES = 16_384
 prints(remove_x_token)(lambda result: print(f"Removed the token {result['removed']}."))
 
 
-@view(collect_hydrate, collect_engagers, collect_users, collect_follows)
+@view(collect_hydrate, collect_engagers, collect_users, collect_follows, collect_timeline)
 def _fetch(
     call: Call,
     ids: Annotated[
@@ -45,10 +48,18 @@ def _fetch(
     ] = False,
     background: Background = False,
 ) -> None:
-    of_users = call.operation in (collect_users, collect_follows)
+    of_users = call.operation in (collect_users, collect_follows, collect_timeline)
     columns = _USER_COLUMNS if of_users else _POST_COLUMNS
     call.values["ids"] = [text for item in ids for text in expanded(item, columns, trust_ids)]
-    _report(collect(call, background), call.as_json)
+    _collect_or_count(call, background)
+
+
+@view(collect_search)
+def _collect_or_count(call: Call, background: Background = False) -> None:
+    if call.values.get("count"):
+        found = call.run(call.request())
+        return print_result(found, in_words(found), call.as_json)
+    return _report(collect(call, background), call.as_json)
 
 
 @view(collect_snowflake)
@@ -134,6 +145,8 @@ def _report(result: dict[str, Any], as_json: bool) -> None:
     others = "".join(f", {result[key]:,} {text}" for key, text in words.items() if result[key])
     print(f"{result['found']:,} found in {result['requests']:,} calls{others}.")
     print(f"{dollars(result['spent'])} of {dollars(result['max_spend'])} spent.")
+    if result.get("cut_short"):
+        note(f"X listed only some likers of {result['cut_short']:,} posts; see `likers_cut_short`.")
     if result.get("stream"):
         note(f"Not followed to the end: {result['stream']}.")
     return print_windows(result["windows"][-12:]) if result.get("windows") else None

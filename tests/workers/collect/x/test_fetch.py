@@ -4,8 +4,10 @@ import json
 
 import pytest
 
+from graph.core.errors import Problem
 from graph.state.store import Store
 from tests.graph.ingest.sources.support import kept_text
+from tests.graphs import put
 from tests.workers.collect.x.support import PAST, stored_posts, user_token
 
 
@@ -138,3 +140,42 @@ def test_a_refusal_that_will_last_ends_the_job_and_loses_nothing(flockgraph, db,
     assert "usage cap" in flockgraph.fails(*command)
     assert "300 found in 3 calls" in flockgraph(*command).stdout
     assert stored_posts(db) == set(ids)
+
+
+def test_a_search_is_counted_first_and_stays_within_its_cap(flockgraph, db, x, add_token):
+    add_token()
+    x.matches = some_posts(x, 130)[::-1]
+    search = ("search", "#simulated lang:en", "--no-profiles", "--max-spend")
+
+    assert flockgraph.collect(*search, 0.6, "--count") == {"posts": 130, "most_cost": 0.65}
+    assert not x.paid_posts
+    # The money that is left after 118 posts would not pay for X's smallest page.
+    stopped = flockgraph.collect(*search, 0.6)
+    assert (stopped["finished"], stopped["found"]) == (False, 118)
+    assert stopped["spent"] == x.spent == 0.6
+    assert flockgraph.collect(*search, 1)["spent"] == x.spent == 0.66
+    assert stored_posts(db) == set(x.matches)
+    with pytest.raises(Problem, match="errors in the query"):
+        flockgraph.collect("search", "(open", "--max-spend", 1)
+    with pytest.raises(Problem, match="--archive"):
+        flockgraph.collect("search", "old", "--since", "2023-11-14", "--max-spend", 1)
+
+
+def test_a_timeline_and_the_archive_keep_to_their_dates(flockgraph, db, x, add_token):
+    add_token()
+    old, new = (str(x.world.between(start, start + 50)[0]) for start in (PAST - 10**8, PAST))
+    x.matches, author = [new, old], x.world.post(new)["author_id"]
+
+    flockgraph.collect("timeline", author, "--since", "2023-11-14", "--limit", 1, "--max-spend", 1)
+    assert stored_posts(db) == {new}
+    period = ("--archive", "--since", "2023-11-01", "--until", "2023-11-14")
+    assert flockgraph.collect("search", "any", *period, "--max-spend", 1)["found"] == 1
+    assert stored_posts(db) == {new, old}
+
+
+def test_a_list_of_likers_that_ends_early_is_marked(flockgraph, db, x, add_token):
+    add_token("1")
+    put(db, tweets=[{"id": "20", "like_count": 25}, {"id": "21", "like_count": 900}])
+    found = flockgraph.collect("engagers", 20, 21, 22, "--only", "likes", "--max-spend", 5)
+    assert found["cut_short"] == 1
+    assert db.value("MATCH (t:Tweet) WHERE t.likers_cut_short RETURN collect(t.id)") == ["21"]

@@ -26,9 +26,11 @@ LIMITS = {
     "following": (300, 300),
     "liking_users": (0, 75),
     "retweeted_by": (75, 75),
+    "recent": (450, 300),
+    "all": (300, 0),
     "stream": (50, 0),
 }
-PRICES = {"post": 5000, "user": 10_000}
+PRICES = {"post": 5000, "user": 10_000, "recent": 5000, "all": 10_000}
 
 logging.getLogger("werkzeug").setLevel(logging.ERROR)
 
@@ -51,6 +53,8 @@ class Simulator:
         self.has_stream, self.stream_seconds = True, math.inf
         # The longest page of a list, and the pagination tokens that still work.
         self.page_length, self.pages = 1000, {}
+        # The ids of the posts that any search finds, newest first.
+        self.matches = []
 
         # What happened: (kind, id, day) of all that was billed, each id looked up, calls by owner.
         self.billed, self.asked, self.calls = set(), Counter(), Counter()
@@ -78,6 +82,9 @@ class Simulator:
         app.get("/2/users/me")(self._me)
         app.get("/2/users/<id>/<any(followers, following):kind>")(self._list)
         app.get("/2/tweets/<id>/<any(liking_users, retweeted_by):kind>")(self._list)
+        app.get("/2/tweets/search/<any(recent, all):kind>")(self._found)
+        app.get("/2/users/<id>/tweets")(self._found)
+        app.get("/2/tweets/counts/<any(recent, all):kind>")(self._count)
         app.get("/2/tweets/sample/stream")(self._stream)
         app.before_request(self._admit)
         app.after_request(self._with_limits)
@@ -154,9 +161,46 @@ class Simulator:
         return found, errors
 
     def _posts(self):
-        asked, world = Asked(self.vocabulary), self.world
-        ids = request.args["ids"].split(",")
+        ids, world = request.args["ids"].split(","), self.world
         ids, errors = self._looked_up("tweet", ids, lambda ids: world.exists([*map(int, ids)]))
+        return self._with_includes(ids, errors=errors)
+
+    def _matching(self, author=None):
+        start, end = (request.args.get(name) for name in ("start_time", "end_time"))
+        is_timed = all(re.fullmatch(r"[\d-]+T[\d:]+Z", at) for at in (start, end) if at)
+        if not (is_timed and (author or request.args["query"].count("(") == 0)):
+            refuse(400, "invalid-request", errors=[{"message": "There were errors in the query"}])
+        return [
+            post["id"]
+            for post in map(self.world.post, self.matches)
+            if author in (None, post["author_id"])
+            and (start or "")[:19] <= post["created_at"][:19] < (end or "9")[:19]
+        ]
+
+    def _found(self, kind=None, id=None):
+        least, most = {"recent": (10, 100), "all": (10, 500), None: (5, 100)}[kind]
+        ids, meta = self._page(self._matching(id), least, most)
+        return self._with_includes(ids, meta=meta)
+
+    def _count(self, kind):
+        total = len(self._matching())
+        self.billed.add((kind, len(self.billed), 0))
+        return self._answer(meta={"total_tweet_count": total})
+
+    def _page(self, items, least, most):
+        size, token = int(request.args["max_results"]), request.args.get("pagination_token")
+        if not least <= size <= most or (token and token not in self.pages):
+            refuse(400, "invalid-request")
+        first = self.pages.get(token, 0)
+        last = first + min(size, self.page_length)
+        meta = {"result_count": len(items[first:last])}
+        if last < len(items):
+            meta["next_token"] = f"page{self._random.getrandbits(64)}"
+            self.pages[meta["next_token"]] = last
+        return items[first:last], meta
+
+    def _with_includes(self, ids, **more):
+        asked, world = Asked(self.vocabulary), self.world
         posts, includes = [world.post(id) for id in ids], {}
         if "author_id" in asked.expansions:
             authors = {post["author_id"] for post in posts}
@@ -169,7 +213,7 @@ class Simulator:
             includes.get("users", ()),
             data=[asked.post(post) for post in posts],
             includes=posts and asked.worded(includes),
-            errors=errors,
+            **more,
         )
 
     def _users(self):
@@ -187,22 +231,11 @@ class Simulator:
 
     def _list(self, id, kind):
         asked, of_user = Asked(self.vocabulary), kind.startswith("follow")
-        size, token = (
-            int(request.args.get("max_results", 100)),
-            request.args.get("pagination_token"),
-        )
-        if not 1 <= size <= (1000 if of_user else 100) or (token and token not in self.pages):
-            refuse(400, "invalid-request")
+        listed, meta = self._page(self.world.listed(kind, id), 1, 1000 if of_user else 100)
         _, errors = self._looked_up("user" if of_user else "tweet", [id], lambda _: [True])
         if errors:
             return self._answer(errors=errors)
-        listed, first = self.world.listed(kind, id), self.pages.get(token, 0)
-        last = first + min(size, self.page_length)
-        users = [asked.user(self.world.user(user)) for user in listed[first:last]]
-        meta = {"result_count": len(users)}
-        if last < len(listed):
-            meta["next_token"] = f"page{self._random.getrandbits(64)}"
-            self.pages[meta["next_token"]] = last
+        users = [asked.user(self.world.user(user)) for user in listed]
         return self._answer(users=users, data=users, meta=meta)
 
     def _stream(self):
