@@ -17,7 +17,16 @@ ALLOWED = {
         "user.fields": f"{_USER} verified withheld",
     },
 }
-_PLAIN = ("ids", "usernames", "max_results", "pagination_token", "backfill_minutes")
+_PLAIN = (
+    "ids",
+    "usernames",
+    "query",
+    "start_time",
+    "end_time",
+    "max_results",
+    "pagination_token",
+    "backfill_minutes",
+)
 _ALWAYS = {"id", "text", "name", "username", "edit_history_tweet_ids", "edit_history_post_ids"}
 _RENAMED = {
     "referenced_tweets": "referenced_posts",
