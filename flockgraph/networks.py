@@ -29,7 +29,8 @@ class Shapes(NamedTuple):
         sources = torch.arange(rows, rows * (1 + neighbours))
         for edge_type, width in self.edges.items():
             batch[edge_type].edge_index = torch.stack([sources, sources % rows])
-            batch[edge_type].edge_attr = torch.randn(len(sources), width)
+            if width:
+                batch[edge_type].edge_attr = torch.randn(len(sources), width)
         return batch
 
 

@@ -16,7 +16,7 @@ from ml.core.candidate import Files
 from ml.core.registry import load, new_card
 from ml.core.results import Card, Import, Metrics
 from ml.exchange import drift, model_file
-from ml.exchange.samples import Sample, sample
+from ml.exchange.engines import Sample, portable_files, sample
 
 # The fields of a card that travel. The others may quote a query or an error, and so an id.
 _CARRIED = (
@@ -36,7 +36,7 @@ def export_model(store: Store, snapshot: Snapshot, card: Card, path: Path) -> No
     columns = sample(predictor, snapshot).inputs.items()
     inputs = {name: drift.Distribution.of(c) for name, c in columns if np.isfinite(c).any()}
     manifest = model_file.Manifest(card=_carried(card), inputs=inputs)
-    model_file.write(path, manifest, predictor.dump())
+    model_file.write(path, manifest, portable_files(predictor, snapshot))
 
 
 def import_model(snapshot: Snapshot, path: Path) -> tuple[Card, Files]:
@@ -46,8 +46,9 @@ def import_model(snapshot: Snapshot, path: Path) -> tuple[Card, Files]:
         card = _carried(manifest.card)
         _require_portable(card)
         _require_sound(card, files)
-        predictor = tasks.get(card["task"]).restore(card, files)
-        own = sample(predictor, snapshot)
+        task = tasks.get(card["task"])
+        files = portable_files(task.restore(card, files), snapshot)
+        own = sample(task.restore(card, files), snapshot)
         if not own.scored:
             raise NotReady(f"This study has no {own.noun} that the model can score; load some.")
         lacking, drifts = drift.compare(manifest.inputs, own.inputs)
@@ -61,11 +62,14 @@ def import_model(snapshot: Snapshot, path: Path) -> tuple[Card, Files]:
             "imported": imported,
             "notes": [*_notes(imported, own), *card["notes"]],
         }
-        return card, predictor.dump()
+        return card, files
 
 
 def _carried(card: Any) -> Card:
-    return cast(Card, {name: card[name] for name in (*_CARRIED, *card.keys() & {"actions"})})
+    carried = {name: card[name] for name in (*_CARRIED, *card.keys() & {"actions"})}
+    if "groups" in card["data"]:  # A group of labels may be called after an account.
+        carried["data"] = card["data"] | {"groups": []}
+    return cast(Card, carried)
 
 
 def _require_portable(card: Card) -> None:

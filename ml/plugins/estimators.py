@@ -8,11 +8,15 @@ import numpy as np
 from flockgraph import estimators
 from graph.snapshot.files import Snapshot
 from ml.core.candidate import Files
+from ml.core.inputs import varying_columns
 from ml.forecast import model as forecast
 from ml.link import features
 from ml.link.examples import Examples
 from ml.link.model import Fitting, PairModel
 from ml.link.pairs import Pairs
+from ml.node import model as node
+from ml.node.aggregates import Aggregates
+from ml.node.neighbourhood import Neighbourhood
 from ml.node.scaling import Scaling
 from ml.plugins.adapter import Adapter, require_numbers
 
@@ -79,6 +83,45 @@ class PairEstimator(Estimator, PairModel):
         self.files, self.fits, self.scaling = files, self.loaded(files), Scaling(*state["scaling"])
 
 
+class NodeEstimator(Estimator, node.NodeModel):
+    """A classifier for each fold, on a node's inputs and the aggregates of its neighbours'."""
+
+    def fit(self, folds: node.Folds) -> np.ndarray:
+        aggregates = Aggregates(self.setup, folds.neighbourhood.subgraph)
+        values = aggregates.without_labels(folds.neighbourhood.seeds)
+        scaling = Scaling.fitted(values, np.flatnonzero(varying_columns(values)).tolist())
+        x, files, classes = scaling.transform(values), {}, []
+        for fold in range(folds.count):
+            folds.report(f"fold {fold + 1} of {folds.count}")
+            # A class with a single label is absent from one fit.
+            present, labels = np.unique(folds.labels[folds.fold != fold], return_inverse=True)
+            files[f"{fold}.skops"] = self.fitted(x[folds.fold != fold], labels)
+            classes.append(present.astype(int).tolist())
+        state = {"scaling": scaling, "classes": classes}
+        self.restore_fits(files | {"inputs.json": json.dumps(state).encode()})
+        return folds.joined([self._logits(k, x[folds.fold == k]) for k in range(folds.count)])
+
+    def raw_logits(self, neighbourhood: Neighbourhood) -> np.ndarray:
+        aggregates, parts = Aggregates(self.setup, neighbourhood.subgraph), []
+        for seeds in neighbourhood.seeds.batches():
+            x = self.scaling.transform(aggregates.without_labels(seeds))
+            parts.append(np.mean([self._logits(k, x) for k in range(len(self.fits))], axis=0))
+        return np.vstack(parts)
+
+    def dump_fits(self) -> Files:
+        return self.files
+
+    def restore_fits(self, files: Files) -> None:
+        state = json.loads(files["inputs.json"])
+        self.scaling, self.classes = Scaling(*state["scaling"]), state["classes"]
+        self.files, self.fits = files, self.loaded(files)
+
+    def _logits(self, fold: int, x: np.ndarray) -> np.ndarray:
+        chances, present = np.zeros((len(x), len(self.base))), self.classes[fold]
+        chances[:, present] = self.chances(self.fits[fold], x, len(present))
+        return np.log(chances + 1 / node.MAX_ODDS)
+
+
 class ForecastEstimator(Estimator, forecast.ForecastModel):
     """A regressor for each action and fold, on the numeric inputs."""
 
@@ -111,4 +154,4 @@ def _batches(rows: int) -> list[slice]:
     return [slice(first, first + BATCH_SIZE) for first in range(0, rows, BATCH_SIZE)]
 
 
-ADAPTERS = {"engagement": PairEstimator, "popularity": ForecastEstimator}
+ADAPTERS = {"engagement": PairEstimator, "labels": NodeEstimator, "popularity": ForecastEstimator}

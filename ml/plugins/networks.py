@@ -1,5 +1,6 @@
 """A user's `flockgraph.Network`, trained and served by each engine's own loop."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -17,6 +18,7 @@ from ml.link.model import Tuning
 from ml.link.neural import VALIDATION_ROWS, Batcher, PairNetwork
 from ml.link.pairs import Pairs
 from ml.node.scaling import Scaling
+from ml.node.subgraph_network import SubgraphNetwork
 from ml.plugins.adapter import Adapter, require_numbers
 
 
@@ -83,4 +85,15 @@ class PairPlugin(NetworkAdapter, PairNetwork):
         return make
 
 
-ADAPTERS = {"engagement": PairPlugin}
+class NodePlugin(NetworkAdapter, SubgraphNetwork):
+    @property
+    def fanouts(self) -> Sequence[int]:  # type: ignore[override]
+        return self.create.fanouts
+
+    def build(self, example: HeteroData, classes: int) -> Checked:
+        edges, width = dict.fromkeys(example.edge_types, 0), example.features.shape[1]
+        seeds = (self.setup.entity,)
+        return Checked(self, Shapes(example.num_node_features, edges, seeds, width, classes))
+
+
+ADAPTERS = {"engagement": PairPlugin, "labels": NodePlugin}

@@ -41,8 +41,8 @@ def test_it_is_trained_served_and_retrained(study, tmp_path):
     def listed(what):
         return json.loads(study(what, "--json").stdout)
 
-    study("simulate", "--users", 150, "--engagements", 4000, "--out", tmp_path / "data")
-    study("load", tmp_path / "data")
+    study("simulate", tmp_path / "data.zip", "--users", 150)
+    study("load", tmp_path / "data.zip")
     assert listed("plugins")["plugins"][0]["origin"] == "lab_sage:Model"
     for task in ("engagement", "bots"):
         study("train", task, "--model", "lab-sage", "--set", "epochs=2", "--set", "hidden=8")

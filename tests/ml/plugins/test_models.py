@@ -8,16 +8,19 @@ import numpy as np
 import polars as pl
 import pytest
 import skops.io
+from ml.tasks.labels import Labels
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.preprocessing import FunctionTransformer
 
 from examples.simulated.snapshots import snapshot_from
 from flockgraph import estimators, testing
-from graph.core.errors import NotReady
+from graph.core.errors import NotReady, Problem
 from graph.core.plugins import PluginFailed
 from graph.ingest.simulate import simulate
-from ml import tasks
+from graph.state.store import Store
+from ml import exchange, tasks
 from ml.core.plan import Plan
+from ml.core.registry import Registry
 from ml.core.selection import Trials, candidates
 from ml.core.training import train
 from ml.forecast.forecaster import REQUEST, Forecaster
@@ -185,3 +188,33 @@ def test_a_package_is_found_as_soon_as_it_is_installed(tmp_path, monkeypatch):
 
 def test_the_example_is_short():
     assert len(NETWORK.splitlines()) <= 40
+
+
+@pytest.mark.parametrize(
+    ("source", "settings"),
+    [(NETWORK, {"epochs": 3}), (CLASSIFIER, {})],
+    ids=["network", "classifier"],
+)
+def test_it_learns_labels_and_is_served_from_its_files(add, tmp_path, source, settings):
+    add("mine", source)
+    snapshot, rows = simulated(), tables()["labels"].select("label", "split", "group", id="user_id")
+    rows = rows.with_columns(
+        label=pl.when(id="1").then(pl.lit("alone")).otherwise("label"), split=None
+    )
+    task = Labels("camp", "user", ["alone", "bot", "human"], rows)
+    card, classifier = train(task, snapshot, Plan("mine", settings=settings))
+    assert overall(card, "mine")["rce"] > overall(card, "prior")["rce"]
+    chances = classifier.probabilities(snapshot, np.arange(50))
+    stored = task.restore(card, classifier.dump())
+    np.testing.assert_allclose(
+        stored.probabilities(snapshot, np.array([7])), chances[7:8], atol=1e-5
+    )
+
+    store, file = Store(str(tmp_path / "store")), tmp_path / "file"
+    card = Registry(store).save(card, classifier.dump())
+    if source is CLASSIFIER:
+        with pytest.raises(Problem, match="may keep its training rows"):
+            exchange.export_model(store, snapshot, card, file)
+    else:
+        exchange.export_model(store, snapshot, card, file)
+        assert exchange.import_model(snapshot, file)[0]["name"] == "mine"

@@ -1,5 +1,7 @@
-"""For each engine, a sample of a graph's rows as a model sees them."""
+"""What is particular to each engine: its files, and a graph's rows as a model sees them."""
 
+from copy import copy
+from dataclasses import replace
 from functools import singledispatch
 from typing import Any, NamedTuple
 
@@ -7,11 +9,15 @@ import numpy as np
 
 from graph.snapshot.arrays import POSTED
 from graph.snapshot.files import Snapshot
+from ml.core.candidate import Files
 from ml.forecast import inputs as post_inputs
 from ml.forecast.examples import posts_from
 from ml.forecast.model import ForecastModel
 from ml.link.model import PairModel
 from ml.link.pairs import Pairs
+from ml.node import inputs as node_inputs
+from ml.node import profiles
+from ml.node.classifier import Classifier, fitted_labels, is_known
 
 MAX_ROWS = 5000
 
@@ -25,10 +31,32 @@ class Sample(NamedTuple):
     inputs: dict[str, np.ndarray]
 
 
+def portable_files(predictor: Any, snapshot: Snapshot) -> Files:
+    """Without the labels, which name accounts, and with undated profiles aged as in `snapshot`."""
+    if isinstance(predictor, Classifier):
+        model = copy(predictor.model)
+        model.setup = replace(model.setup, epoch=profiles.newest_time(snapshot))
+        predictor = Classifier(predictor.task, model, labels={})
+    return predictor.dump()
+
+
 @singledispatch
 def sample(predictor: Any, snapshot: Snapshot) -> Sample:
     """Scores the rows too, so a model that could not be served fails here."""
     raise NotImplementedError
+
+
+@sample.register
+def _(classifier: Classifier, snapshot: Snapshot) -> Sample:
+    """The examples that it was fitted on if the graph has them, and otherwise any."""
+    setup, labels = classifier.model.setup, fitted_labels(classifier, snapshot)
+    nodes = np.flatnonzero(~np.isnan(labels) | np.isnan(labels).all())
+    nodes = _spread(nodes[is_known(snapshot, nodes, setup.entity, setup.expected, setup.epoch)])
+    values = node_inputs.compute(snapshot, nodes, setup.inputs, setup.epoch, setup.entity)
+    columns = dict(zip(setup.inputs, values.T, strict=True))
+    if setup.relations and "edges" in classifier.model.expected_inputs:
+        columns["neighbours' labels"] = labels[nodes]
+    return Sample(classifier.task.plural, len(classifier.probabilities(snapshot, nodes)), columns)
 
 
 @sample.register
