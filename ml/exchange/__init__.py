@@ -1,5 +1,6 @@
 """Carry a model to another study."""
 
+import re
 from pathlib import Path
 from typing import Any, cast
 
@@ -23,6 +24,7 @@ _CARRIED = (
     *("task", "name", "trained_at", "seconds", "calibrated", "setup", "settings", "data"),
     *("metrics", "lacked", "notes"),
 )
+_TFIDF = b'"ReducedTfidf"'
 # From this distance on, an input counts as far from what it was in training.
 FAR = 0.5
 
@@ -31,12 +33,12 @@ def export_model(store: Store, snapshot: Snapshot, card: Card, path: Path) -> No
     """`snapshot` is the graph that the model was trained on."""
     if "imported" in card:
         raise Problem(f"Model {card['id']} was imported; pass on the file that it came in.")
-    _require_portable(card)
     predictor = load(store, card["id"])[1]
+    _require_portable(card, files := portable_files(predictor, snapshot))
     columns = sample(predictor, snapshot).inputs.items()
     inputs = {name: drift.Distribution.of(c) for name, c in columns if np.isfinite(c).any()}
     manifest = model_file.Manifest(card=_carried(card), inputs=inputs)
-    model_file.write(path, manifest, portable_files(predictor, snapshot))
+    model_file.write(path, manifest, files)
 
 
 def import_model(snapshot: Snapshot, path: Path) -> tuple[Card, Files]:
@@ -44,8 +46,8 @@ def import_model(snapshot: Snapshot, path: Path) -> tuple[Card, Files]:
     manifest, files = model_file.read(path)
     with model_file.damage_explained():
         card = _carried(manifest.card)
-        _require_portable(card)
-        _require_sound(card, files)
+        _require_portable(card, files)
+        _require_sound(card)
         task = tasks.get(card["task"])
         files = portable_files(task.restore(card, files), snapshot)
         own = sample(task.restore(card, files), snapshot)
@@ -66,22 +68,28 @@ def import_model(snapshot: Snapshot, path: Path) -> tuple[Card, Files]:
 
 
 def _carried(card: Any) -> Card:
-    carried = {name: card[name] for name in (*_CARRIED, *card.keys() & {"actions"})}
+    carried = {name: card[name] for name in (*_CARRIED, *card.keys() & {"actions", "confusion"})}
     if "groups" in card["data"]:  # A group of labels may be called after an account.
         carried["data"] = card["data"] | {"groups": []}
     return cast(Card, carried)
 
 
-def _require_portable(card: Card) -> None:
-    if tie := tasks.get(card["task"]).models.kind(card["name"]).tie:
+def _require_portable(card: Card, files: Files) -> None:
+    models = tasks.get(card["task"]).models
+    tie = models.kind(card["name"]).tie
+    # An encoder is fetched by its name, and no file may make a host fetch anything.
+    if {data for name, data in files.items() if name.endswith("embedder.json")} - {_TFIDF}:
+        tie = tie or "it reads text with an encoder that the file would not hold"
+    if tie:
+        other = next(name for name in models.favourites if not models.kind(name).tie)
         raise Problem(
-            f"A {card['name']} model cannot go to another study, since {tie}; "
-            "train one with `--model graph-gbt`."
+            f"This {card['name']} model cannot go to another study, since {tie}; "
+            f"train one with `--model {other}`."
         )
 
 
-def _require_sound(card: Card, files: Files) -> None:
-    """Raise on what would later break a list or page of models, or make this host fetch a file."""
+def _require_sound(card: Card) -> None:
+    """Raise on what would later break a path in the store, or a list or page of models."""
     card["trained_at"] = iso(to_millis(parse_time(card["trained_at"])))
     metrics = card["metrics"]
     for part in ("validation", "test") if metrics["test"] is not None else ("validation",):
@@ -91,8 +99,8 @@ def _require_sound(card: Card, files: Files) -> None:
             raise ValueError("a figure is missing")
     if not {"since", "until"} <= card["data"].keys() or "seed" not in card["setup"]:
         raise ValueError("a field is missing")
-    if any(name.endswith("embedder.json") for name in files):
-        raise ValueError("no exported model names a text encoder")
+    if not re.fullmatch(r"\w[\w-]*", card["task"]):
+        raise ValueError("no task has such a name")
 
 
 def _notes(imported: Import, own: Sample) -> list[str]:

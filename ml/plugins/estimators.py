@@ -7,7 +7,7 @@ import numpy as np
 
 from flockgraph import estimators
 from graph.snapshot.files import Snapshot
-from ml.core.candidate import Files
+from ml.core.candidate import Files, nested, within
 from ml.core.inputs import varying_columns
 from ml.forecast import model as forecast
 from ml.link import features
@@ -19,6 +19,7 @@ from ml.node.aggregates import Aggregates
 from ml.node.neighbourhood import Neighbourhood
 from ml.node.scaling import Scaling
 from ml.plugins.adapter import Adapter, require_numbers
+from ml.text.vectors import TweetVectors
 
 # The rows to score at once, which bounds the memory that scaling takes.
 BATCH_SIZE = 50_000
@@ -53,7 +54,7 @@ class PairEstimator(Estimator, PairModel):
     """A classifier for each action, on the features of `graph-gbt`."""
 
     def refit(self, fitting: Fitting, examples: Examples) -> None:
-        names = self.varying_features(fitting.snapshot, examples, features.INPUTS)
+        names = self.choose_inputs(fitting.snapshot, examples, features.INPUTS)
         values = self.features(fitting.snapshot, examples.pairs, names)
         scaling = Scaling.fitted(values, range(len(names)))
         x = np.vstack([scaling.transform(values[rows]) for rows in _batches(len(values))])
@@ -62,7 +63,7 @@ class PairEstimator(Estimator, PairModel):
             fitting.report(f"action {number + 1} of {len(self.setup.actions)}")
             rows, labels = examples.labelled(action)
             files[f"{number}.skops"] = self.fitted(x[rows].copy(), labels.astype(int))
-        self.restore(files)
+        self.restore(files | nested("text", self.text.dump() if self.text else {}))
 
     def score(self, snapshot: Snapshot, pairs: Pairs) -> np.ndarray:
         scores = np.empty((len(pairs), len(self.fits)))
@@ -80,6 +81,7 @@ class PairEstimator(Estimator, PairModel):
     def restore(self, files: Files) -> None:
         state = json.loads(files["inputs.json"])
         self.names: list[str] = state["names"]
+        self.text = TweetVectors.restore(text) if (text := within(files, "text")) else None
         self.files, self.fits, self.scaling = files, self.loaded(files), Scaling(*state["scaling"])
 
 

@@ -57,7 +57,7 @@ class NetworkAdapter(Adapter):
 
 class PairPlugin(NetworkAdapter, PairNetwork):
     def prepare(self, tuning: Tuning) -> None:
-        names = self.varying_features(tuning.snapshot, tuning.train, features.INPUTS)
+        names = self.choose_inputs(tuning.snapshot, tuning.train, features.INPUTS)
         sample = tuning.train.sample(VALIDATION_ROWS, self.setup.seed).pairs
         scaling = Scaling.fitted(self.features(tuning.snapshot, sample, names), range(len(names)))
         self.state = {"features": names, "scaling": scaling, "fanouts": self.create.fanouts}

@@ -56,7 +56,6 @@ class Combiner(NamedTuple):
 
 class Model(PairModel):
     tuning_cost, scoring_cost = 0.6, 7
-    tie = "it blends in a model of this graph's words and handles"
     members = tuple(MEMBERS)
     expected_inputs = ("text",)
     learns_audiences = True

@@ -78,9 +78,8 @@ def every_model():
 def test_a_model_travels_without_any_id_or_says_why_not(tmp_path, task, name):
     task = task_of(task)
     if tie := task.models.kind(name).tie:
-        card = {"id": "x", "task": task.name, "name": name}
         with pytest.raises(Problem, match=f"cannot go to another study, since {tie}"):
-            exchange.export_model(None, graph(), card, tmp_path / "m")
+            exported(tmp_path, task, name)
         assert (task.name, name) != ("bots", "stack")
         return
     card, path = exported(tmp_path, task, name)
@@ -143,7 +142,7 @@ def altered(file, path, change=lambda manifest: None, **members):
         (lambda m: m.update(model_format=99), "newer flockgraph"),
         (lambda m: m["card"].update(name="theirs"), "not on this host"),
         (lambda m: m["card"].update(name="belief-propagation"), "cannot go to another study"),
-        (lambda m: m["card"].update(task="../tokens"), "damaged|no task"),
+        (lambda m: m["card"].update(task="../tokens"), "damaged"),
         (lambda m: m["card"].update(trained_at="soon"), "damaged|not a"),
         (lambda m: m["card"].update(metrics={}), "damaged"),
         (lambda m: m["card"]["data"].pop("until"), "damaged"),
@@ -161,6 +160,12 @@ def test_a_wrong_manifest_is_refused(file, tmp_path, change, message):
 def test_a_wrong_member_is_refused(file, tmp_path, name):
     with pytest.raises(Problem, match="damaged or no model"):
         exchange.import_model(graph(), altered(file, tmp_path / "m", **{name: b"\xff"}))
+
+
+def test_a_file_cannot_name_an_encoder_to_fetch(file, tmp_path):
+    path = altered(file, tmp_path / "m", **{"files/text/embedder.json": b'"TunedBert"'})
+    with pytest.raises(Problem, match="with an encoder"):
+        exchange.import_model(graph(), path)
 
 
 def test_damaged_and_oversized_files_are_refused(file, tmp_path, monkeypatch):
