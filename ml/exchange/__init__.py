@@ -1,6 +1,5 @@
 """Carry a model to another study."""
 
-import re
 from pathlib import Path
 from typing import Any, cast
 
@@ -10,6 +9,7 @@ from pydantic import TypeAdapter
 from graph.core.clock import iso, now, to_millis
 from graph.core.errors import NotReady, Problem
 from graph.ingest.formats.times import parse_time
+from graph.ingest.labels import task_name
 from graph.snapshot.files import Snapshot
 from graph.state.store import Store
 from ml import tasks
@@ -99,7 +99,7 @@ def _require_sound(card: Card) -> None:
             raise ValueError("a figure is missing")
     if not {"since", "until"} <= card["data"].keys() or "seed" not in card["setup"]:
         raise ValueError("a field is missing")
-    if not re.fullmatch(r"\w[\w-]*", card["task"]):
+    if card["task"] != (task_name(card["task"][:99]) or None):
         raise ValueError("no task has such a name")
 
 

@@ -160,11 +160,14 @@ class Model(PairModel):
             for halves in state["layers"]
         ]
 
-    def _with_features(self, snapshot: Snapshot, pairs: Pairs) -> Pairs:
-        """`pairs` carrying the features of the stack and of all members, each computed once."""
+    def feature_names(self) -> tuple[str, ...]:
         of_members = (name for model in self.models.values() for name in model.feature_names())
         # Each member has text vectors of its own.
-        names = tuple(n for n in dict.fromkeys([*self.names, *of_members]) if n not in AFFINITY)
+        return tuple(n for n in dict.fromkeys([*self.names, *of_members]) if n not in AFFINITY)
+
+    def _with_features(self, snapshot: Snapshot, pairs: Pairs) -> Pairs:
+        """`pairs` carrying the features of the stack and of all members, each computed once."""
+        names = self.feature_names()
         return pairs.with_features(names, self.features(snapshot, pairs, names))
 
     def _inputs(self, snapshot: Snapshot, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:

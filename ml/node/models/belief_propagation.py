@@ -25,6 +25,7 @@ class Model(NodeModel):
 
     tuning_cost, scoring_cost = 0.1, 8
     keeps_base_rate = True
+    tie = "it spreads the labels of this graph"
     expected_inputs = ("edges",)
 
     def extra_seconds(self, folds: Folds) -> float:

@@ -8,7 +8,6 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
-from ml.tasks.labels import Labels
 
 from examples.simulated.snapshots import snapshot_from
 from graph.core.errors import NotReady, Problem, TooLarge
@@ -19,6 +18,7 @@ from ml.core.plan import Plan
 from ml.core.registry import Registry
 from ml.core.training import train
 from ml.exchange import drift, model_file
+from ml.tasks.labels import Labels
 
 QUICK = {"epochs": 1, "rounds": 3, "trees": 3, "waves": 8, "hidden": 4}
 PREFIX = "acct-"

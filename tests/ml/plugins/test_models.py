@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 import pytest
 import skops.io
-from ml.tasks.labels import Labels
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.preprocessing import FunctionTransformer
 
@@ -25,6 +24,7 @@ from ml.core.selection import Trials, candidates
 from ml.core.training import train
 from ml.forecast.forecaster import REQUEST, Forecaster
 from ml.link.pairs import Pairs
+from ml.tasks.labels import Labels
 from tests.ml.forecast import worlds
 from tests.support import ROOT
 from workers.operations import plugins
