@@ -46,8 +46,8 @@ def import_model(snapshot: Snapshot, path: Path) -> tuple[Card, Files]:
     manifest, files = model_file.read(path)
     with model_file.damage_explained():
         card = _carried(manifest.card)
-        _require_portable(card, files)
         _require_sound(card)
+        _require_portable(card, files)
         task = tasks.get(card["task"])
         files = portable_files(task.restore(card, files), snapshot)
         own = sample(task.restore(card, files), snapshot)

@@ -70,7 +70,7 @@ def file(tmp_path_factory):
 def every_model():
     for task in ("bots", "camp", "engagement", "popularity"):
         for name in (Labels("camp") if task == "camp" else tasks.get(task)).models.names():
-            is_usual = (task, name) in {("bots", "stack"), ("engagement", "graph-gbt")}
+            is_usual = (task, name) == ("bots", "stack")
             yield pytest.param(task, name, marks=() if is_usual else pytest.mark.slow)
 
 
@@ -135,13 +135,17 @@ def altered(file, path, change=lambda manifest: None, **members):
     return path
 
 
+def renamed(name):
+    return lambda m: m.update(json.loads(json.dumps(m).replace("graph-gbt", name)))
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         (lambda m: m.update(format=2, card=None), "newer flockgraph"),
         (lambda m: m.update(model_format=99), "newer flockgraph"),
-        (lambda m: m["card"].update(name="theirs"), "not on this host"),
-        (lambda m: m["card"].update(name="belief-propagation"), "cannot go to another study"),
+        (renamed("theirs"), "not on this host"),
+        (renamed("belief-propagation"), "cannot go to another study"),
         (lambda m: m["card"].update(task="../tokens"), "damaged"),
         (lambda m: m["card"].update(trained_at="soon"), "damaged|not a"),
         (lambda m: m["card"].update(metrics={}), "damaged"),

@@ -6,7 +6,7 @@ import pytest
 @pytest.fixture
 def add(tmp_path, monkeypatch):
     """Puts a file of this name and source into the `plugins/` of a new home."""
-    monkeypatch.setenv("FLOCKGRAPH_HOME", str(tmp_path))
+    monkeypatch.setattr("graph.core.plugins.home", lambda: tmp_path)
     (tmp_path / "plugins").mkdir()
 
     def add(name, source):
