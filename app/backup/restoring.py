@@ -22,7 +22,7 @@ from workers.runtime import revocations
 
 # What a restore clears in the store, whose folder or bucket may hold other people's files too.
 FOLDERS = (
-    *("sources", "models", "batches", "files", "summary.json", "keys"),
+    *("sources", "models", "batches", "files", "summary.json", "summaries", "keys"),
     *("tokens", "links", "sessions", "collect", "x-tokens", "x-limits"),
 )
 

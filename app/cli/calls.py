@@ -1,6 +1,8 @@
 """Run an operation from the command line, and wait for its job."""
 
+import shlex
 import time
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +15,7 @@ lazy from tenacity import Retrying, retry_if_exception_type, wait_fixed
 from app.cli.common import note, progress
 from graph.core import plugins
 from graph.core.errors import Problem, Unavailable
+from graph.snapshot.slice import filters_in
 from workers.operations.core import Context, Operation, Queued
 from workers.operations.core.requests import Input, explained, inputs
 lazy from app.stack import environment, rebuild, servers
@@ -134,6 +137,15 @@ def option_of(operation: Operation[Any], field: Input) -> str:
         metavar = "NAME=VALUE" if field.kind == "object" else _METAVARS.get(field.name, "")
         return f"{option} {metavar}".strip()
     return option
+
+
+def options_of(request: Mapping[str, Any]) -> Iterator[str]:
+    """The options that give the slice among a request's values, as they would be typed."""
+    for name, value in filters_in(request).items():
+        flag, values = (
+            (name.removesuffix("s"), value) if isinstance(value, list) else (name, [value])
+        )
+        yield from (f"--{flag} {shlex.quote(one)}" for one in values)
 
 
 def result_of(db: Database, queued: Queued) -> Any:

@@ -16,6 +16,7 @@ lazy from rich.table import Column, Table
 lazy from rich.text import Text
 
 from graph.core.errors import Problem
+lazy from graph.snapshot.slice import described, filters_in
 
 TEXT_WIDTH = 80
 _BLOCKS = " ▁▂▃▄▅▆▇█"
@@ -85,6 +86,12 @@ def print_records(
     """
     getters = [cells.get(name.replace(" ", "_"), methodcaller("get", name)) for name in columns]
     print_table(columns, ([get(record) for get in getters] for record in records))
+
+
+def print_slice(request: Mapping[str, Any]) -> None:
+    """Say which slice a result is of, unless that is the whole graph."""
+    if filters_in(request):
+        print(f"Slice: {_printable(described(request))}\n")
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

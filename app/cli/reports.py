@@ -4,7 +4,8 @@ from typing import Any
 
 from app.cli.common import print_table, to_the_second
 from app.output.report import contents, tables
-lazy from ml import tasks
+from ml import tasks
+lazy from graph.snapshot.slice import described, filters_in
 lazy from ml.core.results import Card, Comparison, Metrics
 
 LIVE_ROWS = 10
@@ -16,6 +17,8 @@ def print_card(card: Card) -> None:
     words = tasks.get(card["task"]).card_words(card, part)
     state = "active" if card["active"] else "not active"
     print(f"Model {card['id']} ({state}), trained in {card['seconds']} s.")
+    if filters_in(card["request"]):
+        print(f"Slice: {described(card['request'])}.")
     print(f"Fitted on {words.fitted}.")
     if card["request"]["model"] is None:
         figures = (f"{name} {headline(card, of)}" for name, of in metrics["validation"].items())

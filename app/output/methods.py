@@ -6,6 +6,7 @@ from typing import Any
 
 from app.output.text_tables import Table, contents, figure, listing
 from graph.query.provenance import JobFacts
+from graph.snapshot.slice import described
 lazy from workers.export.methods import Methods, ModelFacts
 
 _COVERAGE = (
@@ -17,6 +18,10 @@ _HITS = (
     "a retweeted or quoted tweet does. Of a stub, only the id is known. A retweet counts as an "
     "engagement, not as a tweet. Active users wrote a hit, engaged with a tweet or were shown one."
 )
+_SLICE = (
+    "The contents, analyses and models are those of this slice. The sources and the share that "
+    "was observed are those of the whole study."
+)
 _MARKS = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -27,6 +32,8 @@ def markdown(methods: Methods) -> str:
 def _blocks(methods: Methods) -> Iterator[str]:
     yield "# Data and methods"
     yield f"The study as it stood at {methods['made_at']}. All times are UTC."
+    if methods["slice"]:
+        yield f"Slice: {_escaped(described(methods['slice']))}. {_SLICE}"
     sources = methods["sources"]
     yield "## Sources"
     yield (

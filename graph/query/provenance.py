@@ -56,12 +56,13 @@ class PublicCoverage(TypedDict):
 
 
 def bot_scores(db: Database) -> pl.DataFrame:
-    """The `user_id` and `bot_score` of every scored user."""
+    """The `user_id` and `bot_score` of every scored user, in order of id."""
     query = """
         MATCH (u:User) WHERE u.bot_score >= 0 AND u.id IS :: STRING NOT NULL
         RETURN collect(u.id) AS user_id, collect(toFloat(u.bot_score)) AS bot_score
     """
-    return pl.DataFrame(db.read(query)[0], {"user_id": pl.String, "bot_score": pl.Float64})
+    schema = {"user_id": pl.String, "bot_score": pl.Float64}
+    return pl.DataFrame(db.read(query)[0], schema).sort("user_id")
 
 
 def last_job_end(db: Database, other_than: str) -> int | None:

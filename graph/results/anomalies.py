@@ -1,4 +1,4 @@
-"""The ranking of `analyze anomalies` on the graph. Each run takes the place of the last."""
+"""The rankings of `analyze anomalies` on the graph, one for each slice."""
 
 from typing import Annotated, Any, Literal, TypedDict
 
@@ -6,6 +6,7 @@ from pydantic import Field
 lazy import polars as pl
 
 from graph.results.analysis_runs import LATEST, PAGE, Analysis, StoredRun
+from graph.snapshot.slice import Filters, Slice, filters_in
 lazy from graph.core.db import Database
 lazy from graph.query.handles import id_of
 lazy from graph.state.jobs import Run
@@ -52,6 +53,7 @@ class AnomalyRun(StoredRun, AnomalySummary):
 class AnomalyRanking(AnomalySummary):
     run: str
     created_at: str
+    slice: Filters
     accounts: list[RankedAccount]
 
 
@@ -59,7 +61,7 @@ TASK = "analyze-anomalies"
 _RUNS = Analysis[AnomalyRun](
     "anomalies", "AnomalyRun", ("()-[x:RANKED_IN {run: $run}]->() WHERE x.rank > 0",)
 )
-discard = _RUNS.remove
+runs, get_run, discard = _RUNS.runs, _RUNS.get, _RUNS.remove
 _RANKED = """
     MATCH (u)-[e:RANKED_IN]->() USING INDEX e:RANKED_IN(run, rank)
     WHERE e.run = $run AND $after < e.rank <= $last
@@ -78,14 +80,17 @@ def write_ranking(db: Database, job: Run, accounts: pl.DataFrame, summary: Anoma
     _RUNS.store(db, job, summary, {ranked: accounts})
 
 
-def ranking(db: Database, limit: int = 50, offset: int = 0) -> AnomalyRanking:
-    """The newest run's verdict on each sign, and a page of its accounts, highest score first."""
-    run = _RUNS.get(db, LATEST)
+def ranking(
+    db: Database, limit: int = 50, offset: int = 0, of: Slice | None = None
+) -> AnomalyRanking:
+    """A slice's verdict on each sign, and a page of its accounts, highest score first."""
+    run = _RUNS.get(db, LATEST, of or Slice())
     query = f"{_RANKED} {_ACCOUNT} ORDER BY e.rank"
     rows = db.read(query, run=run["id"], after=offset, last=offset + limit)
     return AnomalyRanking(
         run=run["id"],
         created_at=run["created_at"],
+        slice=filters_in(run["parameters"]),
         assessed=run["assessed"],
         flagged=run["flagged"],
         signs=run["signs"],
@@ -93,9 +98,9 @@ def ranking(db: Database, limit: int = 50, offset: int = 0) -> AnomalyRanking:
     )
 
 
-def all_accounts(db: Database) -> pl.DataFrame:
-    """The whole of the newest ranking, with a column for each value and each count."""
-    run = _RUNS.get(db, LATEST)
+def all_accounts(db: Database, run_id: str = LATEST) -> pl.DataFrame:
+    """The whole of a ranking, with a column for each value and each count."""
+    run = _RUNS.get(db, run_id)
     schema = {"e.rank": int, "u.id": str, "u.screen_name": str, "e.score": float}
     for name in run["signs"]:
         schema |= {f"e.{name}": float, f"e.{name}_observations": int}
@@ -108,14 +113,14 @@ def all_accounts(db: Database) -> pl.DataFrame:
     return accounts.rename(lambda name: "user_id" if name == "u.id" else name[2:])
 
 
-def account(db: Database, user_id: str) -> RankedAccount | None:
-    """A user's place in the newest ranking; None if there is none, or they are not in it."""
+def account(db: Database, user_id: str, of: Slice | None = None) -> RankedAccount | None:
+    """A user's place in a slice's ranking; None if there is none, or they are not in it."""
     query = f"""
         MATCH (u:User {{id: $user}}) WITH u SKIP 0
         MATCH (u)-[e:RANKED_IN]->() WHERE e.run + '' = $run {_ACCOUNT}
     """
     user_id = id_of(db, user_id)
-    for run in _RUNS.runs(db)[:1]:
+    for run in _RUNS.runs(db, of or Slice())[:1]:
         for row in db.read(query, user=user_id, run=run["id"]):
             return _account(row, run)
     return None

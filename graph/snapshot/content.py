@@ -23,13 +23,19 @@ class Vocabulary(NamedTuple):
         return cls(*(column.drop_nulls().unique().sort() for column in names))
 
 
+def authors(tables: Tables) -> np.ndarray:
+    """int32 [tweets + 1]: each tweet's author, or the number of the users' blank row."""
+    author = np.full(tables.nodes["Tweet"].height + 1, tables.nodes["User"].height, np.int32)
+    posted = tables.edges["POSTED"].sort("src")
+    author[posted["dst"].to_numpy()] = posted["src"].to_numpy()
+    return author
+
+
 def stored_content(tables: Tables) -> Content:
     """The `Content` of the graph's tweets, with a blank row at the end."""
     tweets, edges = tables.nodes["Tweet"], tables.edges
     nobody = tables.nodes["User"].height
-    author = np.full(tweets.height + 1, nobody, np.int32)
-    posted = edges["POSTED"].sort("src")
-    author[posted["dst"].to_numpy()] = posted["src"].to_numpy()
+    author = authors(tables)
     parent_author = np.full_like(author, nobody)
     for name in ("QUOTE_OF", "REPLY_TO"):
         parents = edges[name].sort("dst")

@@ -62,9 +62,12 @@ class Snapshot:
         return locate(self.tweet_ids, ids)
 
     def clients(self) -> pl.DataFrame:
-        """The `user` and `client` of each post and each retweet of which both are known."""
-        posts = self.tables.nodes["Tweet"].select("client", user=self.arrays.content.author[:-1])
-        retweets = self.tables.retweet_clients.select("client", user="src")
+        """The `client`, `user`, `tweet` and `at` of the posts and retweets with a known client."""
+        content, row = self.arrays.content, pl.int_range(pl.len(), dtype=pl.Int32)
+        posts = self.tables.nodes["Tweet"].select(
+            "client", at=content.created_at[:-1], user=content.author[:-1], tweet=row
+        )
+        retweets = self.tables.retweet_clients.select("client", "at", user="src", tweet="dst")
         return pl.concat([posts, retweets]).drop_nulls().filter(pl.col("user") < len(self.user_ids))
 
     def present(self) -> int:

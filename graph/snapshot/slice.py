@@ -177,6 +177,10 @@ class Cut:
     def has_period(self) -> bool:
         return self.since is not None or self.until is not None
 
+    @property
+    def is_whole(self) -> bool:
+        return not self.has_period and self.users is None and self.tweets is None
+
     def posts(self, snapshot: Snapshot) -> np.ndarray:
         """bool [tweets]: which selected tweets were written in the period, by a user in scope."""
         content, size = snapshot.arrays.content, len(snapshot.tweet_ids)
@@ -215,6 +219,9 @@ class Cut:
         elif self.sharers is not None:
             tests += [_is_in(column, self.sharers) for column in users]
         return rows.filter(tests) if tests else rows
+
+
+WHOLE = Cut()
 
 
 def mask(numbers: Numbers, size: int) -> np.ndarray:

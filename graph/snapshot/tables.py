@@ -98,7 +98,7 @@ def locate(keys: pl.Series, wanted: pl.Series) -> np.ndarray:
 def renumbered(edges: pl.DataFrame, src_rows: np.ndarray, dst_rows: np.ndarray) -> pl.DataFrame:
     """Map both ends to new numbers, dropping edges with an end that maps to -1."""
     return edges.with_columns(
-        src=src_rows[edges["src"].to_numpy()], dst=dst_rows[edges["dst"].to_numpy()]
+        src=pl.Series(src_rows).gather(edges["src"]), dst=pl.Series(dst_rows).gather(edges["dst"])
     ).filter(pl.col("src") >= 0, pl.col("dst") >= 0)
 
 

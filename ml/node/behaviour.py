@@ -102,7 +102,7 @@ def _compute(snapshot: Snapshot, name: str) -> np.ndarray:
             texts = snapshot.tables.nodes["Tweet"].select("text", user=author[:-1])
             return share(*distinct(texts.drop_nulls()))
         case "clients":
-            kinds, posts = distinct(snapshot.clients())
+            kinds, posts = distinct(snapshot.clients().select("client", "user"))
             return np.where(posts > 0, kinds, np.nan)
     kind, _, what = name.partition("_")
     if kind == "graph":

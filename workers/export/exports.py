@@ -16,6 +16,9 @@ from graph.query.export.query_table import Query
 from graph.query.export.user_network import UserNetwork
 from graph.snapshot.cache import SnapshotCache
 from graph.snapshot.network_request import NetworkRequest
+from graph.snapshot.part import Part
+from graph.snapshot.slice import Filters, Slice
+from ml.analyses.communities.measures import communities, pagerank
 from ml.link.task import PairRequest
 from workers.export.csv_file import write_csv
 from workers.export.files import Spool
@@ -34,6 +37,7 @@ class ExportResult(TypedDict, total=False):
     network between users has the fields from `network` to `left_out`, as in `analyze network`.
     """
 
+    slice: Filters
     network: str
     directed: bool
     users: int
@@ -58,12 +62,16 @@ class Export:
     spreadsheet: bool
     report: Callable[[str], None]
 
-    def network(self, request: NetworkRequest) -> ExportResult:
+    def network(self, request: NetworkRequest, seed: int, resolution: float) -> ExportResult:
+        """A drawing's PageRank and communities are its own, whatever was last written back."""
         snapshot = SnapshotCache(self.db).catch_up(self.report)
         network = request.build(self.db, snapshot)
         facts, frames = network.facts(), UserNetwork(self.db, snapshot, network, self.privacy)
         if self.format in _DRAWINGS:
-            return {**facts, **self._drawing(frames.nodes(), frames.edges(), network.directed)}
+            self.report("Finding PageRank and communities")
+            groups, _ = communities(network, seed, resolution)
+            nodes = frames.nodes(pl.DataFrame({"pagerank": pagerank(network), "community": groups}))
+            return {**facts, **self._drawing(nodes, frames.edges(), network.directed)}
         # By `kind`, `load` knows that these are not follows.
         edges = (part.with_columns(kind=pl.lit(network.kind)) for part in frames.edges())
         return {**facts, **self._table(edges)}
@@ -75,14 +83,14 @@ class Export:
             return self._drawing(reordered(network.nodes()), reordered(network.edges()), True)
         return self._table(reordered(query.rows()))
 
-    def table(self, name: str) -> ExportResult:
-        return self._table(table_frames(self.db, name, self.privacy))
+    def table(self, name: str, request: Slice) -> ExportResult:
+        return self._table(table_frames(self.db, name, self.privacy, self._part(request)))
 
-    def all_tables(self) -> ExportResult:
-        rows = {}
+    def all_tables(self, request: Slice) -> ExportResult:
+        rows, part = {}, self._part(request)
         with zipfile.ZipFile(self.draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for name in TABLES:
-                frames = self._spool(table_frames(self.db, name, self.privacy), name)
+                frames = self._spool(table_frames(self.db, name, self.privacy, part), name)
                 if name == "ties" and not frames.rows:
                     continue
                 rows[name] = frames.rows
@@ -100,6 +108,16 @@ class Export:
         counts = write_bundle(self.db, snapshot, plan, self.privacy, self.draft)
         self.draft.chmod(usual_mode)
         return cast(ExportResult, counts)
+
+    def _part(self, request: Slice) -> Part | None:
+        """None for the whole graph, whose tables need no snapshot."""
+        if not request.filters():
+            return None
+        snapshot = SnapshotCache(self.db).catch_up(self.report)
+        part = Part(snapshot, request.resolve(snapshot, self.db))
+        if not any(mask.any() for mask in part.nodes.values()):
+            raise request.emptiness()
+        return part
 
     def _drawing(self, node_rows: Frames, edge_rows: Frames, directed: bool) -> ExportResult:
         edges = self._spool(edge_rows, "edges")

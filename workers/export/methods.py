@@ -10,6 +10,7 @@ from graph.core.db import Database
 from graph.query import provenance
 from graph.results import summary
 from graph.snapshot.cache import SnapshotCache
+from graph.snapshot.slice import Filters, Slice, filters_in
 from graph.state.store import Store
 from ml.analyses.summary.frames import Frames
 from ml.analyses.summary.results import Totals
@@ -39,8 +40,9 @@ class ModelFacts(TypedDict):
 
 
 class Methods(Totals):
-    """What a paper must state about its data and methods."""
+    """What a paper must state. The totals, analyses and models are those of the `slice`."""
 
+    slice: Filters
     made_at: str
     sources: list[provenance.SourceFacts]
     records: int
@@ -53,20 +55,30 @@ class Methods(Totals):
     versions: dict[str, str]
 
 
-def facts(db: Database, store: Store) -> Methods:
+def facts(db: Database, store: Store, request: Slice) -> Methods:
     """Gather the study's sources, collections, totals, analyses, models and library versions."""
     snapshot, sources = SnapshotCache(db).catch_up(), provenance.sources(db)
+    filters, sums = request.filters(), totals(Frames.of(snapshot, request.resolve(snapshot, db)))
+    if filters and not any(sums["counts"].values()):
+        raise request.emptiness()
+
+    def is_of_slice(parameters: dict[str, Any]) -> bool:
+        return not filters or filters_in(parameters) == filters
+
     return {
+        "slice": filters,
         "made_at": clock.iso(clock.now()),
         "sources": sources,
         "records": sum(source["records"] or 0 for source in sources),
         "rejected": sum(source["rejected"] or 0 for source in sources),
         "collections": provenance.jobs_of(db, ["collect"]),
         "gaps": provenance.gaps(db),
-        **totals(Frames.of(snapshot)),
+        **sums,
         "coverage": provenance.coverage(db),
-        "analyses": _analyses(db),
-        "models": [_model(card) for card in Registry(store).cards()],
+        "analyses": [job for job in _analyses(db) if is_of_slice(job["parameters"])],
+        "models": [
+            _model(card) for card in Registry(store).cards() if is_of_slice(card["request"])
+        ],
         "versions": {
             "flockgraph": version("flockgraph"),
             "Python": platform.python_version(),

@@ -112,7 +112,7 @@ def erase(
         # A cache that has no snapshot open leaves none of the older ones behind.
         snapshot = SnapshotCache(db).refresh(report)
         keep_embeddings_of(db.settings.snapshot_dir, snapshot.tables.nodes["Tweet"]["text"])
-    summary.save(store, [], {})  # It also lists hashtags and links.
+    summary.clear(store)  # They also list hashtags and links.
     return {**counts, "edges": edges, "records": records, "files": files}
 
 

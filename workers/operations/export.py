@@ -23,17 +23,18 @@ lazy from workers.operations.saved import bound, typed_values
 
 _DRAWN, _TABULAR = ("gexf", "graphml"), ("csv", "parquet")
 FORMATS = (*_DRAWN, *_TABULAR, "zip", "safetensors")
+_SLICE, _MEASURING = tuple(Slice.model_fields), ("seed", "resolution")
 # Each kind of export: its name in messages, its formats, and the fields that only some take.
 _KINDS = {
-    "table": ("--table", _TABULAR, ("table",)),
+    "table": ("--table", _TABULAR, ("table", *_SLICE)),
     "query": ("--query", _DRAWN + _TABULAR, ("query", "param", "timeout")),
     "saved": ("--saved", _DRAWN + _TABULAR, ("saved", "param", "timeout")),
-    "network": ("a network", _DRAWN + _TABULAR, tuple(NetworkRequest.model_fields)),
-    "tables": ("a zip of all five tables", ("zip",), ()),
+    "network": ("a network", _DRAWN + _TABULAR, (*NetworkRequest.model_fields, *_MEASURING)),
+    "tables": ("a zip of all five tables", ("zip",), _SLICE),
     "subgraph": (
         "a subgraph for PyG",
         ("safetensors",),
-        ("since", "until", "scope", "seed", "live", "outcome_window", "late_profiles"),
+        (*_SLICE, "seed", "live", "outcome_window", "late_profiles"),
     ),
 }
 _NO_LIMIT = 2_000_000_000
@@ -56,7 +57,8 @@ class ExportRequest(Slice):
     network: Kind | None = Field(None, description="What ties users; retweet by default.")
     min_weight: int = Field(0, ge=0, lt=2**31, description="Leave out lighter edges.")
     run: str | None = Field(None, description="A run of coordination; by default the latest.")
-    seed: int = Field(0, ge=0, lt=2**31, description="For a subgraph's negatives.")
+    seed: int = Field(0, ge=0, lt=2**31, description="For communities and negatives.")
+    resolution: float | None = Field(None, gt=0, le=1000, description="As for `analyze network`.")
     live: Span | None = Field(None, description="How long a tweet stays live, such as 1d.")
     outcome_window: Span | None = Field(None, description="How long an outcome stays open.")
     late_profiles: bool = Field(False, description="Take profiles observed too late as static.")
@@ -87,17 +89,23 @@ def export(
         context.report("Exporting")
         writer = Export(db, draft, request.format, privacy, request.spreadsheet, context.report)
         if kind == "table":
-            result = writer.table(options["table"])
+            result = writer.table(options["table"], request)
         elif kind == "tables":
-            result = writer.all_tables()
+            result = writer.all_tables(request)
         elif kind == "network":
-            result = writer.network(NetworkRequest(**options))
+            result = writer.network(
+                NetworkRequest(**{k: v for k, v in options.items() if k not in _MEASURING}),
+                request.seed,
+                request.resolution or 1,
+            )
         elif kind == "subgraph":
             result = writer.subgraph(PairRequest(**options))
         else:
             limits = Limits.with_defaults(**default_limits or {})
             limits.timeout = timeout or limits.timeout
             result = writer.query(Query(db, *_statement(context, request), limits, privacy))
+        if filters := request.filters():
+            result["slice"] = filters
         if pseudonymize:
             result["notes"] = [*result.get("notes", ()), _STILL_IDENTIFIABLE]
         job.result = result
@@ -121,8 +129,9 @@ def _chosen(request: ExportRequest, timeout: float | None) -> tuple[str, dict[st
     if format not in formats:
         raise Problem(f"A .{format} cannot hold {name}; use .{' or .'.join(formats)}.")
     if stray := [field.replace("_", "-") for field in given if field not in fields]:
-        option = stray[0].replace("hashtags", "hashtag").replace("sources", "source")
-        raise Problem(f"--{option} does not apply to {name}; leave it out.")
+        option = stray[0].removesuffix("s") if stray[0] in _SLICE else stray[0]
+        cure = "put that into the query" if stray[0] in _SLICE else "leave it out"
+        raise Problem(f"--{option} does not apply to {name}; {cure}.")
     if request.spreadsheet and format not in ("csv", "zip"):
         raise Problem("--spreadsheet is for .csv and .zip files; leave it out.")
     return kind, given

@@ -1,15 +1,20 @@
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from itertools import accumulate
 from typing import Any
 
 from flask import request
 from werkzeug import Response
 
+from app.web.calls import WebContext
 from app.web.pages import charts
 from app.web.pages.charts import Chart
-from app.web.pages.site import Values, page
+from app.web.pages.site import Values, from_address, page
 from app.web.state import state
+from graph.core import clock
+from graph.core.errors import NotFound
 from graph.ingest.batch import ACTIONS
+from graph.snapshot.slice import Slice
 
 COMPARED = ("age_days", "followers", "following", "statuses")
 _LOG = {"type": "log", "dtick": 1}
@@ -20,18 +25,26 @@ Bins = Iterable[tuple[int, int, int]]
 
 @page("/", "overview.html")
 def overview() -> Values | Response:
-    """A page with an old summary asks again, naming it as `after`, until there is a newer one."""
-    overview, after = state().summary.get(), request.args.get("after")
-    if not (summary := overview["summary"]):
-        return overview
-    if overview["refreshing"] and after == summary["made_at"]:
+    """A page with an old summary asks again, until there is one made `after` it first asked."""
+    after = request.args.get("after", clock.now(), int)
+    try:
+        overview = state().summary.of(from_address(Slice), WebContext())
+    except NotFound as error:
+        return {"nothing": str(error)}
+    summary = overview["summary"]
+    is_awaited = not summary or (overview["stale"] and _millis(summary["made_at"]) < after)
+    if is_awaited and "after" in request.args:
         return Response(status=204)
     return {
         **overview,
-        "refreshing": overview["refreshing"] and not after,
-        "charts": _charts(summary),
+        "after": after if is_awaited else None,
+        "charts": summary and _charts(summary),
         "compared": COMPARED,
     }
+
+
+def _millis(time: str) -> int:
+    return clock.to_millis(datetime.fromisoformat(time))
 
 
 def _charts(summary: Mapping[str, Any]) -> dict[str, Chart]:

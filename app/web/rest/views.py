@@ -69,7 +69,7 @@ def _export(request: Any) -> Response:
 VIEWS: dict[Operation[Any], View] = {
     query: _rows(query),
     run_saved: _rows(run_saved),
-    summary: View(lambda _: state().summary.get()),
+    summary: View(lambda request: state().summary.of(request, WebContext())),
     methods: View(
         _methods,
         {"format": (Literal["json", "markdown"], "json")},

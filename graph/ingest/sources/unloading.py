@@ -133,7 +133,7 @@ def _carry_out(db: Database, store: Store, plan: _Plan, report: Report) -> int:
     for first in range(0, len(plan.bars), reverting.ROWS):
         hashes = plan.bars[first : first + reverting.ROWS]
         changelog.locked(db, f"{_BARS} DELETE n RETURN count(*)", keys=hashes)
-    summary.save(store, [], {})
+    summary.clear(store)
     catalogue.remove(db, plan.source)
     store.remove_folder(f"{batches.ROOT}/{plan.source.folder}")
     return kept

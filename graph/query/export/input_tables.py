@@ -15,6 +15,8 @@ from graph.ingest.batch import FEATURE_PREFIX, SCHEMAS, TIME
 from graph.ingest.formats.readers.exported import OWN_TYPES, marked
 from graph.query.export.anonymity import anonymous
 from graph.query.export.privacy import Privacy, is_trait
+from graph.query.export.sliced import ids_in, rows_in
+from graph.snapshot.part import Part
 
 # Internal ids in one request, and requests under way at once.
 STEP = 20_000
@@ -104,14 +106,21 @@ TABLES = {
 }
 
 
-def table_frames(db: Database, name: str, privacy: Privacy) -> Iterator[pl.DataFrame]:
-    """The rows of one of TABLES, as `privacy` lets them be shown."""
+def table_frames(
+    db: Database, name: str, privacy: Privacy, part: Part | None = None
+) -> Iterator[pl.DataFrame]:
+    """The rows of one of TABLES, or those in a `part`, as `privacy` lets them be shown."""
     frames: Iterable[pl.DataFrame]
     if privacy.pseudonymize and name in _LABELS:
         rows = _coarsened(db, name, privacy)
+        if part:  # It may hold only some of a cohort.
+            ids = privacy.ids(ids_in(part, _LABELS[name]))
+            rows = _anonymous(rows.filter(pl.col("id").is_in(ids.implode())), name)
         frames = rows.iter_slices(STEP) if rows.height else [rows]
     else:
-        frames = _fetched(db, name, privacy)
+        frames = _fetched(db, name, privacy, part)
+    if part:  # Those that were written back may be of any other slice.
+        frames = (frame.drop("pagerank", "community", strict=False) for frame in frames)
     return (frame if privacy.ids_only else marked(frame) for frame in frames)
 
 
@@ -126,12 +135,17 @@ def coarse_profiles(db: Database, privacy: Privacy, pseudonyms: pl.Series) -> pl
 
 
 def _coarsened(db: Database, name: str, privacy: Privacy) -> pl.DataFrame:
-    rows = pl.concat(_fetched(db, name, privacy)).sort("id")
+    return _anonymous(pl.concat(_fetched(db, name, privacy)).sort("id"), name)
+
+
+def _anonymous(rows: pl.DataFrame, name: str) -> pl.DataFrame:
     traits = rows.select(column for column in rows.columns if is_trait(column, _LABELS[name]))
     return rows.with_columns(*anonymous(traits))
 
 
-def _fetched(db: Database, name: str, privacy: Privacy) -> Iterator[pl.DataFrame]:
+def _fetched(
+    db: Database, name: str, privacy: Privacy, part: Part | None = None
+) -> Iterator[pl.DataFrame]:
     table = TABLES[name]
     features = _features(db) if name == "users" else []
     # The user's own columns could hold anything, so no private export has them.
@@ -160,6 +174,7 @@ def _fetched(db: Database, name: str, privacy: Privacy) -> Iterator[pl.DataFrame
         rows = _label_rows(rows) if name == "labels" else rows
         values = zip(*rows, strict=True) if rows else [()] * len(schema)
         frame = pl.DataFrame(list(map(_series, schema, schema.values(), values, strict=True)))
+        frame = rows_in(part, name, frame) if part else frame
         if privacy and name == "users":
             frame = frame.drop("handles")  # They would tell who was renamed, and how often.
         shown = privacy.frame(frame, traits=True)

@@ -16,7 +16,7 @@ NODE_ROWS = 50_000
 EDGE_ROWS = 200_000
 _ATTRIBUTES = (
     *("screen_name", "name", "followers_count", "following_count", "verified"),
-    *("label", "bot_score", "pagerank", "community"),
+    *("label", "bot_score"),
 )
 _USERS = f"""
     UNWIND $ids AS id OPTIONAL MATCH (u:User {{id: id}})
@@ -34,8 +34,9 @@ class UserNetwork:
         self.real = snapshot.user_ids.gather(network.users)
         self.shown = privacy.ids(self.real)
 
-    def nodes(self) -> Iterator[pl.DataFrame]:
-        users = pl.DataFrame({"id": self.shown, "real": self.real}).sort("id")
+    def nodes(self, measures: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """`measures` has further attributes, in a row for each of the network's users."""
+        users = pl.DataFrame({"id": self.shown, "real": self.real}).hstack(measures).sort("id")
         if self.privacy.coarsens:
             traits = coarse_profiles(self.db, self.privacy, users["id"])
             # A network may hold only some of a cohort.

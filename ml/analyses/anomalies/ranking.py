@@ -8,6 +8,7 @@ from scipy.stats import mannwhitneyu
 
 from graph.results.anomalies import AnomalySummary, SignVerdict
 from graph.snapshot.files import Snapshot
+from graph.snapshot.slice import WHOLE, Cut
 from ml.analyses.anomalies.signs import THRESHOLD, Sign, measure
 
 # Labels judge a sign once it is measured for this many of each class, and this many show it.
@@ -26,9 +27,9 @@ class Ranking(NamedTuple):
     summary: AnomalySummary
 
 
-def rank_accounts(snapshot: Snapshot) -> Ranking:
+def rank_accounts(snapshot: Snapshot, cut: Cut = WHOLE) -> Ranking:
     """Rank the accounts that have any sign measured, by the sum of the ranking signs they show."""
-    signs, users = measure(snapshot), snapshot.tables.nodes["User"]
+    signs, users = measure(snapshot, cut), snapshot.tables.nodes["User"]
     # Test labels stay unseen, so that they can still judge the ranking.
     labels = users.select(pl.when(pl.col("split").ne_missing("test")).then("label")).to_series()
     verdicts = {name: _verdict(name, sign, labels) for name, sign in signs.items()}

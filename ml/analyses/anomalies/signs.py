@@ -10,6 +10,8 @@ from scipy.special import pdtrc
 from graph.core.schema import DAY, UNDATED
 from graph.ingest.fields import HISTORY
 from graph.snapshot.files import Snapshot
+from graph.snapshot.part import Part
+from graph.snapshot.slice import WHOLE, Cut
 from ml.analyses.anomalies.timing import timing
 from ml.analyses.spikes import SPIKE, SPIKE_BIN, spikes
 
@@ -36,15 +38,22 @@ class Sign(NamedTuple):
     observations: np.ndarray
 
 
-def measure(snapshot: Snapshot) -> dict[str, Sign]:
-    """The five signs by name, each with arrays [users]."""
-    times = timing(snapshot)
-    return {
+def measure(snapshot: Snapshot, cut: Cut = WHOLE) -> dict[str, Sign]:
+    """The five signs by name, each with arrays [users], for the accounts that act in the slice.
+
+    Only the slice's acts count, but a profile stands out against those of the whole graph.
+    """
+    times, actors = timing(snapshot, cut), Part(snapshot, cut).actors
+    signs = {
         "following_spike": _following_spike(snapshot),
         "clockwork": Sign(times.clockwork[:-1], times.gaps[:-1]),
         "no_sleep": Sign(times.no_sleep[:-1], times.active_hours[:-1]),
-        "automation": _automation(snapshot),
+        "automation": _automation(snapshot, cut),
         "creation_burst": _creation_burst(snapshot.arrays.user_created_at[:-1]),
+    }
+    return {
+        name: Sign(np.where(actors, sign.value, np.nan), sign.observations)
+        for name, sign in signs.items()
     }
 
 
@@ -93,9 +102,10 @@ def _creation_burst(created: np.ndarray) -> Sign:
     return _relative_sign(known, np.where(burst, 1 - usual / count, 0)[place])
 
 
-def _automation(snapshot: Snapshot) -> Sign:
+def _automation(snapshot: Snapshot, cut: Cut) -> Sign:
     """The share of an account's posts and retweets that no app for posting by hand has sent."""
-    uses, size = snapshot.clients(), len(snapshot.user_ids)
+    uses = cut.apply(snapshot.clients(), users=["user"], tweets=["tweet"])
+    size = len(snapshot.user_ids)
     user = uses["user"].to_numpy()
     automated = ~uses["client"].str.strip_chars().str.contains(_BY_HAND).to_numpy()
     posts = np.bincount(user, minlength=size)

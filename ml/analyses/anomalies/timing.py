@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from graph.core.schema import DAY, HOUR
 from graph.snapshot.files import Snapshot
+from graph.snapshot.slice import WHOLE, Cut
 
 # A shorter gap lies within one sitting, where people are regular too.
 SHORTEST_GAP = 30_000
@@ -28,11 +30,13 @@ class Timing(NamedTuple):
     no_sleep: np.ndarray  # activity in the quietest NIGHT_HOURS of the day; 1 is the day's average
 
 
-def timing(snapshot: Snapshot) -> Timing:
-    """Measure the rhythm and the rest of every account, from its dated posts and engagements."""
+def timing(snapshot: Snapshot, cut: Cut = WHOLE) -> Timing:
+    """Measure the rhythm and the rest of every account, from its dated acts in the slice."""
     events = snapshot.arrays.events
     size, rows = len(events.of_user.start) - 1, events.of_user.items
-    user, at = events.user[rows].astype(np.int64), events.at[rows]
+    acts = pl.DataFrame({name: getattr(events, name)[rows] for name in ("user", "tweet", "at")})
+    acts = cut.apply(acts, users=["user"], tweets=["tweet"])
+    user, at = acts["user"].to_numpy().astype(np.int64), acts["at"].to_numpy()
     # Where most times are midnight, those are dates, and would pass for a daily timer.
     if 2 * np.count_nonzero(timed := at % DAY != 0) < len(at):
         user, at = user[timed], at[timed]

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from graph.core.schema import DAY
+from graph.snapshot.tables import locate
 from ml.analyses.spikes import SPIKE_BIN, spikes
 from ml.analyses.summary.frames import TOP, Frames
 from ml.analyses.summary.results import (
@@ -86,13 +87,17 @@ def bots_and_humans(frames: Frames, bot_scores: pl.DataFrame) -> BotsAndHumans |
     """
     label, score = pl.col("label"), pl.col("bot_score")
     by_score = pl.when(score >= BOT_THRESHOLD).then(pl.lit("bot"))
-    users = frames.users.join(
-        bot_scores, left_on="key", right_on="user_id", how="left", maintain_order="left"
-    ).with_columns(
-        labelled=label.is_in(GROUPS).fill_null(False),
-        group=pl.when(label.is_in(GROUPS))
-        .then(label)
-        .otherwise(by_score.when(score < BOT_THRESHOLD).then(pl.lit("human"))),
+    scores = bot_scores["bot_score"].extend_constant(None, 1)
+    scores = scores.gather(locate(bot_scores["user_id"], frames.users["key"]))
+    users = (
+        frames.users.drop("history")
+        .with_columns(scores)
+        .with_columns(
+            labelled=label.is_in(GROUPS).fill_null(False),
+            group=pl.when(label.is_in(GROUPS))
+            .then(label)
+            .otherwise(by_score.when(score < BOT_THRESHOLD).then(pl.lit("human"))),
+        )
     )
     known, labelled = users["group"].count(), users["labelled"].sum()
     if not known:
@@ -132,7 +137,7 @@ def _relations(frames: Frames, groups: pl.Series) -> list[dict[str, str | int]]:
     size = len(GROUPS) + 1
     code = np.append(groups.cast(pl.Enum(GROUPS)).to_physical().fill_null(size - 1), size - 1)
     follows, retweets = frames.edges("FOLLOWS"), frames.edges("RETWEETED")
-    author = frames.snapshot.arrays.content.author
+    author = frames.tweets["author"].fill_null(len(groups)).to_numpy()
     ends = {
         "follows": (follows["src"].to_numpy(), follows["dst"].to_numpy()),
         "retweets": (retweets["src"].to_numpy(), author[retweets["dst"].to_numpy()]),

@@ -1,4 +1,4 @@
-"""The snapshot as the three frames that every statistic is read from. Unknown values are null."""
+"""A slice as the three frames that every statistic is read from. Unknown is null."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +12,11 @@ from graph.core.schema import ACTION_EDGES, UNDATED
 from graph.ingest.batch import ACTIONS, USER_COUNTS
 from graph.ingest.fields import HISTORY, MISSING
 from graph.snapshot.arrays import SHOWN
+from graph.snapshot.content import authors
 from graph.snapshot.files import Snapshot
+from graph.snapshot.part import Part
+from graph.snapshot.slice import WHOLE, Cut
+from graph.snapshot.tables import Tables
 
 TOP = 100
 IS_ENGAGEMENT = pl.col("kind") < len(ACTIONS)
@@ -21,18 +25,19 @@ KNOWN_TIME = pl.when(pl.col("at") != UNDATED).then("at")
 
 @dataclass
 class Frames:
-    """`tweets` and `users` are the snapshot's rows; `events` are engagements and impressions.
+    """`tweets` and `users` are the rows of `tables`; `events` are engagements and impressions.
 
     An impression is `engaged` if its reader engaged with its tweet, and null if that is withheld.
     """
 
     snapshot: Snapshot
+    tables: Tables
     tweets: pl.DataFrame
     events: pl.DataFrame
 
     @classmethod
-    def of(cls, snapshot: Snapshot) -> Self:
-        tables = snapshot.tables
+    def of(cls, snapshot: Snapshot, cut: Cut = WHOLE) -> Self:
+        tables = snapshot.tables if cut.is_whole else Part(snapshot, cut).tables()
         pair = pl.col("src").cast(pl.Int64) * 2**32 + pl.col("dst")
         *engagements, shown = (
             tables.edges[name].with_columns(kind=pl.lit(kind, pl.Int8))
@@ -48,23 +53,23 @@ class Frames:
         )
 
         stored, hit = tables.nodes["Tweet"], pl.col("collected").fill_null(False)
-        author = pl.lit(pl.Series(snapshot.arrays.content.author[:-1]))
+        author = pl.lit(pl.Series(authors(tables)[:-1]))
         tweets = stored.with_columns(
             hit=hit,
             context=~hit & pl.col("type").is_not_null(),
-            author=pl.when(author < len(snapshot.user_ids)).then(author),
+            author=pl.when(author < tables.nodes["User"].height).then(author),
             engagements=tally(engaged["dst"], stored.height),
             impressions=tally(events.filter(kind=SHOWN)["tweet"], stored.height),
         )
-        return cls(snapshot, tweets, events)
+        return cls(snapshot, tables, tweets, events)
 
     def edges(self, name: str) -> pl.DataFrame:
-        return self.snapshot.tables.edges[name]
+        return self.tables.edges[name]
 
     @cached_property
     def users(self) -> pl.DataFrame:
         """With each count as last observed, follows in the graph, and sums over their tweets."""
-        stored = self.snapshot.tables.nodes["User"]
+        stored = self.tables.nodes["User"]
         posts, follows = self.tweets.drop_nulls("author"), self.edges("FOLLOWS")
         sums = ("context", "engagements", "impressions")
         return stored.with_columns(
@@ -72,7 +77,7 @@ class Frames:
             followers_in_graph=tally(follows["dst"], stored.height),
             following_in_graph=tally(follows["src"], stored.height),
             events=tally(self.events["user"], stored.height)
-            + tally(self.snapshot.tables.ties["src"], stored.height),
+            + tally(self.tables.ties["src"], stored.height),
             hits=tally(posts["author"], stored.height, posts["hit"]),
             **{name: tally(posts["author"], stored.height, posts[name]) for name in sums},
         )

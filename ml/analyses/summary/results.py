@@ -123,7 +123,10 @@ class BotsAndHumans(TypedDict):
 
 
 class Statistics(Totals, Rankings):
-    """`timeline` has a `step`, each step's start in `at`, and the same series as `by_hour`."""
+    """`timeline` has a `step`, each step's start in `at`, and the same series as `by_hour`.
+
+    Its `left_out` counts the hits and events that lie too far from the rest to be among them.
+    """
 
     timeline: dict[str, Any]
     by_hour: Columns
@@ -135,7 +138,8 @@ class Statistics(Totals, Rankings):
 
 
 class Summary(Statistics):
-    """What is in the graph, as of `made_at`. It took `seconds` to make."""
+    """What is in a `slice` of the graph, as of `made_at`. It took `seconds` to make."""
 
+    slice: dict[str, Any]
     made_at: str
     seconds: float

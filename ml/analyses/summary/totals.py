@@ -16,7 +16,7 @@ def totals(frames: Frames) -> Totals:
     hits, context = tweets.filter("hit")["created_at"], tweets.filter("context")["created_at"]
     engagements, shown = events.filter(IS_ENGAGEMENT), events.filter(kind=SHOWN)["engaged"]
     return {
-        "counts": frames.snapshot.tables.counts(),
+        "counts": frames.tables.counts(),
         "tweets": {
             "hits": len(hits),
             "context": len(context),
@@ -33,7 +33,7 @@ def totals(frames: Frames) -> Totals:
             _action(name, engagements.filter(kind=kind)["tweet"], tweets["hit"], engagements.height)
             for kind, name in enumerate(ACTIONS)
         ],
-        "ties": _ties(frames.snapshot.tables.ties),
+        "ties": _ties(frames.tables.ties),
         "impressions": {
             "total": len(shown),
             "engaged": int(shown.sum()),

@@ -17,7 +17,7 @@ _SUMS = {"hits": pl.sum("hit"), "context": pl.sum("context"), "engagements": pl.
 def rankings(frames: Frames) -> Rankings:
     """The commonest values of each trait, with their tweets and the engagements that these got."""
     tweets = frames.tweets.select("hit", "context", "engagements")
-    nodes = frames.snapshot.tables.nodes
+    nodes = frames.tables.nodes
 
     def top(edges: pl.DataFrame, names: pl.Series) -> list[Usage]:
         rows = tweets[edges["src"]].with_columns(edges["dst"]).group_by("dst").agg(**_SUMS)
@@ -31,7 +31,7 @@ def rankings(frames: Frames) -> Rankings:
     return {
         "types": _ranked(known.group_by(name="type").agg(**_SUMS)),
         "languages": _ranked(known.group_by(name="lang").agg(**_SUMS)),
-        "clients": _clients(known, frames.snapshot.tables.retweet_clients),
+        "clients": _clients(known, frames.tables.retweet_clients),
         "content": _content(frames),
         "hashtags": top(frames.edges("TAGGED"), nodes["Hashtag"]["key"]),
         "links": top(links, nodes["Link"]["key"]),

@@ -23,6 +23,8 @@ from graph.query.export.input_tables import coarse_profiles
 from graph.query.export.privacy import Privacy
 from graph.snapshot.arrays import FACTS
 from graph.snapshot.files import Snapshot
+from graph.snapshot.part import Part
+from graph.snapshot.slice import Cut
 from ml.core.plan import Plan
 from ml.link import features
 from ml.link.examples import Examples
@@ -116,13 +118,12 @@ def _anonymous(x: np.ndarray, cohort: pl.Series | None = None) -> np.ndarray:
 def _exported_nodes(
     snapshot: Snapshot, plan: Plan, rows: dict[str, Examples]
 ) -> dict[str, np.ndarray]:
-    """A mask for each label. A scope's negatives come with all that its real tweets come with."""
+    """A mask for each label. A slice's negatives come with all that its real tweets come with."""
     tables = snapshot.tables
-    masks = {label: np.full(f.height, plan.scope is None) for label, f in tables.nodes.items()}
-    if plan.scope is not None:
-        reached = subgraph(snapshot, users=plan.scope)
-        for label, mask in masks.items():
-            mask[reached[label.lower()].n_id.numpy()] = True
+    cut = Cut(users=plan.scope, tweets=plan.tweets, sharers=plan.sharers)
+    masks = {label: np.full(f.height, True) for label, f in tables.nodes.items()}
+    if not cut.is_whole:
+        masks = Part(snapshot, cut).nodes
         for part in rows.values():
             masks["Tweet"][part.pairs.tweet] = True
         for name in ("REPLY_TO", "QUOTE_OF", "TAGGED", "LINKS_TO", "MENTIONS"):

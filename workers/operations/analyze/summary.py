@@ -3,20 +3,23 @@
 from typing import Annotated, Any, TypedDict
 
 from pydantic import Field
+lazy import polars as pl
 
 from graph.core import clock
 from graph.results import summary as stored
+from graph.snapshot.slice import Filters, Slice
 from ml.analyses.summary.results import Summary
 from workers.operations.core import Context, Role, operation
 lazy from graph.query import provenance
 lazy from graph.snapshot.cache import graph_state
-lazy from graph.snapshot.files import State
+lazy from graph.snapshot.files import Snapshot, State
 lazy from ml.analyses.summary import summarize
 
 
 class Headline(TypedDict):
     """When a summary was made, and its main counts. `GET /summary` has all of it."""
 
+    slice: Filters
     made_at: str
     tweets: dict[str, int]
     users: dict[str, int]
@@ -29,33 +32,45 @@ class Overview(TypedDict):
 
 
 @operation("POST /summary", Role.writer, job=stored.TASK)
-def analyze_summary(context: Context) -> Headline:
-    made = make(context)
-    return {"made_at": made["made_at"], "tweets": made["tweets"], "users": made["users"]}
+def analyze_summary(context: Context, request: Slice) -> Headline:
+    made = renew(context, request)
+    return Headline(
+        slice=made["slice"], made_at=made["made_at"], tweets=made["tweets"], users=made["users"]
+    )
 
 
 @operation("GET /summary", Role.reader, command=None)
-def summary(context: Context) -> Overview:
-    """Describe what is in the graph. Answers at once, if need be with the last summary."""
-    current = _version(graph_state(context.db), provenance.last_job_end(context.db, stored.TASK))
-    version, last = stored.load(context.store)
+def summary(context: Context, request: Slice) -> Overview:
+    """Describe the graph or a slice. The whole is answered at once, if need be as it last was."""
+    current = version_of(graph_state(context.db), provenance.last_job_end(context.db, stored.TASK))
+    version, last = stored.load(context.store, request.filters())
     # One of an emptied or replaced database is not merely old.
     usable = last if version and version[0] == current[0] else None
     return {"summary": usable, "stale": version != current, "refreshing": False}
 
 
-def make(context: Context) -> Summary:
-    """Summarise all that has been written, and store the result."""
-    made_at, last_job = clock.now(), provenance.last_job_end(context.db, stored.TASK)
+def renew(context: Context, request: Slice) -> Summary:
+    """Summarise all that has been written in the slice, and store the result."""
+    started, last_job = clock.now(), provenance.last_job_end(context.db, stored.TASK)
     snapshot = context.snapshot()
-    context.report("Summarising the graph")
-    figures = summarize(snapshot, provenance.bot_scores(context.db))
-    seconds = (clock.now() - made_at) / 1000
-    made: Summary = {"made_at": clock.iso(made_at), "seconds": seconds, **figures}
-    stored.save(context.store, _version(snapshot.state, last_job), made)
+    made = make(context, request, snapshot, provenance.bot_scores(context.db))
+    # What was written while the snapshot was caught up may be missing.
+    made["made_at"], made["seconds"] = clock.iso(started), (clock.now() - started) / 1000
+    stored.save(context.store, version_of(snapshot.state, last_job), made)
     return made
 
 
-def _version(state: State, last_job: int | None) -> list[Any]:
+def make(context: Context, request: Slice, snapshot: Snapshot, bot_scores: pl.DataFrame) -> Summary:
+    """Summarise a slice without storing the result. An empty one raises `EmptySlice`."""
+    made_at, filters = clock.now(), request.filters()
+    context.report("Summarising the graph")
+    figures = summarize(snapshot, bot_scores, request.resolve(snapshot, context.db))
+    if filters and not any(figures["counts"].values()):
+        raise request.emptiness()
+    seconds = (clock.now() - made_at) / 1000
+    return {"slice": filters, "made_at": clock.iso(made_at), "seconds": seconds, **figures}
+
+
+def version_of(state: State, last_job: int | None) -> list[Any]:
     """What a summary is of. Scores bypass the change log, so any job's end counts as a change."""
     return [state.position.epoch, state.fingerprint(), last_job]

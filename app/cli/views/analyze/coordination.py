@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 lazy import polars as pl
 
-from app.cli.calls import Call
+from app.cli.calls import Call, options_of
 from app.cli.commands import prints, view
 from app.cli.common import (
     note,
@@ -178,6 +178,6 @@ def _options(run: Any) -> str:
         f"--min-weight {given['min_weight']}",
         "" if given["discount"] else "--no-discount",
         f"--similarity {given['similarity']:g}" if "text" in given["kinds"] else "",
-        *(f"--{name} {given[name]}" for name in ("since", "until") if given[name]),
+        *options_of(given),
     ]
     return " ".join(filter(None, words))

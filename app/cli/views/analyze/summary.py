@@ -6,7 +6,7 @@ import typer
 
 from app.cli.calls import Call
 from app.cli.commands import view
-from app.cli.common import bars, print_json, print_table
+from app.cli.common import bars, print_json, print_slice, print_table
 from app.output.text_tables import Table, contents, figure, listing, percent
 from graph.results import summary as stored
 from workers.operations.analyze.summary import analyze_summary
@@ -22,12 +22,12 @@ def _summarize(
         int, typer.Option(min=1, max=100, metavar="ROWS", help="The rows of each ranking.")
     ] = 10,
 ) -> None:
-    call.run()
-    _, summary = stored.load(call.context.store)
+    _, summary = stored.load(call.context.store, call.run()["slice"])
     if call.as_json:
         return print_json(summary)
     if not any(summary["counts"].values()):
         return print("The graph is empty; `flockgraph load FILE` fills it.")
+    print_slice(summary["slice"])
     parts = contents(summary), _activity(summary), _rankings(summary, top), _accounts(summary, top)
     for table in chain(*parts, _bots(summary["bots"])):
         if table.rows:
@@ -39,7 +39,8 @@ def _summarize(
 def _activity(summary: dict[str, Any]) -> Iterator[Table]:
     timeline = summary["timeline"]
     yield Table(
-        f"Activity by the {timeline['step']}",
+        f"Activity by the {timeline['step']}"
+        + (f", without {timeline['left_out']:,} far from the rest" if timeline["left_out"] else ""),
         ["series", "mean", "peak", "peak at", "by hour of the day, 0 to 23 UTC"],
         [
             [

@@ -34,6 +34,14 @@ const BEHAVIOURS = {
     const onclick = (event) => (event.preventDefault(), field.closest("details")?.setAttribute("open", ""), field.focus());
     name.replaceWith(element("a", { href: "#", onclick }, name.cloneNode(true)));
   },
+  // What another tab has loaded meanwhile shows on coming back to this one.
+  revisit(box) {
+    document.onvisibilitychange = () => {
+      if (document.hidden || box.dataset.again || !box.isConnected) return;
+      box.dataset.again = location.href;
+      refresh(box);
+    };
+  },
   again: (box) => setTimeout(refresh, POLL_MS, box),
 };
 
@@ -46,6 +54,7 @@ function enliven(root) {
 
 /** Replace `box` by its namesake on the page at `data-again`, for as long as that asks for it. */
 async function refresh(box, shown = box.innerHTML) {
+  if (!box.isConnected) return;
   const reply = document.hidden ? null : await call("GET", withSlice(box.dataset.again)).catch(() => null);
   if (reply?.status === 200) {
     const fresh = await partOf(reply, box.id);

@@ -52,8 +52,8 @@ def test_the_last_summary_is_served_while_a_new_one_is_made(db, tmp_path, monkey
     put(db, follows=[("a", "b")])
     first = renewed(live.get)
 
-    make = live_summary.make
-    monkeypatch.setattr(live_summary, "make", lambda *given: go.wait() and make(*given))
+    renew = live_summary.renew
+    monkeypatch.setattr(live_summary, "renew", lambda *given: go.wait() and renew(*given))
     monkeypatch.setattr(live_summary, "REST", 0)
     with jobs.here(db, "score-bots", {}):
         db.write("MATCH (u:User) SET u.bot_score = 0.9")
