@@ -62,7 +62,9 @@ class Export:
     spreadsheet: bool
     report: Callable[[str], None]
 
-    def network(self, request: NetworkRequest, seed: int, resolution: float) -> ExportResult:
+    def network(
+        self, request: NetworkRequest, seed: int = 0, resolution: float = 1
+    ) -> ExportResult:
         """A drawing's PageRank and communities are its own, whatever was last written back."""
         snapshot = SnapshotCache(self.db).catch_up(self.report)
         network = request.build(self.db, snapshot)
@@ -83,10 +85,10 @@ class Export:
             return self._drawing(reordered(network.nodes()), reordered(network.edges()), True)
         return self._table(reordered(query.rows()))
 
-    def table(self, name: str, request: Slice) -> ExportResult:
+    def table(self, name: str, request: Slice | None = None) -> ExportResult:
         return self._table(table_frames(self.db, name, self.privacy, self._part(request)))
 
-    def all_tables(self, request: Slice) -> ExportResult:
+    def all_tables(self, request: Slice | None = None) -> ExportResult:
         rows, part = {}, self._part(request)
         with zipfile.ZipFile(self.draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for name in TABLES:
@@ -109,9 +111,9 @@ class Export:
         self.draft.chmod(usual_mode)
         return cast(ExportResult, counts)
 
-    def _part(self, request: Slice) -> Part | None:
+    def _part(self, request: Slice | None) -> Part | None:
         """None for the whole graph, whose tables need no snapshot."""
-        if not request.filters():
+        if not (request and request.filters()):
             return None
         snapshot = SnapshotCache(self.db).catch_up(self.report)
         part = Part(snapshot, request.resolve(snapshot, self.db))

@@ -9,6 +9,7 @@ from graph.query.export.privacy import Privacy
 from graph.query.export.query_table import Query
 from graph.query.guard import Limits
 from graph.snapshot.network_request import NetworkRequest
+from graph.snapshot.slice import Slice
 from tests.graphs import batch
 from workers.export.exports import Export
 from workers.export.files import draft_of
@@ -79,9 +80,9 @@ def export(db, out, *, table=None, query=None, parameters=None, limits=None, **o
         if query:
             run.query(Query(db, query, parameters or {}, limits or Limits(), privacy))
         elif table:
-            run.table(table)
+            run.table(table, Slice(**options))
         elif out.suffix == ".zip":
-            run.all_tables()
+            run.all_tables(Slice(**options))
         else:
             run.network(NetworkRequest(**options))
     return read(out)

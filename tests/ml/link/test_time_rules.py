@@ -15,9 +15,12 @@ from ml.core.plan import Plan
 from ml.link import features
 from ml.link.impressions import Impressions
 from ml.link.negatives import SampledNegatives
+from ml.link.splits import split
+from ml.link.task import PairRequest
 from tests.graphs import DAY, T0, features_at, ms, pairs_of, put, snapshot_of
 from tests.ml.link.worlds import train
 from tests.support import empty
+from workers.learning.plans import plan_for
 
 
 def post(tweet, author, at, **more):
@@ -290,3 +293,12 @@ def test_an_action_with_under_twenty_examples_gives_null(db):
     scores = model.predict(snapshot, pairs_of(snapshot, [("u1", "t9", 200)]))
     assert card["actions"] == ["like"]
     assert np.isnan(scores[0]).tolist() == [False, True, True, True]
+
+
+def test_a_slice_s_posts_are_its_examples_and_their_negatives(world):
+    tag = world.whole.tables.nodes["Hashtag"]["key"].to_list()[::2]
+    plan = plan_for(None, world.whole, PairRequest(hashtags=tag).model_dump())
+    rows = split(world.whole, plan).all_rows
+    assert 0 < len(plan.tweets) < len(world.whole.tweet_ids) / 2
+    assert len(rows) > 100
+    assert set(rows.pairs.tweet) <= set(plan.tweets)

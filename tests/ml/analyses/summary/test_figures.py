@@ -250,3 +250,15 @@ def test_a_cap_that_many_accounts_reach_is_a_spike():
 def test_a_smooth_distribution_has_no_spike():
     counts = np.random.default_rng(0).lognormal(5, 1.2, 100_000)
     assert spikes(np.append(counts, [np.nan, -3, 1e12])).is_empty()
+
+
+@pytest.mark.parametrize("collected", [None, True])
+def test_an_old_parent_does_not_flatten_a_short_collection(db, collected):
+    posts = [
+        {"id": f"t{n}", "author_id": "a", "created_at": 15 * n, "collected": True}
+        for n in range(12)
+    ]
+    parent = {"id": "old", "author_id": "b", "created_at": -84 * 86_400, "collected": collected}
+    put(db, tweets=[*posts, parent | ({} if collected else {"reply_to_id": "older"})])
+    timeline = summary_of(db)["timeline"]
+    assert (timeline["step"], timeline["hits"], timeline["left_out"]) == ("minute", [4, 4, 4], 1)
