@@ -30,6 +30,7 @@ FILLED = "() => !document.querySelector('[aria-busy=true], [data-again]') && per
 DRAWN = """() => [...document.querySelectorAll('.chart')].every(
     (box) => box.getBoundingClientRect().top > innerHeight || box.querySelector('.main-svg')
 ) && performance.now()"""
+APPLY = "() => (document.querySelector('[data-slice] form').requestSubmit(), performance.now())"
 
 
 def main(edges: int = 5_000_000) -> None:
@@ -51,6 +52,33 @@ def main(edges: int = 5_000_000) -> None:
                 later = zip(*(_visit(page, path) for _ in range(REPEATS)), strict=True)
                 times = " | ".join(f"{s:.2f} s" for s in (first[name], *map(median, later)))
                 print(f"| {name} | {times} |", flush=True)
+            _change_slices(page)
+
+
+def _change_slices(page: Page) -> None:
+    """Time the Overview from Apply in the slice bar. Each slice is new, so none is remembered."""
+    day = [(START + timedelta(days=days)).date().isoformat() for days in range(14)]
+    slices = {
+        "one day": [{"since": day[n], "until": day[n + 1]} for n in (7, 8, 9)],
+        "one week": [{"since": day[n], "until": day[n + 7]} for n in (4, 5, 6)],
+        "all but the last days": [{"until": day[n]} for n in (11, 12, 13)],
+        "a hashtag": [{"hashtags": tag} for tag in ("astronomy", "inflation", "astronomy, x")],
+        "a word": [{"words": word} for word in ("today", "week", "big")],
+    }
+    print("\n| The Overview's new slice | Filled in | With charts drawn |\n|---|---|---|")
+    _visit(page, "/")
+    for name, changes in slices.items():
+        seconds = []
+        for filters in changes:
+            page.get_by_role("button", name="Narrow").click()
+            for field in ("since", "until", "hashtags", "words"):
+                page.locator(f"[data-slice] [name={field}]").fill(filters.get(field, ""))
+            start = page.evaluate(APPLY)
+            ends = (page.wait_for_function(test).json_value() for test in (FILLED, DRAWN))
+            seconds.append([(end - start) / 1000 for end in ends])
+            assert page.locator(".stats").count(), filters
+        times = " | ".join(f"{median(column):.2f} s" for column in zip(*seconds, strict=True))
+        print(f"| {name} | {times} |", flush=True)
 
 
 def _visit(page: Page, path: str) -> tuple[float, float]:

@@ -90,7 +90,7 @@ def test_a_saved_slice_serves_the_command_line_and_readers(years, cli, api):
 
 def test_runs_of_different_slices_stand_side_by_side(years, api):
     asked = [{"hashtags": ["Weather"]}, {"since": NEW_YEAR}, {"hashtags": ["#weather"]}]
-    first, later, again = (finished(api, "/anomalies", **filters)["id"] for filters in asked)
+    _, later, again = (finished(api, "/anomalies", **filters)["id"] for filters in asked)
     assert [run["id"] for run in api["reader"].get("/anomalies/runs").json()["runs"]] == [
         again,
         later,

@@ -7,9 +7,13 @@ from workers.operations.slices import SavedSlice, SavedSlices, delete_slice, lis
 def _list(saved: SavedSlices) -> None:
     if not saved["slices"]:
         return note("No slice is saved; `flockgraph slices save NAME --since TIME` saves one.")
-    print_table(("name", "slice"), ((one["name"], one["description"]) for one in saved["slices"]))
+    _table(*saved["slices"])
 
 
 @prints(save_slice, delete_slice)
 def _show(saved: SavedSlice) -> None:
-    _list({"slices": [saved]})
+    _table(saved)
+
+
+def _table(*slices: SavedSlice) -> None:
+    print_table(("name", "slice"), ((one["name"], one["description"]) for one in slices))

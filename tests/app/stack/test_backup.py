@@ -19,7 +19,7 @@ from app.stack.home import Home
 from graph.core.errors import Problem
 from graph.dump import writing
 from graph.forgetting import Ids
-from graph.state import changelog, jobs
+from graph.state import changelog, jobs, saved_slices
 from graph.state.store import Store
 from graph.state.x import ledger
 from tests.app.stack.first_version import BACKUP, EXPECTED, answers
@@ -59,6 +59,7 @@ def contents(path, passphrase=None):
 def test_a_study_moves_to_another_home(db, cli, visitor, tmp_path):
     put(db, follows=[("a", "b", 5)], engagements=[("a", "t", "like", 7)], deletes=[("user", "c")])
     db.write("MATCH (u:User {id: 'a'}) SET u.bot_score = 0.25 CREATE (:Cursor {id: 'stream'})")
+    saved_slices.save(db, "spring", {"langs": ["en"]})
     paid = jobs.create(db, "collect-x", {}, queued=False)
     token, file = tokens.issue(store_of(cli), tokens.Role.writer), tmp_path / "study.backup"
     store_of(cli).write("keys/test", b"key")
@@ -88,6 +89,7 @@ def test_a_study_moves_to_another_home(db, cli, visitor, tmp_path):
     os.close(keyboard), os.close(terminal)
 
     assert dump(db) == before
+    assert saved_slices.listed(db) == {"spring": {"langs": ["en"]}}
     assert changelog.position(db).epoch != epoch
     assert {job["id"]: job["state"] for job in jobs.latest(db, 9)}[paid] == "cancelled"
     store = store_of(visitor)

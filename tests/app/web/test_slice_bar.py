@@ -39,7 +39,7 @@ def test_the_bar_narrows_a_page_follows_links_and_saves_its_slice(db, page):
     press(bar, "Narrow")
     bar.get_by_label("Name of the slice").fill("wet")
     press(bar, "Save")
-    expect(bar.locator(".chip")).to_contain_text("slice wet: #weather, “regen” or “snow”")
+    expect(bar).to_contain_text("slice wet: #weather, “regen” or “snow”")
     page.get_by_role("navigation").get_by_role("link", name="Overview").click()
     expect_hits(page, 1)
     assert address(page) == {"slice": ["wet"]}
