@@ -14,7 +14,7 @@ from graph.query.export.privacy import Privacy
 from graph.query.outline import outline
 from graph.results import anomalies, coordination
 from graph.snapshot.network_request import NetworkRequest
-from graph.snapshot.slice import Cut
+from graph.snapshot.slice import Cut, Slice
 from graph.snapshot.user_graph import network
 from graph.state import jobs
 from graph.state.store import Store
@@ -94,7 +94,7 @@ def test_analyses(graph, cli, monkeypatch):
     call(evidence, graph, snapshot, "latest", B, C)
 
     monkeypatch.setenv("FLOCKGRAPH_STORE", str(cli.home / "store"))
-    call(methods.facts, graph, Store())
+    call(methods.facts, graph, Store(), Slice())
 
 
 def test_exports(graph, tmp_path):
