@@ -46,12 +46,13 @@ def result() -> Values:
         | {"weight": e["properties"].get("weight")}
         for e in network["edges"]
     ]
-    rows = paged("result", result["rows"], SHOWN_ROWS)
+    records = [dict(zip(result["columns"], row, strict=True)) for row in result["rows"]]
+    rows = paged("result", records, SHOWN_ROWS)
     return {
         **result,
         "page": rows,
         "seconds": time.monotonic() - started,
-        "shown": [list(map(pieces, result["columns"], row, strict=True)) for row in rows.rows],
+        "shown": [[pieces(*cell) for cell in row.items()] for row in rows.rows],
         "view": definition.view if nodes else "table",
         "network": {**network, "nodes": nodes, "edges": edges},
     }

@@ -76,3 +76,7 @@ export function drawChart(box, figure) {
   }, { rootMargin: "100px" });
   watcher.observe(box);
 }
+
+matchMedia("(prefers-color-scheme: dark)").onchange = () => {
+  for (const box of document.querySelectorAll(".chart.js-plotly-plot")) Plotly.relayout(box, { template: template(box) });
+};
