@@ -39,6 +39,7 @@ _METAVARS = {
     "langs": "CODE,...",
     "sources": "SOURCE",
     "where": "COLUMN=VALUE",
+    "community": "NAME",
     "coverage": "PERCENT",
     "encoding": "NAME",
     "max_spend": "DOLLARS",

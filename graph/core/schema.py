@@ -55,6 +55,9 @@ FORECAST_PROPERTIES = {
     for end in ("", "_low", "_high")
 } | {"at": "forecast_at", "model": "forecast_model"}
 
+# An account without a label counts as a bot from this `bot_score` on.
+BOT_THRESHOLD = 0.5
+
 # In epoch milliseconds, an unknown time: older than any other, with room to subtract from.
 UNDATED = -(2**62)
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000

@@ -116,10 +116,13 @@ class Analysis[Stored: StoredRun]:
                     AND NOT EXISTS {{ (:Job {{id: old.id, state: 'running'}}) }}
             RETURN old.id AS id
         """
-        rows = db.values(f"MATCH (r:{self.label}) RETURN r.id, r.parameters")
-        alike = [id for id, stored in rows if _key(json.loads(stored)) == _key(job.parameters)]
-        for old in changelog.locked(db, finish, alike=alike, **attempt):
+        for old in changelog.locked(db, finish, alike=self.alike(db, job), **attempt):
             self.remove(db, old)
+
+    def alike(self, db: Database, job: Run) -> list[str]:
+        """The ids of the runs with the job's slice and options."""
+        rows = db.values(f"MATCH (r:{self.label}) RETURN r.id, r.parameters")
+        return [id for id, stored in rows if _key(json.loads(stored)) == _key(job.parameters)]
 
 
 def _key(parameters: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from graph.text.words import having
 lazy from graph.ingest.sources.posts import posts_of
 lazy from graph.query import column_values
 lazy from graph.query.guard import scope_ids
+lazy from graph.results import communities
 lazy from graph.state.store import Store
 
 # A label, User or Tweet, and the numbers of its nodes that pass a test.
@@ -84,6 +85,11 @@ def _in_scope(snapshot: Snapshot, db: Database, cypher: str) -> Selections:
     yield "User", users
 
 
+def _in_community(snapshot: Snapshot, db: Database, name: str) -> Selections:
+    ids = communities.member_ids(db, *communities.find(db, name))
+    yield "User", snapshot.users(pl.Series(ids, dtype=pl.String))
+
+
 # By the field of `Slice`.
 _FILTERS: dict[str, Callable[[Snapshot, Any, Any], Selections]] = {
     "hashtags": _tagged,
@@ -92,4 +98,5 @@ _FILTERS: dict[str, Callable[[Snapshot, Any, Any], Selections]] = {
     "sources": _from_sources,
     "where": _with_values,
     "scope": _in_scope,
+    "community": _in_community,
 }

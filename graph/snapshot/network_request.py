@@ -1,6 +1,6 @@
 """Which network between users is meant, for `analyze network` and `export`."""
 
-from typing import Literal
+from typing import Annotated, Literal, TypedDict
 
 from pydantic import Field
 
@@ -12,6 +12,15 @@ lazy from graph.snapshot.user_graph import Network, network
 Kind = Literal[
     "retweet", "reply", "quote", "mention", "follow", "co-hashtag", "shared-link", "coordination"
 ]
+
+
+class NetworkFacts(TypedDict):
+    network: str
+    directed: bool
+    users: int
+    edges: int
+    weight: int | float
+    left_out: Annotated[dict[str, int], Field(description="Unusable ties, counted by reason.")]
 
 
 class NetworkRequest(Slice):

@@ -89,6 +89,7 @@ class Slice(BaseModel):
         [], max_length=100, description="Only posts or accounts with this value in a column."
     )
     scope: str | None = Field(None, description="Cypher that returns the users to keep.")
+    community: str | None = Field(None, description="Only its members; a name, or RUN:NUMBER.")
     slice: str | None = Field(None, description="A saved slice, whose filters are the defaults.")
 
     @model_validator(mode="after")

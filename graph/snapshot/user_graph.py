@@ -5,17 +5,17 @@ links have no direction, and an edge weighs the number that its two users share.
 """
 
 from dataclasses import dataclass, replace
-from typing import Annotated, TypedDict, cast
+from typing import cast
 
 import numpy as np
 import polars as pl
-from pydantic import Field
 
 from graph.core.db import Database
 from graph.core.errors import NotReady, Problem
 from graph.core.schema import UNDATED
 from graph.results.coordination import edge_columns
 from graph.snapshot.files import Snapshot
+from graph.snapshot.network_request import NetworkFacts
 from graph.snapshot.slice import Cut
 
 # For each network of shared items, the edges from a tweet to those items.
@@ -23,15 +23,6 @@ _SHARED = {"co-hashtag": "TAGGED", "shared-link": "LINKS_TO"}
 # An item ties each of its users to at most twice NEIGHBOURS others, or to fewer if that would make
 # more than MAX_PAIRS in all. Otherwise a hub's pairs would grow with the square of its users.
 NEIGHBOURS, MAX_PAIRS = 50, 5_000_000
-
-
-class NetworkFacts(TypedDict):
-    network: str
-    directed: bool
-    users: int
-    edges: int
-    weight: int | float
-    left_out: Annotated[dict[str, int], Field(description="Unusable ties, counted by reason.")]
 
 
 @dataclass(frozen=True)

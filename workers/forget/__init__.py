@@ -19,7 +19,7 @@ from graph.forgetting import Erased, ForgetCounts, ForgetResult, Ids, handles
 from graph.ingest.batch import Batch
 from graph.ingest.sources import catalogue, scrubbing
 from graph.ingest.writer import write
-from graph.results import summary
+from graph.results import communities, summary
 from graph.snapshot.cache import SnapshotCache
 from graph.state import changelog, jobs
 from graph.state.store import Store
@@ -113,6 +113,7 @@ def erase(
         snapshot = SnapshotCache(db).refresh(report)
         keep_embeddings_of(db.settings.snapshot_dir, snapshot.tables.nodes["Tweet"]["text"])
     summary.clear(store)  # They also list hashtags and links.
+    communities.clear_words(db)
     return {**counts, "edges": edges, "records": records, "files": files}
 
 

@@ -34,7 +34,7 @@ _RESULTS = (
     *("bot_score", "bot_model", "review_rank", "pagerank", "community", "streamed"),
     *FORECAST_PROPERTIES.values(),
 )
-_RESULT_EDGES = "PREDICTED|COORDINATED_WITH|MEMBER_OF|RANKED_IN"
+_RESULT_EDGES = "PREDICTED|COORDINATED_WITH|MEMBER_OF|RANKED_IN|IN_COMMUNITY"
 # The writer's notes on a node's observations, which nobody edits.
 _NOTES = ("observed_at", "field_times", "history", "own_columns", CODINGS, TASKS)
 

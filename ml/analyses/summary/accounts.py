@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 import polars as pl
 
-from graph.core.schema import DAY
+from graph.core.schema import BOT_THRESHOLD, DAY
 from graph.snapshot.tables import locate
 from ml.analyses.spikes import SPIKE_BIN, spikes
 from ml.analyses.summary.frames import TOP, Frames
@@ -18,7 +18,6 @@ from ml.analyses.summary.results import (
     Distribution,
 )
 
-BOT_THRESHOLD = 0.5
 GROUPS = ("bot", "human")
 # Where the bins of a distribution start: 0, then ten bins for each power of ten.
 BIN_STARTS = np.unique(np.r_[0, np.rint(10 ** (np.arange(190) / 10))]).astype(np.int64)

@@ -1,9 +1,13 @@
+from operator import itemgetter
 from typing import Any
 
 from app.cli.calls import Call
-from app.cli.commands import view
-from app.cli.common import note, print_json, print_records, print_table
-from workers.operations.analyze.network import analyze_network
+from app.cli.commands import prints, view
+from app.cli.common import note, one_line, print_json, print_records, to_the_second
+from graph.results.communities import Community, Member
+from graph.snapshot.slice import described
+from workers.operations.analyze import network
+lazy from workers.operations.browse import get_cards
 
 _LEFT_OUT = {
     "unknown_author": "with an unknown author",
@@ -13,38 +17,108 @@ _LEFT_OUT = {
     "at_hubs": "beyond the sample that is taken of a much-used hashtag or link",
 }
 
+prints(network.list_members)(lambda page: _print_members(page["members"]))
+prints(network.remove_network_run)(lambda run: print(f"Removed run {run['id']}."))
+prints(network.name_community)(
+    lambda one: print(f"Community {one['community']} is now {one['name'] or 'without a name'}.")
+)
 
-@view(analyze_network)
+
+@view(network.analyze_network)
 def _analyze(call: Call) -> None:
-    network = call.run()
-    note_left_out(network)
+    result = call.run()
+    note_left_out(result)
+    if result["lost_names"]:
+        note(f"No new community fits the earlier names {', '.join(result['lost_names'])}.")
+    page = call.also(network.list_communities, id=result["run"], limit=network.LISTED)
     if call.as_json:
-        return print_json(network)
-    print(
-        f"The {network['network']} network has {network['users']:,} users, "
-        f"{network['edges']:,} edges and {network['community_count']:,} communities "
-        f"(modularity {network['modularity']:.3f}).\n"
-    )
-    print_table(
-        ("user", "id", "pagerank", "community"),
-        (
-            (user["screen_name"], user["user_id"], f"{user['pagerank']:.5f}", user["community"])
-            for user in network["top_users"]
-        ),
-    )
+        return print_json(result | {"communities": page["communities"]})
+    _print_run(call.also(network.get_network_run, id=result["run"]), page)
     print()
+    _print_members(result["top_users"])
+
+
+@view(network.list_communities)
+def _show(call: Call) -> None:
+    page, run = call.run(), call.also(network.get_network_run, id=call.request().id)
+    print_json({**run, **page}) if call.as_json else _print_run(run, page)
+
+
+@prints(network.list_network_runs)
+def _runs(listed: network.NetworkRuns) -> None:
     print_records(
-        ("community", "users", "pagerank", "led by"),
-        network["communities"],
-        users=lambda group: f"{group['users']:,}",
-        pagerank=lambda group: f"{group['pagerank']:.3f}",
-        led_by=lambda group: ", ".join(u["screen_name"] or u["user_id"] for u in group["top"]),
+        ("run", "created", "network", "users", "communities", "slice", "resolution", "seed"),
+        listed["runs"],
+        run=itemgetter("id"),
+        created=lambda run: to_the_second(run["created_at"]),
+        communities=itemgetter("community_count"),
+        slice=lambda run: described(run["parameters"]),
     )
-    if len(network["top_users"]) < network["users"]:
-        note("These are the leaders; `flockgraph export --table users` has every user's values.")
+
+
+@view(network.get_community)
+def _community(call: Call) -> None:
+    one = call.run()
+    if call.as_json:
+        return print_json(one)
+    facts = {
+        "name": one["name"],
+        "activity": f"{one['users']:,} users, {one['posts']:,} posts, {one['retweets']:,} retweets",
+        "likely bots": _bots(one),
+        **{name: ", ".join(one[name]) for name in ("terms", "hashtags", "domains")},
+        "led by": _leaders(one),
+        "tied to": ", ".join(
+            f"{t['name'] or t['community']} ({t['weight']:,})" for t in one["ties"]
+        ),
+    }
+    title = str(one["community"])
+    print_records(("community", title), ({"community": n, title: v} for n, v in facts.items() if v))
+    print()
+    cards = call.also(get_cards, label="Tweet", ids=one["tweet_ids"]).values()
+    print_records(("id", "typical post"), cards, typical_post=lambda card: one_line(card["text"]))
 
 
 def note_left_out(facts: dict[str, Any]) -> None:
     counts = facts.get("left_out", {})
     if parts := [f"{count:,} {_LEFT_OUT[reason]}" for reason, count in counts.items() if count]:
         note(f"Ties left out: {', '.join(parts)}.")
+
+
+def _print_run(run: network.NetworkRun, page: network.Communities) -> None:
+    print(
+        f"The {run['network']} network has {run['users']:,} users, {run['edges']:,} edges and "
+        f"{run['community_count']:,} communities (modularity {run['modularity']:.3f}).\n"
+        f"Run {run['id']}, on {described(run['parameters'])}.\n"
+    )
+    print_records(
+        ("community", "users", "pagerank", "bots", "led by", "terms"),
+        page["communities"],
+        community=lambda one: f"{one['community']} {one['name'] or ''}",
+        users=lambda one: f"{one['users']:,}",
+        pagerank=lambda one: f"{one['pagerank']:.3f}",
+        bots=_bots,
+        led_by=_leaders,
+        terms=lambda one: ", ".join(one["terms"][:6]),
+    )
+    if page["truncated"]:
+        offset = page["communities"][-1]["community"] + 1
+        note(f"`flockgraph analyze network show {run['id']} --offset {offset}` lists more.")
+
+
+def _print_members(members: list[Member]) -> None:
+    print_records(
+        ("user", "id", "pagerank", "community", "betweenness", "core"),
+        members,
+        user=itemgetter("screen_name"),
+        id=itemgetter("user_id"),
+        pagerank=lambda user: f"{user['pagerank']:.5f}",
+        betweenness=lambda user: f"{user['betweenness']:.4f}",
+    )
+
+
+def _leaders(community: Community) -> str:
+    return ", ".join(user["screen_name"] or user["user_id"] for user in community["top"])
+
+
+def _bots(community: Community) -> str:
+    return f"{community['bots']:,} of {community['assessed']:,}" if community["assessed"] else ""
