@@ -69,13 +69,14 @@ class Export:
         snapshot = SnapshotCache(self.db).catch_up(self.report)
         network = request.build(self.db, snapshot)
         facts, frames = network.facts(), UserNetwork(self.db, snapshot, network, self.privacy)
+        # By `kind`, `load` knows that these are not follows, and Gephi keeps two networks apart.
+        parts = frames.edges(dated=self.format == "gexf")
+        edges = (part.with_columns(kind=pl.lit(network.kind)) for part in parts)
         if self.format in _DRAWINGS:
             self.report("Finding PageRank and communities")
             groups, _ = communities(network, seed, resolution)
             nodes = frames.nodes(pl.DataFrame({"pagerank": pagerank(network), "community": groups}))
-            return {**facts, **self._drawing(nodes, frames.edges(), network.directed)}
-        # By `kind`, `load` knows that these are not follows.
-        edges = (part.with_columns(kind=pl.lit(network.kind)) for part in frames.edges())
+            return {**facts, **self._drawing(nodes, edges, network.directed)}
         return {**facts, **self._table(edges)}
 
     def query(self, query: Query) -> ExportResult:

@@ -1,6 +1,8 @@
-"""GEXF 1.2 and GraphML, made a column at a time.
+"""GEXF 1.3 and GraphML, made a column at a time.
 
 Nodes have `id` and `label`, and edges `source` and `target`. Other columns become attributes.
+In GEXF an edge's `start` and `end`, or its `at`, also say when it is on Gephi's timeline, and its
+`kind` or `relationship` keeps it apart from parallel edges.
 """
 
 from collections.abc import Callable
@@ -8,6 +10,7 @@ from typing import IO
 
 import polars as pl
 
+from graph.ingest.batch import TIME
 from workers.export.csv_file import ISO
 from workers.export.files import Spool
 
@@ -23,16 +26,28 @@ _OWN = {"node": ("id", "label"), "edge": ("source", "target")}
 # Gephi and NetworkX give these a meaning of their own.
 _RESERVED = {"id", "key", "networkx_key"}
 _ROW = "\0row"
+_NO_TIME = pl.lit(None, TIME)
 
 
 def write_gexf(nodes: Spool, edges: Spool, file: IO[bytes], *, directed: bool) -> None:
     weighted = edges.schema.get("weight", pl.Null) != pl.Null
     attributes = {"node": _attributes("node", nodes), "edge": _attributes("edge", edges)}
     attributes["edge"].pop("weight", None)
+    times = [name for name, dtype in edges.schema.items() if dtype == pl.Datetime]
+    period = {
+        "start": pl.coalesce(*(name for name in ("start", "at") if name in times), _NO_TIME),
+        "end": pl.col("end") if "end" in times else _NO_TIME,
+    }
+    kinds = [name for name in ("kind", "relationship") if edges.schema.get(name) == pl.String]
+    lives = _lives(edges, period)
+    # NetworkX cannot read the format "dateTime". Under "date", the values keep their time of day.
+    mode = 'mode="dynamic" timeformat="date"' if lives.height else 'mode="static"'
     head = (
-        '<gexf xmlns="http://www.gexf.net/1.2draft" version="1.2">\n'
-        f'<graph defaultedgetype="{_direction(directed)}" mode="static">\n'
+        '<gexf xmlns="http://gexf.net/1.3" version="1.3">\n'
+        f'<graph defaultedgetype="{_direction(directed)}" {mode}>\n'
     )
+    for name in {"start", "end"}.intersection(times):
+        del attributes["edge"][name]
     for element, types in attributes.items():
         declared = "".join(
             f'<attribute id="{place}" title="{_title(name)}" type="{kind}"/>\n'
@@ -51,11 +66,13 @@ def write_gexf(nodes: Spool, edges: Spool, file: IO[bytes], *, directed: bool) -
         return [pl.lit("><attvalues>"), *cells, pl.lit(f"</attvalues></{element}>")]
 
     def node(frame: pl.DataFrame) -> list[pl.Expr]:
-        return [*_tag("node", frame, "id", "label"), *values("node", frame)]
+        own = frame.select("id", "label").join(lives, "id", "left", maintain_order="left")
+        return [*_tag("node", own, *own.columns), *values("node", frame)]
 
     def edge(frame: pl.DataFrame) -> list[pl.Expr]:
-        own = _tag("edge", frame, "source", "target", *["weight"] * weighted)
-        return [*own, _between(' id="', frame[_ROW], '"'), *values("edge", frame)]
+        kind = pl.coalesce(*kinds, pl.lit(None, pl.String))
+        own = frame.select(*_OWN["edge"], *["weight"] * weighted, id=_ROW, kind=kind, **period)
+        return [*_tag("edge", own, *own.columns), *values("edge", frame)]
 
     file.write(f"{_DECLARATION}{head}<nodes>\n".encode())
     _write_lines(nodes, node, file)
@@ -94,6 +111,23 @@ def write_graphml(nodes: Spool, edges: Spool, file: IO[bytes], *, directed: bool
     _write_lines(nodes, line("node", "id"), file)
     _write_lines(edges, line("edge", "source", "target"), file)
     file.write(b"</graph>\n</graphml>\n")
+
+
+def _lives(edges: Spool, period: dict[str, pl.Expr]) -> pl.DataFrame:
+    """The `start` and `end` that span each `id`'s edges. A node without either has no row."""
+    # An edge without a start has always been there, and so have its ends.
+    bounds = [
+        pl.when(~pl.col("start").has_nulls()).then(pl.min("start")),
+        pl.when(~pl.col("end").has_nulls()).then(pl.max("end")),
+    ]
+    parts = [
+        frame.select(id=end, **period).group_by("id").agg(bounds)
+        for frame in edges
+        for end in _OWN["edge"]
+    ]
+    none = pl.DataFrame(schema={"id": pl.String, "start": TIME, "end": TIME})
+    lives = pl.concat([none, *parts], how="vertical_relaxed").group_by("id").agg(bounds)
+    return lives.filter(pl.any_horizontal(pl.col("start", "end").is_not_null()))
 
 
 def _write_lines(

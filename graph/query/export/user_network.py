@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from graph.core.db import Database
+from graph.ingest.batch import TIME
 from graph.query.export.anonymity import anonymous
 from graph.query.export.columns import column
 from graph.query.export.input_tables import coarse_profiles
@@ -48,7 +49,10 @@ class UserNetwork:
             )
             yield labelled(part["id"], self.privacy.frame(values)).hstack(part[:, 2:].get_columns())
 
-    def edges(self) -> Iterator[pl.DataFrame]:
+    def edges(self, *, dated: bool = False) -> Iterator[pl.DataFrame]:
+        """With `dated`, they have their `start` and `end` if times may be shown."""
+        period = (pl.col("start", "end") + self.privacy.offset).cast(TIME)
+        times = [period] if dated and not self.privacy.ids_only else []
         edges, rank = self.network.edges, self.shown.rank("ordinal")
         if self.privacy.pseudonymize:
             if not self.network.directed:  # The smaller real id comes first.
@@ -60,7 +64,7 @@ class UserNetwork:
             edges = edges.sort(pl.lit(rank).gather(pl.col(end)) for end in ("src", "dst"))
         for part in edges.iter_slices(EDGE_ROWS):
             source, target = (self.shown.gather(part[end]) for end in ("src", "dst"))
-            yield part.select(source=source, target=target, weight="weight")
+            yield part.select(source.alias("source"), target.alias("target"), "weight", *times)
 
 
 def labelled(ids: pl.Series, values: pl.DataFrame) -> pl.DataFrame:
