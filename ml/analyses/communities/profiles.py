@@ -4,17 +4,23 @@ import json
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 from graph.core.schema import UNDATED
 from graph.query.browse.timeline import timeline
+from graph.results.communities import WORDS
+from graph.snapshot.arrays import Index, gathered
+from graph.snapshot.content import Vocabulary
 from graph.snapshot.files import Snapshot
 from graph.snapshot.slice import Cut
 from graph.snapshot.user_graph import Network, shares
-lazy from graph.text.terms import PostTerms, keyness
+from graph.text.terms import PostTerms, keyness, without_repeats
 
-# Only the largest communities are described in words, each from a sample of its posts.
+# Only the largest communities are described in words, each from its most shared posts.
 DESCRIBED, SAMPLE = 100, 2000
-TERMS, ENTITIES, TYPICAL = 12, 6, 5
+TERMS, TYPICAL = 12, 5
+# The log-likelihood ratio that chance would exceed once in twenty times, were the weights counts.
+MIN_KEYNESS = 3.84
 
 
 def profiles(snapshot: Snapshot, cut: Cut, network: Network, users: pl.DataFrame) -> pl.DataFrame:
@@ -24,28 +30,17 @@ def profiles(snapshot: Snapshot, cut: Cut, network: Network, users: pl.DataFrame
     )
     acts = shares(snapshot, cut).join(members, on="user")
     is_retweet = pl.col("is_retweet")
-    posts = _posts(acts).filter(pl.col("community") < DESCRIBED)
-    edges, nodes = snapshot.tables.edges, snapshot.tables.nodes
-    tags, links = edges["TAGGED"], edges["LINKS_TO"]
+    described = acts.filter(pl.col("community") < DESCRIBED)
     parts = (
         acts.group_by("community").agg(posts=(~is_retweet).sum(), retweets=is_retweet.sum()),
         _ties(network, users["community"]),
-        _timelines(acts.filter(pl.col("community") < DESCRIBED, pl.col("at") != UNDATED)),
-        _texts(snapshot, posts),
-        _distinctive(posts, tags["src"], nodes["Hashtag"]["key"][tags["dst"]].alias("hashtags")),
-        _distinctive(posts, links["src"], nodes["Link"]["domain"][links["dst"]].alias("domains")),
+        _timelines(described.filter(pl.col("at") != UNDATED)),
+        _contents(snapshot, described),
     )
     rows = users.group_by("community").agg(pl.sum("pagerank"), users=pl.len())
     for part in parts:
         rows = rows.join(part, on="community", how="left")
     return rows.with_columns(pl.col("posts", "retweets").fill_null(0)).sort("community")
-
-
-def _posts(acts: pl.DataFrame) -> pl.DataFrame:
-    """Each `tweet` with the `community` that shared it most; of several, its author's."""
-    counts = acts.group_by("tweet", "community").agg(shares=pl.len(), other=pl.min("is_retweet"))
-    best = counts.sort("tweet", -pl.col("shares").cast(pl.Int64), "other", "community")
-    return best.unique("tweet", keep="first", maintain_order=True).select("tweet", "community")
 
 
 def _ties(network: Network, community: pl.Series) -> pl.DataFrame:
@@ -75,35 +70,69 @@ def _timelines(acts: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(rows, {"community": int, "timeline": str}, orient="row")
 
 
-def _texts(snapshot: Snapshot, posts: pl.DataFrame) -> pl.DataFrame:
-    """Each community's distinctive `terms`, and the `tweet_ids` of its most typical posts."""
-    posts = posts.filter(snapshot.tables.nodes["Tweet"]["text"].is_not_null()[posts["tweet"]])
-    sample = posts.filter(pl.int_range(pl.len()).shuffle(seed=0).over("community") < SAMPLE)
-    tweets, community = sample["tweet"].to_numpy(), sample["community"].to_numpy()
-    terms, rows = PostTerms.of(snapshot, tweets), []
-    for number in np.unique(community):
-        own = community == number
-        typical = snapshot.tweet_ids[tweets[terms.typical(own, TYPICAL)]]
-        rows.append((number, terms.distinctive(own, TERMS), typical.to_list()))
-    texts = pl.List(pl.String)
-    return pl.DataFrame(rows, {"community": int, "terms": texts, "tweet_ids": texts}, orient="row")
+def _contents(snapshot: Snapshot, acts: pl.DataFrame) -> pl.DataFrame:
+    """Each community's `terms`, `hashtags` and `domains`, and its typical posts' `tweet_ids`."""
+    schema = {"community": pl.Int64} | dict.fromkeys(WORDS, pl.List(pl.String))
+    if acts.is_empty():
+        return pl.DataFrame(schema=schema)
+    sample = (
+        acts.group_by("community", "tweet")
+        .agg(shares=pl.len(), is_own=~pl.col("is_retweet").all())
+        .sort("shares", pl.col("tweet").hash(), "community", descending=True)
+        .filter(pl.int_range(pl.len()).over("community") < SAMPLE)
+    )
+    tweets, post = np.unique(sample["tweet"].to_numpy(), return_inverse=True)
+    terms, content = PostTerms.of(snapshot, tweets), snapshot.arrays.content
+    lengths = np.diff(terms.matrix.indptr)
+    # Copies of a text count as shares of the first.
+    post = np.where(lengths > 0, terms.original, np.arange(len(tweets)))[post]
+    shape = (DESCRIBED, len(tweets))
+    places = (sample["community"].to_numpy(), post)
+    shared = csr_array((sample["shares"].to_numpy().astype(float), places), shape)
+    # A post belongs to the community that shared it most; of several, to its author's.
+    owner = (shared + csr_array((sample["is_own"].to_numpy() / 1e6, places), shape)).argmax(axis=0)
+    hashtags = snapshot.tables.nodes["Hashtag"]["key"]
+    domains = Vocabulary.of(snapshot.tables).domains
+    items = {
+        "terms": (terms.names, terms.matrix),
+        "hashtags": (hashtags, _matrix(content.hashtags, tweets, len(hashtags))),
+        "domains": (domains, _matrix(content.domains, tweets, len(domains))),
+    }
+    # With the square root, one much-retweeted post does not drown out the rest.
+    weights = shared.sqrt()
+    all_weights, all_shares, rows = weights.sum(axis=0), shared.sum(axis=0), []
+    for number in np.unique(places[0]):
+        own = weights[number].toarray()
+        row = {
+            kind: _distinctive(names, matrix, own, all_weights - own, (owner == number) & (own > 0))
+            for kind, (names, matrix) in items.items()
+        }
+        matches = terms.matrix @ terms.names.is_in(row["terms"]).to_numpy()
+        # A typical post is much shared here and little elsewhere, has the terms, and is not curt.
+        fit = own**2 * np.sqrt((1 + matches) / all_shares.clip(1)) * lengths.clip(0.1, 8)
+        best = np.argsort(-fit, kind="stable")[: min(TYPICAL, np.count_nonzero(own))]
+        rows.append((number, *row.values(), snapshot.tweet_ids[tweets[best]].to_list()))
+    return pl.DataFrame(rows, schema, orient="row")
 
 
-def _distinctive(posts: pl.DataFrame, tweets: pl.Series, items: pl.Series) -> pl.DataFrame:
-    """For each community, those of the `tweets`' `items` that most set its posts apart.
+def _matrix(index: Index, tweets: np.ndarray, items: int) -> csr_array:
+    """[tweets, items]: 1 where `index` lists the item for the tweet."""
+    rows, columns = gathered(index, tweets)
+    return csr_array((np.ones(len(rows)), (rows, columns)), (len(tweets), items))
 
-    An item must be in two of its posts, and in a larger share of them than of the others'.
+
+def _distinctive(
+    names: pl.Series, matrix: csr_array, own: np.ndarray, others: np.ndarray, belongs: np.ndarray
+) -> list[str]:
+    """The items of `matrix` [posts, items] that weigh most in the posts' `own` weights [posts].
+
+    They are set against the `others`' weights, and must be in two posts of the mask `belongs`.
     """
-    uses = pl.DataFrame({"tweet": tweets, "item": items}).drop_nulls().unique()
-    counts = uses.join(posts, on="tweet").group_by("community", "item").len("inside")
-    counts = counts.with_columns(outside=pl.sum("inside").over("item") - pl.col("inside"))
-    sizes, rows = np.bincount(posts["community"]), []
-    for (number,), own in counts.filter(pl.col("inside") > 1).group_by("community"):
-        size = int(sizes[number])
-        scores = keyness(
-            own["inside"].to_numpy(), size, own["outside"].to_numpy(), len(posts) - size
-        )
-        best = own.with_columns(score=scores).filter(pl.col("score") >= 0)
-        best = best.sort(-pl.col("score"), -pl.col("inside").cast(pl.Int64), "item")
-        rows.append((number, best["item"].head(ENTITIES).to_list()))
-    return pl.DataFrame(rows, {"community": int, items.name: pl.List(pl.String)}, orient="row")
+    counts = np.bincount(matrix[belongs].indices, minlength=len(names))
+    items = np.flatnonzero(counts > 1)
+    # Rounding could put an item's weight above that of all posts.
+    inside, outside = (np.minimum((w @ matrix)[items], w.sum()) for w in (own, others.clip(0)))
+    scores = keyness(inside, own.sum(), outside, others.clip(0).sum())
+    best = np.argsort(-scores, kind="stable")[: 4 * TERMS]
+    best = items[best[scores[best] > MIN_KEYNESS]]
+    return without_repeats(dict(zip(names[best], counts[best], strict=True)))[:TERMS]
