@@ -14,8 +14,14 @@ _POLICY = {
     "base-uri": "'none'",
     "frame-ancestors": "'none'",
 }
+
+
+def _written(policy: dict[str, str]) -> str:
+    return "; ".join(f"{name} {value}" for name, value in policy.items())
+
+
 _HEADERS = {
-    "Content-Security-Policy": "; ".join(f"{name} {value}" for name, value in _POLICY.items()),
+    "Content-Security-Policy": _written(_POLICY),
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
     "Referrer-Policy": "same-origin",
@@ -29,4 +35,11 @@ _HEADERS = {
 def secure(response: Response) -> Response:
     present = {name.lower() for name in response.headers.keys()}  # noqa: SIM118 - it is no dict
     response.headers.extend([item for item in _HEADERS.items() if item[0].lower() not in present])
+    return response
+
+
+def allow_webgl(response: Response) -> Response:
+    """Plotly's WebGL traces compile functions as they run. Other scripts stay barred."""
+    policy = _POLICY | {"script-src": "'self' 'unsafe-eval'"}
+    response.headers["Content-Security-Policy"] = _written(policy)
     return response

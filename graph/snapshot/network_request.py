@@ -4,7 +4,7 @@ from typing import Annotated, Literal, TypedDict
 
 from pydantic import Field
 
-from graph.snapshot.slice import Slice
+from graph.snapshot.slice import Cut, Slice
 lazy from graph.core.db import Database
 lazy from graph.snapshot.files import Snapshot
 lazy from graph.snapshot.user_graph import Network, network
@@ -28,6 +28,7 @@ class NetworkRequest(Slice):
     min_weight: int = Field(0, ge=0, lt=2**31, description="Leave out lighter edges.")
     run: str | None = Field(None, description="A run of coordination; by default the latest.")
 
-    def build(self, db: Database, snapshot: Snapshot) -> Network:
-        cut = self.resolve(snapshot, db)
+    def build(self, db: Database, snapshot: Snapshot, cut: Cut | None = None) -> Network:
+        """The network in the request's slice, or in `cut` if that is given."""
+        cut = cut or self.resolve(snapshot, db)
         return network(db, snapshot, self.network, cut, min_weight=self.min_weight, run=self.run)

@@ -42,8 +42,12 @@ def result() -> Values:
         for node in network["nodes"]
     ]
     edges = [
-        {"source": e["source"], "target": e["target"], "kind": e["type"]}
-        | {"weight": e["properties"].get("weight")}
+        {
+            "source": e["source"],
+            "target": e["target"],
+            "kind": e["type"],
+            **_measures(e["properties"]),
+        }
         for e in network["edges"]
     ]
     records = [dict(zip(result["columns"], row, strict=True)) for row in result["rows"]]
@@ -65,6 +69,12 @@ def download() -> Response:
     format = request.args.get("format", "json")
     plain = as_plain_table(result["columns"], result["rows"]) if format == "csv" else {}
     return query_file({**result, **plain}, "query", format)
+
+
+def _measures(edge: Mapping[str, Any]) -> dict[str, Any]:
+    """An edge's weight and period, from its properties or its row's other columns."""
+    weight = edge.get("weight") if isinstance(edge.get("weight"), int | float) else None
+    return {"weight": weight, "start": edge.get("start", edge.get("at")), "end": edge.get("end")}
 
 
 def _kind(node: Mapping[str, Any]) -> str | None:

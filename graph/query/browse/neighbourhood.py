@@ -6,20 +6,25 @@ from typing import TypedDict, cast
 import numpy as np
 import polars as pl
 
-from graph.core.schema import ACTION_EDGES
-from graph.ingest.batch import ACTIONS
+from graph.core.schema import ACTION_EDGES, UNDATED
+from graph.ingest.batch import ACTIONS, TIME
 from graph.query.browse import cards
 from graph.snapshot.files import Snapshot
 
 # Takes the sources and targets of edges, and gives the mask of those to keep.
 type EdgeFilter = Callable[[np.ndarray, np.ndarray], np.ndarray]
+_DATED = pl.when(pl.col("at") != UNDATED).then("at")
 
 
 class Tie(TypedDict):
+    """`start` and `end` are the first and the last known time. A follow has no end."""
+
     source: str
     target: str
     kind: str
     weight: int
+    start: str | None
+    end: str | None
 
 
 class Neighbourhood(TypedDict):
@@ -65,28 +70,32 @@ def neighbourhood(snapshot: Snapshot, user_id: str, limit: int) -> Neighbourhood
     ties = pl.concat(
         [
             _interactions(snapshot, lambda src, dst: inside[src] & inside[dst]),
-            followed.select("src", "dst", kind=pl.lit("follow"), weight=pl.lit(1, pl.UInt32)),
-        ]
+            followed.select("src", "dst", kind=pl.lit("follow"), weight=1, start=_DATED),
+        ],
+        how="diagonal_relaxed",
     ).sort("src", "dst", "kind")
     ids = snapshot.user_ids
+    period = pl.col("start", "end").cast(TIME).dt.to_string("%FT%T%.fZ")
     ties = ties.select(
-        "kind", "weight", source=ids.gather(ties["src"]), target=ids.gather(ties["dst"])
+        "kind", "weight", period, source=ids.gather(ties["src"]), target=ids.gather(ties["dst"])
     )
     result = {"users": cards.users(snapshot, members), "ties": ties.to_dicts()}
     return cast(Neighbourhood, result | {n: ids.gather(r).to_list() for n, r in lists.items()})
 
 
 def _interactions(snapshot: Snapshot, keep: EdgeFilter) -> pl.DataFrame:
-    """Engagements and mentions between users, as rows of `src`, `dst`, `kind` and `weight`.
+    """Engagements and mentions between users, with `src`, `dst` and the fields of a `Tie`.
 
     `src` engaged with or mentioned `dst`, in `weight` tweets.
     """
     author, nobody = snapshot.arrays.content.author, len(snapshot.user_ids)
     parts = []
     for kind, name in {**{a: ACTION_EDGES[a] for a in ACTIONS}, "mention": "MENTIONS"}.items():
-        src, dst = (snapshot.tables.edges[name][end].to_numpy() for end in ("src", "dst"))
+        src, dst, at = (snapshot.tables.edges[name][c].to_numpy() for c in ("src", "dst", "at"))
+        at = snapshot.arrays.content.created_at[src] if kind == "mention" else at
         src, dst = (author[src], dst) if kind == "mention" else (src, author[dst])
         mask = keep(src, dst) & (src != dst) & (src != nobody) & (dst != nobody)
-        pairs = pl.DataFrame({"src": src[mask], "dst": dst[mask]})
+        pairs = pl.DataFrame({"src": src[mask], "dst": dst[mask], "at": at[mask]})
         parts.append(pairs.with_columns(kind=pl.lit(kind)))
-    return pl.concat(parts).group_by("src", "dst", "kind").len("weight")
+    ties = pl.concat(parts).group_by("src", "dst", "kind")
+    return ties.agg(weight=pl.len(), start=_DATED.min(), end=_DATED.max())

@@ -1,8 +1,10 @@
 """Find the communities and the central accounts of a network between users."""
 
+from dataclasses import replace
 from typing import Annotated, TypedDict, cast
 
 from pydantic import AfterValidator, Field
+lazy import numpy as np
 lazy import polars as pl
 
 from graph.results import communities
@@ -11,7 +13,7 @@ from graph.results.communities import LEADERS, RUNS, Community, Measure, Member
 from graph.snapshot.network_request import NetworkFacts, NetworkRequest
 from workers.operations.core import Context, Page, Request, Role, operation
 lazy from graph.results.written_back import write_user_values
-lazy from graph.snapshot.user_graph import network
+lazy from graph.snapshot.tables import renumbered
 lazy from ml.analyses.communities.measures import betweenness_sources, measure
 lazy from ml.analyses.communities.profiles import profiles
 
@@ -99,9 +101,7 @@ def analyze_network(context: Context, request: NetworkAnalysis) -> NetworkResult
     """Find and describe a network's communities, and rank its users. The job's id is the run's."""
     db, snapshot = context.db, context.snapshot()
     cut = request.resolve(snapshot, db)
-    ties = network(
-        db, snapshot, request.network, cut, min_weight=request.min_weight, run=request.run
-    )
+    ties = request.build(db, snapshot, cut)
     context.report(f"Ranking and grouping {len(ties.users):,} users")
     measures, modularity = measure(ties, request.seed, request.resolution)
     context.report("Describing the communities")
@@ -204,6 +204,25 @@ def remove_network_run(context: Context, request: NamedNetwork) -> NetworkRun:
     run = RUNS.get(context.db, request.id)
     RUNS.remove(context.db, run["id"])
     return run
+
+
+def users_and_ties(context: Context, run: NetworkRun, most: int) -> tuple[pl.DataFrame, ...]:
+    """The `most` central `Member`s of a run, and the ties that the graph now has between them.
+
+    The ties are as in `Network`, but `src` and `dst` are rows of the members.
+    """
+    db, snapshot = context.db, context.snapshot()
+    users = communities.leading_members(db, run["id"], min(most, run["users"]))
+    options = {k: v for k, v in run["parameters"].items() if k in NetworkRequest.model_fields}
+    # The members stand in for these two: a query may be slow, and a community's run gone.
+    request = NetworkRequest(**options | {"scope": None, "community": None})
+    numbers, cut = snapshot.users(users["user_id"]), request.resolve(snapshot, db)
+    if options.get("scope") or options.get("community"):
+        cut = replace(cut, users=numbers)
+    ties = request.build(db, snapshot, cut)
+    row = np.full(len(snapshot.user_ids) + 1, -1)
+    row[numbers] = range(len(numbers))
+    return users, renumbered(ties.edges, row[ties.users], row[ties.users])
 
 
 def _inherited_names(context: Context, users: pl.DataFrame) -> tuple[dict[int, str], list[str]]:

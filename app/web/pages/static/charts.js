@@ -11,7 +11,7 @@ const CONFIG = {
 };
 let plotly;
 
-function loadPlotly() {
+export function loadPlotly() {
   return (plotly ??= new Promise((onload, onerror) => {
     document.head.append(element("script", { src: meta("plotly"), onload, onerror }));
   }));

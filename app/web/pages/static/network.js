@@ -1,157 +1,168 @@
-// An interactive network: drag to move, Ctrl and the wheel to zoom, click a node for its details.
-// Nodes are {id, caption, kind, href?, properties}; edges are {source, target, kind, weight?}.
+// A network that the server has laid out (see networks.py), drawn by Plotly. Drag to move, Ctrl and
+// the wheel to zoom, and click a node for its details. Captions are our own elements, so that they
+// stay text and the keyboard reaches them.
 
-import { element } from "./common.js";
-import { place } from "./layout.js";
+import { loadPlotly } from "./charts.js";
+import { attempt, call, element, save } from "./common.js";
 
-const BLUE = "#3b6fd4", GREY = "#94a0b2", GREEN = "#23a079", AMBER = "#dd9f2a";
-const PINK = "#e0648a", VIOLET = "#7c6bd6", TEAL = "#2fa4bd";
-const COLOURS = new Map(Object.entries({
-  "this account": AMBER, account: GREY, human: BLUE, bot: "#d9534f",
-  User: BLUE, Tweet: GREEN, Hashtag: AMBER, Link: VIOLET,
-  like: PINK, retweet: GREEN, reply: VIOLET, quote: AMBER, mention: TEAL,
-  link: BLUE, hashtags: AMBER, text: PINK,
-  LIKED: PINK, RETWEETED: GREEN, REPLIED: VIOLET, QUOTED: AMBER, MENTIONS: TEAL, POSTED: BLUE,
-}));
-const colour = (kind) => COLOURS.get(kind) ?? GREY;
-// A network of more than SMALL nodes shows only CAPTIONS of them by name, until one is pointed at.
-const SMALL = 40, CAPTIONS = 20;
-const CAPTION_LETTERS = 22, LETTER_WIDTH = 6, LINE_HEIGHT = 13;
+const GREY = "#94a0b2", CLEAR = "rgba(0, 0, 0, 0)";
+// Of the nodes in view, the largest REACHABLE get a caption, and CAPTIONS of those show at most.
+const REACHABLE = 80, CAPTIONS = 30;
+// Up to so many edges get arrows and widths, and up to so many nodes are few enough to name.
+const DETAILED = 600;
+// Without WebGL, only so many edges are drawn at once. The heaviest come first.
+const SVG_EDGES = 10_000;
+const CONFIG = { displayModeBar: false, responsive: true, scrollZoom: true, doubleClick: false };
 
-function shape(tag, attributes = {}, ...children) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  made.append(...children);
-  return made;
-}
+// Plotly reads its texts as markup.
+const plain = (text) => String(text).replace(/[&<>]/g, (mark) => `&#${mark.charCodeAt()};`);
+const hasGraphicsCard = () => Boolean(element("canvas").getContext("webgl", { failIfMajorPerformanceCaveat: true }));
+const mean = (nodes, axis) => nodes.reduce((sum, node) => sum + node[axis], 0) / nodes.length;
 
-export function drawNetwork(box, { nodes, edges, undirected }) {
-  const byId = new Map(nodes.map((node) => [node.id, Object.assign(node, { edges: [] })]));
-  for (const edge of edges) {
-    [edge.from, edge.to] = [byId.get(edge.source), byId.get(edge.target)];
-    edge.from.edges.push(edge), edge.to.edges.push(edge);
-    edge.shape = shape("line", {
-      stroke: colour(edge.kind),
-      "stroke-width": Math.min(4, 0.8 + Math.log1p(Math.max(edge.weight - 1, 0) || 0) / 2),
-      ...(undirected ? {} : { "marker-end": "url(#arrow)" }),
+export async function drawNetwork(box, drawing) {
+  const { nodes, edges, colours, labels = [] } = drawing;
+  const type = drawing.webgl && hasGraphicsCard() ? "scattergl" : "scatter";
+  const visible = type === "scatter" ? edges.slice(0, SVG_EDGES) : edges;
+  const colour = (kind) => (Object.hasOwn(colours, kind) ? colours[kind] : GREY);
+  const byId = new Map(nodes.map((node, place) => [node.id, Object.assign(node, { place, degree: 0 })]));
+  const ends = (edge) => [byId.get(edge.source), byId.get(edge.target)];
+  for (const node of edges.flatMap(ends)) node.degree++;
+  const weight = (node) => node.size ?? node.degree;
+  const ranked = nodes.toSorted((a, b) => weight(b) - weight(a));
+  const least = Math.max(2, 11 - 2 * Math.log10(nodes.length));
+  for (const node of nodes) node.width = least + 13 * Math.sqrt(weight(node) / (weight(ranked[0]) || 1));
+  const groups = Map.groupBy(nodes, (node) => node.group);
+  const titles = labels.filter(({ group }) => groups.has(group)).map((label) => {
+    const link = element("a", { href: label.href, dir: "auto" }, label.caption), members = groups.get(label.group);
+    link.style.setProperty("--tone", colour(label.group));
+    return { shown: link, x: mean(members, "x"), y: mean(members, "y"), width: 0 };
+  });
+
+  function lines(drawn, type) {
+    const isDetailed = edges.length <= DETAILED;
+    const thickness = (edge) => (isDetailed ? Math.min(4, Math.ceil(Math.log(edge.weight || 1) / 1.5) || 0) + 1 : 0.6);
+    const greyFirst = drawn.toSorted((a, b) => (colour(b.kind) === GREY) - (colour(a.kind) === GREY));
+    return [...Map.groupBy(greyFirst, (edge) => `${colour(edge.kind)} ${thickness(edge)}`).values()].map((alike) => {
+      const along = (value) => alike.flatMap((edge) => [...ends(edge).map(value), null]), color = colour(alike[0].kind);
+      const arrows = isDetailed && !drawing.undirected && {
+        mode: "lines+markers",
+        marker: { symbol: "arrow", angleref: "previous", color, size: along((_, end) => 10 * end).map(Number), standoff: along((node) => node.width / 2).map(Number) },
+      };
+      return {
+        type, mode: "lines", hoverinfo: "skip", x: along((node) => node.x), y: along((node) => node.y), ...arrows,
+        line: { color, width: thickness(alike[0]) },
+        opacity: isDetailed ? 0.55 : Math.min(0.45, (color === GREY ? (type === "scatter" ? 12 : 4) : 30) / Math.sqrt(visible.length)),
+      };
     });
   }
-  const most = Math.max(1, ...nodes.map((node) => node.edges.length));
-  for (const node of nodes) {
-    const letters = [...String(node.caption)];
-    node.short = letters.slice(0, CAPTION_LETTERS).join("") + (letters[CAPTION_LETTERS] ? "…" : "");
-    node.radius = (nodes.length > 200 ? 3 : 4.5) + 6 * Math.sqrt(node.edges.length / most);
-    node.shape = shape(
-      "g", { tabindex: 0, role: "button", "aria-label": node.caption },
-      shape("circle", { r: node.radius, fill: colour(node.kind) }),
-      shape("text", { y: node.radius + 12 }, node.short),
-    );
+
+  /** The traces, in which all but a `chosen` node's neighbours fade. */
+  function traces(type, chosen) {
+    const own = chosen && edges.filter((edge) => edge.source === chosen.id || edge.target === chosen.id);
+    return [
+      ...(chosen ? lines(own, type).map((trace) => ({ ...trace, opacity: 0.7 })) : lines(visible, type)),
+      {
+        type, mode: "markers", name: "nodes", hoverinfo: "text", hovertext: nodes.map((node) => plain(node.caption)),
+        x: nodes.map((node) => node.x), y: nodes.map((node) => node.y),
+        marker: { color: nodes.map((node) => colour(node.kind)), size: nodes.map((node) => node.width), opacity: 1, line: { width: 0 } },
+        selectedpoints: chosen ? [chosen, ...own.flatMap(ends)].map((node) => node.place) : null,
+        unselected: { marker: { opacity: 0.15 } },
+      },
+    ];
   }
-  const arrow = shape(
-    "marker",
-    { id: "arrow", refX: 6, refY: 3, markerWidth: 6, markerHeight: 6, orient: "auto", markerUnits: "userSpaceOnUse" },
-    shape("path", { d: "M0 .5L6 3L0 5.5z", fill: GREY }),
-  );
+
+  const plot = element("div", { className: "plot" }), captions = element("div", { className: "captions" });
   const about = element("div", { className: "about panel", hidden: true });
-  const ranked = nodes.toSorted((a, b) => b.edges.length - a.edges.length);
-  const svg = shape("svg", {}, arrow, ...[...edges, ...ranked.toReversed()].map((part) => part.shape));
-  let chosen;
-
-  function draw() {
-    for (const { from, to, shape: line } of edges) {
-      const short = (to.radius + 1) / (Math.hypot(to.x - from.x, to.y - from.y) || 1);
-      const ends = { x1: from.x, y1: from.y, x2: to.x + (from.x - to.x) * short, y2: to.y + (from.y - to.y) * short };
-      for (const [name, value] of Object.entries(ends)) line.setAttribute(name, value);
-    }
-    // The best-connected nodes get the room for captions.
-    const captioned = [];
-    for (const node of ranked) {
-      node.shape.setAttribute("transform", `translate(${node.x} ${node.y})`);
-      const isMinor = nodes.length > SMALL && (captioned.length >= CAPTIONS || node.kind === "Tweet");
-      const crowded = isMinor || captioned.some((other) =>
-        Math.abs(other.y + other.radius - node.y - node.radius) < LINE_HEIGHT &&
-        Math.abs(other.x - node.x) < ((other.short.length + node.short.length) * LETTER_WIDTH) / 2);
-      if (!node.shape.classList.toggle("crowded", crowded)) captioned.push(node);
-    }
-  }
-
-  function move(moved, change) {
-    for (const node of moved) [node.x, node.y] = change(node.x, node.y);
-    draw();
-  }
-
-  function zoom(factor, cx = box.clientWidth / 2, cy = box.clientHeight / 2) {
-    move(nodes, (x, y) => [cx + (x - cx) * factor, cy + (y - cy) * factor]);
-  }
-
-  function reset() {
-    place(nodes, edges, box.clientWidth, box.clientHeight);
-    draw();
-  }
-
-  function highlight(node) {
-    for (const lit of svg.querySelectorAll(".near")) lit.classList.remove("near");
-    svg.classList.toggle("picking", Boolean(node));
-    const near = node ? [node, ...node.edges.flatMap((edge) => [edge, edge.from, edge.to])] : [];
-    for (const part of near) part.shape.classList.add("near");
-  }
+  const whole = () => ({ "xaxis.range": [-0.1, 1.1], "yaxis.range": [-0.13, 1.08] });
+  const layout = {
+    xaxis: { visible: false, range: whole()["xaxis.range"] }, yaxis: { visible: false, range: whole()["yaxis.range"] },
+    margin: { t: 0, r: 0, b: 0, l: 0 }, paper_bgcolor: CLEAR, plot_bgcolor: CLEAR,
+    showlegend: false, dragmode: "pan", hovermode: "closest",
+  };
+  let chosen, captioned = [];
 
   function choose(node) {
-    chosen?.shape.classList.remove("chosen");
-    highlight((chosen = node));
-    node?.shape.classList.add("chosen");
-    about.hidden = !node;
-    if (node) about.replaceChildren(...described(node));
+    about.hidden = !(chosen = node);
+    if (node) about.replaceChildren(tool("×", "Close", () => choose(undefined)), ...described(node));
+    return Plotly.react(plot, traces(type, node), plot.layout);
   }
 
-  for (const node of nodes) {
-    node.shape.onpointerenter = node.shape.onfocus = () => highlight(node);
-    node.shape.onpointerleave = node.shape.onblur = () => highlight(chosen);
-    node.shape.onkeydown = (event) => {
-      if (event.key === "Enter") choose(node), about.querySelector("a")?.focus();
-    };
+  function button(node) {
+    const onclick = ({ detail: clicks }) => (choose(node), clicks || about.querySelector("a")?.focus());
+    return element("button", { type: "button", dir: "auto", onclick }, node.caption);
   }
-  box.onkeydown = (event) => event.key === "Escape" && (chosen?.shape.focus(), choose(undefined));
-  svg.onpointerdown = (down) => {
-    const node = nodes.find((one) => one.shape.contains(down.target));
-    let last = down;
-    svg.setPointerCapture(down.pointerId);
-    svg.onpointermove = (event) => {
-      move(node ? [node] : nodes, (x, y) => [x + event.x - last.x, y + event.y - last.y]);
-      last = event;
-    };
-    svg.onlostpointercapture = () => {
-      svg.onpointermove = null;
-      if (Math.hypot(last.x - down.x, last.y - down.y) < 4) choose(node);
-    };
+
+  /** Caption the largest nodes in view, where there is room. The others show theirs on focus. */
+  function caption() {
+    const { xaxis, yaxis, width, height } = plot._fullLayout;
+    const isInView = ({ x, y }) => xaxis.l2p(x) > 0 && xaxis.l2p(x) < width && yaxis.l2p(y) > 0 && yaxis.l2p(y) < height;
+    const inView = ranked.filter(isInView), room = titles.length && inView.length > DETAILED ? 0 : CAPTIONS;
+    const parts = [...titles.filter(isInView), ...inView.slice(0, room && REACHABLE)];
+    const elements = parts.map((part) => (part.shown ??= button(part)));
+    if (elements.some((one, place) => one !== captions.children[place]) || elements.length !== captions.children.length) {
+      captions.replaceChildren(...elements);
+    }
+    const halves = elements.map((one) => one.offsetWidth / 2);
+    captioned = [];
+    parts.forEach((part, place) => {
+      part.half = halves[place];
+      part.left = Math.min(Math.max(xaxis.l2p(part.x), part.half), width - part.half);
+      part.top = yaxis.l2p(part.y) + (part.width ? part.width / 2 : -9);
+      const isCrowded = captioned.length >= titles.length + room || captioned.some((other) =>
+        Math.abs(other.top - part.top) < 18 && Math.abs(other.left - part.left) < other.half + part.half);
+      if (!part.shown.classList.toggle("crowded", isCrowded)) captioned.push(part);
+      part.shown.style.translate = `${part.left - part.half}px ${part.top}px`;
+    });
+  }
+
+  function zoom(factor) {
+    const scaled = ([low, high]) => [-1, 1].map((side) => (low + high) / 2 + (side * (high - low)) / 2 / factor);
+    Plotly.relayout(plot, { "xaxis.range": scaled(plot.layout.xaxis.range), "yaxis.range": scaled(plot.layout.yaxis.range) });
+  }
+
+  const DOWNLOADS = {
+    async gexf() {
+      const reply = drawing.gexf ? call("GET", drawing.gexf) : call("POST", "/parts/gexf", JSON.parse(box.dataset.network));
+      save(await (await reply).blob(), "network.gexf");
+    },
+    svg() {
+      const annotations = captioned.map(({ shown, x, y, width }) => (
+        { text: plain(shown.textContent), x, y, yshift: width && -width / 2 - 8, showarrow: false, bgcolor: width ? CLEAR : "#fff" }
+      ));
+      const figure = { data: traces("scatter", chosen), layout: { ...plot.layout, annotations, paper_bgcolor: "#fff" } };
+      return Plotly.downloadImage(figure, { format: "svg", filename: "network", width: box.clientWidth, height: box.clientHeight });
+    },
   };
-  svg.addEventListener("wheel", (event) => {
-    if (!event.ctrlKey && !event.metaKey) return;
-    event.preventDefault();
-    const { left, top } = box.getBoundingClientRect();
-    zoom(event.deltaY < 0 ? 1.15 : 1 / 1.15, event.x - left, event.y - top);
-  }, { passive: false });
+  const downloads = box.nextElementSibling;
+  downloads.onclick = ({ target }) => target.value && attempt(downloads, DOWNLOADS[target.value]);
 
   const tool = (text, ariaLabel, onclick) => element("button", { type: "button", ariaLabel, onclick }, text);
   const tools = element(
     "div", { className: "tools row" },
-    tool("+", "Zoom in", () => zoom(1.4)), tool("−", "Zoom out", () => zoom(1 / 1.4)), tool("Fit", "Fit", reset),
+    tool("+", "Zoom in", () => zoom(1.5)), tool("−", "Zoom out", () => zoom(1 / 1.5)),
+    tool("Fit", "Fit", () => Plotly.relayout(plot, whole())),
   );
-  const legend = element("div", { className: "legend row counts" }, ...keys(nodes, ""), ...keys(edges, "tie"));
-  box.replaceChildren(svg, legend, tools, about);
-  // A hidden box has no size to fit to until it is shown.
-  let width = 0;
-  new ResizeObserver(() => {
-    if (box.clientWidth && box.clientWidth !== width) (width = box.clientWidth), reset();
-  }).observe(box);
-}
-
-function keys(parts, className) {
-  return [...new Set(parts.map((part) => part.kind))].filter(Boolean).sort().map((kind) => {
+  const keys = (parts, className) => [...new Set(parts.map((part) => part.kind))].filter(Boolean).sort().map((kind) => {
     const key = element("span", { className }, kind);
     key.style.setProperty("--tone", colour(kind));
     return key;
   });
+  const legend = element("div", { className: "legend row counts" }, ...(titles.length ? [] : [...keys(nodes, ""), ...keys(edges, "tie")]));
+
+  await loadPlotly();
+  box.replaceChildren(plot, captions, legend, tools, about);
+  box.onkeydown = (event) => event.key === "Escape" && chosen && (chosen.shown?.focus(), choose(undefined));
+  // Without Ctrl, the wheel scrolls the page.
+  box.addEventListener("wheel", (event) => event.ctrlKey || event.metaKey || event.stopPropagation(), { capture: true, passive: true });
+  // A hidden box has no size to fit to until it is shown.
+  new ResizeObserver(async () => {
+    if (!box.clientWidth) return;
+    if (plot.data) return Plotly.Plots.resize(plot);
+    await Plotly.newPlot(plot, traces(type), layout, CONFIG);
+    plot.on("plotly_click", ({ points }) => choose(nodes[points[0].pointIndex]));
+    for (const moved of ["plotly_relayouting", "plotly_relayout", "plotly_afterplot"]) plot.on(moved, caption);
+    caption();
+  }).observe(box);
 }
 
 function described({ caption, href, properties }) {
