@@ -69,7 +69,8 @@ RUNS = Analysis[Any](
 # The properties that come from posts' contents.
 WORDS = ("terms", "hashtags", "domains", "tweet_ids")
 LEADERS = 3
-_ADDRESS = re.compile(r"([\w-]+):([0-9]{1,9})")
+# RUN:NUMBER. A slice must mean the same tomorrow, so its run cannot be the latest.
+_ADDRESS = re.compile(r"(?!latest:)([\w-]+):([0-9]{1,9})")
 _MEMBER = """{user_id: u.id, screen_name: u.screen_name, community: c.number,
     pagerank: e.pagerank, betweenness: e.betweenness, core: e.core}"""
 _OF_RUN = """

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
 
 from graph.core.schema import UNDATED
 from graph.query.browse.timeline import timeline
@@ -98,8 +98,10 @@ def _contents(snapshot: Snapshot, acts: pl.DataFrame) -> pl.DataFrame:
         "hashtags": (hashtags, _matrix(content.hashtags, tweets, len(hashtags))),
         "domains": (domains, _matrix(content.domains, tweets, len(domains))),
     }
+    # Posts of which nothing is known would make every item look rare among the others.
+    is_known = sum(np.diff(matrix.indptr) for _, matrix in items.values()) > 0
     # With the square root, one much-retweeted post does not drown out the rest.
-    weights = shared.sqrt()
+    weights = shared.sqrt() @ diags_array(is_known.astype(float))
     all_weights, all_shares, rows = weights.sum(axis=0), shared.sum(axis=0), []
     for number in np.unique(places[0]):
         own = weights[number].toarray()

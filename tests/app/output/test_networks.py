@@ -14,7 +14,8 @@ from graph.results import coordination
 from graph.snapshot.network_request import NetworkRequest
 from graph.snapshot.user_graph import Network
 from graph.state import jobs
-from ml.analyses.communities.measures import communities, pagerank
+from ml.analyses.communities import measures
+from ml.analyses.communities.measures import communities, measure, pagerank
 from tests.app.output.support import ODD_IN_XML, A, B, C, D, export, read, weights
 from tests.graphs import ms, snapshot_of, values
 from tests.support import eventually
@@ -84,6 +85,8 @@ def test_scores_are_written_back_exported_and_replaced(world, cli, api, tmp_path
 
     cli("export", "--out", tmp_path / "n.GEXF")
     drawings = [nx.read_gexf(tmp_path / "n.GEXF"), export(world, tmp_path / "n.graphml")]
+    lifetime = [drawings[0].nodes[A].pop(name) for name in ("start", "end")]
+    assert lifetime == [iso(ms(100)), iso(ms(300))]
     for graph in drawings:
         assert dict(graph.nodes(data="pagerank")) == pytest.approx(nx.pagerank(graph), abs=1e-5)
         assert graph.nodes[A] == {
@@ -176,3 +179,18 @@ def test_a_seed_repeats_exactly_and_finds_planted_groups():
     assert np.array_equal(pagerank(network), pagerank(network))
     fine = [communities(network, seed, 8)[0].tolist() for seed in (5, 5, 6)]
     assert fine[0] == fine[1] != fine[2]
+
+
+def test_betweenness_and_cores_agree_with_networkx_and_a_sample_comes_close(monkeypatch):
+    graph = nx.powerlaw_cluster_graph(400, 3, 0.3, seed=1)
+    network = network_of([(a, b, 1) for a, b in graph.edges] + [(3, 0, 5)])
+    expected = np.array(list(nx.betweenness_centrality(graph).values()))
+    exact, _ = measure(network)
+    assert exact["betweenness"].to_numpy() == pytest.approx(expected)
+    assert exact["core"].to_list() == list(nx.core_number(graph).values())
+
+    monkeypatch.setattr(measures, "EDGE_VISITS", 160_000)
+    assert 90 < measures.betweenness_sources(network) <= 100
+    sampled = measure(network)[0]["betweenness"].to_numpy()
+    assert np.corrcoef(sampled, expected)[0, 1] > 0.95
+    assert sampled.sum() == pytest.approx(expected.sum(), rel=0.05)

@@ -15,10 +15,8 @@ from graph.query.outline import outline
 from graph.results import anomalies, coordination
 from graph.snapshot.network_request import NetworkRequest
 from graph.snapshot.slice import Cut, Slice
-from graph.snapshot.user_graph import network
 from graph.state import jobs
 from graph.state.store import Store
-from ml.analyses import communities
 from ml.analyses.anomalies.ranking import rank_accounts
 from ml.analyses.coordination.detection import find_network
 from ml.analyses.coordination.evidence import evidence
@@ -31,6 +29,8 @@ from tests.support import empty
 from workers.export import methods
 from workers.export.exports import Export
 from workers.export.files import draft_of
+from workers.operations.analyze import network
+from workers.operations.core import Context
 
 
 @pytest.fixture(scope="module")
@@ -75,8 +75,12 @@ def test_browsing_and_queries(graph):
 def test_analyses(graph, cli, monkeypatch):
     snapshot = snapshot_of(graph)
     call(summarize, snapshot, provenance.bot_scores(graph))
-    retweets = network(graph, snapshot, "retweet", Cut())
-    assert_fits(communities.NetworkResult, communities.analyze(snapshot, retweets, 0, 1)[1])
+    with jobs.here(graph, "analyze-network", {}) as job:
+        context = Context(db=graph, job=job)
+        call(network.analyze_network.run, context, network.NetworkAnalysis())
+    call(network.list_network_runs.run, context)
+    call(network.list_communities.run, context, network.CommunityPage())
+    call(network.list_members.run, context, network.MemberList())
 
     with jobs.here(graph, anomalies.TASK, {}) as job:
         anomalies.write_ranking(graph, job, *rank_accounts(snapshot))

@@ -8,6 +8,8 @@ from playwright.sync_api import expect, sync_playwright
 SCRIPT = "'\"><script>alert(1)</script><img src=x onerror=alert(2)> {{ 7 * 7 }}"
 ARABIC, JAPANESE, EMOJI = "مرحبا بالعالم من الصحراء", "今日は東京で桜が咲きました", "🎉 👩‍👩‍👧‍👦 🇯🇵"
 SLASHED = "at://did:plc:a/app.bsky.feed.post/3k?x#y%20z"
+# Plotly's marks for the nodes of a network, which are its last trace.
+NODES = ".plot .trace:last-child .point"
 ENDED = re.compile("succeeded|failed")
 # Or Chromium calls its maker as it starts.
 QUIET = (

@@ -146,7 +146,8 @@ def test_neighbourhood(get):
     found = get("/users/a/neighbourhood")
     lists = [found[name] for name in ("engages_with", "engaged_by", "following", "followers")]
     assert lists == [["b"], ["c", "b", "d"], [], ["b"]]
-    assert {"source": "c", "target": "b", "kind": "follow", "weight": 1} in found["ties"]
+    follow = {"source": "c", "target": "b", "kind": "follow", "weight": 1}
+    assert follow | {"start": None, "end": None} in found["ties"]
     assert ids(get("/users/a/neighbourhood", limit=1)["users"]) == ["a", "b", "c"]
 
 

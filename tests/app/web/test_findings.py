@@ -15,6 +15,7 @@ from tests.app.web.support import (
     ARABIC,
     EMOJI,
     JAPANESE,
+    NODES,
     SCRIPT,
     SLASHED,
     finish_job,
@@ -120,19 +121,25 @@ def test_a_user_and_their_neighbourhood(page):
     assert page.locator("a[href^='javascript:']").count() == 0
     expect(panel(page, "Latest tweets").locator("article")).to_have_count(4)
     drawing = page.locator(".network")
-    expect(drawing.locator("circle")).to_have_count(6)
+    expect(drawing.locator(NODES)).to_have_count(6)
     drawing.get_by_role("button", name=SCRIPT).press("Enter")
     expect(drawing.locator(".about")).to_contain_text(SCRIPT)
     page.keyboard.press("Escape")
 
-    node = drawing.get_by_role("button", name="@user_1", exact=True).locator("circle")
-    node.hover()
-    before = node.bounding_box()
+    expect(drawing.locator(".about")).to_be_hidden()
+
+    drawing.hover(position={"x": 60, "y": 8})
+    caption, corner = (
+        drawing.get_by_role("button", name="@user_1", exact=True),
+        drawing.bounding_box(),
+    )
+    before = caption.bounding_box()
     page.mouse.down()
-    page.mouse.move(before["x"] + 40, before["y"])
+    page.mouse.move(corner["x"] + 60, corner["y"] + 33, steps=3)
     page.mouse.up()
-    assert node.bounding_box()["x"] > before["x"] + 20
-    node.click()
+    assert caption.bounding_box()["y"] > before["y"] + 20
+    press(drawing, "Fit")
+    caption.press("Enter")
     drawing.get_by_role("link", name="@user_1").click()
     expect(page.locator("h1")).to_have_text("User 1")
 
@@ -146,7 +153,7 @@ def test_a_query_with_parameters_as_table_network_and_file(page):
     expect(page.locator(".parameters input")).to_have_count(1)
     page.get_by_label("$id").fill(SLASHED)
     result = run(page)
-    expect(result.locator("circle")).to_have_count(4)
+    expect(result.locator(NODES)).to_have_count(4)
     press(result, "Table")
     expect(result.locator("tbody td:nth-child(2)")).to_have_text([SCRIPT] * 3)
     expect(result.get_by_role("link", name="ja", exact=True)).to_have_attribute(
@@ -207,7 +214,7 @@ def test_coordinated_groups_and_their_evidence(page):
     finish_job(page, "See the groups")
     visit(page, page.url)
     visit(page, page.get_by_role("link", name="Group 1", exact=True).get_attribute("href"))
-    expect(page.locator(".network circle")).to_have_count(8)
+    expect(page.locator(NODES)).to_have_count(8)
     tie = panel(page, "Ties").locator("tbody tr").last
     press(tie, "Evidence")
     pair = tie.locator(".handle").all_inner_texts()
