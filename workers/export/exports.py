@@ -18,7 +18,7 @@ from graph.snapshot.cache import SnapshotCache
 from graph.snapshot.network_request import NetworkRequest
 from graph.snapshot.part import Part
 from graph.snapshot.slice import Filters, Slice
-from ml.analyses.communities.measures import communities, pagerank
+from ml.analyses.communities.measures import measure
 from ml.link.task import PairRequest
 from workers.export.csv_file import write_csv
 from workers.export.files import Spool
@@ -74,8 +74,7 @@ class Export:
         edges = (part.with_columns(kind=pl.lit(network.kind)) for part in parts)
         if self.format in _DRAWINGS:
             self.report("Finding PageRank and communities")
-            groups, _ = communities(network, seed, resolution)
-            nodes = frames.nodes(pl.DataFrame({"pagerank": pagerank(network), "community": groups}))
+            nodes = frames.nodes(measure(network, seed, resolution)[0])
             return {**facts, **self._drawing(nodes, edges, network.directed)}
         return {**facts, **self._table(edges)}
 

@@ -97,6 +97,8 @@ def test_scores_are_written_back_exported_and_replaced(world, cli, api, tmp_path
             "verified": True,
             "pagerank": found["top_users"][0]["pagerank"],
             "community": 0,
+            "betweenness": 0,
+            "core": 2,
         }
         assert graph.nodes[B]["bot_label"] == "bot"
 

@@ -59,7 +59,7 @@ def test_browsing_and_queries(graph):
     call(search.search, snapshot, "user", 5)
     call(profiles.user, graph, A)
     call(profiles.tweet, graph, T1)
-    call(activity.activity, snapshot, B, 5)
+    call(activity.activity, snapshot, B, 5, Cut())
     call(neighbourhood.neighbourhood, snapshot, B, 5)
     call(cascade.thread, snapshot, T1, 5)
     call(cascade.spread, snapshot, T1, 5)

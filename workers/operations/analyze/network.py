@@ -12,7 +12,7 @@ from graph.results.analysis_runs import LATEST, StoredRun
 from graph.results.communities import LEADERS, RUNS, Community, Measure, Member
 from graph.snapshot.network_request import NetworkFacts, NetworkRequest
 from workers.operations.core import Context, Page, Request, Role, operation
-lazy from graph.results.written_back import write_user_values
+lazy from graph.results.written_back import write_node_values
 lazy from graph.snapshot.tables import renumbered
 lazy from ml.analyses.communities.measures import betweenness_sources, measure
 lazy from ml.analyses.communities.profiles import profiles
@@ -124,7 +124,7 @@ def analyze_network(context: Context, request: NetworkAnalysis) -> NetworkResult
     }
     communities.write_run(db, context.job, users, groups, summary)
     context.report("Writing pagerank and community back")
-    write_user_values(db, users.select("user_id", "pagerank", "community"))
+    write_node_values(db, users.select("user_id", "pagerank", "community"))
     leaders = users.group_by("community").agg(top=pl.struct(users.columns).head(LEADERS))
     largest = groups[:LISTED, ["community", "users", "pagerank"]].join(leaders, on="community")
     return {
