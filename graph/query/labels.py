@@ -1,7 +1,7 @@
 """The tasks that the graph has labels for, and each task's labels."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import polars as pl
@@ -38,6 +38,8 @@ class LabelTask:
     counts: dict[str, int]
     # The loaded column that gives the label wherever no labels table or coder does.
     column: str | None = None
+    # Of `counts`, those in the test split, which no training learns from.
+    tested: dict[str, int] = field(default_factory=dict)
 
 
 def lacking(counts: dict[str, int], bots: bool) -> str | None:
@@ -174,21 +176,23 @@ def _labelled(name: str, entity: Entity, column: str | None) -> str:
 
 def _task(db: Database, name: str, entity: Entity, column: str | None) -> LabelTask:
     query = f"""
-        {_labelled(name, entity, column)} RETURN label, count(*) AS count
+        {_labelled(name, entity, column)}
+        RETURN label, count(*) AS count, count(CASE n[$names[1]] WHEN 'test' THEN 1 END) AS tested
         UNION ALL MATCH (t:LabelTask {{name: $name}}) UNWIND t.classes AS label
-        RETURN label, 0 AS count
+        RETURN label, 0 AS count, 0 AS tested
     """
     rows = db.values(query, name=name, names=[*property_names(name)], column=column)
-    counts = pl.DataFrame(rows, {"label": pl.String, "count": pl.Int64}, orient="row")
-    counts = counts.with_columns(tidied(counts["label"])).drop_nulls()
+    sizes = pl.DataFrame(rows, {"label": str, "count": int, "tested": int}, orient="row")
+    sizes = sizes.with_columns(tidied(sizes["label"])).drop_nulls()
     # Two files may write one class in different letter cases. The commonest spelling stands.
-    merged = (
-        counts.sort("count", "label", descending=[True, False])
+    sizes = (
+        sizes.sort("count", "label", descending=[True, False])
         .group_by(pl.col("label").str.to_lowercase().alias("folded"))
-        .agg(pl.col("label").first(), pl.col("count").sum())
+        .agg(pl.col("label").first(), pl.col("count", "tested").sum())
         .sort("count", "label", descending=[True, False])
     )
+    key = "folded" if name == BOTS else "label"
+    counts, tested = (dict(sizes.select(key, size).rows()) for size in ("count", "tested"))
     if name == BOTS:
-        by_class = dict(merged.select("folded", "count").rows())
-        return LabelTask(name, entity, {label: by_class.get(label, 0) for label in BOT_CLASSES})
-    return LabelTask(name, entity, dict(merged.select("label", "count").rows()), column)
+        counts = {label: counts.get(label, 0) for label in BOT_CLASSES}
+    return LabelTask(name, entity, counts, column, {c: n for c, n in tested.items() if n})

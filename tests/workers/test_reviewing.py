@@ -42,7 +42,7 @@ def test_a_task_is_started_and_labelled_until_it_can_be_trained(db, ask):
     assert (task["name"], task["counts"]) == ("stance", {"For": 0, "against": 0})
     assert task["needs"] == "Training needs 10 more labels and two classes with 2 labels each."
     ids = [post["tweet_id"] for post in ask("review_queue", task="stance", limit=10)["tweets"]]
-    given = zip(ids, ["For", "against"] * 5, strict=True)
+    given = zip(ids, ["FOR", "against"] * 5, strict=True)
     ask("post_labels", labels=[{"tweet_id": i, "label": c, "task": "stance"} for i, c in given])
     queue = ask("review_queue", task="stance")
     assert (queue["task"]["counts"], queue["task"]["needs"]) == ({"For": 5, "against": 5}, None)

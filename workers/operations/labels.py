@@ -1,12 +1,13 @@
 """Start a task, label accounts and posts, and see how far two coders agree."""
 
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self, TypedDict
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 lazy import polars as pl
 
 from graph.core import clock
-from graph.core.errors import Problem
+from graph.core.errors import NotFound, Problem
 from graph.ingest.labels import BOTS, ID_COLUMNS, REMOVED, TAKEN_NAMES, as_rows, task_name
 from workers.operations.core import Context, Id, Request, Role, operation
 lazy from graph.core.schema import class_properties
@@ -126,7 +127,8 @@ class Removed(TypedDict):
 
 
 def progress(task: labels.LabelTask) -> TaskProgress:
-    needs = labels.lacking(task.counts, task.name == BOTS)
+    learned = {name: count - task.tested.get(name, 0) for name, count in task.counts.items()}
+    needs = labels.lacking(learned, task.name == BOTS)
     return {"name": task.name, "entity": task.entity, "counts": task.counts, "needs": needs}
 
 
@@ -202,10 +204,15 @@ def post_labels(context: Context, request: Labels) -> Labelled:
     if part.rejects.height:
         place, _, fault = part.rejects.row(0)
         raise Problem(f"labels[{place - 1}] is not valid: {fault}.")
-    given = part.batch.table("labels").select("task", "user_id", "tweet_id").unique()
+    table = part.batch.table("labels")
+    given = table.select("task", "user_id", "tweet_id").unique()
     pairs = {(task, "user" if user else "tweet") for task, user, _ in given.rows()}
     labels.require_entities(context.db, pairs)
-    Recorder(context.db, context.store, "review").write(part.batch)
+    for name in {task for task, _ in pairs} - {BOTS}:
+        with suppress(NotFound):  # A known class keeps its spelling, for Cypher's sake.
+            known = labels.spelled(labels.find(context.db, name), table["label"])
+            table = table.with_columns(label=pl.coalesce(pl.when(task=name).then(known), "label"))
+    Recorder(context.db, context.store, "review").write(Batch({"labels": table}))
     return {"labelled": given.height}
 
 

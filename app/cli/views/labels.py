@@ -1,6 +1,14 @@
 from app.cli.commands import prints
 from app.cli.common import print_records, print_table
-from workers.operations.labels import TaskProgress, Tasks, coder_agreement, list_tasks, start_task
+from workers.operations.labels import (
+    ItemLabels,
+    TaskProgress,
+    Tasks,
+    coder_agreement,
+    item_labels,
+    list_tasks,
+    start_task,
+)
 lazy from ml.analyses.agreement import Agreement
 
 
@@ -21,6 +29,20 @@ def _list(listed: Tasks) -> None:
 @prints(start_task)
 def _started(task: TaskProgress) -> None:
     print(f"Label {task['name']} on the Review page, or see `flockgraph review {task['name']}`.")
+
+
+@prints(item_labels)
+def _show(item: ItemLabels) -> None:
+    print_records(
+        ("task", "label", "coders", "predicted"),
+        item["tasks"],
+        coders=lambda one: ", ".join(
+            f"{c['coder']}: {c['label']} {c['labelled_at'] or ''}".strip()
+            for c in one["codings"]
+            if c["coder"]
+        ),
+        predicted=lambda one: one["predicted"] and f"{one['predicted']} {one['confidence']:.2f}",
+    )
 
 
 @prints(coder_agreement)

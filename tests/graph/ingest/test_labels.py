@@ -81,7 +81,7 @@ def test_tasks_come_from_tables_and_from_own_columns(db, store, save):
     assert [file.new for file in summary.files] == [3, 2, 1]
     assert labels.tasks(db) == [
         labels.LabelTask("bots", "user", {"bot": 1, "human": 0}),
-        labels.LabelTask("side", "user", {"South": 2, "north": 1}, "side"),
+        labels.LabelTask("side", "user", {"South": 2, "north": 1}, "side", {"South": 1}),
         labels.LabelTask("veracity", "tweet", {"true": 1}),
     ]
     assert read(db, "veracity") == [("t1", "true", None, "g")]
