@@ -38,6 +38,7 @@ _METAVARS = {
     "words": "WORD",
     "langs": "CODE,...",
     "sources": "SOURCE",
+    "topic": "RUN:NUMBER",
     "where": "COLUMN=VALUE",
     "community": "NAME",
     "coverage": "PERCENT",

@@ -15,7 +15,7 @@ from graph.text.words import having
 lazy from graph.ingest.sources.posts import posts_of
 lazy from graph.query import column_values
 lazy from graph.query.guard import scope_ids
-lazy from graph.results import communities
+lazy from graph.results import communities, topics
 lazy from graph.state.store import Store
 
 # A label, User or Tweet, and the numbers of its nodes that pass a test.
@@ -78,6 +78,19 @@ def _with_values(snapshot: Snapshot, db: Database, conditions: list[str]) -> Sel
         yield label, locate(snapshot.tables.nodes[label]["key"], pl.Series(ids, dtype=pl.String))
 
 
+def _of_topic(snapshot: Snapshot, db: Database, topic: str) -> Selections:
+    run_id, _, number = topic.rpartition(":")
+    if run_id in ("", topics.LATEST):  # A saved slice would change its meaning with each run.
+        raise Problem(
+            f"Name a topic as RUN:NUMBER, not {topic[:40]!r}; "
+            "`flockgraph analyze topics runs` lists the runs."
+        )
+    run = topics.get(store := Store(), run_id)
+    if number not in map(str, range(1, run["topic_count"] + 1)):
+        raise NotFound(f"Run {run_id} has topics 1 to {run['topic_count']}, not {number[:20]!r}.")
+    yield "Tweet", np.flatnonzero(topics.topics_of(store, run, snapshot) == int(number))
+
+
 def _in_scope(snapshot: Snapshot, db: Database, cypher: str) -> Selections:
     users = snapshot.users(pl.Series(scope_ids(db, cypher), dtype=pl.String))
     if (users == len(snapshot.user_ids)).all():
@@ -97,6 +110,7 @@ _FILTERS: dict[str, Callable[[Snapshot, Any, Any], Selections]] = {
     "langs": _in_languages,
     "sources": _from_sources,
     "where": _with_values,
+    "topic": _of_topic,
     "scope": _in_scope,
     "community": _in_community,
 }

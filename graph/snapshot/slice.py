@@ -88,6 +88,7 @@ class Slice(BaseModel):
     where: Annotated[Texts, _any_of(_condition)] = Field(
         [], max_length=100, description="Only posts or accounts with this value in a column."
     )
+    topic: str | None = Field(None, description="Only the posts of this topic, as RUN:NUMBER.")
     scope: str | None = Field(None, description="Cypher that returns the users to keep.")
     community: str | None = Field(None, description="Only its members; a name, or RUN:NUMBER.")
     slice: str | None = Field(None, description="A saved slice, whose filters are the defaults.")

@@ -11,6 +11,7 @@ import polars as pl
 from scipy.sparse import csr_array, diags_array
 from scipy.special import xlogy
 
+from graph.snapshot.content import Vocabulary
 from graph.snapshot.files import Snapshot
 from graph.text.stop_words import is_stop_word
 from graph.text.words import words
@@ -41,6 +42,18 @@ class PostTerms:
         """The terms of the tweets with these numbers, a row for each in the order given."""
         posts = snapshot.tables.nodes["Tweet"].select("text", "lang")[tweets]
         return cls.of_texts(posts["text"], posts["lang"])
+
+    @classmethod
+    def of_entities(cls, snapshot: Snapshot, tweets: np.ndarray, kind: str) -> Self:
+        """As `of`, with each hashtag, link or domain, as `kind` says, in place of the terms."""
+        if kind == "domain":
+            names = Vocabulary.of(snapshot.tables).domains
+        else:
+            names = snapshot.tables.nodes[kind.title()]["key"]
+        start, items = getattr(snapshot.arrays.content, f"{kind}s")
+        shape = (len(start) - 1, len(names))
+        matrix = csr_array((np.ones(len(items), np.float32), items, start), shape)
+        return cls(names, matrix[tweets], np.arange(len(tweets)))
 
     @classmethod
     def of_texts(cls, texts: pl.Series, languages: pl.Series) -> Self:
@@ -113,6 +126,11 @@ class PostTerms:
         rows = np.arange(self.matrix.shape[0])
         sides = [rows[group], np.delete(rows, group) if against is None else rows[against]]
         return [side[pl.Series(self.original[side]).arg_unique().to_numpy()] for side in sides]
+
+
+def sample(rows: np.ndarray, size: int, seed: int = 0) -> np.ndarray:
+    """At most `size` of `rows`, drawn at random and left in their order."""
+    return rows[np.sort(np.random.default_rng(seed).permutation(len(rows))[:size])]
 
 
 def keyness(inside: np.ndarray, size: int, outside: np.ndarray, others: int) -> np.ndarray:

@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from graph.snapshot.slice import Slice
-from workers.operations.core import ById, Context, RemoteLimit, Request, Role, operation
+from workers.operations.core import ById, Context, Page, RemoteLimit, Request, Role, operation
 lazy from graph.query.browse import activity, cards, cascade, neighbourhood, profiles, search
+lazy from graph.query.browse.diffusion import Diffusion, diffusion
 lazy from graph.query.outline import Outline, outline
 
 Length = Annotated[
@@ -31,6 +32,14 @@ class Words(Slice):
     )
     limit: Length = 20
     offset: int = Field(0, ge=0, le=10**9, description="How many to skip.")
+
+
+class OneHashtag(Page, Slice):
+    tag: str = Field(description="With or without the #.", examples=["climate"])
+
+
+class OneLink(Page, Slice):
+    url: str = Field(description="The link's address.", examples=["https://example.org/a"])
 
 
 class Nodes(Request):
@@ -82,6 +91,22 @@ def tweet_thread(context: Context, request: Lists) -> cascade.Thread:
 def tweet_spread(context: Context, request: Lists) -> cascade.Spread:
     """A tweet's engagements over time, and who came first."""
     return cascade.spread(context.snapshot(), request.id, request.limit)
+
+
+@operation("GET /hashtags/<path:tag>", Role.reader, command="hashtag", options={"tag": "TAG"})
+def get_hashtag(context: Context, request: OneHashtag) -> Diffusion:
+    """How a hashtag spread, and the accounts that passed it on, earliest first."""
+    snapshot, page = context.snapshot(), slice(request.offset, request.offset + request.limit)
+    cut = request.resolve(snapshot, context.db)
+    return diffusion(snapshot, cut, "Hashtag", request.tag, page)
+
+
+@operation("GET /links", Role.reader, command="link", options={"url": "URL"})
+def get_link(context: Context, request: OneLink) -> Diffusion:
+    """How a link spread, and the accounts that passed it on, earliest first."""
+    snapshot, page = context.snapshot(), slice(request.offset, request.offset + request.limit)
+    cut = request.resolve(snapshot, context.db)
+    return diffusion(snapshot, cut, "Link", request.url, page)
 
 
 @operation("GET /schema", Role.reader, command="schema")

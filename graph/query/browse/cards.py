@@ -88,6 +88,12 @@ def reach(snapshot: Snapshot, label: str, rows: Rows) -> np.ndarray:
     return np.maximum(public.to_series().to_numpy(), degrees(index, rows))
 
 
+def author_count(snapshot: Snapshot, rows: np.ndarray) -> int:
+    """How many known users wrote these tweets."""
+    authors = snapshot.arrays.content.author[rows]
+    return len(np.unique(authors[authors < len(snapshot.user_ids)]))
+
+
 def engagements(snapshot: Snapshot, condition: pl.Expr) -> pl.DataFrame:
     """The engagement edges that meet `condition`, undated too: `src`, `dst`, `at`, `action`."""
     return pl.concat(

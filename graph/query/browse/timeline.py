@@ -24,7 +24,7 @@ class Timeline(TypedDict):
 
 def timeline(times: dict[str, np.ndarray], origin: int = UNDATED) -> Timeline:
     """Bin each series of `times`, in epoch milliseconds, starting no later than `origin`."""
-    times = {name: series for name, series in times.items() if len(series)}
+    times = {name: dated for name, at in times.items() if len(dated := at[at != UNDATED])}
     if not times:
         return {"step": None, "at": [], "counts": {}}
     first = min(int(series.min()) for series in times.values())

@@ -5,14 +5,14 @@ import polars as pl
 from numba import njit
 
 from graph.snapshot.arrays import Index, index
+from graph.text.words import UNSPACED
 from ml.link.features.search import shared
 
 MIN_WORDS = 4
 # Earlier texts tried for each word. Copies follow their original closely, so the latest suffice.
 TRIED = 32
 # In scripts written without spaces, each character counts as a word.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = rf"[{_UNSPACED}]|[\w--[{_UNSPACED}]]+"
+_WORD = rf"[{UNSPACED}]|[\w--[{UNSPACED}]]+"
 
 
 def with_words(posts: pl.DataFrame, texts: pl.Series) -> pl.DataFrame:
@@ -38,6 +38,15 @@ def originals(items: pl.Series, similarity: float) -> pl.Series:
     words = words.join(rarest, on="word")
     texts = index(words["text"].to_numpy(), words["number"].to_numpy(), len(distinct))
     return items.replace_strict(distinct, _originals(texts, rarest.height, similarity))
+
+
+def without_copies(texts: pl.Series, rows: np.ndarray, similarity: float = 0.6) -> np.ndarray:
+    """Those `rows` of `texts` that nearly repeat no earlier one. The very short ones all stay."""
+    posts = with_words(pl.DataFrame({"row": rows}), texts[rows])
+    if posts.is_empty():
+        return rows
+    copies = posts["row"].filter(~originals(posts["item"], similarity).is_first_distinct())
+    return rows[~np.isin(rows, copies)]
 
 
 @njit(cache=True, nogil=True)

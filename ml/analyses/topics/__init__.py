@@ -1,0 +1,1 @@
+"""What is said: terms over time, and topics."""
