@@ -19,8 +19,12 @@ class TwoSlices(Slice):
     """The request's own filters hold on both sides, except those that a side sets."""
 
     a: str = Field(description=SIDE, examples=["2023"])
-    b: str = Field(description="The other one; changes run from the first to this.", examples=["2024"])
-    limit: Annotated[int, RemoteLimit(1000)] = Field(10, ge=1, description="The length of each list.")
+    b: str = Field(
+        description="The other one; changes run from the first to this.", examples=["2024"]
+    )
+    limit: Annotated[int, RemoteLimit(1000)] = Field(
+        10, ge=1, description="The length of each list."
+    )
 
     def sides(self, context: Context) -> list[Slice]:
         saved, sides = saved_slices.listed(context.db), []

@@ -20,7 +20,10 @@ RUN = "/topics/runs/<id>"
 
 class TopicSearch(Slice):
     count: int | None = Field(
-        None, ge=2, le=200, description="How many topics; by default up to 20, by the posts' number."
+        None,
+        ge=2,
+        le=200,
+        description="How many topics; by default up to 20, by the posts' number.",
     )
     method: Literal["terms", "sentences"] = Field(
         "terms", description="`sentences` groups posts by meaning, and needs the text extra."

@@ -41,7 +41,9 @@ def _compare(call: Call) -> None:
             ("community", "accounts", "shared", "fate", "counterparts", "led by"),
             changes[name.lower()],
             community=lambda row, name=name: f"{name}{row['community']}",
-            counterparts=lambda row, side=other: " ".join(f"{side}{n}" for n in row["counterparts"]),
+            counterparts=lambda row, side=other: " ".join(
+                f"{side}{n}" for n in row["counterparts"]
+            ),
             led_by=lambda row: ", ".join(map(_name, row["leaders"])),
         )
 

@@ -1,0 +1,53 @@
+"""Two slices side by side."""
+
+from app.web.pages import charts
+from app.web.pages.site import Values, answer, page
+from graph.core.errors import NotReady
+from workers.operations.analyze.compare import compare_communities, compare_slices
+
+# The rows of each list, of which a page shows ten; and the communities of each side in the chart.
+ROWS, DRAWN = 200, 10
+
+
+@page("/compare", "compare.html")
+def compare() -> Values:
+    return {
+        "networks": compare_communities.request.model_json_schema()["properties"]["network"]["enum"]
+    }
+
+
+@page("/parts/comparison", "parts/comparison.html")
+def comparison() -> Values:
+    result = answer(compare_slices, limit=ROWS)
+    timelines = {"a": result["a"]["timeline"], "b": result["b"]["timeline"]}
+    drawn = {side: charts.bars(one["at"], one["counts"]) for side, one in timelines.items()}
+    return {"result": result, "charts": drawn}
+
+
+@page("/parts/community-changes", "parts/community_changes.html")
+def community_changes() -> Values:
+    try:
+        changes = answer(compare_communities, limit=ROWS)
+    except NotReady as error:
+        return {"missing": str(error)}
+    flows = [flow for flow in changes["flows"] if max(flow["a"], flow["b"]) < DRAWN]
+    colours = [colour for colour in (charts.BLUE, charts.COLOURS["quote"]) for _ in range(DRAWN)]
+    sankey = {
+        "type": "sankey",
+        "node": {
+            "label": [f"{side}{number}" for side in "AB" for number in range(DRAWN)],
+            "color": colours,
+            "line": {"width": 0},
+            "pad": 10,
+        },
+        "link": {
+            "source": [flow["a"] for flow in flows],
+            "target": [DRAWN + flow["b"] for flow in flows],
+            "value": [flow["accounts"] for flow in flows],
+            "color": "rgba(128, 140, 160, .3)",
+        },
+        "valueformat": "d",
+        "textfont": {"shadow": "none"},
+    }
+    chart = charts.figure([sankey] if flows else [], hovermode="closest")
+    return {"changes": changes, "chart": chart | {"rows": changes["flows"]}}
