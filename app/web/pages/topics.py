@@ -10,7 +10,7 @@ from flask import request
 from app.web.calls import call, run
 from app.web.pages import charts
 from app.web.pages.listing import paged, rows_of
-from app.web.pages.site import Values, answer, page
+from app.web.pages.site import Values, answer, from_address, page
 from app.web.pages.slices import current_slice, slice_in_address
 from graph.snapshot.slice import filters_in
 from workers.operations import browse
@@ -27,19 +27,17 @@ def terms() -> Values:
 
 @page("/parts/terms", "parts/terms.html")
 def term_list() -> Values:
-    kind, trends = request.args.get("kind", "word"), dict[str, Any]()
+    asked, trends = from_address(operations.TermPage), dict[str, Any]()
 
     def fetch(limit: int, offset: int) -> Any:
         # The chart shows the same page as the table, so one answer serves both.
-        asked = operations.list_terms.local_request(
-            {"kind": kind, "limit": limit, "offset": offset, **slice_in_address()}
-        )
-        trends.update(run(operations.list_terms, asked))
+        part = asked.model_copy(update={"limit": limit, "offset": offset})
+        trends.update(run(operations.list_terms, part))
         return trends["terms"]
 
-    listing = replace(paged(f"{kind}s", fetch, ROWS), total=trends["total"])
-    chart = _heatmap(trends["timeline"], {term: term for term in trends["timeline"]["counts"]})
-    return {**trends, "kind": kind, "listing": listing, "chart": chart}
+    listing = replace(paged(f"{asked.kind}s", fetch, ROWS), total=trends["total"])
+    chart = _heatmap(trends["timeline"], {row["term"]: row["term"] for row in listing.rows})
+    return {**trends, "kind": asked.kind, "listing": listing, "chart": chart}
 
 
 @page("/topics", "topics.html")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Container
 from contextlib import suppress
 
-lazy from dateutil.relativedelta import relativedelta
 lazy from dateutil.parser import isoparse
+lazy from dateutil.relativedelta import relativedelta
 
 from graph.core.errors import NotFound
 from graph.snapshot.slice import Filters, Slice

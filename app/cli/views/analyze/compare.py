@@ -24,7 +24,7 @@ def _compare(call: Call) -> None:
     print(f"A: {described(a['filters'])}\nB: {described(b['filters'])}\n")
     rows = ((name, a["counts"][name], b["counts"][name]) for name in a["counts"])
     print_table(("", "A", "B"), ((name, f"{x:,}", f"{y:,}") for name, x, y in rows if x or y))
-    shares = {side: lambda row, key=side.lower(): f"{row[key]:.1%}" for side in "AB"}
+    shares = {"A": lambda row: f"{row['a']:.1%}", "B": lambda row: f"{row['b']:.1%}"}
     for name, side in (("A", a), ("B", b)):
         print()
         terms = side["terms"] + [row | {"term": f"#{row['term']}"} for row in side["hashtags"]]
