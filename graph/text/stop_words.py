@@ -12,7 +12,7 @@ from graph.text.words import words
 
 # The Stopwords ISO list for English also holds "ai", "uk", "men", "research" and "state".
 _ENGLISH = """
-    a d i m s t
+    a d de i m s t
     about above across actually after again against all almost along already also although always
     am among an and another any anyone anything are aren around as at away back be because been
     before being below between both but by came can cannot come comes could couldn did didn do does

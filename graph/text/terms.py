@@ -91,7 +91,7 @@ class PostTerms:
         scores = keyness(counts, len(inside), self.counts(outside), len(outside))
         best = np.argsort(-scores, kind="stable")[: 4 * limit]
         best = best[(scores[best] > SIGNIFICANT) & (counts[best] > 1)]
-        return without_repeats(dict(zip(self.names[best], counts[best], strict=True)))[:limit]
+        return _without_repeats(dict(zip(self.names[best], counts[best], strict=True)))[:limit]
 
     def typical(self, group: np.ndarray, limit: int = 3) -> np.ndarray:
         """The rows of the group's most typical posts, best first, no two of them much alike.
@@ -148,7 +148,7 @@ def keyness(inside: np.ndarray, size: int, outside: np.ndarray, others: int) -> 
     return ratio * np.sign(inside * float(others) - outside * float(size))
 
 
-def without_repeats(counts: dict[str, int]) -> list[str]:
+def _without_repeats(counts: dict[str, int]) -> list[str]:
     """The terms in their order, where a phrase either takes the place of its words or is dropped.
 
     It takes the place of a word if it is in at least half of the word's posts, by `counts`.
@@ -158,13 +158,12 @@ def without_repeats(counts: dict[str, int]) -> list[str]:
         for word in phrase.split():
             if 2 * counts[phrase] >= counts.get(word, np.inf):
                 covering.setdefault(word, phrase)
-    terms = (covering.get(term, term) for term in counts)
-    kept = (t for t in terms if " " not in t or t in covering.values() or _is_new(t, counts))
-    return list(dict.fromkeys(kept))
-
-
-def _is_new(phrase: str, counts: dict[str, int]) -> bool:
-    return not all(word in counts for word in phrase.split())
+    kept: dict[str, str] = {}
+    standing_in = set(covering.values())
+    for term in (covering.get(term, term) for term in counts):
+        if " " not in term or term in standing_in or not counts.keys() >= set(term.split()):
+            kept.setdefault(term.removesuffix("s"), term)  # A plural adds nothing to its singular.
+    return list(kept.values())
 
 
 def _numbered(lists: pl.Series) -> tuple[pl.Series, np.ndarray, np.ndarray]:

@@ -1,9 +1,10 @@
 """Follow the accounts of one network's communities into those of another."""
 
+from math import isnan, nan
 from typing import Literal, TypedDict, cast
 
 import polars as pl
-lazy from sklearn.metrics import adjusted_rand_score
+lazy import igraph
 
 from graph.query.browse import cards
 from graph.snapshot.files import Snapshot
@@ -98,10 +99,17 @@ def changes(
         [followed(side, other, n) for n in range(min(limit, members[side][side].n_unique()))]
         for side, other in ("ab", "ba")
     )
+    # igraph wants community numbers below the number of accounts.
+    labels = (shared[side].rank("dense") - 1 for side in "ab")
+    agreement = (
+        igraph.compare_communities(*map(list, labels), "adjusted_rand")
+        if shared.height > 1
+        else nan
+    )
     return {
         "a": a,
         "b": b,
         "flows": cast(list[Flow], flows.filter(pl.max_horizontal("a", "b") < limit).to_dicts()),
         "shared": shared.height,
-        "agreement": adjusted_rand_score(shared["a"], shared["b"]) if shared.height > 1 else None,
+        "agreement": None if isnan(agreement) else agreement,
     }
