@@ -91,7 +91,7 @@ class PostTerms:
         scores = keyness(counts, len(inside), self.counts(outside), len(outside))
         best = np.argsort(-scores, kind="stable")[: 4 * limit]
         best = best[(scores[best] > SIGNIFICANT) & (counts[best] > 1)]
-        return _without_repeats(dict(zip(self.names[best], counts[best], strict=True)))[:limit]
+        return without_repeats(dict(zip(self.names[best], counts[best], strict=True)))[:limit]
 
     def typical(self, group: np.ndarray, limit: int = 3) -> np.ndarray:
         """The rows of the group's most typical posts, best first, no two of them much alike.
@@ -148,7 +148,7 @@ def keyness(inside: np.ndarray, size: int, outside: np.ndarray, others: int) -> 
     return ratio * np.sign(inside * float(others) - outside * float(size))
 
 
-def _without_repeats(counts: dict[str, int]) -> list[str]:
+def without_repeats(counts: dict[str, int]) -> list[str]:
     """The terms in their order, where a phrase either takes the place of its words or is dropped.
 
     It takes the place of a word if it is in at least half of the word's posts, by `counts`.

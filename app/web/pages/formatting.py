@@ -85,7 +85,11 @@ def tweet_url(tweet_id: str) -> str:
 
 
 def hashtag_url(tag: str) -> str:
-    return f"/search?q=%23{quote(tag, safe='')}"
+    return f"/hashtags/{quote(tag, safe='')}"
+
+
+def link_url(url: str) -> str:
+    return f"/links?url={quote(url, safe='')}"
 
 
 def post_on_platform(tweet_id: str) -> tuple[str, str] | None:
@@ -135,7 +139,7 @@ FILTERS = {
     f.__name__: f
     for f in (
         *(number, figure, percent, counted, day, minute, duration, seconds_since, step),
-        *(words, without, user_url, tweet_url, hashtag_url, is_web_address, linked),
+        *(words, without, user_url, tweet_url, hashtag_url, link_url, is_web_address, linked),
         *(post_on_platform, profile_on_platform),
     )
 }

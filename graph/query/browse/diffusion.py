@@ -60,6 +60,7 @@ def diffusion(snapshot: Snapshot, cut: Cut, label: str, name: str, page: slice) 
     tags = tags.sort("len", "dst", descending=[True, False]).head(LISTED)
     tag_names = snapshot.tables.nodes["Hashtag"]["key"][tags["dst"]]
     shared = np.union1d(posts, retweets["tweet"])
+    order = np.lexsort((-cards.reach(snapshot, "Tweet", shared).astype(int), -by_tweet[shared]))
     return {
         "name": snapshot.tables.nodes[label]["key"][row],
         "posts": len(posts),
@@ -78,9 +79,7 @@ def diffusion(snapshot: Snapshot, cut: Cut, label: str, name: str, page: slice) 
                 strict=True,
             )
         ],
-        "most_retweeted": cards.tweets(
-            snapshot, shared[np.argsort(-by_tweet[shared], kind="stable")[:LISTED]]
-        ),
+        "most_retweeted": cards.tweets(snapshot, shared[order[:LISTED]]),
         "alongside": dict(zip(tag_names, tags["len"], strict=True)),
     }
 

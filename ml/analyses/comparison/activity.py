@@ -5,7 +5,7 @@ from typing import Literal, TypedDict
 import numpy as np
 import polars as pl
 
-from graph.ingest.batch import ACTIONS, TWEET_COUNTS
+from graph.ingest.batch import ACTIONS
 from graph.query.browse import cards
 from graph.query.browse.timeline import Timeline, timeline
 from graph.snapshot.files import Snapshot
@@ -116,11 +116,9 @@ def _attention(
     snapshot: Snapshot, posts: list[np.ndarray], events: list[pl.DataFrame]
 ) -> tuple[Measure, np.ndarray]:
     """The best measure that both sides have enough of, and the users' shares [2, users] of it."""
-    author, counts = snapshot.arrays.content.author, snapshot.arrays.tweet_counts
-    is_observed = np.diff(counts.start) > 0
-    public = np.zeros(len(is_observed))
-    latest = counts.values[counts.start[1:][is_observed] - 1, : TWEET_COUNTS.index("view_count")]
-    public[is_observed] = np.nansum(latest, axis=1)
+    counts = pl.sum_horizontal(cards.public_count("Tweet", f"{a}_count") for a in ACTIONS)
+    public = snapshot.tables.nodes["Tweet"].select(counts).to_series().to_numpy()
+    author = snapshot.arrays.content.author
     size = len(snapshot.user_ids) + 1
     measures: dict[Measure, list[np.ndarray]] = {
         "engagements": [np.bincount(author[acts["dst"]], minlength=size) for acts in events],
