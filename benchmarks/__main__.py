@@ -8,7 +8,7 @@ from benchmarks.harness import HEADER
 RATIOS = ("bulk", "counters", "sampling", "serving")
 NAMES = (
     *("scale", *RATIOS, "contention", "commands"),
-    *("formats", "sources", "coordination", "summary", "export", "pages"),
+    *("formats", "sources", "coordination", "topics", "summary", "export", "pages"),
     *("bluesky", "accuracy", "whole_lists", "recsys", "edge_sage", "bots", "bot_choice"),
     *("bot_schedule", "similar", "forecasts", "machines"),
 )
