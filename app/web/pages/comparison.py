@@ -17,7 +17,7 @@ def compare() -> Values:
 
 
 @page("/parts/comparison", "parts/comparison.html")
-def comparison() -> Values:
+def sides() -> Values:
     result = answer(compare_slices, limit=ROWS)
     timelines = {"a": result["a"]["timeline"], "b": result["b"]["timeline"]}
     drawn = {side: charts.bars(one["at"], one["counts"]) for side, one in timelines.items()}

@@ -40,7 +40,7 @@ def test_terms_in_any_script(lang, text, expected, is_labelled):
 
 @pytest.mark.parametrize("lang", [["en", "de"], None])
 def test_a_stop_word_of_one_language_is_a_term_in_another(lang):
-    terms = terms_of("They will die in the war", "Das war die Stadt und der Fluss", lang=lang)
+    terms = terms_of("They would die in the war", "Das war die Stadt und der Fluss", lang=lang)
     assert [names(terms, row) for row in (0, 1)] == [{"die", "war"}, {"stadt", "fluss"}]
 
 
