@@ -15,6 +15,10 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.harness import DATA, HEADER, report
+from graph.ingest.batch import Batch
+from graph.ingest.formats import inputs
+from graph.ingest.formats.parse import parts
+from graph.ingest.formats.reading import Options, Reading
 from graph.text.terms import PostTerms, sample
 from graph.text.words import words
 from ml.analyses.coordination.texts import without_copies
@@ -79,6 +83,15 @@ def simulated(size: int) -> tuple[pl.DataFrame, np.ndarray]:
     return pl.DataFrame({"text": texts, "lang": "en"}), topics
 
 
+def format_samples() -> pl.DataFrame:
+    """The real posts, in many languages, among the samples of X's formats."""
+    folders = (DATA.parent / "formats" / name for name in ("api-v1", "api-v2", "twarc-csv"))
+    files = (file for folder in folders for file in inputs.find(folder))
+    batch = Batch.concat(part.batch for file in files for part in parts(Reading(file, Options())))
+    posts = batch.table("tweets").drop_nulls("text").unique("id", keep="first", maintain_order=True)
+    return posts.select("text", "lang")
+
+
 def _timed(method: Callable[..., Found], posts: pl.DataFrame) -> tuple[float, float, np.ndarray]:
     wall, cpu = time.perf_counter(), time.process_time()
     topics, _ = method(posts, TOPICS)
@@ -90,13 +103,17 @@ def main() -> None:
         real = pl.read_csv(file)
         print("| NPMI on | Topics | tf-idf and NMF | Ours |\n|---|---|---|---|")
         # The method was chosen on the even rows.
-        for name, posts in (("all posts", real), ("the odd rows", real.gather_every(2, 1))):
+        corpora = {"the conference": real, "its odd rows": real.gather_every(2, 1)}
+        for name, posts in (corpora | {"the format samples": format_samples()}).items():
             for count in (10, 20):
                 scores = [coherence(posts, method(posts, count)[1]) for method in (peer, ours)]
-                print(f"| {name} | {count} | {scores[0]:.3f} | {scores[1]:.3f} |", flush=True)
+                print(
+                    f"| {name}, {posts.height:,} posts | {count} | {scores[0]:.3f} | {scores[1]:.3f} |",
+                    flush=True,
+                )
         if ENCODER:
             score = coherence(real, ours(real, TOPICS, ENCODER)[1])
-            print(f"| all posts, by {ENCODER} | {TOPICS} | | {score:.3f} |")
+            print(f"| the conference, by {ENCODER} | {TOPICS} | | {score:.3f} |")
 
     ours(simulated(2000)[0], TOPICS)  # Compiles what numba has not cached.
     posts, truth = simulated(POSTS)
