@@ -7,6 +7,8 @@ from workers.operations.analyze.compare import compare_communities, compare_slic
 
 # The rows of each list, of which a page shows ten; and the communities of each side in the chart.
 ROWS, DRAWN = 200, 10
+# The flows between counterparts, and the others.
+STRONG, FAINT = "rgba(59, 111, 212, .5)", "rgba(128, 140, 160, .14)"
 
 
 @page("/compare", "compare.html")
@@ -31,6 +33,8 @@ def community_changes() -> Values:
     except NotReady as error:
         return {"missing": str(error)}
     flows = [flow for flow in changes["flows"] if max(flow["a"], flow["b"]) < DRAWN]
+    main = {(one["community"], b) for one in changes["a"] for b in one["counterparts"]}
+    main |= {(a, one["community"]) for one in changes["b"] for a in one["counterparts"]}
     colours = [colour for colour in (charts.BLUE, charts.COLOURS["quote"]) for _ in range(DRAWN)]
     sankey = {
         "type": "sankey",
@@ -44,7 +48,7 @@ def community_changes() -> Values:
             "source": [flow["a"] for flow in flows],
             "target": [DRAWN + flow["b"] for flow in flows],
             "value": [flow["accounts"] for flow in flows],
-            "color": "rgba(128, 140, 160, .3)",
+            "color": [STRONG if (flow["a"], flow["b"]) in main else FAINT for flow in flows],
         },
         "valueformat": "d",
         "textfont": {"shadow": "none"},

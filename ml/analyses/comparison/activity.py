@@ -73,10 +73,11 @@ def compare(snapshot: Snapshot, filters: list[Filters], cuts: list[Cut], limit: 
     def side(n: int) -> Side:
         times = {action: events[n].filter(action=action)["at"].to_numpy() for action in ACTIONS}
         times = {"post": content.created_at[posts[n]]} | times
-        counts = {"accounts": len(accounts[n]), "authors": cards.author_count(snapshot, posts[n])}
+        counts = {f"{name}s".replace("ys", "ies"): len(at) for name, at in times.items()}
+        counts |= {"accounts": len(accounts[n]), "authors": cards.author_count(snapshot, posts[n])}
         return {
             "filters": filters[n],
-            "counts": {name: len(at) for name, at in times.items()} | counts,
+            "counts": counts,
             "timeline": timeline(times),
             "terms": terms[n],
             "hashtags": hashtags[n],

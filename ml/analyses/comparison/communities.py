@@ -12,7 +12,8 @@ from graph.snapshot.user_graph import Network
 from ml.analyses.communities.measures import communities, pagerank
 
 LEADERS = 3
-# A community goes on in another if this many, and this share, of its remaining accounts do.
+# A community goes on in another if this many, and this share, of its remaining accounts do,
+# and if that is two standard deviations more than chance would send there.
 MIN_ACCOUNTS, MIN_SHARE = 3, 0.2
 
 type Fate = Literal["continued", "split", "merged", "dispersed", "left", "gathered", "new"]
@@ -69,10 +70,11 @@ def changes(
     accounts = pl.col("accounts")
     flows = shared.group_by("a", "b").agg(accounts=pl.len())
     flows = flows.sort("accounts", "a", "b", descending=[True, False, False])
-    main = {
-        side: flows.filter(accounts >= (MIN_SHARE * accounts.sum().over(side)).clip(MIN_ACCOUNTS))
-        for side in "ab"
-    }
+    sizes = {side: accounts.sum().over(side) for side in "ab"}
+    chance = sizes["a"].cast(pl.Float64) * sizes["b"] / shared.height
+    variance = chance * (1 - sizes["a"] / shared.height) * (1 - sizes["b"] / shared.height)
+    is_clear = (accounts >= MIN_ACCOUNTS) & (accounts >= chance + 2 * variance.sqrt())
+    main = {side: flows.filter(is_clear & (accounts >= MIN_SHARE * sizes[side])) for side in "ab"}
 
     def followed(side: str, other: str, number: int) -> FollowedCommunity:
         is_this = pl.col(side) == number

@@ -71,9 +71,12 @@ def _mutual_information(posts: csr_array) -> csr_array:
     """For [posts, terms], the terms' positive pointwise mutual information, in rows of length 1."""
     pairs = (posts.T @ posts).tocoo()
     uses = pairs.diagonal()
-    information = np.log(pairs.data * posts.shape[0] / uses[pairs.row] / uses[pairs.col])
-    # Two terms that met once may have met by chance.
-    kept = (information > 0) & (pairs.data > 1)
+    chance = uses[pairs.row] * uses[pairs.col] / posts.shape[0]
+    information = np.log(pairs.data / chance)
+    # Among many posts, chance alone joins enough common terms to make a topic. Among few, even
+    # true pairs stay within three standard deviations of it.
+    deviations = min(3, np.sqrt(posts.shape[0]) / 50)
+    kept = pairs.data > np.maximum(chance + deviations * np.sqrt(chance), 1)
     return normalize(
         csr_array((information[kept], (pairs.row[kept], pairs.col[kept])), pairs.shape)
     )

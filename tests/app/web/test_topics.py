@@ -102,7 +102,7 @@ def test_terms_are_counted_by_post_and_account(get):
 
 def test_a_comparison(get):
     result = get("/comparison", **SIDES)
-    counts = {"post": 60, "retweet": 24, "accounts": 27, "authors": 3}
+    counts = {"posts": 60, "retweets": 24, "accounts": 27, "authors": 3}
     assert counts.items() <= result["a"]["counts"].items()
     assert result["shared"] == {"posts": 0, "accounts": 24}
     assert {row["term"] for row in result["b"]["terms"]} <= set(THEMES["cooking"].split())
@@ -138,7 +138,7 @@ def test_sides_that_cannot_be_compared(get):
 
 def test_compare_in_a_terminal(cli):
     lines = [line.split() for line in cli("analyze", "compare", *SIDES.values()).stdout.split("\n")]
-    assert ["retweet", "24", "24"] in lines
+    assert ["retweets", "24", "24"] in lines
     assert ["#ice", "16.7%", "0.0%"] in lines
     assert ["A0", "13", "12", "split", "B1", "B2", "Ann,", "r0,", "r1"] in lines
 
@@ -178,7 +178,9 @@ def test_finding_topics_and_narrowing_to_one(page):
     page.get_by_label("Count").fill("2")
     press(page, "Find topics")
     finish_job(page, "See the topics")
-    expect(panel(page, "2 topics")).to_contain_text("60 posts of until 2024-01-02")
+    expect(panel(page, "2 topics")).to_contain_text(
+        "60 posts, of which 0 fit none until 2024-01-02"
+    )
     page.locator("td.brief a").last.click()
     expect(panel(page, "Typical posts").locator(".handle")).to_have_text(["@Ann"] * 5)
     page.locator("main").get_by_role("link", name="Words").click()

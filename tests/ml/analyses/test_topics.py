@@ -28,7 +28,8 @@ def test_topics_in_a_script_without_spaces():
     rng = np.random.default_rng(0)
     texts = ["的".join(rng.permutation(theme.split())[:3]) for theme in themes for _ in range(40)]
     topics = topics_of(texts, 2)
-    assert {tuple(set(topics[:40])), tuple(set(topics[40:]))} == {(1,), (2,)}
+    assert sorted(list(set(half) - {0}) for half in np.split(topics, 2)) == [[1], [2]]
+    assert np.mean(topics > 0) >= 0.8
 
 
 def test_retweets_and_copies_make_no_topic():
