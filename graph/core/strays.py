@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from graph.core.schema import DAY
+from graph.core.schema import DAY, HOUR
 
 # Strays follow a gap of over SILENT_DAYS. The gap must also be longer than the span of the
 # RHYTHM_EVENTS events before it, since long pauses are normal where events are rare.
@@ -16,6 +16,16 @@ SILENT_DAYS = 30
 RHYTHM_EVENTS = 20
 # A day with more events than this is a collection that has resumed.
 MOST_IN_A_DAY = 10
+FAR = 20
+
+
+def main_span(times: np.ndarray) -> tuple[int, int]:
+    """The first and last time, but for a few that would stretch the span over FAR times."""
+    few = len(times) // 100 + (len(times) >= 10)
+    low, high = np.partition(times, (few, -few - 1))[[few, -few - 1]]
+    reach = FAR * max(high - low, HOUR)
+    near = times[(times >= low - reach) & (times <= high + reach)]
+    return int(near.min()), int(near.max())
 
 
 def first_stray_day(events_per_day: Mapping[int, int], today: int) -> int:

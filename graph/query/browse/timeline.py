@@ -7,6 +7,7 @@ import numpy as np
 
 from graph.core.clock import iso, parse_span, to_millis
 from graph.core.schema import UNDATED
+from graph.core.strays import main_span
 
 MIN_STEPS, MAX_STEPS = 12, 150
 _STEPS = ("1s", "10s", "1m", "10m", "1h", "6h", "1d", "1w", "4w", "52w", "520w", "5200w")
@@ -41,3 +42,10 @@ def timeline(times: dict[str, np.ndarray], origin: int = UNDATED) -> Timeline:
             for kind, series in times.items()
         },
     }
+
+
+def main_timeline(times: dict[str, np.ndarray]) -> Timeline:
+    """As `timeline`, without the few far-off times, such as old quoted posts', that flatten it."""
+    dated = np.concatenate([np.empty(0, np.int64), *(at[at != UNDATED] for at in times.values())])
+    first, last = main_span(dated) if len(dated) else (0, 0)
+    return timeline({name: at[(at >= first) & (at <= last)] for name, at in times.items()})

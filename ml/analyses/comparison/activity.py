@@ -7,7 +7,7 @@ import polars as pl
 
 from graph.ingest.batch import ACTIONS
 from graph.query.browse import cards
-from graph.query.browse.timeline import Timeline, timeline
+from graph.query.browse.timeline import Timeline, main_timeline
 from graph.snapshot.files import Snapshot
 from graph.snapshot.slice import Cut, Filters
 from graph.text.terms import PostTerms, sample
@@ -78,7 +78,7 @@ def compare(snapshot: Snapshot, filters: list[Filters], cuts: list[Cut], limit: 
         return {
             "filters": filters[n],
             "counts": counts,
-            "timeline": timeline(times),
+            "timeline": main_timeline(times),
             "terms": terms[n],
             "hashtags": hashtags[n],
         }

@@ -8,6 +8,7 @@ import polars as pl
 
 from graph.core.clock import iso
 from graph.core.schema import ACTION_EDGES, DAY, HOUR, MINUTE
+from graph.core.strays import main_span
 from graph.ingest.batch import ACTIONS
 from ml.analyses.summary.frames import IS_ENGAGEMENT, Frames
 from ml.analyses.summary.results import Columns
@@ -21,7 +22,6 @@ STEPS = (
     ("day", DAY, MAX_POINTS),
     ("week", WEEK, MAX_POINTS),
 )
-FAR = 20
 _ANSWERS = [ACTIONS.index("reply"), ACTIONS.index("quote")]
 _MONDAY = 4 * DAY  # 5 January 1970
 _KINDS = tuple(ACTION_EDGES)
@@ -41,20 +41,11 @@ def timeline(frames: Frames) -> dict[str, Any]:
     times = next((t for t in (candidates, tweets["created_at"]) if t.count()), None)
     name, starts = "hour", range(0, 0, HOUR)
     if times is not None:
-        name, starts = steps(*_span(times.drop_nulls().to_numpy()))
+        name, starts = steps(*main_span(times.drop_nulls().to_numpy()))
     series = _series(frames, (pl.col("at") - starts.start) // starts.step, len(starts))
     drawn = sum(sum(series[counted]) for counted in ("hits", *_KINDS))
     left_out = hits.count() + events["at"].count() - drawn
     return {"step": name, "at": list(map(iso, starts)), "left_out": left_out, **series}
-
-
-def _span(times: np.ndarray) -> tuple[int, int]:
-    """The first and last time, but for a few that would stretch the span over FAR times."""
-    few = len(times) // 100 + (len(times) >= 10)
-    low, high = np.partition(times, (few, -few - 1))[[few, -few - 1]]
-    reach = FAR * max(high - low, HOUR)
-    near = times[(times >= low - reach) & (times <= high + reach)]
-    return int(near.min()), int(near.max())
 
 
 def steps(first: int, last: int) -> tuple[str, range]:

@@ -5,7 +5,7 @@ from typing import TypedDict
 import numpy as np
 
 from graph.query.browse import cards
-from graph.query.browse.timeline import Timeline, timeline
+from graph.query.browse.timeline import Timeline, main_timeline
 from graph.results.topics import NO_TOPIC, TopicRun
 from graph.snapshot.files import Snapshot
 from graph.text.terms import PostTerms, sample
@@ -62,5 +62,5 @@ def describe(snapshot: Snapshot, run: TopicRun, topics: np.ndarray, typical: int
         "run": run,
         "topics": [topic(number) for number in numbers],
         "unassigned": len(members[NO_TOPIC]),
-        "timeline": timeline(times),
+        "timeline": main_timeline(times),
     }

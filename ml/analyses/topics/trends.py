@@ -5,7 +5,7 @@ from typing import TypedDict
 import numpy as np
 
 from graph.query.browse.cards import author_count
-from graph.query.browse.timeline import Timeline, timeline
+from graph.query.browse.timeline import Timeline, main_timeline
 from graph.snapshot.arrays import Index
 from graph.snapshot.files import Snapshot
 from graph.text.terms import PostTerms, sample
@@ -60,5 +60,5 @@ def trends(
             Term(term=name, posts=len(rows), accounts=author_count(snapshot, rows))
             for name, rows in posts.items()
         ],
-        "timeline": timeline(times),
+        "timeline": main_timeline(times),
     }
