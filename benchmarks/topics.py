@@ -107,10 +107,8 @@ def main() -> None:
         for name, posts in (corpora | {"the format samples": format_samples()}).items():
             for count in (10, 20):
                 scores = [coherence(posts, method(posts, count)[1]) for method in (peer, ours)]
-                print(
-                    f"| {name}, {posts.height:,} posts | {count} | {scores[0]:.3f} | {scores[1]:.3f} |",
-                    flush=True,
-                )
+                cells = " | ".join(f"{score:.3f}" for score in scores)
+                print(f"| {name}, {posts.height:,} posts | {count} | {cells} |", flush=True)
         if ENCODER:
             score = coherence(real, ours(real, TOPICS, ENCODER)[1])
             print(f"| the conference, by {ENCODER} | {TOPICS} | | {score:.3f} |")
