@@ -50,21 +50,23 @@ def is_stop_word(
     listed[entries["number"], locate(codes, entries["language"])] = True
     named = languages.cast(pl.String).str.to_lowercase().str.extract("^([a-z]+)").replace(_CODES)
     language = locate(codes, named.fill_null(""))
+    english = codes.to_list().index("en")
     if (unknown := language == len(codes)).any():
         asked = unknown[post]
         shape = (len(languages), len(vocabulary))
         uses = csr_array((np.ones(asked.sum(), np.float32), (post[asked], word[asked])), shape)
-        language[unknown] = _guessed(uses[unknown], listed)
-    listed |= listed[:, [codes.index_of("en")]]
+        language[unknown] = _guessed(uses[unknown], listed, english)
+    listed |= listed[:, [english]]
     return listed[word, language[post]]
 
 
-def _guessed(uses: csr_array, listed: np.ndarray) -> np.ndarray:
+def _guessed(uses: csr_array, listed: np.ndarray, english: int) -> np.ndarray:
     """For word counts [posts, words], the column of `listed` [words, languages] that fits best."""
     hits = uses[:: 1 + uses.shape[0] // _SAMPLE] @ listed
     runner_up, best = np.sort(hits)[:, -2:].T
-    votes = np.bincount(hits.argmax(axis=1), best - runner_up, listed.shape[1])
-    in_use = np.flatnonzero(votes >= _MIN_SHARE * votes.sum())
+    # One word proves nothing: "fan" is on the Catalan list.
+    votes = np.bincount(hits.argmax(axis=1), (best - runner_up) * (best > 1), listed.shape[1])
+    in_use = np.union1d(english, np.flatnonzero(votes > _MIN_SHARE * votes.sum()))
     # A short post tells little, and then counts as written in the commoner language.
     return in_use[(uses @ listed[:, in_use] + np.log1p(votes[in_use]) / 3).argmax(axis=1)]
 

@@ -44,6 +44,10 @@ def test_a_stop_word_of_one_language_is_a_term_in_another(lang):
     assert [names(terms, row) for row in (0, 1)] == [{"die", "war"}, {"stadt", "fluss"}]
 
 
+def test_one_word_does_not_tell_a_language():
+    assert names(terms_of("fan club", "stadium fan"), 0) == {"fan", "club"}
+
+
 def test_a_phrase_is_frequent_and_crosses_no_punctuation():
     others = [f"filler{n} other{n}" for n in range(30)]
     terms = terms_of(*(f"Heat pump, prices{n}. Coal! Mine" for n in range(3)), *others, lang="en")
