@@ -14,6 +14,7 @@ from graph.core.settings import Settings
 from graph.query.guard import run_query
 from ml.forecast.models import MODELS as FORECAST_MODELS
 from ml.link.models import MODELS
+from ml.node.label_models import MODELS as LABEL_MODELS
 from ml.node.models import MODELS as BOT_MODELS
 from tests.support import ROOT
 
@@ -56,6 +57,8 @@ def test_examples_name_real_commands_and_options():
         command, words = typer.main.get_command(program), example.split()
         while words and words[0] in getattr(command, "commands", {}):
             command = command.commands[words.pop(0)]
+        if words and "TASK" in getattr(command, "commands", {}):
+            command = command.commands["TASK"]
         known = {name for option in command.params for name in option.opts + option.secondary_opts}
         assert len(words) < len(example.split()), example
         assert {word for word in words if word.startswith("--")} <= known, example
@@ -75,7 +78,7 @@ def test_settings():
     assert missing(names) == []
 
 
-@pytest.mark.parametrize("models", [MODELS, BOT_MODELS, FORECAST_MODELS])
+@pytest.mark.parametrize("models", [MODELS, BOT_MODELS, LABEL_MODELS, FORECAST_MODELS])
 def test_models_and_their_settings(models):
     settings = [name for kind in models.names() for name in models.kind(kind).Settings.model_fields]
     assert missing(f"`{name}`" for name in [*models.names(), *settings]) == []

@@ -37,7 +37,7 @@ def classify(context: Context, request: ClassifyRequest) -> Queued:
     Without a slice, the classes are also written to the graph. The job's rows list them.
     """
     name, model_id = _model(context, request.name, request.model)
-    parameters = request.expanded(context.db).filters() | {"name": name, "model": model_id}
+    parameters = request.filters() | {"name": name, "model": model_id}
     return context.submit(f"score-{name}", parameters)
 
 

@@ -21,7 +21,9 @@ _PAGES = {
     },
     **{name: (f"/{name}", name.title()) for name in ("sources", "review", "search", "rising")},
     **dict.fromkeys(("query", "saved"), ("/query", "Query")),
-    **dict.fromkeys(("train", "models", "evaluate", "score-bots"), ("/models", "Models")),
+    **dict.fromkeys(
+        ("train", "models", "evaluate", "score-bots", "classify"), ("/models", "Models")
+    ),
     "jobs": ("/jobs", "Jobs"),
     **dict.fromkeys(("collect stop", "collect status", "collect bluesky"), ("/collect", "Collect")),
     "unload": ("/sources", "Sources"),

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 from flask import request
 from werkzeug import Response
 
@@ -6,8 +8,9 @@ from app.web.calls import call
 from app.web.pages.formatting import without
 from app.web.pages.listing import Row, lists_of, paged
 from app.web.pages.site import Values, page
+from graph.core.errors import NotFound
 from workers.operations.evaluate import job_report
-from workers.operations.jobs import get_job, list_jobs
+from workers.operations.jobs import get_job, job_rows, list_jobs
 
 JOBS = 50
 # The report is one file with its scripts inside, so it runs apart: no session and no network.
@@ -34,7 +37,13 @@ def jobs() -> Values:
 
 @page("/jobs/<id>", "job.html")
 def job(id: str) -> Values:
-    return {"job": call(get_job, id=id)}
+    def rows(limit: int, offset: int) -> list[Row]:
+        with suppress(NotFound):  # The rows are removed sooner than their job may be.
+            return call(job_rows, id=id, limit=limit, offset=offset)["rows"]
+        return []
+
+    job = call(get_job, id=id)
+    return {"job": job, "rows": "shares" in (job["result"] or {}) and paged("rows", rows, JOBS)}
 
 
 @page("/jobs/<id>/report")

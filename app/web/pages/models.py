@@ -1,14 +1,20 @@
 from collections.abc import Mapping
 from typing import Any
 
+from flask import request
+
+from app.output.report import tables
 from app.web.calls import call
 from app.web.pages import charts
 from app.web.pages.site import Values, page
 from ml import tasks
-from workers.operations.evaluate import EVALUATIONS
+from ml.node.task import NodeTask
+from workers.operations.classify import classify, explain_class
+from workers.operations.evaluate import EVALUATIONS, evaluate_labels
 from workers.operations.jobs import list_jobs
+from workers.operations.labels import list_tasks
 from workers.operations.models import get_model, list_models, previous_models
-from workers.operations.train import SCORINGS, TRAININGS
+from workers.operations.train import SCORINGS, TRAININGS, train_labels
 
 REPORTS = 5
 
@@ -16,7 +22,9 @@ REPORTS = 5
 @page("/models", "models.html")
 def models() -> Values:
     cards, previous, sections = call(list_models)["models"], call(previous_models), []
-    for task in tasks.every():
+    labelled = (task["name"] for task in call(list_tasks)["tasks"])
+    names = [*(task.name for task in tasks.every()), *labelled, *(card["task"] for card in cards)]
+    for task in map(tasks.get, dict.fromkeys(names)):
         rows = [_in_brief(card) for card in cards if card["task"] == task.name]
         comparisons = call(list_jobs, limit=REPORTS, task=f"evaluate-{task.name}")["jobs"]
         sections.append(
@@ -26,9 +34,11 @@ def models() -> Values:
                 "previous": previous.get(task.name),
                 "charts": _over_time(rows),
                 "comparisons": comparisons,
-                "train": TRAININGS[task.name],
-                "evaluate": EVALUATIONS[task.name],
+                "train": TRAININGS.get(task.name, train_labels),
+                "evaluate": EVALUATIONS.get(task.name, evaluate_labels),
+                "named": {} if task.name in TRAININGS else {"name": task.name},
                 "scores_accounts": task.name in SCORINGS,
+                "classify": isinstance(task, NodeTask) and classify,
             }
         )
     return {"sections": sections}
@@ -46,7 +56,13 @@ def model(id: str) -> Values:
         for part, results in card["metrics"].items()
         if part in ("test", "validation")
     }
-    return {"card": card, "figures": figures}
+    confusion = tables.confusion(card["confusion"]) if "confusion" in card else None
+    return {"card": card, "confusion": confusion, "figures": figures}
+
+
+@page("/classes/<task>", "classified.html")
+def classified(task: str) -> Values:
+    return {**call(explain_class, name=task, id=request.args.get("id", "")), "task": task}
 
 
 def _in_brief(card: Mapping[str, Any]) -> dict[str, Any]:
