@@ -44,7 +44,8 @@ class SubgraphNetwork(NodeModel):
         """
 
     def extra_seconds(self, folds: Folds) -> float:
-        return 20 + len(folds.labels) / 50
+        rows = len(folds.labels)
+        return 15 + min(rows, STEPS * TRAINING_SEEDS) / 15 + rows / 100
 
     def fit(self, folds: Folds) -> np.ndarray:
         device, random = torch_device(folds.device), np.random.default_rng(self.setup.seed)

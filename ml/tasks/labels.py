@@ -19,7 +19,7 @@ lazy from ml.node.edges import ids
 
 class LabelsRequest(FitRequest):
     name: str = Field(max_length=200, description="The task of the labels, or a loaded column.")
-    budget: Span = Field("4m", description=FitRequest.model_fields["budget"].description)
+    budget: Span = Field("3m", description=FitRequest.model_fields["budget"].description)
 
 
 class Labels(NodeTask):

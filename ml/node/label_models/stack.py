@@ -10,4 +10,4 @@ class Model(stack.Model):
     catalogue = MODELS
     tie = linear.Model.tie
     # Weaker than for bots: one of the two often knows nothing.
-    penalty = 2
+    penalty = 0.5

@@ -18,7 +18,7 @@ class Model(NodeModel):
     expected_inputs: ClassVar[tuple[str, ...]] = ("edges",)
     catalogue = MODELS
     # How firmly the weights are held at equal shares, against the loss summed over all examples.
-    penalty = 20
+    penalty: ClassVar[float] = 20
 
     def fit(self, folds: Folds) -> np.ndarray:
         self.models = {name: folds.tuned(name) for name in self.members}

@@ -4,12 +4,13 @@ import json
 
 import polars as pl
 import pytest
+from playwright.sync_api import expect
 
 from graph.state import jobs
+from tests.app.web.support import chromium, finish_job, panel, press, visit
 from tests.graphs import put, values
 from tests.ml.node.camps import CAMPS, SIZE, camp_of, tables
 from tests.support import eventually
-from workers.learning import training
 from workers.schedule import due
 
 
@@ -18,8 +19,7 @@ def labels(entity, numbers):
     return [{f"{entity}_id": id, "task": "camp", "label": camp_of(id)} for id in names]
 
 
-def finished(db, reply):
-    job_id = reply.raise_for_status().json()["id"]
+def finished(db, job_id):
     job = eventually(lambda: (job := jobs.get(db, job_id))["finished_at"] and job, 120)
     assert job["error"] is None
     return job
@@ -29,11 +29,14 @@ def test_posts_are_trained_classified_and_explained_over_rest(db, api):
     def start(**body):
         return api["admin"].post("/jobs", json=body)
 
+    def run(**body):
+        return finished(db, start(**body).raise_for_status().json()["id"])
+
     put(db, **tables(), labels=labels("tweet", range(40)))
     assert start(task="classify", name="camp").status_code == 409
     assert start(task="train-labels", name="stance").status_code == 404
     assert start(task="classify", name="popularity").status_code == 400
-    card = finished(db, start(task="train-labels", name="Camp", model="linear"))["result"]
+    card = run(task="train-labels", name="Camp", model="linear")["result"]
 
     written = """
         MATCH (t:Tweet)
@@ -49,7 +52,7 @@ def test_posts_are_trained_classified_and_explained_over_rest(db, api):
     )
     assert answer["reasons"][0]["effect"] > 0
 
-    job = finished(db, start(task="classify", name="camp", hashtags=["tag0"]))
+    job = run(task="classify", name="camp", hashtags=["tag0"])
     rows = api["reader"].get(f"/jobs/{job['id']}/rows").json()["rows"]
     assert list(rows[0]) == ["tweet_id", "label", *CAMPS]
     actual = sum(camp_of(row["tweet_id"]) == "blue" for row in rows) / len(rows)
@@ -78,5 +81,32 @@ def test_accounts_are_classified_in_a_terminal_and_retrained(db, cli, tmp_path, 
     put(db, labels=labels("user", range(20, 60)))
     monkeypatch.setenv("FLOCKGRAPH_STORE", str(cli.home / "store"))
     retraining = next(one for one in due(db, 1) if one.task == "train-camp")
-    with jobs.here(db, retraining.task, retraining.parameters | {"scheduled": True}) as run:
-        assert training.run(db, run)["challenge"]["outcomes"] == 40
+    job_id = jobs.create(
+        db, retraining.task, retraining.parameters | {"scheduled": True}, queued=True
+    )
+    assert finished(db, job_id)["result"]["challenge"]["outcomes"] == 40
+
+
+@pytest.mark.slow
+def test_the_pages_train_classify_and_explain(db, cli):
+    put(db, **tables(), labels=labels("user", range(40)))
+    addresses = json.loads(cli("up", "--json").stdout)
+    with chromium() as browser:
+        page = browser.new_page(base_url=addresses["api_url"])
+        page.set_default_timeout(120_000)
+        page.goto(addresses["login_url"])
+        visit(page, "/models")
+        form = panel(page, "Train camp models")
+        form.locator("[name=model]").select_option("linear")
+        press(form, "Train")
+        expect(page.get_by_role("status")).to_contain_text("succeeded", timeout=120_000)
+        finish_job(page, "Open the model")
+        expect(panel(page, "Confusion matrix")).to_contain_text("green")
+
+        visit(page, "/models")
+        page.get_by_text("Classify by camp").click()
+        press(page, "Classify")
+        expect(panel(page, "Shares of the classes")).to_contain_text("%", timeout=120_000)
+        expect(panel(page, "Classified")).to_contain_text("user-0")
+        visit(page, "/users/user-99").get_by_role("link", name="why").click()
+        expect(panel(page, "Reasons")).to_contain_text("the odds of blue")
