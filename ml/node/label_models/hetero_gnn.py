@@ -1,11 +1,16 @@
 """GraphSAGE with weights for each edge type, on subgraphs of users, posts, hashtags and links."""
 
+import warnings
+
 from pydantic import Field
 from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 from torch_geometric.nn import HeteroConv, SAGEConv
 
 from ml.node.subgraph_network import SubgraphNetwork
+
+# A type that occurs only at the last hop has no neighbours to be updated from.
+warnings.filterwarnings("ignore", "There exist node types")
 
 DROPOUT = 0.3
 
