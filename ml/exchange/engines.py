@@ -32,7 +32,10 @@ class Sample(NamedTuple):
 
 
 def portable_files(predictor: Any, snapshot: Snapshot) -> Files:
-    """Without the labels, which name accounts, and with undated profiles aged as in `snapshot`."""
+    """A classifier goes without its labels, which name accounts, and without its held-out errors.
+
+    Those would not hold in another graph. Undated profiles are aged to the time of `snapshot`.
+    """
     if isinstance(predictor, Classifier):
         model = copy(predictor.model)
         model.setup = replace(model.setup, epoch=profiles.newest_time(snapshot))

@@ -141,6 +141,7 @@ class NodeTask(Task):
         """A sentence on the labels of a model, to go with its scores."""
         groups = card["data"]["groups"]
         sources = f", from the groups {', '.join(groups)}" if 0 < len(groups) <= 10 else ""
+        sources += ", in another study" if "imported" in card else ""
         (first, size), *others = card["data"]["labels"].items()
         parts = [f"{size:,} {_plural(card)} labelled {first}"]
         parts += [f"{size:,} labelled {name}" for name, size in others]

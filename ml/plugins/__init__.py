@@ -7,7 +7,7 @@ from importlib import import_module
 from inspect import signature
 from typing import Annotated, Any
 
-from pydantic import Field, create_model
+from pydantic import ConfigDict, Field, create_model
 
 from graph.core.plugins import Plugin
 lazy from flockgraph.networks import Network
@@ -28,11 +28,15 @@ def adapted(plugin: Plugin, task: str) -> Any:
         adapter = module.ADAPTERS[task]
         fields = {k: v for k, v in _settings_of(model).items() if not hasattr(adapter.Settings, k)}
         portable = getattr(model, "portable", is_network)
+        # A stored model may have a setting that the plug-in has dropped since.
+        config = ConfigDict(extra="ignore")
         attributes = {
             "plugin": plugin,
             "create": staticmethod(model),
             "own_settings": tuple(fields),
-            "Settings": create_model("Settings", __base__=adapter.Settings, **fields),
+            "Settings": create_model(
+                "Settings", __base__=adapter.Settings, __config__=config, **fields
+            ),
             "tie": None if portable else "an estimator may keep its training rows",
         }
         return type(adapter.__name__, (adapter,), attributes)

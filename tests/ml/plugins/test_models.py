@@ -115,6 +115,7 @@ def test_a_regressor_forecasts_popularity(add):
     card, model = train(task, snapshot, Plan("mine"))
     assert overall(card, "mine")["skill"] > overall(card, "prior")["skill"]
     asked = pl.DataFrame([{"tweet_id": "t399", "at": worlds.END}], REQUEST)
+    add("mine", REGRESSOR.replace("alpha=30.0", "").replace("alpha", ""))  # A later version.
     stored = task.restore(card, model.dump())
     assert (
         Forecaster(snapshot, stored)
