@@ -21,9 +21,11 @@ from ml.exchange.engines import Sample, portable_files, sample
 
 # The fields of a card that travel. The others may quote a query or an error, and so an id.
 _CARRIED = (
-    *("task", "name", "trained_at", "seconds", "calibrated", "setup", "settings", "data"),
-    *("metrics", "lacked", "notes"),
+    *("task", "name", "trained_at", "seconds", "setup", "settings", "data", "metrics", "lacked"),
+    "notes",
 )
+# Those of only some tasks.
+_OPTIONAL = {"calibrated", "actions", "confusion"}
 _TFIDF = b'"ReducedTfidf"'
 # From this distance on, an input counts as far from what it was in training.
 FAR = 0.5
@@ -68,7 +70,7 @@ def import_model(snapshot: Snapshot, path: Path) -> tuple[Card, Files]:
 
 
 def _carried(card: Any) -> Card:
-    carried = {name: card[name] for name in (*_CARRIED, *card.keys() & {"actions", "confusion"})}
+    carried = {name: card[name] for name in (*_CARRIED, *card.keys() & _OPTIONAL)}
     if "groups" in card["data"]:  # A group of labels may be called after an account.
         carried["data"] = card["data"] | {"groups": []}
     return cast(Card, carried)
@@ -113,8 +115,8 @@ def _notes(imported: Import, own: Sample) -> list[str]:
     if distances:
         far = sum(distance >= FAR for distance in distances)
         notes.append(
-            f"Among {own.scored:,} of this graph's {own.noun}, {far} of {len(distances)} inputs "
-            "are far from what they were in training. "
+            f"Inputs that are far from their values in training, among {own.scored:,} {own.noun} "
+            f"here: {far} of {len(distances)}. "
             f"The mean distance is {np.mean(distances):.2f}, where 0 is alike and 1 no overlap."
         )
     return notes

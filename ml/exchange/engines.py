@@ -67,7 +67,7 @@ def _(model: PairModel, snapshot: Snapshot) -> Sample:
     events, names = snapshot.arrays.events, model.feature_names()
     rows = _spread(np.flatnonzero(events.kind != POSTED))
     pairs = Pairs(events.user[rows], events.tweet[rows], events.at[rows])
-    columns = model.features(snapshot, pairs, names).T if names else []
+    columns: Any = model.features(snapshot, pairs, names).T if names else []
     return Sample(
         "dated engagements",
         len(model.predict(snapshot, pairs)),

@@ -37,7 +37,9 @@ def adapted(plugin: Plugin, task: str) -> Any:
             "Settings": create_model(
                 "Settings", __base__=adapter.Settings, __config__=config, **fields
             ),
-            "tie": None if portable else "an estimator may keep its training rows",
+            "tie": None
+            if portable
+            else "its plug-in may keep training rows, and is not `portable`",
         }
         return type(adapter.__name__, (adapter,), attributes)
 

@@ -214,7 +214,7 @@ def test_it_learns_labels_and_is_served_from_its_files(add, tmp_path, source, se
     store, file = Store(str(tmp_path / "store")), tmp_path / "file"
     card = Registry(store).save(card, classifier.dump())
     if source is CLASSIFIER:
-        with pytest.raises(Problem, match="may keep its training rows"):
+        with pytest.raises(Problem, match="may keep training rows"):
             exchange.export_model(store, snapshot, card, file)
     else:
         exchange.export_model(store, snapshot, card, file)
