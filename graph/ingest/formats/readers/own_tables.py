@@ -61,7 +61,7 @@ class Layout:
         is_profile = bool(known - _GENERIC - {"screen_name", "username", "verified"})
         return not (
             has_text(table.labels)
-            or self._repeats_handles(table)
+            or (self._repeats_handles(table) and not is_profile)  # A set may mask its handles.
             or _NOT_OF_USERS.intersection(table.columns)
             or (_OF_POSTS.intersection(table.columns) and not is_profile)
             or any(FOREIGN_NAME.search(squashed(label)) for label in table.labels)

@@ -99,6 +99,11 @@ def test_other_things_are_refused(read, name):
         read(OTHER_THINGS[name])
 
 
+def test_profiles_with_masked_handles_are_users(read):
+    found = read("id,screen_name,followers_count\n" + "".join(f"{n},xxx,7\n" for n in range(6)))
+    assert len(found("users", "id")) == 6
+
+
 def test_the_user_says_what_a_column_is(read):
     row = {"nr": "1", "who": "Ann", "words": "#a", "text": "a note", "date": "2020-01-01"}
     chosen = {"id": "nr", "screen_name": "who", "text": "words", "created_at": ""}
