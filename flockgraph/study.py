@@ -23,6 +23,8 @@ with notebook_extra():
 
 # The most that the server scores without a job.
 PAIRS_A_CALL = 1_000
+# The option that `export` repeats for each list of its request.
+_OPTIONS = {f"{name}s": name for name in ("hashtag", "word", "lang", "source")} | {"param": "param"}
 _BOT_SCORES = """
     MATCH (u:User) WHERE u.id > $after AND u.bot_score IS NOT NULL
     RETURN u.id AS user_id, u.screen_name AS screen_name, u.bot_score AS bot_score ORDER BY u.id
@@ -181,11 +183,13 @@ class Study:
 
     def export(self, out: str | os.PathLike[str], **options: Any) -> dict[str, Any]:
         """Run `flockgraph export`, with `min_weight=2` for `--min-weight 2`, and so on."""
+        if isinstance(where := options.get("where"), Mapping):
+            options["where"] = [f"{column}={value}" for column, value in where.items()]
         if not self._local:
             return self._download(Path(out), frames.plain(options))
         arguments = []
         for name, given in options.items():
-            flag = f"--{name.replace('_', '-')}"
+            flag = f"--{_OPTIONS.get(name, name).replace('_', '-')}"
             for value in given if isinstance(given, list | tuple) else [given]:
                 if value is not None and value is not False:
                     text = value.isoformat() if isinstance(value, date) else value
@@ -260,7 +264,7 @@ class Study:
 
     def _download(self, out: Path, options: dict[str, Any]) -> dict[str, Any]:
         """Export over REST, whose request has lists where the command repeats an option."""
-        for option, field in (("hashtag", "hashtags"), ("param", "param")):
+        for field, option in _OPTIONS.items():
             if values := options.pop(option, None):
                 options[field] = values if isinstance(values, list) else [values]
         request = {"format": out.suffix.lower().removeprefix("."), **options}

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import polars as pl
 
+from graph.core.db import Database
 from graph.core.schema import ACTION_EDGES, ENDS, UNDATED
 from graph.snapshot.files import Snapshot
-from graph.snapshot.slice import Cut
+from graph.snapshot.slice import Cut, Slice
 from graph.snapshot.tables import Tables, renumbered
 
 _BOTH = ("src", "dst")
@@ -24,6 +26,14 @@ class Part:
 
     snapshot: Snapshot
     cut: Cut
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, request: Slice, db: Database | None = None) -> Self:
+        """The part that `request` asks for. Raises `EmptySlice` if nothing at all is in it."""
+        part = cls(snapshot, request.resolve(snapshot, db))
+        if not (part.cut.is_whole or part.posts.any() or part.actors.any()):
+            raise request.emptiness()
+        return part
 
     @cached_property
     def posts(self) -> np.ndarray:

@@ -65,7 +65,7 @@ class Export:
     def network(
         self, request: NetworkRequest, seed: int = 0, resolution: float = 1
     ) -> ExportResult:
-        """A drawing's PageRank and communities are its own, whatever was last written back."""
+        """A drawing has its own PageRank and communities, whatever was written back."""
         snapshot = SnapshotCache(self.db).catch_up(self.report)
         network = request.build(self.db, snapshot)
         facts, frames = network.facts(), UserNetwork(self.db, snapshot, network, self.privacy)
@@ -115,11 +115,7 @@ class Export:
         """None for the whole graph, whose tables need no snapshot."""
         if not (request and request.filters()):
             return None
-        snapshot = SnapshotCache(self.db).catch_up(self.report)
-        part = Part(snapshot, request.resolve(snapshot, self.db))
-        if not any(mask.any() for mask in part.nodes.values()):
-            raise request.emptiness()
-        return part
+        return Part.of(SnapshotCache(self.db).catch_up(self.report), request, self.db)
 
     def _drawing(self, node_rows: Frames, edge_rows: Frames, directed: bool) -> ExportResult:
         edges = self._spool(edge_rows, "edges")

@@ -10,6 +10,7 @@ from graph.core.db import Database
 from graph.query import provenance
 from graph.results import summary
 from graph.snapshot.cache import SnapshotCache
+from graph.snapshot.part import Part
 from graph.snapshot.slice import Filters, Slice, filters_in
 from graph.state.store import Store
 from ml.analyses.summary.frames import Frames
@@ -58,9 +59,10 @@ class Methods(Totals):
 def facts(db: Database, store: Store, request: Slice) -> Methods:
     """Gather the study's sources, collections, totals, analyses, models and library versions."""
     snapshot, sources = SnapshotCache(db).catch_up(), provenance.sources(db)
-    filters, sums = request.filters(), totals(Frames.of(snapshot, request.resolve(snapshot, db)))
-    if filters and not any(sums["counts"].values()):
-        raise request.emptiness()
+    filters, sums = (
+        request.filters(),
+        totals(Frames.of(snapshot, Part.of(snapshot, request, db).cut)),
+    )
 
     def is_of_slice(parameters: dict[str, Any]) -> bool:
         return not filters or filters_in(parameters) == filters

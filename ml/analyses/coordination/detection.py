@@ -12,6 +12,7 @@ from graph.core.db import Database
 from graph.core.errors import TooLarge
 from graph.results.coordination import LISTED_MEMBERS, CoordinationCounts, Group
 from graph.snapshot.files import Snapshot
+from graph.snapshot.part import Part
 from ml.analyses.coordination.actions import actions_of
 from ml.analyses.coordination.groups import grouped
 from ml.analyses.coordination.matches import (
@@ -56,7 +57,7 @@ def find_network(
     db: Database | None = None,
 ) -> CoordinationNetwork:
     """Find the pairs of accounts that act together in each kind of `search`, and group them."""
-    cut, parts, kinds = search.resolve(snapshot, db), [], {}
+    cut, parts, kinds = Part.of(snapshot, search, db).cut, [], {}
     for kind in search.kinds:
         # Repeated between chunks, as reporting is how a job learns that it was cancelled.
         heartbeat = partial(report, f"Matching by {kind}")

@@ -32,9 +32,7 @@ class AnomalyRuns(TypedDict):
 def start_anomalies(context: Context, request: Slice) -> Ranked:
     """Rank accounts by signs of automation, in place of the last ranking of the same slice."""
     snapshot = context.snapshot()
-    cut = request.resolve(snapshot, context.db)
-    if not (cut.is_whole or Part(snapshot, cut).actors.any()):
-        raise request.emptiness()
+    cut = Part.of(snapshot, request, context.db).cut
     context.report("Measuring the signs")
     ranking = rank_accounts(snapshot, cut)
     anomalies.write_ranking(context.db, context.job, *ranking)

@@ -13,6 +13,7 @@ from workers.operations.core import Context, Role, operation
 lazy from graph.query import provenance
 lazy from graph.snapshot.cache import graph_state
 lazy from graph.snapshot.files import Snapshot, State
+lazy from graph.snapshot.part import Part
 lazy from ml.analyses.summary import summarize
 
 
@@ -64,9 +65,7 @@ def make(context: Context, request: Slice, snapshot: Snapshot, bot_scores: pl.Da
     """Summarise a slice without storing the result. An empty one raises `EmptySlice`."""
     made_at, filters = clock.now(), request.filters()
     context.report("Summarising the graph")
-    figures = summarize(snapshot, bot_scores, request.resolve(snapshot, context.db))
-    if filters and not any(figures["counts"].values()):
-        raise request.emptiness()
+    figures = summarize(snapshot, bot_scores, Part.of(snapshot, request, context.db).cut)
     seconds = (clock.now() - made_at) / 1000
     return {"slice": filters, "made_at": clock.iso(made_at), "seconds": seconds, **figures}
 
