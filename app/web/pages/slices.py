@@ -13,7 +13,7 @@ from graph.snapshot.slice import Cut, Filters, Slice, described, filters_in, phr
 from graph.state import saved_slices
 lazy from graph.snapshot.files import Snapshot
 
-site.add_app_template_global(list(Slice.model_fields), "slice_fields")
+site.record_once(lambda setup: setup.app.jinja_env.globals.update(slice_fields=Slice.model_fields))
 for function in (described, filters_in, phrases):
     site.add_app_template_filter(function)
 
