@@ -222,3 +222,8 @@ def test_a_scope_keeps_its_negatives_also_under_pseudonyms(study, server, tmp_pa
         assert alike.min() >= 5
         assert len(alike) > 3
     assert (data["tweet"].author[data.splits["test"]["edge_label_index"][1]] >= 0).all()
+
+
+def test_a_slice_cuts_a_subgraph(study, tmp_path):
+    study.export(tmp_path / "g.safetensors", hashtags=["sun"], since="2020-01-01")
+    assert set(flockgraph.read_graph(tmp_path / "g.safetensors")["tweet"].ids) == {T3, T1}

@@ -57,6 +57,7 @@ def test_dragging_across_a_timeline_sets_the_period(db, page):
     page.goto("/")
     area = panel(page, "Tweets").locator(".nsewdrag")
     expect(area).to_be_visible()
+    expect(panel(page, "Tweets")).to_contain_text("Drag across a timeline")
     box = area.bounding_box()
     page.mouse.move(box["x"] + 0.6 * box["width"], box["y"] + box["height"] / 2)
     page.mouse.down()
