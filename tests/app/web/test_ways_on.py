@@ -173,6 +173,7 @@ def test_a_query_infers_types_warns_and_keeps_its_work(page):
     expect(page.get_by_label("$min")).to_have_value("10,000")
 
 
+@pytest.mark.slow
 def test_coordination_says_what_it_searched_and_keeps_earlier_groups(page):
     def search(address, window, *, discount):
         page.goto(address)
