@@ -1,9 +1,13 @@
 """Two slices side by side."""
 
+from flask import request
+
+from app.web.calls import run
 from app.web.pages import charts
-from app.web.pages.site import Values, answer, page
+from app.web.pages.site import Values, from_address, page
 from graph.core.errors import NotReady
 from workers.operations.analyze.compare import compare_communities, compare_slices
+from workers.operations.core import Operation
 
 # The rows of each list, of which a page shows ten; and the communities of each side in the chart.
 ROWS, DRAWN = 200, 10
@@ -20,7 +24,7 @@ def compare() -> Values:
 
 @page("/parts/comparison", "parts/comparison.html")
 def sides() -> Values:
-    result = answer(compare_slices, limit=ROWS)
+    result = _answer(compare_slices)
     timelines = {"a": result["a"]["timeline"], "b": result["b"]["timeline"]}
     drawn = {side: charts.bars(one["at"], one["counts"]) for side, one in timelines.items()}
     return {"result": result, "charts": drawn}
@@ -29,7 +33,7 @@ def sides() -> Values:
 @page("/parts/community-changes", "parts/community_changes.html")
 def community_changes() -> Values:
     try:
-        changes = answer(compare_communities, limit=ROWS)
+        changes = _answer(compare_communities)
     except NotReady as error:
         return {"missing": str(error)}
     flows = [flow for flow in changes["flows"] if max(flow["a"], flow["b"]) < DRAWN]
@@ -55,3 +59,9 @@ def community_changes() -> Values:
     }
     chart = charts.figure([sankey] if flows else [], hovermode="closest")
     return {"changes": changes, "chart": chart | {"rows": changes["flows"]}}
+
+
+def _answer[Result](operation: Operation[Result]) -> Result:
+    """The result for the sides in the address, with every row if a list is being downloaded."""
+    limit = 10**9 if "csv" in request.args else ROWS
+    return run(operation, from_address(operation.request).model_copy(update={"limit": limit}))
