@@ -20,7 +20,7 @@ from ml.core.registry import Card, Registry
 
 LIBRARIES = (
     *("polars", "numpy", "scipy", "numba", "scikit-learn"),
-    *("lightgbm", "torch", "torch-geometric", "igraph"),
+    *("lightgbm", "torch", "torch-geometric", "igraph", "icu4py", "stopwordsiso"),
 )
 _ANALYSES = ["analyze", "evaluate", "score", "forget"]
 

@@ -136,6 +136,7 @@ def test_sides_that_cannot_be_compared(get):
     assert "needs the role writer" in get("/comparison", 403, a=scope, b="2024")
 
 
+@pytest.mark.slow
 def test_compare_in_a_terminal(cli):
     lines = [line.split() for line in cli("analyze", "compare", *SIDES.values()).stdout.split("\n")]
     assert ["retweets", "24", "24"] in lines
@@ -173,6 +174,14 @@ def test_from_words_to_a_hashtag_and_a_link(page):
     assert SCRIPT.lower() in visit(page, f"/hashtags/{quote(SCRIPT, safe='')}").inner_text()
 
 
+def test_the_topics_page(run, page):
+    visit(page, "/topics")
+    assert page.locator("td.brief b").all_inner_texts() == [
+        ", ".join(topic["terms"][:3]) for topic in run["topics"]
+    ]
+
+
+@pytest.mark.slow
 def test_finding_topics_and_narrowing_to_one(page):
     assert "No topics have been found" in visit(page, "/topics?until=2024-01-02").inner_text()
     page.get_by_label("Count").fill("2")
