@@ -35,17 +35,20 @@ def _compare(call: Call) -> None:
         title = f"{change} in share of {result['measure']}"
         movers = [row | {title: _name(row["user"])} for row in result[change]]
         print_records((title, "A", "B"), movers, **shares)
-    for name, other in ("AB", "BA") if changes else ():
-        print()
-        print_records(
-            ("community", "accounts", "shared", "fate", "counterparts", "led by"),
-            changes[name.lower()],
-            community=lambda row, name=name: f"{name}{row['community']}",
-            counterparts=lambda row, side=other: " ".join(
-                f"{side}{n}" for n in row["counterparts"]
-            ),
-            led_by=lambda row: ", ".join(map(_name, row["leaders"])),
-        )
+    if changes:
+        _print_communities(changes["a"], "A", "B")
+        _print_communities(changes["b"], "B", "A")
+
+
+def _print_communities(communities: list[Any], side: str, other: str) -> None:
+    print()
+    print_records(
+        ("community", "accounts", "shared", "fate", "counterparts", "led by"),
+        communities,
+        community=lambda row: f"{side}{row['community']}",
+        counterparts=lambda row: " ".join(f"{other}{number}" for number in row["counterparts"]),
+        led_by=lambda row: ", ".join(map(_name, row["leaders"])),
+    )
 
 
 def _name(user: Any) -> str:
