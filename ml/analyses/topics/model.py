@@ -1,7 +1,7 @@
 """Give each post a topic.
 
 Posts are too short to show which of their words belong together, so the model factorises the
-terms' mutual information over all posts (Yan et al. 2013), not the posts themselves.
+terms' mutual information over all posts, not the posts themselves.
 """
 
 import warnings
