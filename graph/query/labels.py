@@ -58,7 +58,7 @@ def lacking(counts: dict[str, int], bots: bool) -> str | None:
 def tasks(db: Database) -> list[LabelTask]:
     """BOTS, and then by name each task that has labels or was started."""
     pairs = dict.fromkeys([(BOTS, "user"), *sorted(_named(db))])
-    return [_task(db, name, entity, _column(db, name, entity)) for name, entity in pairs]  # type: ignore[arg-type]
+    return [_task(db, name, entity, _column(db, name, entity)) for name, entity in pairs]
 
 
 def find(db: Database, text: str) -> LabelTask:

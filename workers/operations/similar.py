@@ -30,7 +30,9 @@ class Similar(TypedDict):
     id: str
     similarity: Annotated[float, Field(description="A cosine, from 0 to 1.")]
     caption: Annotated[str | None, Field(description="An account's handle or a post's text.")]
-    shared: Annotated[list[str], Field(description="Words, and nodes as TYPE:ID.")]
+    shared: Annotated[
+        list[str], Field(description="Words, @handles, #hashtags, links, and else TYPE:ID.")
+    ]
 
 
 class SimilarList(TypedDict):
@@ -71,8 +73,23 @@ def _similar(
     numbers = locate(nodes["key"], pl.Series([match.id for match in matches], dtype=pl.String))
     captions = nodes["screen_name" if entity == "user" else "text"]
     listed: list[Similar] = [
-        {"id": other, "similarity": similarity, "caption": captions[number], "shared": shared}
+        {
+            "id": other,
+            "similarity": similarity,
+            "caption": captions[number],
+            "shared": [_readable(snapshot, term) for term in shared],
+        }
         for (other, similarity, shared), number in zip(matches, numbers.tolist(), strict=True)
         if number < nodes.height  # The index may be older than a delete.
     ]
     return {"id": id, "entity": entity, "similar": listed}
+
+
+def _readable(snapshot: Snapshot, term: str) -> str:
+    """A term of `embeddings.tfidf` as people write it."""
+    kind, _, key = term.partition(":")
+    if kind == "user" and key:
+        number = int(snapshot.users(pl.Series([key]))[0])
+        handles = snapshot.tables.nodes["User"]["screen_name"]
+        return f"@{handles[number]}" if number < len(handles) and handles[number] else term
+    return {"hashtag": f"#{key}", "link": key}.get(kind, term) if key else term

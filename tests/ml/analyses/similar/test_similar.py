@@ -56,6 +56,7 @@ def test_accounts_and_posts_are_alike_by_ties_or_words(db, nearest):
     assert nearest("@na", by="words") == {"secret": ["rain"]}
     assert nearest("a", by="ties")["b"] == ["user:hub"]
     assert nearest("a").keys() == {"secret", "b", "hub"}
+    assert "@Na" in nearest("hub")["a"]
     assert (nearest("t1"), nearest("t1", by="ties")) == ({"t3": ["cars"]}, {})
     with pytest.raises(NotFound, match="no tweet with the id 'a'"):
         nearest("a", entity="tweet")
