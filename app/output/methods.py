@@ -13,7 +13,7 @@ _COVERAGE = (
     "`public` adds up the platform's own counts, over the tweets or accounts (`nodes`) for which "
     "one was loaded. `observed` is how many of those are edges in the graph."
 )
-_HITS = (
+HITS = (
     "A hit was collected as a record in its own right. Context came only inside another record, as "
     "a retweeted or quoted tweet does. Of a stub, only the id is known. A retweet counts as an "
     "engagement, not as a tweet. Active users wrote a hit, engaged with a tweet or were shown one."
@@ -51,7 +51,7 @@ def _blocks(methods: Methods) -> Iterator[str]:
         listing("Spans that a stream no longer had", methods["gaps"]),
     )
     yield "## Contents"
-    yield _HITS
+    yield HITS
     yield from _tables(*contents(methods))
     yield "## Share of the public counts that was observed"
     covered = [row for row in methods["coverage"] if row["nodes"]]

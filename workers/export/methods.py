@@ -81,12 +81,16 @@ def facts(db: Database, store: Store, request: Slice) -> Methods:
         "models": [
             _model(card) for card in Registry(store).cards() if is_of_slice(card["request"])
         ],
-        "versions": {
-            "flockgraph": version("flockgraph"),
-            "Python": platform.python_version(),
-            "Neo4j": health.version(db),
-            **{name: version(name) for name in LIBRARIES},
-        },
+        "versions": versions(db),
+    }
+
+
+def versions(db: Database) -> dict[str, str]:
+    return {
+        "flockgraph": version("flockgraph"),
+        "Python": platform.python_version(),
+        "Neo4j": health.version(db),
+        **{name: version(name) for name in LIBRARIES},
     }
 
 

@@ -1,15 +1,18 @@
-"""A comparison of any task's models, for the terminal and as one HTML file without a network."""
+"""Reports as one self-contained HTML file: a comparison of models, or a slice's findings."""
 
-from importlib.resources import files
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-lazy from jinja2 import Template
+lazy from jinja2 import Environment, PackageLoader
 lazy from plotly.offline import get_plotlyjs
 
+from app.output import text_tables
+from app.output.colours import community_colour
+from app.output.methods import HITS
 from app.output.report import charts, tables
 from app.output.report.tables import Table
 lazy from ml import tasks
 lazy from ml.core.results import Comparison
+lazy from workers.export.findings import Findings
 
 
 class Contents(NamedTuple):
@@ -46,11 +49,23 @@ def contents(comparison: Comparison) -> Contents:
 
 def render(comparison: Comparison) -> str:
     """The report as HTML, with its scripts inside it."""
-    page = Template(files(__name__).joinpath("page.html").read_text("utf-8"), autoescape=True)
     words = tasks.get(comparison["task"]).report_words(comparison)
-    return page.render(
+    return _rendered(
+        "page.html",
         **contents(comparison)._asdict(),
         footnote=words.footnote,
         charts=charts.sections(comparison, words.roc_axes),
         plotly=get_plotlyjs(),
     )
+
+
+def render_findings(findings: Findings) -> str:
+    tools = {"listing": text_tables.listing, "contents": text_tables.contents, "hits": HITS}
+    return _rendered("findings.html", title="Findings", **findings, **tools)
+
+
+def _rendered(template: str, **values: Any) -> str:
+    jinja = Environment(loader=PackageLoader(__name__, ""), autoescape=True)
+    for function in (text_tables.counted, text_tables.figure, community_colour):
+        jinja.filters[function.__name__] = function
+    return jinja.get_template(template).render(values)

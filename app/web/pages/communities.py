@@ -1,6 +1,5 @@
 """The runs of `analyze network`: a run's drawing and communities, and the page of each."""
 
-import colorsys
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ from flask import after_this_request, request
 from werkzeug import Response
 lazy import polars as pl
 
+from app.output.colours import community_colour
 from app.web.calls import WebContext, call
 from app.web.headers import allow_webgl
 from app.web.pages import charts
@@ -29,6 +29,8 @@ MAX_NODES, MAX_EDGES, LABELLED = 30_000, 50_000, 40
 COLOURED = 20
 # A drawing of more users and ties than this needs WebGL to be smooth.
 SVG_LIMIT = 10_000
+
+site.add_app_template_filter(community_colour)
 
 
 @page("/communities", "communities.html")
@@ -134,13 +136,6 @@ def drawing_of(run: network.NetworkRun) -> dict[str, Any]:
         "colours": {number: community_colour(number) for number in users["community"].unique()},
         "gexf": f"/communities/{run['id']}/network.gexf",
     }
-
-
-@site.app_template_filter()
-def community_colour(number: int) -> str:
-    """Hues follow the golden angle, so that the largest communities differ most."""
-    hue, lightness = (0.61 + 0.382 * number) % 1, (0.52, 0.64, 0.44)[number // 5 % 3]
-    return "#" + bytes(round(255 * c) for c in colorsys.hls_to_rgb(hue, lightness, 0.62)).hex()
 
 
 def _needs_webgl(run: network.NetworkRun) -> bool:

@@ -11,6 +11,7 @@ from pydantic import Field
 from app.web.calls import WebContext, query_file, run
 from app.web.state import state
 from app.web.uploads import TableRows, load_uploads
+from workers.operations.analyze.findings import findings
 from workers.operations.analyze.methods import methods
 from workers.operations.analyze.summary import summary
 from workers.operations.core import Operation
@@ -19,6 +20,7 @@ from workers.operations.load import ingest
 from workers.operations.query import query
 from workers.operations.saved import run_saved
 lazy from app.output.methods import markdown
+lazy from app.output.report import render_findings
 
 _FILE = {"type": "string", "contentMediaType": "application/octet-stream"}
 
@@ -54,6 +56,14 @@ def _methods(request: Any) -> Any:
     return Response(markdown(facts), mimetype="text/markdown")
 
 
+def _findings(request: Any) -> Any:
+    gathered = run(findings, request)
+    if request.format == "json":
+        return gathered
+    as_file = {"Content-Disposition": 'attachment; filename="findings.html"'}
+    return Response(render_findings(gathered), mimetype="text/html", headers=as_file)
+
+
 def _export(request: Any) -> Response:
     """Send the export as a download. The server keeps no copy: the file is unlinked meanwhile."""
     context = WebContext()
@@ -74,6 +84,11 @@ VIEWS: dict[Operation[Any], View] = {
         _methods,
         {"format": (Literal["json", "markdown"], "json")},
         sends=("application/json", "text/markdown"),
+    ),
+    findings: View(
+        _findings,
+        {"format": (Literal["json", "html"], "json")},
+        sends=("application/json", "text/html"),
     ),
     export: View(_export, sends=("application/octet-stream",)),
     ingest: View(
