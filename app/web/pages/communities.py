@@ -15,7 +15,7 @@ from app.web.pages.browse import cards_of
 from app.web.pages.formatting import user_url
 from app.web.pages.listing import Listing, Row, paged, rows_of
 from app.web.pages.networks import gexf_file
-from app.web.pages.site import Values, page, site
+from app.web.pages.site import Values, from_address, page, site
 from app.web.pages.slices import current_slice
 from graph.snapshot.slice import filters_in
 from workers.operations.analyze import network
@@ -150,7 +150,7 @@ def _brief(community: Row) -> Row:
 
 
 def _members(run: str, number: int | None = None) -> Listing:
-    by = request.args.get("by", "pagerank")
+    by = from_address(network.MemberList).by
     return paged(
         "members", rows_of(network.list_members, "members", id=run, number=number, by=by), 20
     )

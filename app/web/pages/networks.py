@@ -42,7 +42,15 @@ class DrawnNode(BaseModel):
     id: str
     caption: str
     kind: str | None = None
+    label: str | None = None
+    key: JsonValue = None
     properties: dict[str, JsonValue] = {}
+
+    @property
+    def exported_id(self) -> str:
+        """A query's node is named as `export` names it, not by Neo4j's internal id."""
+        prefix = "" if self.label == "User" else f"{self.label}:".lower()
+        return self.id if self.key is None else f"{prefix}{self.key}"
 
 
 class DrawnEdge(BaseModel):
@@ -77,13 +85,15 @@ def drawing_as_gexf() -> Response:
     """The GEXF of a network that no address leads to, from what the page has drawn."""
     drawing = validated(Drawing, body())
     values = properties([node.properties | {"kind": node.kind} for node in drawing.nodes])
-    nodes = labelled(pl.Series([node.id for node in drawing.nodes]), values).with_columns(
+    ids = {node.id: node.exported_id for node in drawing.nodes}
+    nodes = labelled(pl.Series([ids[node.id] for node in drawing.nodes]), values).with_columns(
         label=pl.Series([node.caption for node in drawing.nodes])
     )
     schema = dict.fromkeys(DrawnEdge.model_fields, pl.String) | {"weight": pl.Float64}
     edges = pl.DataFrame([vars(edge) for edge in drawing.edges], schema, strict=False)
     times = pl.col("start", "end").str.to_datetime("%+", time_unit="ms", strict=False)
-    return gexf_file(nodes, edges.with_columns(times), directed=not drawing.undirected)
+    edges = edges.with_columns(times, pl.col("source", "target").replace(ids))
+    return gexf_file(nodes, edges, directed=not drawing.undirected)
 
 
 def gexf_file(nodes: pl.DataFrame, edges: pl.DataFrame, *, directed: bool) -> Response:

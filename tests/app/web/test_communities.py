@@ -74,3 +74,17 @@ def test_a_neighbourhood_downloads_with_its_parallel_edges_and_times(page, run, 
         "like": "00:01:10",
         "retweet": "00:00:50",
     }
+
+
+def test_a_query_downloads_with_the_graphs_ids(page, run, tmp_path):
+    page.goto("/query")
+    page.get_by_label("Cypher").fill(
+        "MATCH p = (:User {id: 'b1'})-->(:Tweet {id: 'b0-0'}) RETURN p"
+    )
+    page.keyboard.press("Control+Enter")
+    expect(page.locator(NODES)).to_have_count(2)
+    edges = checked(downloaded(page, "Network as GEXF", tmp_path))
+    assert {(edge["source"], edge["target"], edge["kind"], edge["start"]) for edge in edges} == {
+        ("b1", "tweet:b0-0", "LIKED", "2024-01-01T00:01:10Z"),
+        ("b1", "tweet:b0-0", "RETWEETED", "2024-01-01T00:00:50Z"),
+    }

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 lazy import numpy as np
 lazy import polars as pl
 
+from graph.core.errors import NotReady
 from graph.results import communities
 from graph.results.analysis_runs import LATEST, StoredRun
 from graph.results.communities import LEADERS, RUNS, Community, Measure, Member
@@ -213,6 +214,8 @@ def users_and_ties(context: Context, run: NetworkRun, most: int) -> tuple[pl.Dat
     """
     db, snapshot = context.db, context.snapshot()
     users = communities.leading_members(db, run["id"], min(most, run["users"]))
+    if users.is_empty():
+        raise NotReady("None of this run's accounts is in the graph any more; remove the run.")
     options = {k: v for k, v in run["parameters"].items() if k in NetworkRequest.model_fields}
     # The members stand in for these two: a query may be slow, and a community's run gone.
     request = NetworkRequest(**options | {"scope": None, "community": None})
