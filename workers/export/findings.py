@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
 import polars as pl
-from ml.analyses.topics.description import describe
 
 from graph.query import provenance
 from graph.query.browse import cards
@@ -13,6 +12,7 @@ from graph.results import communities, coordination, topics
 from graph.snapshot.files import Snapshot
 from graph.snapshot.slice import Slice, described, filters_in
 from ml.analyses.communities.layout import layout
+from ml.analyses.topics.description import describe
 from workers.export.methods import versions
 from workers.operations.analyze import network, summary
 from workers.operations.core import Context

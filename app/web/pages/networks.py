@@ -58,8 +58,8 @@ class DrawnEdge(BaseModel):
     target: str
     kind: str | None = None
     weight: float | None = None
-    start: JsonValue = None
-    end: JsonValue = None
+    start: str | None = None
+    end: str | None = None
 
 
 class Drawing(BaseModel):

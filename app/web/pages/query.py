@@ -74,7 +74,8 @@ def download() -> Response:
 def _measures(edge: Mapping[str, Any]) -> dict[str, Any]:
     """An edge's weight and period, from its properties or its row's other columns."""
     weight = edge.get("weight") if isinstance(edge.get("weight"), int | float) else None
-    return {"weight": weight, "start": edge.get("start", edge.get("at")), "end": edge.get("end")}
+    texts = {name: value for name, value in edge.items() if isinstance(value, str)}
+    return {"weight": weight, "start": texts.get("start", texts.get("at")), "end": texts.get("end")}
 
 
 def _kind(node: Mapping[str, Any]) -> str | None:

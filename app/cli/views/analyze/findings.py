@@ -2,7 +2,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from workers.operations.analyze.topics import start_topics
 
 from app.cli.calls import Call
 from app.cli.commands import view
@@ -11,6 +10,7 @@ from graph.core.errors import Problem
 from workers.operations.analyze.coordination import start_coordination
 from workers.operations.analyze.findings import findings
 from workers.operations.analyze.network import analyze_network
+from workers.operations.analyze.topics import start_topics
 lazy from app.output.report import render_findings
 lazy from workers.export.files import draft_of
 lazy from workers.export.findings import newest_runs
