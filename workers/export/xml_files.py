@@ -40,8 +40,9 @@ def write_gexf(nodes: Spool, edges: Spool, file: IO[bytes], *, directed: bool) -
     }
     kinds = [name for name in ("kind", "relationship") if edges.schema.get(name) == pl.String]
     lives = _lives(edges, period)
+    is_dated = any(frame.select(pl.coalesce(*period.values()).count()).item() for frame in edges)
     # NetworkX cannot read the format "dateTime". Under "date", the values keep their time of day.
-    mode = 'mode="dynamic" timeformat="date"' if lives.height else 'mode="static"'
+    mode = 'mode="dynamic" timeformat="date"' if is_dated else 'mode="static"'
     head = (
         '<gexf xmlns="http://gexf.net/1.3" version="1.3">\n'
         f'<graph defaultedgetype="{_direction(directed)}" {mode}>\n'
@@ -114,7 +115,7 @@ def write_graphml(nodes: Spool, edges: Spool, file: IO[bytes], *, directed: bool
 
 
 def _lives(edges: Spool, period: dict[str, pl.Expr]) -> pl.DataFrame:
-    """The `start` and `end` that span each `id`'s edges. A node without either has no row."""
+    """The `start` and `end` that span the edges of each node `id`."""
     # An edge without a start has always been there, and so have its ends.
     bounds = [
         pl.when(~pl.col("start").has_nulls()).then(pl.min("start")),
@@ -126,8 +127,7 @@ def _lives(edges: Spool, period: dict[str, pl.Expr]) -> pl.DataFrame:
         for end in _OWN["edge"]
     ]
     none = pl.DataFrame(schema={"id": pl.String, "start": TIME, "end": TIME})
-    lives = pl.concat([none, *parts], how="vertical_relaxed").group_by("id").agg(bounds)
-    return lives.filter(pl.any_horizontal(pl.col("start", "end").is_not_null()))
+    return pl.concat([none, *parts], how="vertical_relaxed").group_by("id").agg(bounds)
 
 
 def _write_lines(

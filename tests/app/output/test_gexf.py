@@ -40,3 +40,13 @@ def test_parallel_edges_differ_in_kind(world, tmp_path):
         "RETWEETED": iso(ms(300)),
         "REPLIED": iso(ms(50)),
     }
+
+
+def test_a_dated_edge_beside_an_undated_one_keeps_the_timeline(world, tmp_path):
+    query = f"""
+        MATCH (a:User {{id: '{A}'}}), (b:User {{id: '{B}'}})
+        UNWIND [datetime('2024-05-01'), null] AS t
+        RETURN a AS source, b AS target, t AS start
+    """
+    export(world, tmp_path / "q.gexf", query=query)
+    assert [e.get("start") for e in checked(tmp_path / "q.gexf")] == ["2024-05-01T00:00:00Z", None]
