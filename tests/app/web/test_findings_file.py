@@ -8,7 +8,7 @@ from graph.query.export.privacy import Privacy
 from graph.results import communities
 from tests.app.web.support import SCRIPT, press, visit
 from tests.graphs import put
-from tests.ml.analyses.communities.support import analyze, put_circles
+from tests.ml.analyses.communities.support import BAKERS, SAILORS, analyze, put_circles
 from tests.support import empty
 
 
@@ -17,7 +17,7 @@ def written(server, cli, tmp_path_factory):
     """The command's file, after a network was analysed and the other analyses were not."""
     empty(server)
     put_circles(server)
-    put(server, users=[{"id": "b0", "screen_name": "head_baker"}])
+    put(server, users=[{"id": id, "screen_name": f"baker_{id}"} for id in BAKERS])
     communities.rename(server, analyze(server, seed=7)["run"], 0, SCRIPT)
     out = tmp_path_factory.mktemp("findings") / "findings.html"
     cli("analyze", "findings", "--out", out)
@@ -33,7 +33,7 @@ def test_the_file_stands_alone_and_states_its_methods(written, browser):
     assert "Leiden" in methods[-2] and "the seed 7" in methods[-2]
     assert "within 60 seconds" in methods[-1]
     bakers = tab.locator("article", has_text="Community 0")
-    assert all(words in bakers.inner_text() for words in (SCRIPT, "sourdough", "@head_baker"))
+    assert all(words in bakers.inner_text() for words in (SCRIPT, "sourdough", "@baker_b"))
     assert tab.locator("circle").count() == 70
     assert tab.locator("script, img, link, a, [src]").count() == 0
     assert tab.evaluate("document.documentElement.scrollWidth") <= 390
@@ -45,12 +45,12 @@ def test_the_rules_for_sharing_hold(written, api, store, option):
     assert api["writer"].get("/findings").status_code == 403
     for format in ("json", "html"):
         text = api["admin"].get("/findings", params={option: True, "format": format}).text
-        words = ("sourdough", "bread", "oven.example", "head_baker", "alert(1)", "2024-")
+        words = ("sourdough", "bread", "oven.example", "baker_b", "alert(1)", "2024-")
         assert [word for word in words if word in text] == []
     shown = api["admin"].get("/findings", params={option: True}).json()
     key = store.read("keys/pseudonyms") or b""
-    ids = Privacy(pseudonymize=option == "pseudonymize", key=key).ids(pl.Series(["s0"]))
-    assert ids[0] in shown["communities"]["rows"][1]["members"]
+    ids = Privacy(pseudonymize=option == "pseudonymize", key=key).ids(pl.Series(SAILORS))
+    assert len(set(ids) & set(shown["communities"]["rows"][1]["members"])) == 3
     sliced = api["admin"].get("/findings", params={option: True, "hashtags": "bread"})
     assert sliced.json()["summary"]["counts"]["Tweet"] == 12 and "bread" not in sliced.text
 

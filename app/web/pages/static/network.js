@@ -151,7 +151,7 @@ export async function drawNetwork(box, drawing) {
 
   await loadPlotly();
   box.replaceChildren(plot, captions, legend, tools, about);
-  box.onkeydown = (event) => event.key === "Escape" && chosen && (chosen.shown?.focus(), choose(undefined));
+  box.addEventListener("keydown", ({ key }) => key === "Escape" && chosen && (chosen.shown?.focus(), choose(undefined)));
   // Without Ctrl, the wheel scrolls the page.
   box.addEventListener("wheel", (event) => event.ctrlKey || event.metaKey || event.stopPropagation(), { capture: true, passive: true });
   // A hidden box has no size to fit to until it is shown.
