@@ -99,7 +99,7 @@ def _contents(snapshot: Snapshot, acts: pl.DataFrame) -> pl.DataFrame:
         "domains": (domains, _matrix(content.domains, tweets, len(domains))),
     }
     # Posts of which nothing is known would make every item look rare among the others.
-    is_known = sum(np.diff(matrix.indptr) for _, matrix in items.values()) > 0
+    is_known = np.any([np.diff(matrix.indptr) for _, matrix in items.values()], axis=0)
     # With the square root, one much-retweeted post does not drown out the rest.
     weights = shared.sqrt() @ diags_array(is_known.astype(float))
     all_weights, all_shares, rows = weights.sum(axis=0), shared.sum(axis=0), []

@@ -52,6 +52,7 @@ def test_every_community_is_reached_named_and_used_as_a_slice(page, run, tmp_pat
     expect(page.locator("h1")).to_have_text(SCRIPT)
     visit(page, page.url)
     page.get_by_role("link", name="Use as a slice").click()
+    page.wait_for_url(lambda address: "community=" in address)
     page.get_by_role("link", name="Search", exact=True).click()
     settle(page)
     expect(page.locator("article.tweet .text")).to_contain_text(["regatta"] * 8)
@@ -76,6 +77,7 @@ def test_a_neighbourhood_downloads_with_its_parallel_edges_and_times(page, run, 
     }
 
 
+@pytest.mark.slow
 def test_a_query_downloads_with_the_graphs_ids(page, run, tmp_path):
     page.goto("/query")
     page.get_by_label("Cypher").fill(

@@ -12,19 +12,18 @@ from tests.ml.analyses.communities.support import BAKERS, SAILORS, analyze, put_
 from tests.support import empty
 
 
-@pytest.fixture(scope="module")
-def written(server, cli, tmp_path_factory):
-    """The command's file, after a network was analysed and the other analyses were not."""
+@pytest.fixture(scope="module", autouse=True)
+def named_circles(server):
+    """A network was analysed, and the other analyses were not."""
     empty(server)
     put_circles(server)
     put(server, users=[{"id": id, "screen_name": f"baker_{id}"} for id in BAKERS])
     communities.rename(server, analyze(server, seed=7)["run"], 0, SCRIPT)
-    out = tmp_path_factory.mktemp("findings") / "findings.html"
-    cli("analyze", "findings", "--out", out)
-    return out
 
 
-def test_the_file_stands_alone_and_states_its_methods(written, browser):
+@pytest.mark.slow
+def test_the_file_stands_alone_and_states_its_methods(cli, browser, tmp_path):
+    cli("analyze", "findings", "--out", written := tmp_path / "findings.html")
     tab = browser.new_page(offline=True, viewport={"width": 390, "height": 800})
     tab.set_content(written.read_text("utf-8"))
     parts = ["Summary", "Topics", "Communities", "Coordination", "Sources and software"]
@@ -41,7 +40,7 @@ def test_the_file_stands_alone_and_states_its_methods(written, browser):
 
 
 @pytest.mark.parametrize("option", ["ids_only", "pseudonymize"])
-def test_the_rules_for_sharing_hold(written, api, store, option):
+def test_the_rules_for_sharing_hold(api, store, option):
     assert api["writer"].get("/findings").status_code == 403
     for format in ("json", "html"):
         text = api["admin"].get("/findings", params={option: True, "format": format}).text
@@ -55,7 +54,7 @@ def test_the_rules_for_sharing_hold(written, api, store, option):
     assert sliced.json()["summary"]["counts"]["Tweet"] == 12 and "bread" not in sliced.text
 
 
-def test_the_page_downloads_the_findings_of_its_slice(written, page):
+def test_the_page_downloads_the_findings_of_its_slice(page):
     expect(visit(page, "/findings?hashtags=sail")).to_contain_text("Not run on this slice")
     with page.expect_download() as download:
         press(page, "Download the findings")

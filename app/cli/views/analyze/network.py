@@ -41,7 +41,9 @@ def _analyze(call: Call) -> None:
 @view(network.list_communities)
 def _show(call: Call) -> None:
     page, run = call.run(), call.also(network.get_network_run, id=call.request().id)
-    print_json({**run, **page}) if call.as_json else _print_run(run, page)
+    if call.as_json:
+        return print_json({**run, **page})
+    _print_run(run, page)
 
 
 @prints(network.list_network_runs)

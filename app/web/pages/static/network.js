@@ -16,8 +16,13 @@ const CONFIG = { displayModeBar: false, responsive: true, scrollZoom: true, doub
 
 // Plotly reads its texts as markup.
 const plain = (text) => String(text).replace(/[&<>]/g, (mark) => `&#${mark.charCodeAt()};`);
-const hasGraphicsCard = () => Boolean(element("canvas").getContext("webgl", { failIfMajorPerformanceCaveat: true }));
 const mean = (nodes, axis) => nodes.reduce((sum, node) => sum + node[axis], 0) / nodes.length;
+
+// WebGL in software is slower than SVG.
+function hasGraphicsCard() {
+  const gl = element("canvas").getContext("webgl"), info = gl?.getExtension("WEBGL_debug_renderer_info");
+  return Boolean(gl) && !/swiftshader|llvmpipe|basic render/i.test(gl.getParameter(info?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER));
+}
 
 export async function drawNetwork(box, drawing) {
   const { nodes, edges, colours, labels = [] } = drawing;
