@@ -1,6 +1,6 @@
 """The default model of the user's own labels, from `train TASK` and `classify TASK`.
 
-The test labels are never loaded. They judge the classes, and the shares that are given for them.
+The test labels are never loaded.
 """
 
 import time
@@ -24,26 +24,13 @@ def measure(scratch: Study, task: str, labels: pl.DataFrame) -> str:
     key, test = labels.columns[0], labels.filter(split="test")
     rows = test.join(pl.read_csv(out, infer_schema=False), on=key, how="left")
     accuracy = rows["label"].eq_missing(rows["label_right"]).mean()
-
-    # A column marks the tested, so that a slice selects them.
-    tested = f"tested_{task}"
-    author = {"author_id": None} if key == "tweet_id" else {}
-    marks = scratch.folder / ("tweets.csv" if author else "users.csv")
-    test.select(id=key, **author, **{tested: pl.lit("yes")}).write_csv(marks)
-    scratch.run("load", marks)
-    shares = scratch.json("classify", task, "--where", f"{tested}=yes", "--shares")["shares"]
-    actual = {one["label"]: (test["label"] == one["label"]).sum() / test.height for one in shares}
-    covered = sum(one["low"] <= actual[one["label"]] <= one["high"] for one in shares)
-    error = max(abs(one["share"] - actual[one["label"]]) for one in shares)
-    return (
-        f"{card['data']['rows']['fitted']:,} | `{card['name']}` | {accuracy:.3f} | {seconds:.0f} s "
-        f"| {error:.3f} | {covered} of {len(shares)}"
-    )
+    fitted = card["data"]["rows"]["fitted"]
+    return f"{fitted:,} | `{card['name']}` | {accuracy:.3f} | {seconds:.0f} s"
 
 
 def main() -> None:
-    print("| Task | Labels | Model | Accuracy | Training | Largest error of a share | Covered |")
-    print("|---" * 7 + "|")
+    print("| Task | Labels | Model | Accuracy | Training |")
+    print("|---" * 5 + "|")
     for name, tasks in SETS.items():
         if (DATA / name).is_dir():
             with study() as scratch:

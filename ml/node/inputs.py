@@ -38,7 +38,7 @@ def _of_tweets(
     known, inherited = authors < len(snapshot.user_ids), np.isin(names, [*posts.WORDS], invert=True)
     of_authors = [name.removeprefix(AUTHOR) for name in names if name not in posts.WORDS]
     out[np.ix_(known, inherited)] = _of_users(snapshot, authors[known], of_authors, epoch)
-    for column in np.flatnonzero(~inherited):
+    for column in np.flatnonzero(~inherited).tolist():
         out[:, column] = posts.column(snapshot, tweets, names[column])
     return out
 

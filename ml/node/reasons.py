@@ -49,11 +49,12 @@ def reasons(
     """What moved the one seed's `outcome` most. Each `effect` is against a typical example."""
     setup, values = model.setup, neighbourhood.seeds.inputs[0]
     facts = [_fact(*known) for known in zip(setup.inputs, values, setup.typical, strict=True)]
+    favoured = int(contrast.argmax())
     for name, row in neighbourhood.seeds.links.items():
         labels = neighbourhood.subgraph.labels[neighbourhood.subgraph.numbers[row.indices]]
         known = int(np.isfinite(labels).sum())
-        alike = np.count_nonzero(labels == contrast.argmax())
-        share = f" ({setup.classes[contrast.argmax()]} among the labelled: {alike} of {known})"
+        alike = np.count_nonzero(labels == favoured)
+        share = f" ({setup.classes[favoured]} among the labelled: {alike} of {known})"
         facts.append(RELATIONS[name].capitalize() + (share if known else ""))
     further = model.evidence(neighbourhood, contrast)
     effects = np.append(

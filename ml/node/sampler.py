@@ -68,7 +68,8 @@ class Sampler:
         """From the JSON of `state`."""
         scalings = {kind: Scaling(*values) for kind, values in state["scalings"].items()}
         edge_types = list(map(tuple, state["edge_types"]))
-        return cls(setup, **state | {"scalings": scalings, "edge_types": edge_types})
+        fanouts, names, has_words = state["fanouts"], state["names"], state["has_words"]
+        return cls(setup, fanouts, edge_types, names, scalings, has_words)
 
     def state(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "setup"}

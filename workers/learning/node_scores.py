@@ -39,7 +39,7 @@ def run(db: Database, job: Run) -> Scoring:
         job.report(f"Scoring {len(numbers):,} {task.plural} with {card['id']}")
         probabilities = classifier.probabilities(snapshot, numbers)
     else:
-        changed = goes_on and _changed(db, snapshot, task.entity, goes_on["position"])
+        changed = _changed(db, snapshot, task.entity, goes_on["position"]) if goes_on else None
         numbers = np.arange(len(keys)) if changed is None else changed
         probabilities = write_scores(db, store, snapshot, card["id"], changed, job.report)
 

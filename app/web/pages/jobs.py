@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from contextlib import suppress
 
 from flask import request
@@ -37,7 +38,7 @@ def jobs() -> Values:
 
 @page("/jobs/<id>", "job.html")
 def job(id: str) -> Values:
-    def rows(limit: int, offset: int) -> list[Row]:
+    def rows(limit: int, offset: int) -> Sequence[Row]:
         with suppress(NotFound):  # The rows are removed sooner than their job may be.
             return call(job_rows, id=id, limit=limit, offset=offset)["rows"]
         return []

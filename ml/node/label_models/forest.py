@@ -30,7 +30,7 @@ class Model(NodeModel):
         return len(self.forests) * (1 + len(folds.labels) / 500)
 
     def fit(self, folds: Folds) -> np.ndarray:
-        log_odds = []
+        log_odds: list[np.ndarray] = []
         for k, model in self.forests.items():
             folds.report(f"class {len(log_odds) + 1} of {len(self.forests)}")
             seeds, labels = _against_rest(folds.neighbourhood, k), (folds.labels == k) * 1

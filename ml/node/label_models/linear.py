@@ -72,7 +72,8 @@ class Model(NodeModel):
             effect = (rows @ coefficients)[0] @ contrast * self.calibration[0]
             effects[views(snapshot, entity)[name].topic] += effect
             if name in ("ties", "words"):
-                by_term[name] = rows.indices, rows.data * (coefficients[rows.indices] @ contrast)
+                row = csr_array(rows)
+                by_term[name] = row.indices, row.data * (coefficients[row.indices] @ contrast)
         reasons = []
         for topic, effect in effects.items():
             text = f"Its {topic}"
