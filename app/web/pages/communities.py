@@ -100,7 +100,7 @@ def drawing_of(run: network.NetworkRun) -> dict[str, Any]:
     nodes = [
         {
             "id": place,
-            "caption": f"@{user['screen_name']}" if user["screen_name"] else user["user_id"],
+            "caption": _caption(user),
             "kind": user["community"],
             "group": user["community"],
             "size": float(f"{user['pagerank']:.3g}"),
@@ -142,9 +142,13 @@ def _needs_webgl(run: network.NetworkRun) -> bool:
     return run["users"] + run["edges"] > SVG_LIMIT
 
 
+def _caption(user: Row) -> str:
+    return f"@{user['screen_name']}" if user["screen_name"] else user["user_id"]
+
+
 def _brief(community: Row) -> Row:
     """A community as a table's row."""
-    leaders = [user["screen_name"] or user["user_id"] for user in community["top"]]
+    leaders = [_caption(user) for user in community["top"]]
     flat = {key: v for key, v in community.items() if key not in ("ties", "timeline", "top")}
     return flat | {"led_by": leaders}
 

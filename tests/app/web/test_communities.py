@@ -1,6 +1,7 @@
 """Communities, their drawing and their downloads, in a real browser."""
 
 import csv
+from xml.etree import ElementTree
 
 import networkx as nx
 import pytest
@@ -60,7 +61,8 @@ def test_every_community_is_reached_named_and_used_as_a_slice(page, run, tmp_pat
 
     page.goto("/communities")
     expect(page.locator(".captions")).to_contain_text(SCRIPT)
-    assert "&lt;script&gt;" in downloaded(page, "Network as SVG", tmp_path).read_text()
+    picture = ElementTree.parse(downloaded(page, "Network as SVG", tmp_path))
+    assert f"1 {SCRIPT}" in picture.getroot().itertext()
     file = downloaded(page, "Network as GEXF", tmp_path)
     assert sum(float(edge["weight"]) for edge in checked(file)) == 44 + 28 + 1 + PAIRS
     assert nx.read_gexf(file).nodes["s3"]["community_name"] == SCRIPT
