@@ -164,7 +164,7 @@ class History:
         whose: dict[str, Any] = {part.parameter: owner}
         if part.key == "thread":
             depths = {"depth": THREAD_DEPTH, "parentHeight": THREAD_DEPTH}
-            return iter([self.api.call(part.method, **whose | depths)])
+            return iter([self.api.call(part.method, None, **whose | depths)])
         if part.collection:
             whose["collection"] = part.collection
             whose["server"] = self.api.server_of(owner, self.request.plc_url)
