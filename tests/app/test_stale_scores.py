@@ -102,7 +102,7 @@ def test_a_handle_in_a_body_stands_for_its_user(cli, server, api, study, card, t
 
 def test_an_edit_over_bolt_reaches_rest_unasked(server, api, card, tweet):
     before = predicted(api, ("1", tweet))
-    edit = "MATCH (:User {id: '1'})-[r:LIKED|SHOWN]->() SET r.at = r.at - duration('P1Y')"
+    edit = "MATCH ()-[r:LIKED|RETWEETED]->() SET r.at = r.at - duration('P1Y')"
     server.driver.execute_query(edit)
     eventually(lambda: predicted(api, ("1", tweet)) != before, 60)
 

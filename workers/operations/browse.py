@@ -39,7 +39,7 @@ class OneHashtag(Page, Slice):
 
 
 class OneLink(Page, Slice):
-    url: str = Field(description="The link's address.", examples=["https://example.org/a"])
+    link: str = Field(description="The link's address.", examples=["https://example.org/a"])
 
 
 class Nodes(Request):
@@ -101,12 +101,12 @@ def get_hashtag(context: Context, request: OneHashtag) -> Diffusion:
     return diffusion(snapshot, cut, "Hashtag", request.tag, page)
 
 
-@operation("GET /links", Role.reader, command="link", options={"url": "URL"})
+@operation("GET /links", Role.reader, command="link", options={"link": "URL"})
 def get_link(context: Context, request: OneLink) -> Diffusion:
     """How a link spread, and the accounts that passed it on, earliest first."""
     snapshot, page = context.snapshot(), slice(request.offset, request.offset + request.limit)
     cut = request.resolve(snapshot, context.db)
-    return diffusion(snapshot, cut, "Link", request.url, page)
+    return diffusion(snapshot, cut, "Link", request.link, page)
 
 
 @operation("GET /schema", Role.reader, command="schema")

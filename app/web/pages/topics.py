@@ -81,7 +81,7 @@ def hashtag(tag: str) -> Values:
 
 @page("/links", "diffusion.html")
 def link() -> Values:
-    return _diffusion(browse.get_link, url=request.args.get("url", ""))
+    return _diffusion(browse.get_link, link=request.args.get("url", ""))
 
 
 def _diffusion(operation: Operation[Any], **name: str) -> dict[str, Any]:

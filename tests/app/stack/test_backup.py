@@ -96,6 +96,7 @@ def test_a_study_moves_to_another_home(db, cli, visitor, tmp_path):
     assert (tokens.role_of(store, token), tokens.role_of(store, stale)) == ("writer", None)
     assert (store.read("keys/test"), store.read("notes/theirs.txt")) == (b"key", b"not ours")
     assert home_of(visitor).settings() == own | {
+        "FLOCKGRAPH_JETSTREAM_URL": "ws://127.0.0.1:9",
         "FLOCKGRAPH_QUERY_ROWS": "7",
         "FLOCKGRAPH_SECRET_KEY": key,
         "FLOCKGRAPH_TEXT_BERT": "none",

@@ -145,14 +145,14 @@ def test_compare_in_a_terminal(cli):
 
 
 def test_the_spread_of_a_link_within_a_slice(get):
-    spread = get("/links", url=f"{LINK}&utm_source=x", limit=3)
+    spread = get("/links", link=f"{LINK}&utm_source=x", limit=3)
     assert (spread["posts"], spread["retweets"], spread["accounts"]) == (2, 19, 14)
     first = [(one["user"]["id"], one["action"], one["retweets"]) for one in spread["amplifiers"]]
     assert first == [("ann", "post", 12), ("r11", "retweet", 0), ("r10", "retweet", 0)]
-    later = get("/links", url=LINK, since=SIDES["b"])
+    later = get("/links", link=LINK, since=SIDES["b"])
     assert (later["posts"], later["retweets"], later["alongside"]) == (1, 7, {})
-    assert get("/links", url=LINK, since="2030-01-01")["amplifiers"] == []
-    assert "No post has the link" in get("/links", 404, url="no address")
+    assert get("/links", link=LINK, since="2030-01-01")["amplifiers"] == []
+    assert "No post has the link" in get("/links", 404, link="no address")
     assert "No post has the hashtag" in get("/hashtags/%23", 404)
 
 
