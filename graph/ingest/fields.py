@@ -45,7 +45,7 @@ MISSING = -1
 # Names that no own column may have: those of our properties, and those that an export has for
 # columns or lets out by name in spite of `--pseudonymize`.
 _TAKEN = {
-    *(name for table in ("users", "tweets", "follows") for name in SCHEMAS[table]),
+    *(name for table in ("users", "tweets", "follows", "labels") for name in SCHEMAS[table]),
     *("user_id", *labels.property_names(labels.BOTS), labels.CODINGS, labels.TASKS),
     *(OWN, "own_columns", "handle", "history", "field_times", "streamed"),
     *("bot_score", "bot_model", "review_rank", "pagerank", "community"),

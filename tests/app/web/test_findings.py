@@ -308,6 +308,8 @@ def test_bot_scores_and_the_review_queue(page, server, log_in):
     expect(page.locator("#finished")).to_be_visible()
     assert labelled() == ["bot", None, "human"]
     page.keyboard.press("u")
+    expect(page.locator("#finished")).to_be_hidden()
+    expect(page.locator("[aria-busy=true]")).to_have_count(0)
     judge("b", queued[2])
     expect(page.locator("#queue .tag")).to_have_text(["bot", "bot"])
     assert labelled() == ["bot", None, "bot"]

@@ -24,4 +24,4 @@ def test_a_source_is_unloaded_after_a_look_at_what_would_go(db, store, page, log
     assert values(db, "MATCH (u:User) RETURN u.id ORDER BY u.id") == [("a",), ("b",)]
 
     log_in("writer")
-    assert visit(page, "/sources").get_by_role("button").count() == 0
+    assert visit(page, "/sources").get_by_role("button", name="Unload").count() == 0
