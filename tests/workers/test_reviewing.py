@@ -48,6 +48,8 @@ def test_a_task_is_started_and_labelled_until_it_can_be_trained(db, ask):
     assert (queue["task"]["counts"], queue["task"]["needs"]) == ({"For": 5, "against": 5}, None)
     rest = [post["tweet_id"] for post in queue["tweets"]]
     assert sorted(ids + rest) == sorted(post["id"] for post in posts(12))
+    with pytest.raises(Problem, match="no class 'agianst'; choose among"):
+        ask("set_label", task="stance", label="agianst", tweet_id=rest[0])
 
     scored = "MATCH (t:Tweet {id: $id}) SET t.classified_stance = 'For', t += $more"
     for id, confidence in zip(rest, (0.9, 0.6), strict=True):

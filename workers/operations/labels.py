@@ -218,8 +218,16 @@ def post_labels(context: Context, request: Labels) -> Labelled:
 
 @operation(None, Role.writer, command="set", options={"task": "TASK", "label": "CLASS"} | _ITEM)
 def set_label(context: Context, request: OneLabel) -> Labelled:
-    """Label one account or post."""
+    """Label one account or post. Once a task has two classes, `labels start` adds any other."""
     _node(context, request)
+    with suppress(NotFound):
+        task = labels.find(context.db, task_name(request.task))
+        label = labels.spelled(task, pl.Series([request.label])).item()
+        if task.name != BOTS and len(task.counts) > 1 and label is None:
+            raise Problem(
+                f"The task {task.name} has no class {request.label!r}; choose among "
+                f"{', '.join(task.counts)}, or add it with `flockgraph labels start`."
+            )
     return post_labels.run(context, Labels(labels=[request]))
 
 

@@ -14,6 +14,7 @@ from scipy.linalg import inv, solve
 from scipy.sparse import csr_array
 
 from ml.core.candidate import Files
+from ml.node.edges import ids
 from ml.node.embeddings import tfidf, unit
 from ml.node.model import Folds, NodeModel
 from ml.node.neighbourhood import Neighbourhood, Subgraph
@@ -75,12 +76,15 @@ class Model(NodeModel):
                 row = csr_array(rows)
                 by_term[name] = row.indices, row.data * (coefficients[row.indices] @ contrast)
         reasons = []
+        # A node counts among its own ties, which is no news to a reader.
+        itself = f"{entity}:{ids(snapshot, entity)[int(neighbourhood.numbers[0])]}"
         for topic, effect in effects.items():
             text = f"Its {topic}"
             if topic in by_term:
                 terms, pushes = by_term[topic][0], by_term[topic][1] * np.sign(effect)
-                leading = np.argsort(-pushes, kind="stable")[: min(NAMED_TERMS, sum(pushes > 0))]
-                names = tfidf(snapshot, entity, topic)[1][terms[leading]].str.replace(":", " ")
+                leading = np.argsort(-pushes, kind="stable")[: sum(pushes > 0)]
+                names = tfidf(snapshot, entity, topic)[1][terms[leading]]
+                names = names.filter(names != itself).head(NAMED_TERMS).str.replace(":", " ")
                 text += f" (such as {', '.join(names)})" if len(names) else ""
             reasons.append(Reason(input=topic, text=text, effect=float(effect)))
         return reasons
