@@ -319,4 +319,4 @@ def test_bot_scores_and_the_review_queue(page, server, log_in):
     expect(page.locator(".profile .tag")).to_have_text("human")
     log_in("reader")
     # A chart has buttons too, once it is drawn.
-    assert visit(page, "/models").locator("form button:enabled").count() == 0
+    assert visit(page, "/models").locator(":scope > :not(.slice) form button:enabled").count() == 0
