@@ -85,6 +85,7 @@ def test_evaluate_lists_its_rows_and_judges_outside_scores(cli, card, tmp_path):
     assert found["models"]["prior"]["test"] == card["metrics"]["test"]["prior"]
 
 
+@pytest.mark.slow
 def test_an_inactive_account_is_neither_recommended_nor_an_audience(cli, server, card):
     def listed(*asked):
         found = json.loads(cli(*asked, "--limit", "1000", "--json").stdout)

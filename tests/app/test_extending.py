@@ -57,6 +57,7 @@ def page(extended):
         yield page
 
 
+@pytest.mark.slow
 def test_an_operation_gets_a_command_a_call_a_method_and_a_form(extended, study, page):
     longest = study.request("GET", "/longest-tweets?top=2")
     assert len(longest["tweet_ids"]) == 2
@@ -72,6 +73,7 @@ def test_an_operation_gets_a_command_a_call_a_method_and_a_form(extended, study,
     assert json.loads(form.locator("output pre").inner_text()) == longest
 
 
+@pytest.mark.slow
 def test_a_task_is_trained_evaluated_and_retrained(extended, server, study, page):
     options = ("--model", "forest", "--set", "trees=10", "--json")
     first = json.loads(extended("train", "popular", *options).stdout)

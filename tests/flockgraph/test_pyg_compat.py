@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.support import Cli
 
 LAYER = "from torch_geometric.nn import SAGEConv; SAGEConv(1, 1)"
@@ -16,11 +18,13 @@ def test_pyg_still_needs_the_bridge():
     assert "'type_params'" in python(LAYER).stderr, "Delete the bridge in flockgraph/pyg_compat.py"
 
 
+@pytest.mark.slow
 def test_a_users_layer_works_quietly_after_a_light_import_of_flockgraph():
     done = python(f"import flockgraph, sys; assert 'torch' not in sys.modules; {LAYER}")
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.slow
 def test_doctor_names_the_kind_of_model_that_cannot_be_fitted(tmp_path):
     (tmp_path / "torch_geometric.py").write_text("raise TypeError('an argument is missing')")
     message = Cli(tmp_path / "home", PYTHONPATH=str(tmp_path)).fails("doctor")

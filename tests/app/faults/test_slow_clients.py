@@ -24,6 +24,8 @@ STALLS = {
     "no reading": "GET /static/plotly.js HTTP/1.1\r\nHost: x\r\n\r\n",
 }
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def stalled(port, requests):

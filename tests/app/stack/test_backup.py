@@ -245,6 +245,7 @@ def test_damage_to_an_encrypted_backup_is_refused(tmp_path, data, cut):
         contents(tmp_path / "file", "sesame")
 
 
+@pytest.mark.slow
 def test_a_running_home_serves_again_with_the_backup_s_settings(db, cli, api, tmp_path):
     put(db, follows=[("a", "b")])
     Cli(cli.home, FLOCKGRAPH_KEEP_MODELS="11")("backup", tmp_path / "file")

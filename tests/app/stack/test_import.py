@@ -110,6 +110,7 @@ def write_all(db, importer, batches):
     assert jobs.get(db, job.id)["state"] == "succeeded"
 
 
+@pytest.mark.slow
 def test_both_ways_give_one_graph(cli, db, importer, tmp_path):
     rows = [*colliding_rows(), *scraped_rows(), *awkward_rows()]
     thirds = [rows[first::3] for first in range(3)]

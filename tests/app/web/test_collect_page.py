@@ -1,9 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from graph.state import jobs
 from tests.app.web.support import panel, press, visit
 
 
+@pytest.mark.slow
 def test_a_collection_is_started_watched_and_stopped(db, page):
     visit(page, "/collect")
     form = panel(page, "Bluesky")

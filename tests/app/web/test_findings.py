@@ -268,6 +268,7 @@ def test_training_rolling_back_and_predicting(page, store):
     expect(page.locator("#draft .item")).to_have_count(8)
 
 
+@pytest.mark.slow
 def test_a_comparison_has_a_report(page):
     page.goto("/models")
     form = page.locator("details.panel", has_text="Compare engagement")

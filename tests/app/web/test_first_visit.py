@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from app import tokens
@@ -114,6 +115,7 @@ def test_a_job_shows_its_progress_and_can_be_cancelled(db, page):
     settle(page)
 
 
+@pytest.mark.slow
 def test_api_docs_list_every_call_and_try_one(api, page):
     paths = api["reader"].get("/openapi.json").json()["paths"]
     visit(page, "/docs")

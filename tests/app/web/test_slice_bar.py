@@ -3,6 +3,7 @@
 import re
 from urllib.parse import parse_qs, urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
 from graph.ingest.writer import write
@@ -19,6 +20,7 @@ def expect_hits(page, count):
     expect(page.locator(".stats dd").first).to_have_text(str(count))
 
 
+@pytest.mark.slow
 def test_the_bar_narrows_a_page_follows_links_and_saves_its_slice(db, page):
     write(db, TWO_YEARS)
     visit(page, "/")

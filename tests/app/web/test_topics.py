@@ -156,6 +156,7 @@ def test_the_spread_of_a_link_within_a_slice(get):
     assert "No post has the hashtag" in get("/hashtags/%23", 404)
 
 
+@pytest.mark.slow
 def test_from_words_to_a_hashtag_and_a_link(page):
     assert "Commonest words" in visit(page, "/terms").inner_text()
     page.get_by_role("link", name="Hashtags").click()

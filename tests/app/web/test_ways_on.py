@@ -65,6 +65,7 @@ def records(path):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.slow
 def test_a_tweet_links_out_and_lists_every_retweeter(page):
     visit(page, f"/tweets/{POST}")
     for name, address in {
@@ -133,6 +134,7 @@ def test_what_people_type_is_found(api, asked, tweets):
     assert [card["id"] for card in reply["tweets"]] == tweets
 
 
+@pytest.mark.slow
 def test_a_query_infers_types_warns_and_keeps_its_work(page):
     def run():
         with page.expect_response("**/parts/result"):

@@ -71,6 +71,7 @@ def test_a_shortlist_finds_users_by_each_sign_but_none_who_has_engaged(db):
 
 
 @without_impressions
+@pytest.mark.slow
 def test_whole_lists_are_reported_beside_the_heuristics(world):
     card, _ = trained(world)
     audience, recommended = card["lists"]["audience"], card["lists"]["recommendations"]

@@ -32,6 +32,7 @@ def test_without_a_model_it_points_to_the_analyses_and_still_offers_a_queue(db, 
     assert (queue["model"], {a["user_id"] for a in queue["accounts"]}) == (None, set(ids[1:]))
 
 
+@pytest.mark.slow
 def test_from_labels_to_scores_reasons_review_and_new_accounts(db, cli, api, tables, tmp_path):
     labels = tables["labels"]
     hidden = labels.filter(split="test")

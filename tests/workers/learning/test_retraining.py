@@ -43,6 +43,7 @@ def track(db):
         return tracking.run(db, job)["measured"]
 
 
+@pytest.mark.slow
 def test_an_engagement_challenger_must_win_on_what_neither_has_seen(db, store, tables):
     write(db, Batch(tables))
     first = train(db, "engagement", "recent-popularity", until=CUT.isoformat())
@@ -59,6 +60,7 @@ def test_an_engagement_challenger_must_win_on_what_neither_has_seen(db, store, t
     assert better["challenge"]["challenger"] == pytest.approx(tested)
 
 
+@pytest.mark.slow
 def test_a_bot_challenger_is_judged_on_the_new_labels(db, store, tables):
     labels = tables["labels"].with_columns(split=pl.lit("train"))
     write(db, Batch(tables | {"labels": labels.head(200)}))

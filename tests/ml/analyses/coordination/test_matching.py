@@ -130,6 +130,7 @@ def test_too_many_edges_are_refused(monkeypatch):
 
 
 @needs_shared
+@pytest.mark.slow
 def test_co_retweets_equal_the_toolkits(tmp_path):
     toolkit = pytest.importorskip("coordination_network_toolkit")
     tables, database = research_tables("rumours-2015"), tmp_path / "toolkit.db"

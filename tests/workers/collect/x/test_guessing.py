@@ -111,6 +111,7 @@ def test_a_stream_that_is_behind_is_read_to_its_end(flockgraph, db, x, add_token
     eventually(lambda: paid <= stored_posts(db), 30)
 
 
+@pytest.mark.slow
 def test_without_stream_or_counts_it_says_what_is_missing(flockgraph, x, add_token):
     add_token()
     x.has_stream = False
