@@ -1,4 +1,4 @@
-# See docs/deployment.md. The two passwords come from a file .env, and have no default.
+# See docs/operations.md. The two passwords come from a file .env, and have no default.
 name: flockgraph
 
 x-flockgraph: &flockgraph

@@ -43,7 +43,7 @@ def test_commands_and_options():
 
 
 def test_every_command_is_in_the_index():
-    index = (ROOT / "docs" / "commands.md").read_text()
+    index = (ROOT / "docs" / "reference.md").read_text()
     assert [
         name for name in typer.main.get_command(program).commands if f"`{name}`" not in index
     ] == []

@@ -13,7 +13,7 @@ from ml.analyses.anomalies.signs import THRESHOLD, Sign, measure
 
 # Labels judge a sign once it is measured for this many of each class, and this many show it.
 MIN_LABELS, MIN_SHOWN = 20, 10
-# Without enough labels, what is known from public ones decides. See docs/anomalies.md.
+# Without enough labels, what is known from public ones decides. See docs/bots.md.
 _PUBLIC: dict[str, tuple[Literal["passed", "failed", "untested"], str]] = {
     "following_spike": ("failed", "On cresci-2015, most accounts in a spike are human."),
     "creation_burst": ("passed", "On cresci-2015, most accounts created in a burst are bots."),

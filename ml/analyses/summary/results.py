@@ -1,4 +1,4 @@
-"""The shape of a summary. The terms hit, context and stub are those of docs/analysis.md."""
+"""The shape of a summary. The terms hit, context and stub are those of docs/analyses.md."""
 
 from typing import Any, TypedDict
 

@@ -1,6 +1,6 @@
 """A subgraph with the rows that `evaluate` splits it into, as one safetensors file for PyG.
 
-`flockgraph.read_graph` reads it, and docs/notebooks.md describes its tensors.
+`flockgraph.read_graph` reads it, and docs/python.md describes its tensors.
 """
 
 import json

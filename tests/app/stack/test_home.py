@@ -148,5 +148,5 @@ def test_every_setting_is_documented():
     sources = "".join(file.read_text() for file in (ROOT / "app" / "stack").glob("*.py"))
     names = set(re.findall(r"\bFLOCKGRAPH_[A-Z][A-Z0-9_]+", sources))
     names |= {f"FLOCKGRAPH_{field.upper()}" for field in StackSettings.model_fields}
-    manual = (ROOT / "docs" / "commands.md").read_text()
+    manual = (ROOT / "docs" / "reference.md").read_text()
     assert {name for name in names if f"| `{name}`" not in manual} == set()

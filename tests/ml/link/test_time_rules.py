@@ -1,4 +1,4 @@
-"""A test for each rule of docs/time.md. Those about fitted models are in test_models.py."""
+"""A test for each rule of docs/engagement.md. Those about fitted models are in test_models.py."""
 
 from datetime import UTC, datetime
 

@@ -153,7 +153,7 @@ def test_answers(graph, name, given, rows):
 
 
 def test_every_query_is_tested_and_in_the_manual():
-    manual = (ROOT / "docs" / "saved-queries.md").read_text()
+    manual = (ROOT / "docs" / "queries.md").read_text()
     assert {name for name, _, _ in ANSWERS} == saved.library().keys()
     for name, query in saved.library().items():
         assert f"`{name}`" in manual

@@ -14,7 +14,8 @@ import pytest
 from tests.graphs import values
 from tests.support import ROOT
 
-TUTORIAL = (ROOT / "docs" / "tutorial.md").read_text()
+PAGE = (ROOT / "docs" / "analyses.md").read_text()
+TUTORIAL = PAGE.partition("## A worked example")[2]
 
 
 def lines(text):
