@@ -10,6 +10,7 @@ import typer
 from pydantic_settings import BaseSettings
 
 from app.cli.main import cli as program
+from docs import reference
 from graph.core.settings import Settings
 from graph.query.guard import run_query
 from ml.forecast.models import MODELS as FORECAST_MODELS
@@ -38,6 +39,11 @@ def words_of(command):
         yield from words_of(below)
 
 
+def test_the_reference_is_current():
+    committed = (ROOT / "docs" / "reference.md").read_text()
+    assert committed == reference.page(), "Run `python -m docs.reference` and commit the page."
+
+
 def test_commands_and_options():
     assert missing(words_of(typer.main.get_command(program))) == []
 
@@ -50,8 +56,8 @@ def test_every_command_is_in_the_index():
 
 
 def test_examples_name_real_commands_and_options():
-    scripts = "".join(re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL))
-    examples = re.findall(r"(?:^|&& )flockgraph ([^#&'\n]*)", scripts, re.MULTILINE)
+    scripts = "".join(re.findall(r"```(?:sh|console)\n(.*?)```", MANUAL, re.DOTALL))
+    examples = re.findall(r"(?:^|&& |^\$ )flockgraph ([^#&'\n]*)", scripts, re.MULTILINE)
     assert len(examples) > 60
     for example in examples:
         command, words = typer.main.get_command(program), example.split()
@@ -101,6 +107,21 @@ def test_links_lead_somewhere():
     ]
     assert links
     assert [link for page, link in links if not (page.parent / link).exists()] == []
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_to_their_headings():
+    broken = [
+        (page.name, target, anchor)
+        for page in [*PAGES, ROOT / "CHANGELOG.md"]
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text())
+        if anchor not in anchors(page.parent / (target or page.name))
+    ]
+    assert broken == []
 
 
 def test_cypher_examples_run(server):
