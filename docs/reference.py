@@ -72,7 +72,7 @@ def settings():
 def calls():
     for route in sorted(routes(), key=lambda route: (route.path, route.method)):
         path = re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", route.path)
-        for operation in route.operations:
+        for operation in sorted(route.operations, key=lambda operation: operation.name):
             request = operation.request if route.is_shared else route.request
             takes_slice = issubclass(request, Slice)
             fields = [
