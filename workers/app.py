@@ -4,7 +4,6 @@ Tasks import their work when they run. LightGBM and Polars hang if loaded before
 """
 
 import logging
-import os
 import time
 from contextlib import closing, suppress
 
@@ -30,9 +29,6 @@ TICK_SECONDS, PRUNE_SECONDS = 10, 3600
 OUTAGES, OUTAGE_PAUSE = 5, 3
 # The queue of the threaded `collector` process, for work that mostly waits. No training blocks it.
 COLLECT = "collect"
-
-# OpenMP's threads would otherwise spin while they wait, and crawl whenever Neo4j takes a core.
-os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 log = logging.getLogger(__name__)
 settings = WorkerSettings()
