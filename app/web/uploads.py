@@ -17,6 +17,7 @@ from graph.ingest.formats.readers import own_tables
 from graph.ingest.load.summary import LoadResult
 from workers.operations.core import Request
 from workers.operations.load import LoadOptions, ingest
+lazy from app.stack import servers
 
 MAX_UPLOAD_BYTES = 256 * 2**20
 
@@ -42,7 +43,7 @@ def load_uploads(options: LoadOptions, body_name: str = "upload") -> LoadResult:
             # The parts of an X archive need each other.
             uploads.append(replace(upload, beside=by_name.get))
             by_name[upload.name] = upload
-        result: Any = run(ingest, options, files=uploads)
+        result: Any = run(ingest, options, files=uploads, server=servers.importer())
     del result["rejects_file"]  # Only the command line writes one.
     return result
 
