@@ -27,6 +27,8 @@ for name in [name for name in os.environ if name.startswith("FLOCKGRAPH_")]:
 os.environ["FLOCKGRAPH_JETSTREAM_URL"] = "ws://127.0.0.1:9"
 # Only the tests of text use transformers, and those bring small ones.
 os.environ |= {"FLOCKGRAPH_TEXT_ENCODER": "none", "FLOCKGRAPH_TEXT_BERT": "none"}
+# Most models here are never asked for anything, so no process loads one ahead of its use.
+os.environ["FLOCKGRAPH_WARM_UP"] = "false"
 # No server here lives long enough to repay the optimising compiler. Without it Java keeps only
 # 48 MB for compiled code, and would compile Neo4j over and over.
 os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"

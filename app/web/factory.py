@@ -1,6 +1,6 @@
 from flask import Flask, request
 
-from app.web import errors, headers, metrics, pages, rest, traffic
+from app.web import errors, headers, metrics, pages, rest, traffic, warming
 from app.web.auth import admission, suspension
 from app.web.calls import MAX_JSON_BYTES, PREFIX
 from app.web.donation import views as donation
@@ -29,6 +29,7 @@ def create_app() -> Flask:
     for prefix in ("", PREFIX):
         app.add_url_rule(f"{prefix}/metrics", view_func=metrics.metrics)
     traffic.register(app)
+    warming.start(app.extensions["flockgraph"])
 
     @app.before_request
     def limit_open_pages() -> None:

@@ -15,11 +15,13 @@ from ml.core.registry import Registry, load
 from ml.core.results import Card
 from ml.core.task import Task
 from ml.core.training import train
+from ml.link.task import PairTask
 from ml.node.task import NodeTask
 from workers.learning import post_scores
 from workers.learning.node_scores import write_scores
 from workers.learning.plans import plan_for
 from workers.learning.tuning import OtherWorkers
+from workers.learning.warming import WarmUpSettings, warm_up
 
 
 def run(db: Database, job: Run) -> Card:
@@ -30,6 +32,10 @@ def run(db: Database, job: Run) -> Card:
     card = next((card for card in registry.cards() if card["job"] == job.id), None)
     card = card or _train(db, registry, task, snapshot, job)
     write_model(db, card)
+    # The other tasks' models are put to use below, which compiles all that they need.
+    if isinstance(task, PairTask) and WarmUpSettings().warm_up:
+        job.report("Preparing the model for its first calls")
+        warm_up(registry.store, snapshot, task, card["id"])
     challenge, active = card.get("challenge"), registry.active_models().get(task.name)
     # A challenger has not beaten a model that someone activated meanwhile.
     has_won = not challenge or (challenge["won"] and active in (challenge["against"], card["id"]))

@@ -217,6 +217,20 @@ def test_no_write_is_acknowledged_while_the_bookkeeping_is_read(db):
     assert len(db.read("SHOW CONSTRAINTS")) > 10
 
 
+def many_follows():
+    rows = pl.int_range(backlog.IMPORT_ROWS, eager=True)
+    return pl.DataFrame({"follower_id": rows // 1000, "followed_id": 1000 + rows % 1000})
+
+
+@pytest.mark.slow
+def test_a_large_first_upload_is_imported(cli, db, api):
+    rows, before = many_follows(), neo4j_pid(cli)
+    reply = api["writer"].post("/ingest?name=follows.csv", content=rows.write_csv(), timeout=600)
+    assert reply.json()["new"] == social_counts(db)["FOLLOWS"] == len(rows)
+    assert neo4j_pid(cli) != before
+    assert [job["state"] for job in api["reader"].get("/jobs").json()["jobs"]] == ["succeeded"]
+
+
 @pytest.mark.slow
 def test_a_killed_import_loses_nothing_and_runs_again(cli, db, api, tmp_path):
     def counts():
@@ -225,9 +239,8 @@ def test_a_killed_import_loses_nothing_and_runs_again(cli, db, api, tmp_path):
         except Unavailable:
             return None
 
-    rows = pl.int_range(backlog.IMPORT_ROWS, eager=True)
-    file = tmp_path / "follows.csv"
-    pl.DataFrame({"follower_id": rows // 1000, "followed_id": 1000 + rows % 1000}).write_csv(file)
+    rows, file = many_follows(), tmp_path / "follows.csv"
+    rows.write_csv(file)
     cli("saved", "save", "mine", "MATCH (u:User) RETURN count(u) AS users")
     command = [Path(sys.executable).with_name("flockgraph"), "load", file]
     with subprocess.Popen(command, env=os.environ | cli.env, stderr=subprocess.PIPE) as first:
