@@ -130,6 +130,14 @@ def test_cypher_examples_run(server):
     assert all(run_query(server, example).columns for example in examples)
 
 
+def test_declaring_operations_leaves_their_lazy_imports_alone():
+    code = (
+        "import sys, workers.operations.analyze.coordination, workers.operations.browse; "
+        "print({'polars', 'neo4j', 'numpy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
 def test_help_imports_nothing_heavy():
     code = (
         "import sys, app.cli.main; print({'torch', 'polars', 'neo4j', 'numpy'} & set(sys.modules))"

@@ -1,4 +1,4 @@
-"""Load each model as it becomes active, so that no request waits for that."""
+"""Import what requests use, and load each model as it becomes active, so that none waits."""
 
 import threading
 import time
@@ -11,12 +11,15 @@ from graph.core.errors import Problem
 from ml import tasks
 from ml.core.registry import Registry
 from workers.learning.warming import WarmUpSettings, warm_up
+from workers.operations.core.declaration import operations
 
 # Seconds between two looks at the store.
 PAUSE = 3
 
 
 def start(state: State) -> None:
+    for operation in operations().values():
+        _ = operation.result  # The modules that define a result do most of the work.
     # At the usual priority, since the threads that Polars and OpenMP start would inherit another.
     if WarmUpSettings().warm_up:
         threading.Thread(target=_watch, args=[state], daemon=True).start()

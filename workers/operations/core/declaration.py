@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from inspect import getdoc
+from types import FunctionType
 from typing import Any
-lazy from annotationlib import Format, get_annotations
+lazy from annotationlib import Format, call_annotate_function, get_annotations
 
 from pydantic import BaseModel
 
@@ -133,6 +134,9 @@ def _work(declared: Operation[Any], context: Context) -> Any:
 
 
 def _request_of(run: Callable[..., Any]) -> type[BaseModel]:
-    # Read as text, the annotations leave the lazy imports of the result's type alone.
-    name = get_annotations(run, format=Format.STRING).get("request")
+    # Even to give them as text, Python first evaluates the annotations, and with them the lazy
+    # imports of the result's type. Without the module's globals it cannot.
+    own: Any = run.__annotate__
+    blind = FunctionType(own.__code__, {}, closure=own.__closure__)
+    name = call_annotate_function(blind, Format.STRING).get("request")
     return getattr(sys.modules[run.__module__], name) if name else Request
