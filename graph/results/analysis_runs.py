@@ -21,6 +21,16 @@ lazy from graph.state.jobs import Run
 LATEST = "latest"
 # Rows in one transaction, and in one reply when all of a run is read.
 ROWS, PAGE = 10_000, 100_000
+_EACH_ROW = "UNWIND range(0, $row_count - 1) AS i"
+# Finding both ends for each pair would take three times as long as creating its edge.
+_EACH_PAIR = f"""
+    WITH run, COLLECT {{
+        UNWIND range(0, size($ids) - 1) AS place OPTIONAL MATCH (u:User {{id: $ids[place]}})
+        RETURN u ORDER BY place
+    }} AS users
+    {_EACH_ROW} WITH run, i, users[$source[i]] AS source, users[$target[i]] AS target
+    WHERE source IS NOT NULL AND target IS NOT NULL
+"""
 
 
 class StoredRun(TypedDict):
@@ -85,6 +95,7 @@ class Analysis[Stored: StoredRun]:
         """Store the job's run, in place of any with its slice and options. It shows only if whole.
 
         Each statement of `writes` runs for each row `i` of its frame, with `run` as the run's node.
+        Users' ids in the columns `source` and `target` become nodes of those names.
         """
         # An attempt that has lost its job to a later one matches nothing, and so changes nothing.
         match_run = f"MATCH (run:{self.label} {{id: $run, attempt: $attempt}})"
@@ -99,10 +110,10 @@ class Analysis[Stored: StoredRun]:
         db.write(start, parameters=parameters, summary=json.dumps(summary), **attempt)
         try:
             for cypher, rows in writes.items():
-                query = f"{match_run} UNWIND range(0, size(${rows.columns[0]}) - 1) AS i {cypher}"
+                query = f"{match_run} {_EACH_PAIR if 'source' in rows else _EACH_ROW} {cypher}"
                 for part in rows.iter_slices(ROWS):
                     job.report("Writing to the graph")
-                    changelog.locked(db, query, **part.to_dict(as_series=False), **attempt)
+                    changelog.locked(db, query, **_parameters(part), **attempt)
         except Exception:
             with suppress(Unavailable):  # The next run will sweep it up.
                 if db.read(f"{match_run} RETURN 1", **attempt):
@@ -123,6 +134,16 @@ class Analysis[Stored: StoredRun]:
         """The ids of the runs with the job's slice and options."""
         rows = db.values(f"MATCH (r:{self.label}) RETURN r.id, r.parameters")
         return [id for id, stored in rows if _key(json.loads(stored)) == _key(job.parameters)]
+
+
+def _parameters(rows: pl.DataFrame) -> dict[str, Any]:
+    """The columns as lists. `source` and `target` become places among the distinct `ids`."""
+    shared: dict[str, Any] = {"row_count": rows.height}
+    if "source" in rows:
+        ids = pl.concat([rows["source"], rows["target"]]).unique().sort()
+        rows = rows.with_columns(pl.col("source", "target").cast(pl.Enum(ids)).to_physical())
+        shared["ids"] = ids.to_list()
+    return rows.to_dict(as_series=False) | shared
 
 
 def _key(parameters: Mapping[str, Any]) -> dict[str, Any]:

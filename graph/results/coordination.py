@@ -137,9 +137,8 @@ def write_run(
         CREATE (u)-[:MEMBER_OF {run: $run, rank: $rank[i], weight: $weight[i]}]->(g)
     """
     coordination = """
-        MATCH (a:User {id: $source[i]}), (b:User {id: $target[i]})
-        CREATE (a)-[:COORDINATED_WITH {kind: $kind[i], weight: $weight[i], expected: $expected[i],
-            run: $run, group: $group[i], rank: $rank[i]}]->(b)
+        CREATE (source)-[:COORDINATED_WITH {kind: $kind[i], weight: $weight[i],
+            expected: $expected[i], run: $run, group: $group[i], rank: $rank[i]}]->(target)
     """
     writes = {
         f"CREATE (:CoordinationGroup {{run: $run, {properties}}})": groups,
