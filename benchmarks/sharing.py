@@ -17,7 +17,7 @@ ENGAGEMENTS, ROUNDS = 30_000, 100
 
 def main(engagements: int = ENGAGEMENTS) -> None:
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        list(pool.map(_train, [1_000] * 2))  # Imports and compiles.
+        list(pool.map(_train, [4_000] * 2))  # Imports and compiles.
         [alone], pair = (list(pool.map(_train, [engagements] * count)) for count in (1, 2))
     print("| Training | Time | CPU time | Against alone |\n|---|---|---|---|")
     for name, (seconds, cpu) in (("alone", alone), ("the slower of two at once", max(pair))):
