@@ -31,7 +31,7 @@ SECRETS = frozenset((SECRET_KEY, "FLOCKGRAPH_X_CLIENT_SECRET"))
 LOCAL_SETTINGS = tuple(
     f"FLOCKGRAPH_{start}"
     for start in (
-        *("HOME", "STUDY", "CACHE", "STORE", "SNAPSHOT_DIR"),
+        *("HOME", "STUDY", "CACHE", "STORE", "SNAPSHOT_DIR", "WARM_UP"),
         *("NEO4J_", "REDIS_", "WEB_", "X_PUBLIC_URL", "BACKUP_PASSPHRASE"),
     )
 )
