@@ -11,10 +11,11 @@ from graph.core.errors import NotReady
 from graph.ingest.batch import ACTIONS
 from ml.core.experiment import Benchmark
 from ml.core.results import Comparison
+from ml.core.wording import span_words
 from ml.forecast.examples import BAND_EDGES
 from ml.forecast.experiment import ForecastExperiment
 from ml.forecast.metrics import bootstrap, measure
-from ml.forecast.results import COLUMNS, span_words
+from ml.forecast.results import COLUMNS
 
 
 class ForecastBenchmark(Benchmark):

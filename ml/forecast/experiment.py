@@ -16,13 +16,13 @@ from ml.core.candidate import Report
 from ml.core.experiment import Experiment
 from ml.core.plan import Plan
 from ml.core.results import Card, Metrics
+from ml.core.wording import span_words
 from ml.forecast.cascades import profiles
 from ml.forecast.counts import engagements
 from ml.forecast.examples import Examples, Question, examples, posts_from
 from ml.forecast.labels import MIN_POSTS, Outcomes
 from ml.forecast.metrics import measure, skill_by_post
 from ml.forecast.model import ForecastModel, Setup, Tuning
-from ml.forecast.results import span_words
 
 TEST_SHARE = 0.15
 

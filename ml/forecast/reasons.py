@@ -10,10 +10,11 @@ import polars as pl
 from graph.core.clock import iso
 from graph.core.schema import MINUTE
 from graph.ingest.batch import ACTIONS
+from ml.core.wording import PLURALS, number_words, span_words
 from ml.forecast.corrections import Corrected
 from ml.forecast.inputs import Inputs
 from ml.forecast.model import ForecastModel
-from ml.forecast.results import PLURALS, ForecastReason, span_words
+from ml.forecast.results import ForecastReason
 
 # The groups of a model's inputs, then the public count that corrects it.
 GROUPS = ("pace", "engagers", "author", "content", "timing", "count")
@@ -79,16 +80,16 @@ def _evidence(group: str, action: str, row: dict[str, Any]) -> str:
         "engagers": (
             "who has engaged",
             {
-                "engagers_followers_count": "their usual followers",
-                "engagers_usual_size": "usual engagements on posts that they joined before",
+                "engagers_followers_count": "followers of a typical engager",
+                "engagers_usual_size": "engagements on a typical post that they engaged with",
             },
         ),
         "author": (
             "its author",
             {
                 "author_followers_count": "followers",
-                f"author_usual_{action}": f"usual {PLURALS[action]} in the graph",
-                "author_posts_in_day": "posts in the day before",
+                f"author_usual_{action}": f"{PLURALS[action]} in the graph of a typical earlier post",
+                "author_posts_in_day": "posts in the 24 hours before",
             },
         ),
         "content": (
@@ -106,7 +107,7 @@ def _evidence(group: str, action: str, row: dict[str, Any]) -> str:
         "count": ("its latest public count", {action: PLURALS[action]}),
     }[group]
     known = [
-        f"{words}: {row[name]:,.0f}"
+        f"{words}: {number_words(round(row[name], 1))}"
         for name, words in figures.items()
         if not isnan(row.get(name, nan))
     ]

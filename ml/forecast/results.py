@@ -5,9 +5,8 @@ from typing import Annotated, Any, NotRequired, TypedDict
 
 from pydantic import Field
 
-from graph.core.schema import DAY, HOUR, MINUTE
+from ml.core.wording import PLURALS
 
-PLURALS = {"like": "likes", "retweet": "retweets", "reply": "replies", "quote": "quotes"}
 # Each action's forecast, then the ends of its 80% interval.
 COLUMNS = tuple(action + end for action in PLURALS for end in ("", "_low", "_high"))
 
@@ -55,14 +54,6 @@ class Course(Forecasts):
     times: list[str]
     counted: Annotated[dict[str, list[float | None]], Field(description="What the graph has then.")]
     fan: Annotated[dict[str, list[float | None]], Field(description="By column, from `at` on.")]
-
-
-def span_words(span: float) -> str:
-    """Milliseconds as people say them, such as `10 minutes` or `1.5 days`."""
-    units = {"day": DAY, "hour": HOUR, "minute": MINUTE, "second": 1000}
-    unit = next((unit for unit, size in units.items() if span >= size), "second")
-    amount = round(float(span) / units[unit], 1)
-    return f"{amount:g} {unit}{'s' * (amount != 1)}"
 
 
 def leading_reasons(forecast: Mapping[str, Any]) -> list[str]:

@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from graph.core.schema import DAY, HOUR, MINUTE
+from graph.core.schema import DAY
 from graph.ingest.batch import ACTIONS
+from ml.core.wording import PLURALS, number_words, share_words, span_words, time_of_day
+from ml.link.audience.shortlist import EACH
+from ml.link.audience.walks import HISTORY
 from ml.link.model import Effects
 
 REASONS = 5
@@ -20,7 +23,7 @@ _OF = {
     "reverse": "by the author on the reader's tweets",
     "hashtag": "on tweets with these hashtags",
     "link": "on tweets with these links",
-    "domain": "on tweets that link to these domains",
+    "domain": "on tweets that link to these sites",
     "language": "on tweets in this language",
     "reader_language": "by the reader in this language",
 }
@@ -37,7 +40,6 @@ _SPANS = {
     "1d": "day",
     "7d": "week",
 }
-_PLURALS = {"like": "likes", "retweet": "retweets", "reply": "replies", "quote": "quotes"}
 
 # The first that matches a feature's whole name describes it; {0} and {1} are its groups.
 _PATTERNS = {
@@ -48,12 +50,12 @@ _PATTERNS = {
     "tweet_posts": "whether the tweet has been posted",
     "hashtag_posts": "earlier tweets with these hashtags",
     "link_posts": "earlier tweets with these links",
-    "domain_posts": "earlier tweets that link to these domains",
+    "domain_posts": "earlier tweets that link to these sites",
     "reader_language_posts": "tweets posted by the reader in this language",
     "reader_impressions": "tweets shown to the reader",
     "pair_impressions": "this author's tweets shown to the reader",
     f"{_KEY}_{_ACTION}_count": "earlier {1} {0}",
-    f"{_KEY}_{_ACTION}_rate": "{1} per impression {0}",
+    f"{_KEY}_{_ACTION}_rate": "the share of impressions that led to {1} {0}",
     f"{_KEY}_{_ACTION}_lift": "{1} per impression {0}, as a multiple of the usual",
     f"{_KEY}_impression_share": "the share of all impressions that were {0}",
     f"{_KEY}_impressions": "impressions {0}",
@@ -61,7 +63,11 @@ _PATTERNS = {
     f"{_KEY}_engagements_per_post": "engagements per post {0}",
     f"{_KEY}_engagements_(.+)": "engagements {0} in the last {1}",
     f"{_KEY}_seconds_since_engagement": "the time since the last engagement {0}",
-    f"{_WHO}_profile_(.+)_count": "the {0}'s {1} count",
+    f"{_WHO}_profile_followers_count": "the {0}'s followers",
+    f"{_WHO}_profile_following_count": "accounts that the {0} follows",
+    f"{_WHO}_profile_statuses_count": "tweets that the {0} has ever posted",
+    f"{_WHO}_profile_favourites_count": "likes that the {0} has ever given",
+    f"{_WHO}_profile_listed_count": "lists that the {0} is on",
     f"{_WHO}_profile_verified": "whether the {0} is verified",
     f"{_WHO}_profile_default_profile_image": "whether the {0} has the default picture",
     f"{_WHO}_follower_ratio": "the {0}'s followers per account followed",
@@ -76,95 +82,103 @@ _PATTERNS = {
     "reader_is_answered": "whether the tweet answers or quotes the reader",
     "reader_is_mentioned": "whether the tweet mentions the reader",
     "author_to_reader_followers": "the author's followers per follower of the reader",
-    "author_to_reader_account_days": "the time by which the author's account is the older one",
+    "author_to_reader_account_days": "when the reader joined, compared with the author",
     "tweet_public_(.+)_count": "the tweet's public {0} count",
     "tweet_is_(.+)": "whether the tweet is a {0}",
     "tweet_says_(.+)": "whether the tweet says “{0}”",
     "tweet_text_length": "the tweet's length in characters",
-    "tweet_(.+)_count": "the tweet's {0} count",
+    "tweet_token_count": "the tweet's length in word pieces",
+    "tweet_media_count": "pictures and videos in the tweet",
+    "tweet_(.+)_count": "{0}s in the tweet",
     "tweet_age_seconds": "the tweet's age",
     "tweet_age_(.+)": "the tweet's age in {0}",
     "tweet_created_hour": "the hour (UTC) at which the tweet was posted",
     "hour_of_day": "the hour of the day (UTC)",
-    "(hashtag|link)_lives_whole_days": "whether one of the tweet's {0}s has lived whole days",
-    "tweet_decayed_engagements_(.+)": "the tweet's recent engagements (halving every {0})",
-    "tweet_seconds_since_event_1": "the time since anything happened to the tweet",
-    "tweet_seconds_since_event_(.+)": "the time that the tweet's last {0} events took",
-    "tweet_graph_events_since_event_1": "events elsewhere since anything happened to the tweet",
-    "tweet_graph_events_since_event_(.+)": "events in the graph during the tweet's last {0}",
-    "tweet_events_in_last_(.+)": "the tweet's part in the graph's last {0} events",
-    "overlap_sum": "people shared by this audience and those of the reader's tweets",
-    "overlap_max": "the most people shared with the audience of one of the reader's tweets",
-    "overlap_tweets": "the reader's tweets that share an audience with this one",
-    "overlap_cosine_(sum|mean)": "this audience's likeness to those of the reader's tweets ({0})",
-    "overlap_cosine_max": "this audience's likeness to the closest of the reader's tweets",
-    "overlap_cosine_recent": "this audience's likeness to those of the reader's latest tweets",
-    "overlap_cosine_last": "this audience's likeness to that of the reader's last tweet",
+    "(hashtag|link)_lives_whole_days": "whether one of its {0}s returns at the same time of day",
+    "tweet_decayed_engagements_(.+)": "engagements on this tweet in roughly the last {0}",
+    "tweet_seconds_since_event_1": "the time since the tweet was posted or last engaged with",
+    "tweet_seconds_since_event_(.+)": "how long the tweet's last {0} engagements took",
+    "tweet_graph_events_since_event_1": "actions by anyone since the last one on this tweet",
+    "tweet_graph_events_since_event_(.+)": "actions by anyone during this tweet's last {0} engagements",
+    "tweet_events_in_last_(.+)": "actions on this tweet among the last {0} by anyone",
+    "overlap_sum": "engagements by this tweet's engagers on the reader's past tweets",
+    "overlap_max": "the most engagers shared with one of the reader's past tweets",
+    "overlap_tweets": "the reader's past tweets that share an engager with this one",
+    "overlap_cosine_sum": "engagers shared with the reader's past tweets, for their size",
+    "overlap_cosine_mean": "the share of engagers in common with the reader's average past tweet",
+    "overlap_cosine_max": "the share of engagers in common with the reader's closest past tweet",
+    "overlap_cosine_recent": "engagers shared with the reader's latest tweets",
+    "overlap_cosine_last": "the share of engagers in common with the reader's last tweet",
     "peers": "engagers who have engaged with the same tweets as the reader",
     "peer_share": "the share of engagers who have tweets in common with the reader",
-    "peer_strength_sum": "how much the engagers have in common with the reader",
-    "peer_strength_max": "how much the closest engager has in common with the reader",
-    "peer_strength_recent": "how much the latest engagers have in common with the reader",
+    "peer_strength_sum": "past tweets that the reader has in common with the engagers",
+    "peer_strength_max": "past tweets that the reader has in common with the closest engager",
+    "peer_strength_recent": "past tweets that the reader has in common with the latest engagers",
     "peer_most_shared": "the most tweets that one engager has in common with the reader",
     "peer_best_fraction": "the largest share of an engager's tweets that are the reader's too",
-    "peer_ahead_sum": "how often the reader has come after these engagers",
-    "peer_ahead_max": "how often the reader has come after one of these engagers",
-    "peer_ahead_recent": "how often the reader has come after the latest engagers",
-    "peer_seconds_since": "the time since someone like the reader engaged",
+    "peer_ahead_sum": "how often the reader engaged after these engagers on past tweets",
+    "peer_ahead_max": "how often the reader engaged after one of these engagers on past tweets",
+    "peer_ahead_recent": "how often the reader engaged after the latest engagers on past tweets",
+    "peer_seconds_since": "the time since someone who shares tweets with the reader engaged",
     "peer_best_seconds_since": "the time since the engager closest to the reader engaged",
-    "peer_author_strength": "how much the author has in common with the reader",
+    "peer_author_strength": "past tweets that the reader has in common with the author",
     "followed_in_audience": "engagers whom the reader follows",
     "followed_following_author": "accounts followed by the reader that follow the author",
     "history_tweets": "tweets that the reader has lately acted on",
-    "history_same_(.+)": "the share of the reader's tweets with the same {0}",
-    "history_shared_(.+)": "{0} in common with each of the reader's tweets",
-    "history_typical_audience": "the typical audience of the reader's tweets",
+    "(?:history_same|habit)_(author|language)": "the share of the reader's past tweets with this {0}",
+    "history_shared_hashtags": "hashtags in common with the reader's average past tweet",
+    "history_shared_domains": "linked sites in common with the reader's average past tweet",
+    "history_typical_audience": "the usual number of engagers on the reader's past tweets",
     "history_typical_tweet_age": "how old tweets tend to be when the reader acts on them",
-    "created_after_last_read": "the time by which the tweet is newer than the reader's last",
-    "created_after_last_action": "the time from the reader's last action to this tweet's posting",
+    "(?:created_after|newer_than)_last_read": "when it was posted, compared with the reader's last tweet",
+    "created_after_last_action": "when it was posted, compared with the reader's last action",
     "latest_engagers": "who engaged with the tweet last, and their ties to the reader",
     "latest_tweets": "what the reader acted on last, and its ties to this tweet",
-    "text_affinity_mean": "how like the reader's tweets the text is",
-    "text_affinity_max": "how like the closest of the reader's tweets the text is",
+    "text_affinity_mean": "the similarity of its wording to the reader's average past tweet",
+    "text_affinity_max": "the similarity of its wording to the reader's closest past tweet",
     "(?:hashed_)?text_[0-9]+": "the tweet's wording",
-    "hashed_(.+)_[0-9]+": "the {0}'s hashed attributes",
+    "hashed_tweet_[0-9]+": "the tweet's type, language, hour and attachments",
+    "hashed_(.+)_[0-9]+": "the {0}'s profile",
     "language_is_(.+)": "whether the tweet's language is {0}",
-    "sign_all": "all signs of interest together",
-    "sign_active_lately": "the reader's activity in the last minutes",
-    "sign_active_today": "the reader's activity in the last day",
-    "sign_author_audience": "the reader's past with this author",
-    "sign_hashtag_audience": "the reader's past with these hashtags",
-    "sign_follower|followed_engagers": "the reader's follows of the author and recent engagers",
-    "sign_walk": "the tweets that lead from the audience so far to the reader",
-    "likeness": "how much the reader's tweets have in common with this one's audience",
-    "sign_comes_(after|before|with)": "how often the reader has come {0} the latest engagers",
-    "sign_comes_next": "how often the reader has come right after the last engager",
-    "sign_lag_match": "how often the reader has followed these engagers after as long a wait",
-    "sign_due": "how well this moment fits the reader's past delays after these engagers",
-    "sign_place_match": "how often the reader has come as many places after these engagers",
+    "sign_all_rank": "the reader's recent activity and ties to the author and engagers",
+    "sign_active_lately_rank": "the reader's activity in the last 10 minutes or so",
+    "sign_active_today_rank": "the reader's activity in the last day or so",
+    "sign_author_audience_rank": "the reader's past engagements with this author",
+    "sign_hashtag_audience_rank": "the reader's past engagements with these hashtags",
+    "sign_follower_rank": "how many of the author and latest engagers the reader follows",
+    "sign_walk_rank": "past tweets that the reader has in common with the author and engagers",
+    "sign_comes_(after|before)_rank": "how often the reader engaged shortly {0} these engagers",
+    "sign_comes_with_rank": "how often the reader engaged in the same minute as these engagers",
+    "sign_comes_next_rank": "how often the reader was the very next after the last engager",
+    "sign_lag_match_rank": "how often the reader engaged about this long after these engagers",
+    "sign_due_rank": "how often the reader engaged just this long after these engagers",
+    "sign_place_match_rank": "how often the reader engaged this many turns after these engagers",
+    "likeness_share": "the share of the reader's past tweets that the author or an engager acted on",
+    "followed_engagers": "recent engagers whom the reader follows",
     "reader_seconds_since_action_1": "the time since the reader's last action",
-    "reader_seconds_since_action_(.+)": "the time that the reader's last {0} actions took",
-    "reader_graph_events_since_action": "events elsewhere since the reader's last action",
-    "reader_seconds_active": "the time that the reader's latest actions span",
+    "reader_seconds_since_action_(.+)": "how long the reader's last {0} actions took",
+    "reader_graph_events_since_action": "actions by anyone since the reader's last one",
+    "reader_seconds_active": f"how long the reader's last {HISTORY} actions or fewer took",
     "reader_actions_since_posting": "actions by the reader since the tweet was posted",
     "reader_actions_since_engagement": "actions by the reader since the tweet's last engagement",
-    "newer_than_last_read": "the time by which the tweet is newer than the reader's last",
-    "habit_pause": "how usual a pause of this length is for the reader",
-    "habit_time_of_day": "how often the reader has acted at this time of day",
-    "habit_minute_of_.+": "how well the minute fits the reader's rhythm",
-    "habit_tweet_age.*": "how usual a tweet of this age is for the reader",
-    "habit_place.*": "how usual an audience of this size is for the reader",
-    "habit_lull": "how usual a tweet with this pace is for the reader",
-    "habit_author": "the share of the reader's tweets with the same author",
-    "habit_author_recent": "how lately the reader has engaged with this author",
-    "habit_language": "the share of the reader's tweets with the same language",
+    "habit_pause": "the share of the reader's pauses that were about as long as this one",
+    "habit_time_of_day": "past actions by the reader at about this time of day",
+    "habit_minute_of_hour": "past actions by the reader at about this minute of the hour",
+    "habit_minute_of_ten": "the share of the reader's actions that fit a 10-minute timer due now",
+    "habit_tweet_age": "the share of the reader's actions on tweets of about this age",
+    "habit_place": "the share of the reader's actions on tweets with about this many engagers",
+    "habit_lull": "the share of the reader's actions on tweets that had been this quiet",
+    "habit_tweet_age_ratio": "the tweet's age, as a multiple of the reader's usual",
+    "habit_place_ratio": "the tweet's engagers so far, as a multiple of the reader's usual",
+    "habit_author_recent": "engagements by the reader with this author in roughly the last hour",
 }
-# Their values mean nothing to a reader.
+# Weighted sums and codes, whose values mean nothing to a reader.
 _OPAQUE = re.compile(
-    "(hashed|latest|sign)_.*|text_[0-9]+|likeness|followed_engagers|habit_(?!author$|language).*"
-    "|(overlap_cosine|peer_strength|peer_ahead)_.*|peer_author_strength"
+    "(hashed|latest|peer_strength|peer_ahead)_.*|text_[0-9]+|followed_engagers"
+    "|overlap_cosine_(sum|recent)|peer_author_strength"
 )
-_UNITS = {"year": 365 * DAY, "day": DAY, "hour": HOUR, "minute": MINUTE, "second": 1000}
+# Means of logarithms.
+_LOGARITHMIC = re.compile("history_typical_.*|habit_.*_ratio")
 
 
 def describe(feature: str) -> str:
@@ -173,7 +187,7 @@ def describe(feature: str) -> str:
         if match := re.fullmatch(pattern, feature):
             groups = list(match.groups())
             if "of" in match.groupdict():
-                groups = [_OF[groups[0]], *(_PLURALS.get(group, group) for group in groups[1:])]
+                groups = [_OF[groups[0]], *(PLURALS.get(group, group) for group in groups[1:])]
             return words.format(*(_SPANS.get(group, group) for group in groups))
     return feature
 
@@ -204,29 +218,26 @@ def _reason(feature: str, words: str, value: float, log_odds: float) -> dict[str
 
 
 def _shown(feature: str, words: str, value: float) -> str:
-    """A feature's value in the units that people use for it."""
+    """A feature's value in the units that people use for it, which its words tell."""
     if np.isnan(value):
-        return "unknown"
+        if words.startswith("the time since"):
+            return "there was none"
+        return "there were too few" if "_since_" in feature else "unknown"
     if words.startswith("whether"):
         return "yes" if value else "no"
     if "_feature_" in feature:
         return f"{value:g}"
-    if feature.startswith("history_typical"):  # These are means of logarithms.
+    if feature.endswith("_rank"):
+        return f"number {value + 1:.0f} among all accounts" if value < EACH else "little or none"
+    if _LOGARITHMIC.fullmatch(feature):
         value = float(np.exp(value))
-    if feature.endswith("account_days"):
-        return _span(value * DAY)
-    if words.startswith(("the time", "how old")) or feature == "tweet_age_seconds":
-        return _span(value * 1000)
+    millis = abs(value) * (DAY if feature.endswith("account_days") else 1000)
+    if words.startswith("when"):
+        return f"{span_words(millis)} {'earlier' if value < 0 else 'later'}"
+    if words.startswith(("the time", "the age", "how long", "how old")) or "age_seconds" in feature:
+        return span_words(millis)
     if words.startswith("the hour"):
-        return f"{int(value):02}:{int(value % 1 * 60):02}"
-    if words.startswith(("the share", "the largest share")):
-        return f"{value:.0%}" if value >= 0.1 else f"{value:.1%}"
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-
-def _span(millis: float) -> str:
-    """A time in the largest unit of which it has at least two, such as "90 minutes"."""
-    for unit, length in _UNITS.items():
-        if abs(millis) >= 2 * length:
-            return f"{millis / length:.0f} {unit}s"
-    return "under 2 seconds"
+        return time_of_day(value)
+    if words.startswith(("the share", "the largest share", "the similarity")):
+        return share_words(value)
+    return number_words(value)

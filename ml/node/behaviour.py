@@ -30,21 +30,21 @@ _PER_POST = {
     "is_reply": "replies",
 }
 _TIMING = {
-    "median_gap": "usual seconds between actions",
-    "burstiness": "burstiness of its actions",
+    "median_gap": "usual pause between actions",
+    "burstiness": "rhythm of its actions, from -1 for even to 1 for bursts",
     "clockwork": "share of evenly spaced actions",
-    "no_sleep": "activity in its quietest hours",
+    "no_sleep": "share of its average activity kept up in its 6 quietest hours",
 }
 WORDS = {
     **{f"graph_{name}": f"{words} in the graph" for name, words in _TIES.items()},
     "graph_posts": "posts in the graph",
     "graph_likes": "likes in the graph",
-    "graph_ties": "ties in the graph",
+    "graph_ties": "follows, retweets, replies and mentions in the graph",
     "mutual_share": "share of its follows that are returned",
     "retweet_share": "share of retweets in what it does",
-    "retweet_variety": "authors per retweet",
+    "retweet_variety": "different authors per retweet",
     "text_variety": "share of its posts that differ",
-    "clients": "clients that it posts with",
+    "clients": "apps that it posts with",
     **{f"post_{name}": f"{words} per post" for name, words in _PER_POST.items()},
     **_TIMING,
 }

@@ -3,10 +3,10 @@
 import numpy as np
 
 from graph.core.schema import ACTION_EDGES, DAY, HOUR, UNDATED
-from graph.ingest.batch import ACTIONS
 from graph.ingest.fields import HISTORY
 from graph.snapshot.arrays import FACTS
 from graph.snapshot.files import Snapshot
+from ml.core.wording import PLURALS
 
 _FACTS = {
     "is_reply": "a reply",
@@ -17,12 +17,12 @@ _FACTS = {
     "mention_count": "mentions",
     "media_count": "pictures and videos",
 }
-RECEIVED = {f"received_{action}": f"{action} count in the graph" for action in ACTIONS}
+RECEIVED = {f"received_{action}": f"{words} in the graph" for action, words in PLURALS.items()}
 WORDS = {
     **_FACTS,
     **{name: f"public {name.replace('_', ' ')}" for name in HISTORY["Tweet"]},
     **RECEIVED,
-    "hour": "hour of posting, in UTC",
+    "hour": "time of posting, in UTC",
 }
 
 

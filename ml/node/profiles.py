@@ -27,7 +27,7 @@ def _ratio(above: str, below: str) -> pl.Expr:
 # Each input's words, and its value from the columns of `_fields`.
 INPUTS: dict[str, tuple[str, pl.Expr]] = {
     **{name: (words, pl.col(name)) for name, words in _COUNTS.items()},
-    "age": ("age in days", pl.col("age")),
+    "age": ("age of the account", pl.col("age")),
     "is_verified": ("verified", pl.col("verified")),
     "is_protected": ("protected", pl.col("protected")),
     "is_pictureless": ("default picture", pl.col("default_profile_image")),
@@ -35,7 +35,7 @@ INPUTS: dict[str, tuple[str, pl.Expr]] = {
     "is_located": ("a location given", pl.col("location").str.len_chars() > 0),
     "is_linked": ("a link in the profile", pl.col("url").str.len_chars() > 0),
     **{
-        f"{name}_per_day": (f"{words}, per day of age", _ratio(name, "age"))
+        f"{name}_per_day": (f"{words}, per day since it joined", _ratio(name, "age"))
         for name, words in _COUNTS.items()
     },
     "follower_ratio": ("followers per account followed", _ratio("followers", "following")),

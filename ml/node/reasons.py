@@ -8,6 +8,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
+from graph.core.schema import DAY
+from ml.core.wording import number_words, share_words, span_words, time_of_day
 from ml.node import inputs
 from ml.node.model import NodeModel
 from ml.node.neighbourhood import Neighbourhood, Nodes
@@ -19,6 +21,8 @@ ORDERS = 6
 REASONS, NEIGHBOURS = 6, 5
 # In log-odds.
 MIN_EFFECT = 0.01
+# The inputs that are lengths of time, each with its unit.
+_MILLISECONDS = {"age": DAY, "median_gap": 1000}
 
 
 def shapley_values(
@@ -54,8 +58,8 @@ def reasons(
         labels = neighbourhood.subgraph.labels[neighbourhood.subgraph.numbers[row.indices]]
         known = int(np.isfinite(labels).sum())
         alike = np.count_nonzero(labels == favoured)
-        share = f" ({setup.classes[favoured]} among the labelled: {alike} of {known})"
-        facts.append(RELATIONS[name].capitalize() + (share if known else ""))
+        share = f"{alike} of the {known} with a label: {setup.classes[favoured]}"
+        facts.append(f"{RELATIONS[name].capitalize()} ({share if known else 'what they are like'})")
     further = model.evidence(neighbourhood, contrast)
     effects = np.append(
         shapley_values(model, neighbourhood, contrast), [r["effect"] for r in further]
@@ -120,10 +124,16 @@ def _fact(name: str, value: float, typical: float) -> str:
     words = words if inputs.is_loaded(name) else words[0].upper() + words[1:]
     if np.isnan(value):
         return f"{words} (not known)"
-    if name.removeprefix(inputs.AUTHOR).startswith("is_"):
+    name = name.removeprefix(inputs.AUTHOR)
+    if name.startswith("is_"):
         return f"{words} ({'yes' if value else 'no'})"
-    return f"{words} ({_number(value)}, typically {_number(typical)})"
+    return f"{words} ({_shown(name, value)}, typically {_shown(name, typical)})"
 
 
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+def _shown(name: str, value: float) -> str:
+    """An input's value in the units that people use for it."""
+    if name in _MILLISECONDS:
+        return span_words(value * _MILLISECONDS[name])
+    if name == "hour":
+        return time_of_day(value)
+    return (share_words if inputs.words(name).startswith("share of") else number_words)(value)

@@ -7,7 +7,8 @@ lazy import polars as pl
 
 from graph.core.clock import to_millis
 from graph.snapshot.slice import Time
-from ml.forecast.results import Course, Forecasts, span_words
+from ml.core.wording import span_words
+from ml.forecast.results import Course, Forecasts
 from ml.tasks.popularity import TASK
 from workers.operations._scoring import Draft
 from workers.operations.core import Context, Id, RemoteLimit, Request, Role, operation

@@ -2,7 +2,8 @@ from typing import Any
 
 from app.cli.commands import prints
 from app.cli.common import note, print_table
-from ml.forecast.results import PLURALS, leading_reasons
+from ml.core.wording import PLURALS
+from ml.forecast.results import leading_reasons
 from workers.operations.rising import rising
 
 

@@ -9,7 +9,8 @@ from app.web.pages import browse, charts
 from app.web.pages.site import answer, page, site
 from app.web.pages.slices import slice_in_address
 from graph.core.errors import NotReady
-from ml.forecast.results import PLURALS, Course
+from ml.core.wording import PLURALS
+from ml.forecast.results import Course
 from ml.tasks import engagement, popularity
 from workers.operations.audience import DraftAudience
 from workers.operations.forecast import forecasts, tweet_forecast

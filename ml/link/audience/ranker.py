@@ -41,8 +41,6 @@ TREES = {
     "feature_fraction": 0.25,
     "extra_trees": True,
 }
-# Inputs that differ only in this are one reason.
-_FORM = re.compile("^(likeness|sign_walk|sign_.+(?=_(?:sum|rank|share)$)).*")
 
 
 @dataclass(frozen=True)
@@ -94,10 +92,10 @@ class AudienceRanker:
     def effects(self, snapshot: Snapshot, pairs: Pairs) -> Effects:
         values = self._inputs(snapshot, pairs)
         shap = np.array([b.predict(values, pred_contrib=True) for b in self._boosters])[:, :, :-1]
-        groups = [_FORM.sub(r"\1", name) for name in self.names]
-        names, first, group = np.unique(groups, return_index=True, return_inverse=True)
-        log_odds = (shap[0] + shap[1:]) @ np.eye(len(names))[group]
-        return Effects(names.tolist(), values[:, first], log_odds)
+        names, group = np.unique(list(map(_reported_as, self.names)), return_inverse=True)
+        columns, unknown = dict(zip(self.names, values.T, strict=True)), np.full(len(pairs), np.nan)
+        shown = np.column_stack([columns.get(name, unknown) for name in names])
+        return Effects(names.tolist(), shown, (shap[0] + shap[1:]) @ np.eye(len(names))[group])
 
     def dump(self) -> Files:
         state = {"inputs": self.names, "trees": [trees.text for trees in self.trees]}
@@ -125,3 +123,10 @@ class AudienceRanker:
         affinity = np.full((len(pairs), len(of_text)), np.nan, np.float32)
         affinity[read] = inputs.compute(snapshot, pairs[read], of_text, self.text, False)
         return np.hstack([values, affinity])
+
+
+def _reported_as(name: str) -> str:
+    """The forms of one input make one reason, under the form whose value is easiest to read."""
+    if name.startswith("likeness"):
+        return "likeness_share"
+    return re.sub("^(sign_walk|sign_.+(?=_)).*", r"\1_rank", name)
