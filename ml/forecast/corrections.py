@@ -13,6 +13,7 @@ from graph.ingest.batch import ACTIONS
 from graph.snapshot.files import Snapshot
 from ml.forecast.counts import engagements, public_counts
 from ml.forecast.examples import Question
+from ml.forecast.intervals import with_whole_ends
 from ml.forecast.model import Forecasts
 
 
@@ -66,4 +67,4 @@ def _to_come(prior: np.ndarray, count: np.ndarray, share: np.ndarray) -> np.ndar
     expected, left = prior[:, :1] + 0.1, 1 - share.clip(0, 1)[:, None]
     mean = left * expected * (1 + count[:, None]) / (1 + expected * (1 - left))
     spread = ((1 + prior) / (1 + prior[:, :1])) ** ((1 + left) / 2)
-    return np.where(left > 0, (1 + mean) * spread - 1, 0).clip(0)
+    return with_whole_ends(*np.where(left > 0, (1 + mean) * spread - 1, 0).clip(0).T)

@@ -21,9 +21,14 @@ def counts_after(growth: np.ndarray, so_far: np.ndarray) -> np.ndarray:
 def with_interval(growth: np.ndarray, so_far: np.ndarray, knots: Knots) -> np.ndarray:
     """Counts [rows, 3]: the forecast, then the low and the high end."""
     levels, *offsets = knots
-    forecast = counts_after(growth, so_far)
-    low, high = (counts_after(growth + np.interp(growth, levels, o), so_far) for o in offsets)
-    ends = np.minimum(low.round(), np.floor(forecast)), np.maximum(high.round(), forecast)
+    ends = (counts_after(growth + np.interp(growth, levels, o), so_far) for o in offsets)
+    return with_whole_ends(counts_after(growth, so_far), *ends)
+
+
+def with_whole_ends(forecast: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """[rows, 3], with ends that a count can be: at least the whole numbers around the forecast."""
+    shown = forecast.round(2)
+    ends = np.minimum(low.round(), np.floor(shown)), np.maximum(high.round(), np.ceil(shown))
     return np.column_stack([forecast, *ends])
 
 

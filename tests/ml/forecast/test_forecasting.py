@@ -14,6 +14,7 @@ from ml.core.selection import Trials
 from ml.core.training import train
 from ml.forecast.examples import posts_from
 from ml.forecast.forecaster import REQUEST, Forecaster
+from ml.forecast.intervals import growth_to, with_interval
 from ml.forecast.labels import Outcomes
 from ml.forecast.results import COLUMNS
 from ml.tasks.popularity import TASK
@@ -115,6 +116,13 @@ def test_a_forecast_is_never_below_what_has_happened(graph, models):
         assert (so_far <= rows["retweet_low"]).all()
         assert rows["retweet"].is_between(rows["retweet_low"], rows["retweet_high"]).all()
         assert rows["like"].is_null().all()
+
+
+def test_an_interval_has_whole_ends_and_room_above_any_forecast_of_growth():
+    # Errors that would put the upper end below the forecast, as where most posts get no more.
+    knots, so_far = [[0], [-9], [-1]], np.array([0, 2, 2])
+    counts = with_interval(growth_to(np.array([0.35, 3.4, 2]), so_far), so_far, knots)
+    np.testing.assert_allclose(counts, [[0.35, 0, 1], [3.4, 2, 4], [2, 2, 2]])
 
 
 def test_rows_without_a_plain_forecast_say_why(graph, models):
