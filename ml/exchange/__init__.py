@@ -86,7 +86,7 @@ def _require_portable(card: Card, files: Files) -> None:
         other = next(name for name in models.favourites if not models.kind(name).tie)
         raise Problem(
             f"This {card['name']} model cannot go to another study, since {tie}; "
-            f"train one with `--model {other}`."
+            f"`flockgraph train {card['task']} --model {other}` makes one that can."
         )
 
 

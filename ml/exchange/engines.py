@@ -39,7 +39,7 @@ def portable_files(predictor: Any, snapshot: Snapshot) -> Files:
     if isinstance(predictor, Classifier):
         model = copy(predictor.model)
         model.setup = replace(model.setup, epoch=profiles.newest_time(snapshot))
-        predictor = Classifier(predictor.task, model, labels={})
+        predictor = replace(predictor, model=model, labels={}, held_out=None)
     return predictor.dump()
 
 

@@ -36,6 +36,8 @@ class Classifier:
     labels: dict[str, int]
     # What shares are corrected by. The first stored models lack it.
     held_out: HeldOut | None = None
+    # The share of each probability that is spread evenly over the classes.
+    doubt: float = 0
 
     @property
     def classes(self) -> Sequence[str]:
@@ -49,8 +51,12 @@ class Classifier:
         setup, chances = self.model.setup, np.full((len(numbers), len(self.classes)), np.nan)
         if (known := is_known(snapshot, numbers, setup.entity, setup.expected, setup.epoch)).any():
             logits = self.model.logits(self.neighbourhood(snapshot, numbers[known]))
-            chances[known] = softmax(logits, axis=1)
+            chances[known] = self.chances(logits)
         return chances.round(DIGITS)
+
+    def chances(self, logits: np.ndarray) -> np.ndarray:
+        """The probabilities for calibrated logits [rows, classes]. Doubt changes no ranking."""
+        return (1 - self.doubt) * softmax(logits, axis=1) + self.doubt / len(self.classes)
 
     def scores(self, snapshot: Snapshot, numbers: np.ndarray) -> np.ndarray:
         """The probability [numbers] of the last class, such as `bot`."""
@@ -63,10 +69,8 @@ class Classifier:
         is_scored, size = ~np.isnan(probabilities[:, 0]), len(self.classes)
         if not (self.held_out and is_scored.any()):
             return []
-        labels, probabilities = (
-            fitted_labels(self, snapshot)[numbers[is_scored]],
-            probabilities[is_scored],
-        )
+        labels = fitted_labels(self, snapshot)[numbers[is_scored]]
+        probabilities = probabilities[is_scored]
         known = np.bincount(labels[~np.isnan(labels)].astype(int), minlength=size)
         figures = corrected_shares(self.held_out, probabilities[np.isnan(labels)], known)
         counts = np.bincount(likeliest(probabilities), minlength=size).tolist()
@@ -89,7 +93,12 @@ class Classifier:
 
     def dump(self) -> Files:
         setup = asdict(self.model.setup)
-        state = {"setup": setup, "labels": self.labels, "held_out": self.held_out}
+        state = {
+            "setup": setup,
+            "labels": self.labels,
+            "held_out": self.held_out,
+            "doubt": self.doubt,
+        }
         return {STATE_FILE: json.dumps(state).encode()} | nested("model", self.model.dump())
 
     @classmethod
@@ -101,7 +110,9 @@ class Classifier:
             setup |= {"positives": task.positives}
         model = task.models.kind(card["name"])(Setup(**setup), card["settings"])
         model.restore(within(files, "model"))
-        return cls(task, model, state["labels"], held_out and HeldOut(*held_out))
+        return cls(
+            task, model, state["labels"], held_out and HeldOut(*held_out), state.get("doubt", 0)
+        )
 
 
 def profile_fields(snapshot: Snapshot, users: np.ndarray) -> list[str]:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 from scipy.special import softmax
@@ -91,7 +91,7 @@ class NodeExperiment(Experiment[NodeModel]):
         new = self.train.where(is_new)
         return (
             "log-likelihood",
-            log_likelihood(new.labels, softmax(model.out_of_fold[is_new], axis=1)),
+            log_likelihood(new.labels, self.predictor(model).chances(model.out_of_fold[is_new])),
             log_likelihood(new.labels, self._probabilities(champion, new.numbers)),
         )
 
@@ -108,12 +108,13 @@ class NodeExperiment(Experiment[NodeModel]):
 
     def card(self) -> Card:
         plan, fitted = self.plan, len(self.train.numbers)
+        until = plan.until or self.setup.epoch  # 0 in a graph without any time.
         return {
             "calibrated": True,
             "setup": {"seed": plan.seed},
             "data": {
                 "since": plan.since and iso(plan.since),
-                "until": iso(plan.until or self.setup.epoch),
+                "until": iso(until) if until else None,
                 "entity": self.task.entity,
                 "classes": list(self.task.classes),
                 "labels": self.train.class_sizes(self.task),
@@ -132,8 +133,12 @@ class NodeExperiment(Experiment[NodeModel]):
 
     def predictor(self, model: NodeModel) -> Classifier:
         labels = dict(zip(self._digests(), self.train.labels.tolist(), strict=True))
-        held_out = HeldOut.of(self.train.labels, softmax(model.out_of_fold, axis=1))
-        return Classifier(self.task, model, labels, held_out)
+        # Laplace's rule of succession: n labels without an error warrant (n + 1) / (n + 2).
+        # The score of a positive class stays as it is, since users keep thresholds on it.
+        doubt = 0 if self.task.positive else 2 / (len(labels) + 2)
+        classifier = Classifier(self.task, model, labels, doubt=doubt)
+        held_out = HeldOut.of(self.train.labels, classifier.chances(model.out_of_fold))
+        return replace(classifier, held_out=held_out)
 
     def _digests(self) -> list[str]:
         return digests(self.snapshot, self.task.entity, self.train.numbers)

@@ -70,7 +70,7 @@ def file(tmp_path_factory):
 def every_model():
     for task in ("bots", "camp", "engagement", "popularity"):
         for name in (Labels("camp") if task == "camp" else tasks.get(task)).models.names():
-            is_usual = (task, name) == ("bots", "stack")
+            is_usual = (task, name) in {("bots", "stack"), ("camp", "linear")}
             yield pytest.param(task, name, marks=() if is_usual else pytest.mark.slow)
 
 
@@ -78,8 +78,10 @@ def every_model():
 def test_a_model_travels_without_any_id_or_says_why_not(tmp_path, task, name):
     task = task_of(task)
     if tie := task.models.kind(name).tie:
-        with pytest.raises(Problem, match=f"cannot go to another study, since {tie}"):
+        with pytest.raises(Problem, match=f"cannot go to another study, since {tie}") as refusal:
             exported(tmp_path, task, name)
+        other = "forest" if task.name == "camp" else "graph-gbt"
+        assert f"`flockgraph train {task.name} --model {other}`" in str(refusal.value)
         assert (task.name, name) != ("bots", "stack")
         return
     card, path = exported(tmp_path, task, name)

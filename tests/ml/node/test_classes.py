@@ -9,12 +9,14 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from app.output import report
+from examples.simulated.snapshots import snapshot_from
 from graph.core.errors import NotReady
 from graph.snapshot.build import build
 from graph.snapshot.tables import Tables
 from ml.core.evaluation import evaluate
 from ml.core.plan import Plan
 from ml.core.training import train
+from ml.exchange.engines import portable_files
 from ml.node import reasons, shares
 from ml.node.edges import edges, ids
 from ml.node.label_models import MODELS, linear
@@ -122,6 +124,24 @@ def test_a_slice_selects_the_posts_to_learn_from(camps):
     chosen = np.sort(camps.tweets(task.rows["id"][:25]))
     card, _ = train(task, camps, Plan("prior", tweets=chosen))
     assert card["data"]["rows"]["fitted"] == 25
+
+
+def test_forty_labels_warrant_no_certainty_and_the_doubt_changes_no_order(camps):
+    card, classifier = train(task_of(camps, "user"), camps, plan("linear"))
+    users = np.arange(len(camps.user_ids))
+    chances = classifier.probabilities(camps, users)
+    undoubted = replace(classifier, doubt=0).probabilities(camps, users)
+    assert undoubted.max() > 0.99
+    np.testing.assert_allclose(chances, (40 * undoubted + 2 / 3) / 42, atol=2e-6)
+    exported = Labels("camp").restore(card, portable_files(classifier, camps))
+    assert exported.doubt == pytest.approx(2 / 42)
+
+
+def test_a_model_of_undated_data_has_no_until():
+    rows = pl.DataFrame({"id": [f"u{n}" for n in range(20)], "label": ["a", "bb"] * 10})
+    undated = snapshot_from({"tweets": rows.select("id", author_id="id", text="label")})
+    task = Labels("camp", "user", ["a", "bb"], rows.with_columns(split=None, group=None))
+    assert train(task, undated, plan("prior"))[0]["data"]["until"] is None
 
 
 def test_reasons_name_the_telling_words_and_add_up(camps):
