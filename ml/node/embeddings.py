@@ -11,6 +11,7 @@ from scipy.sparse import csr_array, eye_array, hstack
 lazy from sklearn.utils.extmath import randomized_svd
 
 from graph.snapshot.files import Snapshot
+from graph.text.stop_words import is_stop_word
 from graph.text.words import words
 from ml.node.edges import NODE_TYPES, adjacency, ids, once_a_snapshot
 
@@ -19,6 +20,8 @@ type Basis = Literal["ties", "words"]
 WIDTH = 128
 # The directions are fitted to so many rows, and to so many of the commonest columns.
 FITTED_ROWS, FITTED_COLUMNS = 100_000, 100_000
+# Stop words are common, so this many rows show them all.
+LANGUAGE_ROWS = 20_000
 
 
 @once_a_snapshot
@@ -38,10 +41,8 @@ def svd(snapshot: Snapshot, entity: str, by: str, /) -> tuple[csr_array, np.ndar
     rows, _ = tfidf(snapshot, entity, by)
     uses = np.bincount(rows.indices, minlength=rows.shape[1])
     rows = rows[:, np.sort(np.argsort(-uses, kind="stable")[:FITTED_COLUMNS])]
-    directions, strengths = (
-        np.zeros((rows.shape[1], WIDTH), np.float32),
-        np.zeros(WIDTH, np.float32),
-    )
+    directions = np.zeros((rows.shape[1], WIDTH), np.float32)
+    strengths = np.zeros(WIDTH, np.float32)
     if rows.nnz:
         filled = np.flatnonzero(np.diff(rows.indptr))
         sample = rows[np.random.default_rng(0).permutation(filled)[:FITTED_ROWS]]
@@ -66,6 +67,28 @@ def tfidf(snapshot: Snapshot, entity: str, by: str, /) -> tuple[csr_array, pl.Se
     rows.data = np.log1p(rows.data) * rarity[rows.indices]
     rows.data /= np.sqrt((rows * rows).sum(axis=1)).repeat(np.diff(rows.indptr))
     return rows.astype(np.float32), names[shared]
+
+
+@once_a_snapshot
+def is_telling(snapshot: Snapshot, entity: str, by: str, /) -> np.ndarray:
+    """bool [terms of `tfidf`]: which are worth showing, as they are not mostly stop words."""
+    rows, names = tfidf(snapshot, entity, by)
+    if by != "words" or not rows.nnz:
+        return np.ones(len(names), bool)
+    sample = rows[:: 1 + rows.shape[0] // LANGUAGE_ROWS].tocoo()
+    languages = pl.repeat(None, sample.shape[0], eager=True)
+    votes = np.where(is_stop_word(names, sample.row, sample.col, languages), -1, 1)
+    return np.bincount(sample.col, votes, len(names)) >= 0
+
+
+def readable(snapshot: Snapshot, term: str) -> str:
+    """A term of `tfidf` as people write it."""
+    kind, _, key = term.partition(":")
+    if kind == "user" and key:
+        number = int(snapshot.users(pl.Series([key]))[0])
+        handles = snapshot.tables.nodes["User"]["screen_name"]
+        return f"@{handles[number]}" if number < len(handles) and handles[number] else term
+    return {"hashtag": f"#{key}", "link": key}.get(kind, term) if key else term
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ lazy from graph.query.handles import id_of
 lazy from graph.snapshot.files import Snapshot
 lazy from graph.snapshot.tables import locate
 lazy from ml.analyses.similar.cache import index_with
+lazy from ml.node.embeddings import readable
 
 # The seconds that a request waits for the first vectors.
 PATIENCE = 20
@@ -77,19 +78,9 @@ def _similar(
             "id": other,
             "similarity": similarity,
             "caption": captions[number],
-            "shared": [_readable(snapshot, term) for term in shared],
+            "shared": [readable(snapshot, term) for term in shared],
         }
         for (other, similarity, shared), number in zip(matches, numbers.tolist(), strict=True)
         if number < nodes.height  # The index may be older than a delete.
     ]
     return {"id": id, "entity": entity, "similar": listed}
-
-
-def _readable(snapshot: Snapshot, term: str) -> str:
-    """A term of `embeddings.tfidf` as people write it."""
-    kind, _, key = term.partition(":")
-    if kind == "user" and key:
-        number = int(snapshot.users(pl.Series([key]))[0])
-        handles = snapshot.tables.nodes["User"]["screen_name"]
-        return f"@{handles[number]}" if number < len(handles) and handles[number] else term
-    return {"hashtag": f"#{key}", "link": key}.get(kind, term) if key else term

@@ -8,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import lru_cache
 from pathlib import Path
 
+import polars as pl
 from filelock import FileLock
 
 from graph.core.db import Database
@@ -17,7 +18,7 @@ from graph.snapshot.files import Snapshot
 from graph.state import changelog
 from ml.analyses.similar.index import Index, save
 from ml.node.edges import ids
-lazy from ml.node.embeddings import tfidf
+lazy from ml.node.embeddings import is_telling, tfidf
 
 # After a change, an index serves for this many times what it took to make, unless the graph's size
 # has changed by this share.
@@ -79,8 +80,9 @@ def _renew(db: Database, snapshot: Snapshot, entity: str, folder: Path) -> None:
             return
         started, draft = time.time(), folder / "draft"
         shutil.rmtree(draft, ignore_errors=True)
-        bases = (tfidf(snapshot, entity, by) for by in ("ties", "words"))
-        save(draft, ids(snapshot, entity), *bases)
+        ties, (rows, words) = (tfidf(snapshot, entity, by) for by in ("ties", "words"))
+        shown = words.set(pl.Series(~is_telling(snapshot, entity, "words")), None)
+        save(draft, ids(snapshot, entity), ties, (rows, shown))
         expires = time.time() + LIFE * (time.time() - started)
         state = [snapshot.state.fingerprint(), sum(snapshot.state.counts.values()), expires]
         (draft / "state.json").write_text(json.dumps(state))

@@ -25,7 +25,10 @@ class Match(NamedTuple):
 
 
 def save(folder: Path, ids: pl.Series, *bases: tuple[csr_array, pl.Series]) -> None:
-    """Store the vectors [ids, terms] by ties and then by words, each with its terms' names."""
+    """Store the vectors [ids, terms] by ties and then by words, each with its terms' names.
+
+    A term without a name counts, but is never listed.
+    """
     folder.mkdir(parents=True)
     rows = hstack([vectors for vectors, _ in bases], "csr")
     for name, matrix in (("rows", rows), ("lists", rows.T.tocsr())):
@@ -79,8 +82,8 @@ class Index:
         matches = []
         for best in np.argsort(-scores, kind="stable")[:limit]:
             shared = np.flatnonzero((theirs.row == best) & (gains > 0))
-            terms = theirs.col[shared[np.argsort(-gains[shared], kind="stable")[:SHARED_TERMS]]]
-            names = self.terms["term"][terms].to_list()
+            terms = theirs.col[shared[np.argsort(-gains[shared], kind="stable")]]
+            names = self.terms["term"][terms].drop_nulls().head(SHARED_TERMS).to_list()
             matches.append(Match(self.ids[int(candidates[best])], float(scores[best]), names))
         return matches
 

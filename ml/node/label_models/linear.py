@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 
 from ml.core.candidate import Files
 from ml.node.edges import ids
-from ml.node.embeddings import tfidf, unit
+from ml.node.embeddings import is_telling, readable, tfidf, unit
 from ml.node.model import Folds, NodeModel
 from ml.node.neighbourhood import Neighbourhood, Subgraph
 from ml.node.results import Reason
@@ -82,10 +82,11 @@ class Model(NodeModel):
             text = f"Its {topic}"
             if topic in by_term:
                 terms, pushes = by_term[topic][0], by_term[topic][1] * np.sign(effect)
+                pushes *= is_telling(snapshot, entity, topic)[terms]
                 leading = np.argsort(-pushes, kind="stable")[: sum(pushes > 0)]
                 names = tfidf(snapshot, entity, topic)[1][terms[leading]]
-                names = names.filter(names != itself).head(NAMED_TERMS).str.replace(":", " ")
-                text += f" (such as {', '.join(names)})" if len(names) else ""
+                shown = [readable(snapshot, n) for n in names.filter(names != itself)[:NAMED_TERMS]]
+                text += f" (such as {', '.join(shown)})" if shown else ""
             reasons.append(Reason(input=topic, text=text, effect=float(effect)))
         return reasons
 

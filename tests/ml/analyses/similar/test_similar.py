@@ -62,6 +62,13 @@ def test_accounts_and_posts_are_alike_by_ties_or_words(db, nearest):
         nearest("a", entity="tweet")
 
 
+def test_stop_words_are_not_listed_as_shared(db, nearest):
+    texts = ["the rain of the year", "the rain of a day", "el agua de la mar", "la luna de el mar"]
+    put(db, tweets=[{"id": f"s{n}", "text": text} for n, text in enumerate(texts)])
+    assert nearest("s0", by="words")["s1"] == ["rain"]
+    assert nearest("s2", by="words") == {"s3": ["mar"]}
+
+
 def test_an_index_is_renewed_for_a_newcomer_and_never_outlives_forget(db, nearest, monkeypatch):
     def stored():
         return sorted(db.settings.snapshot_dir.glob("derived-*/*/*/ids.arrow"))
