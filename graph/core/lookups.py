@@ -36,13 +36,23 @@ def collected_tweet_ids(db: Database, ids: list[str]) -> list[str]:
     return collect(db, query, ids)
 
 
-def unfilled_ids(db: Database, label: str, ids: list[str] | None = None) -> list[str]:
-    """Bluesky's users without counts, or its tweets without text: all, or those among `ids`."""
-    prefix, field = ("did:", "followers_count") if label == "User" else ("at://", "text")
-    rest = f"WHERE n.id STARTS WITH '{prefix}' AND n.{field} IS NULL RETURN collect(n.id)"
-    if ids is None:
-        return db.value(f"MATCH (n:{label}) {rest}")
-    return collect(db, f"UNWIND $keys AS id MATCH (n:{label} {{id: id}}) WITH n SKIP 0 {rest}", ids)
+def bluesky_ids(db: Database, label: str, after: str, limit: int) -> list[str]:
+    """A page of the ids of Bluesky's users or tweets, in order, read from the index alone."""
+    query = f"""
+        MATCH (n:{label}) WHERE n.id > $after AND n.id < $end
+        WITH n.id AS id ORDER BY id LIMIT $limit RETURN collect(id)
+    """
+    start, end = ("did:", "did;") if label == "User" else ("at:", "at;")
+    return db.value(query, after=after or start, end=end, limit=limit)
+
+
+def unfilled_ids(db: Database, label: str, ids: list[str]) -> list[str]:
+    """Those of `ids` that are users without counts, or tweets without text."""
+    query = f"""
+        UNWIND $keys AS id MATCH (n:{label} {{id: id}}) WITH n SKIP 0
+        WHERE n.{"followers_count" if label == "User" else "text"} IS NULL RETURN collect(n.id)
+    """
+    return collect(db, query, ids)
 
 
 def lacking_likers(db: Database, ids: list[str], cap: int) -> list[str]:

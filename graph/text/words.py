@@ -1,5 +1,9 @@
 """Split texts into words, in any script."""
 
+from collections import defaultdict
+from functools import lru_cache
+from itertools import batched
+
 import polars as pl
 lazy from icu4py.breakers import WordBreaker
 
@@ -21,6 +25,9 @@ _SPELLINGS = {
 }
 # Polars's \w includes combining marks, and so keeps the words of Indic scripts whole.
 _WORD = r"\w+"
+_LETTER = rf"[\w--[{UNSPACED}\p{{Hangul}}]]"
+# Many more would pass the size to which Polars limits a regex.
+_PHRASES_A_REGEX = 50
 
 
 def words(texts: pl.Series, *, breaks: bool = False) -> pl.Series:
@@ -40,29 +47,36 @@ def words(texts: pl.Series, *, breaks: bool = False) -> pl.Series:
 def having(texts: pl.Series, phrases: list[str]) -> pl.Series:
     """The places of the texts that have any of these words or phrases, whole, in whatever case.
 
-    In a script without spaces, any run of letters counts as a word.
+    In Korean, which joins particles to its words, and in a script without spaces, any run of
+    letters counts as a word.
     """
     wanted = normalised(pl.Series(phrases))
-    pattern = (
-        "|".join(_pattern(phrase.split()) for phrase in wanted if phrase.strip()) or r"[^\s\S]"
-    )
-    plain = normalised(texts)
-    places = plain.str.contains(pattern).arg_true()
+    has_any = pl.any_horizontal(False, *map(pl.first().str.contains, _patterns(*wanted)))
+    plain = normalised(texts).to_frame()
+    places = plain.select(has_any.arg_true()).to_series()
     if wanted.str.contains(_NO_WORDS).any():  # Such as a mention, which is then what was meant.
         return places
-    return places.filter(plain[places].str.replace_all(_NO_WORDS, " _ ").str.contains(pattern))
+    spoken = plain[places].select(pl.first().str.replace_all(_NO_WORDS, " _ "))
+    return places.filter(spoken.select(has_any).to_series())
 
 
-def _pattern(phrase: list[str]) -> str:
-    """A regex for these words in a row. Only a letter of a script with spaces needs a boundary."""
-    letter, parts = rf"[\w--[{UNSPACED}]]", pl.Series(phrase)
-    opens, closes = parts.str.contains(f"^{letter}"), parts.str.contains(f"{letter}$")
-    pattern = f"(?:^|[^{letter}])" * opens[0] + pl.escape_regex(phrase[0])
-    for place, word in enumerate(phrase[1:], 1):
-        pattern += (r"\W+" if closes[place - 1] and opens[place] else r"\W*") + pl.escape_regex(
-            word
-        )
-    return pattern + f"(?:$|[^{letter}])" * closes[-1]
+@lru_cache
+def _patterns(*phrases: str) -> list[str]:
+    """Regexes that together find all the phrases. Only a _LETTER needs a boundary."""
+    by_ends = defaultdict(list)
+    for phrase in filter(None, map(str.split, phrases)):
+        parts = pl.Series(phrase)
+        opens, closes = parts.str.contains(f"^{_LETTER}"), parts.str.contains(f"{_LETTER}$")
+        pattern = pl.escape_regex(phrase[0])
+        for place, word in enumerate(phrase[1:], 1):
+            gap = r"\W+" if closes[place - 1] and opens[place] else r"\W*"
+            pattern += gap + pl.escape_regex(word)
+        by_ends[opens[0], closes[-1]].append(pattern)
+    return [
+        f"(?:^|[^{_LETTER}])" * opens + f"(?:{'|'.join(some)})" + f"(?:$|[^{_LETTER}])" * closes
+        for (opens, closes), patterns in by_ends.items()
+        for some in batched(patterns, _PHRASES_A_REGEX, strict=False)
+    ]
 
 
 def normalised(texts: pl.Series) -> pl.Series:

@@ -10,7 +10,7 @@ import polars as pl
 
 from graph.core import clock
 from graph.core.errors import NotFound
-from graph.core.lookups import existing_ids, unfilled_ids
+from graph.core.lookups import bluesky_ids, existing_ids, unfilled_ids
 from graph.ingest.batch import Batch
 from graph.ingest.formats.parse import from_records
 from graph.ingest.formats.readers import appview
@@ -28,6 +28,8 @@ TRIES = 4
 PAUSE_SECONDS = 30
 # The whole network brings ids faster than they can be fetched. Those beyond wait in the graph.
 MAX_WAITING = 1_000_000
+# The ids of the graph that one step looks through, while fewer than that many wait.
+PAGE = 5000
 # For each label: the method, its parameter, and the keys of the answer's list and of its ids.
 _CALLS = {
     "User": ("app.bsky.actor.getProfiles", "actors", "profiles", "did"),
@@ -42,6 +44,8 @@ class Filler:
         self.filled = 0
         self._db, self._recorder, self._job, self._streamed = recorder.db, recorder, job, streamed
         self._wanted: dict[str, dict[str, None]] = {label: {} for label in _CALLS}
+        # For each label whose nodes are being looked through, the last id so far.
+        self._scans: dict[str, str] = {}
         # What Bluesky does not show, which would be asked for again at each mention.
         self._absent: set[str] = set()
         self._round: tuple[str, list[str], Future[list[Object]]] | None = None
@@ -61,8 +65,9 @@ class Filler:
         return f"{self.waiting:,} profiles and posts to fetch{failure}"
 
     def want_all(self, label: str) -> None:
-        """Queue every user or tweet of the graph that is not filled in."""
-        self._want(label, None)
+        """Queue every user or tweet of the graph that is not filled in, a page a step."""
+        if self._api.url:
+            self._scans[label] = ""
 
     def note(self, batch: Batch) -> None:
         """Queue those of a written batch's users and tweets that are not filled in."""
@@ -85,6 +90,8 @@ class Filler:
                 self._failure = ""
             except NoAnswer as error:
                 self._failure, self._retry_at = str(error), time.monotonic() + PAUSE_SECONDS
+        if self._is_scanning:
+            self._scan()
         if self.waiting and not self._round and time.monotonic() >= self._retry_at:
             label = max(self._wanted, key=lambda name: len(self._wanted[name]))
             ids = [*islice(self._wanted[label], CALLS_PER_ROUND * IDS_PER_CALL)]
@@ -94,22 +101,35 @@ class Filler:
         """Go on until nothing waits, the calls fail or `seconds` have passed."""
         deadline = time.monotonic() + seconds
         self.step()
-        while self._round and time.monotonic() < deadline:
+        while (self._round or self._is_scanning) and time.monotonic() < deadline:
             self._job.report(self.status)
-            wait([self._round[2]], timeout=1)
+            if self._round:
+                wait([self._round[2]], timeout=1)
             self.step()
 
     def close(self) -> None:
         self._open.close()
 
-    def _want(self, label: str, ids: list[str] | None) -> None:
+    @property
+    def _is_scanning(self) -> bool:
+        return bool(self._scans) and self.waiting < PAGE
+
+    def _scan(self) -> None:
+        label, after = self._scans.popitem()
+        ids = through_outages(self._job, bluesky_ids, self._db, label, after, PAGE)
+        self._want(label, ids)
+        if len(ids) == PAGE:
+            self._scans[label] = ids[-1]
+
+    def _want(self, label: str, ids: list[str]) -> None:
         if self._api.url and self.waiting < MAX_WAITING:
             self._add(label, through_outages(self._job, unfilled_ids, self._db, label, ids))
 
     def _add(self, label: str, ids: list[str]) -> None:
         # One id that is not well formed would spoil its whole call.
         is_valid = (DID if label == "User" else POST).fullmatch
-        self._wanted[label] |= {id: None for id in ids if id not in self._absent and is_valid(id)}
+        new = (id for id in ids if id not in self._absent and is_valid(id))
+        self._wanted[label] |= dict.fromkeys(islice(new, MAX_WAITING - self.waiting))
 
     def _fetch(self, label: str, ids: list[str]) -> list[Object]:
         method, parameter, key, _ = _CALLS[label]

@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import partial
-from itertools import chain
-from typing import TypedDict
+from itertools import batched, chain
+from typing import Annotated, TypedDict
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator, PlainSerializer
 
 from graph.core import clock
 from graph.core.db import Database
@@ -54,8 +54,12 @@ class State(BaseModel):
     url: str | None = None
     time_us: int | None = None
     seq: int | None = None
-    # The reader's recent syncs: each key, and then its value.
-    syncs: list[int] = []
+    # The reader's recent syncs. Neo4j holds them as a list: each key, and then its value.
+    syncs: Annotated[
+        dict[int, int],
+        BeforeValidator(lambda flat: dict(batched(flat, 2, strict=True))),
+        PlainSerializer(lambda syncs: [*chain.from_iterable(syncs.items())]),
+    ] = {}
     gaps: list[str] = []
     job: str | None = None
     ends_at: int | None = None
@@ -104,7 +108,6 @@ class Collection:
         else:
             start = Start(state.time_us, OVERLAP_ELSEWHERE)
         self.state, self.old_gaps = state, len(state.gaps)
-        self.syncs = dict(zip(state.syncs[::2], state.syncs[1::2], strict=True))
         # A filtered stream may never bring the event that shows `until` to have passed.
         dids = request.named if request.only_named and request.until is None else ()
         self.stream = Stream(request.url, start, dids, has_answered=job.attempt > 1)
@@ -185,7 +188,7 @@ class Collection:
             named = set(self.request.named)
             # Others' events leave a blank, so that each keeps its number.
             events = [event if str(event.get("did")) in named else {} for event in events]
-        part = from_records(events, partial(read_live, syncs=self.syncs))
+        part = from_records(events, partial(read_live, syncs=state.syncs))
         batch, lines = through_outages(self.job, select, self.db, self.request, part.batch)
         through_outages(self.job, lambda: self.recorder.write(batch, streamed=True))
         self.filler.note(batch)
@@ -194,8 +197,7 @@ class Collection:
             state.time_us = max(state.time_us or 0, *delivery.times)
             state.seq = sequence_number(delivery.events[-1])
             oldest = state.time_us // 1000 - 2 * SYNC_SPAN
-            self.syncs = {key: at for key, at in self.syncs.items() if at > oldest}
-            state.syncs = [*chain.from_iterable(self.syncs.items())]
+            state.syncs = {key: at for key, at in state.syncs.items() if at > oldest}
         elif delivery.quiet_until:
             state.url, state.time_us, state.seq = self.request.url, delivery.quiet_until, None
         state.events += max(len(delivery.events) - delivery.repeated, 0)

@@ -1,8 +1,6 @@
 """Choose the events to keep, from the rows that the reader has made of them."""
 
 import hashlib
-import re
-from unicodedata import normalize
 
 import polars as pl
 
@@ -11,11 +9,9 @@ from graph.core.lookups import collected_tweet_ids, existing_ids
 from graph.ingest.batch import SCHEMAS, USER_COLUMNS, Batch
 from graph.ingest.formats.readers.jetstream import LANGUAGES
 from graph.ingest.formats.text import LINE
+from graph.text.words import having
 from workers.collect.bluesky.request import Request
 
-# Thai, Japanese and Chinese have no spaces, and Korean joins particles to its words.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_WORD_BOUNDARY = rf"[\W{_UNSPACED}]"
 _TARGETS = ("reply_to_id", "quote_of_id")
 
 
@@ -93,7 +89,7 @@ def _post_filter(request: Request, posts: pl.DataFrame) -> pl.Expr:
     if request.accounts:
         either.append(pl.col("author_id").is_in(request.accounts))
     if request.words:
-        either.append(pl.col("text").str.contains(_any_word(request.words)))
+        either.append(pl.row_index().is_in(having(posts["text"], request.words).implode()))
     if either:
         tests.append(pl.any_horizontal(either))
     if request.languages:
@@ -104,18 +100,6 @@ def _post_filter(request: Request, posts: pl.DataFrame) -> pl.Expr:
         drawn = [_sample_value(post) < request.sample for post in posts["id"]]
         tests.append(pl.lit(pl.Series(drawn, dtype=pl.Boolean)))
     return pl.all_horizontal(tests).fill_null(False)
-
-
-def _any_word(words: list[str]) -> str:
-    """A regular expression for any of `words`: as a whole word, if its script has spaces."""
-    whole: list[str] = []
-    anywhere: list[str] = []
-    for word in (normalize("NFC", word) for word in words):
-        is_spaced = re.search(r"\w", word) and not re.search(f"[{_UNSPACED}]", word)
-        (whole if is_spaced else anywhere).append(r"\s+".join(map(pl.escape_regex, word.split())))
-    if whole:
-        anywhere.append(f"(?:^|{_WORD_BOUNDARY})(?:{'|'.join(whole)})(?:$|{_WORD_BOUNDARY})")
-    return f"(?i){'|'.join(anywhere)}"
 
 
 def _sample_value(address: str) -> float:

@@ -38,12 +38,19 @@ def chosen(db):
         ("c++", ["in c++."], ["in c"]),
         ("cafe\u0301", ["Café"], ["cafe"]),
         ("地震", ["昨日地震が"], ["地"]),
+        ("기후", ["기후가 변한다"], ["기"]),
+        ("climate", ["ＣＬＩＭＡＴＥ"], ["@climate.bsky.social", "https://a.org/climate"]),
         ("🦋", ["a🦋b"], ["ab"]),
     ],
 )
 def test_words_are_whole_in_any_case(chosen, word, yes, no):
     events = [post(A, str(n), text) for n, text in enumerate(yes + no)]
     assert chosen(events, words=[word]) == list(range(len(yes)))
+
+
+def test_many_phrases_can_be_asked_for(chosen):
+    events = [post(A, "0", "see item 299"), post(A, "1", "see item 300")]
+    assert chosen(events, words=[f"item {n}" for n in range(300)]) == [0]
 
 
 def test_accounts_or_words_and_then_languages(chosen):

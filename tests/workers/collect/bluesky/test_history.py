@@ -86,6 +86,15 @@ def test_a_stream_goes_on_without_the_appview(db, monkeypatch):
         assert fetch(db, view)["filled"] == 1
 
 
+def test_the_graph_is_looked_through_in_pages_and_the_queue_is_bounded(db, monkeypatch):
+    for name, value in {"TRIES": 1, "PAGE": 1, "MAX_WAITING": 2}.items():
+        monkeypatch.setattr(filling, name, value)
+    events = timed([post(did, "1") for did in (A, B, C)], NOW)
+    with Jetstream(events) as server, AppView(PAST, [503]) as view:
+        assert collect(db, server, api_url=view.url)["unfilled"] == 2
+        assert fetch(db, view)["filled"] == 3
+
+
 def test_an_account_s_history_has_its_times_and_can_be_deleted_by_the_stream(db):
     with AppView(PAST) as view:
         result = fetch(db, view, accounts=[A])
