@@ -88,7 +88,7 @@ def _evidence(group: str, action: str, row: dict[str, Any]) -> str:
             "its author",
             {
                 "author_followers_count": "followers",
-                f"author_usual_{action}": f"{PLURALS[action]} in the graph of a typical earlier post",
+                f"author_usual_{action}": f"{PLURALS[action]} of a typical earlier post",
                 "author_posts_in_day": "posts in the 24 hours before",
             },
         ),

@@ -15,8 +15,9 @@ from ml.core.metrics import within_noise
 from ml.core.plan import Plan
 from ml.core.selection import Trial, Trials, choose
 from ml.link import features
+from ml.link.model import Effects
 from ml.link.models import MODELS
-from ml.link.reasons import describe
+from ml.link.reasons import describe, reasons
 from ml.link.splits import split
 from ml.tasks.engagement import TASK
 from tests.ml.link.worlds import UNTIL, briefest, evaluate, headline, quick, train, with_impressions
@@ -129,6 +130,25 @@ def test_every_feature_has_words():
     assert [name for name in features.INPUTS if "_" in describe(name)] == []
     assert describe("pair_reply_count") == "earlier replies by the reader on this author's tweets"
     assert describe("hashtag_engagements_1h").endswith("with these hashtags in the last hour")
+
+
+@pytest.mark.parametrize(
+    ("feature", "value", "ending"),
+    [
+        ("sign_active_today_rank", 2, "last day or so: number 3 among all accounts"),
+        ("sign_due_rank", 400, "after these engagers: little or none"),
+        ("likeness_share", 0.4, "that involve the author or an engager: 40%"),
+        ("reader_graph_events_since_action", 1200, "anyone since the reader's last one: 1,200"),
+        ("pair_seconds_since_engagement", np.nan, "this author's tweets: there was none"),
+        ("newer_than_last_read", -5400, "the reader's last tweet: 1.5 hours earlier"),
+        ("reader_account_days", 730, "the age of the reader's account: 2 years"),
+        ("habit_place_ratio", np.log(3), "as a multiple of the reader's usual: 3"),
+        ("tweet_like_rate", 0.031, "that led to likes on this tweet: 3.1%"),
+    ],
+)
+def test_reasons_are_in_units_that_people_use(feature, value, ending):
+    (given,) = reasons(Effects([feature], np.array([[value]]), np.ones((1, 1, 1))), (0,))
+    assert given["like"][0]["text"].endswith(ending)
 
 
 def breaking(monkeypatch, catalogue, name, method):
