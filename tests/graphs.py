@@ -12,6 +12,7 @@ from graph.ingest.writer import write
 from graph.snapshot.cache import SnapshotCache
 from ml.link import features
 from ml.link.pairs import Pairs
+from tests.support import empty
 
 T0 = datetime(2024, 1, 1, tzinfo=UTC)
 DAY = 86_400
@@ -67,6 +68,21 @@ def dump(db):
         "properties(r) AS p"
     )
     return sorted(f"{row['kind']} {sorted(row['p'].items())}" for row in nodes + edges)
+
+
+def assert_any_order_gives_one_graph(db, rows, random, repeats):
+    """Written shuffled, in small batches and with `repeats` of them twice, rows give the same."""
+    empty(db)
+    put_rows(db, rows)
+    at_once = dump(db)
+    empty(db)
+    again = rows + random.sample(rows, repeats)
+    random.shuffle(again)
+    while again:
+        size = random.randint(1, 5)
+        put_rows(db, again[:size])
+        again = again[size:]
+    assert dump(db) == at_once
 
 
 def values(db, cypher):

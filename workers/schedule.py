@@ -16,6 +16,7 @@ from ml import tasks
 from ml.core.registry import Registry
 from ml.core.results import Card
 from ml.node.task import NodeTask
+from ml.tasks.popularity import Popularity
 
 # Milliseconds from one scheduled job to the next.
 TRACKING_PAUSE, FAILURE_PAUSE = 3_600_000, 300_000
@@ -59,7 +60,7 @@ def due(db: Database, interval: int) -> Iterator[Due]:
     yield from _tracking(db, cards[0], interval, graph)
     for card in active:
         task = tasks.get(card["task"])
-        if isinstance(task, NodeTask) or task.forecasts_posts:
+        if isinstance(task, NodeTask | Popularity):
             yield from _node_scoring(db, store, card, trainings[card["task"]])
         else:
             yield from _pair_scoring(db, store, card)

@@ -53,6 +53,7 @@ class TerminalContext(Context):
 
     def __init__(self, **ready: Any) -> None:
         super().__init__(**ready)
+        environment.fill_in(Home.find())
         self.display = ExitStack()
         self._show: Any = None
         self._snapshot: Snapshot | None = None
@@ -68,9 +69,6 @@ class TerminalContext(Context):
 
     def configure(self) -> None:
         servers.configure()
-
-    def read_settings(self) -> None:
-        environment.fill_in(Home.find())
 
     def snapshot(self, *, latest: bool = False) -> Snapshot:
         self._snapshot = self._snapshot or super().snapshot()

@@ -125,6 +125,14 @@ def progress(first: str) -> Iterator[Callable[[str], None]]:
     yield show
 
 
+def confirm(consequence: str) -> None:
+    """Go on only if the user agrees. Without a terminal to ask on, that takes --yes."""
+    if not sys.stdin.isatty():
+        raise Problem(f"{consequence}; add --yes to go on.")
+    if not typer.confirm(f"{consequence}. Go on?", err=True):
+        raise Problem("Nothing was changed.")
+
+
 def require_folder(file: Path | None, option: str) -> None:
     """Refuse an output file that could not be written, before the work and not after."""
     if file and not file.absolute().parent.is_dir():
@@ -140,6 +148,13 @@ def text_or_stdin(query: str) -> str:
         return sys.stdin.buffer.read().decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise Problem("The query on stdin is not UTF-8; save it in that encoding.") from error
+
+
+def leading_reasons(row: Mapping[str, Any]) -> list[str]:
+    """The texts of a row's `reasons` for the action with the greatest score or forecast."""
+    reasons = row["reasons"] or {}
+    action = max(reasons, key=row.__getitem__, default=None)
+    return [reason["text"] for reason in reasons.get(action, ())]
 
 
 def one_line(text: str | None) -> str:

@@ -75,10 +75,8 @@ def plan_removal(db: Database, barred: Ids, hidden: Ids) -> Removal:
     hidden_tweets = unseen([*hidden.tweets, *posts_of(db, hidden.users)])
     hidden_copies = unseen(copies_of(db, hidden_tweets, exclusive_handles(db, hidden.users)))
     users, named = list({*barred.users, *hidden.users}), list({*barred.tweets, *hidden.tweets})
-    known_users, known_tweets = (
-        existing_ids(db, "User", users),
-        set(existing_ids(db, "Tweet", list(seen))),
-    )
+    known_users = existing_ids(db, "User", users)
+    known_tweets = set(existing_ids(db, "Tweet", list(seen)))
     counts: ForgetCounts = {
         "users": len(known_users),
         "tweets": len(known_tweets),

@@ -78,15 +78,13 @@ class PostTerms:
         """[terms]: how many posts of the group have each term."""
         return np.bincount(self.matrix[group].indices, minlength=len(self.names))
 
-    def distinctive(
-        self, group: np.ndarray, limit: int = 10, against: np.ndarray | None = None
-    ) -> list[str]:
-        """The terms that most set the group apart from the posts `against`, or from all others.
+    def distinctive(self, group: np.ndarray, limit: int = 10) -> list[str]:
+        """The terms that most set the group apart from all other posts.
 
         A copied text counts once on either side. A phrase stands in for its words where it makes
         up most of their uses. There are fewer than `limit` if chance explains the rest.
         """
-        inside, outside = self._sides(group, against)
+        inside, outside = self._sides(group)
         counts = self.counts(inside)
         scores = keyness(counts, len(inside), self.counts(outside), len(outside))
         best = np.argsort(-scores, kind="stable")[: 4 * limit]
@@ -98,7 +96,7 @@ class PostTerms:
 
         A post is typical if its terms are those that set the group apart from the other posts.
         """
-        inside, outside = self._sides(group, None)
+        inside, outside = self._sides(group)
         counts = self.counts(inside)
         scores = keyness(counts, len(inside), self.counts(outside), len(outside))
         weights = np.sqrt(scores.clip(0) if scores.max(initial=0) > 0 else counts) * (counts > 1)
@@ -121,10 +119,10 @@ class PostTerms:
         lengths = np.sqrt(self.matrix @ idf**2).clip(1)
         return diags_array(1 / lengths) @ self.matrix @ diags_array(idf)
 
-    def _sides(self, group: np.ndarray, against: np.ndarray | None) -> list[np.ndarray]:
-        """The rows of the group and of those it is compared with, each without its own copies."""
+    def _sides(self, group: np.ndarray) -> list[np.ndarray]:
+        """The rows of the group and of the other posts, each without its own copies."""
         rows = np.arange(self.matrix.shape[0])
-        sides = [rows[group], np.delete(rows, group) if against is None else rows[against]]
+        sides = [rows[group], np.delete(rows, group)]
         return [side[pl.Series(self.original[side]).arg_unique().to_numpy()] for side in sides]
 
 

@@ -12,7 +12,6 @@ from types import GenericAlias
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema, create_model
-lazy import polars as pl
 
 from ml.core.candidate import Files, Stored
 from ml.core.catalogue import Catalogue
@@ -84,8 +83,6 @@ class Task(ABC):
     headlines: ClassVar[tuple[str, ...]]
     # With fewer new outcomes, no model is replaced and no live quality is recorded.
     min_outcomes: ClassVar[int] = 10
-    # Whether the schedule keeps `current_forecasts` on the graph's tweets.
-    forecasts_posts: ClassVar[bool] = False
     # Milliseconds between the starts of two scheduled scorings of nodes.
     scoring_period: ClassVar[int] = 15_000
 
@@ -142,10 +139,6 @@ class Task(ABC):
         self, snapshot: Snapshot, card: Card, predictor: Any, last: LiveQuality | None
     ) -> LiveQuality | None:
         """A model's metrics on what arrived after its training; None if all is as at the `last`."""
-
-    def current_forecasts(self, snapshot: Snapshot, predictor: Any) -> pl.DataFrame:
-        """The rows for `graph.results.written_back.write_forecasts`, if it `forecasts_posts`."""
-        raise NotImplementedError
 
     def retraining_cutoff(self, snapshot: Snapshot, active: Card) -> int | None:
         """The `until` that leaves a retraining outcomes which `active` has not seen either."""

@@ -56,10 +56,8 @@ def cascades(
     cut = np.searchsorted(events.at, at)
     place, rows = latest(events.of_tweet, tweet, cut, ENGAGERS)
     place, rows = (values[events.kind[rows] < len(ACTIONS)] for values in (place, rows))
-    slot, user = (
-        np.arange(len(place)) - np.searchsorted(place, place),
-        events.user[rows].astype(int),
-    )
+    slot = np.arange(len(place)) - np.searchsorted(place, place)
+    user = events.user[rows].astype(int)
 
     before = np.searchsorted(events.at, created)[place]
     activity = count_below(events.of_user, user, before)

@@ -34,10 +34,8 @@ def course(forecaster: Forecaster, tweet_id: str, at: int | None) -> dict[str, A
     for action, target in setup.targets.items():
         if not target.from_counts:
             counted[action] = _where(times <= end, held[:, ACTIONS.index(action)])
-        gained, so_far = (
-            target.share(times - created) - target.share(start - created),
-            rows[f"{action}_so_far"][0],
-        )
+        gained = target.share(times - created) - target.share(start - created)
+        so_far = rows[f"{action}_so_far"][0]
         for column in (action, f"{action}_low", f"{action}_high"):
             to_come = (rows[column][0] or 0) - so_far
             fan[column] = _where(times >= start, so_far + to_come * gained / (gained[-1] or 1))

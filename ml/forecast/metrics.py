@@ -18,10 +18,8 @@ def sums_by_post(examples: Examples, forecasts: Forecasts) -> dict[str, np.ndarr
     sums, post = {}, examples.post
     for column, action in enumerate(ACTIONS):
         if (known := ~np.isnan(examples.labels[:, column] + forecasts[:, column, 0])).any():
-            labels, (forecast, low, high) = (
-                examples.labels[known, column],
-                forecasts[known, column].T,
-            )
+            labels = examples.labels[known, column]
+            forecast, low, high = forecasts[known, column].T
             guesses = forecast, examples.inputs.so_far(action)[known]
             errors = (np.log2((1 + guess) / (1 + labels)) ** 2 for guess in guesses)
             terms = (*errors, (low <= labels) & (labels <= high), np.ones(len(labels)))

@@ -1,7 +1,6 @@
 """Forecasts, as they are sent."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import Annotated, NotRequired, TypedDict
 
 from pydantic import Field
 
@@ -54,9 +53,3 @@ class Course(Forecasts):
     times: list[str]
     counted: Annotated[dict[str, list[float | None]], Field(description="What the graph has then.")]
     fan: Annotated[dict[str, list[float | None]], Field(description="By column, from `at` on.")]
-
-
-def leading_reasons(forecast: Mapping[str, Any]) -> list[str]:
-    """The texts of the reasons for the action with the greatest forecast."""
-    action = max(forecast["reasons"], key=forecast.__getitem__, default=None)
-    return [reason["text"] for reason in forecast["reasons"].get(action, ())]

@@ -1,7 +1,5 @@
 """What accounts do in the graph: how much, with whom, what they write and when."""
 
-from functools import lru_cache
-
 import numpy as np
 import polars as pl
 
@@ -9,6 +7,8 @@ from graph.core.schema import ACTION_EDGES
 from graph.snapshot.arrays import FACTS
 from graph.snapshot.files import Snapshot
 from ml.analyses.anomalies.timing import timing
+from ml.node.edges import once_a_snapshot
+from ml.node.posts import SIZES
 from ml.node.ties import ties
 
 _TIES = {
@@ -21,14 +21,7 @@ _TIES = {
     "mentions": "mentions made",
     "mentioned_by": "times mentioned",
 }
-_PER_POST = {
-    "text_length": "characters",
-    "hashtag_count": "hashtags",
-    "link_count": "links",
-    "mention_count": "mentions",
-    "media_count": "pictures and videos",
-    "is_reply": "replies",
-}
+_PER_POST = SIZES | {"is_reply": "replies"}
 _TIMING = {
     "median_gap": "usual pause between actions",
     "burstiness": "rhythm of its actions, from -1 for even to 1 for bursts",
@@ -48,24 +41,14 @@ WORDS = {
     **{f"post_{name}": f"{words} per post" for name, words in _PER_POST.items()},
     **_TIMING,
 }
+_timing = once_a_snapshot(timing)
 
 
-def column(snapshot: Snapshot, name: str) -> np.ndarray:
-    """One of WORDS for every user. Each is made only if a model asks, and once a snapshot."""
-    columns = _columns(snapshot)
-    if name in _TIMING and name not in columns:
-        columns |= timing(snapshot)._asdict()
-    if name not in columns:
-        columns[name] = _compute(snapshot, name)
-    return columns[name]
-
-
-@lru_cache(maxsize=1)
-def _columns(snapshot: Snapshot) -> dict[str, np.ndarray]:
-    return {}
-
-
-def _compute(snapshot: Snapshot, name: str) -> np.ndarray:
+@once_a_snapshot
+def column(snapshot: Snapshot, name: str, /) -> np.ndarray:
+    """One of WORDS for every user. Each is made only if a model asks."""
+    if name in _TIMING:
+        return getattr(_timing(snapshot), name)
     size, author = len(snapshot.user_ids) + 1, snapshot.arrays.content.author
 
     def count(users: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

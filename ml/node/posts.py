@@ -8,15 +8,14 @@ from graph.snapshot.arrays import FACTS
 from graph.snapshot.files import Snapshot
 from ml.core.wording import PLURALS
 
-_FACTS = {
-    "is_reply": "a reply",
-    "is_quote": "a quote",
+SIZES = {
     "text_length": "characters",
     "hashtag_count": "hashtags",
     "link_count": "links",
     "mention_count": "mentions",
     "media_count": "pictures and videos",
 }
+_FACTS = {"is_reply": "a reply", "is_quote": "a quote"} | SIZES
 RECEIVED = {f"received_{action}": f"{words} in the graph" for action, words in PLURALS.items()}
 WORDS = {
     **_FACTS,

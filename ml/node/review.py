@@ -17,7 +17,8 @@ def review_queue(snapshot: Snapshot, setup: Setup, scores: np.ndarray) -> np.nda
     A label teaches more where the model is unsure, where it also informs many neighbours, and where
     no account like it is in the queue already.
     """
-    uncertainty = np.nan_to_num(4 * scores * (1 - scores)) * _unlabelled(snapshot)
+    is_unlabelled = snapshot.tables.nodes["User"]["label"].is_null().to_numpy()
+    uncertainty = np.nan_to_num(4 * scores * (1 - scores)) * is_unlabelled
     size = min(CANDIDATES, np.count_nonzero(uncertainty))
     users = np.argsort(-uncertainty, kind="stable")[:size]
     if not len(users):
@@ -33,7 +34,3 @@ def review_queue(snapshot: Snapshot, setup: Setup, scores: np.ndarray) -> np.nda
         novelty = np.minimum(novelty, 1.01 - np.exp(-distance / scale))
         value[best] = -1
     return users[queue]
-
-
-def _unlabelled(snapshot: Snapshot) -> np.ndarray:
-    return snapshot.tables.nodes["User"]["label"].is_null().to_numpy()

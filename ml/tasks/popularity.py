@@ -1,7 +1,6 @@
 from math import inf
 
 from pydantic import Field, field_validator
-lazy import polars as pl
 
 from graph.core.clock import iso, parse_span, to_millis
 from graph.core.schema import DAY, MINUTE
@@ -17,7 +16,6 @@ lazy from ml.core.plan import Plan
 lazy from ml.forecast.benchmark import ForecastBenchmark
 lazy from ml.forecast.examples import examples, posts_from
 lazy from ml.forecast.experiment import ForecastExperiment
-lazy from ml.forecast.forecaster import Forecaster
 lazy from ml.forecast.labels import Outcomes
 lazy from ml.forecast.metrics import measure
 lazy from ml.forecast.model import ForecastModel, Setup
@@ -51,7 +49,7 @@ class Popularity(Task):
     fit_request = PopularityRequest
     key_columns, score_columns, max_score = ("tweet_id",), COLUMNS, inf
     splits, default_split = ("time",), "time"
-    forecasts_posts, scoring_period = True, MINUTE
+    scoring_period = MINUTE
 
     def experiment(self, snapshot: Snapshot, plan: Plan) -> ForecastExperiment:
         return ForecastExperiment(snapshot, plan, plan.span("horizon") or DAY)
@@ -63,9 +61,6 @@ class Popularity(Task):
         model = self.models.kind(card["name"])(Setup.restore(files), card["settings"])
         model.restore(files)
         return model
-
-    def current_forecasts(self, snapshot: Snapshot, predictor: ForecastModel) -> pl.DataFrame:
-        return Forecaster(snapshot, predictor).rising()
 
     def live_quality(
         self, snapshot: Snapshot, card: Card, predictor: ForecastModel, last: LiveQuality | None

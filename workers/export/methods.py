@@ -59,10 +59,8 @@ class Methods(Totals):
 def facts(db: Database, store: Store, request: Slice) -> Methods:
     """Gather the study's sources, collections, totals, analyses, models and library versions."""
     snapshot, sources = SnapshotCache(db).catch_up(), provenance.sources(db)
-    filters, sums = (
-        request.filters(),
-        totals(Frames.of(snapshot, Part.of(snapshot, request, db).cut)),
-    )
+    filters = request.filters()
+    sums = totals(Frames.of(snapshot, Part.of(snapshot, request, db).cut))
 
     def is_of_slice(parameters: dict[str, Any]) -> bool:
         return not filters or filters_in(parameters) == filters

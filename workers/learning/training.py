@@ -17,6 +17,7 @@ from ml.core.task import Task
 from ml.core.training import train
 from ml.link.task import PairTask
 from ml.node.task import NodeTask
+from ml.tasks.popularity import Popularity
 from workers.learning import post_scores
 from workers.learning.node_scores import write_scores
 from workers.learning.plans import plan_for
@@ -43,7 +44,7 @@ def run(db: Database, job: Run) -> Card:
         card = registry.activate(card)
         if isinstance(task, NodeTask):  # The schedule renews the scores of pairs.
             write_scores(db, registry.store, snapshot, card["id"], None, job.report)
-        elif task.forecasts_posts:
+        elif isinstance(task, Popularity):
             post_scores.write(db, registry.store, snapshot, card["id"])
     return card
 

@@ -42,12 +42,8 @@ def evaluate(context: Context, request: Any, *, outside: pl.DataFrame | None = N
     return context.submit(f"evaluate-{task.name}", parameters)
 
 
-def compare(context: Context) -> Comparison:
-    return evaluation.run(context.db, context.job)
-
-
 def _declare(task: Task) -> Operation[Queued]:
-    job(f"evaluate-{task.name}")(compare)
+    job(f"evaluate-{task.name}")(lambda context: evaluation.run(context.db, context.job))
     base = task.evaluate_request
     request = create_model(base.__name__, __base__=base, predictions=_PREDICTIONS)
     example = {"task": f"evaluate-{task.name}"} | ({"name": "stance"} if task is ANY else {})

@@ -5,7 +5,7 @@ from pydantic import Field
 from graph.core.errors import Problem
 from workers.operations.core import Context, Queued, Request, Role, job, operation
 lazy from graph import forgetting
-lazy from graph.forgetting import ForgetCounts, ForgetResult, Ids
+lazy from graph.forgetting import ForgetCounts, Ids
 lazy from graph.ingest.formats.removals import checked
 lazy from workers import forget as erasure
 
@@ -41,6 +41,4 @@ def forget(
     return context.submit(erasure.TASK, erasure.prepare(context.store, barred, hidden))
 
 
-@job("forget")
-def erase(context: Context) -> ForgetResult:
-    return erasure.run(context.db, context.job)
+job("forget")(lambda context: erasure.run(context.db, context.job))

@@ -62,6 +62,9 @@ def labelled_task(context: Context, name: str) -> Task:
 
 job("train-labels")(lambda context: training.run(context.db, context.job))
 job("score-labels")(lambda context: node_scores.run(context.db, context.job))
+job("score-popularity")(lambda context: post_scores.run(context.db, context.job))
+job("tune")(lambda context: tuning.run(context.db, context.job))
+job("track")(lambda context: tracking.run(context.db, context.job))
 
 
 @for_task(
@@ -78,22 +81,3 @@ def train_labels(context: Context, request: Any) -> Queued:
     task = labelled_task(context, request.name)
     parameters = request.model_dump(exclude={"task"}) | {"name": task.name}
     return context.submit(f"train-{task.name}", parameters)
-
-
-def renew_forecasts(context: Context) -> Any:
-    return post_scores.run(context.db, context.job)
-
-
-for task in tasks.every():
-    if task.forecasts_posts:
-        job(f"score-{task.name}")(renew_forecasts)
-
-
-@job("tune")
-def tune(context: Context) -> Any:
-    return tuning.run(context.db, context.job)
-
-
-@job("track")
-def track(context: Context) -> Any:
-    return tracking.run(context.db, context.job)

@@ -5,8 +5,8 @@ lazy import polars as pl
 
 from app.cli.calls import Call
 from app.cli.commands import view
-from app.cli.common import Out, note
-from ml.forecast.results import COLUMNS, leading_reasons
+from app.cli.common import Out, leading_reasons, note
+from ml.forecast.results import COLUMNS
 from workers.operations.forecast import forecast_table, forecasts
 lazy from app.cli.tables import with_results, write_rows
 lazy from graph.core.errors import Problem

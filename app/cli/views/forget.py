@@ -1,4 +1,3 @@
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,7 +6,7 @@ import typer
 
 from app.cli.calls import Call
 from app.cli.commands import view
-from app.cli.common import file_option, note, print_json
+from app.cli.common import confirm, file_option, note, print_json
 from graph.core.errors import Problem
 from workers.operations.forget import forget
 lazy from graph.forgetting import Ids
@@ -39,7 +38,11 @@ def _forget(
     from_files = len({*checked(users, "users"), *hidden.users} - set(named.users))
     from_files += len({*checked(tweets, "posts"), *hidden.tweets} - set(named.tweets))
     if from_files and not (yes or request.dry_run):
-        _confirm(from_files, call.run(request.model_copy(update={"dry_run": True}), hidden=hidden))
+        counts = call.run(request.model_copy(update={"dry_run": True}), hidden=hidden)
+        confirm(
+            f"With the {from_files:,} ids that are listed, this would remove {_in_words(counts)} "
+            "and all their edges, which cannot be undone"
+        )
     result = call.run(request, hidden=hidden)
     if result.get("remains"):
         note(result["remains"])
@@ -60,17 +63,6 @@ def _forget(
         )
     if result["unknown"]:
         print(f"{result['unknown']:,} of the ids name no user or tweet in the graph.")
-
-
-def _confirm(from_files: int, counts: Mapping[str, Any]) -> None:
-    question = (
-        f"With the {from_files:,} ids that are listed, this would remove {_in_words(counts)} "
-        "and all their edges, which cannot be undone"
-    )
-    if not sys.stdin.isatty():
-        raise Problem(f"{question}; add --yes to go on.")
-    if not typer.confirm(f"{question}. Go on?", err=True):
-        raise Problem("Nothing was changed.")
 
 
 def _in_words(counts: Mapping[str, Any]) -> str:

@@ -5,11 +5,10 @@ lazy import polars as pl
 
 from app.cli.calls import Call, result_of
 from app.cli.commands import view
-from app.cli.common import Out, note
+from app.cli.common import Out, leading_reasons, note
 from workers.operations.core import Queued
 from workers.operations.predict import predictions, score_table
 lazy from app.cli.tables import with_results, write_rows
-lazy from app.cli.views.rank import leading_reasons
 lazy from graph.ingest.batch import ACTIONS
 lazy from graph.ingest.formats.cells import parse_ids
 lazy from graph.ingest.formats.times import parse_times
@@ -41,7 +40,8 @@ def _predict(
     scores, reasons = result["rows"], result.get("reasons")
     rows = _joined(table, ids["user_id"], scores)
     if reasons is not None:
-        texts = map(leading_reasons, scores.to_dicts(), reasons, strict=True)
+        explained = zip(scores.to_dicts(), reasons, strict=True)
+        texts = (leading_reasons(row | {"reasons": why}) for row, why in explained)
         rows = rows.with_columns(reasons=pl.Series(["; ".join(t) for t in texts], dtype=pl.String))
     write_rows(rows, out, as_json=call.as_json)
     if "written" in result:

@@ -52,7 +52,6 @@ def _run(
     else:
         parameters = typed_values(call.also(get_saved, name=name), texts)
         call = Call(run_saved, {"name": name, "parameters": parameters}, call.context)
-    call.context.configure()
     limits = Limits.with_defaults(rows=10_000 if format == "table" else 10**6, bytes=10**9)
     limits.rows, limits.timeout = limit or limits.rows, timeout or limits.timeout
     result = call.run(limits=limits)

@@ -1,12 +1,10 @@
 """How `rank`, `recommend` and `audience` print their lists."""
 
-from typing import Any
-
 lazy import polars as pl
 
 from app.cli.calls import Call
 from app.cli.commands import view
-from app.cli.common import note, one_line, print_json, print_table
+from app.cli.common import leading_reasons, note, one_line, print_json, print_table
 from graph.ingest.batch import ACTIONS
 from ml.link.pairs import pick
 from ml.link.results import RANKS_ONLY
@@ -34,7 +32,7 @@ def print_ranked(call: Call) -> None:
                 row[key],
                 *("" if "note" in row else f"{row[column]:.4f}" for column in scored),
                 row.get("note") or one_line(name),
-                *(["\n".join(leading_reasons(row, row["reasons"]))] if explain else []),
+                *(["\n".join(leading_reasons(row))] if explain else []),
             ]
             for row, name in zip(rows, names, strict=True)
         ),
@@ -43,10 +41,3 @@ def print_ranked(call: Call) -> None:
         note("A user or tweet here is not in the graph, so its scores are a cold start.")
     if not ranked["calibrated"]:
         note(RANKS_ONLY)
-
-
-def leading_reasons(scores: dict[str, Any], reasons: dict[str, Any] | None) -> list[str]:
-    """The reasons for the likeliest action."""
-    if not reasons:
-        return []
-    return [reason["text"] for reason in reasons[max(reasons, key=scores.__getitem__)]]

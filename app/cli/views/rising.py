@@ -1,9 +1,8 @@
 from typing import Any
 
 from app.cli.commands import prints
-from app.cli.common import note, print_table
+from app.cli.common import leading_reasons, note, print_table
 from ml.core.wording import PLURALS
-from ml.forecast.results import leading_reasons
 from workers.operations.rising import rising
 
 

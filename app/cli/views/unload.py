@@ -1,4 +1,3 @@
-import sys
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -6,8 +5,7 @@ import typer
 
 from app.cli.calls import Call
 from app.cli.commands import view
-from app.cli.common import print_json
-from graph.core.errors import Problem
+from app.cli.common import confirm, print_json
 from workers.operations.unload import unload
 lazy from app.output.text_tables import counted
 
@@ -27,11 +25,7 @@ def _unload(
     request = call.request()
     if not (yes or request.dry_run):
         plan = call.run(request.model_copy(update={"dry_run": True}))
-        question = f"Unloading {plan['name']!r} would take back {_in_words(plan)}"
-        if not sys.stdin.isatty():
-            raise Problem(f"{question}; add --yes to go on.")
-        if not typer.confirm(f"{question}. Go on?", err=True):
-            raise Problem("Nothing was changed.")
+        confirm(f"Unloading {plan['name']!r} would take back {_in_words(plan)}")
         request.source = plan["id"]
     result = call.run(request)
     if call.as_json:

@@ -5,13 +5,12 @@ from urllib.parse import urlencode
 
 from flask import g, request
 
-from app.web.calls import WebContext, in_query
+from app.web.calls import in_query
 from app.web.pages.site import from_address, site
 from app.web.state import state
 from graph.core.errors import Problem
-from graph.snapshot.slice import Cut, Filters, Slice, described, filters_in, phrases
+from graph.snapshot.slice import Filters, Slice, described, filters_in, phrases
 from graph.state import saved_slices
-lazy from graph.snapshot.files import Snapshot
 
 site.record_once(lambda setup: setup.app.jinja_env.globals.update(slice_fields=Slice.model_fields))
 for function in (described, filters_in, phrases):
@@ -21,11 +20,6 @@ for function in (described, filters_in, phrases):
 def current_slice() -> Slice:
     """The slice in the address, with the filters of any saved slice that it names."""
     return from_address(Slice).expanded(state().db)
-
-
-def current_cut(snapshot: Snapshot) -> Cut:
-    """The slice in the address, in the snapshot's numbers. Raises `EmptySlice`."""
-    return WebContext().admitted(from_address(Slice)).resolve(snapshot, state().db)
 
 
 @site.app_template_global()

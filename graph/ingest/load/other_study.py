@@ -4,7 +4,7 @@ import polars as pl
 
 from graph.core.db import Database
 from graph.core.errors import Problem
-from graph.core.lookups import IDS_PER_QUERY
+from graph.core.lookups import collect
 from graph.ingest.batch import FILE, Batch
 
 # All tweets are looked up only if one of this many has another author.
@@ -43,14 +43,10 @@ def require_same_study(db: Database, batch: Batch, names: list[str]) -> None:
 def _known(db: Database, tweets: pl.DataFrame) -> pl.DataFrame:
     """The tweets that the graph or an earlier file has, with that one's author as `known`."""
     query = """
-        UNWIND $ids AS id MATCH (t:Tweet {id: id}) WITH id, t SKIP 0 MATCH (u)-[:POSTED]->(t)
-        WHERE NOT u.id STARTS WITH '@' RETURN collect(id), collect(u.id)
+        UNWIND $keys AS id MATCH (t:Tweet {id: id}) WITH id, t SKIP 0 MATCH (u)-[:POSTED]->(t)
+        WHERE NOT u.id STARTS WITH '@' RETURN collect([id, u.id])
     """
-    authors: dict[str, str] = {}
-    ids = tweets["id"].unique().sort().to_list()
-    for first in range(0, len(ids), IDS_PER_QUERY):
-        [(found, by)] = db.values(query, ids=ids[first : first + IDS_PER_QUERY])
-        authors.update(zip(found, by, strict=True))
+    authors = dict(collect(db, query, tweets["id"].unique().sort().to_list()))
     stored = pl.col("id").replace_strict(authors, default=None, return_dtype=pl.String)
     earlier = pl.when(~pl.col("id").is_first_distinct()).then(
         pl.col("author_id").first().over("id")

@@ -22,6 +22,7 @@ from graph.ingest.sources.related import SOURCE, split
 from graph.ingest.writer import identity
 from graph.ingest.writer.records import PAIR
 from graph.ingest.writer.ties import TIE
+from graph.ingest.writer.tweets import first_author
 
 # For each label and edge type, the columns that tell its nodes or edges apart.
 _KEYS = {**{label: [key] for label, key in KEYS.items()}, **dict.fromkeys(ENDS, PAIR), "TIED": TIE}
@@ -115,11 +116,12 @@ def _as_written(batch: Batch) -> Batch:
     tweets = tables["tweets"].sort(SOURCE, maintain_order=True).with_row_index("_row")
     # Real ids are settled first, since the posts that they keep show whose a handle is.
     real_author = pl.when(~identity.is_handle("author_id")).then("author_id")
-    tables["tweets"] = accepted = tweets.remove(_is_disputed(real_author))
+    tables["tweets"] = accepted = tweets.remove(real_author != first_author(real_author))
     aliases = identity.aliases_of(holdings(Batch(tables)))
     shared = identity.shared_posts(accepted.select("id", "author_id"))
     merged = identity.renamed(Batch({"tweets": accepted}), aliases, shared).tables["tweets"]
-    tables["tweets"] = accepted.remove(merged.select(_is_disputed(pl.col("author_id"))).to_series())
+    is_disputed = pl.col("author_id") != first_author(pl.col("author_id"))
+    tables["tweets"] = accepted.remove(merged.select(is_disputed).to_series())
 
     refused = tweets.join(tables["tweets"], on="_row", how="anti")
     unwritten = refused.join(tables["tweets"], on=["id", SOURCE], how="anti")
@@ -129,10 +131,6 @@ def _as_written(batch: Batch) -> Batch:
     # The writer adds a handle's user before it looks at the tweet.
     handle_only = identity.handle_only_ids(Batch({"tweets": refused}))
     return Batch.concat([Batch(tables), identity.implied_profiles(handle_only, shared.clear())])
-
-
-def _is_disputed(author: pl.Expr) -> pl.Expr:
-    return (author != author.drop_nulls().first().over("id")).fill_null(False)
 
 
 def _difference(keys: list[str], before: pl.DataFrame, after: pl.DataFrame) -> Difference:

@@ -20,10 +20,8 @@ def expire(db: Database, store: Store, before: int) -> None:
         is_streamed = pl.coalesce(f"^{STREAMED}$", False)
         return (is_streamed & (time < pl.lit(before).cast(TIME))).fill_null(False)
 
-    old_post, old_event = (
-        is_old(pl.col("observed_at")),
-        is_old(pl.col("at").fill_null(pl.lit(0).cast(TIME))),
-    )
+    old_post = is_old(pl.col("observed_at"))
+    old_event = is_old(pl.col("at").fill_null(pl.lit(0).cast(TIME)))
     with catalogue.locked(db):
         folders = [s.folder for s in catalogue.every(db) if s.kind in ("bluesky", "earlier")]
         files = [file for folder in folders for file in batches.files(store, folder)]

@@ -50,6 +50,11 @@ def write_tweets(tx: Transaction, may_delete: bool, tweets: pl.DataFrame) -> pl.
     return conflicts
 
 
+def first_author(author: pl.Expr) -> pl.Expr:
+    """For each row, the `author` that its tweet gets from these rows. Any other is refused."""
+    return author.drop_nulls().first().over("id")
+
+
 def _with_known_author(tx: Transaction, tweets: pl.DataFrame) -> pl.DataFrame:
     """Add `known_author_id`, the graph's or else the batch's first, and if it `is_posted`."""
     query = """
@@ -61,7 +66,5 @@ def _with_known_author(tx: Transaction, tweets: pl.DataFrame) -> pl.DataFrame:
     nodes, authors = tx.single(query, nodes=list(keys))
     known = {keys[node]: author for node, author in zip(nodes, authors, strict=True)}
     stored = pl.col("id").replace_strict(known, default=None, return_dtype=pl.String)
-    first = pl.col("author_id").drop_nulls().first().over("id")
-    return tweets.with_columns(
-        known_author_id=pl.coalesce(stored, first), is_posted=stored.is_not_null()
-    )
+    known_author = pl.coalesce(stored, first_author(pl.col("author_id")))
+    return tweets.with_columns(known_author_id=known_author, is_posted=stored.is_not_null())

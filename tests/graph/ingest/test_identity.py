@@ -14,7 +14,16 @@ from graph.ingest.fields import own_property
 from graph.ingest.writer import expiry, write
 from graph.query.export import privacy
 from graph.query.handles import id_of
-from tests.graphs import batch, dump, ms, put, put_rows, scraped_row, values, when
+from tests.graphs import (
+    assert_any_order_gives_one_graph,
+    batch,
+    dump,
+    ms,
+    put,
+    scraped_row,
+    values,
+    when,
+)
 from tests.support import empty
 
 POST = "1366531214529269761"
@@ -55,17 +64,7 @@ def test_any_order_split_or_repeat_gives_one_graph(db, rows, deletes, random):
     if deletes:  # A deleted post's reposts are only barred if they came before the delete.
         rows = [row for row in rows if row[1].get("id") != "10000000002"]
     rows += [("deletes", row) for row in deletes]
-    empty(db)
-    put_rows(db, rows)
-    at_once = dump(db)
-    empty(db)
-    again = rows + random.sample(rows, 3)
-    random.shuffle(again)
-    while again:
-        size = random.randint(1, 5)
-        put_rows(db, again[:size])
-        again = again[size:]
-    assert dump(db) == at_once
+    assert_any_order_gives_one_graph(db, rows, random, repeats=3)
 
 
 @pytest.mark.parametrize("edge_rows", [50_000, 2])

@@ -8,24 +8,24 @@ import graph.ingest.writer
 from graph.core.errors import Problem
 from graph.core.lookups import social_counts
 from graph.core.migrate import migrate
-from tests.graphs import DAY, any_row, batch, dump, ms, put, put_rows, values, when
+from tests.graphs import (
+    DAY,
+    any_row,
+    assert_any_order_gives_one_graph,
+    batch,
+    dump,
+    ms,
+    put,
+    values,
+    when,
+)
 from tests.support import empty
 
 
 @settings(max_examples=25, phases=[Phase.generate])
 @given(st.lists(any_row, min_size=12, max_size=24), st.randoms())
 def test_any_order_split_or_repeat_gives_one_graph(db, rows, random):
-    empty(db)
-    put_rows(db, rows)
-    at_once = dump(db)
-    empty(db)
-    again = rows + random.sample(rows, 4)
-    random.shuffle(again)
-    while again:
-        size = random.randint(1, 5)
-        put_rows(db, again[:size])
-        again = again[size:]
-    assert dump(db) == at_once
+    assert_any_order_gives_one_graph(db, rows, random, repeats=4)
 
 
 def test_ids_stay_text_and_referred_ids_become_stubs(db):

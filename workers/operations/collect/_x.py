@@ -52,9 +52,7 @@ class Posts(Spending):
     count: bool = Field(False, description="Only give the number of posts and their price.")
 
 
-@job("collect-x")
-def call_x(context: Context) -> Any:
-    return collector.run(context.db, context.job)
+job("collect-x")(lambda context: collector.run(context.db, context.job))
 
 
 def fetch(

@@ -79,7 +79,6 @@ def collect_bluesky(
     With `history`, it fetches the accounts' earlier posts, reposts, likes and follows, and each
     post's thread, likers, reposters and quotes. Repeating the request resumes it.
     """
-    context.read_settings()
     settings = stream.BlueskySettings()
     url = stream.stream_address(url or settings.jetstream_url)
     api_url = stream.api_address(api_url or settings.bluesky_api_url, url)

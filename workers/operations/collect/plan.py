@@ -24,7 +24,6 @@ class Coverage(Request):
 def collect_plan(context: Context, request: Coverage, *, shares: Shares | None = None) -> Budget:
     """Work out the tokens and the money that a live share of X takes. Calls nothing."""
     shares = shares or Samples.of(context.db).shares()
-    context.read_settings()
     settings = XSettings()
     tweets = round(request.coverage / 100 * request.tweets_per_second * 86_400)
     return Budget(

@@ -56,10 +56,7 @@ class Context:
         return Registry(self.store)
 
     def configure(self) -> None:
-        """Put the study's settings into the environment, as a server has them from its start."""
-
-    def read_settings(self) -> None:
-        """As `configure`, but only for the settings that are stored, and without making a home."""
+        """Put the study's store and servers into the environment, where a server has them."""
 
     def snapshot(self, *, latest: bool = False) -> Snapshot:
         """The graph as arrays. A web server's may be some seconds old, unless it is `latest`."""

@@ -26,6 +26,7 @@ _LAST_STATUS = r"""[/.](?:twitter|x)\.com/\w+/status/(\d+)(?:\?[^\s'"]*)?['"\]]*
 _NO_TIME = "the retweet's time is not a clear time"
 _NO_ID = "is not a number, as the other ids are"
 _ID, _AUTHOR, _TEXT = pl.col("id"), pl.col("author_id"), pl.col("text")
+_UNESCAPED = _TEXT.str.replace_many(_ESCAPES)
 
 
 class Chunk:
@@ -117,7 +118,7 @@ class Chunk:
             screen_name=pl.col("screen_name")
             .str.strip_prefix("@")
             .fill_null(unnamed.str.extract(_HANDLE_IN_ADDRESS)),
-            text=pl.when(_ID.str.starts_with("at://")).then(_TEXT).otherwise(_unescaped(_TEXT)),
+            text=pl.when(_ID.str.starts_with("at://")).then(_TEXT).otherwise(_UNESCAPED),
         )
         if "client" in post:
             clients = post["client"].drop_nulls().unique().to_list()
@@ -363,7 +364,3 @@ def _plain_ids(ids: pl.Series) -> pl.Series:
 def _by_handle() -> pl.Expr:
     handle = pl.when(_AUTHOR.is_null()).then("screen_name")
     return pl.when(handle.str.contains(f"^{HANDLE}$|^\\d+$")).then("@" + handle.str.to_lowercase())
-
-
-def _unescaped(text: pl.Expr) -> pl.Expr:
-    return text.str.replace_many(_ESCAPES)

@@ -94,13 +94,10 @@ def _with_posts(tables: Tables, reading: Reading) -> Tables:
         more = {FAULTS: waiting.select(LINE, RECORD, pl.lit(_UNKNOWN).alias(FAULT))}
     for name, frame in more.items():
         if name in tables:  # The others' cells are still text.
-            frame = pl.concat([tables[name], _as_text(frame)], how="diagonal")
+            texts = frame.with_columns(pl.exclude(LINE, RECORD).cast(pl.String))
+            frame = pl.concat([tables[name], texts], how="diagonal")
         tables[name] = frame
     return tables
-
-
-def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.with_columns(pl.exclude(LINE, RECORD).cast(pl.String))
 
 
 def _format(record: dict[str, Any]) -> JsonFormat | None:
