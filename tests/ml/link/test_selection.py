@@ -143,7 +143,7 @@ def test_every_feature_has_words():
         ("newer_than_last_read", -5400, "the reader's last tweet: 1.5 hours earlier"),
         ("reader_account_days", 730, "the age of the reader's account: 2 years"),
         ("habit_place_ratio", np.log(3), "as a multiple of the reader's usual: 3"),
-        ("tweet_like_rate", 0.031, "that led to likes on this tweet: 3.1%"),
+        ("history_same_author", 0.031, "the reader's tweets with this author: 3.1%"),
     ],
 )
 def test_reasons_are_in_units_that_people_use(feature, value, ending):
