@@ -32,9 +32,8 @@ class Design(NamedTuple):
     def times(self, weights: np.ndarray) -> np.ndarray:
         """The matrix times `weights` [columns], without the memory that the matrix would take."""
         slopes = weights[len(KNOTS) :].reshape(self.factors.shape[1], self.values.shape[1])
-        return self.nearness @ weights[: len(KNOTS)] + (self.values @ slopes.T * self.factors).sum(
-            1
-        )
+        intercepts = self.nearness @ weights[: len(KNOTS)]
+        return intercepts + (self.values @ slopes.T * self.factors).sum(axis=1)
 
 
 class LinearModel(ForecastModel):

@@ -92,27 +92,21 @@ class Classifier:
         return np.equal.outer(np.array(self.classes), np.array(classes))
 
     def dump(self) -> Files:
-        setup = asdict(self.model.setup)
-        state = {
-            "setup": setup,
-            "labels": self.labels,
-            "held_out": self.held_out,
-            "doubt": self.doubt,
-        }
+        fields = {"labels": self.labels, "held_out": self.held_out, "doubt": self.doubt}
+        state = {"setup": asdict(self.model.setup), **fields}
         return {STATE_FILE: json.dumps(state).encode()} | nested("model", self.model.dump())
 
     @classmethod
     def restore(cls, task: NodeTask, card: Card, files: Files) -> Self:
         state = json.loads(files[STATE_FILE])
-        setup, held_out = state["setup"], state.get("held_out")
+        setup = state["setup"]
         if rate := setup.pop("base_rate", None):  # The first stored models were all of bots.
             setup |= {"entity": "user", "classes": task.classes, "shares": [1 - rate, rate]}
             setup |= {"positives": task.positives}
         model = task.models.kind(card["name"])(Setup(**setup), card["settings"])
         model.restore(within(files, "model"))
-        return cls(
-            task, model, state["labels"], held_out and HeldOut(*held_out), state.get("doubt", 0)
-        )
+        held_out = HeldOut(*state["held_out"]) if state.get("held_out") else None
+        return cls(task, model, state["labels"], held_out, state.get("doubt", 0))
 
 
 def profile_fields(snapshot: Snapshot, users: np.ndarray) -> list[str]:

@@ -56,9 +56,8 @@ class Sampler:
         names[setup.entity], scalings = list(setup.inputs), {}
         for kind, own in names.items():
             values = inputs.compute(snapshot, nodes[kind], own, setup.epoch, kind)
-            scalings[kind] = Scaling.fitted(
-                values, np.flatnonzero(varying_columns(values)).tolist()
-            )
+            varying = np.flatnonzero(varying_columns(values)).tolist()
+            scalings[kind] = Scaling.fitted(values, varying)
         edge_types = [edge_type for edge_type, ends in links.items() if ends.size]
         has_words = any(tfidf(snapshot, kind, "words")[0].nnz for kind in names)
         return cls(setup, fanouts, edge_types, names, scalings, has_words)

@@ -33,11 +33,8 @@ def _forecast(
         texts = ["; ".join(leading_reasons(row)) for row in rows.to_dicts()]
         added.append(pl.Series("reasons", texts, pl.String))
     write_rows(with_results(table, rows["at"], added), out, as_json=call.as_json)
-    note(
-        " ".join(
-            [f"Counts at the age of {reply['horizon']}, by {reply['model']}.", *reply["notes"]]
-        )
-    )
+    origin = f"Counts at the age of {reply['horizon']}, by {reply['model']}."
+    note(" ".join([origin, *reply["notes"]]))
     if "written" in reply:
         note(f"Wrote the forecasts of {reply['written']:,} tweets.")
     if noted := rows["note"].count():

@@ -39,9 +39,8 @@ class Network(nn.Module):
         features = nodes.nan_to_num().log1p() / 3
         engagers = self.convolution(features, edges.to(features.dtype), present).relu()
         pooled = engagers.sum(dim=1) / present.sum(dim=1, keepdim=True).clamp(min=1)
-        return nn.functional.softplus(
-            self.offset + self.head(torch.cat([posts, pooled], dim=1))[:, 0]
-        )
+        shift = self.head(torch.cat([posts, pooled], dim=1))[:, 0]
+        return nn.functional.softplus(self.offset + shift)
 
 
 class Model(ForecastModel):

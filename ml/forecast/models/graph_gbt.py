@@ -43,9 +43,8 @@ class Model(ForecastModel):
         curve = self.curves[folds.action] = list(map(float, result["valid l2-mean"]))
         fits = [boosting.compiled(fit, len(curve)) for fit in result["cvbooster"].boosters]
         growth = [fit.predict(values[held]) for fit, (_, held) in zip(fits, folds, strict=True)]
-        return {
-            f"{n}.txt": fit.text.encode() for n, fit in enumerate(fits)
-        }, scale * np.concatenate(growth)
+        files = {f"{n}.txt": fit.text.encode() for n, fit in enumerate(fits)}
+        return files, scale * np.concatenate(growth)
 
     def regressor(self, action: str, files: Files) -> Regressor:
         fits = _trees(files)

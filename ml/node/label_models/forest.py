@@ -56,10 +56,8 @@ class Model(NodeModel):
 def _against_rest(neighbourhood: Neighbourhood, k: int) -> Neighbourhood:
     """With the label 1 for class `k`, and 0 for the others."""
     labels = neighbourhood.subgraph.labels
-    subgraph = replace(
-        neighbourhood.subgraph, labels=np.where(np.isnan(labels), labels, labels == k)
-    )
-    return replace(neighbourhood, subgraph=subgraph)
+    labels = np.where(np.isnan(labels), labels, labels == k)
+    return replace(neighbourhood, subgraph=replace(neighbourhood.subgraph, labels=labels))
 
 
 def _joined(log_odds: list[np.ndarray]) -> np.ndarray:
