@@ -70,7 +70,8 @@ class Classifier:
         if not (self.held_out and is_scored.any()):
             return []
         labels = fitted_labels(self, snapshot)[numbers[is_scored]]
-        probabilities = probabilities[is_scored]
+        # Without the doubt, as the held-out ones are.
+        probabilities = (probabilities[is_scored] - self.doubt / size) / (1 - self.doubt)
         known = np.bincount(labels[~np.isnan(labels)].astype(int), minlength=size)
         figures = corrected_shares(self.held_out, probabilities[np.isnan(labels)], known)
         counts = np.bincount(likeliest(probabilities), minlength=size).tolist()

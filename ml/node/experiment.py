@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import numpy as np
 from scipy.special import softmax
@@ -136,9 +136,8 @@ class NodeExperiment(Experiment[NodeModel]):
         # Laplace's rule of succession: n labels without an error warrant (n + 1) / (n + 2).
         # The score of a positive class stays as it is, since users keep thresholds on it.
         doubt = 0 if self.task.positive else 2 / (len(labels) + 2)
-        classifier = Classifier(self.task, model, labels, doubt=doubt)
-        held_out = HeldOut.of(self.train.labels, classifier.chances(model.out_of_fold))
-        return replace(classifier, held_out=held_out)
+        held_out = HeldOut.of(self.train.labels, softmax(model.out_of_fold, axis=1))
+        return Classifier(self.task, model, labels, held_out, doubt)
 
     def _digests(self) -> list[str]:
         return digests(self.snapshot, self.task.entity, self.train.numbers)

@@ -126,22 +126,36 @@ def test_a_slice_selects_the_posts_to_learn_from(camps):
     assert card["data"]["rows"]["fitted"] == 25
 
 
-def test_forty_labels_warrant_no_certainty_and_the_doubt_changes_no_order(camps):
-    card, classifier = train(task_of(camps, "user"), camps, plan("linear"))
-    users = np.arange(len(camps.user_ids))
-    chances = classifier.probabilities(camps, users)
-    undoubted = replace(classifier, doubt=0).probabilities(camps, users)
-    assert undoubted.max() > 0.99
-    np.testing.assert_allclose(chances, (40 * undoubted + 2 / 3) / 42, atol=2e-6)
-    exported = Labels("camp").restore(card, portable_files(classifier, camps))
+@pytest.fixture(scope="module")
+def undated():
+    """Posts without a time whose words give their class, and a model of forty of them."""
+    rows = pl.DataFrame({"id": [f"t{n}" for n in range(60)], "label": ["rain", "sun"] * 30})
+    graph = snapshot_from({"tweets": rows.select("id", text="the " + pl.col("label"))})
+    labels = rows.head(40).with_columns(split=None, group=None)
+    return graph, *train(Labels("sky", "tweet", ["rain", "sun"], labels), graph, plan("linear"))
+
+
+def test_forty_labels_warrant_no_certainty_and_change_no_order_or_share(undated):
+    graph, card, classifier = undated
+    posts, sure = np.arange(60), replace(classifier, doubt=0)
+    chances, undoubted = (one.probabilities(graph, posts) for one in (classifier, sure))
+    np.testing.assert_allclose(chances, (40 * undoubted + 1) / 42, atol=2e-6)
+    assert chances.max() <= 41 / 42 < undoubted.max()
+    shares = classifier.shares(graph, posts, chances), sure.shares(graph, posts, undoubted)
+    assert shares[0] == [pytest.approx(share, abs=2e-4) for share in shares[1]]
+    exported = Labels("sky").restore(card, portable_files(classifier, graph))
     assert exported.doubt == pytest.approx(2 / 42)
 
 
-def test_a_model_of_undated_data_has_no_until():
-    rows = pl.DataFrame({"id": [f"u{n}" for n in range(20)], "label": ["a", "bb"] * 10})
-    undated = snapshot_from({"tweets": rows.select("id", author_id="id", text="label")})
-    task = Labels("camp", "user", ["a", "bb"], rows.with_columns(split=None, group=None))
-    assert train(task, undated, plan("prior"))[0]["data"]["until"] is None
+def test_a_model_of_undated_data_has_no_until(undated):
+    assert undated[1]["data"]["until"] is None
+
+
+def test_reasons_name_no_stop_word(undated):
+    graph, _, classifier = undated
+    post = classifier.neighbourhood(graph, graph.tweets(pl.Series(["t50"])))
+    texts = [reason["text"] for reason in classifier.model.evidence(post, np.array([1, -1]))]
+    assert "Its words (such as rain)" in texts
 
 
 def test_reasons_name_the_telling_words_and_add_up(camps):

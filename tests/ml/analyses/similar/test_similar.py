@@ -6,6 +6,7 @@ import pytest
 from scipy.sparse import csr_array, random_array
 from sklearn.preprocessing import normalize
 
+from examples.simulated.snapshots import snapshot_from
 from graph.core.errors import NotFound
 from graph.forgetting import Ids
 from ml.analyses.similar import cache, index
@@ -62,11 +63,13 @@ def test_accounts_and_posts_are_alike_by_ties_or_words(db, nearest):
         nearest("a", entity="tweet")
 
 
-def test_stop_words_are_not_listed_as_shared(db, nearest):
+def test_stop_words_are_not_listed_as_shared(tmp_path, monkeypatch):
     texts = ["the rain of the year", "the rain of a day", "el agua de la mar", "la luna de el mar"]
-    put(db, tweets=[{"id": f"s{n}", "text": text} for n, text in enumerate(texts)])
-    assert nearest("s0", by="words")["s1"] == ["rain"]
-    assert nearest("s2", by="words") == {"s3": ["mar"]}
+    snapshot = snapshot_from({"tweets": pl.DataFrame({"id": list("abcd"), "text": texts})})
+    monkeypatch.setattr(cache.changelog, "position", lambda db: snapshot.state.position)
+    cache._renew(None, snapshot, "tweet", tmp_path)
+    stored = index.Index.load(cache._newest(tmp_path))
+    assert [stored.nearest(row, "words", 1)[0].shared for row in (0, 2)] == [["rain"], ["mar"]]
 
 
 def test_an_index_is_renewed_for_a_newcomer_and_never_outlives_forget(db, nearest, monkeypatch):
