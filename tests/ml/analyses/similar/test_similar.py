@@ -64,12 +64,13 @@ def test_accounts_and_posts_are_alike_by_ties_or_words(db, nearest):
 
 
 def test_stop_words_are_not_listed_as_shared(tmp_path, monkeypatch):
-    texts = ["the rain of the year", "the rain of a day", "el agua de la mar", "la luna de el mar"]
+    texts = ["the rain of the year", "the rain of a day"]
+    texts += ["hay muy poca luna y los barcos", "y hay luna muy roja en los montes"]
     snapshot = snapshot_from({"tweets": pl.DataFrame({"id": list("abcd"), "text": texts})})
     monkeypatch.setattr(cache.changelog, "position", lambda db: snapshot.state.position)
     cache._renew(None, snapshot, "tweet", tmp_path)
     stored = index.Index.load(cache._newest(tmp_path))
-    assert [stored.nearest(row, "words", 1)[0].shared for row in (0, 2)] == [["rain"], ["mar"]]
+    assert [stored.nearest(row, "words", 1)[0].shared for row in (0, 2)] == [["rain"], ["luna"]]
 
 
 def test_an_index_is_renewed_for_a_newcomer_and_never_outlives_forget(db, nearest, monkeypatch):
