@@ -9,6 +9,7 @@ from graph.core.errors import Problem
 from graph.core.settings import Settings
 from ml.core.task import Task
 from ml.node.task import NodeTask
+from ml.tasks.popularity import Popularity
 lazy from graph.snapshot.files import Snapshot
 lazy from graph.state.store import Store
 lazy from ml.core.registry import load
@@ -35,7 +36,7 @@ def warm_up(store: Store, snapshot: Snapshot, task: Task, model_id: str) -> None
         for user_id, tweet_id in zip(
             snapshot.user_ids.head(1), snapshot.tweet_ids.head(1), strict=False
         ):
-            if task.forecasts_posts:
+            if isinstance(task, Popularity):
                 course(Forecaster(snapshot, load(store, model_id)[1]), tweet_id, None)
             else:
                 ranker = Ranker(store, snapshot, model_id, limit=1, explain=True)
