@@ -36,10 +36,10 @@ type Found = tuple[np.ndarray, list[list[str]]]
 def ours(posts: pl.DataFrame, count: int, encoder: str | None = None) -> Found:
     """Find the topics, and describe them as `ml.analyses.topics.description` does."""
     topics = find_topics(posts["text"], posts["lang"], count, encoder=encoder)
-    members = (np.flatnonzero(topics == number) for number in range(topics.max() + 1))
+    members = (np.flatnonzero(topics == number) for number in np.unique(topics))
     rows = without_copies(posts["text"], np.concatenate([sample(m, SAMPLE) for m in members]))
     terms = PostTerms.of_texts(posts["text"][rows], posts["lang"][rows])
-    return topics, [terms.distinctive(topics[rows] == n) for n in range(1, topics.max() + 1)]
+    return topics, [terms.distinctive(topics[rows] == n) for n in range(topics.max() + 1)]
 
 
 def peer(posts: pl.DataFrame, count: int) -> Found:
@@ -47,7 +47,7 @@ def peer(posts: pl.DataFrame, count: int) -> Found:
     vectorizer = TfidfVectorizer(max_df=0.95, min_df=2, stop_words="english", dtype=np.float32)
     matrix = vectorizer.fit_transform(posts["text"].str.replace_all(r"https?://\S+|@\w+|&\w+;", ""))
     model, names = NMF(count, random_state=0), vectorizer.get_feature_names_out()
-    topics = model.fit_transform(matrix).argmax(axis=1) + 1
+    topics = model.fit_transform(matrix).argmax(axis=1)
     return topics, [list(names[np.argsort(-row)[:TOP_WORDS]]) for row in model.components_]
 
 

@@ -20,8 +20,8 @@ lazy from graph.state.store import Store
 
 TASK = "analyze-topics"
 _FOLDER = "topics"
-# The topic of a post that the run did not see, and of one that fits no topic. Topics start at 1.
-OUTSIDE, NO_TOPIC = -1, 0
+# The topic of a post that the run did not see, and of one that fits no topic. Topics start at 0.
+OUTSIDE, NO_TOPIC = -2, -1
 
 
 class TopicRun(StoredRun):
@@ -41,7 +41,7 @@ def save(
         "created_at": clock.iso(clock.now()),
         "parameters": parameters,
         "posts": len(topics),
-        "topic_count": int(topics.max()),
+        "topic_count": int(topics.max()) + 1,
     }
     store.write(f"{_FOLDER}/{run_id}.parquet", table.getvalue())
     store.write(f"{_FOLDER}/{run_id}.json", json.dumps(run).encode())

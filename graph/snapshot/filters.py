@@ -86,8 +86,8 @@ def _of_topic(snapshot: Snapshot, db: Database, topic: str) -> Selections:
             "`flockgraph analyze topics runs` lists the runs."
         )
     run = topics.get(store := Store(), run_id)
-    if number not in map(str, range(1, run["topic_count"] + 1)):
-        raise NotFound(f"Run {run_id} has topics 1 to {run['topic_count']}, not {number[:20]!r}.")
+    if number not in map(str, range(count := run["topic_count"])):
+        raise NotFound(f"Run {run_id} has topics 0 to {count - 1}, not {number[:20]!r}.")
     yield "Tweet", np.flatnonzero(topics.topics_of(store, run, snapshot) == int(number))
 
 

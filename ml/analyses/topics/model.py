@@ -36,7 +36,7 @@ def find_topics(
     seed: int = 0,
     encoder: str | None = None,
 ) -> np.ndarray:
-    """int16 [texts]: each text's topic, from 1 for the largest to at most `count`, or NO_TOPIC.
+    """int16 [texts]: each text's topic, below `count` and 0 for the largest, or NO_TOPIC.
 
     Copies of a text count once in what is learned. With the name of a sentence `encoder`, a sample
     is clustered by meaning, and the other texts join the cluster whose terms they share.
@@ -63,7 +63,7 @@ def find_topics(
             weights = model.fit(_mutual_information(terms.matrix[rows][:, known])).components_
     topics = _best_fits(vectors, normalize(weights), rows)
     if encoder:
-        topics[rows] = clusters + 1
+        topics[rows] = clusters
     return _by_size(topics[terms.original])
 
 
@@ -93,10 +93,10 @@ def _best_fits(vectors: csr_array, weights: np.ndarray, rows: np.ndarray) -> np.
     fits = vectors @ weights.T
     best = fits.max(axis=1)
     is_clear = (np.diff(vectors.indptr) > 1) & (best > np.median(best[rows]) / 2)
-    return np.where(is_clear, fits.argmax(axis=1) + 1, NO_TOPIC)
+    return np.where(is_clear, fits.argmax(axis=1), NO_TOPIC)
 
 
 def _by_size(topics: np.ndarray) -> np.ndarray:
-    sizes = np.bincount(topics)[1:]
-    ranks = np.argsort(np.argsort(-sizes, kind="stable")) + 1
-    return np.append(NO_TOPIC, ranks).astype(np.int16)[topics]
+    sizes = np.bincount(topics[topics != NO_TOPIC])
+    ranks = np.argsort(np.argsort(-sizes, kind="stable"))
+    return np.append(ranks, NO_TOPIC).astype(np.int16)[topics]  # NO_TOPIC indexes the last.

@@ -82,10 +82,10 @@ def test_topics_have_terms_posts_and_a_timeline(run):
 
 def test_a_topic_is_a_slice(run, get):
     run_id = run["run"]["id"]
-    terms = get("/terms", topic=f"{run_id}:2")
+    terms = get("/terms", topic=f"{run_id}:1")
     assert terms["posts"] == 40
     assert {row["term"] for row in terms["terms"]} == set(THEMES["football"].split())
-    assert "topics 1 to 3" in get("/terms", 404, topic=f"{run_id}:4")
+    assert "topics 0 to 2" in get("/terms", 404, topic=f"{run_id}:3")
     assert "There is no run" in get("/terms", 404, topic="../x:1")
     assert "RUN:NUMBER" in get("/terms", 400, topic="2")
 

@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 from graph.core.errors import NotFound, NotReady
+from graph.results.topics import NO_TOPIC
 from graph.snapshot.slice import Slice
 from ml.analyses.comparison.sides import filters_of
 from ml.analyses.topics.model import find_topics
@@ -20,7 +21,7 @@ def test_topics_are_the_themes_numbered_by_size():
     sizes = {"football": 30, "climate": 60, "cooking": 45}
     texts = [text for theme, size in sizes.items() for text in texts_about(theme, size)]
     topics = topics_of([*texts, "Hello there", None], 3)
-    assert topics.tolist() == [3] * 30 + [1] * 60 + [2] * 45 + [0, 0]
+    assert topics.tolist() == [2] * 30 + [0] * 60 + [1] * 45 + [NO_TOPIC] * 2
 
 
 def test_topics_in_a_script_without_spaces():
@@ -28,16 +29,16 @@ def test_topics_in_a_script_without_spaces():
     rng = np.random.default_rng(0)
     texts = ["的".join(rng.permutation(theme.split())[:3]) for theme in themes for _ in range(40)]
     topics = topics_of(texts, 2)
-    assert sorted(list(set(half) - {0}) for half in np.split(topics, 2)) == [[1], [2]]
-    assert np.mean(topics > 0) >= 0.8
+    assert sorted(list(set(half) - {NO_TOPIC}) for half in np.split(topics, 2)) == [[0], [1]]
+    assert np.mean(topics != NO_TOPIC) >= 0.8
 
 
 def test_retweets_and_copies_make_no_topic():
     texts = [text for theme in THEMES for text in texts_about(theme, 40)]
     copies = [f"RT @seller: {SPAM}"] * 200 + [f"{SPAM} code{n} gift{n % 7}" for n in range(300)]
     topics = topics_of(texts + copies, 4)
-    assert set(topics[len(texts) :]) == {0}
-    assert len(set(topics[: len(texts)]) - {0}) == 4
+    assert set(topics[len(texts) :]) == {NO_TOPIC}
+    assert len(set(topics[: len(texts)]) - {NO_TOPIC}) == 4
 
 
 @pytest.mark.parametrize("texts", [[], ["one text"] * 500, ["🎉", "", None]])
@@ -61,7 +62,7 @@ def test_a_sentence_encoder_joins_posts_that_share_no_word(monkeypatch, tmp_path
     SentenceTransformer(modules=[bag]).save(encoder := str(tmp_path / "encoder"))
     monkeypatch.setenv("FLOCKGRAPH_SNAPSHOT_DIR", str(tmp_path))
     texts = [text for theme in meanings for text in texts_about(theme, 40)]
-    assert topics_of(texts, 2, encoder=encoder).tolist() == [1] * 80 + [2] * 40
+    assert topics_of(texts, 2, encoder=encoder).tolist() == [0] * 80 + [1] * 40
 
 
 @pytest.mark.parametrize(

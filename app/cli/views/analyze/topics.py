@@ -32,7 +32,7 @@ def print_topics(shown: Any) -> None:
             + [f"  {one_line(post['text'])}" for post in topic["typical"][:1]]
         ),
     )
-    note(f"`--topic {run['id']}:1` narrows any analysis or export to the first topic.")
+    note(f"`--topic {run['id']}:0` narrows any analysis or export to the largest topic.")
 
 
 prints(topics.get_topics)(print_topics)
