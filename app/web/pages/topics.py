@@ -9,7 +9,7 @@ from flask import request
 
 from app.web.calls import call, run
 from app.web.pages import charts
-from app.web.pages.listing import paged, rows_of
+from app.web.pages.listing import lists_of, paged
 from app.web.pages.site import Values, answer, from_address, page
 from app.web.pages.slices import current_slice, slice_in_address
 from graph.snapshot.slice import filters_in
@@ -85,13 +85,12 @@ def link() -> Values:
 
 
 def _diffusion(operation: Operation[Any], **name: str) -> dict[str, Any]:
-    asked = slice_in_address() | name
-    spread = call(operation, limit=1, **asked)
-    amplifiers = paged(
-        "amplifiers", rows_of(operation, "amplifiers", **asked), 15, spread["accounts"]
-    )
-    chart = charts.bars(spread["timeline"]["at"], spread["timeline"]["counts"])
-    return {**spread, "listing": amplifiers, "chart": chart}
+    spread, rows = lists_of(operation, ROWS, **slice_in_address() | name)
+    return spread | {
+        "first_amplifiers": paged("amplifiers", rows("amplifiers"), ROWS, spread["accounts"]),
+        "top_posts": paged("posts", rows("most_retweeted"), 5),
+        "chart": charts.bars(spread["timeline"]["at"], spread["timeline"]["counts"]),
+    }
 
 
 def _heatmap(timeline: Mapping[str, Any], names: Mapping[str, str]) -> charts.Chart:

@@ -16,7 +16,7 @@ from graph.snapshot.slice import Cut, Slice
 from graph.snapshot.tables import locate
 from graph.snapshot.user_graph import shares
 
-LISTED = 10
+ALONGSIDE = 10
 
 
 class Amplifier(cards.DatedAction):
@@ -41,7 +41,7 @@ class Diffusion(TypedDict):
 
 
 def diffusion(snapshot: Snapshot, cut: Cut, label: str, name: str, page: slice) -> Diffusion:
-    """The spread within `cut` of a Hashtag or a Link, with a page of its amplifiers."""
+    """The spread within `cut` of a Hashtag or a Link, with a page of amplifiers and of posts."""
     edges, content = snapshot.tables.edges, snapshot.arrays.content
     row = _row_of(snapshot, label, name)
     tweets = edges["TAGGED" if label == "Hashtag" else "LINKS_TO"].filter(dst=row)["src"].to_numpy()
@@ -57,7 +57,7 @@ def diffusion(snapshot: Snapshot, cut: Cut, label: str, name: str, page: slice) 
     )
     tags = edges["TAGGED"].filter(pl.col("src").is_in(pl.Series(posts, dtype=pl.Int32).implode()))
     tags = tags.remove(dst=row if label == "Hashtag" else -1).group_by("dst").len()
-    tags = tags.sort("len", "dst", descending=[True, False]).head(LISTED)
+    tags = tags.sort("len", "dst", descending=[True, False]).head(ALONGSIDE)
     tag_names = snapshot.tables.nodes["Hashtag"]["key"][tags["dst"]]
     shared = np.union1d(posts, retweets["tweet"])
     order = np.lexsort((-cards.reach(snapshot, "Tweet", shared).astype(int), -by_tweet[shared]))
@@ -79,7 +79,7 @@ def diffusion(snapshot: Snapshot, cut: Cut, label: str, name: str, page: slice) 
                 strict=True,
             )
         ],
-        "most_retweeted": cards.tweets(snapshot, shared[order[:LISTED]]),
+        "most_retweeted": cards.tweets(snapshot, shared[order[page]]),
         "alongside": dict(zip(tag_names, tags["len"], strict=True)),
     }
 

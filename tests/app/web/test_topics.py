@@ -44,7 +44,7 @@ def collection(cli, server, api):
             for name, (theme, day, _) in AUTHORS.items()
             for n in range(POSTS)
         ],
-        tags=[*((f"post-ann-{n}", "Ice") for n in range(10)), ("post-ann-0", SCRIPT)],
+        tags=[*((f"post-ann-{n}", "Ice") for n in range(12)), ("post-ann-0", SCRIPT)],
         links=[(f"post-{name}-0", LINK, "example.org") for name in ("ann", "dee")],
         engagements=[
             (f"r{reader}", f"post-{name}-0", "retweet", day * DAY + 100 - reader)
@@ -106,7 +106,7 @@ def test_a_comparison(get):
     assert counts.items() <= result["a"]["counts"].items()
     assert result["shared"] == {"posts": 0, "accounts": 24}
     assert {row["term"] for row in result["b"]["terms"]} <= set(THEMES["cooking"].split())
-    assert result["a"]["hashtags"] == [{"term": "ice", "a": pytest.approx(10 / 60), "b": 0}]
+    assert result["a"]["hashtags"] == [{"term": "ice", "a": pytest.approx(12 / 60), "b": 0}]
     assert result["measure"] == "posts"  # There are too few engagements for so many posts.
     result = get("/comparison", a="2024-01-01..2024-01-01 00:05", b="2024-01-02..2024-01-02 00:05")
     assert result["measure"] == "engagements"
@@ -140,7 +140,7 @@ def test_sides_that_cannot_be_compared(get):
 def test_compare_in_a_terminal(cli):
     lines = [line.split() for line in cli("analyze", "compare", *SIDES.values()).stdout.split("\n")]
     assert ["retweets", "24", "24"] in lines
-    assert ["#ice", "16.7%", "0.0%"] in lines
+    assert ["#ice", "20.0%", "0.0%"] in lines
     assert ["A0", "13", "12", "split", "B1", "B2", "Ann,", "r0,", "r1"] in lines
 
 
@@ -173,6 +173,18 @@ def test_from_words_to_a_hashtag_and_a_link(page):
     page.get_by_role("link", name=LINK).click()
     expect(page.locator("h1")).to_have_text(LINK)
     assert SCRIPT.lower() in visit(page, f"/hashtags/{quote(SCRIPT, safe='')}").inner_text()
+
+
+def test_every_post_of_a_hashtag_is_reached(page):
+    page.goto("/hashtags/ice")
+    posts, seen = panel(page, "Most retweeted"), []
+    for shown in ("1 to 5", "6 to 10", "11 to 12"):
+        if seen:
+            posts.get_by_role("link", name="Next").click()
+        expect(posts.locator(".range")).to_have_text(shown)
+        seen += [link.get_attribute("href") for link in posts.locator("a.when").all()]
+    assert seen[0] == "/tweets/post-ann-0"
+    assert sorted(seen) == sorted(f"/tweets/post-ann-{n}" for n in range(12))
 
 
 def test_the_topics_page(run, page):
