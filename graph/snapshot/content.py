@@ -26,8 +26,9 @@ class Vocabulary(NamedTuple):
 def authors(tables: Tables) -> np.ndarray:
     """int32 [tweets + 1]: each tweet's author, or the number of the users' blank row."""
     author = np.full(tables.nodes["Tweet"].height + 1, tables.nodes["User"].height, np.int32)
-    posted = tables.edges["POSTED"].sort("src")
-    author[posted["dst"].to_numpy()] = posted["src"].to_numpy()
+    user, tweet = (tables.edges["POSTED"][end].to_numpy() for end in ("src", "dst"))
+    author[tweet] = 0
+    np.maximum.at(author, tweet, user)  # Of several authors, the same wins in every snapshot.
     return author
 
 

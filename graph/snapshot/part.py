@@ -47,13 +47,19 @@ class Part:
         return {name: self.events(edges[name]) for name in ACTION_EDGES.values()}
 
     @cached_property
+    def readers(self) -> np.ndarray:
+        """bool [users]: those with an engagement or impression in the slice."""
+        readers = np.zeros(len(self.snapshot.user_ids), bool)
+        for edges in self.actions.values():
+            readers[edges["src"].to_numpy()] = True
+        return readers
+
+    @cached_property
     def actors(self) -> np.ndarray:
         """bool [users]: those who act in the slice; without a period or posts, all in its scope."""
-        cut, size = self.cut, len(self.snapshot.user_ids)
-        actors = np.zeros(size + 1, bool)  # With the blank row of an unknown author.
+        cut = self.cut
+        actors = np.append(self.readers, False)  # With the blank row of an unknown author.
         actors[self.snapshot.arrays.content.author[:-1][self.posts]] = True
-        for edges in self.actions.values():
-            actors[edges["src"].to_numpy()] = True
         pairs = [self.ties(self.snapshot.tables.ties)]
         if cut.has_period:  # A follow without a time brings no one into a period.
             pairs.append(self._follows.filter(pl.col("at") != UNDATED))
@@ -88,10 +94,16 @@ class Part:
         """As `ties`, but one without a time counts wherever both of its users are there."""
         return self.cut.apply(rows, users=_BOTH, follows=True)
 
-    def tables(self) -> Tables:
-        """The part as a graph of its own, numbered anew. Context is not `collected`."""
+    def tables(self, without: str) -> Tables:
+        """The part as a graph of its own, numbered anew. Context is not `collected`.
+
+        Its nodes lack the columns that match the pattern `without`.
+        """
         whole, masks = self.snapshot.tables, self.nodes
-        nodes = {label: frame.filter(masks[label]) for label, frame in whole.nodes.items()}
+        nodes = {
+            label: frame.select(pl.exclude(without)).filter(masks[label])
+            for label, frame in whole.nodes.items()
+        }
         is_own = pl.Series(self.posts[masks["Tweet"]])
         nodes["Tweet"] = nodes["Tweet"].with_columns(pl.col("collected") & is_own)
         places = {

@@ -15,8 +15,8 @@ def summarize(snapshot: Snapshot, bot_scores: pl.DataFrame, cut: Cut = WHOLE) ->
     """Every statistic of the summary. `bot_scores` has `user_id`, ascending, and `bot_score`."""
     frames = Frames.of(snapshot, cut)
     # NumPy and Polars let go of the interpreter's lock, so the passes over all events run beside.
-    with ThreadPoolExecutor(2) as pool:
-        timeline, by_hour = (pool.submit(f, frames) for f in (activity.timeline, activity.by_hour))
+    with ThreadPoolExecutor(1) as pool:
+        over_time = pool.submit(activity.over_time, frames)
         return {
             **totals.totals(frames),
             "first_day": activity.first_day(frames),
@@ -25,6 +25,6 @@ def summarize(snapshot: Snapshot, bot_scores: pl.DataFrame, cut: Cut = WHOLE) ->
             "top_authors": accounts.top_authors(frames),
             "distributions": accounts.distributions(frames),
             "bots": accounts.bots_and_humans(frames, bot_scores),
-            "timeline": timeline.result(),
-            "by_hour": by_hour.result(),
+            "timeline": over_time.result()[0],
+            "by_hour": over_time.result()[1],
         }

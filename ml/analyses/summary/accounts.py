@@ -9,7 +9,7 @@ import polars as pl
 from graph.core.schema import BOT_THRESHOLD, DAY
 from graph.snapshot.tables import locate
 from ml.analyses.spikes import SPIKE_BIN, spikes
-from ml.analyses.summary.frames import TOP, Frames
+from ml.analyses.summary.frames import TOP, Frames, tally
 from ml.analyses.summary.results import (
     AccountGroup,
     Author,
@@ -45,10 +45,9 @@ def top_authors(frames: Frames) -> dict[str, list[Author]]:
 def distributions(frames: Frames) -> dict[str, DegreeDistribution]:
     """Follower and following counts as profiles give them, and as FOLLOWS edges do."""
     sides, users = ("followers", "following"), frames.users
-    linked = users.filter(pl.col("followers_in_graph") + pl.col("following_in_graph") > 0)
-    counts = {side: users[f"{side}_count"] for side in sides} | {
-        name: linked[name] for name in (f"{side}_in_graph" for side in sides)
-    }
+    linked = users.select(f"{side}_in_graph" for side in sides)
+    linked = linked.filter(pl.sum_horizontal(pl.all()) > 0)
+    counts = {side: users[f"{side}_count"] for side in sides} | linked.to_dict()
     return {name: {**distribution(c), "spikes": _spikes(c)} for name, c in counts.items()}
 
 
@@ -102,7 +101,7 @@ def bots_and_humans(frames: Frames, bot_scores: pl.DataFrame) -> BotsAndHumans |
     if not known:
         return None
     bases = {"labels": labelled, "bot_score": known - labelled}
-    present = frames.snapshot.present()
+    present = frames.part.snapshot.present()
     return {
         "basis": " and ".join(name for name, accounts in bases.items() if accounts),
         "threshold": BOT_THRESHOLD,
@@ -134,18 +133,18 @@ def _relations(frames: Frames, groups: pl.Series) -> list[dict[str, str | int]]:
     """Follows and retweets from each group to each."""
     # The last code is for an account of no group, and the last account for an unknown author.
     size = len(GROUPS) + 1
-    code = np.append(groups.cast(pl.Enum(GROUPS)).to_physical().fill_null(size - 1), size - 1)
+    code = groups.cast(pl.Enum(GROUPS)).to_physical().extend_constant(None, 1).fill_null(size - 1)
     follows, retweets = frames.edges("FOLLOWS"), frames.edges("RETWEETED")
-    author = frames.tweets["author"].fill_null(len(groups)).to_numpy()
+    author = frames.tweets["author"].fill_null(len(groups))
     ends = {
-        "follows": (follows["src"].to_numpy(), follows["dst"].to_numpy()),
-        "retweets": (retweets["src"].to_numpy(), author[retweets["dst"].to_numpy()]),
+        "follows": (follows["src"], follows["dst"]),
+        "retweets": (retweets["src"], author.gather(retweets["dst"])),
     }
     counts = {
-        name: np.bincount(code[src] * size + code[dst], minlength=size**2).reshape(size, size)
+        name: tally(code.gather(src) * size + code.gather(dst), size**2)
         for name, (src, dst) in ends.items()
     }
     return [
-        {"from": GROUPS[a], "to": GROUPS[b]} | {name: int(n[a, b]) for name, n in counts.items()}
+        {"from": GROUPS[a], "to": GROUPS[b]} | {name: n[a * size + b] for name, n in counts.items()}
         for a, b in product(range(len(GROUPS)), repeat=2)
     ]

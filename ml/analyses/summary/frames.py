@@ -1,6 +1,7 @@
-"""A slice as the three frames that every statistic is read from. Unknown is null."""
+"""A slice as the frames that every statistic is read from. Unknown is null."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -11,7 +12,7 @@ import polars as pl
 from graph.core.schema import ACTION_EDGES, UNDATED
 from graph.ingest.batch import ACTIONS, USER_COUNTS
 from graph.ingest.fields import HISTORY, MISSING
-from graph.snapshot.arrays import SHOWN
+from graph.snapshot.arrays import POSTED, SHOWN
 from graph.snapshot.content import authors
 from graph.snapshot.files import Snapshot
 from graph.snapshot.part import Part
@@ -19,68 +20,87 @@ from graph.snapshot.slice import WHOLE, Cut
 from graph.snapshot.tables import Tables
 
 TOP = 100
-IS_ENGAGEMENT = pl.col("kind") < len(ACTIONS)
 KNOWN_TIME = pl.when(pl.col("at") != UNDATED).then("at")
+ENGAGEMENT_EDGES = {action: ACTION_EDGES[action] for action in ACTIONS}
+# Nodes' columns that no statistic reads, and that would take long to cut.
+_UNUSED = r"^(handle|description|location|url|account_status|split|group|feature_.*|text|tokens)$"
 
 
 @dataclass
 class Frames:
-    """`tweets` and `users` are the rows of `tables`; `events` are engagements and impressions.
+    """`tweets` and `users` are the rows of `tables`, which is `part` as a graph of its own.
 
-    An impression is `engaged` if its reader engaged with its tweet, and null if that is withheld.
+    `engaged` has the times, ascending, of the impressions whose reader engaged with their tweet.
     """
 
-    snapshot: Snapshot
+    part: Part
     tables: Tables
     tweets: pl.DataFrame
-    events: pl.DataFrame
+    engaged: np.ndarray
 
     @classmethod
     def of(cls, snapshot: Snapshot, cut: Cut = WHOLE) -> Self:
-        tables = snapshot.tables if cut.is_whole else Part(snapshot, cut).tables()
-        pair = pl.col("src").cast(pl.Int64) * 2**32 + pl.col("dst")
-        *engagements, shown = (
-            tables.edges[name].with_columns(kind=pl.lit(kind, pl.Int8))
-            for kind, name in enumerate(ACTION_EDGES.values())
-        )
-        engaged = pl.concat(engagements)
-        pairs = (engaged if shown.height else engaged.clear()).select(pair).to_series()
-        shown = shown.with_columns(
-            engaged=pl.when(pl.col("flag") >= 0).then(pair.is_in(pairs.implode()))
-        )
-        events = pl.concat([engaged, shown], how="diagonal", rechunk=True).select(
-            "kind", "engaged", user="src", tweet="dst", at=KNOWN_TIME
-        )
-
-        stored, hit = tables.nodes["Tweet"], pl.col("collected").fill_null(False)
-        author = pl.lit(pl.Series(authors(tables)[:-1]))
-        tweets = stored.with_columns(
-            hit=hit,
-            context=~hit & pl.col("type").is_not_null(),
-            author=pl.when(author < tables.nodes["User"].height).then(author),
-            engagements=tally(engaged["dst"], stored.height),
-            impressions=tally(events.filter(kind=SHOWN)["tweet"], stored.height),
-        )
-        return cls(snapshot, tables, tweets, events)
+        part = Part(snapshot, cut)
+        with ThreadPoolExecutor(1) as pool:
+            engaged = pool.submit(_engaged, part.actions)
+            tables = snapshot.tables if cut.is_whole else part.tables(_UNUSED)
+            return cls(part, tables, _tweets(tables), engaged.result())
 
     def edges(self, name: str) -> pl.DataFrame:
         return self.tables.edges[name]
 
+    def events(self) -> pl.DataFrame:
+        """The dated engagements and impressions in order of `at`, with `src`, `dst` and `kind`.
+
+        Unlike the other frames, this one keeps the snapshot's numbers.
+        """
+        at, user, tweet, kind, *_ = self.part.snapshot.arrays.events
+        rows = pl.DataFrame({"at": at, "src": user, "dst": tweet, "kind": kind})
+        since, until = self.part.cut.since, self.part.cut.until
+        period = slice(*(None if end is None else at.searchsorted(end) for end in (since, until)))
+        rows = self.part.events(rows[period]).remove(kind=POSTED)
+        # The snapshot's events lack the impressions whose outcome is withheld.
+        withheld = self.part.actions["SHOWN"].filter(pl.col("flag") < 0, pl.col("at") != UNDATED)
+        withheld = withheld.select("at", "src", "dst", kind=pl.lit(SHOWN, pl.Int8))
+        return rows.merge_sorted(withheld.sort("at"), "at") if withheld.height else rows
+
     @cached_property
     def users(self) -> pl.DataFrame:
         """With each count as last observed, follows in the graph, and sums over their tweets."""
-        stored = self.tables.nodes["User"]
+        stored, part = self.tables.nodes["User"], self.part
         posts, follows = self.tweets.drop_nulls("author"), self.edges("FOLLOWS")
+        readers = part.readers if part.cut.is_whole else part.readers[part.nodes["User"]]
         sums = ("context", "engagements", "impressions")
         return stored.with_columns(
             *_last_counts(stored["history"]),
             followers_in_graph=tally(follows["dst"], stored.height),
             following_in_graph=tally(follows["src"], stored.height),
-            events=tally(self.events["user"], stored.height)
-            + tally(self.tables.ties["src"], stored.height),
+            has_events=pl.Series(readers) | (tally(self.tables.ties["src"], stored.height) > 0),
             hits=tally(posts["author"], stored.height, posts["hit"]),
             **{name: tally(posts["author"], stored.height, posts[name]) for name in sums},
         )
+
+
+def _tweets(tables: Tables) -> pl.DataFrame:
+    """With `hit`, `context`, `author`, and the `engagements` and `impressions` that each got."""
+    stored, edges = tables.nodes["Tweet"], tables.edges
+    hit, author = pl.col("collected").fill_null(False), pl.Series(authors(tables)[:-1])
+    engagements = pl.concat(edges[name]["dst"] for name in ENGAGEMENT_EDGES.values())
+    return stored.with_columns(
+        hit=hit,
+        context=~hit & pl.col("type").is_not_null(),
+        author=author.replace(tables.nodes["User"].height, None),
+        engagements=tally(engagements, stored.height),
+        impressions=tally(edges["SHOWN"]["dst"], stored.height),
+    )
+
+
+def _engaged(actions: dict[str, pl.DataFrame]) -> np.ndarray:
+    pair, shown = pl.col("src").cast(pl.Int64) * 2**32 + pl.col("dst"), actions["SHOWN"]
+    engagements = pl.concat(actions[name] for name in ENGAGEMENT_EDGES.values())
+    pairs = (engagements if shown.height else shown).select(pair).to_series()
+    is_engaged = (pl.col("flag") >= 0) & pair.is_in(pairs.implode())
+    return np.sort(shown.select(pl.col("at").filter(is_engaged))["at"].to_numpy())
 
 
 def _last_counts(histories: pl.Series) -> Iterator[pl.Series]:

@@ -5,16 +5,15 @@ from typing import cast
 import polars as pl
 
 from graph.core.clock import iso
-from graph.ingest.batch import ACTIONS
-from graph.snapshot.arrays import SHOWN
-from ml.analyses.summary.frames import IS_ENGAGEMENT, KNOWN_TIME, Frames
+from ml.analyses.summary.frames import ENGAGEMENT_EDGES, KNOWN_TIME, Frames
 from ml.analyses.summary.results import ActionTotal, DateRange, TieTotal, Totals
 
 
 def totals(frames: Frames) -> Totals:
-    tweets, events = frames.tweets, frames.events
-    hits, context = tweets.filter("hit")["created_at"], tweets.filter("context")["created_at"]
-    engagements, shown = events.filter(IS_ENGAGEMENT), events.filter(kind=SHOWN)["engaged"]
+    tweets, shown = frames.tweets, frames.edges("SHOWN")
+    hits, context = (tweets["created_at"].filter(tweets[kind]) for kind in ("hit", "context"))
+    actions = {action: frames.edges(name) for action, name in ENGAGEMENT_EDGES.items()}
+    engagements, outcomes = pl.concat(actions.values()), int((shown["flag"] >= 0).sum())
     return {
         "counts": frames.tables.counts(),
         "tweets": {
@@ -26,24 +25,24 @@ def totals(frames: Frames) -> Totals:
         "dates": {
             "hits": _date_range(hits),
             "context": _date_range(context),
-            "engagements": _date_range(engagements["at"]),
+            "engagements": _date_range(engagements.select(KNOWN_TIME).to_series()),
             "follows": _date_range(frames.edges("FOLLOWS").select(KNOWN_TIME).to_series()),
         },
         "actions": [
-            _action(name, engagements.filter(kind=kind)["tweet"], tweets["hit"], engagements.height)
-            for kind, name in enumerate(ACTIONS)
+            _action(name, edges["dst"], tweets["hit"], engagements.height)
+            for name, edges in actions.items()
         ],
         "ties": _ties(frames.tables.ties),
         "impressions": {
-            "total": len(shown),
-            "engaged": int(shown.sum()),
-            "rate": int(shown.sum()) / shown.count() if shown.count() else None,
+            "total": shown.height,
+            "engaged": len(frames.engaged),
+            "rate": len(frames.engaged) / outcomes if outcomes else None,
         },
     }
 
 
 def _users(users: pl.DataFrame) -> dict[str, int]:
-    active = pl.col("hits") + pl.col("events") > 0
+    active = (pl.col("hits") > 0) | pl.col("has_events")
     facts = pl.col("screen_name", "name", "created_at", "followers_count", "following_count")
     known = (pl.col("context") > 0) | pl.any_horizontal(facts.is_not_null())
     kinds = {"active": active, "context": ~active & known, "stubs": ~active & ~known}

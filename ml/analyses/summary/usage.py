@@ -27,7 +27,8 @@ def rankings(frames: Frames) -> Rankings:
     links = frames.edges("LINKS_TO")
     domains = links.select("src", name=nodes["Link"]["domain"].gather(links["dst"]))
     domains = domains.drop_nulls().unique()
-    known = frames.tweets.filter(pl.col("hit") | pl.col("context"))
+    known = frames.tweets.select(*tweets.columns, "type", "lang", "client")
+    known = known.filter(pl.col("hit") | pl.col("context"))
     return {
         "types": _ranked(known.group_by(name="type").agg(**_SUMS)),
         "languages": _ranked(known.group_by(name="lang").agg(**_SUMS)),
