@@ -60,6 +60,11 @@ def is_stop_word(
     return listed[word, language[post]]
 
 
+def is_vague(terms: pl.Series) -> np.ndarray:
+    """bool [terms]: those in the long English list. Most are like "great" and "find"."""
+    return terms.is_in(list(stopwordsiso.stopwords("en"))).to_numpy()
+
+
 def _guessed(uses: csr_array, listed: np.ndarray, english: int) -> np.ndarray:
     """For word counts [posts, words], the column of `listed` [words, languages] that fits best."""
     hits = uses[:: 1 + uses.shape[0] // _SAMPLE] @ listed

@@ -9,11 +9,10 @@ from scipy.sparse import csr_array, diags_array
 from graph.core.schema import UNDATED
 from graph.query.browse.timeline import timeline
 from graph.results.communities import WORDS
-from graph.snapshot.arrays import Index, gathered
-from graph.snapshot.content import Vocabulary
 from graph.snapshot.files import Snapshot
 from graph.snapshot.slice import Cut
 from graph.snapshot.user_graph import Network, shares
+from graph.text.stop_words import is_vague
 from graph.text.terms import PostTerms, keyness, without_repeats
 
 # Only the largest communities are described in words, each from its most shared posts.
@@ -21,6 +20,10 @@ DESCRIBED, SAMPLE = 100, 2000
 TERMS, TYPICAL = 12, 5
 # The log-likelihood ratio that chance would exceed once in twenty times, were the weights counts.
 MIN_KEYNESS = 3.84
+# A word surely names a subject if this share of its uses is as a hashtag.
+TAGGED_SHARE = 0.1
+# What multiplies the rank of such a word, and of a vague one.
+SUBJECT, VAGUE = 3, 0.1
 
 
 def profiles(snapshot: Snapshot, cut: Cut, network: Network, users: pl.DataFrame) -> pl.DataFrame:
@@ -82,7 +85,7 @@ def _contents(snapshot: Snapshot, acts: pl.DataFrame) -> pl.DataFrame:
         .filter(pl.int_range(pl.len()).over("community") < SAMPLE)
     )
     tweets, post = np.unique(sample["tweet"].to_numpy(), return_inverse=True)
-    terms, content = PostTerms.of(snapshot, tweets), snapshot.arrays.content
+    terms = PostTerms.of(snapshot, tweets)
     lengths = np.diff(terms.matrix.indptr)
     # Copies of a text count as shares of the first.
     post = np.where(lengths > 0, terms.original, np.arange(len(tweets)))[post]
@@ -91,50 +94,58 @@ def _contents(snapshot: Snapshot, acts: pl.DataFrame) -> pl.DataFrame:
     shared = csr_array((sample["shares"].to_numpy().astype(float), places), shape)
     # A post belongs to the community that shared it most; of several, to its author's.
     owner = (shared + csr_array((sample["is_own"].to_numpy() / 1e6, places), shape)).argmax(axis=0)
-    hashtags = snapshot.tables.nodes["Hashtag"]["key"]
-    domains = Vocabulary.of(snapshot.tables).domains
-    items = {
-        "terms": (terms.names, terms.matrix),
-        "hashtags": (hashtags, _matrix(content.hashtags, tweets, len(hashtags))),
-        "domains": (domains, _matrix(content.domains, tweets, len(domains))),
+    items = {"terms": terms} | {
+        f"{kind}s": PostTerms.of_entities(snapshot, tweets, kind) for kind in ("hashtag", "domain")
     }
     # Posts of which nothing is known would make every item look rare among the others.
-    is_known = np.any([np.diff(matrix.indptr) for _, matrix in items.values()], axis=0)
-    # With the square root, one much-retweeted post does not drown out the rest.
-    weights = shared.sqrt() @ diags_array(is_known.astype(float))
-    all_weights, all_shares, rows = weights.sum(axis=0), shared.sum(axis=0), []
+    is_known = np.any([np.diff(one.matrix.indptr) for one in items.values()], axis=0)
+    # A post weighs as often as a community shared it, times that community's part of its shares.
+    weights = shared.power(2) @ diags_array(is_known / shared.sum(axis=0).clip(1))
+    all_weights, boosts, rows = (
+        weights.sum(axis=0),
+        {"terms": _boosts(terms, items["hashtags"])},
+        [],
+    )
     for number in np.unique(places[0]):
         own = weights[number].toarray()
         row = {
-            kind: _distinctive(names, matrix, own, all_weights - own, (owner == number) & (own > 0))
-            for kind, (names, matrix) in items.items()
+            kind: _distinctive(one, own, all_weights - own, owner == number, boosts.get(kind, 1))
+            for kind, one in items.items()
         }
         matches = terms.matrix @ terms.names.is_in(row["terms"]).to_numpy()
         # A typical post is much shared here and little elsewhere, has the terms, and is not curt.
-        fit = own**2 * np.sqrt((1 + matches) / all_shares.clip(1)) * lengths.clip(0.1, 8)
+        fit = np.sqrt(own * (1 + matches)) * lengths.clip(0.1, 8)
         best = np.argsort(-fit, kind="stable")[: min(TYPICAL, np.count_nonzero(own))]
         rows.append((number, *row.values(), snapshot.tweet_ids[tweets[best]].to_list()))
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def _matrix(index: Index, tweets: np.ndarray, items: int) -> csr_array:
-    """[tweets, items]: 1 where `index` lists the item for the tweet."""
-    rows, columns = gathered(index, tweets)
-    return csr_array((np.ones(len(rows)), (rows, columns)), (len(tweets), items))
+def _boosts(terms: PostTerms, hashtags: PostTerms) -> np.ndarray:
+    """[terms]: factors that put the names of subjects first and vague words last."""
+    posts = np.arange(terms.matrix.shape[0])
+    tagged = terms.names.replace_strict(hashtags.names, hashtags.counts(posts), default=0)
+    is_subject = np.minimum(tagged.to_numpy() / terms.counts(posts) / TAGGED_SHARE, 1)
+    boosts = 1 + (SUBJECT - 1) * is_subject
+    return np.where(is_vague(terms.names) & (is_subject < 1), VAGUE, boosts)
 
 
 def _distinctive(
-    names: pl.Series, matrix: csr_array, own: np.ndarray, others: np.ndarray, belongs: np.ndarray
+    posts: PostTerms,
+    own: np.ndarray,
+    others: np.ndarray,
+    belongs: np.ndarray,
+    boosts: np.ndarray | float,
 ) -> list[str]:
-    """The items of `matrix` [posts, items] that weigh most in the posts' `own` weights [posts].
+    """The terms of the `posts` that weigh most in their `own` weights [posts].
 
-    They are set against the `others`' weights, and must be in two posts of the mask `belongs`.
+    They are set against the `others`' weights, and ranked with their `boosts` [terms]. Each is in
+    two posts with a weight, and in one of the mask `belongs`.
     """
-    counts = np.bincount(matrix[belongs].indices, minlength=len(names))
-    items = np.flatnonzero(counts > 1)
+    names, matrix, counts = posts.names, posts.matrix, posts.counts(own > 0)
+    items = np.flatnonzero((counts > 1) & (posts.counts(belongs & (own > 0)) > 0))
     # Rounding could put an item's weight above that of all posts.
     inside, outside = (np.minimum((w @ matrix)[items], w.sum()) for w in (own, others.clip(0)))
     scores = keyness(inside, own.sum(), outside, others.clip(0).sum())
-    best = np.argsort(-scores, kind="stable")[: 4 * TERMS]
-    best = items[best[scores[best] > MIN_KEYNESS]]
+    best = np.argsort(-scores * np.broadcast_to(boosts, len(names))[items], kind="stable")
+    best = items[best[scores[best] > MIN_KEYNESS][: 4 * TERMS]]
     return without_repeats(dict(zip(names[best], counts[best], strict=True)))[:TERMS]
