@@ -2,9 +2,13 @@
 
 A visit lasts from the request until the page and all its panels are filled in. The first is the
 first that the web processes have seen, and the later ones are reported by their median.
+`python -m benchmarks.pages [EDGES]` times only the Overview's changes of slice.
 """
 
 import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from statistics import median
 
@@ -26,7 +30,8 @@ OFFLINE = [
 LABELS = 2000
 HUB, VIRAL = "1", "viral"
 # Polled on each frame. A chart counts once it is in view.
-FILLED = "() => !document.querySelector('[aria-busy=true], [data-again]') && performance.now()"
+FILLED = """() => !document.querySelector('[aria-busy=true], [data-again]:not([data-again=""])')
+    && performance.now()"""
 DRAWN = """() => [...document.querySelectorAll('.chart')].every(
     (box) => box.getBoundingClientRect().top > innerHeight || box.querySelector('.main-svg')
 ) && performance.now()"""
@@ -35,24 +40,36 @@ APPLY = "() => (document.querySelector('[data-slice] form').requestSubmit(), per
 
 def main(edges: int = 5_000_000) -> None:
     with study() as scratch:
-        paths = _prepare(scratch, edges)
-        counts = scratch.json("status")["counts"]
-        total = sum(count for name, count in counts.items() if name.isupper())
-        print(f"{total:,} edges and {counts['User']:,} users, simulated.\n")
-        print("| Page | First visit | Later visits | With charts drawn |\n|---|---|---|---|")
-        up = scratch.json("up")
-        with sync_playwright() as playwright:
-            program = shutil.which("chromium") or shutil.which("chromium-browser")
-            browser = playwright.chromium.launch(executable_path=program, args=OFFLINE)
-            page = browser.new_page(base_url=up["api_url"], viewport={"width": 1440, "height": 900})
-            page.set_default_timeout(120_000)
-            page.goto(f"{up['login_url']}&next=/healthz")
+        paths = _prepare(scratch, _load(scratch, edges), edges)
+        with _browser(scratch) as page:
+            print("| Page | First visit | Later visits | With charts drawn |\n|---|---|---|---|")
             first = {name: _visit(page, path)[0] for name, path in paths.items()}
             for name, path in paths.items():
                 later = zip(*(_visit(page, path) for _ in range(REPEATS)), strict=True)
                 times = " | ".join(f"{s:.2f} s" for s in (first[name], *map(median, later)))
                 print(f"| {name} | {times} |", flush=True)
             _change_slices(page)
+
+
+def slices(edges: int = 5_000_000) -> None:
+    """Only the Overview's changes of slice, without any training, and so without bot scores."""
+    with study() as scratch:
+        _load(scratch, edges)
+        scratch.run("analyze", "summary")
+        with _browser(scratch) as page:
+            _change_slices(page)
+
+
+@contextmanager
+def _browser(scratch: Study) -> Iterator[Page]:
+    up = scratch.json("up")
+    with sync_playwright() as playwright:
+        program = shutil.which("chromium") or shutil.which("chromium-browser")
+        browser = playwright.chromium.launch(executable_path=program, args=OFFLINE)
+        page = browser.new_page(base_url=up["api_url"], viewport={"width": 1440, "height": 900})
+        page.set_default_timeout(120_000)
+        page.goto(f"{up['login_url']}&next=/healthz")
+        yield page
 
 
 def _change_slices(page: Page) -> None:
@@ -89,11 +106,18 @@ def _visit(page: Page, path: str) -> tuple[float, float]:
     return filled, drawn
 
 
-def _prepare(scratch: Study, edges: int) -> dict[str, str]:
-    """Load, train and analyse, so that no page is empty. Returns the pages by name."""
+def _load(scratch: Study, edges: int) -> dict[str, pl.DataFrame]:
     tables = _network(edges)
     write_tables(tables, scratch.folder / "tables")
     scratch.run("load", scratch.folder / "tables")
+    counts = scratch.json("status")["counts"]
+    total = sum(count for name, count in counts.items() if name.isupper())
+    print(f"{total:,} edges and {counts['User']:,} users, simulated.\n", flush=True)
+    return tables
+
+
+def _prepare(scratch: Study, tables: dict[str, pl.DataFrame], edges: int) -> dict[str, str]:
+    """Train and analyse, so that no page is empty. Returns the pages by name."""
     # The pages show the same however little these have read.
     lately = ("--since", (START + timedelta(days=13, hours=12)).isoformat())
     scratch.run("train", "engagement", "--model", "graph-gbt", *lately)
@@ -148,3 +172,7 @@ def _network(edges: int) -> dict[str, pl.DataFrame]:
     for name, rows in more.items():
         tables[name] = pl.concat([tables[name], rows], how="diagonal_relaxed")
     return tables | {"labels": tables["labels"].head(LABELS)}
+
+
+if __name__ == "__main__":
+    slices(*map(int, sys.argv[1:]))
