@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from graph.ingest.writer import write
 from tests.app.two_years import TWO_YEARS
 from tests.app.web.support import SCRIPT, panel, press, settle, visit
-from tests.graphs import put
+from tests.graphs import DAY, put
 
 
 def address(page):
@@ -71,6 +71,16 @@ def test_dragging_across_a_timeline_sets_the_period(db, page):
         r"2024-(09|10)-\d\dT00:00:00Z 2025-0[23]-\d\dT00:00:00Z", f"{since} {until}"
     )
     settle(page)
+
+
+def test_a_short_collection_is_drawn_by_the_minute_despite_an_old_parent(db, page):
+    posts = [
+        {"id": f"t{n}", "author_id": "a", "created_at": 60 * n, "collected": True} for n in range(3)
+    ]
+    put(db, tweets=[*posts, {"id": "old", "author_id": "b", "created_at": -84 * DAY}])
+    page.goto("/")
+    expect(panel(page, "Tweets")).to_contain_text("per minute")
+    expect(panel(page, "Tweets").locator(".trace").first.locator(".point")).to_have_count(3)
 
 
 def test_the_overview_catches_up_with_a_second_load_by_itself(db, page):

@@ -135,6 +135,29 @@ def test_what_people_type_is_found(api, asked, tweets):
 
 
 @pytest.mark.slow
+def test_the_search_box_takes_pasted_text_and_leads_to_every_match(page):
+    def search(typed):
+        page.get_by_role("searchbox").fill(typed)
+        with page.expect_navigation():
+            page.keyboard.press("Enter")
+
+    page.goto("/search")
+    for typed, text in {
+        "it's “solar storage”": "It’s a solar",
+        RETWEET: "#airbnb solar",
+        "https://bsky.app/profile/small_star.bsky.social/post/3kq": "#airbnb solar",
+    }.items():
+        search(typed)
+        expect(page.locator("main .text").first).to_contain_text(text)
+    search("r")
+    accounts = panel(page, "Accounts")
+    expect(accounts.locator(".range")).to_have_text("1 to 20 of 22")
+    accounts.get_by_role("link", name="Next").click()
+    expect(accounts.locator(".range")).to_have_text("21 to 22 of 22")
+    expect(accounts.locator(".handle")).to_have_count(2)
+
+
+@pytest.mark.slow
 def test_a_query_infers_types_warns_and_keeps_its_work(page):
     def run():
         with page.expect_response("**/parts/result"):
