@@ -28,6 +28,9 @@ class WebContext(Context):
     def snapshot(self, *, latest: bool = False) -> Snapshot:
         return self._state.snapshot.caught_up() if latest else self._state.snapshot.get()
 
+    def segmented(self) -> Snapshot:
+        return self._state.snapshot.segmented()
+
 
 def call[Result](operation: Operation[Result], /, **values: Any) -> Result:
     """The result of an operation that is no job, for these values of its request's fields."""

@@ -4,7 +4,7 @@ Users and tweets are numbered as in `Tables`, with one blank row more at the end
 any unknown id. Times are int64 epoch milliseconds, UNDATED where unknown.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,16 +27,26 @@ FACTS = (
     "domain_count",
     "mention_count",
 )
+_NOTHING = np.empty(0, np.int64)
 
 
 class Index(NamedTuple):
-    """CSR: key k has `items[start[k]:start[k + 1]]`, both int32."""
+    """CSR: key k has `items[start[k]:end[k]]`, all int32.
+
+    `end` is `start[1:]`, but in a segmented snapshot, where a changed list follows all others.
+    """
 
     start: np.ndarray
+    end: np.ndarray
     items: np.ndarray
 
+    @classmethod
+    def packed(cls, start: np.ndarray, items: np.ndarray) -> Index:
+        """Lists that each end where the next starts."""
+        return cls(start, start[1:], items)
+
     def of(self, key: int) -> np.ndarray:
-        return self.items[self.start[key] : self.start[key + 1]]
+        return self.items[self.start[key] : self.end[key]]
 
 
 class Events(NamedTuple):
@@ -55,7 +65,7 @@ class Events(NamedTuple):
 
 
 class Paired(NamedTuple):
-    """Event rows by reader, as in `Index`. Within a reader they are sorted by `keys` [items].
+    """Event rows by reader, as CSR. Within a reader they are sorted by `keys` [items].
 
     A key is `other * KINDS + kind`, where `other` is the tweet's author or language.
     """
@@ -95,12 +105,13 @@ class Follows(NamedTuple):
 
 
 class History(NamedTuple):
-    """Node k's observations are rows `start[k]:start[k + 1]`, oldest first.
+    """Node k's observations are rows `start[k]:end[k]`, oldest first.
 
     `values` is float32 [rows, `fields.HISTORY`], each carried forward from its last observation.
     """
 
     start: np.ndarray
+    end: np.ndarray
     at: np.ndarray
     values: np.ndarray
 
@@ -122,6 +133,26 @@ class Content(NamedTuple):
     mentions: Index
 
 
+class Entries(NamedTuple):
+    """Entries of any of the `Tallies`, sorted by their `entry_key` and then by time."""
+
+    keys: np.ndarray
+    at: np.ndarray
+
+
+class Recent(NamedTuple):
+    """How a segmented snapshot differs from its base. In any other, these are empty.
+
+    The last rows of `Events` are the added events, and `places` has for each how many of the base's
+    rows came before it. The base's rows in `dead` no longer count, and only its tallies list them.
+    """
+
+    places: np.ndarray = _NOTHING
+    dead: np.ndarray = _NOTHING
+    added: Entries = Entries(_NOTHING, _NOTHING)
+    removed: Entries = Entries(_NOTHING, _NOTHING)
+
+
 class Arrays(NamedTuple):
     events: Events
     tallies: Tallies
@@ -130,6 +161,12 @@ class Arrays(NamedTuple):
     user_created_at: np.ndarray
     profiles: History
     tweet_counts: History
+    recent: Recent = Recent()
+
+
+def entry_key(tally: int, reader: Any, key: Any) -> Any:
+    """One int64 for a tally's place in `Tallies`, a reader if it is `Paired`, and a key in it."""
+    return tally << 59 | reader << 31 | key
 
 
 def index(keys: np.ndarray, items: np.ndarray, size: int) -> Index:
@@ -141,7 +178,7 @@ def index(keys: np.ndarray, items: np.ndarray, size: int) -> Index:
     packed <<= 32
     packed |= items
     packed.sort()
-    return Index(start, packed.astype(np.int32))
+    return Index.packed(start, packed.astype(np.int32))
 
 
 def expanded(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -153,5 +190,5 @@ def expanded(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 def gathered(groups: Index, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Concatenate the items of all `keys`. Returns each item's place in `keys`, and the items."""
-    places, positions = expanded(groups.start[keys], groups.start[keys + 1])
+    places, positions = expanded(groups.start[keys], groups.end[keys])
     return places, groups.items[positions]

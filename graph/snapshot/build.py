@@ -139,7 +139,7 @@ def _follows(edges: pl.DataFrame, users: int) -> Follows:
         dst,
         index(src, rows, users),
         of_dst,
-        Index(places.start, of_dst.items[places.items]),
+        Index.packed(places.start, of_dst.items[places.items]),
     )
 
 
@@ -156,4 +156,4 @@ def _history(lists: pl.Series, width: int, *, undated: bool) -> History:
     own = np.arange(len(node))[:, None]
     # Each value comes from the last row that has it, but never from before the node's first row.
     source = np.maximum.accumulate(np.where(np.isnan(values), start[node][:, None], own), axis=0)
-    return History(start, rows[:, 0].copy(), np.take_along_axis(values, source, axis=0))
+    return History(start, start[1:], rows[:, 0].copy(), np.take_along_axis(values, source, axis=0))

@@ -16,8 +16,8 @@ from graph.core.lookups import social_counts
 from graph.snapshot import files
 from graph.snapshot.build import build
 from graph.snapshot.files import Snapshot, State
-from graph.snapshot.pull import pull, pull_nodes, pull_ties
-from graph.snapshot.tables import NODES, Tables, updated
+from graph.snapshot.pull import pull, pull_changes
+from graph.snapshot.tables import Tables, updated
 from graph.state import changelog
 from graph.state.edits import notice_edits
 
@@ -62,6 +62,13 @@ class SnapshotCache:
         """When the snapshot that was last returned was saved, in epoch seconds."""
         return self._open[0].written if self._open else None
 
+    def is_damaged(self) -> bool:
+        """Whether the arrays that were last returned have since been written to in their file."""
+        try:
+            return bool(self._open and self._version(self._open[0].name) != self._open[0])
+        except FileNotFoundError:
+            return False
+
     def catch_up(self, report: Callable[[str], None] = lambda step: None) -> Snapshot:
         """A snapshot with all that was written before this call."""
         old = self.stored()
@@ -86,11 +93,14 @@ class SnapshotCache:
         # Every request comes by here, and pathlib is slower.
         with FileIO(f"{self.folder}/CURRENT") as pointer:
             name = pointer.readall().decode()
-        arrays = os.stat(f"{self.folder}/{name}/{files.ARRAYS}")  # noqa: PTH116
-        version, opened = _Version(name, arrays.st_mtime, arrays.st_size), self._open
+        version, opened = self._version(name), self._open
         if opened is None or opened[0] != version:
             self._open = opened = (version, files.load(self.folder / name))
         return opened[1]
+
+    def _version(self, name: str) -> _Version:
+        arrays = os.stat(f"{self.folder}/{name}/{files.ARRAYS}")  # noqa: PTH116
+        return _Version(name, arrays.st_mtime, arrays.st_size)
 
     def _lock(self) -> FileLock:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -100,22 +110,13 @@ class SnapshotCache:
         self, old: Snapshot, now: State, report: Callable[[str], None]
     ) -> Snapshot | None:
         """Update `old` from the change log. None if that is too long or lacks a change."""
-        before = old.tables.counts()
-        most = max(SMALL_CHANGE, sum(before.values()) // 3)
-        changes = changelog.between(self.db, old.state.position, now.position, most)
+        most = max(SMALL_CHANGE, old.state.size() // 3)
+        changes = pull_changes(self.db, old.state.position, now.position, most)
         if changes is None:
             return None
-        report(f"Catching up with {changes.height:,} changes")
-        fresh = {
-            name: pull_nodes(self.db, name, changes.filter(kind=name)["src"]) for name in NODES
-        }
-        fresh["TIED"] = pull_ties(self.db, changes.filter(kind="TIED")["src"])
-        tables = updated(old.tables, changes, fresh)
-        # Neo4j may count nodes and edges that are no use here, such as a user without an id.
-        expected = {
-            name: count + old.state.counts.get(name, 0) - before.get(name, 0)
-            for name, count in tables.counts().items()
-        }
+        report(f"Catching up with {changes.rows.height:,} changes")
+        tables = updated(old.tables, changes)
+        expected = old.state.counts_after(old.tables, tables)
         if expected != now.counts and changelog.position(self.db) == now.position:
             return None  # Someone wrote past the log.
         return self._publish(State(now.position, expected), tables)

@@ -23,6 +23,12 @@ class Vocabulary(NamedTuple):
         return cls(*(column.drop_nulls().unique().sort() for column in names))
 
 
+def names_in(tables: Tables) -> dict[str, pl.Series]:
+    """All that the arrays number, sorted: each label's keys, and the fields of `Vocabulary`."""
+    keys = {label: nodes["key"] for label, nodes in tables.nodes.items()}
+    return keys | Vocabulary.of(tables)._asdict()
+
+
 def authors(tables: Tables) -> np.ndarray:
     """int32 [tweets + 1]: each tweet's author, or the number of the users' blank row."""
     author = np.full(tables.nodes["Tweet"].height + 1, tables.nodes["User"].height, np.int32)

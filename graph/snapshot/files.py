@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,11 +19,12 @@ from graph.core.schema import DAY, SOCIAL_EDGES, UNDATED
 from graph.core.strays import newest_before, strays_from
 from graph.ingest.batch import filled
 from graph.snapshot.arrays import Arrays
+from graph.snapshot.content import names_in
 from graph.snapshot.tables import EDGES, NODES, Tables, completed, locate
 from graph.state.changelog import Position
 
 # Any other version is simply pulled again.
-FORMAT = 8
+FORMAT = 9
 # All arrays share one file, so that one look tells whether anything that is mapped has changed.
 ARRAYS, CHECKSUM = "arrays.bin", "checksum"
 ALIGNMENT = 64
@@ -38,6 +40,19 @@ class State(NamedTuple):
     def fingerprint(self) -> str:
         """A short hash that changes whenever the social graph does."""
         return hashlib.sha256(json.dumps(self, sort_keys=True).encode()).hexdigest()[:16]
+
+    def size(self) -> int:
+        """The nodes and edges together."""
+        return sum(self.counts.values())
+
+    def counts_after(self, before: Tables, after: Tables) -> dict[str, int]:
+        """What Neo4j should count once the graph, or a part of it, has changed like these."""
+        # Neo4j may count nodes and edges that are no use here, such as a user without an id.
+        earlier = before.counts()
+        return {
+            name: count + self.counts.get(name, 0) - earlier.get(name, 0)
+            for name, count in after.counts().items()
+        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +76,20 @@ class Snapshot:
     def tweets(self, ids: pl.Series) -> np.ndarray:
         return locate(self.tweet_ids, ids)
 
+    @property
+    def handles(self) -> pl.DataFrame:
+        """Every user's `key`, `handle` and `observed_at`, and maybe more."""
+        return self.tables.nodes["User"]
+
+    @cached_property
+    def names(self) -> dict[str, pl.Series]:
+        """As `names_in`."""
+        return names_in(self.tables)
+
+    def segments(self, label: str, numbers: np.ndarray) -> list[Segment]:
+        """Whose tables hold these nodes. Only a segmented snapshot has more than its own."""
+        return [Segment(self, slice(None), numbers)]
+
     def clients(self) -> pl.DataFrame:
         """The `client`, `user`, `tweet` and `at` of the posts and retweets with a known client."""
         content, row = self.arrays.content, pl.int_range(pl.len(), dtype=pl.Int32)
@@ -82,6 +111,14 @@ class Snapshot:
     def _strays_from(self) -> dict[int, int]:
         """Remembered by the day of asking, since requests ask often."""
         return {}
+
+
+class Segment(NamedTuple):
+    """The nodes at `places`, of those that were asked for, are `rows` of this snapshot's tables."""
+
+    snapshot: Snapshot
+    places: np.ndarray | slice
+    rows: np.ndarray
 
 
 def save(snapshot: Snapshot, folder: Path) -> None:
@@ -125,6 +162,19 @@ def load(folder: Path) -> Snapshot:
     edges = {name: pl.DataFrame({c: arrays[f"{name}.{c}"] for c in EDGES}) for name in SOCIAL_EDGES}
     tables = Tables(nodes, edges, *(pl.read_ipc(folder / f"{name}.arrow") for name in _SIDE_TABLES))
     return Snapshot(State(Position(*position), counts), tables, _nested(Arrays, arrays, "arrays"))
+
+
+def private_copy(array: np.ndarray, rows: int) -> np.ndarray:
+    """A copy with so many rows, of which the added ones hold anything.
+
+    For an array from `load` that is a new mapping of its file, so only written pages cost anything.
+    """
+    shape, mapped = (rows, *array.shape[1:]), array.base
+    if isinstance(mapped, np.memmap) and mapped.filename and array.size and rows:
+        offset = array.ctypes.data - mapped.ctypes.data
+        if offset + math.prod(shape) * array.itemsize <= len(mapped):
+            return np.asarray(np.memmap(mapped.filename, array.dtype, "c", offset, shape))
+    return np.resize(array, shape)
 
 
 def _checksum(folder: Path) -> bytes:

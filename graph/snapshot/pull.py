@@ -21,10 +21,13 @@ from graph.snapshot.tables import (
     TIES,
     USER_SWITCHES,
     USER_TEXTS,
+    Changes,
     Tables,
     completed,
     renumbered,
 )
+from graph.state import changelog
+from graph.state.changelog import Position
 
 # Internal ids in one request, and requests under way at once.
 STEP = 100_000
@@ -119,7 +122,16 @@ def pull(db: Database) -> Tables:
     return Tables(nodes, frames, ties, clients)
 
 
-def pull_nodes(db: Database, label: str, keys: pl.Series) -> pl.DataFrame:
+def pull_changes(db: Database, start: Position, end: Position, max_rows: int) -> Changes | None:
+    """What changed between two positions. None if the log lacks some, or has over `max_rows`."""
+    rows = changelog.between(db, start, end, max_rows)
+    if rows is None:
+        return None
+    fresh = {label: _named_nodes(db, label, rows.filter(kind=label)["src"]) for label in NODES}
+    return Changes(rows, fresh | {"TIED": _ties(db, rows.filter(kind="TIED")["src"])})
+
+
+def _named_nodes(db: Database, label: str, keys: pl.Series) -> pl.DataFrame:
     """Those of `keys` that exist, as rows of NODES."""
     match = f"UNWIND $keys AS key MATCH (n:{label} {{{KEYS[label]}: key}})"
     parts = [pl.DataFrame(schema=NODES[label])]
@@ -130,7 +142,7 @@ def pull_nodes(db: Database, label: str, keys: pl.Series) -> pl.DataFrame:
     return pl.concat(parts)
 
 
-def pull_ties(db: Database, sources: pl.Series) -> pl.DataFrame:
+def _ties(db: Database, sources: pl.Series) -> pl.DataFrame:
     """The ties from these users, as rows of TIES but with keys as ends."""
     query = f"""
         UNWIND $keys AS key MATCH (a:User {{id: key}})-[r:TIED]->(b:User)

@@ -1,12 +1,14 @@
 """The social graph as frames, and how logged changes apply to them."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from graph.core.schema import ENDS, UNDATED
 from graph.ingest.batch import MEDIA_COUNTS
+from graph.state.changelog import latest_rows
 
 USER_TEXTS = (
     *("screen_name", "name", "description", "location", "url", "account_status"),
@@ -79,6 +81,26 @@ class Tables:
         return {name: frame.height for name, frame in frames.items()}
 
 
+class Changes(NamedTuple):
+    """A stretch of the change log.
+
+    `fresh` has, by label, the nodes that `rows` name as they are now, without the deleted ones, and
+    under TIED all ties from the named users.
+    """
+
+    rows: pl.DataFrame
+    fresh: dict[str, pl.DataFrame]
+
+    def then(self, later: Changes) -> Changes:
+        """This stretch and the next as one."""
+        fresh = {}
+        for name, rows in self.fresh.items():
+            again = later.rows.filter(kind=name)["src"].implode()
+            outdated = pl.col("src" if name == "TIED" else "key").is_in(again)
+            fresh[name] = pl.concat([rows.remove(outdated), later.fresh[name]], rechunk=True)
+        return Changes(latest_rows([self.rows, later.rows]), fresh)
+
+
 def completed(label: str, nodes: pl.DataFrame) -> pl.DataFrame:
     """The nodes with every column of NODES[label]. The added ones are null and take no memory."""
     return nodes.match_to_schema(NODES[label], missing_columns="insert")
@@ -111,12 +133,9 @@ def located(edges: pl.DataFrame, sources: pl.Series, targets: pl.Series) -> pl.D
     ).filter(pl.col("src") < len(sources), pl.col("dst") < len(targets))
 
 
-def updated(tables: Tables, changes: pl.DataFrame, fresh: dict[str, pl.DataFrame]) -> Tables:
-    """The tables after `changes`, which are rows of the change log.
-
-    `fresh` has, by label, the logged nodes as they are now, without the deleted ones, and under
-    TIED all ties from the logged users.
-    """
+def updated(tables: Tables, log: Changes) -> Tables:
+    """The tables after these changes."""
+    changes, fresh = log
     nodes, moves = {}, {}
     for label, old in tables.nodes.items():
         kept = np.ones(old.height + 1, bool)

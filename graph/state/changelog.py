@@ -1,6 +1,7 @@
 """What each writer transaction changed, in commit order. Neo4j Community has no such feed."""
 
 import secrets
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -120,7 +121,9 @@ def between(db: Database, start: Position, end: Position, max_rows: int) -> pl.D
         RETURN [c IN changes | c.payload] AS payloads
     """
     changes = db.read(query, start=start.seq, end=end.seq, max_rows=max_rows)
-    if not changes:
-        return None
-    rows = pl.concat(map(pl.read_ipc, changes[0]["payloads"]))
-    return rows.unique(["kind", "src", "dst"], keep="last")
+    return latest_rows(map(pl.read_ipc, changes[0]["payloads"])) if changes else None
+
+
+def latest_rows(changes: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """The last row for each node and edge in these changes, which are in order."""
+    return pl.concat(changes).unique(["kind", "src", "dst"], keep="last")

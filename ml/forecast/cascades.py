@@ -99,7 +99,7 @@ def cascades(
 def profiles(arrays: Arrays, users: np.ndarray, at: np.ndarray, late: bool) -> np.ndarray:
     """[users, `fields.HISTORY`] as last seen by `at`; with `late`, else as first seen; else NaN."""
     history = arrays.profiles
-    seen = count_below(Index(history.start, history.at), users, at + 1)
+    seen = count_below(Index.packed(history.start, history.at), users, at + 1)
     if late:
         seen = np.maximum(seen, history.start[users + 1] > history.start[users])
     values = np.full((len(users), history.values.shape[1]), np.nan, np.float32)

@@ -80,7 +80,9 @@ def _people(snapshot: Snapshot, pairs: Pairs, who: str) -> np.ndarray:
 def _own_columns(snapshot: Snapshot, pairs: Pairs, who: str, names: list[str]) -> np.ndarray:
     """float32 [pairs, names] of the `feature_*` columns of each pair's reader or author."""
     users, places = np.unique(_people(snapshot, pairs, who), return_inverse=True)
-    known, columns = users < len(snapshot.user_ids), [name.partition("_")[2] for name in names]
+    known = np.flatnonzero(users != len(snapshot.user_ids))
+    columns = [name.partition("_")[2] for name in names]
     values = np.full((len(users), len(names)), np.nan, np.float32)
-    values[known] = user_inputs.compute(snapshot, users[known], columns, 0)
+    for segment, part, rows in snapshot.segments("User", users[known]):
+        values[known[part]] = user_inputs.compute(segment, rows, columns, 0)
     return values[places]

@@ -8,6 +8,7 @@ import polars as pl
 
 from graph.snapshot.arrays import Index
 from graph.snapshot.files import Snapshot
+from graph.snapshot.segmented import Segmented
 from ml.link.features.search import compiled
 
 _packed: WeakKeyDictionary[Snapshot, dict[str, Index]] = WeakKeyDictionary()
@@ -15,6 +16,9 @@ _packed: WeakKeyDictionary[Snapshot, dict[str, Index]] = WeakKeyDictionary()
 
 def find(snapshot: Snapshot, label: str, ids: Sequence[str | None]) -> np.ndarray:
     """Each id's number among the nodes of `label`; for an unknown one, that of the blank row."""
+    if isinstance(snapshot, Segmented):
+        found = (find(segment, label, ids) for segment in (snapshot.base, snapshot.recent))
+        return snapshot.numbered(label, *found)
     known = _packed.setdefault(snapshot, {})
     if label not in known:
         keys = snapshot.tables.nodes[label]["key"]
@@ -25,14 +29,15 @@ def find(snapshot: Snapshot, label: str, ids: Sequence[str | None]) -> np.ndarra
     # No text encodes to this byte.
     queries = [b"\xff" if key is None else key.encode(errors="surrogatepass") for key in ids]
     rows = np.empty(len(ids), np.int32)
-    _search(*known[label], *_pack(list(map(len, queries)), b"".join(queries)), rows)
+    keys, wanted = known[label], _pack(list(map(len, queries)), b"".join(queries))
+    _search(keys.start, keys.items, wanted.start, wanted.items, rows)
     return rows
 
 
 def _pack(lengths: np.ndarray | list[int], joined: bytes) -> Index:
     start = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=start[1:], dtype=np.int64)
-    return Index(start, np.frombuffer(joined, np.uint8))
+    return Index.packed(start, np.frombuffer(joined, np.uint8))
 
 
 @compiled
@@ -44,13 +49,13 @@ def _search(
     rows: np.ndarray,
 ) -> None:
     """Binary search for each query among the keys. numba takes plain arrays sooner than tuples."""
-    keys, queries = Index(start, items), Index(query_start, texts)
-    size = len(keys.start) - 1
+    size = len(start) - 1
     for i in range(len(rows)):
         low, high, rows[i] = 0, size, size
         while low < high:
             middle = (low + high) >> 1
-            order = _compare(keys, middle, queries, i)
+            key = items[start[middle] : start[middle + 1]]
+            order = _compare(key, texts[query_start[i] : query_start[i + 1]])
             if order == 0:
                 rows[i] = middle
                 break
@@ -58,10 +63,8 @@ def _search(
 
 
 @compiled
-def _compare(left: Index, i: int, right: Index, j: int) -> int:
+def _compare(a: np.ndarray, b: np.ndarray) -> int:
     """By bytes, which is the order that the snapshot's keys are in."""
-    a = left.items[left.start[i] : left.start[i + 1]]
-    b = right.items[right.start[j] : right.start[j + 1]]
     for place in range(min(len(a), len(b))):
         if a[place] != b[place]:
             return -1 if a[place] < b[place] else 1

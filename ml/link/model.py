@@ -67,6 +67,9 @@ class PairModel(Candidate):
     # with a ranker that compares one tweet's readers, whose `audience_files` their `dump` includes.
     learns_audiences: ClassVar[bool] = False
     audience: AudienceRanker | None = None
+    # Whether it can score a `Segmented` snapshot: it reads the arrays through the compiled
+    # routines, and the tables through `segments`.
+    reads_segments: ClassVar[bool] = False
 
     def tune(self, tuning: Tuning) -> None:
         """Fit on `tuning.train`, and choose hyperparameters on `tuning.valid`."""

@@ -13,6 +13,7 @@ from graph.ingest.batch import ACTIONS, Batch
 from graph.query.handles import ids_of_handles
 from graph.snapshot.content import draft_content
 from graph.snapshot.files import Snapshot
+from graph.snapshot.segmented import Segmented
 from graph.state.store import Store
 from ml.core.registry import load
 from ml.core.results import Card
@@ -68,10 +69,13 @@ def predict(
     if None in times:
         defaults = default_times(snapshot, tweets).tolist()
         times = [default if at is None else at for at, default in zip(times, defaults, strict=True)]
+    if isinstance(snapshot, Segmented) and not (
+        model.reads_segments and None not in tweet_ids and snapshot.answers(times)
+    ):
+        return predict(store, snapshot.merged(), request, model_id, explain=explain)
     ids = np.array([user_ids, tweet_ids], object).T
     all_pairs = Pairs(users, tweets, np.array(times, np.int64), ids=ids)
-    nobody = len(snapshot.arrays.user_created_at) - 1
-    cold = tweets == len(snapshot.arrays.content.author) - 1
+    nobody, cold = snapshot.arrays.content.author[-1], tweets == len(snapshot.tweet_ids)
 
     parts = [(np.arange(len(all_pairs)), all_pairs)]
     if None in tweet_ids:
@@ -123,9 +127,9 @@ def explanations(model: PairModel | AudienceRanker, snapshot: Snapshot, pairs: P
 def named_users(snapshot: Snapshot, names: list[str]) -> tuple[list[str], np.ndarray]:
     """The ids of users who are named by id or handle, and their numbers in the snapshot."""
     users = find(snapshot, "User", names)
-    nobody = len(snapshot.arrays.user_created_at) - 1
-    unknown = (names[place] for place in np.flatnonzero(users == nobody).tolist())
-    if holders := ids_of_handles(snapshot.tables.nodes["User"], dict.fromkeys(unknown)):
+    nobody = snapshot.arrays.content.author[-1]
+    unknown = dict.fromkeys(names[place] for place in np.flatnonzero(users == nobody).tolist())
+    if unknown and (holders := ids_of_handles(snapshot.handles, unknown)):
         names = [holders.get(name, name) for name in names]
         users = find(snapshot, "User", names)
     return names, users

@@ -21,6 +21,7 @@ class SingleFeatureModel(PairModel):
     feature: ClassVar[str]
     tuning_cost = 0.05
     scoring_cost = 0.2
+    reads_segments = True
 
     def feature_names(self) -> list[str]:
         return [self.feature]

@@ -47,5 +47,5 @@ def as_of(snapshot: Snapshot, until: int, *, late_profiles: bool) -> Snapshot:
         snapshot.tables.ties.filter(pl.col("at") < until),
         snapshot.tables.retweet_clients.join(edges["RETWEETED"], on=["src", "dst"], how="semi"),
     )
-    earlier = History(start, profiles.at[visible], profiles.values[visible])
+    earlier = History(start, start[1:], profiles.at[visible], profiles.values[visible])
     return replace(snapshot, tables=tables, arrays=build(tables)._replace(profiles=earlier))

@@ -141,7 +141,7 @@ def _sources(snapshot: Snapshot, source: str, relation: str, target: str, /) -> 
     """For each target, the sources of its edges of this type, oldest first."""
     sources, targets = edges(snapshot)[source, relation, target]
     start = np.append(0, np.bincount(targets, minlength=len(ids(snapshot, target))).cumsum())
-    return Index(start, sources[np.argsort(targets, kind="stable")])
+    return Index.packed(start, sources[np.argsort(targets, kind="stable")])
 
 
 @once_a_snapshot

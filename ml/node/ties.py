@@ -66,6 +66,6 @@ def latest(ends: Ends, mask: np.ndarray) -> Ends:
     """The LATEST ties of each account for which `mask` [users] is true."""
     users, others = ends
     rows = np.flatnonzero(mask[users])
-    start, rows = index(users[rows], rows, len(mask))
+    start, _, rows = index(users[rows], rows, len(mask))
     rows = rows[start[users[rows] + 1] - np.arange(len(rows)) <= LATEST]
     return users[rows], others[rows]

@@ -70,6 +70,12 @@ class TweetVectors:
 
     def of_tweets(self, snapshot: Snapshot, tweets: np.ndarray) -> np.ndarray:
         """float32 [tweets, width], by the tweets' numbers in the snapshot."""
+        vectors = np.empty((len(tweets), self.width), np.float32)
+        for segment, places, rows in snapshot.segments("Tweet", tweets):
+            vectors[places] = self._of_rows(segment, rows)
+        return vectors
+
+    def _of_rows(self, snapshot: Snapshot, tweets: np.ndarray) -> np.ndarray:
         if snapshot not in self._known:
             size = len(snapshot.tweet_ids) + 1
             self._known[snapshot] = np.zeros((size, self.width), np.float32), np.zeros(size, bool)

@@ -10,6 +10,7 @@ from graph.core.db import Database
 from graph.core.errors import NotFound
 from graph.results.written_back import write_predictions
 from graph.snapshot.cache import SnapshotCache
+from graph.snapshot.following import Follower
 from graph.state.jobs import Run
 from graph.state.store import Store
 from ml.core.candidate import Report
@@ -91,7 +92,7 @@ def score(
     explain: bool = False,
 ) -> tuple[Predictions, dict[str, Any]]:
     """Catch up, score and write back as `parameters` say. Also returns the job's result."""
-    snapshot, model_id = SnapshotCache(db).catch_up(report), parameters["model"]
+    snapshot, model_id = Follower(SnapshotCache(db)).catch_up(report), parameters["model"]
     report(f"Scoring {requested.height:,} pairs with {model_id}")
     predictions = predict(store, snapshot, requested, model_id, explain=explain)
     result = {"model": model_id, "calibrated": predictions.card["calibrated"]}

@@ -9,6 +9,7 @@ from graph.core.schema import ACTION_EDGES
 from ml.tasks import engagement
 from workers.operations.core import Context, Id, RemoteLimit, Request
 lazy from graph.ingest.formats.times import parse_time
+lazy from graph.snapshot.files import Snapshot
 lazy from ml.link.answers import Ranker
 
 _ACTIONS = [action for action in ACTION_EDGES if action != "shown"]
@@ -46,8 +47,11 @@ class Ranking(Scoring):
     def ranker(self, context: Context) -> Ranker:
         at = None if self.at is None else to_millis(parse_time(self.at))
         model_id, weights = self.model_id(context), self.weights or {}
-        snapshot = context.snapshot()
+        snapshot = self.snapshot(context)
         return Ranker(context.store, snapshot, model_id, at, weights, self.limit, self.explain)
+
+    def snapshot(self, context: Context) -> Snapshot:
+        return context.snapshot()
 
 
 class Lookup(Ranking):

@@ -61,7 +61,7 @@ def predictions(context: Context, request: PredictionRequest) -> Predictions | Q
         if request.explain:
             raise Problem(f"`explain` takes at most {INLINE_PAIRS:,} pairs; send fewer at a time.")
         return _queue(context, request, as_frame(pairs), model_id)
-    scores = predict(context.store, context.snapshot(), pairs, model_id, explain=request.explain)
+    scores = predict(context.store, context.segmented(), pairs, model_id, explain=request.explain)
     rows: Any = records(scores.columns, scores.reasons)
     result = Predictions(model=model_id, calibrated=scores.card["calibrated"], predictions=rows)
     if request.write_back:

@@ -7,6 +7,7 @@ from pydantic import Field
 from ml.link.results import RankedTweets
 from workers.operations._scoring import WEIGHT_OPTION, Ranking
 from workers.operations.core import Context, Id, RemoteLimit, Role, operation
+lazy from graph.snapshot.files import Snapshot
 
 
 class Feed(Ranking):
@@ -15,6 +16,9 @@ class Feed(Ranking):
         list[Id], Field(fail_fast=True, description="The tweets to order."), RemoteLimit(5000)
     ]
     limit: int | None = Field(None, ge=1, description="How many to list; by default all.")
+
+    def snapshot(self, context: Context) -> Snapshot:
+        return context.segmented()
 
 
 @operation(

@@ -1,6 +1,6 @@
 """How `rank`, `recommend` and `audience` print their lists."""
 
-lazy import polars as pl
+lazy import numpy as np
 
 from app.cli.calls import Call
 from app.cli.commands import view
@@ -9,6 +9,7 @@ from graph.ingest.batch import ACTIONS
 from ml.link.pairs import pick
 from ml.link.results import RANKS_ONLY
 from workers.operations.rank import rank
+lazy from ml.link.lookup import find
 
 
 @view(rank)
@@ -16,17 +17,16 @@ def print_ranked(call: Call) -> None:
     ranked = call.run()
     if call.as_json:
         return print_json(ranked)
-    snapshot, of_users = call.context.snapshot(), "users" in ranked
+    snapshot, of_users = call.context.segmented(), "users" in ranked
     rows, key = (ranked["users"], "user_id") if of_users else (ranked["tweets"], "tweet_id")
-    ids = pl.Series([row[key] for row in rows], dtype=pl.String)
-    if of_users:
-        names = pick(snapshot.tables.nodes["User"]["handle"], snapshot.users(ids))
-    else:
-        names = pick(snapshot.tables.nodes["Tweet"]["text"], snapshot.tweets(ids))
+    label, shown = ("User", "handle") if of_users else ("Tweet", "text")
+    names, numbers = np.full(len(rows), None), find(snapshot, label, [row[key] for row in rows])
+    for segment, places, found in snapshot.segments(label, numbers):
+        names[places] = pick(segment.tables.nodes[label][shown], found)
     explain = call.values.get("explain")
     scored = ["score", *(action for action in ACTIONS if rows and rows[0][action] is not None)]
     print_table(
-        [key, *scored, "handle" if of_users else "text", *(["why"] if explain else [])],
+        [key, *scored, shown, *(["why"] if explain else [])],
         (
             [
                 row[key],

@@ -6,7 +6,6 @@ from numba import njit
 
 from graph.snapshot.arrays import Index, index
 from graph.text.words import UNSPACED
-from ml.link.features.search import shared
 
 MIN_WORDS = 4
 # Earlier texts tried for each word. Copies follow their original closely, so the latest suffice.
@@ -64,7 +63,7 @@ def _originals(texts: Index, vocabulary: int, similarity: float) -> np.ndarray:
             link, tried = latest[texts.items[place]], 0
             while link >= 0 and tried < TRIED:
                 other = np.int64(owner[link])
-                common = shared(texts, text, texts, other)
+                common = _in_common(texts, text, other)
                 alike = common / (size + texts.start[other + 1] - texts.start[other] - common)
                 if alike > best:
                     best, original[text] = alike, other
@@ -74,3 +73,15 @@ def _originals(texts: Index, vocabulary: int, similarity: float) -> np.ndarray:
                 earlier[place], owner[place] = latest[texts.items[place]], text
                 latest[texts.items[place]] = place
     return original
+
+
+@njit(cache=True, nogil=True)
+def _in_common(texts: Index, one: int, other: int) -> int:
+    """How many words two texts share. Each lists its own in ascending order."""
+    i, j, common = texts.start[one], texts.start[other], 0
+    while i < texts.end[one] and j < texts.end[other]:
+        ours, theirs = texts.items[i], texts.items[j]
+        common += ours == theirs
+        i += ours <= theirs
+        j += ours >= theirs
+    return common

@@ -49,7 +49,7 @@ def trends(
     total = int(np.count_nonzero(counts))
     listed = np.argsort(-counts, kind="stable")[:total][page]
     uses, content = terms.matrix[:, listed].tocsc(), snapshot.arrays.content
-    columns = Index(uses.indptr, counted[uses.indices])
+    columns = Index.packed(uses.indptr, counted[uses.indices])
     posts = {name: columns.of(column) for column, name in enumerate(terms.names[listed])}
     times = {name: content.created_at[posts[name]] for name in list(posts)[:MAX_TIMELINES]}
     return {

@@ -4,7 +4,18 @@ import numpy as np
 
 from graph.core.schema import DAY, HOUR, MINUTE, UNDATED
 from graph.ingest.fields import HISTORY
-from graph.snapshot.arrays import FACTS, KINDS, POSTED, Arrays, History, Index
+from graph.snapshot.arrays import (
+    FACTS,
+    KINDS,
+    POSTED,
+    Arrays,
+    Events,
+    History,
+    Index,
+    Recent,
+    Tallies,
+)
+from ml.link.features.recent import base_rows, entries, events_since, is_dead, tallied
 from ml.link.features.search import below, compiled, count, follows_by, latest, observation
 from ml.link.pairs import PairColumns
 
@@ -14,6 +25,7 @@ _LIVES = tuple(HALF_LIVES.values())
 AUDIENCE = 200
 _NTH = (1, 3, 10, 30)
 _LAST = (20, 200, 2000)
+_HASHTAG, _LINK = map(Tallies._fields.index, ("hashtag", "link"))
 
 _PERSON = (
     *(f"profile_{name}" for name in HISTORY["User"]),
@@ -61,8 +73,8 @@ def fill(arrays: Arrays, pairs: PairColumns, late: bool, out: np.ndarray, column
     With `late`, a profile seen only after `at` counts too.
     """
     content, users, tweets, nodes, times = pairs
-    follows, nobody = arrays.follows, len(arrays.user_created_at) - 1
-    tallies, clock = arrays.tallies, arrays.events.at
+    follows, nobody = arrays.follows, arrays.content.author[-1]
+    tallies, clock = arrays.tallies, arrays.events.at[: base_rows(arrays.events.at, arrays.recent)]
     for i in range(len(users)):
         user, tweet, at, row = users[i], tweets[i], times[i], out[i, column:]
         author, created = content.author[tweet], content.created_at[tweet]
@@ -79,29 +91,46 @@ def fill(arrays: Arrays, pairs: PairColumns, late: bool, out: np.ndarray, column
         if user != nobody:
             row[_PAIR + 4] = user == author
             row[_PAIR + 5] = user == content.parent_author[tweet]
-            for place in range(content.mentions.start[tweet], content.mentions.start[tweet + 1]):
+            for place in range(content.mentions.start[tweet], content.mentions.end[tweet]):
                 row[_PAIR + 6] += content.mentions.items[place] == user
             row[_PAIR + 7] = follows_by(follows, user, author, at)
             row[_PAIR + 8] = follows_by(follows, author, user, at)
         row[_PAIR + 9] = np.nan if created == UNDATED else created % DAY / HOUR
-        cut = below(clock, 0, len(clock), at)
-        row[_PAIR + 10] = _lives_whole_days(tallies.hashtag, content.hashtags, tweet, clock, cut)
-        row[_PAIR + 11] = _lives_whole_days(tallies.link, content.links, tweet, clock, cut)
+        past = clock, below(clock, 0, len(clock), at), arrays.recent
+        row[_PAIR + 10] = _lives_whole_days(
+            tallies.hashtag, _HASHTAG, content.hashtags, tweet, past
+        )
+        row[_PAIR + 11] = _lives_whole_days(tallies.link, _LINK, content.links, tweet, past)
         row[_PAIR + 12] = (row[_PEOPLE + 1] + 1) / (row[1] + 1)
-        _pace(arrays, nodes[i], at, cut, row)
+        _pace(arrays.events, arrays.recent, nodes[i], at, row)
 
 
 @compiled
 def _lives_whole_days(
-    tally: Index, entities: Index, tweet: int, clock: np.ndarray, cut: int
+    tally: Index, name: int, entities: Index, tweet: int, past: tuple[np.ndarray, int, Recent]
 ) -> bool:
-    """Whether the first and last post of one of them are whole days apart, to within an hour."""
-    for entity in entities.items[entities.start[tweet] : entities.start[tweet + 1]]:
-        first, end = latest(tally, entity * KINDS + POSTED, cut, len(clock))
+    """Whether the first and last post of one of them are whole days apart, to within an hour.
+
+    `name` is the tally's place in `Tallies`. `past` has the events' times, and how many count.
+    """
+    clock, cut, recent = past
+    for entity in entities.items[entities.start[tweet] : entities.end[tweet]]:
+        key = entity * KINDS + POSTED
+        first, end = entries(recent.added.keys, name, 0, key, 1)
+        added = recent.added.at[first:end]
+        oldest, newest = (added[0], added[-1]) if len(added) else (-UNDATED, UNDATED)
+        first, end = tallied(tally, key)
+        end = below(tally.items, first, end, cut)
+        while first < end and is_dead(recent, tally.items[first]):
+            first += 1
+        while first < end and is_dead(recent, tally.items[end - 1]):
+            end -= 1
         if first < end:
-            life = clock[tally.items[end - 1]] - clock[tally.items[first]] + HOUR
-            if life >= DAY and life % DAY <= 2 * HOUR:
-                return True
+            oldest = min(oldest, clock[tally.items[first]])
+            newest = max(newest, clock[tally.items[end - 1]])
+        life = newest - oldest + HOUR
+        if oldest < newest and life >= DAY and life % DAY <= 2 * HOUR:
+            return True
     return False
 
 
@@ -126,10 +155,9 @@ def _person(arrays: Arrays, user: int, at: int, late: bool, row: np.ndarray, bas
 
 
 @compiled
-def _pace(arrays: Arrays, node: int, at: int, cut: int, row: np.ndarray) -> None:
+def _pace(events: Events, recent: Recent, node: int, at: int, row: np.ndarray) -> None:
     """How fast the tweet spreads, by the clock and against all else that happens in the graph."""
-    events = arrays.events
-    items = events.of_tweet.items
+    items, cut = events.of_tweet.items, below(events.at, 0, len(events.at), at)
     first, end = latest(events.of_tweet, node, cut, AUDIENCE)
     for place in range(first, end):
         if events.kind[items[place]] != POSTED:
@@ -140,8 +168,17 @@ def _pace(arrays: Arrays, node: int, at: int, cut: int, row: np.ndarray) -> None
     base = _PACE + len(_LIVES)
     for k in range(len(_NTH)):
         place = end - _NTH[k]
-        row[base + k] = (at - events.at[items[place]]) / 1000 if place >= first else np.nan
-        row[base + len(_NTH) + k] = cut - items[place] if place >= first else np.nan
+        row[base + k] = row[base + len(_NTH) + k] = np.nan
+        if place >= first:
+            row[base + k] = (at - events.at[items[place]]) / 1000
+            row[base + len(_NTH) + k] = events_since(events.at, recent, items[place], cut)
+    high = end
     for k in range(len(_LAST)):
-        start = below(items, events.of_tweet.start[node], end, cut - _LAST[k])
-        row[base + 2 * len(_NTH) + k] = end - start
+        low = max(events.of_tweet.start[node], end - _LAST[k])
+        while low < high:
+            middle = (low + high) >> 1
+            if events_since(events.at, recent, items[middle], cut) > _LAST[k]:
+                low = middle + 1
+            else:
+                high = middle
+        row[base + 2 * len(_NTH) + k] = end - high

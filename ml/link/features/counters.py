@@ -6,7 +6,8 @@ import numpy as np
 
 from graph.core.schema import DAY, HOUR, MINUTE
 from graph.ingest.batch import ACTIONS
-from graph.snapshot.arrays import KINDS, POSTED, SHOWN, Arrays, Index, Paired
+from graph.snapshot.arrays import KINDS, POSTED, SHOWN, Arrays, Index, Paired, Recent, Tallies
+from ml.link.features.recent import base_rows, entries, is_dead, tallied
 from ml.link.features.search import below, compiled, onward
 from ml.link.pairs import PairColumns
 
@@ -23,6 +24,9 @@ KEYS = (
 )
 _GRAPH, _TWEET, _READER, _AUTHOR, _PAIR, _REVERSE = range(6)
 _HASHTAG, _DOMAIN, _LANGUAGE, _LINK, _READER_LANGUAGE = range(6, len(KEYS))
+# For each of KEYS, the place in `Tallies` of what counts it.
+_COUNTED_IN = {"graph": "everything", "pair": "reader_author", "reverse": "reader_author"}
+_TALLIES = tuple(Tallies._fields.index(_COUNTED_IN.get(key, key)) for key in KEYS)
 _BLOCK = (
     *(f"{action}_count" for action in ACTIONS),
     "impressions",
@@ -44,8 +48,8 @@ _RATES, _LIFTS = _BLOCK.index("like_rate"), _BLOCK.index("like_lift")
 _RELATIVE = 1 << len(KEYS)
 
 # Where one key's counts go: all events' times, `at`, the number of events before `at` and before
-# each window, the pair's row of features, and the key's first column in it.
-type Block = tuple[np.ndarray, int, np.ndarray, np.ndarray, int]
+# each window, the pair's row of features, the key's place in KEYS, and the recent segment.
+type Block = tuple[np.ndarray, int, np.ndarray, np.ndarray, int, Recent]
 
 
 def needs(names: Iterable[str]) -> int:
@@ -63,7 +67,7 @@ def fill(
 ) -> None:
     """Write the `needed` NAMES to the zeroed `out`. `cuts` is scratch space for a row a window."""
     content, users, tweets, nodes, times = pairs
-    tallies, clock = arrays.tallies, arrays.events.at
+    tallies, clock = arrays.tallies, arrays.events.at[: base_rows(arrays.events.at, arrays.recent)]
     for i in range(len(users)):
         user, tweet, at, row = users[i], tweets[i], times[i], out[i]
         author, language = content.author[tweet], content.language[tweet]
@@ -84,7 +88,7 @@ def fill(
                 _copy(out[i - 1], row, base)
                 continue
             row[base + _SINCE] = np.nan
-            block = clock, at, cuts, row, base
+            block = clock, at, cuts, row, key, arrays.recent
             if key == _GRAPH:
                 _add_key(tallies.everything, 0, block)
             elif key == _TWEET:
@@ -122,20 +126,24 @@ def _copy(source: np.ndarray, row: np.ndarray, base: int) -> None:
 @compiled
 def _add_all(tally: Index, entities: Index, tweet: int, block: Block) -> None:
     first = entities.start[tweet]
-    for place in range(first, min(entities.start[tweet + 1], first + MAX_ENTITIES)):
+    for place in range(first, min(entities.end[tweet], first + MAX_ENTITIES)):
         _add_key(tally, entities.items[place], block)
 
 
 @compiled
 def _add_key(tally: Index, key: int, block: Block) -> None:
+    _add_recent(0, key, block)
     for kind in range(KINDS):
-        low, high = tally.start[key * KINDS + kind], tally.start[key * KINDS + kind + 1]
+        low, high = tallied(tally, key * KINDS + kind)
         if low < high:
             _add(tally.items, low, high, kind, block)
 
 
 @compiled
 def _add_pair(pair: Paired, user: int, other: int, block: Block) -> None:
+    _add_recent(user, other, block)
+    if user + 1 >= len(pair.start):
+        return
     keys = pair.keys
     low = below(keys, pair.start[user], pair.start[user + 1], other * KINDS)
     end = below(keys, low, pair.start[user + 1], (other + 1) * KINDS)
@@ -148,19 +156,44 @@ def _add_pair(pair: Paired, user: int, other: int, block: Block) -> None:
 @compiled
 def _add(items: np.ndarray, low: int, high: int, kind: int, block: Block) -> None:
     """Count the events `items[low:high]`, all of one kind, into a block."""
-    clock, at, cuts, row, base = block
-    end = below(items, low, high, cuts[0])
+    clock, at, cuts, row, key, recent = block
+    base, end = key * _WIDTH, below(items, low, high, cuts[0])
     row[base + kind] += end - low
     if kind >= SHOWN or end == low:
         return
     row[base + _TOTAL] += end - low
-    since = (at - clock[items[end - 1]]) / 1000
-    if not row[base + _SINCE] <= since:
-        row[base + _SINCE] = since
+    for place in range(end - 1, low - 1, -1):
+        since = (at - clock[items[place]]) / 1000
+        if row[base + _SINCE] <= since:
+            break
+        if not is_dead(recent, items[place]):
+            row[base + _SINCE] = since
+            break
     start = end
     for window in range(len(_SPANS)):
         start = below(items, low, start, cuts[window + 1])
         row[base + _RECENT + window] += end - start
+
+
+@compiled
+def _add_recent(reader: int, other: int, block: Block) -> None:
+    """Count the recent segment's added events into a block, and its removed ones out."""
+    _, at, _, row, key, recent = block
+    base = key * _WIDTH
+    for (keys, times), sign in ((recent.added, 1), (recent.removed, -1)):
+        low, end = entries(keys, _TALLIES[key], reader, other * KINDS, KINDS)
+        while low < end:
+            kind, high = (keys[low] & 2**31 - 1) % KINDS, below(keys, low, end, keys[low] + 1)
+            row[base + kind] += sign * (high - low)
+            if kind < SHOWN:
+                row[base + _TOTAL] += sign * (high - low)
+                since = (at - times[high - 1]) / 1000
+                if sign > 0 and not row[base + _SINCE] <= since:
+                    row[base + _SINCE] = since
+                for window in range(len(_SPANS)):
+                    start = below(times, low, high, at - _SPANS[window])
+                    row[base + _RECENT + window] += sign * (high - start)
+            low = high
 
 
 @compiled

@@ -160,7 +160,7 @@ def _followed(
     arrays: Arrays, user: int, author: int, audience: np.ndarray, at: int, row: np.ndarray
 ) -> None:
     follows = arrays.follows
-    if follows.of_src.start[user] == follows.of_src.start[user + 1]:
+    if follows.of_src.start[user] == follows.of_src.end[user]:
         return
     for event in audience:
         row[_FOLLOWED] += follows_by(follows, user, arrays.events.user[event], at)

@@ -50,20 +50,20 @@ def onward(values: np.ndarray, low: int, limit: int) -> int:
 def latest(index: Index, key: int, cut: int, most: int) -> tuple[int, int]:
     """The span of `index.items` that holds the key's last `most` rows below `cut`."""
     first = wide(index.start[key])
-    end = below(index.items, first, index.start[key + 1], cut)
+    end = below(index.items, first, index.end[key], cut)
     return max(first, end - most), end
 
 
 @compiled
 def count(index: Index, key: int, cut: int) -> int:
     """How many of the key's rows are below `cut`."""
-    return below(index.items, index.start[key], index.start[key + 1], cut) - index.start[key]
+    return below(index.items, index.start[key], index.end[key], cut) - index.start[key]
 
 
 @compiled
 def follows_by(follows: Follows, src: int, dst: int, at: int) -> bool:
     """Whether `src` followed `dst` strictly before `at`."""
-    low, high = wide(follows.pairs.start[src]), wide(follows.pairs.start[src + 1])
+    low, high = wide(follows.pairs.start[src]), wide(follows.pairs.end[src])
     while low < high:
         middle = (low + high) >> 1
         row = follows.pairs.items[middle]
@@ -79,7 +79,7 @@ def follows_by(follows: Follows, src: int, dst: int, at: int) -> bool:
 @compiled
 def observation(history: History, node: int, at: int, late: bool) -> int:
     """The row of the last observation at or before `at`; with `late` else the first; else -1."""
-    first, last = wide(history.start[node]), wide(history.start[node + 1])
+    first, last = wide(history.start[node]), wide(history.end[node])
     end = below(history.at, first, last, at + 1)
     if end > first:
         return end - 1
@@ -89,12 +89,10 @@ def observation(history: History, node: int, at: int, late: bool) -> int:
 @compiled
 def shared(entities: Index, tweet: int, others: Index, other: int) -> int:
     """How many entities, such as hashtags, two tweets have in common."""
-    i, j, common = entities.start[tweet], others.start[other], 0
-    while i < entities.start[tweet + 1] and j < others.start[other + 1]:
-        ours, theirs = entities.items[i], others.items[j]
-        common += ours == theirs
-        i += ours <= theirs
-        j += ours >= theirs
+    common = 0
+    for i in range(entities.start[tweet], entities.end[tweet]):
+        for j in range(others.start[other], others.end[other]):
+            common += entities.items[i] == others.items[j]
     return common
 
 
@@ -103,7 +101,7 @@ def latest_rows(
     index: Index, nodes: np.ndarray, cuts: np.ndarray, most: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The latest rows of each node, and the place in `nodes` that each belongs to."""
-    room = np.minimum(index.start[nodes + 1] - index.start[nodes], most).sum()
+    room = np.minimum(index.end[nodes] - index.start[nodes], most).sum()
     rows, owner = np.empty(room, np.int64), np.empty(room, np.int64)
     size = 0
     for i in range(len(nodes)):

@@ -12,6 +12,7 @@ from graph.snapshot.arrays import KINDS, Arrays, Content
 from ml.link.features.attributes import AUDIENCE
 from ml.link.features.overlap import strength
 from ml.link.features.peers import PeerTable, fill_table, lookup, other_tweets, position
+from ml.link.features.recent import events_since
 from ml.link.features.search import below, compiled, count, follows_by, latest, shared
 from ml.link.pairs import PairColumns
 
@@ -75,7 +76,8 @@ def encode(
 def _event(arrays: Arrays, event: int, cut: int, at: int, rank: int, row: np.ndarray) -> None:
     row[arrays.events.kind[event]] = 1
     row[KINDS] = np.log1p(np.float32((at - arrays.events.at[event]) / MINUTE)) / 3 - 1.5
-    row[KINDS + 1] = np.log(np.float32(cut - event)) / 3 - 2
+    since = events_since(arrays.events.at, arrays.recent, event, cut)
+    row[KINDS + 1] = np.log(np.float32(since)) / 3 - 2
     row[KINDS + 2] = 2 / (1 + rank)
 
 

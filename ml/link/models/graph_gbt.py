@@ -24,7 +24,7 @@ class Model(PairTrees):
         rounds: int = Field(600, ge=1, le=10_000)
 
     tuning_cost = scoring_cost = 1
-    learns_audiences = True
+    learns_audiences = reads_segments = True
 
     def prepare(self, fitting: Fitting, examples: Examples) -> None:
         self.names = self.choose_inputs(fitting.snapshot, examples, features.INPUTS)

@@ -13,6 +13,7 @@ class Model(PairModel):
     """Each action's base rate."""
 
     tuning_cost = scoring_cost = 0
+    reads_segments = True
 
     def refit(self, fitting: Fitting, examples: Examples) -> None:
         self.rates = examples.base_rates()[list(self.setup.actions)]

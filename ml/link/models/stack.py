@@ -58,7 +58,7 @@ class Model(PairModel):
     tuning_cost, scoring_cost = 0.6, 7
     members = tuple(MEMBERS)
     expected_inputs = ("text",)
-    learns_audiences = True
+    learns_audiences = reads_segments = True
 
     def obstacle(self, tuning: Tuning) -> str | None:
         if min(half.query_count() for half in _halves(tuning.valid)[1]) < MIN_QUERIES:

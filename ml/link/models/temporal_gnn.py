@@ -29,7 +29,7 @@ class Model(PairNetwork):
         message_passing: bool = True
 
     tuning_cost, scoring_cost = 2.5, 5
-    learns_audiences = True
+    learns_audiences = reads_segments = True
     network: Network
     frozen: Network
 

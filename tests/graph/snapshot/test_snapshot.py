@@ -170,12 +170,13 @@ def test_a_damaged_snapshot_is_pulled_again(db, cache, name):
 
 def test_requests_stop_waiting_for_a_graph_that_keeps_changing(db, monkeypatch):
     waits, source = [], live.LiveSnapshot(db)
-    for name in ("CHECK_AFTER", "BUSY_CHECK_AFTER", "MAX_LAG"):
+    for name in ("CHECK_AFTER", "MAX_LAG"):
         monkeypatch.setattr(live, name, 600)
     for number in range(4):
         put(db, follows=[("a", f"b{number}")])
         assert len(source.caught_up().user_ids) == number + 2
-    monkeypatch.setattr(live, "BUSY_CHECK_AFTER", 0)
+    for name in ("CHECK_AFTER", "BUSY_SPACING"):
+        monkeypatch.setattr(live, name, 0)
     monkeypatch.setattr(live, "wait", lambda pending, seconds: waits.append(seconds))
     source.get()
     assert waits == [0]

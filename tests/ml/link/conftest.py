@@ -7,7 +7,9 @@ from graph.ingest.batch import Batch
 from graph.ingest.formats.entities import from_text
 from graph.ingest.simulate import simulate
 from graph.ingest.writer import write
+from graph.snapshot.cache import SnapshotCache
 from graph.snapshot.files import Snapshot
+from graph.snapshot.following import Follower
 from tests.graphs import snapshot_of
 from tests.ml.link.worlds import CUTOFF, UNTIL
 from tests.support import empty
@@ -22,6 +24,8 @@ class World:
     whole: Snapshot
     asked: pl.DataFrame
     posted: pl.DataFrame
+    # `whole`, as `before` and the changes since.
+    segmented: Snapshot
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -62,4 +66,8 @@ def world(server, request):
             t.created_at.epochMillis AS at ORDER BY at LIMIT 5
     """
     posted = pl.DataFrame(server.read(query, at=UNTIL)).with_columns(readers.head(5))
-    return World(request.param, before, snapshot_of(server), asked, posted)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("graph.snapshot.following.SEGMENTED_FROM", 0)
+        segmented = Follower(SnapshotCache(server), lambda: whole).catch_up()
+    whole = snapshot_of(server)
+    return World(request.param, before, whole, asked, posted, segmented)

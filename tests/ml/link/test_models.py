@@ -60,6 +60,15 @@ def test_it_learns_and_is_reported_beside_the_baselines(world, plan, trained):
         assert headline(test[plan.model]) > headline(test["prior"])
 
 
+def test_a_segmented_snapshot_gives_the_same_scores(world, score):
+    newest = world.whole.tweet_ids.tail(5).to_frame("tweet_id")
+    at_present = world.asked.select("user_id").unique().join(newest, how="cross")
+    at_present = at_present.with_columns(at=pl.lit(None, pl.Int64))
+    assert world.segmented.base.state == world.before.state
+    for asked in (at_present, world.asked):
+        assert score(asked, world.segmented).equals(score(asked))
+
+
 def test_scores_match_the_base_rate_where_they_are_probabilities(world, score):
     shown, liked = (world.before.tables.edges[name] for name in ("SHOWN", "LIKED"))
     asked = world.asked

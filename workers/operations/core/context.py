@@ -12,6 +12,7 @@ lazy from graph.core.db import Database
 lazy from graph.query.guard.suspects import OWNER
 lazy from graph.snapshot.cache import SnapshotCache
 lazy from graph.snapshot.files import Snapshot
+lazy from graph.snapshot.following import Follower
 lazy from graph.state import jobs
 lazy from graph.state.store import Store
 lazy from ml.core.registry import Registry
@@ -60,7 +61,15 @@ class Context:
 
     def snapshot(self, *, latest: bool = False) -> Snapshot:
         """The graph as arrays. A web server's may be some seconds old, unless it is `latest`."""
-        return SnapshotCache(self.db).catch_up(self.report)
+        return self._follower.cache.catch_up(self.report)
+
+    def segmented(self) -> Snapshot:
+        """As `snapshot`, for scoring pairs: a large graph's latest changes may be left unmerged."""
+        return self._follower.catch_up(self.report)
+
+    @cached_property
+    def _follower(self) -> Follower:
+        return Follower(SnapshotCache(self.db))
 
     def admitted[Sliced: Slice](self, request: Sliced) -> Sliced:
         """The request with its saved slice's filters, which results keep should that change."""
