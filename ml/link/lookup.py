@@ -9,7 +9,7 @@ import polars as pl
 from graph.snapshot.arrays import Index
 from graph.snapshot.files import Snapshot
 from graph.snapshot.segmented import Segmented
-from ml.link.features.search import compiled
+from ml.link.features.search import compiled, subroutine
 
 _packed: WeakKeyDictionary[Snapshot, dict[str, Index]] = WeakKeyDictionary()
 
@@ -62,7 +62,7 @@ def _search(
             low, high = (middle + 1, high) if order < 0 else (low, middle)
 
 
-@compiled
+@subroutine
 def _compare(a: np.ndarray, b: np.ndarray) -> int:
     """By bytes, which is the order that the snapshot's keys are in."""
     for place in range(min(len(a), len(b))):

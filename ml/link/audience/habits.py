@@ -5,7 +5,7 @@ import numpy as np
 from graph.core.schema import DAY, HOUR, MINUTE, UNDATED
 from graph.snapshot.arrays import POSTED, Arrays
 from ml.link.audience.walks import HISTORY, LATEST, TWEET_WEIGHTS, Reached, alike, fading
-from ml.link.features.search import below, compiled, follows_by, latest
+from ml.link.features.search import below, compiled, follows_by, latest, subroutine
 
 NAMES = (
     *(f"likeness_{weight}_{how}" for how in ("sum", "mean", "recent") for weight in TWEET_WEIGHTS),
@@ -82,7 +82,7 @@ def fill(
                     row[_AUTHOR + 3] += fading(at - events.at[event], HOUR)
 
 
-@compiled
+@subroutine
 def _likeness(
     arrays: Arrays, history: np.ndarray, at: int, tweets: Reached, row: np.ndarray
 ) -> None:
@@ -102,7 +102,7 @@ def _likeness(
             row[_LIKENESS + 2] += 1 / len(history)
 
 
-@compiled
+@subroutine
 def _pace(
     arrays: Arrays,
     history: np.ndarray,
@@ -127,7 +127,7 @@ def _pace(
         row[6] += events.at[event] > engaged
 
 
-@compiled
+@subroutine
 def _timing(
     arrays: Arrays, history: np.ndarray, age: int, place: int, lull: int, at: int, row: np.ndarray
 ) -> None:
@@ -155,7 +155,7 @@ def _timing(
         row[8] += np.log(np.float32((place + 1) / (own - start + 1))) / len(history)
 
 
-@compiled
+@subroutine
 def _in_phase(span: int, period: int, width: int) -> float:
     """Near 1 where `span` is within `width` of one or more whole periods."""
     off = span % period

@@ -9,7 +9,7 @@ import numpy as np
 
 from graph.core.schema import DAY, HOUR, MINUTE
 from graph.snapshot.arrays import KINDS, POSTED, SHOWN, Arrays, Events, Index
-from ml.link.features.search import below, compiled, count, latest
+from ml.link.features.search import below, compiled, count, latest, subroutine
 
 ENGAGERS, HISTORY = 50, 30
 # For the very latest engagers, the users taken on each side of them in their other cascades.
@@ -69,19 +69,19 @@ def walk(
     return tweets, users
 
 
-@compiled
+@subroutine
 def fading(span: float, scale: float) -> float:
     """1 for no time at all, a half for `scale`, and slowly less beyond."""
     return scale / (scale + abs(span))
 
 
-@compiled
+@subroutine
 def alike(one: float, other: float) -> float:
     """1 for two equal positive numbers, and a quarter where one is twice the other."""
     return (min(one, other) / max(one, other)) ** 2
 
 
-@compiled
+@subroutine
 def _row(reached: Reached, node: int) -> int:
     """The node's row, which it gets when it is first reached."""
     if not reached.row[node]:
@@ -129,7 +129,7 @@ def _from_tweet(
             users.values[_row(users, follows.src[follow]), _FOLLOWER] += fading(age, HOUR)
 
 
-@compiled
+@subroutine
 def _add_engagers(
     events: Events, tally: Index, key: int, cut: int, at: int, users: Reached, sign: int
 ) -> None:
@@ -141,7 +141,7 @@ def _add_engagers(
             )
 
 
-@compiled
+@subroutine
 def _through(
     events: Events,
     tweet: int,
@@ -176,7 +176,7 @@ def _through(
             _neighbours(events, own, low, high, nth, age, share, cut, users)
 
 
-@compiled
+@subroutine
 def _neighbours(
     events: Events,
     own: int,
@@ -228,7 +228,7 @@ def _from_related(
     _share_out(events, cut, users)
 
 
-@compiled
+@subroutine
 def _share_out(events: Events, cut: int, users: Reached) -> None:
     """Divide each user's walk by their activity, since walks reach the busiest from anywhere."""
     for row in range(1, users.size[0]):

@@ -16,7 +16,14 @@ from graph.snapshot.arrays import (
     Tallies,
 )
 from ml.link.features.recent import base_rows, entries, events_since, is_dead, tallied
-from ml.link.features.search import below, compiled, count, follows_by, latest, observation
+from ml.link.features.search import (
+    below,
+    count,
+    follows_by,
+    latest,
+    observation,
+    subroutine,
+)
 from ml.link.pairs import PairColumns
 
 HALF_LIVES = {"5m": 5 * MINUTE, "30m": 30 * MINUTE, "3h": 3 * HOUR, "1d": DAY}
@@ -66,7 +73,7 @@ _FACTS, _PAIR, _PACE = (
 )
 
 
-@compiled
+@subroutine
 def fill(arrays: Arrays, pairs: PairColumns, late: bool, out: np.ndarray, column: int) -> None:
     """Write NAMES to the zeroed `out`, from `column` on.
 
@@ -105,7 +112,7 @@ def fill(arrays: Arrays, pairs: PairColumns, late: bool, out: np.ndarray, column
         _pace(arrays.events, arrays.recent, nodes[i], at, row)
 
 
-@compiled
+@subroutine
 def _lives_whole_days(
     tally: Index, name: int, entities: Index, tweet: int, past: tuple[np.ndarray, int, Recent]
 ) -> bool:
@@ -134,14 +141,14 @@ def _lives_whole_days(
     return False
 
 
-@compiled
+@subroutine
 def _observed(history: History, node: int, at: int, late: bool, row: np.ndarray, base: int) -> None:
     seen = observation(history, node, at, late)
     for column in range(history.values.shape[1]):
         row[base + column] = history.values[seen, column] if seen >= 0 else np.nan
 
 
-@compiled
+@subroutine
 def _person(arrays: Arrays, user: int, at: int, late: bool, row: np.ndarray, base: int) -> None:
     follows, created = arrays.follows, arrays.user_created_at[user]
     cut = below(follows.at, 0, len(follows.at), at)
@@ -154,7 +161,7 @@ def _person(arrays: Arrays, user: int, at: int, late: bool, row: np.ndarray, bas
     row[base + _PROFILE + 4], row[base + _PROFILE + 5] = row[base] / days, row[base + 1] / days
 
 
-@compiled
+@subroutine
 def _pace(events: Events, recent: Recent, node: int, at: int, row: np.ndarray) -> None:
     """How fast the tweet spreads, by the clock and against all else that happens in the graph."""
     items, cut = events.of_tweet.items, below(events.at, 0, len(events.at), at)

@@ -8,7 +8,7 @@ from graph.core.schema import DAY, HOUR, MINUTE
 from graph.ingest.batch import ACTIONS
 from graph.snapshot.arrays import KINDS, POSTED, SHOWN, Arrays, Index, Paired, Recent, Tallies
 from ml.link.features.recent import base_rows, entries, is_dead, tallied
-from ml.link.features.search import below, compiled, onward
+from ml.link.features.search import below, onward, subroutine
 from ml.link.pairs import PairColumns
 
 WINDOWS = {"10m": 10 * MINUTE, "1h": HOUR, "6h": 6 * HOUR, "1d": DAY, "7d": 7 * DAY}
@@ -61,7 +61,7 @@ def needs(names: Iterable[str]) -> int:
     return bits
 
 
-@compiled
+@subroutine
 def fill(
     arrays: Arrays, pairs: PairColumns, needed: int, cuts: np.ndarray, out: np.ndarray
 ) -> None:
@@ -117,20 +117,20 @@ def fill(
                 _relate(row, base)
 
 
-@compiled
+@subroutine
 def _copy(source: np.ndarray, row: np.ndarray, base: int) -> None:
     for column in range(base, base + _WIDTH):
         row[column] = source[column]
 
 
-@compiled
+@subroutine
 def _add_all(tally: Index, entities: Index, tweet: int, block: Block) -> None:
     first = entities.start[tweet]
     for place in range(first, min(entities.end[tweet], first + MAX_ENTITIES)):
         _add_key(tally, entities.items[place], block)
 
 
-@compiled
+@subroutine
 def _add_key(tally: Index, key: int, block: Block) -> None:
     _add_recent(0, key, block)
     for kind in range(KINDS):
@@ -139,7 +139,7 @@ def _add_key(tally: Index, key: int, block: Block) -> None:
             _add(tally.items, low, high, kind, block)
 
 
-@compiled
+@subroutine
 def _add_pair(pair: Paired, user: int, other: int, block: Block) -> None:
     _add_recent(user, other, block)
     if user + 1 >= len(pair.start):
@@ -153,7 +153,7 @@ def _add_pair(pair: Paired, user: int, other: int, block: Block) -> None:
         low = high
 
 
-@compiled
+@subroutine
 def _add(items: np.ndarray, low: int, high: int, kind: int, block: Block) -> None:
     """Count the events `items[low:high]`, all of one kind, into a block."""
     clock, at, cuts, row, key, recent = block
@@ -175,7 +175,7 @@ def _add(items: np.ndarray, low: int, high: int, kind: int, block: Block) -> Non
         row[base + _RECENT + window] += end - start
 
 
-@compiled
+@subroutine
 def _add_recent(reader: int, other: int, block: Block) -> None:
     """Count the recent segment's added events into a block, and its removed ones out."""
     _, at, _, row, key, recent = block
@@ -196,7 +196,7 @@ def _add_recent(reader: int, other: int, block: Block) -> None:
             low = high
 
 
-@compiled
+@subroutine
 def _relate(row: np.ndarray, base: int) -> None:
     """Fill in a block's rates and lifts. The whole graph's block starts at column 0."""
     shown = row[base + SHOWN]

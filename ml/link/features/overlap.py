@@ -7,7 +7,7 @@ from graph.core.schema import HOUR, UNDATED
 from graph.snapshot.arrays import Arrays, Content
 from ml.link.features.attributes import AUDIENCE
 from ml.link.features.peers import PeerTable, fill_table, lookup, other_tweets
-from ml.link.features.search import below, compiled, count, follows_by, latest, shared
+from ml.link.features.search import below, count, follows_by, latest, shared, subroutine
 from ml.link.pairs import PairColumns
 
 NAMES = (
@@ -49,7 +49,7 @@ _PEERS, _FOLLOWED, _HISTORY = (
 )
 
 
-@compiled
+@subroutine
 def fill(
     arrays: Arrays,
     pairs: PairColumns,
@@ -80,7 +80,7 @@ def fill(
         _history(arrays, content, peers, bits, tweets[i], row)
 
 
-@compiled
+@subroutine
 def strength(peers: PeerTable, bits: int) -> float:
     """The sum of 1 / sqrt(audience size) over the reader's tweets whose `bits` are set."""
     total = 0.0
@@ -90,7 +90,7 @@ def strength(peers: PeerTable, bits: int) -> float:
     return total
 
 
-@compiled
+@subroutine
 def _peers(
     arrays: Arrays,
     peers: PeerTable,
@@ -137,7 +137,7 @@ def _peers(
     row[base + 12] = strength(peers, lookup(peers, author, bits)[0])
 
 
-@compiled
+@subroutine
 def _overlaps(
     peers: PeerTable, length: int, size: int, overlap: np.ndarray, row: np.ndarray
 ) -> None:
@@ -155,7 +155,7 @@ def _overlaps(
                 row[7] = cosine
 
 
-@compiled
+@subroutine
 def _followed(
     arrays: Arrays, user: int, author: int, audience: np.ndarray, at: int, row: np.ndarray
 ) -> None:
@@ -170,7 +170,7 @@ def _followed(
         row[_FOLLOWED + 1] += follows_by(follows, follows.dst[follow], author, at)
 
 
-@compiled
+@subroutine
 def _history(
     arrays: Arrays, content: Content, peers: PeerTable, bits: int, tweet: int, row: np.ndarray
 ) -> None:

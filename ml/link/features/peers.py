@@ -10,7 +10,7 @@ import numpy as np
 
 from graph.snapshot.arrays import Events
 from ml.link.features.attributes import AUDIENCE
-from ml.link.features.search import compiled, count, latest, wide
+from ml.link.features.search import count, latest, subroutine, wide
 
 # At most 63: each of these tweets has a bit of an int64.
 HISTORY = 50
@@ -52,7 +52,7 @@ class PeerTable(NamedTuple):
         return peers
 
 
-@compiled
+@subroutine
 def fill_table(events: Events, reader: int, cut: int, peers: PeerTable) -> int:
     """Fill `peers` from the events below row `cut`, and return the number of its tweets."""
     first, end = latest(events.of_user, reader, cut, HISTORY)
@@ -85,7 +85,7 @@ def fill_table(events: Events, reader: int, cut: int, peers: PeerTable) -> int:
     return length
 
 
-@compiled
+@subroutine
 def position(peers: PeerTable, length: int, tweet: int) -> int:
     """Where `tweet` stands among the reader's, or -1."""
     for place in range(length):
@@ -94,14 +94,14 @@ def position(peers: PeerTable, length: int, tweet: int) -> int:
     return -1
 
 
-@compiled
+@subroutine
 def other_tweets(peers: PeerTable, length: int, tweet: int) -> int:
     """The bits of the reader's tweets but `tweet`, whose audience would only overlap itself."""
     own = position(peers, length, tweet)
     return ((1 << length) - 1) & ~(1 << own if own >= 0 else 0)
 
 
-@compiled
+@subroutine
 def lookup(peers: PeerTable, user: int, bits: int) -> tuple[int, int]:
     """`shared` and `ahead` of a user, within `bits`."""
     if bits:
@@ -111,7 +111,7 @@ def lookup(peers: PeerTable, user: int, bits: int) -> tuple[int, int]:
     return 0, 0
 
 
-@compiled
+@subroutine
 def _slot(peers: PeerTable, user: int) -> int:
     slot = (wide(user) * 2654435761 >> 12) & peers.last[0]
     while peers.user[slot] != _FREE and peers.user[slot] != user:

@@ -3,25 +3,25 @@
 import numpy as np
 
 from graph.snapshot.arrays import Index, Recent, entry_key
-from ml.link.features.search import below, compiled, wide
+from ml.link.features.search import below, subroutine, wide
 
-_entry_key = compiled(entry_key)
+_entry_key = subroutine(entry_key)
 
 
-@compiled
+@subroutine
 def base_rows(times: np.ndarray, recent: Recent) -> int:
     """How many of all events' `times` are the base's, which are sorted and in the tallies."""
     return len(times) - len(recent.places)
 
 
-@compiled
+@subroutine
 def is_dead(recent: Recent, event: int) -> bool:
     """Whether the base's row no longer counts."""
     place = below(recent.dead, 0, len(recent.dead), event)
     return place < len(recent.dead) and recent.dead[place] == event
 
 
-@compiled
+@subroutine
 def events_since(times: np.ndarray, recent: Recent, event: int, cut: int) -> int:
     """How many events there are from the row `event` on, in order of time, among `cut` rows."""
     places, dead = recent.places, recent.dead
@@ -34,13 +34,13 @@ def events_since(times: np.ndarray, recent: Recent, event: int, cut: int) -> int
     return cut - len(dead) - (place - below(dead, 0, len(dead), place) + added)
 
 
-@compiled
+@subroutine
 def tallied(tally: Index, key: int) -> tuple[int, int]:
     """The key's span of a tally's items. It is empty for a node that is newer than the base."""
     return (wide(tally.start[key]), wide(tally.end[key])) if key < len(tally.end) else (0, 0)
 
 
-@compiled
+@subroutine
 def entries(keys: np.ndarray, tally: int, reader: int, key: int, count: int) -> tuple[int, int]:
     """The span of `Entries.keys` that holds `count` keys of a tally, from `key` on."""
     first = _entry_key(wide(tally), wide(reader), wide(key))

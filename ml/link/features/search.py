@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from numba import config, njit
+from numba.extending import register_jitable
 
 from graph.snapshot.arrays import Events, Follows, History, Index
 
@@ -16,13 +17,16 @@ config.CACHE_DIR = str(Path(config.CACHE_DIR or _HERE / "__pycache__", f"{_VERSI
 
 # These routines allocate nothing, so they can do without numba's reference counts, which would
 # otherwise cost an atomic operation per array at every call.
-compiled = njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+compiled = njit(cache=True, nogil=True, **_OPTIONS)
+# For a routine that only other routines call. Its way in from Python would take longest to compile.
+subroutine = register_jitable(**_OPTIONS)
 
 # Index arithmetic in 64 bits, whatever the array that a number came from.
 wide: Callable[[int], int] = np.int64  # type: ignore[assignment]
 
 
-@compiled
+@subroutine
 def below(values: np.ndarray, low: int, high: int, limit: int) -> int:
     """The end of the part of the sorted `values[low:high]` that is strictly below `limit`."""
     low, high = wide(low), wide(high)
@@ -37,7 +41,7 @@ def below(values: np.ndarray, low: int, high: int, limit: int) -> int:
     return wide(int(place))
 
 
-@compiled
+@subroutine
 def onward(values: np.ndarray, low: int, limit: int) -> int:
     """`below` in all that follows `low`, for an answer that is likely to be near it."""
     step = 4
@@ -46,7 +50,7 @@ def onward(values: np.ndarray, low: int, limit: int) -> int:
     return below(values, low, min(low + step, len(values)), limit)
 
 
-@compiled
+@subroutine
 def latest(index: Index, key: int, cut: int, most: int) -> tuple[int, int]:
     """The span of `index.items` that holds the key's last `most` rows below `cut`."""
     first = wide(index.start[key])
@@ -54,13 +58,13 @@ def latest(index: Index, key: int, cut: int, most: int) -> tuple[int, int]:
     return max(first, end - most), end
 
 
-@compiled
+@subroutine
 def count(index: Index, key: int, cut: int) -> int:
     """How many of the key's rows are below `cut`."""
     return below(index.items, index.start[key], index.end[key], cut) - index.start[key]
 
 
-@compiled
+@subroutine
 def follows_by(follows: Follows, src: int, dst: int, at: int) -> bool:
     """Whether `src` followed `dst` strictly before `at`."""
     low, high = wide(follows.pairs.start[src]), wide(follows.pairs.end[src])
@@ -76,7 +80,7 @@ def follows_by(follows: Follows, src: int, dst: int, at: int) -> bool:
     return False
 
 
-@compiled
+@subroutine
 def observation(history: History, node: int, at: int, late: bool) -> int:
     """The row of the last observation at or before `at`; with `late` else the first; else -1."""
     first, last = wide(history.start[node]), wide(history.end[node])
@@ -86,7 +90,7 @@ def observation(history: History, node: int, at: int, late: bool) -> int:
     return first if late and last > first else -1
 
 
-@compiled
+@subroutine
 def shared(entities: Index, tweet: int, others: Index, other: int) -> int:
     """How many entities, such as hashtags, two tweets have in common."""
     common = 0

@@ -13,7 +13,7 @@ from ml.link.features.attributes import AUDIENCE
 from ml.link.features.overlap import strength
 from ml.link.features.peers import PeerTable, fill_table, lookup, other_tweets, position
 from ml.link.features.recent import events_since
-from ml.link.features.search import below, compiled, count, follows_by, latest, shared
+from ml.link.features.search import below, compiled, count, follows_by, latest, shared, subroutine
 from ml.link.pairs import PairColumns
 
 # Columns: the event's kind, one-hot, then its age by the clock, in graph events and in rank.
@@ -72,7 +72,7 @@ def encode(
             next_tweet += 1
 
 
-@compiled
+@subroutine
 def _event(arrays: Arrays, event: int, cut: int, at: int, rank: int, row: np.ndarray) -> None:
     row[arrays.events.kind[event]] = 1
     row[KINDS] = np.log1p(np.float32((at - arrays.events.at[event]) / MINUTE)) / 3 - 1.5
@@ -81,7 +81,7 @@ def _event(arrays: Arrays, event: int, cut: int, at: int, rank: int, row: np.nda
     row[KINDS + 2] = 2 / (1 + rank)
 
 
-@compiled
+@subroutine
 def _engager(
     arrays: Arrays,
     peers: PeerTable,
@@ -110,7 +110,7 @@ def _engager(
     row[_OWN + 7] = 3 * both / (activity + 1)
 
 
-@compiled
+@subroutine
 def _likeness(stored: Content, other: int, content: Content, tweet: int, row: np.ndarray) -> None:
     author = content.author[tweet]
     row[_OWN + 4] = 2 * (author == stored.author[other] and author != stored.author[-1])
