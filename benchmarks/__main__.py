@@ -7,7 +7,7 @@ from benchmarks.harness import HEADER
 
 RATIOS = ("bulk", "counters", "sampling", "serving")
 NAMES = (
-    *("scale", *RATIOS, "contention", "sharing", "commands"),
+    *("scale", *RATIOS, "one_event", "contention", "sharing", "commands"),
     *("formats", "sources", "coordination", "topics", "summary", "export", "pages"),
     *("bluesky", "accuracy", "whole_lists", "recsys", "edge_sage", "bots", "bot_choice"),
     *("bot_schedule", "labels", "similar", "forecasts", "machines"),

@@ -1,4 +1,4 @@
-"""`POST /rank` on an idle server, and while its study collects and retrains."""
+"""`POST /rank` on an idle server, and while its study collects, and while it also retrains."""
 
 import os
 import time
@@ -15,21 +15,21 @@ from benchmarks.harness import SIZES, Api, Study, study, timed
 from examples.simulated import jetstream
 from graph.core import clock
 
-CANDIDATES, SECONDS = 500, 30
+CANDIDATES, SECONDS = 500, 90
 # Between one answer and the next request.
 PAUSE = 0.02
-EVENTS_A_SECOND = 1_000
+EVENTS_A_SECOND = 3_000
 
 
 def main() -> None:
     with study() as scratch:
-        scratch.run("load", graphs.network(SIZES[0]))
-        scratch.run("train", "engagement", "--model", "graph-gbt")
-        measure(scratch)
+        scratch.run("load", graphs.network(SIZES[-1]))
+        scratch.run("train", "engagement", "--model", "graph-gbt", "--set", "rounds=50")
+        measure(scratch, SIZES[-1])
 
 
-def measure(scratch: Study) -> None:
-    api, folder = Api(scratch), graphs.network(SIZES[0])
+def measure(scratch: Study, size: int) -> None:
+    api, folder = Api(scratch), graphs.network(size)
     recent = pl.read_csv(folder / "engagements.csv", infer_schema=False).sort("at").tail(100_000)
     readers, tweets = recent["user_id"].shuffle(1), recent["tweet_id"].unique().sort()
 
@@ -38,19 +38,18 @@ def measure(scratch: Study) -> None:
         return timed(api.post, "/rank", {"user_id": readers[number], "tweet_ids": asked})
 
     _times(rank, 3)
-    idle = _times(rank, SECONDS / 3)
+    times = {"idle": _times(rank, 10)}
     processes = get_context("spawn")
     address = processes.Queue()
     stream = processes.Process(target=_stream, args=(address,), daemon=True)
     stream.start()
     try:
         options = ("--url", address.get(), "--min-free", "100MB", "--background")
-        jobs = [
-            scratch.json("collect", "bluesky", *options)["job"],
-            api.post("/jobs", {"task": "train-engagement", "activate": False})["id"],
-        ]
-        time.sleep(3)
-        busy = _times(rank, SECONDS)
+        jobs = [scratch.json("collect", "bluesky", *options)["job"]]
+        times["collecting"] = _times(rank, SECONDS)
+        print(f"After {SECONDS} s: {scratch.json('jobs', jobs[0])['progress']}\n")
+        jobs.append(api.post("/jobs", {"task": "train-engagement", "activate": False})["id"])
+        times["collecting and retraining"] = _times(rank, SECONDS / 2)
         for job in jobs:
             state = scratch.json("jobs", job)
             assert state["state"] == "running", state
@@ -59,10 +58,9 @@ def measure(scratch: Study) -> None:
     finally:
         stream.kill()
     print("| Server | Calls | Median | 95th percentile | 99th | Longest |\n" + "|---" * 6 + "|")
-    for name, times in (("idle", idle), ("collecting and retraining", busy)):
-        cells = " | ".join(f"{ms:.1f} ms" for ms in np.percentile(times, (50, 95, 99, 100)) * 1000)
-        print(f"| {name} | {len(times):,} | {cells} |")
-    print(f"\nThe 95th percentile is {np.percentile(busy, 95) / np.percentile(idle, 95):.1f}×.")
+    for name, calls in times.items():
+        cells = " | ".join(f"{ms:.1f} ms" for ms in np.percentile(calls, (50, 95, 99, 100)) * 1000)
+        print(f"| {name} | {len(calls):,} | {cells} |")
 
 
 def _times(call: Callable[[int], float], seconds: float) -> list[float]:

@@ -2,10 +2,12 @@
 
 import json
 import os
+from unittest.mock import patch
 
 import httpx
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from tests.support import Cli
 
@@ -18,6 +20,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+# Hypothesis also draws the constants of whichever of our modules have been imported, so a test's
+# examples would depend on the tests before it. It has no setting for that.
+patch.object(providers, "_get_local_constants", lambda: providers._local_constants).start()
 
 # A developer's own servers must never be the ones that the tests empty.
 for name in [name for name in os.environ if name.startswith("FLOCKGRAPH_")]:

@@ -99,7 +99,7 @@ def test_after_any_loads_and_unloads_the_graph_is_that_of_what_remains(db, store
 def test_the_related_rows_give_the_difference_that_all_rows_do(store, monkeypatch):
     rng, rows = random.Random(3), [row for row in all_rows() if row[0] != "deletes"]
     batches.save(store, "large", batch(**tables(rng.sample(rows, len(rows) * 3 // 4))))
-    batches.save(store, "small", batch(**tables(rng.sample(rows, len(rows) // 12))))
+    batches.save(store, "small", batch(**tables(rng.sample(rows, len(rows) // 6))))
 
     def changes():
         found = difference.without("small", batches.files(store), lambda step: None)

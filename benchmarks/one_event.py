@@ -1,0 +1,52 @@
+"""One new like over REST, and then the first prediction that has seen it, as the graph grows."""
+
+import time
+from statistics import median
+
+import polars as pl
+
+from benchmarks import graphs
+from benchmarks.harness import SIZES, Api, Study, study, timed
+from graph.core import clock
+
+EVENTS = 15
+# Seconds between events, in which each web process finds the graph at rest.
+REST = 2
+
+
+def main() -> None:
+    print("| Edges | The write | The prediction | Together | Longest |\n" + "|---" * 5 + "|")
+    for size in SIZES:
+        with study() as scratch:
+            scratch.run("load", graphs.network(size))
+            scratch.run("train", "engagement", "--model", "graph-gbt", "--set", "rounds=50")
+            measure(scratch, size)
+
+
+def measure(scratch: Study, size: int) -> None:
+    api = Api(scratch)
+    acted = pl.read_csv(graphs.network(size) / "engagements.csv", infer_schema=False)
+    pairs = acted.select(pl.col("user_id").shuffle(1), "tweet_id").tail(EVENTS + 1).to_dicts()
+
+    def present(pair: dict) -> str:
+        return api.post("/predictions", {"pairs": [pair]})["predictions"][0]["at"]
+
+    def await_event(pair: dict, at: int) -> None:
+        """A prediction's default time is just after the newest event that it has seen."""
+        while present(pair) != clock.iso(at + 1):
+            time.sleep(0.005)
+
+    times, at = [], int(pl.Series([present(pairs[0])]).str.to_datetime().dt.epoch("ms")[0])
+    for pair in pairs:
+        time.sleep(REST)
+        present(pair)
+        time.sleep(REST / 2)
+        like = pair | {"action": "like", "at": clock.iso(at := at + 1000)}
+        write = timed(api.post, "/ingest", {"table": "engagements", "rows": [like]})
+        times.append((write, timed(await_event, pair, at)))
+    writes, waits = zip(*times[1:], strict=True)
+    totals = [sum(both) for both in times[1:]]
+    figures = (median(writes), median(waits), median(totals), max(totals))
+    counts = scratch.json("status")["counts"]
+    edges = sum(count for name, count in counts.items() if name.isupper())
+    print(f"| {edges:,} | {' | '.join(f'{seconds:.2f} s' for seconds in figures)} |", flush=True)
