@@ -29,8 +29,8 @@ def find(snapshot: Snapshot, label: str, ids: Sequence[str | None]) -> np.ndarra
     # No text encodes to this byte.
     queries = [b"\xff" if key is None else key.encode(errors="surrogatepass") for key in ids]
     rows = np.empty(len(ids), np.int32)
-    keys, wanted = known[label], _pack(list(map(len, queries)), b"".join(queries))
-    _search(keys.start, keys.items, wanted.start, wanted.items, rows)
+    stored, wanted = known[label], _pack(list(map(len, queries)), b"".join(queries))
+    _search(stored.start, stored.items, wanted.start, wanted.items, rows)
     return rows
 
 
