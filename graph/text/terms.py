@@ -50,7 +50,7 @@ class PostTerms:
             names = Vocabulary.of(snapshot.tables).domains
         else:
             names = snapshot.tables.nodes[kind.title()]["key"]
-        start, items = getattr(snapshot.arrays.content, f"{kind}s")
+        start, _, items = getattr(snapshot.arrays.content, f"{kind}s")
         shape = (len(start) - 1, len(names))
         matrix = csr_array((np.ones(len(items), np.float32), items, start), shape)
         return cls(names, matrix[tweets], np.arange(len(tweets)))
