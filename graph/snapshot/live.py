@@ -14,13 +14,13 @@ from graph.snapshot.files import Snapshot
 from graph.snapshot.following import Follower, is_large
 from graph.state import changelog
 
-# Seconds. A request starts a catch-up after CHECK_AFTER, and waits in full if it is MAX_LAG late.
+# Seconds. A request starts a catch-up after CHECK_AFTER, and waits for it in full after MAX_LAG.
 CHECK_AFTER = 0.5
-MAX_LAG = 7
+MAX_LAG = 8
 SHORT_WAIT = 0.25
 # While the graph keeps changing, as in a collection, catch-ups are unawaited, and this many
-# times as far apart as they take.
-BUSY_SPACING = 4
+# times as far apart as they take, up to LONGEST_PAUSE.
+BUSY_SPACING, LONGEST_PAUSE = 4, 3
 # A Neo4j that hangs, as one short of memory does, counts as down after this long.
 SILENCE = 5
 
@@ -35,7 +35,7 @@ class LiveSnapshot:
         self._following = _Chase(self.cache, self._follow)
 
     def get(self) -> Snapshot:
-        """A snapshot that is seconds old, or the last one if Neo4j is down or the disk is full."""
+        """A snapshot at most MAX_LAG old, or the last one if Neo4j is down or the disk is full."""
         self._merging.keep_up()
         # Another process may have caught up further, or a damaged snapshot may need a new pull.
         return self.cache.stored() or self.cache.catch_up()
@@ -80,11 +80,11 @@ class _Chase:
     def keep_up(self) -> None:
         """Start a catch-up if one is due, and wait for as much of it as a request should."""
         arrived, is_busy = time.monotonic(), self._changes > 2
-        pause = max(CHECK_AFTER, BUSY_SPACING * self._seconds * is_busy)
+        pause = max(CHECK_AFTER, min(BUSY_SPACING * self._seconds, LONGEST_PAUSE) if is_busy else 0)
         if arrived - self._fresh_at > pause:
             pending, started = self.start()
             wait([pending], SHORT_WAIT if started and not is_busy else 0)
-        self.await_from(arrived - 2 * pause - MAX_LAG)
+        self.await_from(arrived - MAX_LAG)
 
     def await_from(self, moment: float) -> None:
         """Wait until a catch-up that started after that monotonic time has ended."""

@@ -8,7 +8,8 @@ import re
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from ml.core.compiling import allocating
 
 _FIELDS = ("split_feature", "threshold", "decision_type", "left_child", "right_child", "leaf_value")
 # Bits of `decision_type`, from LightGBM's tree.h.
@@ -72,13 +73,13 @@ class CompiledTrees(NamedTuple):
         return _sum_leaves(*self[:-1], np.ascontiguousarray(inputs, np.float32))
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _ordered(bits: np.ndarray) -> np.ndarray:
     """From a float's bits, a whole number that sorts as it does, with room for NaN at both ends."""
     return bits ^ ((bits >> 31) & _HIGHEST)
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _sum_leaves(
     roots: np.ndarray,
     start: np.ndarray,

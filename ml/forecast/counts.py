@@ -2,16 +2,16 @@
 
 import numpy as np
 import polars as pl
-from numba import njit
 
 from graph.core.clock import now
 from graph.ingest.batch import ACTIONS, TWEET_COUNTS
 from graph.ingest.fields import MISSING
 from graph.snapshot.arrays import KINDS, Arrays, Index, expanded
 from graph.snapshot.files import Snapshot
+from ml.core.compiling import allocating
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def count_below(index: Index, keys: np.ndarray, cuts: np.ndarray) -> np.ndarray:
     """For each of `keys`, how many of its items are below its cut."""
     counts = np.empty(len(keys), np.int64)

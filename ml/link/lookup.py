@@ -9,7 +9,7 @@ import polars as pl
 from graph.snapshot.arrays import Index
 from graph.snapshot.files import Snapshot
 from graph.snapshot.segmented import Segmented
-from ml.link.features.search import compiled, subroutine
+from ml.core.compiling import compiled, subroutine
 
 _packed: WeakKeyDictionary[Snapshot, dict[str, Index]] = WeakKeyDictionary()
 

@@ -6,13 +6,13 @@ be live too, or the model would learn that quiet tweets are the ones that get pi
 
 import numpy as np
 import polars as pl
-from numba import njit
 
 from graph.core.schema import DAY, UNDATED
 from graph.ingest.batch import ACTIONS
 from graph.snapshot.arrays import POSTED, SHOWN
 from graph.snapshot.files import Snapshot
 from graph.snapshot.slice import Cut
+from ml.core.compiling import allocating
 from ml.link.examples import Examples, as_examples, between, engagements, in_slice
 
 NEGATIVES = 9
@@ -109,7 +109,7 @@ class SampledNegatives:
         return WINDOWS[-1]
 
 
-@njit(cache=True)
+@allocating
 def _draw_live_tweets(
     times: np.ndarray,
     tweets: np.ndarray,

@@ -41,7 +41,9 @@ class Ranking(Scoring):
     limit: Annotated[int | None, RemoteLimit(1000)] = Field(
         20, ge=1, description="How many to list."
     )
-    at: Id | None = Field(None, description="By default, just after the graph's newest event.")
+    at: Id | None = Field(
+        None, description="By default just after the newest event; without impressions, 15m later."
+    )
     weights: Weights | None = Field(None, description="1 each by default; else 0 if left out.")
 
     def ranker(self, context: Context) -> Ranker:

@@ -16,6 +16,7 @@ class Feed(Ranking):
         list[Id], Field(fail_fast=True, description="The tweets to order."), RemoteLimit(5000)
     ]
     limit: int | None = Field(None, ge=1, description="How many to list; by default all.")
+    at: Id | None = Field(None, description="By default, just after the graph's newest event.")
 
     def snapshot(self, context: Context) -> Snapshot:
         return context.segmented()

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from ml.analyses.coordination.matches import ActionIndex, Spans, spans
-from ml.link.features.search import below, compiled
+from ml.core.compiling import allocating, compiled, subroutine
+from ml.link.features.search import below
 
 # How many windows to either side show the rate at which a partner repeats an item.
 NEARBY = 30
@@ -44,7 +44,7 @@ def blank_model(actions: ActionIndex, window: int, crowded: np.ndarray) -> Chanc
     return ChanceModel(item, nearby, crowded, np.zeros(len(crowded)), np.zeros(len(crowded)))
 
 
-@compiled
+@subroutine
 def _count(actions: ActionIndex, user: int, within: Spans, row: int) -> int:
     """The user's actions in the span of `row`."""
     end = actions.rows.start[user + 1]
@@ -52,7 +52,7 @@ def _count(actions: ActionIndex, user: int, within: Spans, row: int) -> int:
     return below(actions.rows.items, first, end, within.high[row]) - first
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def count_partner_actions(
     actions: ActionIndex,
     item: Spans,
@@ -69,7 +69,7 @@ def count_partner_actions(
             total[row] += _count(actions, b[pair], item, row)
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def compare_pairs(
     actions: ActionIndex, model: ChanceModel, window: int, a: np.ndarray, b: np.ndarray
 ) -> PairStatistics:

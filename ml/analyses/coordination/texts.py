@@ -2,10 +2,10 @@
 
 import numpy as np
 import polars as pl
-from numba import njit
 
 from graph.snapshot.arrays import Index, index
 from graph.text.words import UNSPACED
+from ml.core.compiling import allocating
 
 MIN_WORDS = 4
 # Earlier texts tried for each word. Copies follow their original closely, so the latest suffice.
@@ -48,7 +48,7 @@ def without_copies(texts: pl.Series, rows: np.ndarray, similarity: float = 0.6) 
     return rows[~np.isin(rows, copies)]
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _originals(texts: Index, vocabulary: int, similarity: float) -> np.ndarray:
     """Texts that are alike share one of their few rarest words, so only those are looked up."""
     original = np.arange(len(texts.start) - 1)
@@ -75,7 +75,7 @@ def _originals(texts: Index, vocabulary: int, similarity: float) -> np.ndarray:
     return original
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _in_common(texts: Index, one: int, other: int) -> int:
     """How many words two texts share. Each lists its own in ascending order."""
     i, j, common = texts.start[one], texts.start[other], 0

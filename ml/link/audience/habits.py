@@ -4,8 +4,9 @@ import numpy as np
 
 from graph.core.schema import DAY, HOUR, MINUTE, UNDATED
 from graph.snapshot.arrays import POSTED, Arrays
+from ml.core.compiling import compiled, subroutine
 from ml.link.audience.walks import HISTORY, LATEST, TWEET_WEIGHTS, Reached, alike, fading
-from ml.link.features.search import below, compiled, follows_by, latest, subroutine
+from ml.link.features.search import below, follows_by, latest
 
 NAMES = (
     *(f"likeness_{weight}_{how}" for how in ("sum", "mean", "recent") for weight in TWEET_WEIGHTS),

@@ -9,7 +9,8 @@ import numpy as np
 
 from graph.core.schema import DAY, HOUR, MINUTE
 from graph.snapshot.arrays import KINDS, POSTED, SHOWN, Arrays, Events, Index
-from ml.link.features.search import below, compiled, count, latest, subroutine
+from ml.core.compiling import compiled, subroutine
+from ml.link.features.search import below, count, latest
 
 ENGAGERS, HISTORY = 50, 30
 # For the very latest engagers, the users taken on each side of them in their other cascades.

@@ -15,15 +15,9 @@ from graph.snapshot.arrays import (
     Recent,
     Tallies,
 )
+from ml.core.compiling import subroutine
 from ml.link.features.recent import base_rows, entries, events_since, is_dead, tallied
-from ml.link.features.search import (
-    below,
-    count,
-    follows_by,
-    latest,
-    observation,
-    subroutine,
-)
+from ml.link.features.search import below, count, follows_by, latest, observation
 from ml.link.pairs import PairColumns
 
 HALF_LIVES = {"5m": 5 * MINUTE, "30m": 30 * MINUTE, "3h": 3 * HOUR, "1d": DAY}

@@ -7,8 +7,9 @@ import numpy as np
 from graph.core.schema import DAY, HOUR, MINUTE
 from graph.ingest.batch import ACTIONS
 from graph.snapshot.arrays import KINDS, POSTED, SHOWN, Arrays, Index, Paired, Recent, Tallies
+from ml.core.compiling import subroutine
 from ml.link.features.recent import base_rows, entries, is_dead, tallied
-from ml.link.features.search import below, onward, subroutine
+from ml.link.features.search import below, onward
 from ml.link.pairs import PairColumns
 
 WINDOWS = {"10m": 10 * MINUTE, "1h": HOUR, "6h": 6 * HOUR, "1d": DAY, "7d": 7 * DAY}

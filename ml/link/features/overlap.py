@@ -5,9 +5,10 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from graph.core.schema import HOUR, UNDATED
 from graph.snapshot.arrays import Arrays, Content
+from ml.core.compiling import subroutine
 from ml.link.features.attributes import AUDIENCE
 from ml.link.features.peers import PeerTable, fill_table, lookup, other_tweets
-from ml.link.features.search import below, count, follows_by, latest, shared, subroutine
+from ml.link.features.search import below, count, follows_by, latest, shared
 from ml.link.pairs import PairColumns
 
 NAMES = (

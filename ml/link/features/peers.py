@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from graph.snapshot.arrays import Events
+from ml.core.compiling import subroutine, wide
 from ml.link.features.attributes import AUDIENCE
-from ml.link.features.search import count, latest, subroutine, wide
+from ml.link.features.search import count, latest
 
 # At most 63: each of these tweets has a bit of an int64.
 HISTORY = 50

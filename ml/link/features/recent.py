@@ -3,7 +3,8 @@
 import numpy as np
 
 from graph.snapshot.arrays import Index, Recent, entry_key
-from ml.link.features.search import below, subroutine, wide
+from ml.core.compiling import subroutine, wide
+from ml.link.features.search import below
 
 _entry_key = subroutine(entry_key)
 

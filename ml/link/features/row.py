@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from graph.snapshot.arrays import Arrays
+from ml.core.compiling import compiled
 from ml.link.features import attributes, counters, overlap
 from ml.link.features.peers import PeerTable
-from ml.link.features.search import compiled
 from ml.link.pairs import PairColumns
 
 NAMES = counters.NAMES + attributes.NAMES + overlap.NAMES

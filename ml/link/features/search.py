@@ -1,29 +1,9 @@
 """Searches that the compiled routines share."""
 
-import zlib
-from collections.abc import Callable
-from pathlib import Path
-
 import numpy as np
-from numba import config, njit
-from numba.extending import register_jitable
 
 from graph.snapshot.arrays import Events, Follows, History, Index
-
-# numba would keep a routine's code even after one that it calls from another file has changed.
-_HERE = Path(__file__).parent
-_VERSION = zlib.crc32(b"".join(file.read_bytes() for file in sorted(_HERE.glob("*.py"))))
-config.CACHE_DIR = str(Path(config.CACHE_DIR or _HERE / "__pycache__", f"{_VERSION:x}"))
-
-# These routines allocate nothing, so they can do without numba's reference counts, which would
-# otherwise cost an atomic operation per array at every call.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-compiled = njit(cache=True, nogil=True, **_OPTIONS)
-# For a routine that only other routines call. Its way in from Python would take longest to compile.
-subroutine = register_jitable(**_OPTIONS)
-
-# Index arithmetic in 64 bits, whatever the array that a number came from.
-wide: Callable[[int], int] = np.int64  # type: ignore[assignment]
+from ml.core.compiling import allocating, subroutine, wide
 
 
 @subroutine
@@ -100,7 +80,7 @@ def shared(entities: Index, tweet: int, others: Index, other: int) -> int:
     return common
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def latest_rows(
     index: Index, nodes: np.ndarray, cuts: np.ndarray, most: int
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -9,11 +9,12 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from graph.core.schema import MINUTE, UNDATED
 from graph.snapshot.arrays import KINDS, Arrays, Content
+from ml.core.compiling import compiled, subroutine
 from ml.link.features.attributes import AUDIENCE
 from ml.link.features.overlap import strength
 from ml.link.features.peers import PeerTable, fill_table, lookup, other_tweets, position
 from ml.link.features.recent import events_since
-from ml.link.features.search import below, compiled, count, follows_by, latest, shared, subroutine
+from ml.link.features.search import below, count, follows_by, latest, shared
 from ml.link.pairs import PairColumns
 
 # Columns: the event's kind, one-hot, then its age by the clock, in graph events and in rank.

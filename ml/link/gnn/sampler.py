@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch_geometric.data import HeteroData
 from torch_geometric.loader import LinkLoader
 from torch_geometric.sampler import (
@@ -21,6 +20,7 @@ from torch_geometric.sampler import (
 from torch_geometric.typing import EdgeType
 
 from graph.snapshot.arrays import Arrays, Index
+from ml.core.compiling import allocating
 from ml.link.features.search import latest
 from ml.link.pairs import Pairs
 
@@ -108,7 +108,7 @@ class TemporalSampler(BaseSampler):
         return HeteroSamplerOutput(*map(_tensors, (node, row, col, edge, batch)))
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _sample_hop(
     index: Index,
     neighbour: np.ndarray,

@@ -1,1 +1,1 @@
-"""Summaries, networks, coordination and anomalies."""
+"""Summaries, topics, networks, comparisons, coordination and anomalies."""
