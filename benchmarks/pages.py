@@ -64,7 +64,7 @@ def slices(edges: int = 5_000_000) -> None:
 def _browser(scratch: Study) -> Iterator[Page]:
     up = scratch.json("up")
     with sync_playwright() as playwright:
-        program = shutil.which("chromium") or shutil.which("chromium-browser")
+        program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
         browser = playwright.chromium.launch(executable_path=program, args=OFFLINE)
         page = browser.new_page(base_url=up["api_url"], viewport={"width": 1440, "height": 900})
         page.set_default_timeout(120_000)

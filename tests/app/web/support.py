@@ -20,7 +20,9 @@ QUIET = (
 
 @contextmanager
 def chromium():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    # The shell has no windows of its own to draw, and takes less than half the time.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser")
+    program = next(filter(None, map(shutil.which, names)), None)
     assert program, "this needs Chromium on PATH"
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET.split())
