@@ -97,7 +97,10 @@ class Slice(BaseModel):
     def _since_precedes_until(self) -> Self:
         since, until = self.period()
         if since is not None and until is not None and since >= until:
-            raise Problem(f"`since` ({self.since}) must be earlier than `until` ({self.until}).")
+            raise Problem(
+                f"`since` ({self.since}) must be earlier than `until` ({self.until}), "
+                "which is not included. For one day, give the next as `until`."
+            )
         return self
 
     def period(self) -> tuple[int | None, int | None]:

@@ -149,11 +149,13 @@ def _csv_file(name: str, chunks: Iterable[Sequence[Row]]) -> Response:
 
 
 def _cells(row: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """A nested record becomes columns like `author_id`, and a list of words one cell."""
+    """A nested record becomes columns like `author_id`, and a list of words or posts one cell."""
     for key, value in row.items():
         if isinstance(value, dict):
             yield from _cells(value, f"{prefix}{key}_")
         elif isinstance(value, list) and all(isinstance(item, str) for item in value):
             yield prefix + key, ", ".join(value)
+        elif isinstance(value, list) and all(isinstance(i, dict) and "text" in i for i in value):
+            yield prefix + key, "\n\n".join(post["text"] or "" for post in value)
         else:
             yield prefix + key, value

@@ -12,8 +12,8 @@ from graph.snapshot.user_graph import Network
 from ml.analyses.communities.measures import communities, pagerank
 
 LEADERS = 3
-# A community goes on in another if this many, and this share, of its remaining accounts do,
-# and if that is two standard deviations more than chance would send there.
+# Two communities are counterparts if they share this many accounts, and this share of either's
+# accounts that are on both sides, and if that is two standard deviations more than chance gives.
 MIN_ACCOUNTS, MIN_SHARE = 3, 0.2
 
 type Fate = Literal["continued", "split", "merged", "dispersed", "left", "gathered", "new"]
@@ -74,19 +74,19 @@ def changes(
     chance = sizes["a"].cast(pl.Float64) * sizes["b"] / shared.height
     variance = chance * (1 - sizes["a"] / shared.height) * (1 - sizes["b"] / shared.height)
     is_clear = (accounts >= MIN_ACCOUNTS) & (accounts >= chance + 2 * variance.sqrt())
-    main = {side: flows.filter(is_clear & (accounts >= MIN_SHARE * sizes[side])) for side in "ab"}
+    main = flows.filter(is_clear & (accounts >= MIN_SHARE * pl.min_horizontal(*sizes.values())))
 
     def followed(side: str, other: str, number: int) -> FollowedCommunity:
         is_this = pl.col(side) == number
         users, staying = members[side].filter(is_this)["user"], shared.filter(is_this).height
-        counterparts = main[side].filter(is_this)[other].to_list()
+        counterparts = main.filter(is_this)[other].to_list()
         absent, scattered, several, joint = _FATES[side]
         if not counterparts:
             fate = absent if staying < MIN_ACCOUNTS else scattered
         elif len(counterparts) > 1:
             fate = several
         else:
-            has_company = main[side].filter(~is_this, pl.col(other) == counterparts[0]).height
+            has_company = main.filter(~is_this, pl.col(other) == counterparts[0]).height
             fate = joint if has_company else "continued"
         return {
             "community": number,
