@@ -16,6 +16,8 @@ def share_words(share: float) -> str:
 
 def span_words(millis: float) -> str:
     """Such as `10 minutes` or `1.5 days`."""
+    if 0 < millis < 1000:
+        return "under a second"
     unit = next((unit for unit, size in _UNITS.items() if millis >= size), "second")
     amount = round(float(millis) / _UNITS[unit], 1)
     return f"{amount:g} {unit}{'s' * (amount != 1)}"

@@ -55,6 +55,7 @@ _PATTERNS = {
     "reader_impressions": "tweets shown to the reader",
     "pair_impressions": "this author's tweets shown to the reader",
     f"{_KEY}_{_ACTION}_count": "earlier {1} {0}",
+    f"{_KEY}_{_ACTION}_rate": "{1} per impression {0}",
     f"{_KEY}_{_ACTION}_lift": "{1} per impression {0}, as a multiple of the usual",
     f"{_KEY}_impression_share": "the share of all impressions that were {0}",
     f"{_KEY}_impressions": "impressions {0}",

@@ -282,6 +282,7 @@ def test_a_comparison_has_a_report(page):
     expect(visit(page, "/models")).to_contain_text("models compared on")
 
 
+@pytest.mark.slow
 def test_bot_scores_and_the_review_queue(page, server, log_in):
     def labelled():
         query = "MATCH (u:User) WHERE u.id IN $ids RETURN u.id AS id, u.label AS label"

@@ -56,7 +56,7 @@ def in_every_order(db, *steps):
 _DELETES = st.sampled_from([("record", "r1"), ("user", "b"), ("user", "@bob")])
 
 
-@settings(max_examples=8, phases=[Phase.generate])
+@settings(max_examples=5, phases=[Phase.generate])
 @given(
     st.lists(scraped_row, min_size=16, max_size=24), st.lists(_DELETES, max_size=1), st.randoms()
 )

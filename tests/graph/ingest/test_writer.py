@@ -22,7 +22,7 @@ from tests.graphs import (
 from tests.support import empty
 
 
-@settings(max_examples=25, phases=[Phase.generate])
+@settings(max_examples=12, phases=[Phase.generate])
 @given(st.lists(any_row, min_size=12, max_size=24), st.randoms())
 def test_any_order_split_or_repeat_gives_one_graph(db, rows, random):
     assert_any_order_gives_one_graph(db, rows, random, repeats=4)

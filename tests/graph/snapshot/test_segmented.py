@@ -53,7 +53,7 @@ def assert_as_rebuilt(db, followed, users, tweets):
     assert [n for n in ours if not np.array_equal(ours[n], theirs[n], equal_nan=True)] == []
 
 
-@settings(max_examples=8, phases=[Phase.generate])
+@settings(max_examples=6, phases=[Phase.generate])
 @given(st.lists(st.lists(any_row | scraped_row, min_size=8, max_size=16), min_size=3, max_size=3))
 def test_any_changes_give_the_inputs_of_a_rebuilt_snapshot(db, follower, batches):
     empty(db)

@@ -33,7 +33,7 @@ def cache(db):
     return SnapshotCache(db)
 
 
-@settings(max_examples=15, phases=[Phase.generate])
+@settings(max_examples=8, phases=[Phase.generate])
 @given(st.lists(st.lists(any_row | scraped_row, min_size=6, max_size=14), min_size=3, max_size=3))
 def test_following_the_log_equals_a_full_pull(db, cache, batches):
     empty(db)

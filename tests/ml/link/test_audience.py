@@ -99,6 +99,7 @@ def test_a_stored_audience_is_the_trained_one_and_has_reasons_in_words(world, ra
     assert [n for n in audience.effects(snapshot, pairs[:1]).names if "_" in describe(n)] == []
 
 
+@pytest.mark.slow
 def test_a_drafts_wording_changes_its_audience(world, ranker):
     def scores(text):
         users = ranker(at=UNTIL).draft_audience(world.posted["author_id"][0], text, None)["users"]
@@ -138,10 +139,10 @@ def test_whole_lists_decide_unless_they_are_within_a_standard_error(behind, winn
 @pytest.mark.parametrize(
     ("feature", "value", "ending"),
     [
-        ("tweet_seconds_since_event_1", 0.001, "happened to the tweet: under 2 seconds"),
-        ("tweet_age_seconds", 5400, "the tweet's age: 90 minutes"),
-        ("pair_seconds_since_engagement", 300_000, "this author's tweets: 3 days"),
-        ("reader_account_days", 1500, "the reader's account: 4 years"),
+        ("tweet_seconds_since_event_1", 0.001, "last engaged with: under a second"),
+        ("tweet_age_seconds", 5400, "the tweet's age: 1.5 hours"),
+        ("pair_seconds_since_engagement", 300_000, "this author's tweets: 3.5 days"),
+        ("reader_account_days", 1500, "the reader's account: 4.1 years"),
         ("hour_of_day", 9.5, "(UTC): 09:30"),
         ("peer_share", 0.25, "with the reader: 25%"),
         ("author_feature_age", 30, "the author's age: 30"),

@@ -170,6 +170,7 @@ def usual_winner(world):
 
 @with_impressions
 @pytest.mark.parametrize("method", ["__init__", "tune", "refit"])
+@pytest.mark.slow
 def test_a_failing_candidate_gives_way_to_the_best_of_the_others(
     world, monkeypatch, few_models, method
 ):

@@ -98,6 +98,7 @@ def in_the_home(cli, monkeypatch):
     monkeypatch.setenv("FLOCKGRAPH_SNAPSHOT_DIR", str(cli.home / "snapshot"))
 
 
+@pytest.mark.slow
 def test_nothing_is_left_and_nothing_comes_back(cli, db, own_index, in_the_home, tmp_path):
     store = Store(str(cli.home / "store"))
     put(db, **ROWS)

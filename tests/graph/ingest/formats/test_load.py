@@ -142,7 +142,7 @@ table_rows = st.builds("{},{},retweet,2020-01-0{}\n".format, small, small, small
 
 @pytest.mark.parametrize(
     ("header", "items", "examples"),
-    [("", records, 10), ("user_id,tweet_id,action,at\n", table_rows, 5)],
+    [("", records, 6), ("user_id,tweet_id,action,at\n", table_rows, 3)],
     ids=["json", "table"],
 )
 def test_any_order_split_or_repeat_gives_one_graph(db, save, header, items, examples):

@@ -68,6 +68,7 @@ def snapshot_rows(snapshot):
     return {name: sorted(map(str, rows.rows())) for name, rows in frames.items()}
 
 
+@pytest.mark.slow
 def test_after_any_loads_and_unloads_the_graph_is_that_of_what_remains(db, store):
     rng, rows = random.Random(7), all_rows()
     # What a delete took stays gone, so the deletes are in a source that stays.

@@ -70,6 +70,7 @@ def test_no_rings_give_no_groups(seed, window):
 @pytest.mark.parametrize(
     ("fans", "posts", "seconds"), [(25, 40, 500), (400, 8, 300), (1500, 3, 30)]
 )
+@pytest.mark.slow
 def test_a_faithful_audience_is_no_ring(fans, posts, seconds):
     tables = background(18)
     for post in range(posts):

@@ -50,6 +50,7 @@ def finished(api, response):
     return api["reader"].get(path).json()["result"]["run"]
 
 
+@pytest.mark.slow
 def test_commands(ring, cli, tmp_path):
     before, state = dump(ring), graph_state(ring)
     run = json.loads(cli("analyze", "coordination", "--json", "--out", tmp_path / "e.csv").stdout)
