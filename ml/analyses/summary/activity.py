@@ -23,7 +23,7 @@ STEPS = (
     ("day", DAY, MAX_POINTS),
     ("week", WEEK, MAX_POINTS),
 )
-_ANSWERS = [ACTIONS.index("reply"), ACTIONS.index("quote")]
+_ANSWERS = ACTIONS.index("reply"), ACTIONS.index("quote")
 _MONDAY = 4 * DAY  # 5 January 1970
 _KINDS = tuple(ACTION_EDGES)
 # For each bin, its runs of rows in a table that is sorted by time.
