@@ -66,7 +66,8 @@ class Api:
 
     def __init__(self, study: Study) -> None:
         self.connection = HTTPConnection(urlsplit(study.json("status")["api_url"]).netloc)
-        self.headers = {"Authorization": f"Bearer {study.run('token', '--role', 'admin').strip()}"}
+        token = study.run("token", "--role", "admin").strip()
+        self.headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
 
     def post(self, path: str, body: dict) -> dict:
         return self.call("POST", path, msgspec.json.encode(body))
