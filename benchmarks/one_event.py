@@ -9,7 +9,7 @@ from benchmarks import graphs
 from benchmarks.harness import SIZES, Api, Study, study, timed
 from graph.core import clock
 
-EVENTS = 15
+EVENTS = 11
 # Seconds between events, in which each web process finds the graph at rest.
 REST = 2
 
@@ -26,7 +26,13 @@ def main() -> None:
 def measure(scratch: Study, size: int) -> None:
     api = Api(scratch)
     acted = pl.read_csv(graphs.network(size) / "engagements.csv", infer_schema=False)
-    pairs = acted.select(pl.col("user_id").shuffle(1), "tweet_id").tail(EVENTS + 1).to_dicts()
+    likes = acted.filter(action="like")
+    pairs = (
+        likes.select(pl.col("user_id").shuffle(2), "tweet_id")
+        .join(likes, on=["user_id", "tweet_id"], how="anti", maintain_order="left")
+        .tail(EVENTS + 1)
+        .to_dicts()
+    )
 
     def present(pair: dict) -> str:
         return api.post("/predictions", {"pairs": [pair]})["predictions"][0]["at"]
