@@ -22,7 +22,9 @@ settings.register_profile(
 settings.load_profile("seeded")
 # Hypothesis also draws the constants of whichever of our modules have been imported, so a test's
 # examples would depend on the tests before it. It has no setting for that.
-patch.object(providers, "_get_local_constants", lambda: providers._local_constants).start()
+patch.object(
+    providers, "_get_local_constants", lambda: providers._local_constants, create=True
+).start()
 
 # A developer's own servers must never be the ones that the tests empty.
 for name in [name for name in os.environ if name.startswith("FLOCKGRAPH_")]:
