@@ -114,7 +114,9 @@ def test_the_related_rows_give_the_difference_that_all_rows_do(store, monkeypatc
 
     expected = changes()
     monkeypatch.setattr(related, "_among", lambda column, values: pl.col(column).is_not_null())
-    assert len(expected) > 50 and sorted(changes() ^ expected) == []
+    # How many rows differ depends on what Hypothesis draws, which changes with its releases.
+    assert {side for _, side, _ in expected} == {"old", "new"}
+    assert sorted(changes() ^ expected) == []
 
 
 def test_a_refused_tweet_comes_in_once_its_rival_has_gone(db, store):
