@@ -29,6 +29,7 @@ def test_ranking(cli, db, name, options, floor):
     assert floor < (1 / places).mean() < 0.95
 
 
+@pytest.mark.slow
 def test_recsys_rows(cli, db):
     cli("load", SHARED / "data" / "recsys-2021-rows")
     card = json.loads(cli("train", "engagement", "--model", "graph-gbt", "--json").stdout)

@@ -67,6 +67,7 @@ def no_room(parent):
                 member.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY,) * 2)
 
 
+@pytest.mark.slow
 def test_metrics(cli, study):
     store = Store(str(cli.home / "store"))
     card = Registry(store).find(Registry(store).model_id("engagement"))
@@ -87,6 +88,7 @@ def test_metrics(cli, study):
 
 
 @pytest.mark.parametrize("how", ["truncated", "flipped"])
+@pytest.mark.slow
 def test_a_snapshot_that_is_damaged_in_use_is_pulled_again(cli, study, process, how):
     expected, workers = predict(study).json(), process("web").children()
     folder = cli.home / "snapshot"
@@ -119,6 +121,7 @@ def test_a_damaged_model_is_refused(cli, study, how):
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="sets another process's limits")
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_predictions_go_on(cli, study, process):
     import resource
 

@@ -108,6 +108,7 @@ def test_events_at_or_after_at_change_no_prediction(world, score):
 
 
 @pytest.mark.parametrize("name", sorted(set(MODELS.names()) - set(MODELS.kind("stack").members)))
+@pytest.mark.slow
 def test_events_after_until_change_no_fitted_model(world, name):
     """The stack's files and metrics include those of its members."""
     card, model = train(world.before, plan_of(name))

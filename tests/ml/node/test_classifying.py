@@ -25,6 +25,7 @@ def finished(db, job_id):
     return job
 
 
+@pytest.mark.slow
 def test_posts_are_trained_classified_and_explained_over_rest(db, api):
     def start(**body):
         return api["admin"].post("/jobs", json=body)

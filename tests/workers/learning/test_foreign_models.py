@@ -38,6 +38,7 @@ def test_an_imported_model_replaces_none_and_is_never_retrained(db, store, tmp_p
     assert imported["id"] in track(db)  # To it, all labels are new.
 
 
+@pytest.mark.slow
 def test_an_absent_plugin_stays_active_and_stops_no_other_job(db, store, tmp_path, monkeypatch):
     from ml.core.registry import load
 

@@ -54,6 +54,7 @@ def test_candidates_tuned_elsewhere_give_the_same_model(db, store, company, task
     assert Registry(store).files(card) == alone.dump()
 
 
+@pytest.mark.slow
 def test_a_batch_in_parts_gives_the_same_rows(db, store, company, monkeypatch):
     from workers.learning import batch
 
