@@ -104,7 +104,8 @@ def pull(db: Database) -> Tables:
         for label in NODES:
             parts = (part.result()[label] for part in node_parts if label in part.result())
             empty = pl.DataFrame(schema={"node": pl.Int64, "key": pl.String})
-            pulled = pl.concat([empty, *parts], how="diagonal").sort("key")
+            pulled = pl.concat([empty, *parts], how="diagonal")
+            pulled = pulled.filter(pl.col("node") <= last_node).sort("key")
             # One row more, for nodes that are newer than this pull.
             rows[label] = np.full(last_node + 2, -1, np.int32)
             rows[label][pulled["node"].to_numpy()] = np.arange(pulled.height)

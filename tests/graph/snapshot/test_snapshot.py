@@ -69,6 +69,13 @@ def test_a_pull_in_many_requests_equals_one(db, cache, monkeypatch):
     assert leaves(cache.refresh().arrays) == leaves(whole.arrays)
 
 
+def test_a_pull_leaves_out_the_nodes_that_came_after_its_start(db, monkeypatch):
+    put(db, users=[(f"u{n}",) for n in range(9)])
+    ids = db.value("MATCH (u:User) RETURN collect(id(u))")
+    monkeypatch.setattr(pull, "last_id", lambda db, what: sorted(ids)[3])
+    assert pull.pull(db).nodes["User"].height == 4
+
+
 def test_a_repeated_load_changes_nothing(db, cache):
     rows = {"users": [("u", 0, "name")], "engagements": [("u", "t", "like", 1)]}
     put(db, **rows)
