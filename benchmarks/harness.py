@@ -6,9 +6,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
@@ -16,6 +17,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
+import psutil
 
 from app.stack import conda
 
@@ -45,6 +47,10 @@ class Study:
 
     def json(self, *args: object) -> dict:
         return json.loads(self.run(*args, "--json"))
+
+    def edges(self) -> int:
+        counts = self.json("status")["counts"]
+        return sum(count for name, count in counts.items() if name.isupper())
 
     def snapshot_folder(self) -> Path:
         cache = self.folder / "home" / "snapshot"
@@ -90,6 +96,25 @@ def study() -> Iterator[Study]:
             yield scratch
         finally:
             scratch.run("down")
+
+
+@contextmanager
+def watched_memory(scratch: Study) -> Iterator[list[int]]:
+    """Samples of the bytes that the servers and the command hold. A shared page counts once."""
+    supervisor = int((scratch.folder / "home" / "run" / "supervisor.pid").read_text())
+    roots, seen, done = (psutil.Process(supervisor), psutil.Process()), [0], threading.Event()
+
+    def watch() -> None:
+        while not done.wait(1):
+            with suppress(psutil.Error):
+                found = {child for root in roots for child in root.children(recursive=True)}
+                seen.append(sum(process.memory_full_info().pss for process in found))
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield seen
+    finally:
+        done.set()
 
 
 def kept(name: str, make: Callable[[Path], None]) -> Path:

@@ -53,6 +53,5 @@ def measure(scratch: Study, size: int) -> None:
     writes, waits = zip(*times[1:], strict=True)
     totals = [sum(both) for both in times[1:]]
     figures = (median(writes), median(waits), median(totals), max(totals))
-    counts = scratch.json("status")["counts"]
-    edges = sum(count for name, count in counts.items() if name.isupper())
-    print(f"| {edges:,} | {' | '.join(f'{seconds:.2f} s' for seconds in figures)} |", flush=True)
+    cells = " | ".join(f"{seconds:.2f} s" for seconds in figures)
+    print(f"| {scratch.edges():,} | {cells} |", flush=True)

@@ -1,15 +1,11 @@
 """How time and memory grow with the graph, from files to predictions and lists."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from statistics import median
 
 import polars as pl
-import psutil
 
 from benchmarks import graphs
-from benchmarks.harness import SIZES, Api, Study, study, timed
+from benchmarks.harness import SIZES, Api, Study, study, timed, watched_memory
 from benchmarks.whole_lists import LISTS
 
 # Predictions for each edge of the graph.
@@ -31,36 +27,16 @@ def measure(scratch: Study, size: int) -> None:
     for step in (
         ("load", folder),
         ("refresh",),
-        ("train", "engagement", "--model", "graph-gbt", "--set", "rounds=50"),
+        *(("train", task) for task in ("engagement", "bots", "popularity")),
         ("predict", pairs, "--out", scratch.folder / "scores.csv"),
     ):
-        with _peak(scratch) as seen:
+        with watched_memory(scratch) as seen:
             seconds = timed(scratch.run, *step)
-        counts = scratch.json("status")["counts"]
-        edges = sum(count for name, count in counts.items() if name.isupper())
-        cells = (f"{edges:,}", f"`{step[0]}`", f"{seconds:.1f} s", f"{max(seen) / 1e9:.1f} GB")
+        edges, name = scratch.edges(), " ".join(step) if step[0] == "train" else step[0]
+        cells = (f"{edges:,}", f"`{name}`", f"{seconds:.1f} s", f"{max(seen) / 1e9:.1f} GB")
         print(f"| {' | '.join(cells)} |", flush=True)
     api, asked = Api(scratch), acted.sample(CALLS, seed=1).to_dicts()
     for kind, (path, *_) in LISTS.items():
         calls = (timed(api.call, "GET", f"{path.format(**row)}?limit=100") for row in asked)
         print(f"| {edges:,} | {kind}: 100 over REST | {1000 * median(calls):.0f} ms | |")
     graphs.snapshot(folder, scratch)
-
-
-@contextmanager
-def _peak(scratch: Study) -> Iterator[list[int]]:
-    """Samples of what the servers and the command hold. A shared page counts for each."""
-    supervisor = int((scratch.folder / "home" / "run" / "supervisor.pid").read_text())
-    roots, seen, done = (psutil.Process(supervisor), psutil.Process()), [0], threading.Event()
-
-    def watch() -> None:
-        while not done.wait(0.25):
-            with suppress(psutil.Error):
-                found = (child for root in roots for child in root.children(recursive=True))
-                seen.append(sum(process.memory_info().rss for process in found))
-
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        yield seen
-    finally:
-        done.set()
