@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -6,14 +7,17 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from graph.core import migrate
 from graph.core.lookups import social_counts
 from graph.ingest.batch import ACTIONS
+from graph.ingest.fields import FIELDS, TIMES
 from graph.results.written_back import write_predictions
 from graph.snapshot import live, pull
 from graph.snapshot.cache import SnapshotCache, graph_state
 from graph.state import changelog, edits, jobs
 from tests.graphs import DAY, any_row, features_at, put, put_rows, scraped_row
 from tests.support import empty, eventually
+from workers.collect.bluesky import job as bluesky
 
 
 def leaves(value):
@@ -125,6 +129,14 @@ def test_our_own_commits_never_pass_for_edits_and_hide_none(db, cache):
     assert [future.result() for future in busy] == [None] * 30
     assert cache.catch_up().state.position.edits == before + 1
     assert not caught_up(cache)[1]
+
+
+def test_no_field_s_first_use_passes_for_an_edit():
+    """Neo4j would register its name in a commit that is not ours."""
+    scripts = " ".join(script.read_text() for script in migrate.scripts().values())
+    registered = set(re.findall(r"\w+", re.sub("//.*", "", scripts)))
+    written = set().union(*FIELDS.values(), TIMES, bluesky.State.model_fields)
+    assert written - registered == set()
 
 
 def test_a_stream_of_edits_to_a_large_graph_is_noticed_once_a_pause(db, monkeypatch):
