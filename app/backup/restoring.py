@@ -8,12 +8,12 @@ from collections.abc import Callable
 
 from app.backup import token_rules
 from app.backup.archive import SECRETS, X_TOKENS, Backup, portable
-from app.stack import environment, processes, rebuild
+from app.stack import environment, processes, rebuild, servers
 from app.stack.home import SECRET_KEY, Home
 from graph.core.db import Database
 from graph.core.errors import Problem
 from graph.core.migrate import is_restoring
-from graph.dump import writing
+from graph.dump import importing, writing
 from graph.forgetting import Ids, in_backup
 from graph.state.store import Store
 from graph.state.x import ledger
@@ -70,13 +70,7 @@ def restore(
     # Before the X tokens come, so that those in the store always match the key.
     _restore_settings(home, backup)
     writing.empty(db, job)
-
-    def written(rows: int) -> None:
-        report(f"Restored {rows * 10 // (manifest.nodes + manifest.edges) * 10}% of the graph")
-
-    writing.write_parts(
-        db, backup.parts(), manifest.last_node_id, home.run, written, restoring=True
-    )
+    _restore_graph(db, home, backup, job, report)
     report("Restoring the store")
     revoked = revocations.revoked(store) - spared
     for name in backup.files:
@@ -87,6 +81,21 @@ def restore(
     left_out = _forget_again(db, home, backup, hidden, report)
     writing.finish(db)
     return left_out | {"tokens": len(revoked.intersection(backup.files))}
+
+
+def _restore_graph(
+    db: Database, home: Home, backup: Backup, job: str, report: Callable[[str], None]
+) -> None:
+    size, last_id = backup.manifest.nodes + backup.manifest.edges, backup.manifest.last_node_id
+    server = servers.importer() if size >= importing.IMPORT_ROWS else None
+    if server and importing.try_import(db, server, backup.parts(), last_id, job, report):
+        return
+
+    def written(rows: int) -> None:
+        report(f"Restored {rows * 10 // size * 10}% of the graph")
+
+    new_ids = writing.id_map(last_id, home.run)
+    writing.write_parts(db, backup.parts(), new_ids, written, restoring=True)
 
 
 def _restore_settings(home: Home, backup: Backup) -> None:

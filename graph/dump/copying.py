@@ -6,7 +6,7 @@ from graph.core.db import Database
 from graph.core.errors import Unavailable
 from graph.core.lookups import last_id
 from graph.dump.reading import read_parts
-from graph.dump.writing import write_parts
+from graph.dump.writing import id_map, write_parts
 
 # A constraint makes its own index, and every database starts with the lookup indexes.
 _SCHEMA = (
@@ -23,7 +23,7 @@ _INDEX_SECONDS = 86_400
 def copy(source: Database, target: Database, scratch: Path) -> None:
     """Nobody else may be using either database, and both must know Cypher 25."""
     parts = read_parts(source, with_local=True)
-    write_parts(target, parts, last_id(source, "nodes"), scratch, lambda rows: None)
+    write_parts(target, parts, id_map(last_id(source, "nodes"), scratch), lambda rows: None)
     # Cypher 5 cannot spell every kind of index that the owner may have made.
     with source.session() as reader, target.session(write=True) as writer:
         with writer.begin_transaction() as tx:

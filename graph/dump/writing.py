@@ -4,6 +4,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from neo4j.exceptions import ConstraintError
 from graph.core.db import Database
 from graph.core.errors import NotReady
 from graph.core.migrate import migrate
-from graph.dump.parts import CONSTRUCTORS, LOCAL_LABELS, Group
+from graph.dump.parts import CONSTRUCTORS, LOCAL_LABELS, Chunk, Group, chunks
 from graph.state import changelog
 
 # In the same transaction as the node, so that no scheduler ever sees a job to send again.
@@ -24,6 +25,8 @@ _CANCEL = """
 """
 # The hashes of deleted ids, which outlast a restore.
 _DELETION_MARKS = ("Tombstone", "Notice")
+# The labels of the nodes that a restore needs beside its own job.
+SPARED = ("Restoring", *_DELETION_MARKS)
 # A job notices within a second that it was cancelled, and then ends its step.
 _SETTLING_SECONDS = 3
 _CONCURRENT_WRITE = "Something else wrote to the graph meanwhile; stop it and restore again."
@@ -45,7 +48,7 @@ def begin(db: Database, job_id: str, withdrawn: Collection[str] = ()) -> set[str
     first attempt stored, since a repeat finds the graph emptied.
     """
     query = "MERGE (r:Restoring) ON CREATE SET r.withdrawn = $hashes RETURN r.withdrawn AS hashes"
-    marks = db.write(query, hashes=list(withdrawn))
+    marks = db.write(query, hashes=list(withdrawn) or None)
     query = """
         MATCH (j:Job) WHERE j.id <> $id WITH j, j.state = 'running' AND j.task <> 'restore' AS busy
         DETACH DELETE j RETURN count(CASE WHEN busy THEN 1 END) AS busy
@@ -57,7 +60,7 @@ def begin(db: Database, job_id: str, withdrawn: Collection[str] = ()) -> set[str
 
 def empty(db: Database, job_id: str) -> None:
     """Delete all but the migrations, the deletion marks and the restore's own nodes."""
-    spared = f"x:Migration|Restoring|{'|'.join(_DELETION_MARKS)} OR x:Job AND x.id = $id"
+    spared = f"x:Migration|{'|'.join(SPARED)} OR x:Job AND x.id = $id"
     with db.session(write=True) as session:
         # Edges go first, as a hub's would not fit in one transaction.
         for match in ("()-[x]->()", f"(x) WHERE NOT ({spared})"):
@@ -65,53 +68,55 @@ def empty(db: Database, job_id: str) -> None:
             session.run(query, id=job_id).consume()
 
 
+def id_map(last_id: int, scratch: Path) -> np.ndarray:
+    """Room on disk for each node id of a dump, up to `last_id`, to get its id here plus one.
+
+    It is 0 for a node that has not been written, and always in the last row.
+    """
+    with tempfile.TemporaryFile(dir=scratch) as file:
+        return np.memmap(file, np.int64, "w+", shape=last_id + 2)
+
+
+def new_ends(edges: Chunk, new_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The ids here of the edges' start and end nodes; -1 for one that has not been written."""
+    return new_ids.take(edges.ids, mode="clip") - 1, new_ids.take(edges.ends, mode="clip") - 1
+
+
 def write_parts(
     db: Database,
     parts: Iterable[list[Group]],
-    last_id: int,
-    scratch: Path,
+    new_ids: np.ndarray,
     report: Callable[[int], None],
     *,
     restoring: bool = False,
+    edges: int = 0,
 ) -> None:
     """Create the nodes and edges of `parts`, calling `report` with the number of rows done.
 
-    `last_id` is the dump's greatest node id. When `restoring`, tombstones merge with those that
-    `empty` spared, and unfinished jobs are cancelled.
+    `new_ids` is an `id_map`, and `edges` the number that the graph has already. When `restoring`,
+    tombstones merge with those that `empty` spared, and unfinished jobs are cancelled.
     """
-    done = edges = 0
-    with tempfile.TemporaryFile(dir=scratch) as file:
-        # For each node id of the dump, its id here plus one; 0 for none, as in the last row.
-        new_ids = np.memmap(file, np.int64, "w+", shape=last_id + 2)
-        for part in parts:
-            by_labels: dict[tuple[str, ...], list[Group]] = defaultdict(list)
-            for group in part:
-                by_labels[tuple(group.labels)].append(group)
-            for labels, groups in by_labels.items():
-                ids = np.concatenate([group.ids for group in groups])
-                names = "".join(f":{_quoted(label)}" for label in labels)
-                properties, columns = _columns(groups)
-                if groups[0].of == "nodes":
-                    query = f"CREATE (x{names} {properties})"
-                    if restoring and "Job" in labels:
-                        query += _CANCEL
-                    elif restoring and set(labels) & set(_DELETION_MARKS):
-                        query = (
-                            f"WITH {properties} AS p MERGE (x{names} {{hash: p.hash}}) SET x += p"
-                        )
-                    query += " RETURN collect(id(x))"
-                    new_ids[ids] = np.array(_create(db, query, len(ids), columns)) + 1
-                else:
-                    # An end is missing only if it was made over Bolt during the backup.
-                    ends = np.concatenate([group.ends for group in groups])
-                    for name, old in (("a", ids), ("b", ends)):
-                        columns[name] = (new_ids[old.clip(max=last_id + 1)] - 1).tolist()
-                    query = f"""
-                        MATCH (a) WHERE id(a) = $a[i] MATCH (b) WHERE id(b) = $b[i]
-                        CREATE (a)-[{names} {properties}]->(b) RETURN count(*)
-                    """
-                    edges += _create(db, query, len(ids), columns)
-                report(done := done + len(ids))
+    done = 0
+    for chunk in chain.from_iterable(map(chunks, parts)):
+        ids, (properties, columns) = chunk.ids, _properties(chunk)
+        names = "".join(f":{_quoted(label)}" for label in chunk.labels)
+        if chunk.of == "nodes":
+            query = f"CREATE (x{names} {properties})"
+            if restoring and "Job" in chunk.labels:
+                query += _CANCEL
+            elif restoring and set(chunk.labels) & set(_DELETION_MARKS):
+                query = f"WITH {properties} AS p MERGE (x{names} {{hash: p.hash}}) SET x += p"
+            query += " RETURN collect(id(x))"
+            new_ids[ids] = np.array(_create(db, query, len(ids), columns)) + 1
+        else:
+            # An end is missing only if it was made over Bolt during the backup.
+            columns["a"], columns["b"] = (ends.tolist() for ends in new_ends(chunk, new_ids))
+            query = f"""
+                MATCH (a) WHERE id(a) = $a[i] MATCH (b) WHERE id(b) = $b[i]
+                CREATE (a)-[{names} {properties}]->(b) RETURN count(*)
+            """
+            edges += _create(db, query, len(ids), columns)
+        report(done := done + len(ids))
     if db.value("MATCH ()-[x]->() RETURN count(x)") != edges:
         raise NotReady(_CONCURRENT_WRITE)
 
@@ -140,20 +145,11 @@ def _create(db: Database, query: str, rows: int, columns: dict[str, list[Any]]) 
             raise NotReady(_CONCURRENT_WRITE) from error
 
 
-def _columns(groups: list[Group]) -> tuple[str, dict[str, list[Any]]]:
-    """Cypher for the property map of row `i` of the groups, and its parameters. Nulls are unset."""
-    total, start = sum(len(group.ids) for group in groups), 0
-    columns: dict[tuple[str, str], list[Any]] = defaultdict(lambda: [None] * total)
-    for group in groups:
-        end = start + len(group.ids)
-        for key, kind, values in zip(
-            group.keys, group.kinds, zip(*group.rows, strict=True), strict=True
-        ):
-            columns[key, kind][start:end] = values
-        start = end
+def _properties(chunk: Chunk) -> tuple[str, dict[str, list[Any]]]:
+    """Cypher for the property map of the chunk's row `i`, and its parameters. Nulls are unset."""
     choices, parameters = defaultdict(list), {}
-    for number, (key, kind) in enumerate(sorted(columns)):
-        parameters[f"c{number}"] = columns[key, kind]
+    for number, ((key, kind), values) in enumerate(chunk.columns().items()):
+        parameters[f"c{number}"] = values
         choices[key].append(_constructed(kind, f"$c{number}[i]"))
     entries = (f"{_quoted(key)}: coalesce({', '.join(each)})" for key, each in choices.items())
     return f"{{{', '.join(entries)}}}", parameters

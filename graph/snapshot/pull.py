@@ -1,14 +1,14 @@
 """Read the social graph out of Neo4j as a few long lists, since records are what costs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from graph.core.columns import as_column
 from graph.core.db import Database
 from graph.core.lookups import collect, last_id
 from graph.core.schema import ENDS, FLAGS, KEYS, SOCIAL_EDGES, UNDATED, flag_of, millis
@@ -189,20 +189,7 @@ def _nodes(db: Database, match: str, **parameters: Any) -> dict[str, pl.DataFram
 
 def _frame(rows: list[list[Any]], schema: pl.Schema) -> pl.DataFrame:
     columns = zip(schema.items(), zip(*rows, strict=True), strict=True)
-    return pl.DataFrame({name: _column(values, dtype) for (name, dtype), values in columns})
-
-
-def _column(values: Sequence[Any], dtype: pl.DataType) -> pl.Series:
-    if not isinstance(dtype, pl.List):
-        return pl.Series(values, dtype=dtype)
-    # Polars would make a series of each list; cutting up a single one is many times as quick.
-    flat = pl.Series(list(chain.from_iterable(filter(None, values))), dtype=dtype.inner)
-    sizes = pl.Series([None if value is None else len(value) for value in values], dtype=pl.Int64)
-    size = pl.col("size").fill_null(0)
-    cut = pl.lit(flat.implode()).first().list.slice(size.cum_sum() - size, size)
-    return (
-        sizes.to_frame("size").select(pl.when(pl.col("size").is_not_null()).then(cut)).to_series()
-    )
+    return pl.DataFrame({name: as_column(values, dtype) for (name, dtype), values in columns})
 
 
 def _edges(db: Database, first: int) -> dict[str, pl.DataFrame]:

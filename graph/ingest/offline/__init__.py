@@ -3,7 +3,7 @@
 The new database is made beside the old one, and takes its place in one step.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
@@ -46,15 +46,33 @@ def try_import(
             report("Sorting the rows")
             merger.add(batch)
         merger.write(files, lambda: report("Merging the rows"))
+    except NotImportable:
+        return False
+    return try_replace(db, server, files, job, report)
+
+
+def try_replace(
+    db: Database,
+    server: Server,
+    files: CsvFiles,
+    job: str,
+    report: Callable[[str], None],
+    also: Collection[str] = (),
+) -> bool:
+    """Replace a graph that has only its bookkeeping, and nodes with the labels `also`, which stay.
+
+    If it returns False, the graph is unchanged.
+    """
+    try:
         with bookkeeping.frozen(db):
-            if (carried := bookkeeping.read(db, job)) is None:
+            if (carried := bookkeeping.read(db, job, also)) is None:
                 return False
             bookkeeping.write(carried, files)
             server.stop()
     except NotImportable:
         return False
     try:
-        server.build(folder, files.arguments(), lambda: report("Importing"))
+        server.build(files.folder.parent, files.arguments(), lambda: report("Importing"))
     finally:
         server.await_start(db)
     return True

@@ -1,6 +1,6 @@
 """The jobs, sources and what users have saved in an empty graph, which an import keeps."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -24,21 +24,22 @@ _CARRIED = "Job|Source|SavedQuery|SavedSlice|LabelTask"
 _DROPPED = "Counter|Change|Migration"
 
 
-def read(db: Database, job: str) -> Nodes | None:
+def read(db: Database, job: str, also: Collection[str] = ()) -> Nodes | None:
     """Each such node's label and properties; None if there is data or another running job.
 
-    No index is used, since `frozen` locks those.
+    `also` has more labels to keep. No index is used, since `frozen` locks those.
     """
+    carried = "|".join([_CARRIED, *also])
     query = f"""
         WITH 1 AS one WHERE NOT EXISTS {{ ()-->() }} AND NOT EXISTS {{
             MATCH (n) WITH n SKIP 0
-            WHERE NOT n:{_CARRIED}|{_DROPPED} OR size(labels(n)) > 1
+            WHERE NOT n:{carried}|{_DROPPED} OR size(labels(n)) > 1
                 OR n:Job AND n.id <> $job AND n.state = 'running'
                     AND n.seen_at > datetime() - duration({{seconds: {GRACE_SECONDS}}})
             RETURN n
         }}
         RETURN COLLECT {{
-            MATCH (n) WITH n ORDER BY id(n) WHERE n:{_CARRIED} RETURN [labels(n)[0], properties(n)]
+            MATCH (n) WITH n ORDER BY id(n) WHERE n:{carried} RETURN [labels(n)[0], properties(n)]
         }} AS nodes
     """
     rows = db.read(query, job=job)

@@ -1,6 +1,7 @@
 """Frames as the CSV files that Neo4j's importer reads."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 import polars as pl
@@ -33,17 +34,20 @@ class CsvFiles:
         # If a text has a line break, the importer must read each file on one thread.
         self._has_line_breaks = False
 
-    def add_nodes(self, label: str, rows: pl.DataFrame) -> pl.Series:
-        """Write a node for each row of properties, and return the nodes' numbers."""
+    def add_nodes(self, label: str, rows: pl.DataFrame, times: Collection[str] = ()) -> pl.Series:
+        """Write a node for each row of properties, and return the nodes' numbers.
+
+        The columns in `times` hold datetimes as Cypher spells them.
+        """
         numbers = pl.int_range(self.nodes, self.nodes + rows.height, eager=True)
+        self._write(f"--nodes={label}", [numbers.alias(":ID")], rows, times)
         self.nodes += rows.height
-        self._write(f"--nodes={label}", [numbers.alias(":ID")], rows)
         return numbers
 
-    def add_edges(self, edge_type: str, rows: pl.DataFrame) -> None:
+    def add_edges(self, edge_type: str, rows: pl.DataFrame, times: Collection[str] = ()) -> None:
         """`src` and `dst` are nodes' numbers, and the other columns properties."""
         ends = [rows["src"].alias(":START_ID"), rows["dst"].alias(":END_ID")]
-        self._write(f"--relationships={edge_type}", ends, rows.drop("src", "dst"))
+        self._write(f"--relationships={edge_type}", ends, rows.drop("src", "dst"), times)
 
     def arguments(self) -> list[str]:
         """The importer's arguments, with paths relative to the folder's parent."""
@@ -55,11 +59,13 @@ class CsvFiles:
             *self._sources,
         ]
 
-    def _write(self, option: str, keys: list[pl.Series], properties: pl.DataFrame) -> None:
+    def _write(
+        self, option: str, keys: list[pl.Series], properties: pl.DataFrame, times: Collection[str]
+    ) -> None:
         if keys[0].is_empty():
             return
         name = f"{len(self._sources)}.csv"
-        fields = pl.DataFrame([*keys, *map(_field, filled(properties))])
+        fields = pl.DataFrame([*keys, *(_field(c, c.name in times) for c in filled(properties))])
         texts = fields.select(pl.col(pl.String))
         self._has_line_breaks |= any(text.str.contains(r"[\r\n]").any() for text in texts)
         fields.write_csv(
@@ -68,12 +74,12 @@ class CsvFiles:
         self._sources.append(f"{option}={self.folder.name}/{name}")
 
 
-def _field(column: pl.Series) -> pl.Series:
+def _field(column: pl.Series, is_time: bool) -> pl.Series:
     """A property as the importer takes it, named `NAME:TYPE`. Raises if it has no such form."""
     name, dtype = column.name, column.dtype
     if not re.fullmatch(r"[\w .%/-]*\w", name):
         raise NotImportable
-    if isinstance(dtype, pl.Datetime):
+    if is_time or isinstance(dtype, pl.Datetime):
         return column.alias(f"{name}:datetime")
     is_list = isinstance(dtype, pl.List)
     kind = _TYPES.get((dtype.inner if isinstance(dtype, pl.List) else dtype).base_type())
@@ -85,8 +91,8 @@ def _field(column: pl.Series) -> pl.Series:
         if (items.list.len() == 0).any() or items.explode().str.contains(f"^$|{SEPARATOR}").any():
             raise NotImportable
         column, kind = items.list.join(SEPARATOR), f"{kind}[]"
-    elif kind == "double":
-        column = column.cast(pl.String).str.replace("inf", "Infinity")
+    if kind.startswith("double"):
+        column = column.cast(pl.String).str.replace_all("inf", "Infinity")
     if column.dtype == pl.String and (column.str.len_bytes() > FIELD_BYTES).any():
         raise NotImportable
     return column.alias(f"{name}:{kind}")

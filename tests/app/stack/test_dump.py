@@ -41,7 +41,7 @@ def write(db, encoded, scratch):
     last = max((n for part in found for g in part if g.of == "nodes" for n in g.ids), default=0)
     writing.empty(db, "")
     assert dump(db) == []
-    writing.write_parts(db, found, last, scratch, lambda rows: None)
+    writing.write_parts(db, found, writing.id_map(last, scratch), lambda rows: None)
 
 
 def test_every_type_of_value_comes_back_as_it_was(db, tmp_path):
@@ -101,4 +101,4 @@ def test_a_dump_taken_during_writes_holds_whole_batches(db, tmp_path, monkeypatc
 def test_a_stranger_s_write_during_a_restore_is_noticed(db, tmp_path):
     put(db, follows=[("a", "b")])
     with pytest.raises(writing.NotReady, match="Something else wrote"):
-        writing.write_parts(db, [], 0, tmp_path, lambda rows: None)
+        writing.write_parts(db, [], writing.id_map(0, tmp_path), lambda rows: None)

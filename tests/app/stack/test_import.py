@@ -11,21 +11,26 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from app.backup import archive, restoring, saving
 from app.stack import exchange, processes, servers
 from app.stack.home import Home
 from graph.core import migrate
 from graph.core.errors import Unavailable
 from graph.core.lookups import social_counts
+from graph.dump import importing
+from graph.forgetting import Ids
 from graph.ingest.load import Options, backlog, load, sink
 from graph.ingest.offline import bookkeeping
 from graph.ingest.simulate import simulate, write_tables
 from graph.ingest.writer import write
 from graph.state import jobs
 from graph.state.store import Store
+from tests.app.stack.test_dump import VALUES
 from tests.graph.ingest.formats.support import lines, v1_post
 from tests.graph.ingest.sources.support import graph, unload
-from tests.graphs import any_row, batch, dump, put, scraped_row, values
+from tests.graphs import any_row, batch, dump, put, put_rows, scraped_row, values
 from tests.support import empty, eventually
+from workers import forget
 
 TEXTS = [
     "",
@@ -183,6 +188,33 @@ def test_imported_files_are_sources(cli, db, importer, tmp_path):
     follows.unlink()
     load(db, [folder])
     assert unloaded == graph(db)
+
+
+@pytest.mark.slow
+def test_a_large_restore_is_imported_with_every_value(cli, db, importer, tmp_path, monkeypatch):
+    monkeypatch.setattr(importing, "IMPORT_ROWS", 1)
+    put_rows(db, list(awkward_rows()))
+    put(db, follows=[("gone", "a", 1.5)])
+    for number, value in enumerate([*VALUES, "-1.0 / 0.0"]):
+        kinds = f"CREATE (a:A{number} {{v: v}})-[:B{number} {{v: v}}]->(:C{number} {{v: [v, v]}})"
+        db.write(f"WITH {value} AS v {kinds}, (a)-[:D{number} {{v: v}}]->(a)")
+    db.write("UNWIND [1, 2.0] AS v CREATE (:Mixed {v: v})-[:TO]->(:Two:Labels), (:Bare)")
+    home, file = Home.find(), tmp_path / "backup"
+    with jobs.here(db, "backup", {}) as job:
+        saving.save(db, home, file, job.id, job.report)
+    forget.erase(db, Ids(["gone"], []), Ids([], []))
+    expected, before = dump(db), neo4j_pid(cli)
+    monkeypatch.setattr(restoring.rebuild, "request", lambda home: None)
+    try:
+        with archive.opened(file, str) as backup, jobs.here(db, "restore", {}) as job:
+            assert restoring.restore(db, home, backup, job.id, job.report)["users"] == 1
+    finally:
+        db.write("MATCH (r:Restoring) DELETE r")
+    assert neo4j_pid(cli) != before
+    assert dump(db) == expected
+    assert jobs.get(db, job.id)["state"] == "succeeded"
+    assert migrate.applied(db) == migrate.scripts().keys()
+    cli("up")
 
 
 def test_a_write_that_comes_first_is_kept(cli, db, importer):
