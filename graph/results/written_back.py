@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
@@ -69,19 +69,23 @@ def renew_predictions(db: Database, model_id: str, scores: pl.DataFrame) -> int:
     return _in_parts(db, f"{_OUTDATED} {_SCORES}", scores.filter(_IS_SCORED), model=model_id)
 
 
-def write_node_values(db: Database, values: pl.DataFrame, *, replace: bool = True) -> int:
+def write_node_values(
+    db: Database, values: pl.DataFrame, mode: Literal["replace", "update", "add"] = "replace"
+) -> int:
     """Set a property for each column beside `user_id` or `tweet_id`; count the nodes that exist.
 
-    A null removes it, and with `replace` so does a node's absence from `values`.
+    A null removes it, and with "replace" so does a node's absence from `values`. "add" passes over
+    the nodes that have any of the properties.
     """
     label, key = ("Tweet", "tweet_id") if "tweet_id" in values.columns else ("User", "user_id")
     names = [f"`{name}`" for name in values.columns if name != key]
+    has_any = " OR ".join(f"n.{name} IS NOT NULL" for name in names)
     query = f"""
         UNWIND range(0, size(${key}) - 1) AS i MATCH (n:{label} {{id: ${key}[i]}})
+        {f"WHERE NOT ({has_any})" if mode == "add" else ""}
         SET {", ".join(f"n.{name} = ${name}[i]" for name in names)} RETURN count(*)
     """
-    if replace:
-        has_any = " OR ".join(f"n.{name} IS NOT NULL" for name in names)
+    if mode == "replace":
         ids = db.value(f"MATCH (n:{label}) WHERE {has_any} RETURN collect(n.id)")
         stale = pl.DataFrame({key: ids}, {key: pl.String}).join(values, on=key, how="anti")
         _in_parts(db, query, pl.concat([values.clear(), stale], how="diagonal"))

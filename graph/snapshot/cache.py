@@ -14,7 +14,6 @@ from graph.core.db import Database
 from graph.core.errors import from_disk
 from graph.core.lookups import social_counts
 from graph.snapshot import files
-from graph.snapshot.build import build
 from graph.snapshot.files import Snapshot, State
 from graph.snapshot.pull import pull, pull_changes
 from graph.snapshot.tables import Tables, updated
@@ -129,7 +128,7 @@ class SnapshotCache:
         return self._publish(now if quiet else State(now.position, tables.counts()), tables)
 
     def _publish(self, state: State, tables: Tables) -> Snapshot:
-        name, snapshot = secrets.token_hex(NAME_BYTES), Snapshot(state, tables, build(tables))
+        name, snapshot = secrets.token_hex(NAME_BYTES), Snapshot.of(state, tables)
         self._clear()
         for derived in set(self.folder.glob("derived-*")) - {derived_folder(self.db, snapshot)}:
             shutil.rmtree(derived, ignore_errors=True)

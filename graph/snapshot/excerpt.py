@@ -43,6 +43,7 @@ def excerpt(snapshot: Snapshot, changes: Changes) -> Excerpt:
     }
     remaining = _numbers(snapshot, "User", changes.fresh["User"]["key"])
     deleted_users = np.setdiff1d(named["User"][0], remaining)
+    named["User"] += [_numbers(snapshot, "User", changes.fresh["TIED"][e]) for e in ("src", "dst")]
 
     # A user's profile is no part of a tweet's content, but a link's domain is.
     causes = {label: numbers[0] for label, numbers in named.items()} | {"User": deleted_users}

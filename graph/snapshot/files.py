@@ -19,6 +19,7 @@ from graph.core.schema import DAY, SOCIAL_EDGES, UNDATED
 from graph.core.strays import newest_before, strays_from
 from graph.ingest.batch import filled
 from graph.snapshot.arrays import Arrays
+from graph.snapshot.build import build
 from graph.snapshot.content import names_in
 from graph.snapshot.tables import EDGES, NODES, Tables, completed, locate
 from graph.state.changelog import Position
@@ -60,6 +61,11 @@ class Snapshot:
     state: State
     tables: Tables
     arrays: Arrays
+
+    @staticmethod
+    def of(state: State, tables: Tables) -> Snapshot:
+        """The snapshot of these tables, indexed anew."""
+        return Snapshot(state, tables, build(tables))
 
     @property
     def user_ids(self) -> pl.Series:

@@ -10,10 +10,9 @@ import polars as pl
 from graph.core import clock
 from graph.core.schema import DAY, UNDATED
 from graph.core.strays import count_per_day, first_stray_day, newest_before
-from graph.snapshot.build import build
 from graph.snapshot.excerpt import Excerpt, excerpt
 from graph.snapshot.files import Segment, Snapshot, State
-from graph.snapshot.splicing import Numbering, spliced
+from graph.snapshot.splicing import numberings, spliced
 from graph.snapshot.tables import Changes, locate, updated
 
 # The times of the events, and then of the follows: the base's, which of those rows are dead, and
@@ -90,22 +89,21 @@ def segmented(
     The part that they touch is indexed as it was and as it is, and the one replaces the other.
     """
     part = excerpt(base, changes)
-    before, after = (
-        Snapshot(state, tables, build(tables))
-        for tables in (part.tables, updated(part.tables, changes))
-    )
+    before = Snapshot.of(state, part.tables)
+    after = Snapshot.of(state, updated(part.tables, changes))
     renewed = {}
     for label, keys in {"User": base.user_ids[:0], "Tweet": base.tweet_ids[part.whole]}.items():
         rows = locate(after.names[label], pl.concat([keys, changes.fresh[label]["key"]]))
         renewed[label] = np.unique(rows[rows < len(after.names[label])])
-    numbers = {name: Numbering.of(after.names[name], base.names[name]).numbers for name in renewed}
+    known = numberings(after, base)
+    numbers = {label: known[label].numbers for label in renewed}
 
     times = [
         (base.arrays.events.at, part.events, after.arrays.events.at),
         (base.arrays.follows.at, part.follows, after.arrays.follows.at),
     ]
     present = _present(times)
-    arrays = spliced(base, part, before, after, renewed, present)
+    arrays = spliced(base, part, before, after.arrays, known, renewed, present)
     later = _since(times, present)
     return Segmented(
         state, base.tables, arrays, base, after, part, numbers, renewed, present, later, merged

@@ -69,16 +69,17 @@ def spliced(
     base: Snapshot,
     part: Excerpt,
     before: Snapshot,
-    after: Snapshot,
+    new: Arrays,
+    known: dict[str, Numbering],
     renewed: dict[str, np.ndarray],
     present: int,
 ) -> Arrays:
-    """The base's arrays with `part` changed from `before` to `after`, up to just before `present`.
+    """The base's arrays with `part` changed from `before` to `new`, up to just before `present`.
 
-    `renewed` has the rows of `after` whose users and tweets replace the base's.
+    `known` has the `numberings` of `new`, and `renewed` its rows whose users and tweets replace the
+    base's.
     """
-    old, new, known = base.arrays, after.arrays, numberings(after, base)
-    user, tweet = known["User"], known["Tweet"]
+    old, user, tweet = base.arrays, known["User"], known["Tweet"]
     kind = Numbering(np.arange(KINDS, dtype=np.int8), 2 * np.arange(KINDS) + 1, KINDS)
     events = _Timeline(old.events[:4], new.events[:4], (user, tweet, kind), part.events, present)
     follows = _Timeline(old.follows[:3], new.follows[:3], (user, user), part.follows, present)

@@ -8,6 +8,7 @@ import polars as pl
 from neo4j import ManagedTransaction
 
 from graph.core.db import OWN_COMMITS, WRITE_PATIENCE, Database
+from graph.core.schema import ENDS
 
 # A row is a node to read again (`kind` is its label, `src` its key), or an edge as it now stands:
 # `kind` is its type, `at` is in epoch milliseconds, and `gone` says that it was deleted. For
@@ -122,6 +123,15 @@ def between(db: Database, start: Position, end: Position, max_rows: int) -> pl.D
     """
     changes = db.read(query, start=start.seq, end=end.seq, max_rows=max_rows)
     return latest_rows(map(pl.read_ipc, changes[0]["payloads"])) if changes else None
+
+
+def named_in(rows: pl.DataFrame, label: str) -> pl.Series:
+    """The distinct keys of the nodes with this label that `rows` name, also as an edge's end."""
+    ends = ENDS | {label: (label, ""), "TIED": ("User", "")}
+    return pl.concat(
+        rows.filter(pl.col("kind").is_in([k for k in ends if ends[k][side] == label]))[column]
+        for side, column in enumerate(("src", "dst"))
+    ).unique()
 
 
 def latest_rows(changes: Iterable[pl.DataFrame]) -> pl.DataFrame:

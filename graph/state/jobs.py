@@ -131,6 +131,17 @@ def counts(db: Database) -> dict[str, int]:
     return {state: by_state.get(state, 0) for state in ("queued", "running", *FINISHED)}
 
 
+def is_any_waiting(db: Database) -> bool:
+    """Whether a job has been queued for longer than a free worker takes to claim it."""
+    query = f"""
+        RETURN EXISTS {{
+            MATCH (j:Job {{state: 'queued'}})
+            WHERE j.created_at < datetime() - duration({{seconds: {GRACE_SECONDS}}})
+        }}
+    """
+    return db.value(query)
+
+
 def claim(db: Database, job_id: str) -> Job | None:
     """Take a queued job. Of several deliveries of one job, all but the first get None."""
     query = f"""

@@ -1,17 +1,15 @@
 """Find a request's ids in a snapshot. Polars would take longer than the model to do so."""
 
 from collections.abc import Sequence
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 
 from graph.snapshot.arrays import Index
 from graph.snapshot.files import Snapshot
+from graph.snapshot.memo import once_a_snapshot
 from graph.snapshot.segmented import Segmented
 from ml.core.compiling import compiled, subroutine
-
-_packed: WeakKeyDictionary[Snapshot, dict[str, Index]] = WeakKeyDictionary()
 
 
 def find(snapshot: Snapshot, label: str, ids: Sequence[str | None]) -> np.ndarray:
@@ -19,19 +17,20 @@ def find(snapshot: Snapshot, label: str, ids: Sequence[str | None]) -> np.ndarra
     if isinstance(snapshot, Segmented):
         found = (find(segment, label, ids) for segment in (snapshot.base, snapshot.recent))
         return snapshot.numbered(label, *found)
-    known = _packed.setdefault(snapshot, {})
-    if label not in known:
-        keys = snapshot.tables.nodes[label]["key"]
-        lengths, joined = keys.str.len_bytes(), keys.str.join().cast(pl.Binary).item()
-        known[label] = _pack(lengths.to_numpy(), joined)
     if len(ids) > 1 and ids.count(ids[0]) == len(ids):  # One reader, many candidates.
         return find(snapshot, label, ids[:1]).repeat(len(ids))
     # No text encodes to this byte.
     queries = [b"\xff" if key is None else key.encode(errors="surrogatepass") for key in ids]
     rows = np.empty(len(ids), np.int32)
-    stored, wanted = known[label], _pack(list(map(len, queries)), b"".join(queries))
+    stored, wanted = _keys(snapshot, label), _pack(list(map(len, queries)), b"".join(queries))
     _search(stored.start, stored.items, wanted.start, wanted.items, rows)
     return rows
+
+
+@once_a_snapshot
+def _keys(snapshot: Snapshot, label: str, /) -> Index:
+    keys = snapshot.tables.nodes[label]["key"]
+    return _pack(keys.str.len_bytes().to_numpy(), keys.str.join().cast(pl.Binary).item())
 
 
 def _pack(lengths: np.ndarray | list[int], joined: bytes) -> Index:

@@ -6,8 +6,8 @@ import polars as pl
 from graph.core.schema import ACTION_EDGES
 from graph.snapshot.arrays import FACTS
 from graph.snapshot.files import Snapshot
+from graph.snapshot.memo import once_a_snapshot
 from ml.analyses.anomalies.timing import timing
-from ml.node.edges import once_a_snapshot
 from ml.node.posts import SIZES
 from ml.node.ties import ties
 

@@ -1,7 +1,7 @@
 """A fitted node model with all that it needs to classify any account or post of any snapshot."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from typing import Self
@@ -46,12 +46,20 @@ class Classifier:
     def neighbourhood(self, snapshot: Snapshot, numbers: np.ndarray) -> Neighbourhood:
         return neighbourhood_of(snapshot, numbers, self.model.setup, fitted_labels(self, snapshot))
 
-    def probabilities(self, snapshot: Snapshot, numbers: np.ndarray) -> np.ndarray:
-        """[numbers, classes] for distinct users or tweets; NaN where too little is known."""
+    def probabilities(
+        self,
+        snapshot: Snapshot,
+        numbers: np.ndarray,
+        neighbourhood: Callable[[Snapshot, np.ndarray], Neighbourhood] | None = None,
+    ) -> np.ndarray:
+        """[numbers, classes] for distinct users or tweets; NaN where too little is known.
+
+        `neighbourhood` takes the place of the method, where the snapshot is not the whole graph.
+        """
         setup, chances = self.model.setup, np.full((len(numbers), len(self.classes)), np.nan)
         if (known := is_known(snapshot, numbers, setup.entity, setup.expected, setup.epoch)).any():
-            logits = self.model.logits(self.neighbourhood(snapshot, numbers[known]))
-            chances[known] = self.chances(logits)
+            seeds = (neighbourhood or self.neighbourhood)(snapshot, numbers[known])
+            chances[known] = self.chances(self.model.logits(seeds))
         return chances.round(DIGITS)
 
     def chances(self, logits: np.ndarray) -> np.ndarray:

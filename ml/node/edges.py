@@ -1,15 +1,12 @@
 """The whole graph as typed edges between users, tweets, hashtags and links."""
 
-from collections.abc import Callable
-from functools import wraps
-from weakref import WeakKeyDictionary
-
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, sparray
 
 from graph.core.schema import ENDS
 from graph.snapshot.files import Snapshot
+from graph.snapshot.memo import once_a_snapshot
 from ml.node.ties import Ends, ties
 
 NODE_TYPES = ("user", "tweet", "hashtag", "link")
@@ -20,20 +17,6 @@ type EdgeType = tuple[str, str, str]
 def ids(snapshot: Snapshot, node_type: str) -> pl.Series:
     """The sorted keys of the nodes of one of NODE_TYPES. A node's number is its row."""
     return snapshot.tables.nodes[node_type.capitalize()]["key"]
-
-
-def once_a_snapshot[Function: Callable](function: Function) -> Function:
-    """Remember results only while their snapshot lives, since they are large."""
-    known: WeakKeyDictionary[Snapshot, dict] = WeakKeyDictionary()
-
-    @wraps(function)
-    def remembering(snapshot: Snapshot, *arguments: str) -> object:
-        results = known.setdefault(snapshot, {})
-        if arguments not in results:
-            results[arguments] = function(snapshot, *arguments)
-        return results[arguments]
-
-    return remembering  # type: ignore[return-value]
 
 
 @once_a_snapshot

@@ -11,9 +11,10 @@ from scipy.sparse import csr_array, eye_array, hstack
 lazy from sklearn.utils.extmath import randomized_svd
 
 from graph.snapshot.files import Snapshot
+from graph.snapshot.memo import once_a_snapshot
 from graph.text.stop_words import is_stop_word
 from graph.text.words import words
-from ml.node.edges import NODE_TYPES, adjacency, ids, once_a_snapshot
+from ml.node.edges import NODE_TYPES, adjacency, ids
 
 type Basis = Literal["ties", "words"]
 

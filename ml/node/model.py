@@ -104,6 +104,8 @@ class NodeModel(Candidate):
     setup: Setup
     # Whether calibration must leave the classes' shares where they are.
     keeps_base_rate: ClassVar[bool] = False
+    # Whether it scores from a neighbourhood's inputs, links and labels, and never its snapshot.
+    is_local: ClassVar[bool] = True
 
     def __init__(self, setup: Setup, settings: Mapping[str, Any]) -> None:
         super().__init__(setup, settings)

@@ -1,6 +1,6 @@
 """The examples to score, with the one- and two-hop neighbours of those that are accounts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from graph.snapshot.files import Snapshot
 from ml.node import inputs
-from ml.node.ties import latest, ties
+from ml.node.ties import Ends, latest, ties
 lazy from ml.node.model import Setup
 
 # The accounts in a mini-batch, which bounds a model's memory.
@@ -93,14 +93,30 @@ def neighbourhood_of(
     snapshot: Snapshot, seeds: np.ndarray, setup: Setup, labels: np.ndarray
 ) -> Neighbourhood:
     """Follow the setup's relations two hops from the distinct `seeds`, and compute its inputs."""
-    size, relations = len(labels), setup.relations
+
+    def inputs_of(nodes: np.ndarray) -> np.ndarray:
+        return inputs.compute(snapshot, nodes, setup.inputs, setup.epoch, setup.entity)
+
+    relations = {name: ties(snapshot)[name] for name in setup.relations}
+    return two_hops(snapshot, seeds, relations, inputs_of, labels)
+
+
+def two_hops(
+    snapshot: Snapshot,
+    seeds: np.ndarray,
+    relations: dict[str, Ends],
+    inputs_of: Callable[[np.ndarray], np.ndarray],
+    labels: np.ndarray,
+) -> Neighbourhood:
+    """The neighbourhood of `seeds` along these ties. `labels` has a row for every number."""
+    size = len(labels)
     hops, visited = [seeds], np.zeros(size, bool)
     edges: dict[str, list] = {name: [] for name in relations}
     for _ in range(2):
         frontier, reached = np.zeros((2, size), bool)
         frontier[hops[-1]] = visited[hops[-1]] = True
-        for name in relations:
-            edges[name].append(latest(ties(snapshot)[name], frontier))
+        for name, ends in relations.items():
+            edges[name].append(latest(ends, frontier))
             reached[edges[name][-1][1]] = True
         hops.append(np.flatnonzero(reached & ~visited))
     nodes, inner = np.concatenate(hops), len(seeds) + len(hops[1])
@@ -112,7 +128,7 @@ def neighbourhood_of(
         source, target = node_of_user[np.concatenate(by_hop, axis=1)]
         counts = np.ones(len(source), np.float32)
         links[name] = csr_array((counts, (source, target)), (inner, len(nodes)))
-    values = inputs.compute(snapshot, nodes, setup.inputs, setup.epoch, setup.entity)
+    values = inputs_of(nodes)
     seed_links = {name: matrix[: len(seeds), :inner] for name, matrix in links.items()}
     subgraph = Subgraph(snapshot, nodes, values, Nodes(values[:inner], links, len(nodes)), labels)
     return Neighbourhood(seeds, Nodes(values[: len(seeds)], seed_links, inner), subgraph)

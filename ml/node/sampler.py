@@ -12,9 +12,10 @@ from torch_geometric.data import HeteroData
 
 from graph.snapshot.arrays import Index, expanded
 from graph.snapshot.files import Snapshot
+from graph.snapshot.memo import once_a_snapshot
 from ml.core.inputs import varying_columns
 from ml.node import inputs, posts
-from ml.node.edges import NODE_TYPES, EdgeType, edges, ids, once_a_snapshot
+from ml.node.edges import NODE_TYPES, EdgeType, edges, ids
 from ml.node.embeddings import tfidf
 from ml.node.model import Setup
 from ml.node.neighbourhood import Neighbourhood

@@ -33,6 +33,7 @@ class SubgraphNetwork(NodeModel):
         epochs: int = Field(30, ge=1, le=10_000)
 
     tuning_cost, scoring_cost = 0, 10
+    is_local = False
     # For each hop, how many of a node's latest neighbours to sample along each edge type.
     fanouts: Sequence[int] = (10, 5)
 

@@ -39,6 +39,8 @@ class NodeTask(Task):
     positive: ClassVar[str | None] = None
     # Whether an account that lacks the profile which the labelled ones had goes without a score.
     needs_profile: ClassVar[bool] = False
+    # Whether its scores keep up with a collection, and new accounts get theirs in seconds.
+    is_live: ClassVar[bool] = False
     # The advice in the error for too few labels.
     how_to_label: ClassVar[str] = "load more labels, or see `flockgraph review`"
     # Goes with every score and every metric.
@@ -101,14 +103,18 @@ class NodeTask(Task):
         labels = pl.Series("label", self.classes)[likeliest(probabilities)]
         return labels.set(pl.Series(np.isnan(probabilities[:, 0])), None)
 
-    def properties(
-        self, snapshot: Snapshot, classifier: Classifier, probabilities: np.ndarray, model_id: str
-    ) -> pl.DataFrame:
+    def properties(self, probabilities: np.ndarray, model_id: str) -> pl.DataFrame:
         """What a scoring writes to the graph, with a row for each of `probabilities`."""
         values = (self.likeliest_classes(probabilities), probabilities.max(axis=1), probabilities)
         return pl.DataFrame(
             dict(zip(class_properties(self.name), (*values, model_id), strict=True))
         )
+
+    def rankings(
+        self, snapshot: Snapshot, classifier: Classifier, probabilities: np.ndarray
+    ) -> dict[str, pl.Series]:
+        """More `properties` by name, which only a scoring of all nodes can give."""
+        return {}
 
     @cached_property
     def score_request(self) -> type[ScoreRequest]:

@@ -1,12 +1,11 @@
 """Who is tied to whom: follows, and an account's retweets of, replies to and mentions of others."""
 
-from functools import lru_cache
-
 import numpy as np
 import polars as pl
 
 from graph.snapshot.arrays import index
 from graph.snapshot.files import Snapshot
+from graph.snapshot.memo import once_a_snapshot
 
 # An account counts with its latest ties of each relation, which bounds the cost of a hub.
 LATEST = 100
@@ -26,8 +25,8 @@ RELATIONS = {
 Ends = tuple[np.ndarray, np.ndarray]
 
 
-@lru_cache(maxsize=1)
-def ties(snapshot: Snapshot) -> dict[str, Ends]:
+@once_a_snapshot
+def ties(snapshot: Snapshot, /) -> dict[str, Ends]:
     """Every relation's ties, oldest first. One that is repeated is listed each time.
 
     A tie that was loaded without its posts is repeated by its weight, up to LATEST times.

@@ -9,7 +9,8 @@ from scipy.sparse import csr_array
 
 from graph.core.schema import DAY, HOUR, UNDATED
 from graph.snapshot.files import Snapshot
-from ml.node.edges import adjacency, normalised, once_a_snapshot
+from graph.snapshot.memo import once_a_snapshot
+from ml.node.edges import adjacency, normalised
 from ml.node.embeddings import embeddings, svd, tfidf, unit
 
 # Few labels can only use an embedding's first columns, and many can use all.

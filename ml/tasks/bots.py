@@ -21,7 +21,7 @@ class Bots(NodeTask):
 
     noun = "bot"
     classes, positive, positives = ("human", "bot"), "bot", "bots"
-    needs_profile = True
+    needs_profile = is_live = True
     description = "Train, evaluate, store and activate a bot model on the labelled accounts."
     introduction = (
         "It learns from accounts labelled as bot or human. Load a table of labels, or label some "
@@ -46,17 +46,16 @@ class Bots(NodeTask):
     def may_be_labelled(self, snapshot: Snapshot) -> np.ndarray:
         return self.labels(snapshot)["label"].is_not_null().to_numpy()
 
-    def properties(
-        self, snapshot: Snapshot, classifier: Classifier, probabilities: np.ndarray, model_id: str
-    ) -> pl.DataFrame:
-        """A scoring of all users also ranks them for review."""
-        scores = probabilities[:, 1]
-        values = pl.DataFrame({"bot_score": scores, "bot_model": model_id}, nan_to_null=True)
-        if len(scores) < len(snapshot.user_ids):
-            return values
-        queue = review_queue(snapshot, classifier.model.setup, scores)
-        ranks = pl.repeat(None, len(scores), dtype=pl.Int64, eager=True).alias("review_rank")
-        return values.with_columns(ranks.scatter(queue, np.arange(len(queue)) + 1))
+    def properties(self, probabilities: np.ndarray, model_id: str) -> pl.DataFrame:
+        scores = pl.Series("bot_score", probabilities[:, 1], nan_to_null=True)
+        return scores.to_frame().with_columns(bot_model=pl.lit(model_id))
+
+    def rankings(
+        self, snapshot: Snapshot, classifier: Classifier, probabilities: np.ndarray
+    ) -> dict[str, pl.Series]:
+        queue = review_queue(snapshot, classifier.model.setup, probabilities[:, 1])
+        ranks = pl.repeat(None, len(probabilities), dtype=pl.Int64, eager=True)
+        return {"review_rank": ranks.scatter(queue, np.arange(len(queue)) + 1)}
 
     def card_words(self, card: Card, part: str) -> CardWords:
         counts = card["data"]["labels"]

@@ -12,7 +12,14 @@ from ml.node.task import NodeTask
 from ml.tasks.labels import ANY
 from workers.operations.core import Context, Operation, Queued, Role, job, operation
 lazy from graph.query import labels
-lazy from workers.learning import node_scores, post_scores, tracking, training, tuning
+lazy from workers.learning import (
+    node_scores,
+    post_scores,
+    scheduled_scores,
+    tracking,
+    training,
+    tuning,
+)
 
 FIT_OPTIONS = {"settings": "--set", "models": "--model NAME,..."}
 
@@ -21,8 +28,9 @@ def train(context: Context, request: BaseModel) -> Card:
     return training.run(context.db, context.job)
 
 
-def score(context: Context, request: BaseModel) -> Scoring:
-    return node_scores.run(context.db, context.job)
+def score(context: Context, request: BaseModel | None = None) -> Scoring:
+    work = scheduled_scores if context.job.parameters.get("scheduled") else node_scores
+    return work.run(context.db, context.job)
 
 
 def for_task(verb: str, task: Task, **details: Any) -> Any:
@@ -61,7 +69,7 @@ def labelled_task(context: Context, name: str) -> Task:
 
 
 job("train-labels")(lambda context: training.run(context.db, context.job))
-job("score-labels")(lambda context: node_scores.run(context.db, context.job))
+job("score-labels")(score)
 job("score-popularity")(lambda context: post_scores.run(context.db, context.job))
 job("tune")(lambda context: tuning.run(context.db, context.job))
 job("track")(lambda context: tracking.run(context.db, context.job))

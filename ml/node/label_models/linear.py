@@ -34,6 +34,7 @@ type Part = tuple[str, int]
 
 class Model(NodeModel):
     tuning_cost, scoring_cost = 1, 1
+    is_local = False
     tie = "it reads the embeddings and the labels of this graph"
     # The labels that the regressions were last solved for, and their coefficients.
     _solved: tuple[np.ndarray, dict[Part, np.ndarray]] | None = None

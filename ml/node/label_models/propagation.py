@@ -5,8 +5,9 @@ from pydantic import Field
 from scipy.sparse import block_array, csr_array
 
 from graph.snapshot.files import Snapshot
+from graph.snapshot.memo import once_a_snapshot
 from ml.core.candidate import ModelSettings
-from ml.node.edges import NODE_TYPES, adjacency, normalised, once_a_snapshot
+from ml.node.edges import NODE_TYPES, adjacency, normalised
 from ml.node.model import Folds, NodeModel
 from ml.node.neighbourhood import Neighbourhood
 
@@ -21,6 +22,7 @@ class Model(NodeModel):
         steps: int = Field(6, ge=1, le=100)
 
     tuning_cost, scoring_cost = 0.5, 1
+    is_local = False
     tie = "it spreads the labels of this graph"
 
     def fit(self, folds: Folds) -> np.ndarray:

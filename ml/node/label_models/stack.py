@@ -8,6 +8,6 @@ class Model(stack.Model):
     members = ("linear", "forest")
     expected_inputs = ()
     catalogue = MODELS
-    tie = linear.Model.tie
+    tie, is_local = linear.Model.tie, linear.Model.is_local
     # Weaker than for bots: one of the two often knows nothing.
     penalty = 0.5

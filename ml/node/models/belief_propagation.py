@@ -1,7 +1,6 @@
 """Loopy belief propagation over the ties alone, seeded by the training labels."""
 
 import json
-from functools import lru_cache
 
 import numpy as np
 from pydantic import Field
@@ -9,6 +8,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 
 from graph.snapshot.files import Snapshot
+from graph.snapshot.memo import once_a_snapshot
 from ml.core.candidate import Files, ModelSettings
 from ml.node.model import Folds, NodeModel
 from ml.node.neighbourhood import Neighbourhood
@@ -24,7 +24,7 @@ class Model(NodeModel):
         steps: int = Field(15, ge=1, le=1000)
 
     tuning_cost, scoring_cost = 0.1, 8
-    keeps_base_rate = True
+    keeps_base_rate, is_local = True, False
     tie = "it spreads the labels of this graph"
     expected_inputs = ("edges",)
 
@@ -74,8 +74,8 @@ class Model(NodeModel):
         return self.base[1] + (received * (seeds.all_links > 0)).sum(axis=1)
 
 
-@lru_cache(maxsize=1)
-def _pairs(snapshot: Snapshot) -> np.ndarray:
+@once_a_snapshot
+def _pairs(snapshot: Snapshot, /) -> np.ndarray:
     """[2, pairs]: each account with each that it follows, retweets, answers or mentions."""
     source, target = np.concatenate(list(ties(snapshot).values())[::2], axis=1)
     return np.array(np.divmod(np.unique(source.astype(np.int64) << 32 | target), 2**32))
