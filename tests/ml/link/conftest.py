@@ -1,7 +1,9 @@
-from dataclasses import dataclass
+import pickle
+from dataclasses import dataclass, replace
 
 import polars as pl
 import pytest
+from filelock import FileLock
 
 from graph.ingest.batch import Batch
 from graph.ingest.formats.entities import from_text
@@ -42,9 +44,21 @@ def few_negatives():
 
 
 @pytest.fixture(scope="session", params=[True, False], ids=["impressions", "no impressions"])
-def world(server, request):
-    size = 14_000 if request.param else 3_800
-    tables = simulate(users=200, engagements=size, impressions=request.param, seed=1)
+def world(server, request, tmp_path_factory, worker_id):
+    """Made once for all of a run's processes, since each file's tests ask for both again."""
+    folder = tmp_path_factory.getbasetemp()
+    file = (folder if worker_id == "master" else folder.parent) / f"world-{request.param}"
+    with FileLock(file.with_suffix(".lock")):
+        if not file.exists():
+            file.write_bytes(pickle.dumps(vars(simulated_world(server, request.param))))
+    world = World(**pickle.loads(file.read_bytes()))
+    world.segmented = replace(world.segmented, merged=lambda: world.whole)
+    return world
+
+
+def simulated_world(server, impressions):
+    size = 14_000 if impressions else 3_800
+    tables = simulate(users=200, engagements=size, impressions=impressions, seed=1)
     tables |= from_text(tables["tweets"])
     early = dict(tables)
     for name, column in [("tweets", "created_at"), ("engagements", "at"), ("follows", "at")]:
@@ -68,6 +82,5 @@ def world(server, request):
     posted = pl.DataFrame(server.read(query, at=UNTIL)).with_columns(readers.head(5))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("graph.snapshot.following.SEGMENTED_FROM", 0)
-        segmented = Follower(SnapshotCache(server), lambda: whole).catch_up()
-    whole = snapshot_of(server)
-    return World(request.param, before, whole, asked, posted, segmented)
+        segmented = replace(Follower(SnapshotCache(server)).catch_up(), merged=None)
+    return World(impressions, before, snapshot_of(server), asked, posted, segmented)
