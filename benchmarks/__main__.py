@@ -10,7 +10,7 @@ NAMES = (
     *("scale", *RATIOS, "one_event", "contention", "sharing", "commands"),
     *("formats", "sources", "coordination", "topics", "summary", "export", "pages"),
     *("bluesky", "accuracy", "whole_lists", "recsys", "edge_sage", "bots", "bot_choice"),
-    *("bot_schedule", "labels", "similar", "forecasts", "machines"),
+    *("labels", "similar", "forecasts", "machines"),
 )
 
 for name in sys.argv[1:] or NAMES:

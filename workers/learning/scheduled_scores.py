@@ -27,6 +27,7 @@ from workers.schedule import last_scoring
 # A round reads the whole graph, so it is followed by a rest this many times as long, and of at
 # least so many seconds.
 REST, SHORTEST_REST = 4, 3
+WAITING = "Waiting for changes"
 
 
 def run(db: Database, job: Run) -> Scoring:
@@ -53,7 +54,7 @@ def run(db: Database, job: Run) -> Scoring:
             rests_until = ended + max(REST * (ended - started), SHORTEST_REST)
             while True:
                 job.stop.wait(1)
-                job.report("Waiting for changes")
+                job.report(WAITING)
                 if jobs.is_any_waiting(db) or Registry(store).active_models().get(name) != active:
                     return result
                 if first_scores.wants_merging() or time.monotonic() > rests_until:

@@ -95,7 +95,7 @@ def test_the_scheduled_job_scores_newcomers_between_its_rounds(db, arrival, tmp_
     with ThreadPoolExecutor() as pool, jobs.here(db, "score-bots", {"scheduled": True}) as job:
         work = pool.submit(scheduled_scores.run, db, job)
         try:
-            eventually(lambda: job.progress == "Waiting for changes" or work.done(), 120)
+            eventually(lambda: job.progress == scheduled_scores.WAITING or work.done(), 120)
             write(db, rows)
             eventually(lambda: len(scores()) == len(late), 120)
             assert not work.done()
