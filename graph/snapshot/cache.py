@@ -4,11 +4,12 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from io import FileIO
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from graph.core.db import Database
 from graph.core.errors import from_disk
@@ -29,6 +30,12 @@ def graph_state(db: Database) -> State:
     """The change log's position and the graph's counts now, after checking for edits over Bolt."""
     notice_edits(db)
     return State(changelog.position(db), social_counts(db))
+
+
+def is_beyond_log(db: Database, now: State, expected: dict[str, int]) -> bool:
+    """Whether someone wrote past the log, since the counts that it leads to are not Neo4j's."""
+    # A write after `now.position` was read may be in its counts.
+    return bool(expected.items() - now.counts.items()) and changelog.position(db) == now.position
 
 
 def derived_folder(db: Database, snapshot: Snapshot) -> Path:
@@ -88,6 +95,12 @@ class SnapshotCache:
             self._clear()
             return snapshot
 
+    def is_being_renewed(self) -> bool:
+        """Whether some process is making the next snapshot."""
+        with suppress(Timeout), self._lock().acquire(timeout=0):
+            return False
+        return True
+
     def _current(self) -> Snapshot:
         # Every request comes by here, and pathlib is slower.
         with FileIO(f"{self.folder}/CURRENT") as pointer:
@@ -116,8 +129,8 @@ class SnapshotCache:
         report(f"Catching up with {changes.rows.height:,} changes")
         tables = updated(old.tables, changes)
         expected = old.state.counts_after(old.tables, tables)
-        if expected != now.counts and changelog.position(self.db) == now.position:
-            return None  # Someone wrote past the log.
+        if is_beyond_log(self.db, now, expected):
+            return None
         return self._publish(State(now.position, expected), tables)
 
     def _pull(self, now: State, report: Callable[[str], None]) -> Snapshot:

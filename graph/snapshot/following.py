@@ -6,12 +6,10 @@ from contextlib import suppress
 import numpy as np
 
 from graph.core import clock
-from graph.snapshot.cache import SnapshotCache, graph_state
+from graph.snapshot.backlog import Backlog
+from graph.snapshot.cache import SnapshotCache, graph_state, is_beyond_log
 from graph.snapshot.files import Snapshot, State
-from graph.snapshot.pull import pull_changes
 from graph.snapshot.segmented import Segmented, segmented
-from graph.snapshot.tables import Changes
-from graph.state import changelog
 
 # Nodes and edges. A smaller snapshot is merged as quickly as a segment is made.
 SEGMENTED_FROM = 250_000
@@ -29,10 +27,10 @@ class Follower:
     def __init__(self, cache: SnapshotCache, merged: Callable[[], Snapshot] | None = None) -> None:
         self.cache, self.merged = cache, merged or cache.catch_up
         # The last one that was made, its changes, and when that was.
-        self._last: tuple[Segmented, Changes, int] | None = None
+        self._last: tuple[Segmented, Backlog, int] | None = None
 
     def wants_merging(self) -> bool:
-        return bool(self._last and self._last[1].rows.height > MERGE_AFTER)
+        return bool(self._last and self._last[1].rows > MERGE_AFTER)
 
     def catch_up(self, report: Callable[[str], None] = lambda step: None) -> Snapshot:
         """A snapshot with all that was written before this call, segmented if that is quicker."""
@@ -44,27 +42,28 @@ class Follower:
         self._last = None
         return self.cache.catch_up(report)
 
-    def _follow(self, base: Snapshot, now: State) -> Segmented | None:
-        """None if nothing has changed, or the log does not say what has."""
-        db, made = self.cache.db, clock.now()
-        changes: Changes | None
-        if self._last and self._last[0].base is base:
-            last, changes, then = self._last
-            if last.state.position != now.position:
-                room = MAX_RECENT - changes.rows.height
-                more = pull_changes(db, last.state.position, now.position, room)
-                changes = more and changes.then(more)
+    def _follow(self, base: Snapshot, now: State) -> Snapshot | None:
+        """None if the log does not say what has changed."""
+        db, made, start = self.cache.db, clock.now(), base.state.position
+        if base.state == now:
+            self._last = None
+            return base
+        backlog = Backlog(db, start)
+        if self._last:
+            last, backlog, then = self._last
+            if last.base is not base:
+                backlog = backlog.since(start)
             # An event that was dated in the future moves the present when its time comes.
-            elif not np.any((then < last.later) & (last.later <= made)):
+            elif last.state == now and not np.any((then < last.later) & (last.later <= made)):
                 return last
-        else:
-            changes = pull_changes(db, base.state.position, now.position, MAX_RECENT)
-        if changes is None:
+        if backlog.end != now.position and not backlog.extend(now.position, MAX_RECENT):
             return None
-        snapshot = segmented(base, changes, now, self.merged)
+        if not backlog.changes:
+            return None
+        snapshot = segmented(base, backlog.changes, now, self.merged)
         expected = base.state.counts_after(snapshot.part.tables, snapshot.recent.tables)
         expected.pop("TIED", None)  # No pair's score depends on ties, so the excerpt has none.
-        if expected.items() - now.counts.items() and changelog.position(db) == now.position:
-            return None  # The log leaves something out, and a merge will find what.
-        self._last = snapshot, changes, made
+        if is_beyond_log(db, now, expected):
+            return None
+        self._last = snapshot, backlog, made
         return snapshot

@@ -1,14 +1,16 @@
 """Snapshots for a server: fresh enough for every request, without asking Neo4j for each."""
 
 import os
-import sys
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from multiprocessing.context import SpawnProcess
 
 from graph.core.db import Database
 from graph.core.errors import Unavailable
+from graph.core.settings import GraphSettings
 from graph.snapshot.cache import SnapshotCache
 from graph.snapshot.files import Snapshot
 from graph.snapshot.following import Follower, is_large
@@ -23,6 +25,7 @@ SHORT_WAIT = 0.25
 BUSY_SPACING, LONGEST_PAUSE = 4, 3
 # A Neo4j that hangs, as one short of memory does, counts as down after this long.
 SILENCE = 5
+MERGE_NICENESS = 5
 
 
 class LiveSnapshot:
@@ -33,6 +36,7 @@ class LiveSnapshot:
         self._follower = Follower(self.cache, self.get)
         self._merging = _Chase(self.cache, self.cache.catch_up)
         self._following = _Chase(self.cache, self._follow)
+        self._merger: SpawnProcess | None = None
 
     def get(self) -> Snapshot:
         """A snapshot at most MAX_LAG old, or the last one if Neo4j is down or the disk is full."""
@@ -58,9 +62,18 @@ class LiveSnapshot:
 
     def _follow(self) -> Snapshot:
         snapshot = self._follower.catch_up()
-        if self._follower.wants_merging():
-            self._merging.start()
+        is_merging = self._merger and self._merger.is_alive()
+        if self._follower.wants_merging() and not (is_merging or self.cache.is_being_renewed()):
+            # A thread would share the interpreter and Polars' pool with requests.
+            self._merger = SpawnProcess(target=_merge, args=[self.cache.db.settings], daemon=True)
+            self._merger.start()
         return snapshot
+
+
+def _merge(settings: GraphSettings) -> None:
+    os.nice(MERGE_NICENESS)
+    with suppress(Unavailable):  # The next request's catch-up starts another.
+        SnapshotCache(Database(settings)).catch_up()
 
 
 class _Chase:
@@ -69,7 +82,7 @@ class _Chase:
     def __init__(self, cache: SnapshotCache, catch_up: Callable[[], Snapshot]) -> None:
         self.cache, self.catch_up = cache, catch_up
         self.last: Snapshot | None = None
-        self._thread = ThreadPoolExecutor(1, initializer=_lower_priority)
+        self._thread = ThreadPoolExecutor(1)
         self._lock = threading.Lock()
         self._pending: Future[None] | None = None
         self._fresh_at = -float("inf")
@@ -124,9 +137,3 @@ class _Chase:
             changelog.position(self.cache.db)
         finally:
             self._asked_at = float("inf")
-
-
-def _lower_priority() -> None:
-    """Requests go before a catch-up. Only on Linux is a priority a thread's own."""
-    if sys.platform == "linux":
-        os.nice(5)

@@ -8,11 +8,11 @@ import polars as pl
 
 from graph.core.db import Database
 from graph.results.written_back import write_node_values
+from graph.snapshot.backlog import Backlog
 from graph.snapshot.excerpt import excerpt
 from graph.snapshot.files import Snapshot
 from graph.snapshot.following import MERGE_AFTER
-from graph.snapshot.pull import pull_changes
-from graph.snapshot.tables import Changes, updated
+from graph.snapshot.tables import updated
 from graph.state import changelog
 from ml.node.classifier import Classifier
 from ml.node.newcomers import NewcomerScorer
@@ -28,23 +28,22 @@ class Arrivals:
         self.db, self.task, self.model_id, self.base = db, classifier.task, model_id, base
         # Whether so much has changed, or changed outside the log, that a new base is due.
         self.wants_merging = False
-        self._scorer, self._position = NewcomerScorer(classifier, base), base.state.position
-        self._changes: Changes | None = None
+        self._scorer = NewcomerScorer(classifier, base)
+        self._backlog = Backlog(db, base.state.position)
         self._scored = base.user_ids.clear()
 
     def score(self) -> None:
         """Write a score for each that has changed since the last call and has none yet."""
-        if (now := changelog.position(self.db)) == self._position:
+        if (now := changelog.position(self.db)) == self._backlog.end:
             return
-        if not (more := pull_changes(self.db, self._position, now, changelog.KEPT_ROWS)):
-            self.wants_merging = True
+        more, changes = self._backlog.extend(now, changelog.KEPT_ROWS), self._backlog.changes
+        self.wants_merging = not more or self._backlog.rows > MERGE_AFTER
+        if not (more and changes):
             return
-        self._position, self._changes = now, self._changes.then(more) if self._changes else more
-        self.wants_merging = self._changes.rows.height > MERGE_AFTER
         named = changelog.named_in(more.rows, "User")
         is_new = self.base.users(named) == len(self.base.user_ids)
         if len(keys := named.filter(is_new & ~named.is_in(self._scored.implode()).to_numpy())):
-            tables = updated(excerpt(self.base, self._changes).tables, self._changes)
+            tables = updated(excerpt(self.base, changes).tables, changes)
             self._write(Snapshot.of(self.base.state, tables), keys)
 
     def _write(self, recent: Snapshot, keys: pl.Series) -> None:

@@ -1,5 +1,6 @@
 import random
 from itertools import product
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -120,6 +121,22 @@ def test_late_events_and_deletes_need_no_merge(db, follower):
     assert not followed.answers([followed.present() - 1])
     assert not followed.answers([ms(900 * DAY) + 1])
     assert follower.catch_up() is followed
+
+
+def test_pulled_changes_carry_over_to_a_base_that_has_some_of_them(db, follower):
+    put(db, engagements=[("u", "t", "like", 1), ("u", "s", "like", 1)])
+    follower.catch_up()
+    put(db, engagements=[("v", "t", "like", 2, "first")])
+    follower.catch_up()
+    put(db, engagements=[("w", "t", "like", 3, "second")], deletes=[("record", "first")])
+    SnapshotCache(db).catch_up()
+    base = follower.cache.stored
+    with patch.object(follower.cache, "stored", lambda: follower._last[0].base):
+        put(db, engagements=[("v", "s", "like", 4)], deletes=[("record", "second")])
+        follower.catch_up()
+    followed = follower.catch_up()
+    assert followed.base is base() and len(followed.base.user_ids) == 3
+    assert_as_rebuilt(db, followed, ["u", "v", "w"], ["s", "t"])
 
 
 def test_an_event_from_the_future_counts_once_its_time_has_come(db, follower, monkeypatch):
