@@ -105,7 +105,8 @@ def _sum_leaves(
                 limit, left, right = splits[split, 1], splits[split, 2], splits[split, 3]
                 for i in range(_LANES):
                     child = right if lanes[lane, i] > limit else left
-                    at[i] = child if at[i] == node else at[i]
+                    # Assigning `child` would compile to a masked store, which is slow on AMD.
+                    at[i] ^= np.int32(child ^ node) if at[i] == node else np.int32(0)
             for i in range(len(rows)):
                 sums[i] += value[np.uint32(~at[i])]
     return total
