@@ -5,7 +5,7 @@ from importlib import import_module
 
 from benchmarks.harness import HEADER
 
-RATIOS = ("bulk", "counters", "sampling", "serving")
+RATIOS = ("bulk", "restoring", "counters", "sampling", "serving")
 NAMES = (
     *("scale", *RATIOS, "one_event", "contention", "sharing", "commands"),
     *("formats", "sources", "coordination", "topics", "summary", "export", "pages"),
