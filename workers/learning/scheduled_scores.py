@@ -24,9 +24,9 @@ from workers.learning.first_scores import Arrivals, FirstScores
 from workers.learning.node_scores import outcome, write_scores
 from workers.schedule import last_scoring
 
-# A round reads the whole graph, so it is followed by a rest this many times as long, and of at
-# least so many seconds.
-REST, SHORTEST_REST = 4, 3
+# Seconds between rounds. A round reads the whole graph, so while new accounts get first scores it
+# is also followed by a rest this many times as long.
+PAUSE, REST = 3, 4
 WAITING = "Waiting for changes"
 
 
@@ -48,10 +48,11 @@ def run(db: Database, job: Run) -> Scoring:
             result = outcome(task, card, probabilities)
             if not task.is_live:
                 return result
+            rest = 0.0
             if is_large(snapshot) and classifier.model.is_local:
                 first_scores.arrivals = Arrivals(db, classifier, card["id"], snapshot)
-            ended = time.monotonic()
-            rests_until = ended + max(REST * (ended - started), SHORTEST_REST)
+                rest = REST * (time.monotonic() - started)
+            rests_until = time.monotonic() + PAUSE + rest
             while True:
                 job.stop.wait(1)
                 job.report(WAITING)

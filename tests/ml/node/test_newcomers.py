@@ -85,7 +85,7 @@ def test_the_scheduled_job_scores_newcomers_between_its_rounds(db, arrival, tmp_
     monkeypatch.setenv("FLOCKGRAPH_STORE", str(tmp_path))
     monkeypatch.setattr(following, "SEGMENTED_FROM", 0)
     monkeypatch.setattr(first_scores, "PAUSE", 0.1)
-    monkeypatch.setattr(scheduled_scores, "SHORTEST_REST", 600)
+    monkeypatch.setattr(scheduled_scores, "REST", 10**6)
     card = Registry(Store()).activate(Registry(Store()).save(card, classifier.dump()))
     query = f"MATCH (u:User) WHERE u.id IN {late.to_list()} RETURN u.bot_score ORDER BY u.id"
 
@@ -102,7 +102,7 @@ def test_the_scheduled_job_scores_newcomers_between_its_rounds(db, arrival, tmp_
             assert SnapshotCache(db).stored().state == base.state
 
             # So many changes end the rest. The next one finds the graph as it was, and is the last.
-            monkeypatch.setattr(scheduled_scores, "SHORTEST_REST", 0)
+            monkeypatch.setattr(scheduled_scores, "REST", 0)
             monkeypatch.setattr(first_scores, "MERGE_AFTER", 0)
             write(db, Batch({"follows": pl.DataFrame({"follower_id": "a", "followed_id": "b"})}))
             assert work.result(120)["model"] == card["id"]
