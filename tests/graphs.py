@@ -178,6 +178,10 @@ any_row = st.one_of(
     | _table("deletes", kind=st.just("record"), id=_TWEETS, user_id=_USERS)
     | _table("deletes", kind=st.just("user"), id=st.just("b")),
 )
+# With these, the order of rows matters.
+withdrawal = _table("deletes", kind=st.just("user"), id=_USERS, reversible=st.just(True)) | _table(
+    "deletes", kind=st.just("record"), id=_TWEETS, reversible=st.just(True)
+)
 
 
 # Users a, b and c hold the handles ann, bob and cy, which a row may give in place of their ids.

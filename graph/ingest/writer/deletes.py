@@ -7,7 +7,7 @@ import polars as pl
 from graph.core.schema import TIMED_EDGES
 from graph.ingest.writer.edges import STORED, rewrite, stored_row
 from graph.ingest.writer.records import to_records
-from graph.ingest.writer.transaction import Transaction, ids_by_hash
+from graph.ingest.writer.transaction import GONE_ROW, Transaction, ids_by_hash
 
 _TARGETS = """
     CALL () {
@@ -108,10 +108,12 @@ def remove(
     # These edges go last: a repeat needs them to find a user's tweets, and those their entities.
     delete_edges = f"""
         {_TARGETS} MATCH (n)-[r:!(POSTED|{_ENTITY_EDGES})]-()
-        WITH DISTINCT r LIMIT $max_edges DELETE r RETURN count(*)
+        WITH DISTINCT r LIMIT $max_edges WITH r, {GONE_ROW} AS row DELETE r RETURN collect(row)
     """
-    if max_edges and tx.single(delete_edges, max_edges=max_edges, **targets)[0] == max_edges:
-        return False
+    if max_edges:
+        tx.log_gone(rows := tx.single(delete_edges, max_edges=max_edges, **targets)[0])
+        if len(rows) == max_edges:
+            return False
     tx.effects.removed.update(drop_nodes(tx, users, list(owners)))
     return True
 
@@ -120,6 +122,8 @@ def drop_nodes(tx: Transaction, users: list[str], tweets: list[str]) -> dict[str
     """Delete these nodes with their edges and what only they used. Return how many there were."""
     tx.clear_lookups()
     drop_wordings(tx, users, tweets)
+    edges = f"{_TARGETS} MATCH (n)-[r]-() RETURN collect({GONE_ROW})"
+    tx.log_gone(tx.single(edges, users=users, records=tweets)[0])
     query = f"""
         {_TARGETS}
         WITH n, n.id AS id, n:User AS user, [(n)-[:{_ENTITY_EDGES}]->(e) | id(e)] AS entities

@@ -4,20 +4,18 @@ A sweep walks Neo4j's internal ids, since an index on the times would slow every
 """
 
 from collections.abc import Iterable, Iterator
-
-import polars as pl
+from itertools import chain
 
 from graph.core.db import Database
 from graph.core.lookups import last_id
 from graph.core.schema import COUNTED_EDGES, ENDS, SOCIAL_EDGES, STAND_IN, millis
 from graph.ingest.writer.deletes import drop_orphans, drop_wordings
-from graph.ingest.writer.transaction import Transaction, transact
+from graph.ingest.writer.transaction import GONE_ROW, Transaction, transact
 
 # Internal ids in one transaction.
 STEP = 20_000
 _CONTENT = "|".join(name for name in SOCIAL_EDGES if ENDS[name][0] == "Tweet")
 _NODES = "MATCH (n) WHERE id(n) IN range($first, $last) AND n.streamed WITH n SKIP 0"
-_GONE = pl.Schema({"kind": pl.String, "src": pl.String, "dst": pl.String})
 
 
 def sweep(db: Database, before: int) -> Iterator[int]:
@@ -38,13 +36,13 @@ def sweep(db: Database, before: int) -> Iterator[int]:
 def _expire_edges(tx: Transaction, span: dict[str, int]) -> int:
     """Delete the edges whose latest record is old, and return their number."""
     query = f"""
-        MATCH (a)-[r]->(b) WHERE id(r) IN range($first, $last) AND r.streamed
+        MATCH ()-[r]->() WHERE id(r) IN range($first, $last) AND r.streamed
             AND coalesce({millis("r.at")}, 0) < $before
             AND all(at IN coalesce(r.record_times, []) WHERE at < $before)
-        WITH r, [type(r), a.id, b.id] AS row DELETE r RETURN collect(row)
+        WITH r, {GONE_ROW} AS row DELETE r RETURN collect(row)
     """
     rows = tx.single(query, **span)[0]
-    _log_gone(tx, rows)
+    tx.log_gone(rows)
     return len(rows)
 
 
@@ -61,13 +59,12 @@ def _expire_contents(tx: Transaction, span: dict[str, int]) -> int:
     query = f"""
         UNWIND $nodes AS x MATCH (n) WHERE id(n) = x SET n = {{id: n.id, streamed: true}}
         WITH n MATCH (n)-[r:{_CONTENT}]->(b)
-        WITH r, [type(r), n.id, coalesce(b.id, b.tag, b.url)] AS row,
-            CASE WHEN b:Hashtag|Link THEN id(b) END AS entity
+        WITH r, {GONE_ROW} AS row, CASE WHEN b:Hashtag|Link THEN id(b) END AS entity
         DELETE r RETURN collect(row), collect(DISTINCT entity)
     """
     rows, entities = tx.single(query, nodes=nodes)
     tx.log_nodes("Tweet", keys)
-    _log_gone(tx, rows)
+    tx.log_gone(rows)
     drop_orphans(tx, entities)
     return len(keys)
 
@@ -77,19 +74,13 @@ def _drop_unused(tx: Transaction, span: dict[str, int], label: str, edges: Itera
     query = f"""
         {_NODES} WITH n WHERE n:{label} AND coalesce({millis("n.observed_at")}, 0) < $before
             AND NOT EXISTS {{ (n)-[:{"|".join(edges)}]-() }}
-        WITH n, n.id AS key, [(n)-[:HAD_HANDLE]->(handle) | id(handle)] AS handles
-        DETACH DELETE n RETURN collect(key), collect(handles)
+        WITH n, n.id AS key, [(n)-[:HAD_HANDLE]->(handle) | id(handle)] AS handles,
+            [(n)-[r:POSTED]-() | {GONE_ROW}] AS posted
+        DETACH DELETE n RETURN collect(key), collect(handles), collect(posted)
     """
-    keys, handles = tx.single(query, **span)
+    keys, handles, posted = tx.single(query, **span)
+    tx.log_gone(chain.from_iterable(posted))
     tx.log_nodes(label, keys)
     drop_wordings(tx, *((keys, []) if label == "User" else ([], keys)))
     drop_orphans(tx, list({handle for group in handles for handle in group}))
     return 0
-
-
-def _log_gone(tx: Transaction, rows: list[list[str]]) -> None:
-    for (edge_type,), edges in pl.DataFrame(rows, _GONE, orient="row").group_by("kind"):
-        if edge_type == "TIED":
-            tx.log_ties(edges["src"])
-        else:
-            tx.log_edges(edge_type, edges, gone=True)

@@ -26,6 +26,9 @@ MARKED = {
 # In place of an internal id, for a key that has no node or has a tombstone.
 ABSENT, DELETED = -1, -2
 _RESOLVED = pl.Schema({"key": pl.String, "node": pl.Int64, "new": pl.Boolean})
+# Cypher for the relationship `r` as `log_gone` takes it. Read it before `r` is deleted.
+GONE_ROW = """[type(r), toStringOrNull(startNode(r).id),
+    toStringOrNull(coalesce(endNode(r).id, endNode(r).tag, endNode(r).url))]"""
 
 
 def deletion_hash(kind: str, key: str) -> str:
@@ -87,6 +90,16 @@ class Transaction:
     def log_edges(self, edge_type: str, edges: pl.DataFrame, *, gone: bool = False) -> None:
         if edge_type in SOCIAL_EDGES:
             self._log(edge_type, edges.with_columns(gone=gone))
+
+    def log_gone(self, rows: Iterable[list[str]]) -> None:
+        """Log deleted edges of any type, also those that go with a node, since that may return."""
+        schema = dict.fromkeys(("kind", "src", "dst"), pl.String)
+        gone = pl.DataFrame(list(rows), schema, orient="row").drop_nulls()
+        for (edge_type,), edges in gone.group_by("kind"):
+            if edge_type == "TIED":
+                self.log_ties(edges["src"])
+            else:
+                self.log_edges(edge_type, edges, gone=True)
 
     def log_ties(self, sources: Iterable[str]) -> None:
         """Log that the ties from these users have changed."""

@@ -21,8 +21,10 @@ from ml.link.gnn.batches import batcher, latest
 from ml.link.lookup import find
 from ml.link.pairs import Pairs
 from ml.link.predictor import named_users
-from tests.graphs import DAY, any_row, ms, put, put_rows, scraped_row
+from tests.graphs import DAY, any_row, ms, put, put_rows, scraped_row, withdrawal
 from tests.support import empty, eventually
+
+ROWS = any_row | scraped_row | withdrawal
 
 
 @pytest.fixture
@@ -55,7 +57,7 @@ def assert_as_rebuilt(db, followed, users, tweets):
 
 
 @settings(max_examples=6, phases=[Phase.generate])
-@given(st.lists(st.lists(any_row | scraped_row, min_size=8, max_size=16), min_size=3, max_size=3))
+@given(st.lists(st.lists(ROWS, min_size=8, max_size=16), min_size=3, max_size=3))
 def test_any_changes_give_the_inputs_of_a_rebuilt_snapshot(db, follower, batches):
     empty(db)
     users = ["a", "b", "c", "ann", "bob", "left", "unknown"]

@@ -15,9 +15,11 @@ from graph.results.written_back import write_predictions
 from graph.snapshot import live, pull
 from graph.snapshot.cache import SnapshotCache, graph_state
 from graph.state import changelog, edits, jobs
-from tests.graphs import DAY, any_row, features_at, put, put_rows, scraped_row
+from tests.graphs import DAY, any_row, features_at, put, put_rows, scraped_row, withdrawal
 from tests.support import empty, eventually
 from workers.collect.bluesky import job as bluesky
+
+ROWS = any_row | scraped_row | withdrawal
 
 
 def leaves(value):
@@ -38,7 +40,7 @@ def cache(db):
 
 
 @settings(max_examples=8, phases=[Phase.generate])
-@given(st.lists(st.lists(any_row | scraped_row, min_size=6, max_size=14), min_size=3, max_size=3))
+@given(st.lists(st.lists(ROWS, min_size=6, max_size=14), min_size=3, max_size=3))
 def test_following_the_log_equals_a_full_pull(db, cache, batches):
     empty(db)
     # Every property is there from the start, as Neo4j's commit for a new name passes for an edit.
@@ -64,6 +66,26 @@ def test_following_the_log_equals_a_full_pull(db, cache, batches):
         assert sorted(getattr(followed.tables, name).rows()) == sorted(
             getattr(full.tables, name).rows()
         )
+
+
+@pytest.mark.parametrize("gone", [("user", "a"), ("record", "post")])
+def test_what_returns_after_a_reversible_delete_has_none_of_its_old_edges(db, cache, gone):
+    put(
+        db,
+        tweets=[{"id": "post", "author_id": "a", "reply_to_id": "other"}, ("other", "b")],
+        tags=[("post", "tag"), ("other", "tag")],
+        mentions=[{"tweet_id": "other", "user_id": "a"}],
+        engagements=[("a", "other", "like", 1), ("b", "post", "like", 2)],
+        follows=[("a", "b"), ("b", "a")],
+        ties=[{"source_id": s, "target_id": t, "kind": "reply"} for s, t in ("ab", "ba")],
+    )
+    cache.catch_up()
+    put(db, deletes=[{"kind": gone[0], "id": gone[1], "reversible": True}])
+    put(db, engagements=[("a", "post", "retweet", 3)])
+    followed, pulled = caught_up(cache)
+    full = cache.refresh()
+    assert not pulled and leaves(followed.arrays) == leaves(full.arrays)
+    assert followed.tables.counts() == social_counts(db)
 
 
 def test_a_pull_in_many_requests_equals_one(db, cache, monkeypatch):
