@@ -142,6 +142,11 @@ def is_any_waiting(db: Database) -> bool:
     return db.value(query)
 
 
+def is_collecting(db: Database) -> bool:
+    query = "RETURN EXISTS { (j:Job {state: 'running'}) WHERE j.task STARTS WITH $prefix }"
+    return db.value(query, prefix=RESUMABLE)
+
+
 def claim(db: Database, job_id: str) -> Job | None:
     """Take a queued job. Of several deliveries of one job, all but the first get None."""
     query = f"""

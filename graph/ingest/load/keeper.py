@@ -10,6 +10,7 @@ from graph.ingest.batch import FILE, Batch
 from graph.ingest.load.other_study import OtherStudy
 from graph.ingest.sources import batches, catalogue, earlier, scrubbing, unloading
 from graph.ingest.writer.transaction import Effects
+from graph.state import jobs
 from graph.state.store import Store
 
 
@@ -23,6 +24,7 @@ class Keeper:
         self.folders: dict[int, str] = {}
         # The files that were no source before this load.
         self.added: set[int] = set()
+        self.has_noted = False
         self._saving: Future[None] | None = None
 
     def register(self, files: dict[int, dict[str, Any]]) -> None:
@@ -49,7 +51,7 @@ class Keeper:
 
     def note_removals(self, batch: Batch, effects: Effects) -> None:
         self.wait()  # Another process may scrub as soon as it finds the note.
-        scrubbing.note_removals(self.store, batch, effects)
+        self.has_noted |= scrubbing.note_removals(self.store, batch, effects)
 
     def take_back(self, files: Iterable[int]) -> None:
         """Unload those of these files that this load has added."""
@@ -76,7 +78,8 @@ def open_keeper(db: Database, store: Store, show: Callable[[str], None]) -> Iter
             keeper.take_back(keeper.folders)
             raise
         keeper.wait()
-    if batches.files(store, scrubbing.PENDING):
+    # A scrub reads every source, and a collection sees to its own deletes.
+    if batches.files(store, scrubbing.PENDING) and (keeper.has_noted or not jobs.is_collecting(db)):
         show("Clearing deleted records from the sources")
         with catalogue.locked(db):
             scrubbing.scrub(db, store)

@@ -45,14 +45,15 @@ class _Gone:
     left_at: pl.DataFrame
 
 
-def note_removals(store: Store, batch: Batch, effects: Effects) -> None:
-    """Note for the next `scrub` what the write of `batch` removed, or found to be barred."""
+def note_removals(store: Store, batch: Batch, effects: Effects) -> bool:
+    """Note for the next `scrub` what the write of `batch` removed or found barred, if anything."""
     barred = [
         pl.DataFrame({"id": list(ids), "kind": kind}) for kind, ids in effects.barred.items() if ids
     ]
     withdrawn = batch.table("deletes").filter("reversible").select("kind", "id", "at")
     if (rows := pl.concat([withdrawn, *barred], how="diagonal")).height:
         batches.save_rows(store, PENDING, "deletes", rows)
+    return bool(rows.height)
 
 
 def scrub(db: Database, store: Store, *, everything: bool = False) -> int:

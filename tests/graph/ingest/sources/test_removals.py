@@ -7,6 +7,7 @@ from graph.ingest.load import load
 from graph.ingest.sources import batches, expiry
 from graph.ingest.sources.collecting import Recorder
 from graph.ingest.writer.expiry import sweep
+from graph.state import jobs
 from tests.graph.ingest.sources.support import add, graph, kept_text, unload
 from tests.graphs import batch, ms, values
 from workers import forget
@@ -33,6 +34,16 @@ def test_a_deleted_text_leaves_the_batches_and_an_unload_only_lifts_the_bar(db, 
     assert texts(db) == [("secret words #secret",), ("an answer",)]
     unload(db, store, "posts.csv")
     assert graph(db) == []
+
+
+def test_a_load_leaves_a_running_collection_s_deletes_to_it(db, store, save):
+    Recorder(db, store, "bluesky").write(batch(tweets=[("1", "7", None, None, "secret")]))
+    Recorder(db, store, "bluesky").write(batch(deletes=[("record", "1")]))
+    with jobs.here(db, "collect-bluesky", {}):
+        load(db, [save("first.csv", HEADER, "2,8,hello,")], store=store)
+    assert "secret" in kept_text(store)
+    load(db, [save("second.csv", HEADER, "3,8,again,")], store=store)
+    assert "secret" not in kept_text(store)
 
 
 def test_what_was_forgotten_stays_barred_and_is_in_no_batch(db, store, monkeypatch):
