@@ -61,7 +61,8 @@ class Manifest(Version):
         return {name: getattr(self, name) for name in ("nodes", "edges", "models", "files")}
 
     def contents(self) -> str:
-        return f"{self.nodes:,} nodes, {self.edges:,} edges and {self.models:,} models"
+        models = f"{self.models:,} model{'' if self.models == 1 else 's'}"
+        return f"{self.nodes:,} nodes, {self.edges:,} edges and {models}"
 
 
 def is_replaceable(path: Path) -> bool:
