@@ -22,7 +22,7 @@ from workers.learning.scheduled_scores import WAITING
 
 CANDIDATES, SECONDS = 500, 90
 # Between one answer and the next request, and between two new accounts.
-PAUSE, ACCOUNT_PAUSE = 0.02, 1
+PAUSE, ACCOUNT_PAUSE = 0.02, 4
 RATES = (300, 3_000)
 SCORED = "MATCH (u:User) WHERE u.id IN $ids AND u.bot_score IS NOT NULL RETURN u.id"
 
@@ -51,7 +51,9 @@ def measure(scratch: Study, size: int) -> None:
         print(f"| {name} | {len(calls):,} | {' | '.join(cells)} |", flush=True)
 
     print("| Server | Calls | Median | 95th percentile | 99th | Longest |\n" + "|---" * 6 + "|")
-    _times(rank, 10)
+    _times(rank, 20)
+    while "running" in {job["state"] for job in _jobs(api)}:
+        time.sleep(1)
     report("idle", SECONDS / 4)
     for rate in RATES:
         with _collecting(scratch, rate) as collection, ThreadPoolExecutor() as pool:
@@ -70,9 +72,12 @@ def measure(scratch: Study, size: int) -> None:
                 scratch.run("jobs", training["id"], "--cancel")
 
 
+def _jobs(api: Api) -> list[dict]:
+    return api.call("GET", "/jobs")["jobs"]
+
+
 def _is_resting(api: Api) -> bool:
-    jobs = api.call("GET", "/jobs")["jobs"]
-    return any((job["state"], job["progress"]) == ("running", WAITING) for job in jobs)
+    return any((job["state"], job["progress"]) == ("running", WAITING) for job in _jobs(api))
 
 
 def _stored(api: Api, collection: str) -> int:
@@ -82,21 +87,19 @@ def _stored(api: Api, collection: str) -> int:
 
 def _score_waits(api: Api, profiles: pl.DataFrame, authors: pl.Series) -> list[float]:
     """Add accounts that each follow another, and give the seconds until each has a bot score."""
-    waiting, waits, end = {}, [], time.monotonic() + SECONDS
-    for profile, other in zip(profiles.iter_rows(named=True), authors, strict=False):
-        if time.monotonic() < end:
+    waiting, waits, started = {}, [], time.monotonic()
+    while (seconds := time.monotonic() - started) < SECONDS or waiting:
+        if (number := len(waits) + len(waiting)) * ACCOUNT_PAUSE <= seconds < SECONDS:
             id = f"new-{clock.now()}"
-            follow = {"follower_id": id, "followed_id": other}
+            follow = {"follower_id": id, "followed_id": authors[number]}
+            profile = profiles.row(number, named=True) | {"id": id}
             api.post("/ingest", {"table": "follows", "rows": [follow]})
-            api.post("/ingest", {"table": "users", "rows": [profile | {"id": id}]})
+            api.post("/ingest", {"table": "users", "rows": [profile]})
             waiting[id] = time.monotonic()
-        elif not waiting:
-            break
-        time.sleep(ACCOUNT_PAUSE)
+        time.sleep(0.5)
         asked = {"cypher": SCORED, "parameters": {"ids": [*waiting]}}
         for (id,) in api.post("/query", asked)["rows"]:
             waits.append(time.monotonic() - waiting.pop(id))
-    assert not waiting
     return waits
 
 
