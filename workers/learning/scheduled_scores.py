@@ -25,8 +25,8 @@ from workers.learning.node_scores import outcome, write_scores
 from workers.schedule import last_scoring
 
 # Seconds between rounds. A round reads the whole graph, so while new accounts get first scores it
-# is also followed by a rest this many times as long.
-PAUSE, REST = 3, 4
+# is also followed by a rest this many times as long, of at most so many seconds.
+PAUSE, REST, LONGEST_REST = 3, 4, 120
 WAITING = "Waiting for changes"
 
 
@@ -51,7 +51,7 @@ def run(db: Database, job: Run) -> Scoring:
             rest = 0.0
             if is_large(snapshot) and classifier.model.is_local:
                 first_scores.arrivals = Arrivals(db, classifier, card["id"], snapshot)
-                rest = REST * (time.monotonic() - started)
+                rest = min(REST * (time.monotonic() - started), LONGEST_REST)
             rests_until = time.monotonic() + PAUSE + rest
             while True:
                 job.stop.wait(1)
