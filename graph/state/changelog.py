@@ -100,12 +100,18 @@ def _random_name() -> str:
 
 
 def position(db: Database) -> Position:
+    """The log's end. Later reads see all changes up to it, in the indexes and counts too."""
     query = f"""
         OPTIONAL MATCH (log:Counter {{id: 'log'}}) OPTIONAL MATCH {OWN_COMMITS}
         RETURN coalesce(log.epoch, '') AS epoch, coalesce(log.seq, 0) AS seq,
             coalesce(c.edits, 0) AS edits
     """
-    return Position(**db.read(query)[0])
+    with db.session() as session:
+        found = Position(*session.execute_read(lambda tx: tx.run(query).values()[0]))
+        # A large commit shows in the counter long before the rest of it does. A session's next
+        # query waits for the commits that had begun when its last one ended.
+        session.run("RETURN 1").consume()
+    return found
 
 
 def between(db: Database, start: Position, end: Position, max_rows: int) -> pl.DataFrame | None:

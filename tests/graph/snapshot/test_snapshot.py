@@ -88,6 +88,16 @@ def test_what_returns_after_a_reversible_delete_has_none_of_its_old_edges(db, ca
     assert followed.tables.counts() == social_counts(db)
 
 
+def test_a_position_that_is_read_during_a_large_commit_has_its_change(db):
+    put(db, follows=[("a", "b")])
+    first = position = changelog.position(db)
+    with ThreadPoolExecutor() as pool:
+        writing = pool.submit(put, db, follows=[(f"a{n}", f"b{n}") for n in range(3000)])
+        while position == first and not writing.done():
+            position = changelog.position(db)
+        assert changelog.between(db, first, changelog.position(db), 10**6).height == 9000
+
+
 def test_a_pull_in_many_requests_equals_one(db, cache, monkeypatch):
     put(db, engagements=[(f"u{n % 9}", f"t{n % 11}", "like", n) for n in range(99)])
     whole = cache.refresh()
