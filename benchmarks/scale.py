@@ -27,8 +27,9 @@ def measure(scratch: Study, size: int) -> None:
     for step in (
         ("load", folder),
         ("refresh",),
-        *(("train", task) for task in ("engagement", "bots", "popularity")),
+        ("train", "engagement", "--model", "graph-gbt", "--set", "rounds=50"),
         ("predict", pairs, "--out", scratch.folder / "scores.csv"),
+        *(("train", task) for task in ("engagement", "bots", "popularity")),
     ):
         with watched_memory(scratch) as seen:
             seconds = timed(scratch.run, *step)
