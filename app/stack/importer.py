@@ -9,6 +9,7 @@ from app.stack import exchange, neo4j_server, processes, startup
 from app.stack.home import Home, write_private
 from graph.core.db import Database
 from graph.core.errors import Unavailable, from_disk
+from graph.core.migrate import Restoring
 
 
 class Importer:
@@ -67,4 +68,5 @@ class Importer:
             )
 
     def await_start(self, db: Database) -> None:
-        startup.ensure(self.home, db, ["neo4j"])
+        with suppress(Restoring):  # It serves, and the restore is the caller's own.
+            startup.ensure(self.home, db, ["neo4j"])

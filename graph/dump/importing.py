@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,6 @@ import polars as pl
 
 from graph.core.columns import as_column
 from graph.core.db import Database
-from graph.core.migrate import Restoring
 from graph.dump import parts, writing
 from graph.dump.parts import Chunk, Group
 from graph.ingest.offline import Server, bookkeeping, try_replace
@@ -48,9 +46,8 @@ def try_import(
                     refused += chunk.groups
             left.append(folder / f"left-{number}")
             left[-1].write_bytes(parts.encode(refused))
-        with suppress(Restoring):  # That is how the new database says that it has started.
-            if not try_replace(db, server, files, job, report, writing.SPARED):
-                return False
+        if not try_replace(db, server, files, job, report, writing.SPARED):
+            return False
         report("Restoring the rest of the graph")
         rest = (parts.decode(path.read_bytes()) for path in left)
         writing.write_parts(db, rest, new_ids, lambda rows: None, restoring=True, edges=edges)

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import polars as pl
 import pytest
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 from app.backup import archive, restoring, saving
 from app.stack import exchange, processes, servers
 from app.stack.home import Home
+from app.stack.importer import Importer
 from graph.core import migrate
 from graph.core.errors import Unavailable
 from graph.core.lookups import social_counts
@@ -206,6 +208,13 @@ def test_a_large_restore_is_imported_with_every_value(cli, db, importer, tmp_pat
     expected, before = dump(db), neo4j_pid(cli)
     monkeypatch.setattr(restoring.rebuild, "request", lambda home: None)
     try:
+        with (
+            patch.object(Importer, "_run", side_effect=Unavailable("No room.")),
+            pytest.raises(Unavailable, match="No room"),
+            archive.opened(file, str) as backup,
+            jobs.here(db, "restore", {}) as job,
+        ):
+            restoring.restore(db, home, backup, job.id, job.report)
         with archive.opened(file, str) as backup, jobs.here(db, "restore", {}) as job:
             assert restoring.restore(db, home, backup, job.id, job.report)["users"] == 1
     finally:
