@@ -76,5 +76,5 @@ class FirstScores:
 
     def _run(self) -> None:
         while not self._stop.wait(PAUSE):
-            if self.arrivals:
-                self.arrivals.score()
+            if arrivals := self.arrivals:
+                arrivals.score()

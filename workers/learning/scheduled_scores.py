@@ -33,12 +33,11 @@ WAITING = "Waiting for changes"
 def run(db: Database, job: Run) -> Scoring:
     """The result is that of the last round."""
     store, cache, name = Store(), SnapshotCache(db), tasks.of_job(job.task).name
-    active = Registry(store).model_id(name)
     jobs.drop_scheduled(db, job.task)  # There would be thousands a day.
     with closing(FirstScores()) as first_scores:
         while True:
             started, snapshot = time.monotonic(), cache.catch_up(job.report)
-            last = last_scoring(store, name)
+            active, last = Registry(store).model_id(name), last_scoring(store, name)
             # The graph keeps one model's scores, also where a user's job named an inactive one.
             goes_on = last if last and last["active"] == active else None
             card, classifier = load(store, goes_on["model"] if goes_on else active)
@@ -48,10 +47,11 @@ def run(db: Database, job: Run) -> Scoring:
             result = outcome(task, card, probabilities)
             if not task.is_live:
                 return result
-            rest = 0.0
             if is_large(snapshot) and classifier.model.is_local:
                 first_scores.arrivals = Arrivals(db, classifier, card["id"], snapshot)
                 rest = min(REST * (time.monotonic() - started), LONGEST_REST)
+            else:
+                first_scores.arrivals, rest = None, 0
             rests_until = time.monotonic() + PAUSE + rest
             while True:
                 job.stop.wait(1)
