@@ -35,7 +35,7 @@ def graph_state(db: Database) -> State:
 def is_beyond_log(db: Database, now: State, expected: dict[str, int]) -> bool:
     """Whether someone wrote past the log, since the counts that it leads to are not Neo4j's."""
     # A write after `now.position` was read may be in its counts.
-    return bool(expected.items() - now.counts.items()) and changelog.position(db) == now.position
+    return expected != now.counts and changelog.position(db) == now.position
 
 
 def derived_folder(db: Database, snapshot: Snapshot) -> Path:

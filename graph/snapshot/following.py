@@ -63,7 +63,7 @@ class Follower:
         snapshot = segmented(base, backlog.changes, now, self.merged)
         expected = base.state.counts_after(snapshot.part.tables, snapshot.recent.tables)
         expected.pop("TIED", None)  # No pair's score depends on ties, so the excerpt has none.
-        if is_beyond_log(db, now, expected):
+        if is_beyond_log(db, now, now.counts | expected):
             return None
         self._last = snapshot, backlog, made
         return snapshot
