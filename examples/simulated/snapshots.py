@@ -6,7 +6,6 @@ from graph.core.schema import ACTION_EDGES, ENDS, SOCIAL_EDGES, UNDATED
 from graph.ingest.batch import Batch
 from graph.ingest.fields import HISTORY, MISSING
 from graph.ingest.formats.entities import from_text
-from graph.snapshot.build import build
 from graph.snapshot.files import Snapshot, State
 from graph.snapshot.tables import EDGES, NODES, Tables, locate
 from graph.state.changelog import Position
@@ -60,5 +59,4 @@ def snapshot_from(tables):
             at=pl.coalesce(pl.col("^at$"), pl.lit(UNDATED)),
             flag=0,
         ).cast(EDGES)
-    frames = Tables(nodes, numbered)
-    return Snapshot(State(Position("", 0), {}), frames, build(frames))
+    return Snapshot.of(State(Position("", 0), {}), Tables(nodes, numbered))

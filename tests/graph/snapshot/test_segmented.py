@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from graph.core import clock
 from graph.snapshot import following, live
-from graph.snapshot.build import build
 from graph.snapshot.cache import SnapshotCache
 from graph.snapshot.files import Snapshot
 from graph.snapshot.following import Follower
@@ -47,8 +46,7 @@ def model_inputs(snapshot, users, tweets, at):
 
 
 def assert_as_rebuilt(db, followed, users, tweets):
-    tables = pull(db)
-    rebuilt = Snapshot(followed.state, tables, build(tables))
+    rebuilt = Snapshot.of(followed.state, pull(db))
     at = followed.present()
     is_dated = len(rebuilt.arrays.events.at) or (rebuilt.arrays.follows.at > 0).any()
     assert at == rebuilt.present() or not is_dated
