@@ -71,6 +71,13 @@ def last_id(db: Database, of: str) -> int:
     return db.value(f"MATCH {pattern} RETURN coalesce(max(id(x)), -1)")
 
 
+def by_ids(pattern: str, name: str) -> str:
+    """Cypher for the matches whose node or edge `name` has an internal id from $first to $last."""
+    # Neo4j may keep a scan that it planned while the graph was tiny. That looks each id up in a
+    # variable at once, but would search a `range` in the condition item by item.
+    return f"WITH range($first, $last) AS span MATCH {pattern} WHERE id({name}) IN span"
+
+
 def collect(db: Database, query: str, keys: list[str]) -> list:
     """Run a query that returns one list on each chunk of `$keys`, and join the lists."""
     values = []

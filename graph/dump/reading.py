@@ -10,7 +10,7 @@ from neo4j import ManagedTransaction, Transaction
 
 from graph.core.db import Database
 from graph.core.locks import begin_with_locks
-from graph.core.lookups import last_id
+from graph.core.lookups import by_ids, last_id
 from graph.dump.parts import CONSTRUCTORS, LOCAL_LABELS, Group
 from graph.state import changelog
 
@@ -36,14 +36,13 @@ _GROUPED = f"""
     RETURN labels, keys, [v IN values | {_KIND}] AS kinds,
         collect(start), collect(end), collect([v IN values | {_VALUE}])
 """
-_RANGE = "WHERE id(x) IN range($first, $first + $step - 1)"
 _QUERIES = {
     "nodes": f"""
-        MATCH (x) {_RANGE} AND ($with_local OR NOT x:{LOCAL_LABELS})
+        {by_ids("(x)", "x")} AND ($with_local OR NOT x:{LOCAL_LABELS})
         WITH labels(x) AS labels, id(x) AS start, null AS end, properties(x) AS map {_GROUPED}
     """,
     "edges": f"""
-        MATCH (a)-[x]->(b) {_RANGE}
+        {by_ids("(a)-[x]->(b)", "x")}
         WITH [type(x)] AS labels, id(a) AS start, id(b) AS end, properties(x) AS map {_GROUPED}
     """,
 }
@@ -68,7 +67,7 @@ def read_parts(db: Database, *, with_local: bool = False) -> Iterator[list[Group
     """Yield all nodes, then all edges; LOCAL_LABELS only `with_local`. Nobody may be writing."""
 
     def read(of: Any, step: int, first: int) -> list[Group]:
-        rows = db.values(_QUERIES[of], first=first, step=step, with_local=with_local)
+        rows = db.values(_QUERIES[of], first=first, last=first + step - 1, with_local=with_local)
         return [Group(of, *values) for values in rows]
 
     with ThreadPoolExecutor(THREADS) as pool:

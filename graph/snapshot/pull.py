@@ -10,7 +10,7 @@ import polars as pl
 
 from graph.core.columns import as_column
 from graph.core.db import Database
-from graph.core.lookups import collect, last_id
+from graph.core.lookups import by_ids, collect, last_id
 from graph.core.schema import ENDS, FLAGS, KEYS, SOCIAL_EDGES, UNDATED, flag_of, millis
 from graph.ingest.batch import FEATURE_PREFIX, MEDIA_COUNTS
 from graph.ingest.fields import HISTORY, MISSING
@@ -78,7 +78,7 @@ _COLUMNS = {
 _FLAG = " ".join(f"WHEN '{name}' THEN {flag_of(name, 'r')}" for name in FLAGS)
 _TIE = "toStringOrNull(r.kind), coalesce(toFloatOrNull(r.weight), 1.0)"
 _EDGE_QUERY = f"""
-    MATCH (a)-[r]->(b) WHERE id(r) IN range($first, $first + $step - 1)
+    {by_ids("(a)-[r]->(b)", "r")}
     WITH type(r) AS type, a, b, r, r.at AS at
     RETURN type, collect(id(a) * {2**32} + id(b)), collect(coalesce({millis("at")}, {UNDATED})),
         collect(CASE type {_FLAG} END),
@@ -94,8 +94,8 @@ def pull(db: Database) -> Tables:
         last_edge = pool.submit(last_id, db, "edges")
         last_node = last_id(db, "nodes")
         spans = range(0, last_node + 1, STEP)
-        match = "MATCH (n) WHERE id(n) IN range($first, $first + $step - 1)"
-        node_parts = [pool.submit(_nodes, db, match, first=first, step=STEP) for first in spans]
+        match = by_ids("(n)", "n")
+        node_parts = [pool.submit(_nodes, db, match, first=n, last=n + STEP - 1) for n in spans]
         edge_parts = [
             pool.submit(_edges, db, first) for first in range(0, last_edge.result() + 1, STEP)
         ]
@@ -194,8 +194,8 @@ def _frame(rows: list[list[Any]], schema: pl.Schema) -> pl.DataFrame:
 
 def _edges(db: Database, first: int) -> dict[str, pl.DataFrame]:
     """Edges between internal ids, by type, and under "clients" the retweets that have one."""
-    frames = {}
-    for name, packed, times, flags, details in db.values(_EDGE_QUERY, first=first, step=STEP):
+    frames, rows = {}, db.values(_EDGE_QUERY, first=first, last=first + STEP - 1)
+    for name, packed, times, flags, details in rows:
         ends = pl.Series(packed, dtype=pl.Int64)
         edges = pl.DataFrame(
             {"src": ends // 2**32, "dst": ends % 2**32, "at": pl.Series(times, dtype=pl.Int64)}

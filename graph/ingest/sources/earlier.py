@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from graph.core.db import Database
-from graph.core.lookups import last_id, social_counts
+from graph.core.lookups import by_ids, last_id, social_counts
 from graph.core.schema import ACTION_EDGES, FLAGS, UNDATED, millis
 from graph.ingest.batch import SCHEMAS, TIME, Batch
 from graph.ingest.fields import TIMES, Properties, as_observations
@@ -25,7 +25,7 @@ SHA256 = catalogue.identifier("earlier")
 STEP = 20_000
 
 Span = dict[str, int]
-_NODES = "MATCH (n) WHERE id(n) IN range($first, $last) WITH n SKIP 0"
+_NODES = f"{by_ids('(n)', 'n')} WITH n SKIP 0"
 # For each pattern from a node `n`, the table that takes its matches, and Cypher for the columns.
 _STRUCTURE = {
     "(n:Tweet)<-[:POSTED]-(m)": ("tweets", "id: n.id, author_id: m.id"),

@@ -47,9 +47,8 @@ def write_edges(
         unchecked = unchecked.join(new, on=PAIR, how="anti")
     stored = _stored(tx, edge_type, unchecked)
     if stored.height:
-        if not tx.streamed and (streamed := stored.filter("streamed")["edge"].to_list()):
-            query = "UNWIND $edges AS edge MATCH ()-[r]->() WHERE id(r) = edge REMOVE r.streamed"
-            tx.single(query, edges=streamed)
+        if not tx.streamed:
+            tx.for_edges(stored.filter("streamed")["edge"], "REMOVE r.streamed")
         edges = edges.join(stored, on=PAIR, how="anti")
         repeated = records.join(stored, on=PAIR, how="semi")
         rewrite(tx, edge_type, stored, pl.concat([to_records(stored), repeated]))
@@ -63,16 +62,11 @@ def rewrite(tx: Transaction, edge_type: str, stored: pl.DataFrame, records: pl.D
     changed = edges.filter(pl.any_horizontal(differs))
     if changed.height:
         values, entries = _parameters(edge_type, changed, keep_nulls=True)
-        query = f"""
-            UNWIND range(0, size($edge) - 1) AS i MATCH ()-[r]->() WHERE id(r) = $edge[i]
-            SET r += {{{", ".join(entries)}}}
-        """
-        tx.single(query, edge=changed["edge"].to_list(), **values)
+        tx.for_edges(changed["edge"], f"SET r += {{{', '.join(entries)}}}", **values)
         tx.log_edges(edge_type, changed)
     gone = stored.join(edges, on=PAIR, how="anti")
     if gone.height:
-        query = "UNWIND $edges AS edge MATCH ()-[r]->() WHERE id(r) = edge DELETE r"
-        tx.single(query, edges=gone["edge"].to_list())
+        tx.for_edges(gone["edge"], "DELETE r")
         tx.log_edges(edge_type, gone, gone=True)
 
 

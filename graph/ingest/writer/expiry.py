@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from graph.core.db import Database
-from graph.core.lookups import last_id
+from graph.core.lookups import by_ids, last_id
 from graph.core.schema import COUNTED_EDGES, ENDS, SOCIAL_EDGES, STAND_IN, millis
 from graph.ingest.writer.deletes import drop_orphans, drop_wordings
 from graph.ingest.writer.transaction import GONE_ROW, Transaction, transact
@@ -15,7 +15,7 @@ from graph.ingest.writer.transaction import GONE_ROW, Transaction, transact
 # Internal ids in one transaction.
 STEP = 20_000
 _CONTENT = "|".join(name for name in SOCIAL_EDGES if ENDS[name][0] == "Tweet")
-_NODES = "MATCH (n) WHERE id(n) IN range($first, $last) AND n.streamed WITH n SKIP 0"
+_NODES = f"{by_ids('(n)', 'n')} AND n.streamed WITH n SKIP 0"
 
 
 def sweep(db: Database, before: int) -> Iterator[int]:
@@ -36,7 +36,7 @@ def sweep(db: Database, before: int) -> Iterator[int]:
 def _expire_edges(tx: Transaction, span: dict[str, int]) -> int:
     """Delete the edges whose latest record is old, and return their number."""
     query = f"""
-        MATCH ()-[r]->() WHERE id(r) IN range($first, $last) AND r.streamed
+        {by_ids("()-[r]->()", "r")} AND r.streamed
             AND coalesce({millis("r.at")}, 0) < $before
             AND all(at IN coalesce(r.record_times, []) WHERE at < $before)
         WITH r, {GONE_ROW} AS row DELETE r RETURN collect(row)

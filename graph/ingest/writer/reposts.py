@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from graph.core.lookups import by_ids
 from graph.core.schema import STAND_IN, millis
 from graph.ingest.writer import rows
 from graph.ingest.writer.deletes import drop_nodes, handle_aliases
@@ -160,7 +161,7 @@ def _candidates(tx: Transaction, wordings: pl.DataFrame) -> pl.DataFrame:
         yield _posts(tx, match, ids=wordings["author_id"].drop_nulls().unique().to_list())
         # Texts have no index, since that would slow every load.
         distinctive = wordings.filter(pl.col("words").str.len_chars() >= DISTINCTIVE)
-        span = "MATCH (n) WHERE id(n) IN range($first, $last) WITH n SKIP 0"
+        span = f"{by_ids('(n)', 'n')} WITH n SKIP 0"
         if distinctive["author_id"].has_nulls():
             label = "Tweet"
             match = f"{span} WHERE n:Tweet WITH n AS t OPTIONAL MATCH (u)-[:POSTED]->(t)"

@@ -43,12 +43,9 @@ def write_ties(tx: Transaction, ties: pl.DataFrame) -> None:
 
     is_kept = pl.col("streamed") & (not tx.streamed)
     changed = ties.filter((pl.col("weight") > pl.col("weight_old")) | is_kept)
-    query = """
-        UNWIND $rows AS row MATCH ()-[r]->() WHERE id(r) = row[0]
-        SET r.weight = row[1], r.streamed = CASE WHEN $streamed THEN r.streamed END
-    """
-    rows = changed.select("edge", pl.max_horizontal("weight", "weight_old")).rows()
-    tx.single(query, rows=rows, streamed=tx.streamed)
+    update = "SET r.weight = $weight[i], r.streamed = CASE WHEN $streamed THEN r.streamed END"
+    weights = changed.select("weight", "weight_old").max_horizontal().to_list()
+    tx.for_edges(changed["edge"], update, weight=weights, streamed=tx.streamed)
 
     new = ties.filter(pl.col("edge").is_null())
     query = f"""

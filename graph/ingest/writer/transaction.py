@@ -78,6 +78,14 @@ class Transaction:
         self._nodes: dict[str, dict[str, int]] = defaultdict(dict)
         self._new: set[int] = set()
 
+    def for_edges(self, edges: pl.Series, clause: str, **parameters: Any) -> None:
+        """Run a Cypher clause for each edge `r` with one of these internal ids, at place `i`."""
+        # On a graph with few edges Neo4j plans a scan, which an UNWIND would repeat for each id.
+        match = "MATCH ()-[r]->() WHERE id(r) IN $edges WITH r, $places[toString(id(r))] AS i"
+        if ids := edges.to_list():
+            places = {str(edge): place for place, edge in enumerate(ids)}
+            self.single(f"{match} {clause}", edges=ids, places=places, **parameters)
+
     def single(self, cypher: str, /, **parameters: Any) -> list[Any]:
         """The values of a statement's only record. Bolt is slow with many, so queries collect."""
         record = self._tx.run(cypher, parameters).single()

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from graph.core.db import Database
+from graph.core.lookups import by_ids
 from graph.core.schema import ACTION_EDGES, millis
 from graph.ingest import labels
 from graph.ingest.batch import FEATURE_PREFIX, SCHEMAS, TIME
@@ -164,13 +165,13 @@ def _fetched(
         cells = "n:User, properties(n)"
     # Records are what costs, so each request returns one. SKIP 0 keeps the search by id first.
     query = f"""
-        MATCH {table.pattern} WHERE id(n) IN range($first, $first + $step - 1)
+        {by_ids(table.pattern, "n")}
         WITH * SKIP 0 WHERE {table.test}
         RETURN collect([{cells}] + [key IN $features | toFloatOrNull(n[key])])
     """
 
     def fetch(first: int) -> pl.DataFrame:
-        rows = db.value(query, first=first, step=STEP, features=features, own=list(own))
+        rows = db.value(query, first=first, last=first + STEP - 1, features=features, own=list(own))
         rows = _label_rows(rows) if name == "labels" else rows
         values = zip(*rows, strict=True) if rows else [()] * len(schema)
         frame = pl.DataFrame(list(map(_series, schema, schema.values(), values, strict=True)))

@@ -20,7 +20,7 @@ _KEY = "toString(coalesce({0}.id, {0}.tag, {0}.url, {0}.handle, id({0})))"
 # The driver would spend most of an export on making its own objects of these.
 _PROPERTIES = ", ".join([".*", *(f"{name}: {millis(f'n.{name}')}" for name in TIMES)])
 _RELATIONSHIPS = f"""
-    UNWIND $ids AS id MATCH (a)-[n]->(b) WHERE id(n) = id
+    MATCH (a)-[n]->(b) WHERE id(n) IN $ids
     RETURN collect([[id(a), labels(a), {_KEY.format("a")}], [id(b), labels(b), {_KEY.format("b")}],
         n {{{_PROPERTIES}, relationship: type(n)}}])
 """

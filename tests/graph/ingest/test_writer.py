@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import polars as pl
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
@@ -8,6 +9,7 @@ import graph.ingest.writer
 from graph.core.errors import Problem
 from graph.core.lookups import social_counts
 from graph.core.migrate import migrate
+from graph.ingest.writer.transaction import transact
 from tests.graphs import (
     DAY,
     any_row,
@@ -169,3 +171,27 @@ def test_a_write_in_slices_doubles_no_edge(db, monkeypatch, disturbed):
     monkeypatch.setattr(graph.ingest.writer, "EDGE_ROWS", 4)
     graph.ingest.writer.write(db, batch(engagements=rows), overtake)
     assert dump(db) == expected
+
+
+def test_a_plan_from_an_empty_graph_reads_each_edge_once(db):
+    def read_edges():
+        plans = []
+
+        def profile(tx):
+            tx.single = lambda query, **values: plans.append(
+                tx._tx.run(f"PROFILE {query}", values).consume().profile
+            )
+            tx.for_edges(pl.Series(edges), "SET r.place = i")
+
+        transact(db, profile)
+        return hits(plans[0])
+
+    def hits(step):
+        return step["dbHits"] + sum(map(hits, step.get("children", [])))
+
+    edges = [0]
+    read_edges()
+    put(db, follows=[(f"u{n}", "v") for n in range(200)])
+    edges = db.value("MATCH ()-[r:FOLLOWS]->() RETURN collect(id(r))")[::-1]
+    assert read_edges() < 10 * len(edges)
+    assert db.value("MATCH ()-[r]->() WITH r ORDER BY r.place RETURN collect(id(r))") == edges

@@ -8,7 +8,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from graph.core import migrate
-from graph.core.lookups import social_counts
+from graph.core.lookups import by_ids, social_counts
 from graph.ingest.batch import ACTIONS
 from graph.ingest.fields import FIELDS, TIMES
 from graph.results.written_back import write_predictions
@@ -103,6 +103,14 @@ def test_a_pull_in_many_requests_equals_one(db, cache, monkeypatch):
     whole = cache.refresh()
     monkeypatch.setattr(pull, "STEP", 7)
     assert leaves(cache.refresh().arrays) == leaves(whole.arrays)
+
+
+@pytest.mark.parametrize("pattern", ["(x)", "()-[x]->()"])
+def test_a_span_of_ids_is_sought_and_not_scanned(db, pattern):
+    put(db, follows=[(f"u{n}", f"v{n}") for n in range(500)])
+    with db.session() as session:
+        query = f"CYPHER replan=force EXPLAIN {by_ids(pattern, 'x')} RETURN x"
+        assert "ByIdSeek" in str(session.run(query, first=0, last=9).consume().plan)
 
 
 def test_a_pull_leaves_out_the_nodes_that_came_after_its_start(db, monkeypatch):
