@@ -29,11 +29,11 @@ def create_app() -> Flask:
     for prefix in ("", PREFIX):
         app.add_url_rule(f"{prefix}/metrics", view_func=metrics.metrics)
     traffic.register(app)
-    warming.start(app.extensions["flockgraph"])
 
     @app.before_request
     def limit_open_pages() -> None:
         if request.blueprint == "donation" or request.path == "/login":
             admission.admit_stranger()
 
+    warming.start(app)
     return app

@@ -61,6 +61,14 @@ def tasks(db: Database) -> list[LabelTask]:
     return [_task(db, name, entity, _column(db, name, entity)) for name, entity in pairs]
 
 
+def classes(db: Database, entity: Entity) -> dict[str, list[str]]:
+    """The classes, in alphabetical order, of each of the `tasks` that labels such nodes."""
+    found = {BOTS: sorted(BOT_CLASSES)} if entity == "user" else {}
+    for name in sorted({name for name, kind in _named(db) if kind == entity} - {BOTS}):
+        found[name] = sorted(_task(db, name, entity, _column(db, name, entity)).counts)
+    return found
+
+
 def find(db: Database, text: str) -> LabelTask:
     """The task of this name, which may be that of a loaded column of the user's own."""
     name, named = task_name(text), [(BOTS, "user"), *_named(db)]

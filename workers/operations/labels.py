@@ -158,7 +158,7 @@ def start_task(context: Context, request: NewTask) -> TaskProgress:
 def item_labels(context: Context, request: Item) -> ItemLabels:
     """Show an account's or a post's labels, who gave them, and its predicted classes."""
     entity, node = _node(context, request)
-    tasks = {task.name: task for task in labels.tasks(context.db) if task.entity == entity}
+    tasks = labels.classes(context.db, entity)
     prefix = class_properties("")[0]
     classified = (name.removeprefix(prefix) for name in node if name.startswith(prefix))
     rows, listed = as_rows(node), list[ItemLabel]()
@@ -173,7 +173,7 @@ def item_labels(context: Context, request: Item) -> ItemLabels:
         listed.append(
             {
                 "task": name,
-                "classes": sorted(tasks[name].counts) if name in tasks else [],
+                "classes": tasks.get(name, []),
                 "label": codings[-1]["label"] if codings else node.get(own_property(name)),
                 "codings": codings,
                 "predicted": predicted,
