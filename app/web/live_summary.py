@@ -4,6 +4,7 @@ import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -12,6 +13,7 @@ from graph.core.db import Database
 from graph.core.errors import Unavailable
 from graph.query import provenance
 from graph.results.summary import TASK
+from graph.snapshot.live import LiveSnapshot
 from graph.snapshot.slice import Slice
 from graph.state.store import Store
 from ml.analyses.summary.results import Summary
@@ -34,8 +36,9 @@ class _Slices(NamedTuple):
 
 
 class LiveSummary:
-    def __init__(self, db: Database, store: Store) -> None:
+    def __init__(self, db: Database, store: Store, snapshot: LiveSnapshot) -> None:
         self._context = Context(db=db, store=store)
+        self._catch_up = partial(snapshot.segmented, latest=True)
         self._thread, self._lock = ThreadPoolExecutor(1), threading.Lock()
         self._pending: Future[Summary] | None = None
         self._rests_until = 0.0
@@ -75,7 +78,7 @@ class LiveSummary:
 
     def _renew(self) -> Summary:
         started = time.monotonic()
-        made = renew(self._context, Slice())
+        made = renew(self._context, Slice(), self._catch_up)
         ended = time.monotonic()
         if ended - started > PATIENCE and summary.run(self._context, Slice())["stale"]:
             self._rests_until = ended + REST * (ended - started)

@@ -26,7 +26,7 @@ class State:
 
     @cached_property
     def summary(self) -> LiveSummary:
-        return LiveSummary(self.db, self.store)
+        return LiveSummary(self.db, self.store, self.snapshot)
 
 
 def state() -> State:

@@ -92,6 +92,10 @@ class Snapshot:
         """As `names_in`."""
         return names_in(self.tables)
 
+    def all_tables(self) -> Tables:
+        """The tables of the graph at `state`. Only a segmented snapshot's differ from `tables`."""
+        return self.tables
+
     def segments(self, label: str, numbers: np.ndarray) -> list[Segment]:
         """Whose tables hold these nodes. Only a segmented snapshot has more than its own."""
         return [Segment(self, slice(None), numbers)]

@@ -49,13 +49,13 @@ class LiveSnapshot:
         self._merging.await_from(time.monotonic())
         return self.get()
 
-    def segmented(self) -> Snapshot:
-        """As `get`, but on a large graph a `Segmented` one, which waits for no merge."""
+    def segmented(self, *, latest: bool = False) -> Snapshot:
+        """As `get`, or with `latest` as `caught_up`. A large graph's is `Segmented`, not merged."""
         last = self._following.last or self.cache.stored()
         if not last or not is_large(last):
             self._following.last = None
-            return self.get()
-        if self.cache.is_damaged():
+            return self.caught_up() if latest else self.get()
+        if latest or self.cache.is_damaged():
             self._following.await_from(time.monotonic())
         self._following.keep_up()
         return self._following.last or last

@@ -13,7 +13,7 @@ from graph.core.strays import count_per_day, first_stray_day, newest_before
 from graph.snapshot.excerpt import Excerpt, excerpt
 from graph.snapshot.files import Segment, Snapshot, State
 from graph.snapshot.splicing import numberings, spliced
-from graph.snapshot.tables import Changes, locate, updated
+from graph.snapshot.tables import Changes, Tables, locate, updated
 
 # The times of the events, and then of the follows: the base's, which of those rows are dead, and
 # the recent segment's.
@@ -29,6 +29,7 @@ class Segmented(Snapshot):
     """
 
     base: Snapshot
+    changes: Changes
     recent: Snapshot
     part: Excerpt
     # By label: the numbers of `recent`'s nodes, and the rows of those that replace the base's.
@@ -40,6 +41,10 @@ class Segmented(Snapshot):
 
     def present(self) -> int:
         return self.at
+
+    def all_tables(self) -> Tables:
+        """This reads every row, but takes a small share of a merge's time: it indexes nothing."""
+        return updated(self.tables, self.changes)
 
     def answers(self, times: Sequence[int]) -> bool:
         """Whether all of the arrays' events precede each of these times, and no others do."""
@@ -105,9 +110,8 @@ def segmented(
     present = _present(times)
     arrays = spliced(base, part, before, after.arrays, known, renewed, present)
     later = _since(times, present)
-    return Segmented(
-        state, base.tables, arrays, base, after, part, numbers, renewed, present, later, merged
-    )
+    recent = (changes, after, part, numbers, renewed)
+    return Segmented(state, base.tables, arrays, base, *recent, present, later, merged)
 
 
 def _present(times: _Times) -> int:

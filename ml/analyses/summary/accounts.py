@@ -54,8 +54,8 @@ def distributions(frames: Frames) -> dict[str, DegreeDistribution]:
 def distribution(values: pl.Series) -> Distribution:
     """The histogram of the values that are known and not negative."""
     known = values.filter(values >= 0).cast(pl.Int64, strict=False).drop_nulls()
-    places = np.searchsorted(BIN_STARTS[:-1], known.to_numpy(), side="right") - 1
-    accounts = np.bincount(places)
+    known = known.sort()
+    accounts = np.trim_zeros(np.diff(known.search_sorted(BIN_STARTS[:-1]), append=len(known)), "b")
     return {
         "accounts": len(known),
         "median": cast(float | None, known.median()),
@@ -101,31 +101,35 @@ def bots_and_humans(frames: Frames, bot_scores: pl.DataFrame) -> BotsAndHumans |
     if not known:
         return None
     bases = {"labels": labelled, "bot_score": known - labelled}
-    present = frames.part.snapshot.present()
+    measured = users.select("group", "labelled", **_measures(frames.present))
     return {
         "basis": " and ".join(name for name, accounts in bases.items() if accounts),
         "threshold": BOT_THRESHOLD,
         "unknown": users.height - known,
-        "groups": {name: _group(users.filter(group=name), present) for name in GROUPS},
+        "groups": {name: _group(measured.filter(group=name).drop("group")) for name in GROUPS},
         "relations": _relations(frames, users["group"]),
     }
 
 
-def _group(users: pl.DataFrame, present: int) -> AccountGroup:
+def _measures(present: int) -> dict[str, pl.Expr]:
     counts = ("followers", "following", "statuses", "favourites")
-    measures = users.select(
-        age_days=(pl.col("observed_at").fill_null(present) - pl.col("created_at")) // DAY,
-        name_length=pl.coalesce("name", "screen_name").str.len_chars(),
-        **{name: f"{name}_count" for name in counts},
-        neighbours=pl.col("followers_in_graph") + pl.col("following_in_graph"),
-        tweets=pl.col("hits") + pl.col("context"),
-    )
+    return {
+        "age_days": (pl.col("observed_at").fill_null(present) - pl.col("created_at")) // DAY,
+        "name_length": pl.coalesce("name", "screen_name").str.len_chars(),
+        **{name: pl.col(f"{name}_count") for name in counts},
+        "neighbours": pl.col("followers_in_graph") + pl.col("following_in_graph"),
+        "tweets": pl.col("hits") + pl.col("context"),
+    }
+
+
+def _group(users: pl.DataFrame) -> AccountGroup:
+    """`users` has `labelled` and the measures."""
     labelled = int(users["labelled"].sum())
     return {
         "accounts": users.height,
         "labelled": labelled,
         "scored": users.height - labelled,
-        "measures": {column.name: distribution(column) for column in measures},
+        "measures": {column.name: distribution(column) for column in users.drop("labelled")},
     }
 
 

@@ -1,7 +1,6 @@
 """Tweets, people and engagements over time (Alhosseini 2023, 4.2.1; Gilabert 2020, 4.1)."""
 
-from collections.abc import Callable, Iterator
-from itertools import pairwise
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ import polars as pl
 from graph.core.clock import iso
 from graph.core.schema import ACTION_EDGES, DAY, HOUR, MINUTE, UNDATED
 from graph.core.strays import main_span
-from graph.ingest.batch import ACTIONS
 from ml.analyses.summary.frames import ENGAGEMENT_EDGES, Frames, tally
 from ml.analyses.summary.results import Columns
 
@@ -23,11 +21,9 @@ STEPS = (
     ("day", DAY, MAX_POINTS),
     ("week", WEEK, MAX_POINTS),
 )
-_ANSWERS = ACTIONS.index("reply"), ACTIONS.index("quote")
 _MONDAY = 4 * DAY  # 5 January 1970
-_KINDS = tuple(ACTION_EDGES)
-# For each bin, its runs of rows in a table that is sorted by time.
-type Bins = list[list[slice]]
+# For each time, the number of its bin. One in none has the number of bins.
+type Binning = Callable[[pl.Series], np.ndarray]
 
 
 def over_time(frames: Frames) -> tuple[dict[str, Any], Columns]:
@@ -36,17 +32,20 @@ def over_time(frames: Frames) -> tuple[dict[str, Any], Columns]:
     The steps span the collection, so that an old parent tweet does not flatten it into one bar.
     """
     posts = frames.tweets.select("hit", "context", "author", "type", at="created_at")
-    posts, events = posts.drop_nulls("at").sort("at"), frames.events()
+    posts, events = posts.drop_nulls("at"), {}
+    for kind, edge in ACTION_EDGES.items():
+        events[kind] = frames.edges(edge).select("at", "src", "dst").remove(at=UNDATED)
     times = _collected_at(posts, events)
     name, starts = steps(*main_span(times)) if len(times) else ("hour", range(0, 0, HOUR))
-    bounds = starts.start + starts.step * np.arange(len(starts) + 1)
 
-    def in_steps(at: np.ndarray) -> Bins:
-        return [[slice(*run)] for run in pairwise(at.searchsorted(bounds).tolist())]
+    def in_steps(at: pl.Series) -> np.ndarray:
+        numbers = (at.to_numpy() - starts.start) // starts.step
+        return np.where(numbers < 0, len(starts), np.minimum(numbers, len(starts)))
 
-    series, hourly = (_series(posts, events, frames.engaged, by) for by in (in_steps, _in_hours))
-    drawn = sum(sum(series[counted]) for counted in ("hits", *_KINDS))
-    left_out = int(posts["hit"].sum()) + events.height - drawn
+    engaged = frames.engaged.filter(frames.engaged != UNDATED)
+    series = _series(posts, events, engaged, in_steps, len(starts))
+    hourly = _series(posts, events, engaged, lambda at: (at // HOUR % 24).to_numpy(), 24)
+    left_out = sum(sum(hourly[counted]) - sum(series[counted]) for counted in ("hits", *events))
     timeline = {"step": name, "at": list(map(iso, starts)), "left_out": left_out, **series}
     return timeline, {"hour": list(range(24)), **hourly}
 
@@ -71,57 +70,45 @@ def first_day(frames: Frames) -> Columns:
     return counts
 
 
-def _collected_at(posts: pl.DataFrame, events: pl.DataFrame) -> np.ndarray:
+def _collected_at(posts: pl.DataFrame, events: dict[str, pl.DataFrame]) -> np.ndarray:
     """The times of the hits and events, or without any, of the other posts."""
     # A reply or quote that came only as context is an engagement at its own, older time.
-    embedded = posts.filter("context", pl.col("type") != "post")["at"]
-    answers = events["kind"].is_between(*_ANSWERS).arg_true()
-    skipped = answers.filter(events["at"].gather(answers).is_in(embedded.implode()))
-    times = np.delete(np.append(events["at"], posts["at"].filter(posts["hit"])), skipped)
-    return times if len(times) else posts["at"].to_numpy()
-
-
-def _in_hours(at: np.ndarray) -> Bins:
-    """The bins of ascending times by the hour of the day."""
-    hours, bins = at // HOUR, [list[slice]() for _ in range(24)]
-    starts = np.flatnonzero(np.append(True, hours[1:] != hours[:-1])[: len(at)])
-    runs = pairwise([*starts.tolist(), len(at)])
-    for hour, run in zip((hours[starts] % 24).tolist(), runs, strict=True):
-        bins[hour].append(slice(*run))
-    return bins
+    embedded = pl.col("at").is_in(posts.filter("context", pl.col("type") != "post")["at"].implode())
+    own = events | {kind: events[kind].remove(embedded) for kind in ("reply", "quote")}
+    times = pl.concat(rows["at"] for rows in (posts.filter("hit"), *own.values()))
+    return (times if len(times) else posts["at"]).to_numpy()
 
 
 def _series(
-    posts: pl.DataFrame, events: pl.DataFrame, engaged: np.ndarray, by: Callable[[np.ndarray], Bins]
+    posts: pl.DataFrame,
+    events: dict[str, pl.DataFrame],
+    engaged: pl.Series,
+    bins: Binning,
+    size: int,
 ) -> Columns:
-    def count(at: np.ndarray) -> list[int]:
-        return [sum(run.stop - run.start for run in runs) for runs in by(at)]
+    def count(numbers: np.ndarray) -> list[int]:
+        return np.bincount(numbers, minlength=size)[:size].tolist()
+
+    def distinct(nodes: pl.Series, numbers: np.ndarray) -> list[int]:
+        """How many different nodes each bin has."""
+        rows = nodes.to_numpy()
+        width = int(rows.max(initial=0)) + 1
+        # NumPy sorts 32 bits twice as fast as 64.
+        kind = np.promote_types(np.min_scalar_type((size + 1) * width), np.uint32)
+        keys = numbers.astype(kind) * width + rows.astype(kind)
+        keys.sort()
+        keys = np.append(keys[:1], keys[1:][keys[1:] != keys[:-1]])
+        return np.diff(keys.searchsorted(np.arange(size + 1, dtype=kind) * width)).tolist()
 
     hits = posts.select("at", "author").filter(posts["hit"])
-    written, bins = hits.drop_nulls(), by(events["at"].to_numpy())
-    by_kind = [np.bincount(own, minlength=len(_KINDS)) for own in _binned(events["kind"], bins)]
+    written, by_kind = hits.drop_nulls(), {kind: bins(rows["at"]) for kind, rows in events.items()}
+    every, of_events = pl.concat(events.values()), np.concatenate([*by_kind.values()])
     return {
-        "hits": count(hits["at"].to_numpy()),
-        "context": count(posts["at"].filter(posts["context"]).to_numpy()),
-        "authors": _distinct(written["author"], by(written["at"].to_numpy())),
-        "readers": _distinct(events["src"], bins),
-        "tweets_read": _distinct(events["dst"], bins),
-        **{name: [int(counts[kind]) for counts in by_kind] for kind, name in enumerate(_KINDS)},
-        "shown_engaged": count(engaged[engaged != UNDATED]),
+        "hits": count(bins(hits["at"])),
+        "context": count(bins(posts["at"].filter(posts["context"]))),
+        "authors": distinct(written["author"], bins(written["at"])),
+        "readers": distinct(every["src"], of_events),
+        "tweets_read": distinct(every["dst"], of_events),
+        **{kind: count(numbers) for kind, numbers in by_kind.items()},
+        "shown_engaged": count(bins(engaged)),
     }
-
-
-def _binned(column: pl.Series, bins: Bins) -> Iterator[np.ndarray]:
-    values = column.to_numpy()
-    for runs in bins:
-        yield np.concatenate([values[:0], *(values[run] for run in runs)], dtype=np.intp)
-
-
-def _distinct(numbers: pl.Series, bins: Bins) -> list[int]:
-    """How many different row numbers each bin has, several times as fast as sorting tells it."""
-    last_place, counts = np.empty(numbers.to_numpy().max(initial=0) + 1, np.int32), []
-    for own in _binned(numbers, bins):
-        # Of a number's places, just one is left standing.
-        last_place[own] = places = np.arange(len(own), dtype=np.int32)
-        counts.append(int(np.count_nonzero(last_place[own] == places)))
-    return counts

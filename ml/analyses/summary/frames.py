@@ -12,7 +12,6 @@ import polars as pl
 from graph.core.schema import ACTION_EDGES, UNDATED
 from graph.ingest.batch import ACTIONS, USER_COUNTS
 from graph.ingest.fields import HISTORY, MISSING
-from graph.snapshot.arrays import POSTED, SHOWN
 from graph.snapshot.content import authors
 from graph.snapshot.files import Snapshot
 from graph.snapshot.part import Part
@@ -28,54 +27,39 @@ _UNUSED = r"^(handle|description|location|url|account_status|split|group|feature
 
 @dataclass
 class Frames:
-    """`tweets` and `users` are the rows of `tables`, which is `part` as a graph of its own.
+    """`tweets` and `users` are the rows of `tables`, which hold the slice as a graph of its own.
 
-    `engaged` has the times, ascending, of the impressions whose reader engaged with their tweet.
+    `engaged` has the times of the impressions whose reader engaged with their tweet.
     """
 
-    part: Part
     tables: Tables
+    present: int
     tweets: pl.DataFrame
-    engaged: np.ndarray
+    engaged: pl.Series
 
     @classmethod
     def of(cls, snapshot: Snapshot, cut: Cut = WHOLE) -> Self:
-        part = Part(snapshot, cut)
+        """Only the whole graph can be read from a segmented snapshot."""
+        tables = snapshot.all_tables() if cut.is_whole else Part(snapshot, cut).tables(_UNUSED)
         with ThreadPoolExecutor(1) as pool:
-            engaged = pool.submit(_engaged, part.actions)
-            tables = snapshot.tables if cut.is_whole else part.tables(_UNUSED)
-            return cls(part, tables, _tweets(tables), engaged.result())
+            engaged = pool.submit(_engaged, tables.edges)
+            return cls(tables, snapshot.present(), _tweets(tables), engaged.result())
 
     def edges(self, name: str) -> pl.DataFrame:
         return self.tables.edges[name]
 
-    def events(self) -> pl.DataFrame:
-        """The dated engagements and impressions in order of `at`, with `src`, `dst` and `kind`.
-
-        Unlike the other frames, this one keeps the snapshot's numbers.
-        """
-        at, user, tweet, kind, *_ = self.part.snapshot.arrays.events
-        rows = pl.DataFrame({"at": at, "src": user, "dst": tweet, "kind": kind})
-        since, until = self.part.cut.since, self.part.cut.until
-        period = slice(*(None if end is None else at.searchsorted(end) for end in (since, until)))
-        rows = self.part.events(rows[period]).remove(kind=POSTED)
-        # The snapshot's events lack the impressions whose outcome is withheld.
-        withheld = self.part.actions["SHOWN"].filter(pl.col("flag") < 0, pl.col("at") != UNDATED)
-        withheld = withheld.select("at", "src", "dst", kind=pl.lit(SHOWN, pl.Int8))
-        return rows.merge_sorted(withheld.sort("at"), "at") if withheld.height else rows
-
     @cached_property
     def users(self) -> pl.DataFrame:
         """With each count as last observed, follows in the graph, and sums over their tweets."""
-        stored, part = self.tables.nodes["User"], self.part
+        stored = self.tables.nodes["User"]
         posts, follows = self.tweets.drop_nulls("author"), self.edges("FOLLOWS")
-        readers = part.readers if part.cut.is_whole else part.readers[part.nodes["User"]]
+        acts = (self.tables.ties, *map(self.edges, ACTION_EDGES.values()))
         sums = ("context", "engagements", "impressions")
         return stored.with_columns(
             *_last_counts(stored["history"]),
             followers_in_graph=tally(follows["dst"], stored.height),
             following_in_graph=tally(follows["src"], stored.height),
-            has_events=pl.Series(readers) | (tally(self.tables.ties["src"], stored.height) > 0),
+            has_events=tally(pl.concat(rows["src"] for rows in acts), stored.height) > 0,
             hits=tally(posts["author"], stored.height, posts["hit"]),
             **{name: tally(posts["author"], stored.height, posts[name]) for name in sums},
         )
@@ -95,12 +79,12 @@ def _tweets(tables: Tables) -> pl.DataFrame:
     )
 
 
-def _engaged(actions: dict[str, pl.DataFrame]) -> np.ndarray:
-    pair, shown = pl.col("src").cast(pl.Int64) * 2**32 + pl.col("dst"), actions["SHOWN"]
-    engagements = pl.concat(actions[name] for name in ENGAGEMENT_EDGES.values())
+def _engaged(edges: dict[str, pl.DataFrame]) -> pl.Series:
+    pair, shown = pl.col("src").cast(pl.Int64) * 2**32 + pl.col("dst"), edges["SHOWN"]
+    engagements = pl.concat(edges[name] for name in ENGAGEMENT_EDGES.values())
     pairs = (engagements if shown.height else shown).select(pair).to_series()
     is_engaged = (pl.col("flag") >= 0) & pair.is_in(pairs.implode())
-    return np.sort(shown.select(pl.col("at").filter(is_engaged))["at"].to_numpy())
+    return shown.filter(is_engaged)["at"]
 
 
 def _last_counts(histories: pl.Series) -> Iterator[pl.Series]:

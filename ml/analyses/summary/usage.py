@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from graph.core.schema import HOUR
-from ml.analyses.summary.frames import TOP, Frames
+from ml.analyses.summary.frames import TOP, Frames, tally
 from ml.analyses.summary.results import ClientUsage, Lifetimes, Rankings, Usage
 
 # Two weeks by the hour, which shows the peaks at whole days.
@@ -73,14 +73,13 @@ def _clients(tweets: pl.DataFrame, retweets: pl.DataFrame) -> list[ClientUsage]:
 
 
 def _content(frames: Frames) -> list[Usage]:
-    row = pl.int_range(pl.len(), dtype=pl.Int32)
-    edges = {"hashtag": "TAGGED", "link": "LINKS_TO", "mention": "MENTIONS"}
-    traits = {name: pl.col(f"{name}_count") > 0 for name in ("photo", "video", "gif")} | {
-        name: row.is_in(frames.edges(edge)["src"].implode()) for name, edge in edges.items()
+    tweets, edges = frames.tweets, {"hashtag": "TAGGED", "link": "LINKS_TO", "mention": "MENTIONS"}
+    traits = {name: tweets[f"{name}_count"] for name in ("photo", "video", "gif")} | {
+        name: tally(frames.edges(edge)["src"], tweets.height) for name, edge in edges.items()
     }
-    tweets = frames.tweets.lazy()
-    rows = (tweets.filter(has).select(name=pl.lit(name), **_SUMS) for name, has in traits.items())
-    return _ranked(pl.concat(rows).collect().filter(pl.col("hits") + pl.col("context") > 0))
+    summed = tweets.select("hit", "context", "engagements")
+    rows = (summed.filter(n > 0).select(name=pl.lit(name), **_SUMS) for name, n in traits.items())
+    return _ranked(pl.concat(rows).filter(pl.col("hits") + pl.col("context") > 0))
 
 
 def _ranked(rows: pl.DataFrame, *first: pl.Expr) -> list[Usage]:

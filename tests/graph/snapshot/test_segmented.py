@@ -9,12 +9,14 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from graph.core import clock
+from graph.query.provenance import bot_scores
 from graph.snapshot import following, live
 from graph.snapshot.cache import SnapshotCache
 from graph.snapshot.files import Snapshot
 from graph.snapshot.following import Follower
 from graph.snapshot.pull import pull
 from graph.snapshot.segmented import Segmented
+from ml.analyses.summary import summarize
 from ml.link import features, inputs
 from ml.link.gnn.batches import batcher, latest
 from ml.link.lookup import find
@@ -52,6 +54,7 @@ def assert_as_rebuilt(db, followed, users, tweets):
     assert at == rebuilt.present() or not is_dated
     ours, theirs = (model_inputs(snapshot, users, tweets, at) for snapshot in (followed, rebuilt))
     assert [n for n in ours if not np.array_equal(ours[n], theirs[n], equal_nan=True)] == []
+    assert summarize(followed, bot_scores(db)) == summarize(rebuilt, bot_scores(db))
 
 
 @settings(max_examples=6, phases=[Phase.generate])

@@ -1,5 +1,6 @@
 """Describe what is in the graph: counts, activity, topics, accounts and bots."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, TypedDict
 
 from pydantic import Field
@@ -34,7 +35,7 @@ class Overview(TypedDict):
 
 @operation("POST /summary", Role.writer, job=stored.TASK)
 def analyze_summary(context: Context, request: Slice) -> Headline:
-    made = renew(context, request)
+    made = renew(context, request, context.snapshot if request.filters() else context.segmented)
     return Headline(
         slice=made["slice"], made_at=made["made_at"], tweets=made["tweets"], users=made["users"]
     )
@@ -50,10 +51,10 @@ def summary(context: Context, request: Slice) -> Overview:
     return {"summary": usable, "stale": version != current, "refreshing": False}
 
 
-def renew(context: Context, request: Slice) -> Summary:
-    """Summarise all that has been written in the slice, and store the result."""
+def renew(context: Context, request: Slice, catch_up: Callable[[], Snapshot]) -> Summary:
+    """Summarise the slice of the snapshot that `catch_up` gives, and store the result."""
     started, last_job = clock.now(), provenance.last_job_end(context.db, stored.TASK)
-    snapshot = context.snapshot()
+    snapshot = catch_up()
     made = make(context, request, snapshot, provenance.bot_scores(context.db))
     # What was written while the snapshot was caught up may be missing.
     made["made_at"], made["seconds"] = clock.iso(started), (clock.now() - started) / 1000

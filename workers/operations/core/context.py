@@ -64,7 +64,7 @@ class Context:
         return self._follower.cache.catch_up(self.report)
 
     def segmented(self) -> Snapshot:
-        """As `snapshot`, for scoring pairs: a large graph's latest changes may be left unmerged."""
+        """As `snapshot`, for pairs and summaries: a large graph's changes may be left unmerged."""
         return self._follower.catch_up(self.report)
 
     @cached_property

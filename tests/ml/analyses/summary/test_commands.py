@@ -13,6 +13,7 @@ from app.web.live_summary import LiveSummary
 from graph.ingest.batch import Batch
 from graph.ingest.simulate import simulate
 from graph.ingest.writer import write
+from graph.snapshot.live import LiveSnapshot
 from graph.state import jobs
 from graph.state.store import Store
 from tests.graphs import put
@@ -48,7 +49,7 @@ def test_the_command_and_rest_agree(cli, db, api):
 
 
 def test_the_last_summary_is_served_while_a_new_one_is_made(db, tmp_path, monkeypatch):
-    live, go = LiveSummary(db, Store(str(tmp_path))), threading.Event()
+    live, go = LiveSummary(db, Store(str(tmp_path)), LiveSnapshot(db)), threading.Event()
     put(db, follows=[("a", "b")])
     first = renewed(live.get)
 
