@@ -4,6 +4,7 @@ For a live task, it stays for as long as the graph keeps changing and its worker
 """
 
 import time
+from collections.abc import Iterator
 from contextlib import closing
 
 import numpy as np
@@ -45,23 +46,30 @@ def run(db: Database, job: Run) -> Scoring:
             changed = _changed(db, snapshot, task.entity, goes_on["position"]) if goes_on else None
             probabilities = write_scores(db, store, snapshot, card["id"], changed, job.report)
             result = outcome(task, card, probabilities)
-            if not task.is_live:
+            # A job has few attempts, and each `down` during a long stay would use one up.
+            if not task.is_live or job.attempt > 1:
                 return result
             if is_large(snapshot) and classifier.model.is_local:
                 first_scores.arrivals = Arrivals(db, classifier, card["id"], snapshot)
                 rest = min(REST * (time.monotonic() - started), LONGEST_REST)
             else:
                 first_scores.arrivals, rest = None, 0
-            rests_until = time.monotonic() + PAUSE + rest
-            while True:
-                job.stop.wait(1)
-                job.report(WAITING)
+            for _ in _seconds_of_rest(job, PAUSE + rest, first_scores):
                 if jobs.is_any_waiting(db) or Registry(store).active_models().get(name) != active:
                     return result
-                if first_scores.wants_merging() or time.monotonic() > rests_until:
-                    break
             if changelog.position(db) == snapshot.state.position:
                 return result
+
+
+def _seconds_of_rest(job: Run, seconds: float, first_scores: FirstScores) -> Iterator[None]:
+    """Yield each second, until so many have passed or the first scores' segment is full."""
+    end = time.monotonic() + seconds
+    while True:
+        job.stop.wait(1)
+        job.report(WAITING)
+        yield
+        if first_scores.wants_merging() or time.monotonic() > end:
+            return
 
 
 def _changed(db: Database, snapshot: Snapshot, entity: str, position: list) -> np.ndarray | None:

@@ -111,6 +111,13 @@ def test_the_scheduled_job_scores_newcomers_between_its_rounds(db, arrival, tmp_
     merged = snapshot_of(db)
     assert scores() == pytest.approx(classifier.scores(merged, merged.users(late)), abs=2e-6)
 
+    # One that was cut off before does not stay, since the next `down` would then fail it.
+    with jobs.here(db, "score-bots", {"scheduled": True}) as job:
+        job.attempt, first = 2, job.attempt
+        scheduled_scores.run(db, job)
+        job.attempt = first
+    assert job.progress != scheduled_scores.WAITING
+
 
 def test_a_job_waits_once_no_worker_has_claimed_it_for_a_while(db):
     job = jobs.create(db, "export", {}, queued=False)
