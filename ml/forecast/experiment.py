@@ -114,6 +114,7 @@ class ForecastExperiment(Experiment[ForecastModel]):
         targets, counts = self.setup.targets, self.outcomes.counts
         counted = [action for action, target in targets.items() if target.from_counts]
         labelled = dict(zip(ACTIONS, self.fitted.labelled_posts, strict=True))
+        tested = dict(zip(ACTIONS, self.test.labelled_posts, strict=True))
         subjects = {
             "Learned from dated engagements, and so only as far as the collection catches them": [
                 action for action in targets if action not in counted
@@ -127,6 +128,9 @@ class ForecastExperiment(Experiment[ForecastModel]):
             ],
             f"Fewer than {MIN_POSTS} posts are known to have any, so there is no forecast for": [
                 action for action in ACTIONS if action not in targets
+            ],
+            "No post of the test has a count from the horizon's age, so it has no figures for": [
+                action for action in targets if len(self.test) and not tested[action]
             ],
         }
         notes = [f"{text}: {', '.join(actions)}." for text, actions in subjects.items() if actions]
