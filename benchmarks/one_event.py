@@ -1,4 +1,4 @@
-"""One new like over REST, and then the first prediction that has seen it, as the graph grows."""
+"""One new like over REST, and the first prediction or summary that has it, as the graph grows."""
 
 import time
 from statistics import median
@@ -9,13 +9,14 @@ from benchmarks import graphs
 from benchmarks.harness import SIZES, Api, Study, study, timed
 from graph.core import clock
 
-EVENTS = 11
+EVENTS, SUMMARIES = 11, 3
 # Seconds between events, in which each web process finds the graph at rest.
 REST = 2
 
 
 def main() -> None:
-    print("| Edges | The write | The prediction | Together | Longest |\n" + "|---" * 5 + "|")
+    print("| Edges | The write | The prediction | Together | Longest | The summary |")
+    print("|---" * 6 + "|")
     for size in SIZES:
         with study() as scratch:
             scratch.run("load", graphs.network(size))
@@ -30,7 +31,7 @@ def measure(scratch: Study, size: int) -> None:
     pairs = (
         likes.select(pl.col("user_id").shuffle(2), "tweet_id")
         .join(likes, on=["user_id", "tweet_id"], how="anti", maintain_order="left")
-        .tail(EVENTS + 1)
+        .tail(EVENTS + SUMMARIES + 1)
         .to_dicts()
     )
 
@@ -42,16 +43,27 @@ def measure(scratch: Study, size: int) -> None:
         while present(pair) != clock.iso(at + 1):
             time.sleep(0.005)
 
+    def like(pair: dict, at: int) -> None:
+        row = pair | {"action": "like", "at": clock.iso(at)}
+        api.post("/ingest", {"table": "engagements", "rows": [row]})
+
+    def await_summary() -> None:
+        while api.call("GET", "/summary")["stale"]:
+            time.sleep(0.2)
+
     times, at = [], int(pl.Series([present(pairs[0])]).str.to_datetime().dt.epoch("ms")[0])
-    for pair in pairs:
+    for pair in pairs[SUMMARIES:]:
         time.sleep(REST)
         present(pair)
         time.sleep(REST / 2)
-        like = pair | {"action": "like", "at": clock.iso(at := at + 1000)}
-        write = timed(api.post, "/ingest", {"table": "engagements", "rows": [like]})
-        times.append((write, timed(await_event, pair, at)))
+        times.append((timed(like, pair, at := at + 1000), timed(await_event, pair, at)))
+    summaries = []
+    for pair in pairs[:SUMMARIES]:
+        await_summary()
+        like(pair, at := at + 1000)
+        summaries.append(timed(await_summary))
     writes, waits = zip(*times[1:], strict=True)
     totals = [sum(both) for both in times[1:]]
-    figures = (median(writes), median(waits), median(totals), max(totals))
+    figures = (median(writes), median(waits), median(totals), max(totals), median(summaries))
     cells = " | ".join(f"{seconds:.2f} s" for seconds in figures)
     print(f"| {scratch.edges():,} | {cells} |", flush=True)
