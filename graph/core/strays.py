@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from graph.core.schema import DAY, HOUR
+from graph.core.schema import DAY, HOUR, UNDATED
 
 # Strays follow a gap of over SILENT_DAYS. The gap must also be longer than the span of the
 # RHYTHM_EVENTS events before it, since long pauses are normal where events are rare.
@@ -73,3 +73,9 @@ def newest_before(*ascending_times: np.ndarray, until: int) -> int | None:
     """The latest of the times that precede `until`, or None."""
     ends = ((times, np.searchsorted(times, until)) for times in ascending_times)
     return max((int(times[end - 1]) for times, end in ends if end), default=None)
+
+
+def just_after(*ascending_times: np.ndarray, until: int, otherwise: int) -> int:
+    """A millisecond after the latest known time that precedes `until`, if there is one."""
+    newest = newest_before(*ascending_times, until=until)
+    return otherwise if newest is None or newest == UNDATED else newest + 1

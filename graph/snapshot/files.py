@@ -15,8 +15,8 @@ import polars as pl
 import xxhash
 
 from graph.core import clock
-from graph.core.schema import DAY, SOCIAL_EDGES, UNDATED
-from graph.core.strays import newest_before, strays_from
+from graph.core.schema import DAY, SOCIAL_EDGES
+from graph.core.strays import just_after, strays_from
 from graph.ingest.batch import filled
 from graph.snapshot.arrays import Arrays
 from graph.snapshot.build import build
@@ -114,8 +114,7 @@ class Snapshot:
         now, times = clock.now(), (self.arrays.events.at, self.arrays.follows.at)
         if (today := now // DAY) not in self._strays_from:
             self._strays_from[today] = strays_from(*times, until=(today + 1) * DAY - 1)
-        newest = newest_before(*times, until=min(self._strays_from[today], now + 1))
-        return now if newest is None or newest == UNDATED else newest + 1
+        return just_after(*times, until=min(self._strays_from[today], now + 1), otherwise=now)
 
     @cached_property
     def _strays_from(self) -> dict[int, int]:

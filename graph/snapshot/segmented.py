@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from graph.core import clock
-from graph.core.schema import DAY, UNDATED
-from graph.core.strays import count_per_day, first_stray_day, newest_before
+from graph.core.schema import DAY
+from graph.core.strays import count_per_day, first_stray_day, just_after
 from graph.snapshot.excerpt import Excerpt, excerpt
 from graph.snapshot.files import Segment, Snapshot, State
 from graph.snapshot.splicing import numberings, spliced
@@ -125,8 +125,7 @@ def _present(times: _Times) -> int:
     for old, dead, new in times:
         end = int(np.searchsorted(old, until))
         last += [old[np.setdiff1d(np.arange(max(end - len(dead) - 1, 0), end), dead)], new]
-    newest = newest_before(*last, until=until)
-    return now if newest is None or newest == UNDATED else newest + 1
+    return just_after(*last, until=until, otherwise=now)
 
 
 def _since(times: _Times, start: int) -> np.ndarray:
