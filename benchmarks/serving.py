@@ -21,9 +21,9 @@ Query = tuple[str, list[str], datetime]
 def main() -> None:
     with study() as scratch:
         name, queries, options = _prepare(scratch)
-        for model in (["--model", "graph-gbt"], []):
-            kind = scratch.json("train", "engagement", *model, *options)["name"]
-            compare(scratch, queries, f"{name}, `{kind}`{'' if model else ' (the default)'}")
+        for model in ("graph-gbt", "temporal-gnn"):
+            scratch.run("train", "engagement", "--model", model, *options)
+            compare(scratch, queries, f"{name}, `{model}`")
 
 
 def compare(scratch: Study, queries: list[Query], name: str) -> None:
