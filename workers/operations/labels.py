@@ -261,7 +261,7 @@ def coder_agreement(context: Context, request: Coders) -> Agreement:
     return agreement(labels.codings(context.db, task), request.coders)
 
 
-def _node(context: Context, item: Item) -> tuple[str, dict[str, Any]]:
+def _node(context: Context, item: Item) -> tuple[labels.Entity, dict[str, Any]]:
     """Whether the item is a "user" or a "tweet", and its properties."""
     if item.user_id:
         return "user", dict(profiles.user(context.db, item.user_id.strip()))
