@@ -8,6 +8,7 @@ lazy import igraph
 lazy from threadpoolctl import threadpool_limits
 
 from graph.snapshot.user_graph import Network
+lazy from ml.analyses.communities.betweenness import paths_through
 
 DAMPING = 0.85
 # Betweenness visits every edge once from each source, so a large network gets a sample of sources.
@@ -25,7 +26,7 @@ def measure(network: Network, seed: int = 0, resolution: float = 1) -> tuple[pl.
     measures = {
         "pagerank": pagerank(network),
         "community": members,
-        "betweenness": _betweenness(graph, betweenness_sources(network), seed),
+        "betweenness": _betweenness(network, seed),
         "core": graph.coreness(),
     }
     return pl.DataFrame(measures), modularity
@@ -50,12 +51,12 @@ def betweenness_sources(network: Network) -> int:
     return min(len(network.users), max(affordable, MIN_SOURCES))
 
 
-def _betweenness(graph: igraph.Graph, sources: int, seed: int) -> np.ndarray:
+def _betweenness(network: Network, seed: int) -> np.ndarray:
     """float64 [users]: the share of the shortest paths between others that pass each user."""
-    users = graph.vcount()
-    sample = sorted(random.Random(seed).sample(range(users), sources))
-    paths = np.array(graph.betweenness(sources=sample)) * users / sources
-    return np.minimum(paths / max((users - 1) * (users - 2) / 2, 1), 1)
+    users, sources, pairs = len(network.users), betweenness_sources(network), _pairs(network)
+    sample = np.sort(random.Random(seed).sample(range(users), sources))
+    paths = paths_through(users, pairs["src"].to_numpy(), pairs["dst"].to_numpy(), sample)
+    return np.minimum(paths * users / sources / max((users - 1) * (users - 2), 1), 1)
 
 
 def _leiden(
@@ -70,14 +71,18 @@ def _leiden(
 
 
 def _undirected(network: Network) -> tuple[igraph.Graph, list[float]]:
-    pairs = (
+    return _graph(network, _pairs(network), directed=False)
+
+
+def _pairs(network: Network) -> pl.DataFrame:
+    """The edges without direction, one for each pair of users."""
+    return (
         network.edges.group_by(
             src=pl.min_horizontal("src", "dst"), dst=pl.max_horizontal("src", "dst")
         )
         .agg(pl.col("weight").sum())
         .sort("src", "dst")
     )
-    return _graph(network, pairs, directed=False)
 
 
 def _graph(

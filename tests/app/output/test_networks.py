@@ -15,6 +15,7 @@ from graph.snapshot.network_request import NetworkRequest
 from graph.snapshot.user_graph import Network
 from graph.state import jobs
 from ml.analyses.communities import measures
+from ml.analyses.communities.betweenness import paths_through
 from ml.analyses.communities.measures import communities, measure, pagerank
 from tests.app.output.support import ODD_IN_XML, A, B, C, D, export, read, weights
 from tests.graphs import ms, snapshot_of, values
@@ -181,6 +182,15 @@ def test_a_seed_repeats_exactly_and_finds_planted_groups():
     assert np.array_equal(pagerank(network), pagerank(network))
     fine = [communities(network, seed, 8)[0].tolist() for seed in (5, 5, 6)]
     assert fine[0] == fine[1] != fine[2]
+
+
+@given(st.sets(st.frozensets(st.integers(0, 11), min_size=2, max_size=2), min_size=1))
+def test_paths_through_any_small_network_agree_with_networkx(pairs):
+    graph = nx.empty_graph(12)
+    graph.add_edges_from(map(tuple, pairs))
+    expected = nx.betweenness_centrality(graph, normalized=False).values()
+    found = paths_through(12, *np.array(graph.edges, np.int32).T, np.arange(12))
+    assert found / 2 == pytest.approx(list(expected))
 
 
 def test_betweenness_and_cores_agree_with_networkx_and_a_sample_comes_close(monkeypatch):
