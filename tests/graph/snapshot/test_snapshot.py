@@ -8,7 +8,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from graph.core import migrate
-from graph.core.lookups import by_ids, social_counts
+from graph.core.lookups import by_ids, last_id, social_counts
 from graph.ingest.batch import ACTIONS
 from graph.ingest.fields import FIELDS, TIMES
 from graph.results.written_back import write_predictions
@@ -101,7 +101,8 @@ def test_a_position_that_is_read_during_a_large_commit_has_its_change(db):
 def test_a_pull_in_many_requests_equals_one(db, cache, monkeypatch):
     put(db, engagements=[(f"u{n % 9}", f"t{n % 11}", "like", n) for n in range(99)])
     whole = cache.refresh()
-    monkeypatch.setattr(pull, "STEP", 7)
+    # Earlier tests leave the ids spread widely.
+    monkeypatch.setattr(pull, "STEP", max(7, last_id(db, "edges") // 40))
     assert leaves(cache.refresh().arrays) == leaves(whole.arrays)
 
 
