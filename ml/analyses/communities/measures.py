@@ -21,12 +21,13 @@ def measure(network: Network, seed: int = 0, resolution: float = 1) -> tuple[pl.
     The frame has a row for each of `network.users`: `pagerank`, `community`, `betweenness` and
     `core`, which is the largest k whose k-core holds the user. Only PageRank heeds direction.
     """
-    graph, weights = _undirected(network)
+    pairs = _pairs(network)
+    graph, weights = _graph(network, pairs, directed=False)
     members, modularity = _leiden(graph, weights, seed, resolution)
     measures = {
         "pagerank": pagerank(network),
         "community": members,
-        "betweenness": _betweenness(network, seed),
+        "betweenness": _betweenness(network, pairs, seed),
         "core": graph.coreness(),
     }
     return pl.DataFrame(measures), modularity
@@ -42,7 +43,7 @@ def pagerank(network: Network) -> np.ndarray:
 
 def communities(network: Network, seed: int, resolution: float) -> tuple[np.ndarray, float]:
     """Each user's community, 0 being the largest, and their modularity. Direction is ignored."""
-    return _leiden(*_undirected(network), seed, resolution)
+    return _leiden(*_graph(network, _pairs(network), directed=False), seed, resolution)
 
 
 def betweenness_sources(network: Network) -> int:
@@ -51,9 +52,9 @@ def betweenness_sources(network: Network) -> int:
     return min(len(network.users), max(affordable, MIN_SOURCES))
 
 
-def _betweenness(network: Network, seed: int) -> np.ndarray:
+def _betweenness(network: Network, pairs: pl.DataFrame, seed: int) -> np.ndarray:
     """float64 [users]: the share of the shortest paths between others that pass each user."""
-    users, sources, pairs = len(network.users), betweenness_sources(network), _pairs(network)
+    users, sources = len(network.users), betweenness_sources(network)
     sample = np.sort(random.Random(seed).sample(range(users), sources))
     paths = paths_through(users, pairs["src"].to_numpy(), pairs["dst"].to_numpy(), sample)
     return np.minimum(paths * users / sources / max((users - 1) * (users - 2), 1), 1)
@@ -68,10 +69,6 @@ def _leiden(
     _, first, sizes = np.unique(members, return_index=True, return_counts=True)
     rank = np.argsort(np.lexsort((first, -sizes)))
     return rank[members], clustering.modularity
-
-
-def _undirected(network: Network) -> tuple[igraph.Graph, list[float]]:
-    return _graph(network, _pairs(network), directed=False)
 
 
 def _pairs(network: Network) -> pl.DataFrame:
