@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, diags_array
 from scipy.special import xlogy
+lazy from scipy.stats import chi2, false_discovery_control
 
 from graph.snapshot.content import Vocabulary
 from graph.snapshot.files import Snapshot
@@ -23,6 +24,8 @@ _NO_TERM = r"^\p{Hiragana}{1,2}$|^\w{50}|\W"
 _MIN_PHRASES, _MIN_LIFT = 3, 10
 # The log-likelihood ratio that chance exceeds once in a hundred times.
 SIGNIFICANT = 6.63
+# The false discovery rate of corrected tests, and the texts that a term must be in to be tested.
+FALSE_DISCOVERIES, MIN_TESTED = 0.05, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,15 +81,20 @@ class PostTerms:
         """[terms]: how many posts of the group have each term."""
         return np.bincount(self.matrix[group].indices, minlength=len(self.names))
 
-    def distinctive(self, group: np.ndarray, limit: int = 10) -> list[str]:
+    def distinctive(
+        self, group: np.ndarray, limit: int = 10, *, corrected: bool = False
+    ) -> list[str]:
         """The terms that most set the group apart from all other posts.
 
         A copied text counts once on either side. A phrase stands in for its words where it makes
-        up most of their uses. There are fewer than `limit` if chance explains the rest.
+        up most of their uses. Each term must pass a test, as some do by chance in any group. With
+        `corrected`, the tests allow for their number, so a random group seldom has a term.
         """
         inside, outside = self._sides(group)
-        counts = self.counts(inside)
-        scores = keyness(counts, len(inside), self.counts(outside), len(outside))
+        counts, others = self.counts(inside), self.counts(outside)
+        scores = keyness(counts, len(inside), others, len(outside))
+        if corrected:
+            scores[~_discoveries(scores, counts + others >= MIN_TESTED)] = 0
         best = np.argsort(-scores, kind="stable")[: 4 * limit]
         best = best[(scores[best] > SIGNIFICANT) & (counts[best] > 1)]
         return without_repeats(dict(zip(self.names[best], counts[best], strict=True)))[:limit]
@@ -162,6 +170,15 @@ def without_repeats(counts: dict[str, int]) -> list[str]:
         if " " not in term or term in standing_in or not counts.keys() >= set(term.split()):
             kept.setdefault(term.removesuffix("s"), term)  # A plural adds nothing to its singular.
     return list(kept.values())
+
+
+def _discoveries(scores: np.ndarray, is_tested: np.ndarray) -> np.ndarray:
+    """Which of these `keyness` scores are significant after Benjamini and Hochberg's correction."""
+    found = is_tested.copy()
+    found[is_tested] = (
+        false_discovery_control(chi2.sf(abs(scores[is_tested]), 1)) < FALSE_DISCOVERIES
+    )
+    return found
 
 
 def _numbered(lists: pl.Series) -> tuple[pl.Series, np.ndarray, np.ndarray]:

@@ -63,10 +63,21 @@ def test_copies_count_once_towards_distinctive_terms_and_typical_posts():
     assert terms.typical(rows, 3).tolist() == [0, 1, 2]
 
 
+def test_corrected_tests_find_a_real_difference_and_none_between_random_halves():
+    rng = np.random.default_rng(0)
+    texts = [" ".join(f"word{n}" for n in row) for row in rng.integers(2000, size=(2000, 10))]
+    terms = terms_of(*(f"glacier, {text}" for text in texts[:40]), *texts[40:], lang="en")
+    halves = rng.random((5, 2000)) < 0.5
+    assert all(terms.distinctive(half) for half in halves)
+    assert not any(terms.distinctive(half, corrected=True) for half in halves)
+    assert terms.distinctive(np.arange(1000), corrected=True) == ["glacier"]
+
+
 def test_posts_without_terms_have_nothing_distinctive():
     terms = terms_of(None, "", "the 🎉")
     assert terms.matrix.shape == (3, 0)
     assert terms.distinctive(np.array([0, 1])) == []
+    assert terms.distinctive(np.array([0, 1]), corrected=True) == []
     assert len(terms.typical(np.array([0, 1]))) == 0
 
 
