@@ -142,6 +142,19 @@ def test_pulled_changes_carry_over_to_a_base_that_has_some_of_them(db, follower)
     assert_as_rebuilt(db, followed, ["u", "v", "w"], ["s", "t"])
 
 
+def test_a_tie_that_was_made_over_bolt_is_not_missed(db, follower):
+    put(db, engagements=[("u", "t", "like", 1), ("v", "t", "like", 1)])
+    follower.catch_up()
+    put(db, engagements=[("w", "t", "like", 2)])
+    assert isinstance(follower.catch_up(), Segmented)
+    db.driver.execute_query(
+        "MATCH (u:User {id: 'u'}), (v:User {id: 'v'}) "
+        "CREATE (u)-[:TIED {kind: 'retweet', weight: 1}]->(v)"
+    )
+    put(db, engagements=[("x", "t", "like", 3)])
+    eventually(lambda: follower.catch_up().all_tables().ties.height == 1, 10)
+
+
 def test_an_event_from_the_future_counts_once_its_time_has_come(db, follower, monkeypatch):
     monkeypatch.setattr(clock, "now", lambda: ms(10))
     put(db, engagements=[("u", "t", "like", 1)])
