@@ -54,9 +54,9 @@ def press(scope, name):
     scope.get_by_role("button", name=name, exact=True).first.click()
 
 
-def finish_job(page, link):
+def finish_job(page, link, timeout=None):
     """On a job's page, wait for its end and follow the link to what it made."""
-    expect(page.get_by_role("status").locator(".tag")).to_have_text(ENDED)
+    expect(page.get_by_role("status").locator(".tag")).to_have_text(ENDED, timeout=timeout)
     assert "succeeded" in page.get_by_role("status").inner_text()
     page.get_by_role("link", name=link).click()
     page.wait_for_load_state()

@@ -8,10 +8,12 @@ from playwright.sync_api import expect
 from graph.ingest.load import load
 from graph.ingest.simulate import simulate, write_tables
 from ml.core.registry import Registry
-from tests.app.web.support import ENDED, finish_job, panel, press, visit
+from tests.app.web.support import finish_job, panel, press, visit
 from tests.support import empty
 
 pytestmark = pytest.mark.slow
+# Milliseconds. Every candidate is trained, and numba may have to compile first.
+PATIENCE = 540_000
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -29,9 +31,7 @@ def network(cli, server, tmp_path_factory):
 def test_a_default_training_activates_its_model(page, store, noun, task):
     page.goto("/models")
     press(panel(page, f"Train {noun}"), "Train")
-    # Every candidate is trained, and numba may have to compile first.
-    expect(page.get_by_role("status").locator(".tag")).to_have_text(ENDED, timeout=540_000)
-    finish_job(page, "Open the model")
+    finish_job(page, "Open the model", PATIENCE)
     assert page.locator("h1").inner_text() == Registry(store).active_models()[task]
     assert panel(page, "Validation").locator("tbody td:not(.inner, .n)").count() > 1
 
@@ -41,7 +41,7 @@ def test_the_bot_report(page):
     form = page.locator("details.panel", has_text="Compare bot")
     form.locator("summary").first.click()
     press(form, "Compare")
-    finish_job(page, "Open the report")
+    finish_job(page, "Open the report", PATIENCE)
     expect(page.locator("table").first).to_contain_text("graph-gbt")
     expect(page.locator(".chart .trace").first).to_be_attached()
     expect(visit(page, "/models")).to_contain_text("models compared on")
