@@ -24,7 +24,7 @@ type Record = dict[str, Any]
 
 
 class Findings(TypedDict):
-    """Each analysis has its `run` and its `rows`, or is null if it was not run on the slice.
+    """Each analysis has its `run` and its `rows`, or is null if none has finished on the slice.
 
     With a `privacy` option, the slice, names, words, texts and times are left out.
     """

@@ -55,9 +55,9 @@ def test_the_rules_for_sharing_hold(api, store, option):
 
 
 def test_the_page_downloads_the_findings_of_its_slice(page):
-    expect(visit(page, "/findings?hashtags=sail")).to_contain_text("Not run on this slice")
+    expect(visit(page, "/findings?hashtags=sail")).to_contain_text("No run on this slice")
     with page.expect_download() as download:
         press(page, "Download the findings")
     text = download.value.path().read_text("utf-8")
     assert "Findings on <bdi>#sail" in text and "oven.example" not in text
-    assert text.count("was not run on the slice") == 3
+    assert text.count("has no finished run on the slice") == 3
