@@ -108,11 +108,11 @@ def _contrast(terms: PostTerms, size_of_a: int, limit: int) -> list[list[Distinc
     sides = np.split(np.arange(terms.matrix.shape[0]), [size_of_a])
     a, b = (terms.counts(side) / max(len(side), 1) for side in sides)
     table = pl.DataFrame({"term": terms.names, "a": a, "b": b})
-    chosen = ({"term": terms.distinctive(side, limit, corrected=True)} for side in sides)
-    tables = (
-        pl.DataFrame(names, {"term": pl.String}).join(table, "term", maintain_order="left")
-        for names in chosen
+    chosen = (
+        pl.Series("term", terms.distinctive(side, limit, corrected=True), pl.String)
+        for side in sides
     )
+    tables = (names.to_frame().join(table, "term", maintain_order="left") for names in chosen)
     return [[DistinctiveTerm(term=t, a=a, b=b) for t, a, b in rows.rows()] for rows in tables]
 
 
